@@ -1,0 +1,123 @@
+/* The three kinds of field that records are made of. Nothing here allocates.
+ *
+ *   number  unsigned LEB128
+ *   real    a double's bits with the bytes reversed, as a number: round values come out short
+ *   text    a number, then that many bytes in no particular encoding
+ *
+ * Running off the end sets `failed` and is otherwise harmless, so check once, at the end. */
+#ifndef FORMAT_CODEC_H
+#define FORMAT_CODEC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { NUMBER_MAX_SIZE = 10 };
+
+struct encoder {
+    uint8_t *at, *end;
+    bool failed;
+};
+
+struct decoder {
+    const uint8_t *at, *end;
+    bool failed;
+};
+
+/* Not terminated. */
+struct span {
+    const char *start;
+    size_t size;
+};
+
+static inline struct span span_of(const char *string)
+{
+    return (struct span){string, string ? strlen(string) : 0};
+}
+
+static inline struct encoder encoder_of(void *buffer, size_t size)
+{
+    return (struct encoder){buffer, (uint8_t *)buffer + size, false};
+}
+
+static inline struct decoder decoder_of(const void *bytes, size_t size)
+{
+    return (struct decoder){bytes, (const uint8_t *)bytes + size, false};
+}
+
+/* Needs NUMBER_MAX_SIZE bytes of room, whatever the value. */
+static inline void put_number(struct encoder *out, uint64_t value)
+{
+    uint8_t *at = out->at;
+    if (__builtin_expect(out->end - at < NUMBER_MAX_SIZE, 0)) {
+        out->failed = true;
+        return;
+    }
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    out->at = at;
+}
+
+static inline void put_real(struct encoder *out, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    put_number(out, __builtin_bswap64(bits));
+}
+
+static inline void put_bytes(struct encoder *out, const void *bytes, size_t size)
+{
+    if ((size_t)(out->end - out->at) < size) {
+        out->failed = true;
+    } else if (size > 0) {
+        memcpy(out->at, bytes, size);
+        out->at += size;
+    }
+}
+
+static inline void put_text(struct encoder *out, struct span text)
+{
+    put_number(out, text.size);
+    put_bytes(out, text.start, text.size);
+}
+
+static inline bool has_more(const struct decoder *in)
+{
+    return in->at < in->end && !in->failed;
+}
+
+static inline uint64_t get_number(struct decoder *in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+        uint8_t byte = *in->at++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    in->failed = true;
+    return 0;
+}
+
+static inline double get_real(struct decoder *in)
+{
+    uint64_t bits = __builtin_bswap64(get_number(in));
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline struct span get_text(struct decoder *in)
+{
+    uint64_t size = get_number(in);
+    if (size > (size_t)(in->end - in->at)) {
+        in->failed = true;
+        size = 0;
+    }
+    in->at += size;
+    return (struct span){(const char *)in->at - size, size};
+}
+
+#endif

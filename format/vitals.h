@@ -1,0 +1,88 @@
+/* The vital signs of a process and its machine at one moment. The library reads them from inside,
+ * and the command can read them from outside, with the same parsers. Nothing here allocates. */
+#ifndef FORMAT_VITALS_H
+#define FORMAT_VITALS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The numbers are part of the format: add at the end. Sizes are bytes and times microseconds.
+ * A counter (+) only grows, so the difference of two readings gives a rate. */
+enum vital {
+    VITAL_RESIDENT,
+    VITAL_RESIDENT_PEAK,
+    VITAL_RESIDENT_ANONYMOUS,
+    VITAL_RESIDENT_FILES,
+    VITAL_RESIDENT_SHARED,
+    VITAL_SWAPPED,
+    VITAL_THREADS,
+    VITAL_MAIN_STACK,
+    VITAL_MINOR_FAULTS,         /* + */
+    VITAL_MAJOR_FAULTS,         /* + */
+    VITAL_USER_TIME,            /* + */
+    VITAL_SYSTEM_TIME,          /* + */
+    VITAL_VOLUNTARY_SWITCHES,   /* + */
+    VITAL_INVOLUNTARY_SWITCHES, /* + */
+    VITAL_READ_BYTES,           /* + from disks */
+    VITAL_WRITTEN_BYTES,        /* + to disks */
+
+    VITAL_HOST_MEMORY,
+    VITAL_HOST_AVAILABLE,
+    VITAL_HOST_RUN_QUEUE,
+    VITAL_HOST_SWAPPED_IN,  /* + */
+    VITAL_HOST_SWAPPED_OUT, /* + */
+    VITAL_HOST_CPU_TIME,    /* + of all processors in all states, idle too */
+    VITAL_HOST_IO_WAIT,     /* + the part of that spent waiting for a disk */
+    VITAL_DISK_REQUESTS,    /* + finished, on all whole disks */
+    VITAL_DISK_WAIT,        /* + time that those took; over the requests, it is the latency */
+    VITAL_DISK_BUSY,        /* + of the disk that has been busiest; over time, the utilisation */
+
+    VITAL_CGROUP_LIMIT, /* absent when there is none */
+    VITAL_CGROUP_USAGE,
+    VITAL_MEMORY_STALL, /* + time that some task of the cgroup, or else the host, awaited memory */
+
+    VITAL_ALLOCATOR_USED, /* the allocator's own figures; absent when asking could be slow */
+    VITAL_ALLOCATOR_FREE,
+    VITAL_ALLOCATOR_ARENAS,
+    VITAL_MAPPINGS_RESIDENT, /* the resident part of the mmap heap, less the allocator's; estimated
+                              */
+    VITAL_THREAD_STACKS,     /* resident stacks of the threads but the first; estimated */
+    VITAL_PROFILER_MEMORY,
+
+    VITAL_GC_TIME,  /* + of a runtime's collector */
+    VITAL_GC_COUNT, /* + */
+    VITAL_RUNTIME_HEAP_USED,
+    VITAL_RUNTIME_HEAP_LIMIT,
+
+    VITAL_COUNT
+};
+
+struct vitals {
+    uint64_t time_us;
+    uint64_t present; /* a bit for each vital; a missing one is a gap, not zero */
+    uint64_t value[VITAL_COUNT];
+};
+
+static inline bool vitals_has(const struct vitals *vitals, enum vital vital)
+{
+    return vitals->present >> vital & 1;
+}
+
+static inline void vitals_set(struct vitals *vitals, enum vital vital, uint64_t value)
+{
+    vitals->present |= 1ULL << vital;
+    vitals->value[vital] = value;
+}
+
+enum { VITAL_SOURCE_COUNT = 11 };
+
+/* Writes the path of one of the files that vitals come from, or returns false if there is none.
+ * `process` is "/proc/self" or "/proc/PID", and `cgroups` the text of its "cgroup" file. */
+bool vitals_source_path(unsigned source, const char *process, const char *cgroups, char *path,
+                        size_t size);
+
+/* Sets the vitals that this source's text gives. */
+void vitals_parse(unsigned source, const char *text, struct vitals *vitals);
+
+#endif
