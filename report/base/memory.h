@@ -1,0 +1,15 @@
+/* Allocation for the command. Running out of memory ends it with a message and status 2. */
+#ifndef BASE_MEMORY_H
+#define BASE_MEMORY_H
+
+#include <stddef.h>
+
+/* Zeroed, and never NULL. */
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xreallocarray(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+char *xasprintf(const char *format, ...) __attribute__((returns_nonnull, format(printf, 1, 2)));
+
+#define COUNT_OF(items) (sizeof(items) / sizeof((items)[0]))
+
+#endif

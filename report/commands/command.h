@@ -1,0 +1,48 @@
+/* What every subcommand is made of. main.c lists them, parses their options and prints their help.
+ */
+#ifndef COMMANDS_COMMAND_H
+#define COMMANDS_COMMAND_H
+
+#include "report/profile/view.h"
+
+enum status { STATUS_DONE = 0, STATUS_LIMIT_PASSED = 1, STATUS_BAD_INPUT = 2 };
+
+struct option_spec {
+    const char *name;     /* "fail-above"; NULL ends a list */
+    char letter;          /* or 0 */
+    const char *argument; /* "SIZE", or NULL for a switch */
+    const char *help;
+};
+
+/* A parsed command line. */
+struct invocation {
+    const struct command *command;
+    char **operands; /* ends with NULL */
+    size_t operand_count;
+    ARRAY(struct pair) options; /* by long name, in order; a switch's value is "" */
+    struct selection selection; /* for a command that reads inputs */
+};
+
+struct command {
+    const char *name;
+    const char *summary;         /* one line */
+    const char *usage;           /* what follows "heapprof NAME"; a line for each form */
+    const char *description;     /* for --help */
+    const char *const *examples; /* whole command lines; ends with NULL */
+    const struct option_spec *options;
+    bool reads_inputs;  /* it also takes the selectors and the symbol options */
+    bool wraps_program; /* options stop at the first operand */
+
+    /* Returns the exit status. main prints the error, if one was set. */
+    int (*run)(const struct invocation *invocation, struct error *error);
+};
+
+/* The last value given for an option, or NULL. */
+const char *option_value(const struct invocation *invocation, const char *name);
+
+/* Reads and symbolizes files, folders and pids into an empty profile, and prints its warnings.
+ * The caller frees the profile, also after a failure. */
+bool load_profile(const struct invocation *invocation, char *const *inputs, size_t count,
+                  struct profile *profile, struct error *error);
+
+#endif

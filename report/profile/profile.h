@@ -1,0 +1,177 @@
+/* The model: everything that was read, from however many inputs of whatever format.
+ *
+ *   process -> tick -> change -> stack -> location -> frame -> function
+ *                                            `-> module
+ *
+ * Inputs add to it, symbols give its addresses frames, and the rest only reads it. Modules,
+ * locations, functions and stacks are shared by all processes, so each is resolved once. Items
+ * refer to each other by index. Every string belongs to `strings`, is never NULL, and is a user's
+ * text. */
+#ifndef PROFILE_PROFILE_H
+#define PROFILE_PROFILE_H
+
+#include "format/layout.h"
+#include "format/records.h"
+#include "format/vitals.h"
+#include "report/base/strings.h"
+
+#define NONE UINT32_MAX
+
+struct module {
+    const char *path;
+    const char *build_id; /* in hex */
+    uint64_t file_size;   /* these two identify a file without a build id; 0 if unknown */
+    int64_t modified;
+    uint64_t bias, start, end; /* where it was loaded in the first process that had it */
+    bool is_program;
+    bool addresses_are_file_offsets; /* as in other profilers' files; else they are the ELF's own */
+    bool symbolized;
+};
+
+struct function {
+    const char *name; /* plain: "createMemoryHog", "ns::Type::method", "libz.so.1+0x1a2b" */
+    const char *file;
+    uint32_t line;   /* tells same-named functions of one file apart (anonymous ones); else 0 */
+    uint32_t module; /* or NONE */
+    enum language language;
+    bool unnamed; /* no symbol was found, and the name is a module and an offset */
+};
+
+struct frame {
+    uint32_t function;
+    const char *file; /* of the call or allocation */
+    uint32_t line, column;
+};
+
+/* An address or a name. Inlining gives one address several frames, the innermost first. */
+struct location {
+    uint32_t module;  /* or NONE */
+    uint64_t address; /* within the call instruction, less the load bias; 0 for a name */
+    uint32_t process; /* whose address this is, if it lies in no module (generated code); or NONE */
+    uint32_t first_frame, frame_count; /* no frames until it is symbolized */
+};
+
+struct stack {
+    const uint32_t *locations; /* leaf first */
+    uint32_t depth;
+    enum heap heap;
+    unsigned flags; /* STACK_CUT, STACK_OTHER */
+    const char *thread;
+    const char *labels; /* key=value pairs, with LABEL_SEPARATOR between them */
+    const char *type;   /* the allocated class, where a runtime gives it */
+};
+
+/* An estimate. Exact figures have no variance. */
+struct amount {
+    double bytes, objects;
+    double bytes_variance, objects_variance;
+};
+
+/* Some of a stack's allocations, or frees, in one tick. Imported differences can be negative. */
+struct change {
+    uint32_t stack;
+    uint32_t kind; /* CHANGE_ALLOCATED, or change_freed() */
+    struct amount amount;
+};
+
+/* All times in the model are seconds since its process's start. */
+struct tick {
+    double start, end; /* its changes happened between these; the heap stood still outside ticks */
+    size_t first_change, change_count;
+    enum tick_cause cause;
+};
+
+struct pair {
+    const char *key, *value;
+};
+
+struct mark {
+    double time;
+    const char *name;
+};
+
+enum process_state {
+    PROCESS_RUNNING,
+    PROCESS_ENDED,    /* see `ending`: ENDING_NONE means abruptly */
+    PROCESS_SNAPSHOT, /* one moment: it has totals but no history */
+};
+
+/* What an input can answer. A recording has both. */
+enum { HAS_ALLOC = 1, HAS_LIVE = 2 };
+
+/* One input. Another profiler's file is a PROCESS_SNAPSHOT with one tick. */
+struct process {
+    const char *path;
+    const char *format; /* "heapprof", "pprof", "folded", ... */
+    const char *program;
+    long pid;
+    double start;    /* seconds since 1970; 0 if unknown */
+    double duration; /* to its end, or to now while it runs */
+    enum process_state state;
+    struct ending ending;
+    unsigned has;
+    bool unitless; /* its values are counts of something, not bytes */
+    bool cut_short;
+    double interval; /* the largest mean distance between samples; 1 if exact, 0 if unknown */
+    ARRAY(struct pair) facts; /* FACT_*; the command is one line, quoted as for a shell */
+    ARRAY(struct pair) tags;
+    ARRAY(struct pair) notes;
+    ARRAY(struct tick) ticks; /* in order of time */
+    ARRAY(struct change) changes;
+    ARRAY(struct vitals) vitals; /* in order of time */
+    ARRAY(struct mark) marks;
+};
+
+struct warning {
+    const char *message, *hint;
+};
+
+/* All zeros is an empty one. */
+struct profile {
+    struct strings strings;
+    ARRAY(struct process) processes;
+    ARRAY(struct module) modules;
+    ARRAY(struct function) functions;
+    ARRAY(struct frame) frames;
+    ARRAY(struct location) locations;
+    ARRAY(struct stack) stacks;
+    ARRAY(struct warning) warnings;
+    struct map module_index, function_index, location_index, stack_index;
+};
+
+/* These copy what they are given, take NULL for "", and return the index of an equal item if there
+ * is one. A function is told by its name, file and line. */
+uint32_t profile_add_module(struct profile *profile, struct module module);
+uint32_t profile_add_function(struct profile *profile, struct function function);
+uint32_t profile_add_stack(struct profile *profile, struct stack stack);
+uint32_t profile_add_address(struct profile *profile, uint32_t module, uint64_t address,
+                             uint32_t process);
+uint32_t profile_add_named_location(struct profile *profile, const struct frame *frames,
+                                    size_t count);
+
+/* Gives a location its frames, in place of any that it had. */
+void profile_set_frames(struct profile *profile, uint32_t location, const struct frame *frames,
+                        size_t count);
+
+/* The result moves when the next process is added. */
+struct process *profile_add_process(struct profile *profile, const char *path, const char *format);
+
+/* Keeps a warning for the user, unless it has it already. `hint` may be NULL. */
+void profile_warn(struct profile *profile, const char *hint, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* These return NULL if there is no such key. */
+const char *process_fact(const struct process *process, const char *key);
+const char *process_tag(const struct process *process, const char *key);
+
+void profile_free(struct profile *profile);
+
+static inline void amount_add(struct amount *sum, const struct amount *part)
+{
+    sum->bytes += part->bytes;
+    sum->objects += part->objects;
+    sum->bytes_variance += part->bytes_variance;
+    sum->objects_variance += part->objects_variance;
+}
+
+#endif
