@@ -1,0 +1,30 @@
+/* The report as one HTML file that needs no network. */
+#ifndef WEB_PAGE_H
+#define WEB_PAGE_H
+
+#include "report/profile/view.h"
+
+#include <stdio.h>
+
+/* All zeros selects the defaults. */
+struct page_options {
+    bool without_source; /* quote no lines of source code */
+};
+
+/* The page holds every metric, heap and moment. The selection's metric, heaps and time choose the
+ * view that it opens on, and the other selectors limit what is in it. Both functions fail for a bad
+ * selector, before writing anything. The caller checks `out` for write errors. */
+bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
+                const struct page_options *options, struct error *error);
+
+/* One end of a comparison. For two moments of one run, give both ends the same profile. */
+struct page_side {
+    const struct profile *profile;
+    const char *at; /* a WHEN; NULL is the selection's */
+};
+
+bool page_write_diff(FILE *out, struct page_side before, struct page_side after,
+                     const struct selection *selection, const struct page_options *options,
+                     struct error *error);
+
+#endif
