@@ -4,6 +4,7 @@
 #define COMMANDS_COMMAND_H
 
 #include "report/profile/view.h"
+#include "report/symbols/symbolize.h"
 
 enum status { STATUS_DONE = 0, STATUS_LIMIT_PASSED = 1, STATUS_BAD_INPUT = 2 };
 
@@ -20,7 +21,8 @@ struct invocation {
     char **operands; /* ends with NULL */
     size_t operand_count;
     ARRAY(struct pair) options; /* by long name, in order; a switch's value is "" */
-    struct selection selection; /* for a command that reads inputs */
+    struct selection selection; /* these two for a command that reads inputs */
+    struct symbol_options symbols;
 };
 
 struct command {
@@ -40,9 +42,26 @@ struct command {
 /* The last value given for an option, or NULL. */
 const char *option_value(const struct invocation *invocation, const char *name);
 
+/* Parse an option's value, and leave the result alone if the option was not given. */
+bool option_size(const struct invocation *invocation, const char *name, double *bytes,
+                 struct error *error);
+bool option_duration(const struct invocation *invocation, const char *name, double *seconds,
+                     struct error *error);
+bool option_count(const struct invocation *invocation, const char *name, size_t *count,
+                  struct error *error);
+
+/* Sets an error whose hint is the command's usage, and returns STATUS_BAD_INPUT. */
+int usage_error(const struct invocation *invocation, struct error *error, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The operands as the user would type them again, for naming the next command. The caller frees. */
+char *quoted_operands(const struct invocation *invocation);
+
 /* Reads and symbolizes files, folders and pids into an empty profile, and prints its warnings.
  * The caller frees the profile, also after a failure. */
 bool load_profile(const struct invocation *invocation, char *const *inputs, size_t count,
                   struct profile *profile, struct error *error);
+
+void print_warnings(const struct profile *profile);
 
 #endif

@@ -7,6 +7,7 @@
 #define PROFILE_VIEW_H
 
 #include "report/base/error.h"
+#include "report/base/units.h"
 #include "report/profile/profile.h"
 
 enum metric {
@@ -110,6 +111,9 @@ struct estimate *view_estimates(const struct view *view);
 
 /* Half the 95% interval, widened Poisson-style where the figure rests on few samples. */
 double estimate_error(struct estimate estimate);
+
+/* Bytes, unless the metric is a count or the input's values have no unit. */
+enum unit view_unit(const struct view *view);
 
 const char *metric_name(enum metric metric);
 const char *heap_name(enum heap heap);

@@ -1,0 +1,14 @@
+#include "report/profile/fold.h"
+
+#pragma weak fold_node
+#pragma weak fold_jvm
+
+static fold_rule *const rules[] = {fold_node, fold_jvm};
+
+void fold_runtimes(struct fold_stack *stack)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        if (rules[i])
+            rules[i](stack);
+    }
+}

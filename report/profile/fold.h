@@ -1,0 +1,36 @@
+/* Tidies a stack before it becomes a path: a runtime's inner frames mean nothing to its users.
+ * To add a runtime, write a `fold_rule` in a file of its own and list it in fold.c. */
+#ifndef PROFILE_FOLD_H
+#define PROFILE_FOLD_H
+
+#include "report/profile/profile.h"
+
+struct fold_step {
+    uint32_t frame;      /* index into profile.frames, or NONE for a made-up step */
+    const char *made_up; /* its name, such as "[V8]", which must outlive the view; else NULL */
+};
+
+/* A stack's frames, root first, with inlined ones spelled out and the allocator's dropped. */
+struct fold_stack {
+    const struct profile *profile;
+    const struct stack *stack;
+    ARRAY(struct fold_step) steps;
+};
+
+/* May drop, replace or add steps. It sees every stack, so it should leave others' alone quickly. */
+typedef void fold_rule(struct fold_stack *stack);
+
+fold_rule fold_node, fold_jvm;
+
+/* Applies every rule. Not called under --all-frames. */
+void fold_runtimes(struct fold_stack *stack);
+
+/* NULL for a made-up step. */
+static inline const struct function *fold_function(const struct fold_stack *stack, size_t step)
+{
+    uint32_t frame = stack->steps.items[step].frame;
+    const struct profile *profile = stack->profile;
+    return frame == NONE ? NULL : &profile->functions.items[profile->frames.items[frame].function];
+}
+
+#endif
