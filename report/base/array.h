@@ -30,8 +30,8 @@ void *array_grown(void *items, size_t *capacity, size_t wanted, size_t item_size
     } while (0)
 
 /* Declares `item` as a pointer to each item in turn. */
-#define array_each(item, array)                             \
-    for (__typeof__((array)->items)(item) = (array)->items; \
+#define array_each(item, array)                                \
+    for (__typeof__ (&*(array)->items)(item) = (array)->items; \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define array_last(array) (&(array)->items[(array)->count - 1])

@@ -13,7 +13,8 @@ enum { MOST_WARNINGS = 12 };
 void print_warnings(const struct profile *profile)
 {
     const struct warning *warnings = profile->warnings.items;
-    size_t count = profile->warnings.count, shown = count > MOST_WARNINGS + 1 ? MOST_WARNINGS : count;
+    size_t count = profile->warnings.count,
+           shown = count > MOST_WARNINGS + 1 ? MOST_WARNINGS : count;
     for (size_t i = 0; i < shown; i++) {
         bool next_has_same_hint = i + 1 < shown && warnings[i + 1].hint == warnings[i].hint;
         print_warning(warnings[i].message, next_has_same_hint ? NULL : warnings[i].hint);

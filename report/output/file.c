@@ -16,9 +16,12 @@ enum { HEAD_SIZE = 64 * 1024, SIGNED_SIZE = 1024 };
 static const struct {
     const char *name, *start;
 } kinds[] = {
-    [OUTPUT_FOLDED] = {"folded", ""},          [OUTPUT_PPROF] = {"pprof", "\x1f\x8b"},
-    [OUTPUT_SPEEDSCOPE] = {"speedscope", "{"}, [OUTPUT_SVG] = {"SVG", "<?xml"},
-    [OUTPUT_HTML] = {"HTML", "<!"},            [OUTPUT_SNAPSHOT] = {"snapshot", FORMAT_MAGIC},
+    [OUTPUT_FOLDED] = {"folded", ""},
+    [OUTPUT_PPROF] = {"pprof", "\x1f\x8b"},
+    [OUTPUT_SPEEDSCOPE] = {"speedscope", "{"},
+    [OUTPUT_SVG] = {"SVG", "<?xml"},
+    [OUTPUT_HTML] = {"HTML", "<!"},
+    [OUTPUT_SNAPSHOT] = {"snapshot", FORMAT_MAGIC},
 };
 
 static bool is_snapshot(const char *head, size_t size)
@@ -86,8 +89,8 @@ static bool may_replace(const char *path, const struct stat *existing, enum outp
     array_each(process, &inputs->processes) {
         struct stat input;
         if (stat(process->path, &input) == 0 && is_same_file(&input, existing))
-            return fail_with_hint(error, "Choose another name.",
-                                  "%s: will not overwrite an input", path);
+            return fail_with_hint(error, "Choose another name.", "%s: will not overwrite an input",
+                                  path);
     }
     if (existing->st_size > 0 && !is_earlier_output(path, kind))
         return fail_with_hint(error, hint,
