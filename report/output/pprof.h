@@ -10,6 +10,7 @@ struct pprof_limits {
     size_t bytes; /* before compression */
     size_t samples;
     size_t frames; /* in one stack */
+    size_t labels; /* on one sample; those past it are left out */
 };
 
 /* All zeros gives the view at its selected time, uncompressed, each process with its own tags. */
@@ -21,6 +22,9 @@ struct pprof_options {
     const struct totals *allocations;
     double from, to;   /* with `totals`: the view's times that the profile says it covers */
     bool without_tags; /* for a receiver that is told them another way */
+    /* Rounding errors are carried from sample to sample, so that totals are exact. A scraper takes
+     * differences, and needs instead that a stack's values change only when the stack's own do. */
+    bool for_scraper;
     bool gzip;
     struct pprof_limits limits;
 };

@@ -1,0 +1,41 @@
+#include "report/base/arena.h"
+
+#include <stdint.h>
+#include <sys/param.h>
+
+enum { CHUNK_SIZE = 256 * 1024, LARGE_BLOCK_SIZE = CHUNK_SIZE / 8 };
+
+static char *add_chunk(struct arena *arena, size_t size)
+{
+    array_push(&arena->chunks, xcalloc(size, 1));
+    return *array_last(&arena->chunks);
+}
+
+void *arena_allocate(struct arena *arena, size_t size)
+{
+    size = roundup(MAX(size, 1), sizeof(uint64_t));
+    arena->used += size;
+    if (size >= LARGE_BLOCK_SIZE)
+        return add_chunk(arena, size);
+    if (size > arena->spare_size) {
+        arena->spare = add_chunk(arena, CHUNK_SIZE);
+        arena->spare_size = CHUNK_SIZE;
+    }
+    char *block = arena->spare;
+    arena->spare += size;
+    arena->spare_size -= size;
+    return block;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+    return memcpy(arena_allocate(arena, size), bytes, size);
+}
+
+void arena_free(struct arena *arena)
+{
+    array_each(chunk, &arena->chunks)
+        free(*chunk);
+    array_free(&arena->chunks);
+    *arena = (struct arena){0};
+}
