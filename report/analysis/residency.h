@@ -1,0 +1,38 @@
+/* Why a process's resident memory is larger than its heap: the parts that it is made of. */
+#ifndef ANALYSIS_RESIDENCY_H
+#define ANALYSIS_RESIDENCY_H
+
+#include "report/profile/profile.h"
+
+enum resident_part {
+    RESIDENT_LIVE_HEAP,      /* malloc's live blocks, as far as they were touched */
+    RESIDENT_ALLOCATOR_FREE, /* freed, but not given back to the system */
+    RESIDENT_RUNTIME_HEAP,   /* V8's or the JVM's own */
+    RESIDENT_MAPPINGS,       /* the program's other anonymous mappings, and shared memory */
+    RESIDENT_STACKS,
+    RESIDENT_FILES,
+    RESIDENT_PROFILER,
+    RESIDENT_UNEXPLAINED,
+    RESIDENT_PART_COUNT
+};
+
+/* All in bytes. The parts are never negative, and add up to `resident`. */
+struct residency {
+    double time; /* of the reading, in seconds since the process's start */
+    double resident, swapped;
+    double parts[RESIDENT_PART_COUNT];
+    double live;      /* malloc's live bytes at that time, resident or not */
+    double untouched; /* those of them that cannot be resident: never written, or swapped out */
+    bool free_is_estimated; /* the allocator gave no figures of its own */
+};
+
+/* Splits the last reading taken no later than `time` (INFINITY for the last of all), against the
+ * heap as it was at that reading. Returns false if there is no reading of resident memory. */
+bool residency_at(const struct profile *profile, const struct process *process, double time,
+                  struct residency *residency);
+
+/* "live_heap" and "live heap". */
+const char *resident_part_key(enum resident_part part);
+const char *resident_part_label(enum resident_part part);
+
+#endif

@@ -1,0 +1,125 @@
+#include "report/symbols/advice.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+enum { LISTED_LIMIT = 3 };
+
+/* "a", "a and b", "a, b, c and 4 more". */
+struct listing {
+    const char *names[LISTED_LIMIT];
+    size_t count;
+};
+
+static void list(struct listing *listing, const struct module *module)
+{
+    if (listing->count < LISTED_LIMIT)
+        listing->names[listing->count] = basename(module->path);
+    listing->count++;
+}
+
+static char *listing_text(const struct listing *listing)
+{
+    const char *const *names = listing->names;
+    switch (listing->count) {
+    case 1:
+        return xstrdup(names[0]);
+    case 2:
+        return xasprintf("%s and %s", names[0], names[1]);
+    case 3:
+        return xasprintf("%s, %s and %s", names[0], names[1], names[2]);
+    default:
+        return xasprintf("%s, %s, %s and %zu more", names[0], names[1], names[2],
+                         listing->count - LISTED_LIMIT);
+    }
+}
+
+/* Every stack passes through a few unexported functions of these, and nobody misses the names. */
+static bool is_system_runtime(const struct module *module)
+{
+    static const char *const prefixes[] = {"libc.so",    "libc-2.",    "ld-linux",   "ld-2.",
+                                           "libpthread", "libstdc++.", "libc++",     "libgcc_s.",
+                                           "linux-vdso", "[vdso]",     "libheapprof"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (strncmp(basename(module->path), prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void warn_absent(struct profile *profile, const struct outcome *outcome)
+{
+    const char *hint = "Its frames are shown as addresses. Pass the original with --debug-dir DIR, "
+                       "or its machine's files with --sysroot DIR.";
+    const struct module *module = outcome->module;
+    const struct module_files *files = &outcome->binary->files;
+    if (files->open_error == ENOEXEC)
+        profile_warn(profile, hint, "%s is no longer a program or library", module->path);
+    else if (files->open_error)
+        profile_warn(profile, hint, "cannot read %s for its symbols: %s", module->path,
+                     strerror(files->open_error));
+    else if (module->build_id[0])
+        profile_warn(profile, hint,
+                     "%s was rebuilt since it was recorded (build id %.8s, now %.8s)", module->path,
+                     module->build_id, files->other_build_id[0] ? files->other_build_id : "none");
+    else
+        profile_warn(profile, hint,
+                     "%s was changed or rebuilt since it was recorded (it has no build id, and "
+                     "its size or time differs)",
+                     module->path);
+}
+
+static void warn_listed(struct profile *profile, const struct listing *listing, const char *before,
+                        const char *after, const char *hint)
+{
+    if (listing->count == 0)
+        return;
+    char *names = listing_text(listing);
+    profile_warn(profile, hint, "%s %s%s", before, names, after);
+    free(names);
+}
+
+static int program_then_most_unnamed(const void *a, const void *b)
+{
+    const struct outcome *left = a, *right = b;
+    if (left->module->is_program != right->module->is_program)
+        return right->module->is_program - left->module->is_program;
+    if (left->unnamed != right->unnamed)
+        return left->unnamed < right->unnamed ? 1 : -1;
+    return strcmp(left->module->path, right->module->path);
+}
+
+void advise(struct profile *profile, const struct locator *locator, struct outcome *outcomes,
+            size_t count)
+{
+    if (count > 1)
+        qsort(outcomes, count, sizeof *outcomes, program_then_most_unnamed);
+    struct listing stripped = {0}, also_absent = {0}, without_shared = {0};
+    size_t absent = 0;
+    for (const struct outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
+        const struct binary *binary = outcome->binary;
+        if (binary->files.lacks_shared)
+            list(&without_shared, outcome->module);
+        if (outcome->unnamed == 0)
+            continue;
+        if (binary->found || !strchr(outcome->module->path, '/')) {
+            if (!is_system_runtime(outcome->module))
+                list(&stripped, outcome->module);
+        } else if (absent++ < LISTED_LIMIT - 1) {
+            warn_absent(profile, outcome);
+        } else {
+            list(&also_absent, outcome->module);
+        }
+    }
+    warn_listed(profile, &also_absent, "also missing or rebuilt:", "", NULL);
+    warn_listed(profile, &stripped, "no symbols for some frames in",
+                " (stripped), so they are shown as addresses",
+                "Build with -g and do not strip, install the debug package, pass --debug-dir DIR, "
+                "or set DEBUGINFOD_URLS.");
+    warn_listed(profile, &without_shared, "no lines or inlined frames for",
+                ": the dwz file that the debug information refers to is missing",
+                "Put it in a folder, and pass that with --debug-dir DIR.");
+    if (locator->downloader.lacks_library && stripped.count + absent > 0)
+        profile_warn(profile, "Install it (libdebuginfod1 on Debian).",
+                     "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot be loaded");
+}

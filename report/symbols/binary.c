@@ -1,0 +1,126 @@
+#include "report/symbols/binary.h"
+
+#include "report/symbols/names.h"
+
+static void read_segments(struct binary *binary, const struct elf_file *file)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD)
+            array_push(&binary->segments, segment);
+    }
+}
+
+struct binary *binary_open(struct locator *locator, const struct module *module)
+{
+    struct binary *binary = xcalloc(1, sizeof *binary);
+    struct module_files *files = &binary->files;
+    locate_module(locator, module, files);
+
+    /* A debug file does not say where the binary's bytes lay. */
+    binary->takes_file_offsets = module->addresses_are_file_offsets;
+    binary->found = files->binary.elf || (files->debug.elf && !binary->takes_file_offsets);
+    if (binary->found) {
+        read_segments(binary, &files->binary);
+        bool use_debug = !files->binary.elf || elf_file_section(&files->debug, ".symtab");
+        symbol_table_read(&binary->symbols, use_debug ? &files->debug : &files->binary);
+        /* Without the right dwz file, libdw would take any file of that name. */
+        struct elf_file *dwarf = file_with_dwarf(files);
+        if (dwarf && !files->lacks_shared)
+            binary->debug_info = debug_info_open(dwarf, &files->shared, &binary->strings);
+    }
+    elf_file_close(&files->binary);
+    elf_file_close(&files->debug);
+    elf_file_close(&files->shared);
+    return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+    debug_info_close(binary->debug_info);
+    symbol_table_free(&binary->symbols);
+    array_free(&binary->segments);
+    array_free(&binary->places);
+    array_free(&binary->frames.all);
+    map_free(&binary->resolved);
+    strings_free(&binary->strings);
+    free(binary);
+}
+
+/* Returns 0, where there is no code, for an offset that is not loaded. */
+static uint64_t elf_address(const struct binary *binary, uint64_t address)
+{
+    if (!binary->takes_file_offsets)
+        return address;
+    array_each(segment, &binary->segments) {
+        if (address - segment->p_offset < segment->p_filesz)
+            return address - segment->p_offset + segment->p_vaddr;
+    }
+    return 0;
+}
+
+/* A library's source may call a function "_IO_new_fopen" and export it as "fopen". */
+static bool prefers_symbol(const char *source_name, const struct symbol *symbol, const char *name)
+{
+    return !source_name || (source_name[0] == '_' && symbol->exported && !is_mangled(name));
+}
+
+static void name_outermost(struct binary *binary, struct source_frame *frame,
+                           const struct symbol *symbol)
+{
+    const char *name = symbol_name(&binary->symbols, symbol);
+    if (prefers_symbol(frame->function, symbol, name)) {
+        char *plain = plain_name(name);
+        frame->function = strings_add(&binary->strings, plain);
+        free(plain);
+    }
+}
+
+static void resolve_new(struct binary *binary, struct addresses addresses)
+{
+    struct index_range *places = xcalloc(addresses.count, sizeof *places);
+    if (binary->debug_info)
+        debug_info_find(binary->debug_info, addresses, &binary->frames, places);
+    const struct symbol **symbols = symbol_table_find(&binary->symbols, addresses);
+
+    for (size_t i = 0; i < addresses.count; i++) {
+        if (places[i].first == places[i].end) {
+            array_push(&binary->frames.all, (struct source_frame){0});
+            places[i] =
+                (struct index_range){binary->frames.all.count - 1, binary->frames.all.count};
+        }
+        if (symbols[i])
+            name_outermost(binary, &binary->frames.all.items[places[i].end - 1], symbols[i]);
+        bool added;
+        map_intern(&binary->resolved, &addresses.items[i], sizeof addresses.items[i], &added);
+        if (added)
+            array_push(&binary->places, places[i]);
+    }
+    free(symbols);
+    free(places);
+}
+
+void binary_resolve(struct binary *binary, struct addresses addresses)
+{
+    ARRAY(uint64_t) fresh = {0};
+    for (size_t i = 0; i < addresses.count; i++) {
+        uint64_t address = elf_address(binary, addresses.items[i]);
+        if (map_find(&binary->resolved, &address, sizeof address) == MAP_ABSENT)
+            array_push(&fresh, address);
+    }
+    if (binary->takes_file_offsets)
+        array_sort(&fresh, compare_addresses);
+    if (fresh.count > 0)
+        resolve_new(binary, (struct addresses){fresh.items, fresh.count});
+    array_free(&fresh);
+}
+
+const struct source_frame *binary_frames(const struct binary *binary, uint64_t address,
+                                         size_t *count)
+{
+    address = elf_address(binary, address);
+    struct index_range place =
+        binary->places.items[map_find(&binary->resolved, &address, sizeof address)];
+    *count = place.end - place.first;
+    return &binary->frames.all.items[place.first];
+}

@@ -1,0 +1,312 @@
+/* libdw's look-ups by address need .debug_aranges, which Clang and rustc may leave out, and walk a
+ * unit again for each address. Here each unit takes the addresses in its ranges, and one walk over
+ * its entries finds the innermost function around every one of them. */
+#include "report/symbols/debug_info.h"
+
+#include "report/symbols/dwarf_names.h"
+
+#include <dwarf.h>
+
+enum { DEPTH_LIMIT = 1000 };
+
+struct debug_info {
+    struct elf_file file, shared_file;
+    Dwarf *dwarf, *shared;
+    char folder[PATH_MAX]; /* of the file */
+    struct dwarf_names names;
+};
+
+/* A function or an inlined call. Scopes are numbered from 1, and 0 is none. */
+struct scope {
+    Dwarf_Die entry;
+    size_t caller; /* the scope that it was inlined into */
+};
+
+/* One unit's part of a search. */
+struct unit {
+    Dwarf_Die root;
+    const char *folder;
+    Dwarf_Files *files;
+    struct addresses addresses;
+    size_t *innermost; /* a scope for each address */
+    size_t unplaced;   /* how many of those are still 0 */
+    ARRAY(struct scope) scopes;
+};
+
+/* libdw inflates every compressed section that it knows, as soon as it opens a file. */
+static void hide_unused_sections(struct elf_file *file)
+{
+    static const char *const unused[] = {".debug_loc",     ".debug_loclists", ".debug_macro",
+                                         ".debug_macinfo", ".debug_frame",    ".debug_aranges",
+                                         ".debug_pubnames"};
+    for (size_t i = 0; i < COUNT_OF(unused); i++) {
+        Elf_Scn *section = elf_file_section(file, unused[i]);
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header)) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+}
+
+static Dwarf *begin_dwarf(struct elf_file *file)
+{
+    hide_unused_sections(file);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    elf_file_detach(file);
+    return dwarf;
+}
+
+struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *shared,
+                                   struct strings *strings)
+{
+    struct debug_info *info = xcalloc(1, sizeof *info);
+    info->file = *file;
+    info->shared_file = *shared;
+    *file = *shared = (struct elf_file){0};
+    info->names.strings = strings;
+    elf_file_folder(&info->file, info->folder);
+
+    info->dwarf = begin_dwarf(&info->file);
+    info->shared = begin_dwarf(&info->shared_file);
+    if (!info->dwarf || (info->shared_file.elf && !info->shared)) {
+        debug_info_close(info);
+        return NULL;
+    }
+    if (info->shared)
+        dwarf_setalt(info->dwarf, info->shared);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    dwarf_names_free(&info->names);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared);
+    elf_file_close(&info->file);
+    elf_file_close(&info->shared_file);
+    free(info);
+}
+
+/* Steps through the addresses in each of an entry's ranges. Start with a zeroed cursor. */
+struct range_cursor {
+    ptrdiff_t offset;
+    Dwarf_Addr base;
+    struct index_range inside;
+};
+
+static bool next_range(Dwarf_Die *entry, struct addresses addresses, struct range_cursor *cursor)
+{
+    Dwarf_Addr start, end;
+    while ((cursor->offset = dwarf_ranges(entry, cursor->offset, &cursor->base, &start, &end)) >
+           0) {
+        /* Linkers leave the code that they discard at address 0 or 1. */
+        if (start <= 1)
+            continue;
+        cursor->inside = addresses_within(addresses, start, end);
+        if (cursor->inside.first < cursor->inside.end)
+            return true;
+    }
+    return false;
+}
+
+/* Moves the caller's addresses that lie in this entry into a new scope. Returns it, or 0. */
+static size_t enter_scope(struct unit *unit, Dwarf_Die *entry, size_t caller)
+{
+    size_t scope = unit->scopes.count + 1, taken = 0;
+    for (struct range_cursor cursor = {0}; next_range(entry, unit->addresses, &cursor);) {
+        for (size_t i = cursor.inside.first; i < cursor.inside.end; i++) {
+            if (unit->innermost[i] == caller) {
+                unit->innermost[i] = scope;
+                taken++;
+            }
+        }
+    }
+    if (taken == 0)
+        return 0;
+    if (caller == 0)
+        unit->unplaced -= taken;
+    array_push(&unit->scopes, (struct scope){*entry, caller});
+    return scope;
+}
+
+static void find_inlined_calls(struct unit *unit, Dwarf_Die *parent, size_t caller, int depth)
+{
+    Dwarf_Die entry;
+    if (depth > DEPTH_LIMIT)
+        return;
+    for (int end = dwarf_child(parent, &entry); !end; end = dwarf_siblingof(&entry, &entry)) {
+        int tag = dwarf_tag(&entry);
+        size_t scope = 0;
+        if (tag == DW_TAG_inlined_subroutine)
+            scope = enter_scope(unit, &entry, caller);
+        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                 tag == DW_TAG_catch_block)
+            scope = caller;
+        if (scope)
+            find_inlined_calls(unit, &entry, scope, depth + 1);
+    }
+}
+
+/* Most of a unit describes types, and few functions are defined inside those or inside other
+ * functions. Only a `thorough` walk looks there. */
+static void find_functions(struct unit *unit, Dwarf_Die *parent, bool thorough, int depth)
+{
+    Dwarf_Die entry;
+    if (depth > DEPTH_LIMIT)
+        return;
+    for (int end = dwarf_child(parent, &entry); !end && unit->unplaced > 0;
+         end = dwarf_siblingof(&entry, &entry)) {
+        int tag = dwarf_tag(&entry);
+        size_t scope = tag == DW_TAG_subprogram ? enter_scope(unit, &entry, 0) : 0;
+        if (scope)
+            find_inlined_calls(unit, &entry, scope, depth + 1);
+        if (thorough || tag == DW_TAG_namespace || tag == DW_TAG_module)
+            find_functions(unit, &entry, thorough, depth + 1);
+    }
+}
+
+static const char *text_of(Dwarf_Die *entry, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    return dwarf_formstring(dwarf_attr(entry, attribute, &value));
+}
+
+static Dwarf_Word number_of(Dwarf_Die *entry, unsigned attribute, Dwarf_Word otherwise)
+{
+    Dwarf_Attribute value;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(entry, attribute, &value), &number) == 0 ? number : otherwise;
+}
+
+static bool is_special_file(const char *base, const char *folder, const char *name)
+{
+    char *path = name[0] == '/'     ? xstrdup(name)
+                 : folder[0] == '/' ? xasprintf("%s/%s", folder, name)
+                                    : xasprintf("%s/%s/%s", base, folder, name);
+    struct stat status;
+    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    free(path);
+    return special;
+}
+
+/* With split DWARF, a unit's entries are in a .dwo file. libdw opens that itself and checks its
+ * id, but would wait for ever on a FIFO in either of the places where it looks. */
+static Dwarf_Die entries_of(const struct debug_info *info, struct unit *unit)
+{
+    const char *name = text_of(&unit->root, DW_AT_dwo_name);
+    if (!name)
+        name = text_of(&unit->root, DW_AT_GNU_dwo_name);
+    if (!name || is_special_file(info->folder, "", name) ||
+        is_special_file(info->folder, unit->folder, name))
+        return unit->root;
+    Dwarf_Die split;
+    bool found = dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0;
+    return found && split.addr ? split : unit->root;
+}
+
+static const char *source_path(struct debug_info *info, const struct unit *unit, const char *file)
+{
+    if (!file)
+        return NULL;
+    if (file[0] == '/' || unit->folder[0] != '/')
+        return strings_add(info->names.strings, file);
+    char *path = xasprintf("%s/%s", unit->folder, strncmp(file, "./", 2) == 0 ? file + 2 : file);
+    const char *kept = strings_add(info->names.strings, path);
+    free(path);
+    return kept;
+}
+
+static struct source_frame line_at(struct debug_info *info, struct unit *unit, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
+    int line = 0, column = 0;
+    if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
+        return (struct source_frame){0};
+    const char *file = source_path(info, unit, dwarf_linesrc(row, NULL, NULL));
+    return (struct source_frame){NULL, file, line, column};
+}
+
+static struct source_frame line_of_call(struct debug_info *info, struct unit *unit, Dwarf_Die *call)
+{
+    const char *file =
+        dwarf_filesrc(unit->files, number_of(call, DW_AT_call_file, UINT32_MAX), NULL, NULL);
+    return (struct source_frame){NULL, source_path(info, unit, file),
+                                 number_of(call, DW_AT_call_line, 0),
+                                 number_of(call, DW_AT_call_column, 0)};
+}
+
+static struct index_range add_frames(struct debug_info *info, struct unit *unit, size_t index,
+                                     struct source_frames *frames)
+{
+    size_t first = frames->all.count;
+    struct source_frame frame = line_at(info, unit, unit->addresses.items[index]);
+    if (unit->innermost[index] == 0 && frame.file)
+        array_push(&frames->all, frame);
+    for (size_t number = unit->innermost[index]; number != 0;) {
+        struct scope *scope = &unit->scopes.items[number - 1];
+        frame.function = dwarf_function_name(&info->names, &scope->entry);
+        number = scope->caller;
+        if (frame.function || number == 0)
+            array_push(&frames->all, frame);
+        if (number != 0)
+            frame = line_of_call(info, unit, &scope->entry);
+    }
+    return (struct index_range){first, frames->all.count};
+}
+
+static void place_addresses(struct debug_info *info, struct unit *unit)
+{
+    const char *folder = text_of(&unit->root, DW_AT_comp_dir);
+    unit->folder = folder ? folder : "";
+    if (dwarf_getsrcfiles(&unit->root, &unit->files, NULL) != 0)
+        unit->files = NULL;
+    unit->innermost = xcalloc(unit->addresses.count, sizeof *unit->innermost);
+    unit->unplaced = unit->addresses.count;
+    array_reserve(&unit->scopes, unit->addresses.count);
+
+    Dwarf_Die entries = entries_of(info, unit);
+    find_functions(unit, &entries, false, 0);
+    find_functions(unit, &entries, true, 0);
+}
+
+static void search_unit(struct debug_info *info, Dwarf_Die *root, struct addresses addresses,
+                        struct source_frames *frames, struct index_range *found)
+{
+    ARRAY(uint64_t) indices = {0};
+    for (struct range_cursor cursor = {0}; next_range(root, addresses, &cursor);) {
+        for (size_t i = cursor.inside.first; i < cursor.inside.end; i++) {
+            if (found[i].first == found[i].end)
+                array_push(&indices, i);
+        }
+    }
+    if (indices.count == 0)
+        return;
+    array_sort(&indices, compare_addresses);
+    uint64_t *own = xcalloc(indices.count, sizeof *own);
+    for (size_t i = 0; i < indices.count; i++)
+        own[i] = addresses.items[indices.items[i]];
+
+    struct unit unit = {.root = *root, .addresses = {own, indices.count}};
+    place_addresses(info, &unit);
+    for (size_t i = 0; i < indices.count; i++)
+        found[indices.items[i]] = add_frames(info, &unit, i, frames);
+
+    array_free(&unit.scopes);
+    free(unit.innermost);
+    free(own);
+    array_free(&indices);
+}
+
+void debug_info_find(struct debug_info *info, struct addresses addresses,
+                     struct source_frames *frames, struct index_range *found)
+{
+    Dwarf_Die root;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;) {
+        if (root.addr)
+            search_unit(info, &root, addresses, frames, found);
+    }
+}

@@ -1,0 +1,32 @@
+/* Functions, inlined calls, files and lines, from DWARF. */
+#ifndef SYMBOLS_DEBUG_INFO_H
+#define SYMBOLS_DEBUG_INFO_H
+
+#include "report/base/strings.h"
+#include "report/symbols/addresses.h"
+#include "report/symbols/elf_file.h"
+
+struct source_frame {
+    const char *function; /* NULL if unknown */
+    const char *file;     /* NULL if unknown */
+    uint32_t line, column;
+};
+
+struct source_frames {
+    ARRAY(struct source_frame) all;
+};
+
+struct debug_info;
+
+/* `shared` is the file that dwz moved common entries to, or a closed one. Takes over both files,
+ * also when it returns NULL. The frames' texts will belong to `strings`. */
+struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *shared,
+                                   struct strings *strings);
+void debug_info_close(struct debug_info *info);
+
+/* Appends each address's frames, innermost first, and sets its item of `found` to their place.
+ * Leaves the items of addresses that it knows nothing of. */
+void debug_info_find(struct debug_info *info, struct addresses addresses,
+                     struct source_frames *frames, struct index_range *found);
+
+#endif

@@ -1,0 +1,198 @@
+/* A mangled name says everything, but GCC gives none to a function that is local to its file.
+ * That one's name is put together from the scopes around its declaration. */
+#include "report/symbols/dwarf_names.h"
+
+#include "report/symbols/names.h"
+
+#include <dwarf.h>
+
+/* Damaged entries may refer to each other in a circle. */
+enum { REFERENCE_LIMIT = 16, NESTING_LIMIT = 64 };
+
+/* An entry's children, in the order of the file. */
+struct family {
+    ARRAY(Dwarf_Die) children;
+};
+
+static const char *text_of(Dwarf_Die *entry, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    return dwarf_formstring(dwarf_attr_integrate(entry, attribute, &value));
+}
+
+static const char *mangled_name_of(Dwarf_Die *function)
+{
+    const char *name = text_of(function, DW_AT_linkage_name);
+    if (!name)
+        name = text_of(function, DW_AT_MIPS_linkage_name);
+    return name && is_mangled(name) ? name : NULL;
+}
+
+static bool follow(Dwarf_Die *entry, unsigned attribute)
+{
+    Dwarf_Attribute value;
+    Dwarf_Die target;
+    if (!dwarf_formref_die(dwarf_attr(entry, attribute, &value), &target))
+        return false;
+    *entry = target;
+    return true;
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die entry)
+{
+    for (int i = 0; i < REFERENCE_LIMIT; i++) {
+        if (!follow(&entry, DW_AT_abstract_origin) && !follow(&entry, DW_AT_specification) &&
+            !follow(&entry, DW_AT_signature))
+            break;
+    }
+    return entry;
+}
+
+static struct family family_of(struct dwarf_names *names, Dwarf_Die *parent)
+{
+    bool added;
+    uint32_t index = map_intern(&names->parents, &parent->addr, sizeof parent->addr, &added);
+    if (added) {
+        struct family family = {0};
+        Dwarf_Die child;
+        for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child))
+            array_push(&family.children, child);
+        array_push(&names->families, family);
+    }
+    return names->families.items[index];
+}
+
+/* Entries do not point at their parents, but each lies between its parent and that one's next
+ * sibling. Returns false for a child of the unit. */
+static bool find_parent(struct dwarf_names *names, Dwarf_Die *entry, Dwarf_Die *parent)
+{
+    if (!dwarf_diecu(entry, parent, NULL, NULL))
+        return false;
+    for (int depth = 0; depth < NESTING_LIMIT; depth++) {
+        struct family family = family_of(names, parent);
+        size_t low = 0, high = family.children.count;
+        while (low < high) {
+            size_t middle = low + (high - low) / 2;
+            if (family.children.items[middle].addr <= entry->addr)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        if (low == 0)
+            return false;
+        if (family.children.items[low - 1].addr == entry->addr)
+            return depth > 0;
+        *parent = family.children.items[low - 1];
+    }
+    return false;
+}
+
+static bool is_lambda(Dwarf_Die *type)
+{
+    Dwarf_Die member;
+    for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
+        const char *name = dwarf_diename(&member);
+        if (name && (strstr(name, "operator()") == name || strstr(name, "<lambda")))
+            return true;
+    }
+    return false;
+}
+
+/* Returns NULL for an entry that adds nothing to a name, such as a block. */
+static const char *own_name_of(Dwarf_Die *scope)
+{
+    const char *name = text_of(scope, DW_AT_name);
+    switch (dwarf_tag(scope)) {
+    case DW_TAG_namespace:
+        return name ? name : ANONYMOUS_NAMESPACE;
+    case DW_TAG_class_type:
+    case DW_TAG_structure_type:
+    case DW_TAG_union_type:
+        return name ? name : is_lambda(scope) ? LAMBDA : "{unnamed type}";
+    case DW_TAG_subprogram:
+        return name;
+    default:
+        return NULL;
+    }
+}
+
+static char *qualify(const char *scope, char *name)
+{
+    char *qualified = name ? xasprintf("%s::%s", scope, name) : xstrdup(scope);
+    free(name);
+    return qualified;
+}
+
+static char *qualified_name_of(struct dwarf_names *names, Dwarf_Die scope)
+{
+    char *name = NULL;
+    for (int depth = 0; depth < NESTING_LIMIT; depth++) {
+        const char *mangled = dwarf_tag(&scope) == DW_TAG_subprogram ? mangled_name_of(&scope) : 0;
+        if (mangled) {
+            char *outer = plain_name(mangled);
+            name = qualify(outer, name);
+            free(outer);
+            break;
+        }
+        Dwarf_Die declaration = declaration_of(scope);
+        const char *own = own_name_of(&declaration);
+        if (own)
+            name = qualify(own, name);
+        if (!find_parent(names, &declaration, &scope))
+            break;
+    }
+    char *plain = name ? plain_cpp_name(name) : NULL;
+    free(name);
+    return plain;
+}
+
+static bool may_be_cpp(Dwarf_Die *entry)
+{
+    Dwarf_Die unit;
+    switch (dwarf_srclang(dwarf_diecu(entry, &unit, NULL, NULL))) {
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case -1: /* the units that dwz shares have no language */
+        return true;
+    default:
+        return false;
+    }
+}
+
+static char *work_out_name(struct dwarf_names *names, Dwarf_Die *function)
+{
+    const char *mangled = mangled_name_of(function), *name = text_of(function, DW_AT_name);
+    if (mangled)
+        return plain_name(mangled);
+    if (!name)
+        return NULL;
+    Dwarf_Die declaration = declaration_of(*function);
+    return may_be_cpp(&declaration) ? qualified_name_of(names, declaration) : plain_name(name);
+}
+
+const char *dwarf_function_name(struct dwarf_names *names, Dwarf_Die *function)
+{
+    Dwarf_Die origin = *function;
+    if (dwarf_tag(function) == DW_TAG_inlined_subroutine)
+        follow(&origin, DW_AT_abstract_origin);
+    bool added;
+    uint32_t index = map_intern(&names->declarations, &origin.addr, sizeof origin.addr, &added);
+    if (added) {
+        char *name = work_out_name(names, &origin);
+        array_push(&names->names, name && name[0] ? strings_add(names->strings, name) : NULL);
+        free(name);
+    }
+    return names->names.items[index];
+}
+
+void dwarf_names_free(struct dwarf_names *names)
+{
+    array_each(family, &names->families)
+        array_free(&family->children);
+    array_free(&names->families);
+    array_free(&names->names);
+    map_free(&names->parents);
+    map_free(&names->declarations);
+}

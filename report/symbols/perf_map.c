@@ -1,0 +1,130 @@
+/* Each line is "START SIZE name", in hex. Code is moved and freed, so later lines override. */
+#include "report/symbols/perf_map.h"
+
+#include "report/symbols/elf_file.h"
+#include "report/symbols/running.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* File times are coarse, and a killed process may have outlived its last tick by a while. */
+enum { SECONDS_BEFORE_START = 2, SECONDS_AFTER_END = 600, LINE_LIMIT = 8192 };
+
+/* Pids come round again, and anyone may write to /tmp. */
+static bool may_belong_to(const struct process *process, const struct stat *map)
+{
+    struct stat recording;
+    bool trusted = map->st_uid == 0 || map->st_uid == geteuid() ||
+                   (stat(process->path, &recording) == 0 && map->st_uid == recording.st_uid);
+    double written = (double)map->st_mtime - process->start;
+    return trusted && written >= -SECONDS_BEFORE_START &&
+           (process->state == PROCESS_RUNNING || written <= process->duration + SECONDS_AFTER_END);
+}
+
+static FILE *open_map(const struct process *process, const char *sysroot)
+{
+    char path[64], process_root[32];
+    snprintf(path, sizeof path, "/tmp/perf-%ld.map", process->pid);
+    long pid = running_pid(process);
+    snprintf(process_root, sizeof process_root, "/proc/%ld/root", pid);
+    const char *root = pid ? process_root : sysroot;
+    if (!root && !recorded_on_this_host(process))
+        return NULL;
+
+    struct stat status;
+    int fd = open_regular_file(root, path, &status);
+    FILE *map = fd >= 0 && may_belong_to(process, &status) ? fdopen(fd, "r") : NULL;
+    if (!map && fd >= 0)
+        close(fd);
+    return map;
+}
+
+/* Cuts a final ":123" off the text and returns the number, or 0. */
+static uint32_t take_last_number(char *text)
+{
+    char *colon = strrchr(text, ':');
+    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+        return 0;
+    *colon = '\0';
+    return strtoul(colon + 1, NULL, 10);
+}
+
+/* V8 writes "JS:*name file:line:column", where the sign tells how far it was optimised. */
+static bool parse_javascript(char *text, struct function *function, struct frame *frame)
+{
+    static const char *const kinds[] = {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strncmp(text, kinds[i], strlen(kinds[i])) != 0)
+            continue;
+        char *name = text + strlen(kinds[i]);
+        name += strspn(name, "*~^+'");
+        char *space = strstr(name, " /") ? strstr(name, " /") : strrchr(name, ' ');
+        if (space) {
+            *space = '\0';
+            uint32_t last = take_last_number(space + 1), before = take_last_number(space + 1);
+            frame->line = before ? before : last;
+            function->file = space + 1;
+        }
+        function->name = name[0] ? name : "(anonymous)";
+        function->line = name[0] ? 0 : frame->line;
+        function->language = LANGUAGE_JS;
+        return true;
+    }
+    return false;
+}
+
+/* CPython writes "py::name:file". */
+static void parse_python(char *text, struct function *function)
+{
+    char *colon = strncmp(text, "py::", 4) == 0 ? strchr(text + 4, ':') : NULL;
+    if (colon && colon > text + 4) {
+        *colon = '\0';
+        function->name = text + 4;
+        function->file = colon + 1;
+    }
+}
+
+static struct frame frame_named(struct profile *profile, char *text)
+{
+    struct function function = {.name = text, .module = NONE};
+    struct frame frame = {0};
+    if (!parse_javascript(text, &function, &frame))
+        parse_python(text, &function);
+    frame.function = profile_add_function(profile, function);
+    frame.file = profile->functions.items[frame.function].file;
+    return frame;
+}
+
+static void apply_line(struct profile *profile, char *line, struct addresses addresses,
+                       struct frame *frames)
+{
+    char *size_text, *name;
+    uint64_t start = strtoull(line, &size_text, 16), size = strtoull(size_text, &name, 16);
+    if (size_text == line || name == size_text || !isblank((unsigned char)*name))
+        return;
+    name += strspn(name, " \t");
+    name[strcspn(name, "\r\n")] = '\0';
+    struct index_range inside = addresses_within(addresses, start, start + size);
+    if (!name[0] || inside.first == inside.end)
+        return;
+    struct frame frame = frame_named(profile, name);
+    for (size_t i = inside.first; i < inside.end; i++)
+        frames[i] = frame;
+}
+
+void perf_map_find(struct profile *profile, const struct process *process, const char *sysroot,
+                   struct addresses addresses, struct frame *frames)
+{
+    FILE *map = open_map(process, sysroot);
+    if (!map)
+        return;
+    bool at_line_start = true;
+    for (char line[LINE_LIMIT]; fgets(line, sizeof line, map);) {
+        bool ends_line = strchr(line, '\n');
+        if (at_line_start)
+            apply_line(profile, line, addresses, frames);
+        at_line_start = ends_line;
+    }
+    fclose(map);
+}
