@@ -22,6 +22,7 @@ struct finding {
     char *function; /* "" if it concerns the whole process or machine */
     char *file;     /* "" if unknown */
     uint32_t line;
+    uint32_t process;   /* the one that it concerns, or NONE for all */
     enum metric metric; /* the flame graph that shows it best */
     enum heap heap;
 

@@ -37,12 +37,12 @@ enum signal_id {
 };
 
 enum signal_unit {
-    UNIT_BYTES,
-    UNIT_BYTES_PER_SECOND,
-    UNIT_COUNT,
-    UNIT_PER_SECOND,
-    UNIT_RATIO, /* 1 is all of the time; for CPU time, one whole processor */
-    UNIT_SECONDS,
+    MEASURED_IN_BYTES,
+    MEASURED_IN_BYTES_PER_SECOND,
+    MEASURED_IN_COUNT,
+    MEASURED_IN_PER_SECOND,
+    MEASURED_IN_RATIO, /* 1 is all of the time; for CPU time, one whole processor */
+    MEASURED_IN_SECONDS,
 };
 
 struct signal_kind {
