@@ -44,7 +44,7 @@ enum vital {
 
     VITAL_ALLOCATOR_USED, /* the allocator's own figures; absent when asking could be slow */
     VITAL_ALLOCATOR_FREE,
-    VITAL_ALLOCATOR_ARENAS,
+    VITAL_ALLOCATOR_ARENAS,  /* glibc's, estimated from the threads and its limit */
     VITAL_MAPPINGS_RESIDENT, /* the resident part of the mmap heap, less the allocator's; estimated
                               */
     VITAL_THREAD_STACKS,     /* resident stacks of the threads but the first; estimated */
@@ -75,12 +75,29 @@ static inline void vitals_set(struct vitals *vitals, enum vital vital, uint64_t 
     vitals->value[vital] = value;
 }
 
-enum { VITAL_SOURCE_COUNT = 11 };
+enum vital_source {
+    SOURCE_STATUS,
+    SOURCE_STAT,
+    SOURCE_IO,
+    SOURCE_MEMINFO,
+    SOURCE_LOADAVG,
+    SOURCE_VMSTAT,
+    SOURCE_HOST_STAT,
+    SOURCE_DISKSTATS,
+    SOURCE_CGROUP_LIMIT,
+    SOURCE_CGROUP_USAGE,
+    SOURCE_PRESSURE,
+    VITAL_SOURCE_COUNT
+};
 
 /* Writes the path of one of the files that vitals come from, or returns false if there is none.
  * `process` is "/proc/self" or "/proc/PID", and `cgroups` the text of its "cgroup" file. */
 bool vitals_source_path(unsigned source, const char *process, const char *cgroups, char *path,
                         size_t size);
+
+/* Turns the path of a cgroup's file into that of its parent's, or returns false if there is none.
+ * A limit may be set on any ancestor, and a container sees only the top of the tree. */
+bool vitals_source_parent(char *path);
 
 /* Sets the vitals that this source's text gives. */
 void vitals_parse(unsigned source, const char *text, struct vitals *vitals);
