@@ -2,7 +2,6 @@
 #include "report/commands/command.h"
 #include "report/input/input.h"
 
-#pragma weak read_inputs
 #pragma weak symbolizer_new
 #pragma weak symbolizer_free
 #pragma weak symbolize

@@ -15,8 +15,9 @@ struct input_files {
     struct map seen;
 };
 
-/* Adds a file, a pipe ("-" is stdin), the recordings in a folder and below it, or the recording of
- * a running process. A file that is listed already is left out. A folder may add nothing. */
+/* Adds a file, a pipe ("-" is stdin), the recordings in a folder (or if it has none, in its
+ * subfolders), or the recording of a running process. A file that is listed already is left out. A
+ * folder may add nothing. */
 bool input_files_add(struct input_files *list, const char *input, struct error *error);
 void input_files_free(struct input_files *list);
 

@@ -22,3 +22,47 @@ const char *heap_name(enum heap heap)
         [HEAP_MALLOC] = "malloc", [HEAP_MMAP] = "mmap", [HEAP_JS] = "js", [HEAP_JAVA] = "java"};
     return names[heap];
 }
+
+static bool is_count(enum metric metric)
+{
+    return metric == METRIC_ALLOC_COUNT || metric == METRIC_LIVE_COUNT;
+}
+
+enum unit view_unit(const struct view *view)
+{
+    bool unitless = view->processes.count > 0 &&
+                    view->profile->processes.items[view->processes.items[0]].unitless;
+    return unitless || is_count(view->metric) ? UNIT_COUNT : UNIT_BYTES;
+}
+
+static struct estimate amount_estimate(const struct amount *amount, enum metric metric)
+{
+    return is_count(metric) ? (struct estimate){amount->objects, amount->objects_variance}
+                            : (struct estimate){amount->bytes, amount->bytes_variance};
+}
+
+struct estimate totals_estimate(const struct totals *totals, enum metric metric)
+{
+    const double rounding = 1e-12;
+    struct estimate allocated = amount_estimate(&totals->allocated, metric);
+    if (metric == METRIC_DEFAULT || metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT)
+        return allocated;
+    /* A free takes back the very weight and variance that its allocation added. */
+    struct estimate freed = amount_estimate(&totals->freed, metric);
+    struct estimate live = {allocated.value - freed.value, allocated.variance - freed.variance};
+    if (live.value == 0 || live.variance < rounding * allocated.variance)
+        live.variance = 0;
+    return live;
+}
+
+/* With n samples of weight w the value is nw and the variance nw². A low count therefore also
+ * understates its own error, and the normal interval misses on that side. Two more samples' worth
+ * of variance brings it to about 95% at every n; tests/unit/estimate_test.c measures that. */
+double estimate_error(struct estimate estimate)
+{
+    const double z95 = 1.96, added_samples = 2;
+    if (!(estimate.variance > 0))
+        return 0;
+    double samples = fmax(1, estimate.value * estimate.value / estimate.variance);
+    return z95 * sqrt(estimate.variance * (1 + added_samples / samples));
+}

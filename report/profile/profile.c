@@ -127,11 +127,10 @@ void profile_warn(struct profile *profile, const char *hint, const char *format,
     va_end(arguments);
 
     const char *message = own(profile, text);
-    array_each(warning, &profile->warnings) {
-        if (warning->message == message)
-            return;
-    }
-    array_push(&profile->warnings, (struct warning){message, own(profile, hint)});
+    bool added;
+    map_intern(&profile->warning_index, &message, sizeof message, &added);
+    if (added)
+        array_push(&profile->warnings, (struct warning){message, own(profile, hint)});
 }
 
 static const char *last_value(const struct pair *pairs, size_t count, const char *key)
@@ -153,17 +152,33 @@ const char *process_tag(const struct process *process, const char *key)
     return last_value(process->tags.items, process->tags.count, key);
 }
 
+bool take_label(const char **labels, struct span *key, struct span *value)
+{
+    const char *start = *labels, *end = strchrnul(start, LABEL_SEPARATOR);
+    if (*start == '\0')
+        return false;
+    const char *equals = memchr(start, '=', end - start);
+    *key = (struct span){start, (equals ? equals : end) - start};
+    *value = equals ? (struct span){equals + 1, end - equals - 1} : span_of("");
+    *labels = *end ? end + 1 : end;
+    return true;
+}
+
+void process_free(struct process *process)
+{
+    array_free(&process->facts);
+    array_free(&process->tags);
+    array_free(&process->notes);
+    array_free(&process->ticks);
+    array_free(&process->changes);
+    array_free(&process->vitals);
+    array_free(&process->marks);
+}
+
 void profile_free(struct profile *profile)
 {
-    array_each(process, &profile->processes) {
-        array_free(&process->facts);
-        array_free(&process->tags);
-        array_free(&process->notes);
-        array_free(&process->ticks);
-        array_free(&process->changes);
-        array_free(&process->vitals);
-        array_free(&process->marks);
-    }
+    array_each(process, &profile->processes)
+        process_free(process);
     array_free(&profile->processes);
     array_free(&profile->modules);
     array_free(&profile->functions);
@@ -175,5 +190,6 @@ void profile_free(struct profile *profile)
     map_free(&profile->function_index);
     map_free(&profile->location_index);
     map_free(&profile->stack_index);
+    map_free(&profile->warning_index);
     strings_free(&profile->strings);
 }

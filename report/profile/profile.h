@@ -85,6 +85,12 @@ struct pair {
     const char *key, *value;
 };
 
+/* An ARRAY with a name, so that it can be pointed to. */
+struct pairs {
+    struct pair *items;
+    size_t count, capacity;
+};
+
 struct mark {
     double time;
     const char *name;
@@ -112,10 +118,10 @@ struct process {
     unsigned has;
     bool unitless; /* its values are counts of something, not bytes */
     bool cut_short;
-    double interval; /* the largest mean distance between samples; 1 if exact, 0 if unknown */
-    ARRAY(struct pair) facts; /* FACT_*; the command is one line, quoted as for a shell */
-    ARRAY(struct pair) tags;
-    ARRAY(struct pair) notes;
+    double interval;    /* the largest mean distance between samples; 1 if exact, 0 if unknown */
+    struct pairs facts; /* FACT_*; the command is one line, quoted as for a shell */
+    struct pairs tags;
+    struct pairs notes;
     ARRAY(struct tick) ticks; /* in order of time */
     ARRAY(struct change) changes;
     ARRAY(struct vitals) vitals; /* in order of time */
@@ -136,7 +142,7 @@ struct profile {
     ARRAY(struct location) locations;
     ARRAY(struct stack) stacks;
     ARRAY(struct warning) warnings;
-    struct map module_index, function_index, location_index, stack_index;
+    struct map module_index, function_index, location_index, stack_index, warning_index;
 };
 
 /* These copy what they are given, take NULL for "", and return the index of an equal item if there
@@ -156,6 +162,9 @@ void profile_set_frames(struct profile *profile, uint32_t location, const struct
 /* The result moves when the next process is added. */
 struct process *profile_add_process(struct profile *profile, const char *path, const char *format);
 
+/* Frees what a process holds. Its stacks stay in the profile. */
+void process_free(struct process *process);
+
 /* Keeps a warning for the user, unless it has it already. `hint` may be NULL. */
 void profile_warn(struct profile *profile, const char *hint, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -163,6 +172,9 @@ void profile_warn(struct profile *profile, const char *hint, const char *format,
 /* These return NULL if there is no such key. */
 const char *process_fact(const struct process *process, const char *key);
 const char *process_tag(const struct process *process, const char *key);
+
+/* Takes the next of a stack's labels from *labels. Returns false when there are no more. */
+bool take_label(const char **labels, struct span *key, struct span *value);
 
 void profile_free(struct profile *profile);
 

@@ -33,7 +33,8 @@ struct selection {
 };
 
 /* One step of a path. Functions that share a plain name share a step's `name`, unless they are told
- * apart by `line`. Cut stacks start with the step "[cut]", and the overflow stack is "[other]". */
+ * apart by `line`, or are JavaScript from different files. Under `by`, the first step is
+ * "KEY=VALUE". Cut stacks start with the step "[cut]", and the overflow stack is "[other]". */
 struct step {
     uint32_t name;  /* index into view.names */
     uint32_t frame; /* index into profile.frames, or NONE for a step that the view made up */
@@ -62,9 +63,10 @@ struct view {
     const struct profile *profile;
     enum metric metric; /* never METRIC_DEFAULT */
     unsigned heaps;
-    double origin;   /* seconds since 1970 at time 0; 0 if unknown */
-    double duration; /* the latest end */
-    double at;       /* the selected time; for METRIC_PEAK, that of the peak */
+    double origin;      /* seconds since 1970 at time 0; 0 if unknown */
+    double duration;    /* the latest end */
+    double at;          /* the selected time; for METRIC_PEAK, that of the peak */
+    double peak_excess; /* for METRIC_PEAK: by how many bytes, at most, chance raised the maximum */
     ARRAY(struct name) names;
     ARRAY(struct path) paths;
     ARRAY(uint32_t) processes;    /* the selected ones */
@@ -103,10 +105,17 @@ struct estimate {
     double value, variance;
 };
 
+static inline void estimate_add(struct estimate *sum, struct estimate part)
+{
+    sum->value += part.value;
+    sum->variance += part.variance;
+}
+
 /* The metric's figure from totals that were summed from the start. */
 struct estimate totals_estimate(const struct totals *totals, enum metric metric);
 
-/* The view's metric at the selected time. Returns one item for each path; the caller frees it. */
+/* The view's metric at the selected time. The variances of a peak are widened to cover its excess.
+ * Returns one item for each path; the caller frees it. */
 struct estimate *view_estimates(const struct view *view);
 
 /* Half the 95% interval, widened Poisson-style where the figure rests on few samples. */

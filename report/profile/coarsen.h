@@ -1,0 +1,12 @@
+/* Trades a process's detail in time for memory. Totals, marks and the peak stay exact. */
+#ifndef PROFILE_COARSEN_H
+#define PROFILE_COARSEN_H
+
+#include "report/profile/profile.h"
+
+/* Merges neighbouring ticks and thins the vitals until they take about `budget` bytes, but always
+ * keeps enough ticks to show a trend. The last tick is left as it is. Returns false if it had
+ * nothing to do. */
+bool process_coarsen(struct process *process, size_t budget);
+
+#endif

@@ -1,0 +1,97 @@
+#include "report/profile/keys.h"
+
+#include "report/base/suggest.h"
+#include "report/profile/view.h"
+
+char *process_key_value(const struct process *process, const char *key)
+{
+    const char *tag = process_tag(process, key);
+    if (tag)
+        return xstrdup(tag);
+    if (strcmp(key, "pid") == 0 && process->pid != 0)
+        return xasprintf("%ld", process->pid);
+    if (strcmp(key, "program") == 0 && *process->program)
+        return xstrdup(process->program);
+    return NULL;
+}
+
+bool stack_key_value(const struct stack *stack, const char *key, struct span *value)
+{
+    struct span label;
+    for (const char *labels = stack->labels; take_label(&labels, &label, value);) {
+        if (span_is(label, key))
+            return true;
+    }
+    *value = span_of(strcmp(key, "thread") == 0 ? stack->thread
+                     : strcmp(key, "type") == 0 ? stack->type
+                     : strcmp(key, "heap") == 0 ? heap_name(stack->heap)
+                                                : "");
+    return value->size > 0;
+}
+
+static void collect_keys(const struct profile *profile, struct strings *keys)
+{
+    static const char *const built_in[] = {"thread", "heap", "type", "pid", "program"};
+    array_each(process, &profile->processes) {
+        array_each(tag, &process->tags)
+            strings_add(keys, tag->key);
+    }
+    array_each(stack, &profile->stacks) {
+        struct span key, value;
+        for (const char *labels = stack->labels; take_label(&labels, &key, &value);)
+            strings_add_sized(keys, key.start, key.size);
+    }
+    for (size_t i = 0; i < COUNT_OF(built_in); i++)
+        strings_add(keys, built_in[i]);
+}
+
+static void collect_values(const struct profile *profile, const char *key, struct strings *values)
+{
+    array_each(process, &profile->processes) {
+        char *value = process_key_value(process, key);
+        if (value)
+            strings_add(values, value);
+        free(value);
+    }
+    array_each(stack, &profile->stacks) {
+        struct span value;
+        if (stack_key_value(stack, key, &value))
+            strings_add_sized(values, value.start, value.size);
+    }
+}
+
+static bool holds(const struct strings *set, const char *word)
+{
+    return map_find(&set->map, word, strlen(word)) != MAP_ABSENT;
+}
+
+static void hint_members(struct error *error, const char *typed, const struct strings *set)
+{
+    ARRAY(const char *) words = {0};
+    array_each(key, &set->map.keys)
+        array_push(&words, key->bytes);
+    hint_choices(error, typed, words.items, words.count);
+    array_free(&words);
+}
+
+bool check_key(const struct profile *profile, const char *option, const char *key,
+               const char *value, struct error *error)
+{
+    struct strings keys = {0}, values = {0};
+    collect_keys(profile, &keys);
+    bool known = holds(&keys, key);
+    if (!known) {
+        error_set(error, "%s: no input has a tag or label '%s'", option, key);
+        hint_members(error, key, &keys);
+    } else if (value) {
+        collect_values(profile, key, &values);
+        known = holds(&values, value);
+        if (!known) {
+            error_set(error, "%s: no input has %s=%s", option, key, value);
+            hint_members(error, value, &values);
+        }
+    }
+    strings_free(&keys);
+    strings_free(&values);
+    return known;
+}

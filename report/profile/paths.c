@@ -1,0 +1,379 @@
+#include "report/profile/paths.h"
+
+#include "report/base/terminal.h"
+#include "report/profile/allocator.h"
+#include "report/profile/fold.h"
+#include "report/profile/keys.h"
+
+#include <regex.h>
+
+#define UNSEEN (NONE - 1)
+
+enum { PROGRESS_STRIDE = 4096 };
+
+enum filter { FILTER_FOCUS, FILTER_IGNORE, FILTER_THREAD, FILTER_COUNT };
+
+enum answer { UNASKED, NO, YES };
+
+/* What a process contributes to its paths. */
+struct group {
+    char *by_value;  /* or NULL */
+    bool *has_tag;   /* for each of the selection's tags */
+    bool keeps_leaf; /* its stacks may not be of allocations, so malloc is a function like any */
+};
+
+/* Comes before the steps in a path's key. */
+struct path_head {
+    const char *thread, *labels, *type;
+    uint64_t heap;
+};
+
+struct builder {
+    struct view *view;
+    const struct profile *profile;
+    const struct selection *selection;
+    regex_t filters[FILTER_COUNT];
+    bool has_filter[FILTER_COUNT];
+
+    struct map group_index;
+    struct map line_index;       /* of (name, file, line) */
+    ARRAY(uint32_t) line_frames; /* the frame that stands for each of those */
+    struct step *frame_steps;    /* for each frame; the name is NONE until it is needed */
+    uint8_t *is_allocator;       /* an enum answer for each function */
+    ARRAY(uint8_t) name_filters; /* for each name, a bit for each filter that it matches */
+    struct fold_stack expanded;
+    ARRAY(struct step) key;
+};
+
+enum { HEAD_STEPS = sizeof(struct path_head) / sizeof(struct step) };
+
+static bool matches(const struct builder *builder, enum filter filter, const char *text)
+{
+    return builder->has_filter[filter] && regexec(&builder->filters[filter], text, 0, NULL, 0) == 0;
+}
+
+/* The key is the text, then whatever tells it from others like it, so it serves as the text too. */
+static uint32_t intern_name(struct builder *builder, const char *key, size_t size,
+                            uint32_t function)
+{
+    struct view *view = builder->view;
+    bool added;
+    uint32_t name = map_intern(&view->private->name_index, key, size, &added);
+    if (added) {
+        const char *text = view->private->name_index.keys.items[name].bytes;
+        array_push(&view->names, (struct name){text, function});
+        array_push(&builder->name_filters, matches(builder, FILTER_FOCUS, text) << FILTER_FOCUS |
+                                               matches(builder, FILTER_IGNORE, text)
+                                                   << FILTER_IGNORE);
+    }
+    return name;
+}
+
+static uint32_t function_name(struct builder *builder, uint32_t index)
+{
+    const struct function *function = &builder->profile->functions.items[index];
+    if (function->line == 0 && function->language != LANGUAGE_JS)
+        return intern_name(builder, function->name, strlen(function->name), index);
+    char *key = xasprintf("%s %u %s", function->name, function->line, function->file);
+    size_t size = strlen(key);
+    key[strlen(function->name)] = '\0';
+    uint32_t name = intern_name(builder, key, size, index);
+    free(key);
+    return name;
+}
+
+static struct step made_up_step(struct builder *builder, const char *text)
+{
+    return (struct step){intern_name(builder, text, strlen(text), NONE), NONE};
+}
+
+/* Frames of one name and line give one step, whatever their addresses. */
+static struct step frame_step(struct builder *builder, uint32_t index)
+{
+    struct step *step = &builder->frame_steps[index];
+    if (step->name != NONE)
+        return *step;
+    const struct frame *frame = &builder->profile->frames.items[index];
+    step->name = function_name(builder, frame->function);
+    uint64_t key[] = {(uint64_t)step->name << 32 | frame->line, (uintptr_t)frame->file};
+    bool added;
+    uint32_t line = map_intern(&builder->line_index, key, sizeof key, &added);
+    if (added)
+        array_push(&builder->line_frames, index);
+    step->frame = builder->line_frames.items[line];
+    return *step;
+}
+
+static void drop_allocator(struct builder *builder)
+{
+    struct fold_stack *expanded = &builder->expanded;
+    for (; expanded->steps.count > 1; expanded->steps.count--) {
+        const struct function *leaf = fold_function(expanded, expanded->steps.count - 1);
+        if (!leaf)
+            return;
+        uint8_t *answer = &builder->is_allocator[leaf - builder->profile->functions.items];
+        if (*answer == UNASKED)
+            *answer = is_allocator_function(builder->profile, leaf) ? YES : NO;
+        if (*answer == NO)
+            return;
+    }
+}
+
+static void expand(struct builder *builder, const struct group *group, const struct stack *stack)
+{
+    struct fold_stack *expanded = &builder->expanded;
+    expanded->stack = stack;
+    expanded->steps.count = 0;
+    for (uint32_t i = stack->depth; i-- > 0;) {
+        const struct location *location = &builder->profile->locations.items[stack->locations[i]];
+        if (location->frame_count == 0)
+            array_push(&expanded->steps, (struct fold_step){NONE, "[unknown]"});
+        for (uint32_t j = location->frame_count; j-- > 0;)
+            array_push(&expanded->steps, (struct fold_step){location->first_frame + j, NULL});
+    }
+    /* In the mmap heap an allocator is the code that asked. */
+    if (stack->heap == HEAP_MALLOC && !group->keeps_leaf)
+        drop_allocator(builder);
+    if (!builder->selection->all_frames)
+        fold_runtimes(expanded);
+    if (expanded->steps.count == 0) {
+        const char *text = stack->flags & STACK_OTHER ? "[other]" : "[unknown]";
+        array_push(&expanded->steps, (struct fold_step){NONE, text});
+    }
+}
+
+static bool has_tags(const struct builder *builder, const struct group *group,
+                     const struct stack *stack)
+{
+    for (size_t i = 0; i < builder->selection->tag_count; i++) {
+        const struct pair *tag = &builder->selection->tags[i];
+        struct span value;
+        if (!group->has_tag[i] &&
+            !(stack_key_value(stack, tag->key, &value) && span_is(value, tag->value)))
+            return false;
+    }
+    return true;
+}
+
+static struct step by_step(struct builder *builder, const struct group *group,
+                           const struct stack *stack)
+{
+    const char *key = builder->selection->by;
+    struct span value;
+    if (!stack_key_value(stack, key, &value))
+        value = span_of(group->by_value ? group->by_value : "(none)");
+    char *text = xasprintf("%s=%.*s", key, (int)value.size, value.start);
+    struct step step = made_up_step(builder, text);
+    free(text);
+    return step;
+}
+
+/* Appends the expanded steps to the key. Returns whether they pass --focus and --ignore. */
+static bool add_steps(struct builder *builder)
+{
+    unsigned matched = 0;
+    array_each(from, &builder->expanded.steps) {
+        struct step step = from->frame == NONE ? made_up_step(builder, from->made_up)
+                                               : frame_step(builder, from->frame);
+        matched |= builder->name_filters.items[step.name];
+        array_push(&builder->key, step);
+    }
+    return matched == (unsigned)builder->has_filter[FILTER_FOCUS] << FILTER_FOCUS;
+}
+
+static uint32_t make_path(struct builder *builder, const struct group *group, uint32_t index)
+{
+    struct view *view = builder->view;
+    const struct stack *stack = &builder->profile->stacks.items[index];
+    if (!(view->heaps >> stack->heap & 1) || !has_tags(builder, group, stack) ||
+        (builder->has_filter[FILTER_THREAD] && !matches(builder, FILTER_THREAD, stack->thread)))
+        return NONE;
+
+    struct path_head head = {stack->thread, stack->labels, stack->type, stack->heap};
+    array_reserve(&builder->key, HEAD_STEPS);
+    memcpy(builder->key.items, &head, sizeof head);
+    builder->key.count = HEAD_STEPS;
+    if (builder->selection->by)
+        array_push(&builder->key, by_step(builder, group, stack));
+    if (stack->flags & STACK_CUT)
+        array_push(&builder->key, made_up_step(builder, "[cut]"));
+    expand(builder, group, stack);
+    if (!add_steps(builder))
+        return NONE;
+
+    bool added;
+    uint32_t path = map_intern(&view->private->path_index, builder->key.items,
+                               builder->key.count * sizeof(struct step), &added);
+    if (added) {
+        const struct step *kept = view->private->path_index.keys.items[path].bytes;
+        array_push(&view->paths,
+                   (struct path){kept + HEAD_STEPS, builder->key.count - HEAD_STEPS, index});
+    }
+    return path;
+}
+
+static uint32_t *path_slot(struct view_private *private, uint32_t group, uint32_t stack)
+{
+    if (group == 0)
+        return &private->first_group_paths[stack];
+    bool added;
+    uint32_t key[] = {group, stack};
+    uint32_t index = map_intern(&private->other_index, key, sizeof key, &added);
+    if (added)
+        array_push(&private->other_paths, UNSEEN);
+    return &private->other_paths.items[index];
+}
+
+uint32_t view_path_of(const struct view *view, uint32_t process, uint32_t stack)
+{
+    const struct view_private *private = view->private;
+    uint32_t key[] = {private->group_of[process], stack};
+    if (key[0] == 0) {
+        uint32_t path = private->first_group_paths[stack];
+        return path == UNSEEN ? NONE : path;
+    }
+    uint32_t index = map_find(&private->other_index, key, sizeof key);
+    return index == MAP_ABSENT ? NONE : private->other_paths.items[index];
+}
+
+static struct group group_of(const struct selection *selection, const struct process *process)
+{
+    struct group group = {
+        .by_value = selection->by ? process_key_value(process, selection->by) : NULL,
+        .has_tag = xcalloc(selection->tag_count, sizeof(bool)),
+        .keeps_leaf = process->unitless || strcmp(process->format, "folded") == 0,
+    };
+    for (size_t i = 0; i < selection->tag_count; i++) {
+        char *value = process_key_value(process, selection->tags[i].key);
+        group.has_tag[i] = value && strcmp(value, selection->tags[i].value) == 0;
+        free(value);
+    }
+    return group;
+}
+
+static uint32_t number_group(struct builder *builder, const struct group *group)
+{
+    ARRAY(char) key = {0};
+    array_push(&key, (char)group->keeps_leaf);
+    for (size_t i = 0; i < builder->selection->tag_count; i++)
+        array_push(&key, (char)group->has_tag[i]);
+    for (const char *letter = group->by_value; letter && *letter; letter++)
+        array_push(&key, *letter);
+    uint32_t number = map_intern(&builder->group_index, key.items, key.count, NULL);
+    array_free(&key);
+    return number;
+}
+
+/* What its tags leave open, the labels of one of its stacks can settle. */
+static bool is_selected(const struct builder *builder, const struct process *process,
+                        const struct group *group)
+{
+    if (!memchr(group->has_tag, false, builder->selection->tag_count))
+        return true;
+    array_each(change, &process->changes) {
+        if (has_tags(builder, group, &builder->profile->stacks.items[change->stack]))
+            return true;
+    }
+    return false;
+}
+
+static void add_process(struct builder *builder, uint32_t index)
+{
+    struct view *view = builder->view;
+    const struct process *process = &builder->profile->processes.items[index];
+    struct group group = group_of(builder->selection, process);
+    if (is_selected(builder, process, &group)) {
+        uint32_t number = view->private->group_of[index] = number_group(builder, &group);
+        array_push(&view->processes, index);
+        array_each(change, &process->changes) {
+            uint32_t *path = path_slot(view->private, number, change->stack);
+            if (*path != UNSEEN)
+                continue;
+            *path = make_path(builder, &group, change->stack);
+            if (change->stack % PROGRESS_STRIDE == 0)
+                progress_show("Sorting stacks", change->stack, builder->profile->stacks.count);
+        }
+    }
+    free(group.by_value);
+    free(group.has_tag);
+}
+
+static bool compile_filter(struct builder *builder, enum filter filter, const char *option,
+                           const char *pattern, struct error *error)
+{
+    if (!pattern)
+        return true;
+    int failure = regcomp(&builder->filters[filter], pattern, REG_EXTENDED | REG_NOSUB);
+    builder->has_filter[filter] = failure == 0;
+    if (failure == 0)
+        return true;
+    char reason[128];
+    regerror(failure, &builder->filters[filter], reason, sizeof reason);
+    return fail_with_hint(error,
+                          "Put a backslash before any of ( ) [ { * + ? | that is part of a name.",
+                          "%s: '%s' is not a regular expression: %s", option, pattern, reason);
+}
+
+static bool prepare_selectors(struct builder *builder, struct error *error)
+{
+    const struct selection *selection = builder->selection;
+    for (size_t i = 0; i < selection->tag_count; i++) {
+        const struct pair *tag = &selection->tags[i];
+        if (!check_key(builder->profile, "--tag", tag->key, tag->value, error))
+            return false;
+    }
+    return (!selection->by || check_key(builder->profile, "--by", selection->by, NULL, error)) &&
+           compile_filter(builder, FILTER_FOCUS, "--focus", selection->focus, error) &&
+           compile_filter(builder, FILTER_IGNORE, "--ignore", selection->ignore, error) &&
+           compile_filter(builder, FILTER_THREAD, "--thread", selection->thread, error);
+}
+
+static uint32_t *filled(size_t count, uint32_t value)
+{
+    uint32_t *items = xreallocarray(NULL, count, sizeof *items);
+    for (size_t i = 0; i < count; i++)
+        items[i] = value;
+    return items;
+}
+
+static void builder_free(struct builder *builder)
+{
+    for (size_t i = 0; i < FILTER_COUNT; i++) {
+        if (builder->has_filter[i])
+            regfree(&builder->filters[i]);
+    }
+    map_free(&builder->group_index);
+    map_free(&builder->line_index);
+    array_free(&builder->line_frames);
+    array_free(&builder->name_filters);
+    array_free(&builder->expanded.steps);
+    array_free(&builder->key);
+    free(builder->frame_steps);
+    free(builder->is_allocator);
+}
+
+bool paths_build(struct view *view, const struct selection *selection, struct error *error)
+{
+    const struct profile *profile = view->profile;
+    view->private->group_of = filled(profile->processes.count, NONE);
+    view->private->first_group_paths = filled(profile->stacks.count, UNSEEN);
+    struct builder builder = {
+        .view = view,
+        .profile = profile,
+        .selection = selection,
+        .frame_steps = xcalloc(profile->frames.count, sizeof(struct step)),
+        .is_allocator = xcalloc(profile->functions.count, 1),
+        .expanded.profile = profile,
+    };
+    for (size_t i = 0; i < profile->frames.count; i++)
+        builder.frame_steps[i].name = NONE;
+
+    bool prepared = prepare_selectors(&builder, error);
+    for (uint32_t i = 0; prepared && i < profile->processes.count; i++)
+        add_process(&builder, i);
+    progress_end();
+    builder_free(&builder);
+    if (prepared && selection->tag_count > 0 && view->processes.count == 0)
+        return fail(error, "--tag: no process has all of these tags at once");
+    return prepared;
+}

@@ -1,0 +1,187 @@
+#include "report/profile/view.h"
+
+#include "report/profile/paths.h"
+#include "report/profile/peak.h"
+
+#include <math.h>
+
+enum { DEFAULT_HEAPS = ((1 << HEAP_COUNT) - 1) & ~(1 << HEAP_MMAP) };
+
+static const struct process *process_at(const struct view *view, uint32_t index)
+{
+    return &view->profile->processes.items[index];
+}
+
+double view_process_offset(const struct view *view, uint32_t process)
+{
+    double start = process_at(view, process)->start;
+    return start > 0 ? start - view->origin : 0;
+}
+
+static int compare_moments(const void *left, const void *right)
+{
+    const struct moment *a = left, *b = right;
+    if (a->end != b->end)
+        return a->end < b->end ? -1 : 1;
+    if (a->process != b->process)
+        return a->process < b->process ? -1 : 1;
+    return (a->tick > b->tick) - (a->tick < b->tick);
+}
+
+static void align_processes(struct view *view)
+{
+    array_each(index, &view->processes) {
+        double start = process_at(view, *index)->start;
+        if (start > 0 && (view->origin == 0 || start < view->origin))
+            view->origin = start;
+    }
+    array_each(index, &view->processes) {
+        const struct process *process = process_at(view, *index);
+        double offset = view_process_offset(view, *index);
+        view->duration = fmax(view->duration, offset + process->duration);
+        for (uint32_t i = 0; i < process->ticks.count; i++) {
+            const struct tick *tick = &process->ticks.items[i];
+            array_push(&view->moments,
+                       (struct moment){offset + tick->start, offset + tick->end, *index, i});
+            view->duration = fmax(view->duration, offset + tick->end);
+        }
+    }
+    if (view->processes.count > 1)
+        array_sort(&view->moments, compare_moments);
+}
+
+static const struct process *first_without(const struct view *view, unsigned wanted)
+{
+    array_each(index, &view->processes) {
+        if (!(process_at(view, *index)->has & wanted))
+            return process_at(view, *index);
+    }
+    return NULL;
+}
+
+static bool choose_metric(struct view *view, enum metric metric, struct error *error)
+{
+    const struct process *without_alloc = first_without(view, HAS_ALLOC);
+    const struct process *without_live = first_without(view, HAS_LIVE);
+    if (metric == METRIC_DEFAULT)
+        metric = without_alloc ? METRIC_LIVE : METRIC_ALLOC;
+    view->metric = metric;
+    bool wants_alloc = metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT;
+    if (wants_alloc && without_alloc)
+        return fail_with_hint(error, "Use --metric live.",
+                              "%s: holds only what was live, not all that was allocated",
+                              without_alloc->path);
+    if (!wants_alloc && without_live)
+        return fail_with_hint(error, "Use --metric alloc.",
+                              "%s: holds only what was allocated, not what was live",
+                              without_live->path);
+    return true;
+}
+
+static bool check_units(const struct view *view, struct error *error)
+{
+    array_each(index, &view->processes) {
+        const struct process *first = process_at(view, view->processes.items[0]);
+        const struct process *other = process_at(view, *index);
+        if (other->unitless != first->unitless)
+            return fail(error, "%s and %s cannot be merged: only one of them counts bytes",
+                        first->path, other->path);
+    }
+    return true;
+}
+
+static void move_to_peak(struct view *view)
+{
+    struct peak peak = find_peak(view, view->at);
+    view->at = peak.time;
+    view->peak_excess = peak.excess * sqrt(peak.bytes.variance);
+    /* The interval spans two standard errors. Let it span the excess and one more. */
+    view->private->peak_widening = pow(fmax(1, (peak.excess + 1) / 2), 2);
+}
+
+static bool choose_time(struct view *view, const char *when, struct error *error)
+{
+    view->at = view->duration;
+    if (when && !view_parse_time(view, when, &view->at, error))
+        return false;
+    if (view->metric == METRIC_PEAK)
+        move_to_peak(view);
+    return true;
+}
+
+bool view_open(struct view *view, const struct profile *profile, const struct selection *selection,
+               struct error *error)
+{
+    *view = (struct view){.profile = profile,
+                          .heaps = selection->heaps ? selection->heaps : DEFAULT_HEAPS,
+                          .private = xcalloc(1, sizeof *view->private)};
+    view->private->peak_widening = 1;
+    if (paths_build(view, selection, error) && check_units(view, error) &&
+        choose_metric(view, selection->metric, error)) {
+        align_processes(view);
+        if (choose_time(view, selection->at, error))
+            return true;
+    }
+    view_close(view);
+    return false;
+}
+
+void view_close(struct view *view)
+{
+    struct view_private *private = view->private;
+    if (private) {
+        free(private->group_of);
+        free(private->first_group_paths);
+        map_free(&private->other_index);
+        array_free(&private->other_paths);
+        map_free(&private->name_index);
+        map_free(&private->path_index);
+        free(private);
+    }
+    array_free(&view->names);
+    array_free(&view->paths);
+    array_free(&view->processes);
+    array_free(&view->moments);
+    *view = (struct view){0};
+}
+
+static void add_process_totals(const struct view *view, uint32_t index, double from, double to,
+                               struct totals *totals)
+{
+    const struct process *process = process_at(view, index);
+    double offset = view_process_offset(view, index);
+    array_each(tick, &process->ticks) {
+        if (offset + tick->end <= from || offset + tick->end > to)
+            continue;
+        for (size_t i = 0; i < tick->change_count; i++) {
+            const struct change *change = &process->changes.items[tick->first_change + i];
+            uint32_t path = view_path_of(view, index, change->stack);
+            if (path == NONE)
+                continue;
+            bool allocated = change->kind == CHANGE_ALLOCATED;
+            amount_add(allocated ? &totals[path].allocated : &totals[path].freed, &change->amount);
+        }
+    }
+}
+
+struct totals *view_totals(const struct view *view, uint32_t process, double from, double to)
+{
+    struct totals *totals = xcalloc(view->paths.count, sizeof *totals);
+    array_each(index, &view->processes) {
+        if (process == NONE || process == *index)
+            add_process_totals(view, *index, from, to, totals);
+    }
+    return totals;
+}
+
+struct estimate *view_estimates(const struct view *view)
+{
+    struct totals *totals = view_totals(view, NONE, -INFINITY, view->at);
+    struct estimate *estimates = xcalloc(view->paths.count, sizeof *estimates);
+    for (size_t i = 0; i < view->paths.count; i++) {
+        estimates[i] = totals_estimate(&totals[i], view->metric);
+        estimates[i].variance *= view->private->peak_widening;
+    }
+    free(totals);
+    return estimates;
+}
