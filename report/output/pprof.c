@@ -2,9 +2,14 @@
 #include "report/output/pprof.h"
 
 #include "report/base/gzip.h"
+#include "report/base/text.h"
 #include "report/output/pprof_message.h"
 
 #include <math.h>
+
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+enum { MAX_SERIES_VALUE_SIZE = 1000 };
 
 enum figure { ALLOC_OBJECTS, ALLOC_BYTES, LIVE_OBJECTS, LIVE_BYTES, FIGURE_COUNT };
 
@@ -169,11 +174,37 @@ static void sort_samples(struct encoding *encoding)
     array_sort(&encoding->samples, by_falling_share);
 }
 
+static const char *series_key(struct encoding *encoding, const char *key)
+{
+    static const char allowed[] = LETTERS "0123456789_";
+    char *text = xasprintf("%s%s", strchr(LETTERS, key[0]) ? "" : "tag_", key);
+    for (char *at = text; *(at += strspn(at, allowed));)
+        *at = '_';
+    key = strings_add(&encoding->label_texts, text);
+    free(text);
+    return key;
+}
+
+static const char *series_value(struct encoding *encoding, const char *value)
+{
+    char *text = text_valid_utf8(value);
+    size_t size = strnlen(text, MAX_SERIES_VALUE_SIZE);
+    while ((text[size] & 0xc0) == 0x80) /* inside a character */
+        size--;
+    value = strings_add_sized(&encoding->label_texts, text, size);
+    free(text);
+    return value;
+}
+
 /* A later value of one key replaces the earlier. */
 static void set_label(struct encoding *encoding, const char *key, const char *value)
 {
     if (key[0] == '\0' || value[0] == '\0')
         return;
+    if (encoding->options->for_series) {
+        key = series_key(encoding, key);
+        value = series_value(encoding, value);
+    }
     array_each(label, &encoding->labels) {
         if (strcmp(label->key, key) == 0) {
             label->value = value;
@@ -195,25 +226,29 @@ static void set_stack_labels(struct encoding *encoding, const struct stack *stac
         }
         at = *end ? end + 1 : end;
     }
-    set_label(encoding, "heap", heap_name(stack->heap));
-    set_label(encoding, "thread", stack->thread);
-    set_label(encoding, "type", stack->type);
+    if (!encoding->options->for_series) {
+        set_label(encoding, "thread", stack->thread);
+        set_label(encoding, "type", stack->type);
+    }
 }
 
 static void choose_labels(struct encoding *encoding, const struct sample *sample)
 {
     const struct profile *profile = encoding->view->profile;
+    const struct stack *stack = NULL;
     encoding->labels.count = 0;
+    if (sample->path != NONE) {
+        stack = &profile->stacks.items[encoding->view->paths.items[sample->path].stack];
+        set_label(encoding, "heap", heap_name(stack->heap));
+    }
     array_each(tag, &encoding->shared_tags)
         set_label(encoding, tag->key, tag->value);
     if (sample->process != NONE) {
         array_each(tag, &profile->processes.items[sample->process].tags)
             set_label(encoding, tag->key, tag->value);
     }
-    if (sample->path != NONE) {
-        uint32_t stack = encoding->view->paths.items[sample->path].stack;
-        set_stack_labels(encoding, &profile->stacks.items[stack]);
-    }
+    if (stack)
+        set_stack_labels(encoding, stack);
 }
 
 static void put_sample(struct encoding *encoding, struct pprof_message *message,
