@@ -62,6 +62,10 @@ char *quoted_operands(const struct invocation *invocation);
 bool load_profile(const struct invocation *invocation, char *const *inputs, size_t count,
                   struct profile *profile, struct error *error);
 
+/* Opens the view that the selectors ask for, and if it is empty, warns of why. */
+bool open_selected_view(const struct invocation *invocation, const struct profile *profile,
+                        struct view *view, struct error *error);
+
 void print_warnings(const struct profile *profile);
 
 #endif

@@ -2,10 +2,6 @@
 #include "report/commands/command.h"
 #include "report/input/input.h"
 
-#pragma weak symbolizer_new
-#pragma weak symbolizer_free
-#pragma weak symbolize
-
 /* A fleet's worth of warnings would bury the result. */
 enum { MOST_WARNINGS = 12 };
 
@@ -34,7 +30,7 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
         return false;
     }
     bool loaded = read_inputs(profile, inputs, count, error);
-    if (loaded && symbolize) {
+    if (loaded) {
         struct symbolizer *symbolizer = symbolizer_new(&invocation->symbols);
         symbolize(symbolizer, profile);
         symbolizer_free(symbolizer);
@@ -42,4 +38,39 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
     progress_end();
     print_warnings(profile);
     return loaded;
+}
+
+/* A bit for each heap that holds anything. */
+static unsigned heaps_present(const struct profile *profile)
+{
+    unsigned heaps = 0;
+    array_each(stack, &profile->stacks)
+        heaps |= 1U << stack->heap;
+    return heaps;
+}
+
+static void warn_of_empty_view(const struct view *view)
+{
+    unsigned heaps = heaps_present(view->profile);
+    if (heaps == 0) {
+        print_warning("the input holds no allocations", NULL);
+    } else if (heaps & view->heaps) {
+        print_warning(
+            "no stack passes the selectors",
+            "--focus and --ignore match any part of a function's name, and mind the case.");
+    } else {
+        char *hint = xasprintf("Try --heap %s.", heap_name(__builtin_ctz(heaps)));
+        print_warning("the input holds nothing of the selected heap", hint);
+        free(hint);
+    }
+}
+
+bool open_selected_view(const struct invocation *invocation, const struct profile *profile,
+                        struct view *view, struct error *error)
+{
+    if (!view_open(view, profile, &invocation->selection, error))
+        return false;
+    if (view->paths.count == 0)
+        warn_of_empty_view(view);
+    return true;
 }

@@ -130,8 +130,10 @@ static void read_named_frame(struct reader *reader, struct decoder *in)
     function.unnamed = function.language == LANGUAGE_NATIVE && strstr(function.name, "+0x");
     if (*function.name == '\0')
         function.name = "(anonymous)";
-    if (strcmp(function.name, "(anonymous)") == 0)
+    if (strcmp(function.name, "(anonymous)") == 0) {
         function.line = frame.line;
+        function.column = frame.column;
+    }
     frame.function = profile_add_function(reader->profile, function);
     array_push(&reader->locations, profile_add_named_location(reader->profile, &frame, 1));
 }

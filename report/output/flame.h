@@ -5,6 +5,7 @@
 #include "report/base/map.h"
 #include "report/base/units.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
 /* A function that is named in the list above the graph. The ends of its stacks stand out. */
@@ -22,6 +23,13 @@ struct flame_weight {
     bool significant; /* larger of its two figures, and only a significant change has a colour */
 };
 
+struct flame_node {
+    uint32_t parent, name;
+    double value, before;
+    double width, self_width;
+    double change; /* the significant part of value - before */
+};
+
 /* Start with zeros, and set the first fields. The strings must outlive the graph. */
 struct flame_graph {
     const char *title, *subtitle;
@@ -30,7 +38,8 @@ struct flame_graph {
     bool differential;
 
     ARRAY(struct flame_hog) hogs;
-    struct flame_tree *tree;
+    ARRAY(struct flame_node) nodes; /* the root first, and every node before its children */
+    struct map names, node_index;
 };
 
 /* These copy their strings. A stack's names are root first; add the worst hog first. */

@@ -26,6 +26,11 @@ json_t *json_fraction(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_seconds(double seconds)
+{
+    return json_fraction(round(seconds * 1e6) / 1e6);
+}
+
 void json_set_text_key(json_t *object, const char *key, json_t *value)
 {
     char *valid = text_valid_utf8(key);

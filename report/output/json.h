@@ -12,6 +12,9 @@ json_t *json_text(const char *text);
 json_t *json_whole(double value);
 json_t *json_fraction(double value);
 
+/* Rounded to the microsecond. */
+json_t *json_seconds(double seconds);
+
 /* Sets a key that is a user's text, and takes over the value. */
 void json_set_text_key(json_t *object, const char *key, json_t *value);
 

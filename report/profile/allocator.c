@@ -13,63 +13,29 @@ static const char *const c_names[] = {
 };
 
 static const char *const c_prefixes[] = {
-    "",       "__libc_",   "__GI___libc_", "__",  "je_",
-    "_rjem_", "_rjem_je_", "tc_",          "mi_", "__interceptor_",
+    "", "__libc_", "__GI___libc_", "__", "je_", "tc_", "mi_", "__interceptor_",
 };
 
+// clang-format off
 static const char *const patterns[] = {
     /* C++ */
-    "operator new*",
-    "*::operator new*",
-    "_Znw[jm]*",
-    "_Zna[jm]*",
-    "std::allocator<*>::allocate",
-    "std::allocator::allocate",
-    "std::allocator_traits*::allocate",
-    "std::__new_allocator*::allocate",
-    "__gnu_cxx::new_allocator*::allocate",
-    "std::__1::allocator*::allocate",
-    "std::__1::__libcpp_allocate*",
+    "operator new*", "*::operator new*", "_Znw[jm]*", "_Zna[jm]*",
+    "std::allocator*::allocate", "std::__new_allocator*::allocate",
+    "__gnu_cxx::new_allocator*::allocate", "__gnu_cxx::__alloc_traits*::allocate",
+    "std::__1::allocator*::allocate", "std::__1::__libcpp_allocate*",
     "std::__1::__libcpp_operator_new*",
     /* Rust */
-    "__rust_alloc*",
-    "__rust_realloc",
-    "__rdl_*",
-    "__rg_*",
-    "__rustc::*",
-    "__rustc[[]*]::*",
-    "alloc::alloc::*",
-    "<alloc::alloc::*",
-    "std::alloc::*",
-    "<std::alloc::*",
-    "std::sys::alloc::*",
-    "std::sys::*::alloc::*",
-    "core::alloc::global::GlobalAlloc::*",
-    "<* as core::alloc::*GlobalAlloc>::*",
-    "*<impl core::alloc::*GlobalAlloc for *>::*",
+    "__rust_alloc*", "__rust_realloc", "__rdl_*", "__rg_*", "__rustc::*", "__rustc[[]*]::*",
+    "alloc::alloc::*", "<alloc::alloc::*", "std::alloc::*", "<std::alloc::*", "std::sys::alloc::*",
+    "std::sys::*::alloc::*", "core::alloc::global::GlobalAlloc::*",
+    "<* as core::alloc::*GlobalAlloc>::*", "*<impl core::alloc::*GlobalAlloc for *>::*",
     /* The insides of jemalloc and tcmalloc, which their own dumps show */
-    "prof_backtrace*",
-    "prof_alloc_prep",
-    "prof_tctx_create",
-    "je_prof_*",
-    "_rjem_je_prof_*",
-    "imalloc",
-    "imalloc_body",
-    "imalloc_fastpath",
-    "irallocx_prof",
-    "irealloc_prof",
-    "do_rallocx",
-    "newImpl*",
-    "alignedNewImpl*",
-    "fallback_impl*",
-    "fallbackNewImpl*",
-    "tc_new*",
-    "mi_new*",
-    "tcmalloc::*",
-    "MallocHook::*",
-    "(anonymous namespace)::do_malloc*",
-    "DoSampledAllocation",
+    "prof_backtrace*", "prof_alloc_prep", "prof_tctx_create", "je_prof_*", "_rjem_*", "imalloc",
+    "imalloc_*", "irallocx_prof", "irealloc_prof", "do_rallocx", "newImpl<*", "fallback_impl<*",
+    "fallbackNewImpl<*", "tc_new", "tc_new_*", "tc_newarray*", "mi_new", "mi_new_*", "tcmalloc::*",
+    "MallocHook::*", "(anonymous namespace)::do_malloc*", "DoSampledAllocation",
 };
+// clang-format on
 
 static const char *const modules[] = {"libjemalloc*", "libtcmalloc*", "libmimalloc*",
                                       "libheapprof.so*"};

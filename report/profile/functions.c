@@ -53,6 +53,7 @@ struct function_table function_table_of(const struct view *view, const struct es
     }
     for (uint32_t i = 0; i < view->names.count; i++) {
         tallies[i].row.name = i;
+        table.largest_self = fmax(table.largest_self, tallies[i].row.self.value);
         if (tallies[i].row.self.value != 0 || tallies[i].row.total.value != 0)
             array_push(&table.rows, tallies[i].row);
     }
@@ -61,4 +62,10 @@ struct function_table function_table_of(const struct view *view, const struct es
         qsort_r(table.rows.items, table.rows.count, sizeof *table.rows.items, compare_rows,
                 (void *)view);
     return table;
+}
+
+bool is_hog(const struct function_table *table, const struct function_row *row)
+{
+    double least_share = row->self.value == table->largest_self ? 0.05 : 0.1;
+    return table->total.value > 0 && row->self.value >= least_share * table->total.value;
 }

@@ -14,10 +14,15 @@ struct function_row {
 
 struct function_table {
     struct estimate total;
+    double largest_self;
     ARRAY(struct function_row) rows; /* by self, then total, largest first; none that is all zero */
 };
 
 /* `estimates` has one item for each path, as from view_estimates(). Free `rows` afterwards. */
 struct function_table function_table_of(const struct view *view, const struct estimate *estimates);
+
+/* A hog accounts by itself for a tenth of the total, or is the largest with at least a twentieth.
+ */
+bool is_hog(const struct function_table *table, const struct function_row *row);
 
 #endif

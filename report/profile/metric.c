@@ -28,11 +28,28 @@ static bool is_count(enum metric metric)
     return metric == METRIC_ALLOC_COUNT || metric == METRIC_LIVE_COUNT;
 }
 
+static bool view_is_unitless(const struct view *view)
+{
+    array_each(index, &view->processes) {
+        if (!view->profile->processes.items[*index].unitless)
+            return false;
+    }
+    return true;
+}
+
 enum unit view_unit(const struct view *view)
 {
-    bool unitless = view->processes.count > 0 &&
-                    view->profile->processes.items[view->processes.items[0]].unitless;
-    return unitless || is_count(view->metric) ? UNIT_COUNT : UNIT_BYTES;
+    return is_count(view->metric) || view_is_unitless(view) ? UNIT_COUNT : UNIT_BYTES;
+}
+
+const char *view_measure(const struct view *view)
+{
+    static const char *const phrases[] = {
+        [METRIC_ALLOC] = "allocated",         [METRIC_LIVE] = "live",
+        [METRIC_PEAK] = "live at the peak",   [METRIC_ALLOC_COUNT] = "allocations",
+        [METRIC_LIVE_COUNT] = "live objects",
+    };
+    return view_is_unitless(view) ? "in all" : phrases[view->metric];
 }
 
 static struct estimate amount_estimate(const struct amount *amount, enum metric metric)

@@ -74,7 +74,8 @@ static uint32_t function_name(struct builder *builder, uint32_t index)
     const struct function *function = &builder->profile->functions.items[index];
     if (function->line == 0 && function->language != LANGUAGE_JS)
         return intern_name(builder, function->name, strlen(function->name), index);
-    char *key = xasprintf("%s %u %s", function->name, function->line, function->file);
+    char *key =
+        xasprintf("%s %u:%u %s", function->name, function->line, function->column, function->file);
     size_t size = strlen(key);
     key[strlen(function->name)] = '\0';
     uint32_t name = intern_name(builder, key, size, index);
@@ -241,7 +242,7 @@ static struct group group_of(const struct selection *selection, const struct pro
     struct group group = {
         .by_value = selection->by ? process_key_value(process, selection->by) : NULL,
         .has_tag = xcalloc(selection->tag_count, sizeof(bool)),
-        .keeps_leaf = process->unitless || strcmp(process->format, "folded") == 0,
+        .keeps_leaf = process->unitless,
     };
     for (size_t i = 0; i < selection->tag_count; i++) {
         char *value = process_key_value(process, selection->tags[i].key);

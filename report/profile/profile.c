@@ -30,8 +30,9 @@ uint32_t profile_add_function(struct profile *profile, struct function function)
 {
     function.name = own(profile, function.name);
     function.file = own(profile, function.file);
-    uint64_t key[] = {(uintptr_t)function.name, (uintptr_t)function.file, function.line,
-                      function.module, function.language};
+    uint64_t key[] = {(uintptr_t)function.name, (uintptr_t)function.file,
+                      (uint64_t)function.line << 32 | function.column, function.module,
+                      function.language};
     bool added;
     uint32_t index = map_intern(&profile->function_index, key, sizeof key, &added);
     if (added)

@@ -32,6 +32,7 @@ struct function {
     const char *name; /* plain: "createMemoryHog", "ns::Type::method", "libz.so.1+0x1a2b" */
     const char *file;
     uint32_t line;   /* tells same-named functions of one file apart (anonymous ones); else 0 */
+    uint32_t column; /* likewise, in minified code */
     uint32_t module; /* or NONE */
     enum language language;
     bool unnamed; /* no symbol was found, and the name is a module and an offset */
@@ -146,7 +147,7 @@ struct profile {
 };
 
 /* These copy what they are given, take NULL for "", and return the index of an equal item if there
- * is one. A function is told by its name, file and line. */
+ * is one. A function is told by its name, file, line and column. */
 uint32_t profile_add_module(struct profile *profile, struct module module);
 uint32_t profile_add_function(struct profile *profile, struct function function);
 uint32_t profile_add_stack(struct profile *profile, struct stack stack);

@@ -78,16 +78,20 @@ static bool choose_metric(struct view *view, enum metric metric, struct error *e
     return true;
 }
 
+/* Folded stacks name no unit, so they go with anything. */
 static bool check_units(const struct view *view, struct error *error)
 {
+    const struct process *of_bytes = NULL, *of_other = NULL;
     array_each(index, &view->processes) {
-        const struct process *first = process_at(view, view->processes.items[0]);
-        const struct process *other = process_at(view, *index);
-        if (other->unitless != first->unitless)
-            return fail(error, "%s and %s cannot be merged: only one of them counts bytes",
-                        first->path, other->path);
+        const struct process *process = process_at(view, *index);
+        if (!process->unitless)
+            of_bytes = process;
+        else if (strcmp(process->format, "folded") != 0)
+            of_other = process;
     }
-    return true;
+    return !of_bytes || !of_other ||
+           fail(error, "%s does not count bytes, so it cannot be merged with %s", of_other->path,
+                of_bytes->path);
 }
 
 static void move_to_peak(struct view *view)

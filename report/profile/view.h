@@ -124,6 +124,9 @@ double estimate_error(struct estimate estimate);
 /* Bytes, unless the metric is a count or the input's values have no unit. */
 enum unit view_unit(const struct view *view);
 
+/* What follows a total in a sentence: "allocated", "live at the peak". */
+const char *view_measure(const struct view *view);
+
 const char *metric_name(enum metric metric);
 const char *heap_name(enum heap heap);
 

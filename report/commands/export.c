@@ -1,0 +1,107 @@
+#include "report/base/suggest.h"
+#include "report/base/terminal.h"
+#include "report/base/text.h"
+#include "report/commands/command.h"
+#include "report/output/file.h"
+#include "report/output/pprof.h"
+#include "report/output/stacks.h"
+
+#include <unistd.h>
+
+static const char *const format_names[] = {
+    [OUTPUT_FOLDED] = "folded", [OUTPUT_PPROF] = "pprof", [OUTPUT_SPEEDSCOPE] = "speedscope"};
+
+static const struct {
+    const char *suffix;
+    enum output_kind format;
+} suffixes[] = {
+    {".folded", OUTPUT_FOLDED},
+    {".pb.gz", OUTPUT_PPROF},
+    {".pprof", OUTPUT_PPROF},
+    {".speedscope.json", OUTPUT_SPEEDSCOPE},
+};
+
+static bool choose_format(const struct invocation *invocation, size_t *format, struct error *error)
+{
+    const char *name = option_value(invocation, "format"),
+               *path = option_value(invocation, "output");
+    if (name)
+        return choose_word("--format", name, format_names, COUNT_OF(format_names), format, error);
+    for (size_t i = 0; path && i < COUNT_OF(suffixes); i++) {
+        *format = suffixes[i].format;
+        if (ends_with(path, suffixes[i].suffix))
+            return true;
+    }
+    usage_error(invocation, error, "export needs --format: folded, pprof or speedscope");
+    return false;
+}
+
+static void write_pprof(FILE *out, const struct view *view)
+{
+    size_t size;
+    uint8_t *bytes = pprof_encode(view, &(struct pprof_options){.gzip = true}, &size);
+    fwrite(bytes, 1, size, out);
+    free(bytes);
+}
+
+static bool export_view(const struct view *view, enum output_kind format, const char *path,
+                        struct error *error)
+{
+    struct output output;
+    if (!output_open(&output, path, format, view->profile, error))
+        return false;
+    if (format == OUTPUT_PPROF && isatty(fileno(output.stream))) {
+        output_discard(&output);
+        return fail_with_hint(error, "Add -o heap.pb.gz, or send it down a pipe.",
+                              "pprof is binary, and will not be written to a terminal");
+    }
+    if (format == OUTPUT_FOLDED)
+        write_folded(output.stream, view);
+    else if (format == OUTPUT_PPROF)
+        write_pprof(output.stream, view);
+    else if (write_speedscope(output.stream, view) > 0)
+        print_warning("stacks with negative figures were left out, as speedscope refuses them",
+                      "The folded and pprof formats keep them.");
+    return output_finish(&output, error);
+}
+
+static int run_export(const struct invocation *invocation, struct error *error)
+{
+    size_t format;
+    struct profile profile = {0};
+    struct view view = {0};
+    bool done = choose_format(invocation, &format, error) &&
+                load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
+                             error) &&
+                open_selected_view(invocation, &profile, &view, error) &&
+                export_view(&view, format, option_value(invocation, "output"), error);
+    view_close(&view);
+    profile_free(&profile);
+    return done ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const struct command export_command = {
+    .name = "export",
+    .summary = "write folded stacks, pprof or speedscope for other tools",
+    .usage = "INPUT... --format folded|pprof|speedscope [-o FILE]",
+    .description = "Writes the profile in another tool's format. Folded stacks (for flamegraph.pl "
+                   "and its kin) "
+                   "and speedscope hold the selected metric. pprof holds allocated and live bytes "
+                   "and objects, "
+                   "with lines, tags and labels.",
+    .examples =
+        (const char *const[]){
+            "heapprof export app.1234.heapprof --format folded --metric live > live.folded",
+            "heapprof export app.1234.heapprof --format pprof -o heap.pb.gz",
+            "heapprof export recordings/ --by rank -o heap.speedscope.json", NULL},
+    .options =
+        (const struct option_spec[]){
+            {"format", 'f', "FORMAT",
+             "folded, pprof or speedscope; not needed if FILE ends in .folded, .pb.gz, .pprof or "
+             ".speedscope.json"},
+            {"output", 'o', "FILE", "write here, not to standard output"},
+            {0},
+        },
+    .reads_inputs = true,
+    .run = run_export,
+};

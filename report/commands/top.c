@@ -1,0 +1,128 @@
+#include "report/output/top.h"
+#include "report/base/suggest.h"
+#include "report/base/terminal.h"
+#include "report/base/text.h"
+#include "report/commands/command.h"
+#include "report/output/caption.h"
+
+#include <unistd.h>
+
+enum { USUAL_LIMIT = 20, NOTE_WIDTH = 100 };
+
+enum order { ORDER_SELF, ORDER_TOTAL };
+
+struct settings {
+    bool json;
+    size_t limit;
+    size_t order;
+};
+
+static bool parse_settings(const struct invocation *invocation, struct settings *settings,
+                           struct error *error)
+{
+    static const char *const orders[] = {[ORDER_SELF] = "self", [ORDER_TOTAL] = "total"};
+    const char *order = option_value(invocation, "sort");
+    bool json = option_value(invocation, "json");
+    *settings = (struct settings){.json = json, .limit = json ? 0 : USUAL_LIMIT};
+    return option_count(invocation, "limit", &settings->limit, error) &&
+           (!order ||
+            choose_word("--sort", order, orders, COUNT_OF(orders), &settings->order, error));
+}
+
+static void print_table(const struct top *top, const struct settings *settings)
+{
+    char *subject = view_subject(top->view), *headline = view_headline(top->view, top->table.total);
+    char *caveat = peak_caveat(top->view, top->table.total);
+    fputs(style(stdout, STYLE_BOLD), stdout);
+    print_text(stdout, subject);
+    printf("%s: %s\n", style(stdout, STYLE_PLAIN), headline);
+    if (caveat)
+        print_wrapped(stdout, caveat, 0, 0, terminal_width(stdout, NOTE_WIDTH));
+    if (top->groups.rows.count > 0) {
+        putchar('\n');
+        print_top_groups(stdout, top, settings->limit);
+    }
+    if (top->table.rows.count > 0) {
+        putchar('\n');
+        print_top_table(stdout, top, settings->limit, settings->order == ORDER_TOTAL);
+    }
+    free(caveat);
+    free(headline);
+    free(subject);
+}
+
+static void print_next_steps(const struct invocation *invocation, const struct view *view)
+{
+    if (!isatty(STDOUT_FILENO) || view->paths.count == 0)
+        return;
+    const struct process *process = &view->profile->processes.items[view->processes.items[0]];
+    char *operands = quoted_operands(invocation), *inputs = text_printable(operands);
+    fflush(stdout);
+    fprintf(stderr, "\n%sNext:\n", style(stderr, STYLE_DIM));
+    if (invocation->selection.metric == METRIC_DEFAULT && view->metric == METRIC_ALLOC &&
+        !process->unitless && process->has & HAS_LIVE)
+        fprintf(stderr, "  heapprof top %s --metric live   # what is still held\n", inputs);
+    else if (process->state != PROCESS_SNAPSHOT)
+        fprintf(stderr, "  heapprof leaks %s   # what is growing\n", inputs);
+    fprintf(stderr, "  heapprof report %s -o report.html   # the flame graph%s\n", inputs,
+            style(stderr, STYLE_PLAIN));
+    free(inputs);
+    free(operands);
+}
+
+static void show(const struct invocation *invocation, const struct view *view,
+                 const struct settings *settings)
+{
+    struct top top = top_of(view, invocation->selection.by);
+    if (settings->order == ORDER_TOTAL)
+        top_sort_by_total(&top);
+    if (settings->json) {
+        print_top_json(stdout, &top, settings->limit);
+    } else {
+        print_table(&top, settings);
+        print_next_steps(invocation, view);
+    }
+    top_free(&top);
+}
+
+static int run_top(const struct invocation *invocation, struct error *error)
+{
+    struct settings settings;
+    struct profile profile = {0};
+    struct view view = {0};
+    bool done = parse_settings(invocation, &settings, error) &&
+                load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
+                             error) &&
+                open_selected_view(invocation, &profile, &view, error);
+    if (done)
+        show(invocation, &view, &settings);
+    view_close(&view);
+    profile_free(&profile);
+    return done ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "list the functions that allocate or hold the most",
+    .usage = "INPUT... [--json]",
+    .description =
+        "Lists functions by the memory that they allocated (the default) or still hold (--metric "
+        "live). 'self' is what a function asked for itself, and 'total' adds what it called. The "
+        "true figure is within the error about 95% of the time.\n\n"
+        "An INPUT is a recording, a folder of them, the id of a process that is being recorded, or "
+        "another profiler's file. Several inputs are merged.",
+    .examples = (const char *const[]){"heapprof top app.1234.heapprof",
+                                      "heapprof top app.1234.heapprof --metric live --at 90s",
+                                      "heapprof top recordings/ --metric peak --by host",
+                                      "heapprof top 1234 --focus '^parse_' --json", NULL},
+    .options =
+        (const struct option_spec[]){
+            {"limit", 'n', "COUNT",
+             "list this many functions; 0 is all (default: 20, or all in JSON)"},
+            {"sort", 0, "COLUMN", "self (the default), or total, which lists callers too"},
+            {"json", 0, NULL, "print JSON"},
+            {0},
+        },
+    .reads_inputs = true,
+    .run = run_top,
+};

@@ -1,0 +1,71 @@
+#include "report/output/caption.h"
+
+#include "report/base/text.h"
+
+static const struct process *selected(const struct view *view, size_t index)
+{
+    return &view->profile->processes.items[view->processes.items[index]];
+}
+
+char *view_subject(const struct view *view)
+{
+    size_t count = view->processes.count;
+    if (count == 0)
+        return xstrdup("nothing");
+    const struct process *first = selected(view, 0);
+    if (count == 1 && *first->program && first->pid)
+        return xasprintf("%s (pid %ld%s)", first->program, first->pid,
+                         first->state == PROCESS_RUNNING ? ", running" : "");
+    if (count == 1)
+        return xstrdup(file_name_of(first->path));
+    bool one_program = *first->program, all_processes = true;
+    for (size_t i = 0; i < count; i++) {
+        one_program &= strcmp(selected(view, i)->program, first->program) == 0;
+        all_processes &= selected(view, i)->state != PROCESS_SNAPSHOT;
+    }
+    return xasprintf("%s %s%s%s", format_count(count).text, all_processes ? "processes" : "inputs",
+                     one_program ? " of " : "", one_program ? first->program : "");
+}
+
+char *estimate_text(struct estimate estimate, enum unit unit)
+{
+    double error = estimate_error(estimate);
+    return xasprintf("%s%s%s", format_figure(estimate.value, unit).text, error > 0 ? " ± " : "",
+                     error > 0 ? format_figure(error, unit).text : "");
+}
+
+static char *time_phrase(const struct view *view)
+{
+    struct formatted at = format_duration(view->at), duration = format_duration(view->duration);
+    bool is_sum = view->metric == METRIC_ALLOC || view->metric == METRIC_ALLOC_COUNT;
+    if (view->duration == 0)
+        return xstrdup("");
+    if (view->metric == METRIC_PEAK)
+        return xasprintf(", %s into %s", at.text, duration.text);
+    if (view->at < view->duration)
+        return xasprintf(" %s %s of %s", is_sum ? "in the first" : "at", at.text, duration.text);
+    return xasprintf(" %s %s", is_sum ? "in" : "after", duration.text);
+}
+
+char *view_headline(const struct view *view, struct estimate total)
+{
+    char *figure = estimate_text(total, view_unit(view)), *time = time_phrase(view);
+    bool one_heap = (view->heaps & (view->heaps - 1)) == 0;
+    char *headline = one_heap ? xasprintf("%s %s%s (%s heap)", figure, view_measure(view), time,
+                                          heap_name(__builtin_ctz(view->heaps)))
+                              : xasprintf("%s %s%s", figure, view_measure(view), time);
+    free(figure);
+    free(time);
+    return headline;
+}
+
+char *peak_caveat(const struct view *view, struct estimate total)
+{
+    const double worth_telling = 0.01;
+    if (view->peak_excess <= worth_telling * total.value)
+        return NULL;
+    return xasprintf(
+        "The highest of many sampled figures reads high: the true peak may be as low "
+        "as %s. The errors allow for that.",
+        format_bytes(total.value > view->peak_excess ? total.value - view->peak_excess : 0).text);
+}

@@ -1,0 +1,63 @@
+#include "report/analysis/blame.h"
+#include "report/output/json.h"
+#include "report/output/top.h"
+
+#include <math.h>
+
+/* Rounded up, so that only an exact figure has an error of 0. */
+static json_t *error_json(struct estimate estimate)
+{
+    return json_whole(ceil(estimate_error(estimate)));
+}
+
+static json_t *function_json(const struct top *top, const struct function_row *row)
+{
+    struct step step = {row->name, row->frame};
+    struct place place = step_place(top->view, &step);
+    const char *module = step_module(top->view, &step);
+    json_t *entry =
+        json_pack("{sososososo}", "name", json_text(step_name(top->view, &step)), "self",
+                  json_whole(row->self.value), "total", json_whole(row->total.value), "error",
+                  error_json(row->self), "total_error", error_json(row->total));
+    if (*place.file)
+        json_object_set_new(entry, "file", json_text(place.file));
+    if (place.line)
+        json_object_set_new(entry, "line", json_integer(place.line));
+    if (*module)
+        json_object_set_new(entry, "module", json_text(module));
+    return entry;
+}
+
+static json_t *groups_json(const struct top *top)
+{
+    json_t *groups = json_array();
+    array_each(row, &top->groups.rows) {
+        const char *value = top->view->names.items[row->name].text + strlen(top->by) + strlen("=");
+        json_array_append_new(groups,
+                              json_pack("{sosososo}", "key", json_text(top->by), "value",
+                                        json_text(value), "total", json_whole(row->total.value),
+                                        "total_error", error_json(row->total)));
+    }
+    return groups;
+}
+
+void print_top_json(FILE *out, const struct top *top, size_t limit)
+{
+    const struct view *view = top->view;
+    json_t *document = json_pack(
+        "{sssssosososososI}", "metric", metric_name(view->metric), "unit",
+        view_unit(view) == UNIT_BYTES ? "bytes" : "count", "total",
+        json_whole(top->table.total.value), "total_error", error_json(top->table.total), "at",
+        json_seconds(view->at), "duration", json_seconds(view->duration), "peak_excess",
+        json_whole(view->peak_excess), "processes", (json_int_t)view->processes.count);
+    if (view->metric != METRIC_PEAK)
+        json_object_del(document, "peak_excess");
+    if (top->by)
+        json_object_set_new(document, "groups", groups_json(top));
+
+    json_t *functions = json_array();
+    for (size_t i = 0; i < top->table.rows.count && (limit == 0 || i < limit); i++)
+        json_array_append_new(functions, function_json(top, &top->table.rows.items[i]));
+    json_object_set_new(document, "functions", functions);
+    json_print(out, document);
+}
