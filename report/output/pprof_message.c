@@ -12,6 +12,13 @@
 static const uint64_t MODULE_SLOT_SIZE = 1ULL << 32, FIRST_MODULE_SLOT = 1ULL << 48,
                       MODULE_SLOT_COUNT = 1ULL << 28, NAMED_ADDRESSES = 1ULL << 62;
 
+/* A step, traced back to its place in a stack. */
+struct site {
+    uint32_t name, frame;
+    uint32_t location; /* or NONE */
+    uint32_t depth;    /* of that location in the stack */
+};
+
 struct pprof_message {
     const struct view *view;
     size_t max_frames;
@@ -22,7 +29,8 @@ struct pprof_message {
     ARRAY(Pprof__Location *) locations;
     ARRAY(Pprof__Function *) functions;
     struct map strings, mapping_index, location_index, function_index;
-    uint32_t *location_of_frame;
+    ARRAY(struct site) sites; /* of one path, leaf first */
+    ARRAY(uint32_t) key;      /* of one location */
 };
 
 #define NEW(message, type, initial) \
@@ -183,9 +191,9 @@ static void place_in_module(struct pprof_message *message, Pprof__Location *loca
 
 static uint64_t add_marker(struct pprof_message *message, const char *name)
 {
-    /* An odd size, with the final zero if need be, makes the key unlike any run of steps. */
+    uint32_t key = add_text(message, name);
     bool added;
-    uint32_t index = map_intern(&message->location_index, name, strlen(name) | 1, &added);
+    uint32_t index = map_intern(&message->location_index, &key, sizeof key, &added);
     if (added) {
         Pprof__Location *location = new_location(message, 1);
         location->lines[0] = new_line(message, name, NULL);
@@ -194,54 +202,98 @@ static uint64_t add_marker(struct pprof_message *message, const char *name)
     return index + 1;
 }
 
-/* The steps are those of one address, the outermost first. */
-static uint64_t add_location(struct pprof_message *message, const struct step *steps, size_t count)
+/* The sites are those of one address, the innermost first. */
+static uint64_t add_location(struct pprof_message *message, const struct site *sites, size_t count)
 {
     const struct view *view = message->view;
-    if (steps->frame == NONE)
-        return add_marker(message, view->names.items[steps->name].text);
+    if (sites->frame == NONE)
+        return add_marker(message, view->names.items[sites->name].text);
+    message->key.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        array_push(&message->key, sites[i].name);
+        array_push(&message->key, sites[i].frame);
+    }
     bool added;
-    uint32_t index = map_intern(&message->location_index, steps, count * sizeof *steps, &added);
+    uint32_t index = map_intern(&message->location_index, message->key.items,
+                                message->key.count * sizeof *message->key.items, &added);
     if (!added)
         return index + 1;
 
     Pprof__Location *location = new_location(message, count);
     for (size_t i = 0; i < count; i++) {
-        location->lines[count - 1 - i] = new_line(message, view->names.items[steps[i].name].text,
-                                                  &view->profile->frames.items[steps[i].frame]);
+        location->lines[i] = new_line(message, view->names.items[sites[i].name].text,
+                                      &view->profile->frames.items[sites[i].frame]);
     }
-    uint32_t source = message->location_of_frame[steps->frame];
-    if (view->profile->locations.items[source].module == NONE)
+    const struct location *sources = view->profile->locations.items;
+    if (sites->location == NONE || sources[sites->location].module == NONE)
         place_by_text(message, location);
     else
-        place_in_module(message, location, &view->profile->locations.items[source]);
+        place_in_module(message, location, &sources[sites->location]);
     return location->id;
 }
 
-static bool is_inlined_in(const struct pprof_message *message, struct step inner, struct step outer)
+static bool reads_alike(const struct profile *profile, uint32_t one, uint32_t other)
 {
-    return outer.frame != NONE && inner.frame < outer.frame &&
-           message->location_of_frame[inner.frame] == message->location_of_frame[outer.frame];
+    const struct frame *a = &profile->frames.items[one], *b = &profile->frames.items[other];
+    return a->line == b->line && a->file == b->file &&
+           profile->functions.items[a->function].name == profile->functions.items[b->function].name;
 }
 
-static void add_stack(struct pprof_message *message, Pprof__Sample *sample, uint32_t index)
+/* A frame of a stack: the location's depth, and how far out it is among that one's frames. */
+struct cursor {
+    uint32_t depth, outward;
+};
+
+/* A step stands for all frames of one name and line, and so says nothing of addresses or inlining.
+ * Finds the next such frame of the stack, passing over those that the view has dropped. */
+static struct site trace_step(const struct profile *profile, const struct stack *stack,
+                              struct step step, struct cursor *cursor)
 {
-    struct path path = index == NONE ? (struct path){0} : message->view->paths.items[index];
-    bool cut = message->max_frames > 0 && path.depth > message->max_frames;
-    size_t root = cut ? path.depth - (message->max_frames - 1) : 0;
-    uint64_t *ids = arena_allocate(&message->arena, (path.depth - root + 1) * sizeof *ids);
-    size_t count = 0;
-    for (size_t end = path.depth; end > root;) {
-        size_t start = end - 1;
-        while (start > root && is_inlined_in(message, path.steps[start], path.steps[start - 1]))
-            start--;
-        ids[count++] = add_location(message, path.steps + start, end - start);
-        end = start;
+    for (; step.frame != NONE && cursor->depth < stack->depth;
+         cursor->depth++, cursor->outward = 0) {
+        uint32_t index = stack->locations[cursor->depth];
+        const struct location *location = &profile->locations.items[index];
+        while (cursor->outward < location->frame_count) {
+            uint32_t frame = location->first_frame + cursor->outward++;
+            if (reads_alike(profile, frame, step.frame))
+                return (struct site){step.name, frame, index, cursor->depth};
+        }
     }
-    if (cut || index == NONE)
-        ids[count++] = add_marker(message, cut ? "[cut]" : "[other]");
+    return (struct site){step.name, step.frame, NONE, NONE};
+}
+
+/* Returns the name of the marker that must stand for the rest of the path, or NULL. */
+static const char *trace_path(struct pprof_message *message, uint32_t index)
+{
+    message->sites.count = 0;
+    if (index == NONE)
+        return "[other]";
+    const struct profile *profile = message->view->profile;
+    const struct path *path = &message->view->paths.items[index];
+    bool cut = message->max_frames > 0 && path->depth > message->max_frames;
+    struct cursor cursor = {0};
+    for (size_t i = 0; i < (cut ? message->max_frames - 1 : path->depth); i++) {
+        array_push(&message->sites, trace_step(profile, &profile->stacks.items[path->stack],
+                                               path->steps[path->depth - 1 - i], &cursor));
+    }
+    return cut ? "[cut]" : NULL;
+}
+
+static void add_stack(struct pprof_message *message, Pprof__Sample *sample, uint32_t path)
+{
+    const char *marker = trace_path(message, path);
+    const struct site *sites = message->sites.items;
+    size_t count = message->sites.count;
+    uint64_t *ids = arena_allocate(&message->arena, (count + 1) * sizeof *ids);
     sample->location_ids = ids;
-    sample->n_location_ids = count;
+    for (size_t start = 0, end; start < count; start = end) {
+        end = start + 1;
+        while (end < count && sites[end].depth != NONE && sites[end].depth == sites[start].depth)
+            end++;
+        ids[sample->n_location_ids++] = add_location(message, sites + start, end - start);
+    }
+    if (marker)
+        ids[sample->n_location_ids++] = add_marker(message, marker);
 }
 
 void pprof_message_add(struct pprof_message *message, uint32_t path, const int64_t *values,
@@ -283,23 +335,12 @@ static void set_header(struct pprof_message *message, const struct pprof_header 
     root->duration_ns = header->duration_ns;
 }
 
-static uint32_t *locations_of_frames(const struct profile *profile)
-{
-    uint32_t *locations = xcalloc(profile->frames.count, sizeof *locations);
-    array_each(location, &profile->locations) {
-        for (uint32_t i = 0; i < location->frame_count; i++)
-            locations[location->first_frame + i] = location - profile->locations.items;
-    }
-    return locations;
-}
-
 struct pprof_message *pprof_message_new(const struct view *view, const struct pprof_header *header,
                                         size_t max_frames)
 {
     struct pprof_message *message = xcalloc(1, sizeof *message);
     message->view = view;
     message->max_frames = max_frames;
-    message->location_of_frame = locations_of_frames(view->profile);
     pprof__profile__init(&message->root);
     add_text(message, "");
     set_header(message, header);
@@ -340,6 +381,7 @@ void pprof_message_free(struct pprof_message *message)
     map_free(&message->mapping_index);
     map_free(&message->location_index);
     map_free(&message->function_index);
-    free(message->location_of_frame);
+    array_free(&message->sites);
+    array_free(&message->key);
     free(message);
 }

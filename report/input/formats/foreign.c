@@ -44,6 +44,7 @@ static const struct {
      "7zXZ~*",
      "an xz file", DECOMPRESS},
     {"BZh[1-9]1AY&SY*", "a bzip2 file", DECOMPRESS},
+    {FORMAT_MAGIC "*", "a recording inside gzip", "Decompress it first: gunzip FILE"},
     {"PK\x03\x04*", "a zip archive", DECOMPRESS},
 };
 
