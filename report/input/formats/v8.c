@@ -18,6 +18,7 @@ static uint32_t location_of(struct builder *builder, const json_t *node)
         .name = name[0] ? name : "(anonymous)",
         .file = text_member(frame, "url"),
         .line = as_position(number_member(frame, "lineNumber", -1) + !is_old),
+        .column = as_position(number_member(frame, "columnNumber", -1) + !is_old),
         .language = LANGUAGE_JS,
     };
     return builder_named(builder, function, function.line);
