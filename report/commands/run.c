@@ -1,0 +1,162 @@
+#include "report/base/terminal.h"
+#include "report/base/units.h"
+#include "report/commands/command.h"
+#include "report/commands/run/child.h"
+#include "report/commands/run/libraries.h"
+#include "report/commands/run/summary.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum role { ROLE_ALONE, ROLE_FIRST_RANK, ROLE_OTHER_RANK };
+
+static enum role role_in_job(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"};
+    const char *rank = NULL, *tasks = getenv("SLURM_STEP_NUM_TASKS");
+    for (size_t i = 0; !rank && i < COUNT_OF(variables); i++)
+        rank = getenv(variables[i]);
+    /* Slurm also gives a rank to a lone batch script. */
+    if (!rank && tasks && strcmp(tasks, "1") != 0)
+        rank = getenv("SLURM_PROCID");
+    return !rank ? ROLE_ALONE : strcmp(rank, "0") == 0 ? ROLE_FIRST_RANK : ROLE_OTHER_RANK;
+}
+
+static bool make_folders(const char *path)
+{
+    char *partial = xstrdup(path);
+    for (char *slash = partial; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(partial, 0777);
+        *slash = '/';
+    }
+    free(partial);
+    return mkdir(path, 0777) == 0 || errno == EEXIST;
+}
+
+static char *writable_folder(const char *path)
+{
+    char *inside = xasprintf("%s/.", path);
+    bool writable = make_folders(path) && access(inside, W_OK | X_OK) == 0;
+    free(inside);
+    return writable ? realpath(path, NULL) : NULL;
+}
+
+static char *choose_folder(const struct invocation *invocation, struct error *error)
+{
+    const char *asked = option_value(invocation, "output");
+    if (!asked || !asked[0])
+        asked = getenv("HEAPPROF_OUT");
+    char *folder = NULL;
+    if (!asked || !asked[0]) {
+        folder = writable_folder(".");
+        asked = getenv("TMPDIR");
+        asked = asked && asked[0] ? asked : "/tmp";
+    }
+    if (!folder && !(folder = writable_folder(asked))) {
+        error_set(error, "%s: cannot write recordings there: %s", asked, strerror(errno));
+        error_hint(error, "Name another folder with -o DIR.");
+    }
+    return folder;
+}
+
+static bool set_interval(const char *text, struct error *error)
+{
+    double bytes;
+    if (!text)
+        return true;
+    if (strcmp(text, "auto") == 0)
+        return setenv("HEAPPROF_INTERVAL", text, true) == 0;
+    if (!parse_size(text, &bytes) || bytes < 1 || bytes > 0x1p40)
+        return fail_with_hint(error, "For example: 4096, 512K, auto, or 1 to record every block.",
+                              "--interval: '%s' is not a size from 1 byte to 1024G", text);
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.0f", bytes);
+    return setenv("HEAPPROF_INTERVAL", digits, true) == 0;
+}
+
+/* Takes over the path, which is NULL after a failure. */
+static bool preload_found(char *library, struct error *error)
+{
+    bool preloaded = library && preload_first(library, error);
+    free(library);
+    return preloaded;
+}
+
+/* Returns the folder for the recordings, or NULL. */
+static char *prepare_environment(const struct invocation *invocation, struct error *error)
+{
+    const char *allocator = option_value(invocation, "allocator");
+    if (!set_interval(option_value(invocation, "interval"), error) ||
+        (allocator && !preload_found(find_allocator_library(allocator, error), error)) ||
+        !preload_found(find_profiler_library(error), error))
+        return NULL;
+    char *folder = choose_folder(invocation, error);
+    if (folder)
+        setenv("HEAPPROF_OUT", folder, true);
+    /* The program is a first process even if we descend from a profiled one. */
+    unsetenv("HEAPPROF_PARENT");
+    setenv("HEAPPROF_QUIET", "1", true);
+    return folder;
+}
+
+static void conclude(const struct run *run, const char *program, enum role role,
+                     enum obstacle obstacle)
+{
+    struct run_recordings recordings = run_recordings_find(run, role == ROLE_ALONE);
+    run_recordings_write_endings(&recordings, run);
+    if (role == ROLE_ALONE)
+        print_summary(run, &recordings, program, obstacle);
+    else if (role == ROLE_FIRST_RANK && recordings.all.count > 0)
+        print_job_summary(run);
+    run_recordings_free(&recordings);
+}
+
+static bool supervise(struct run *run, char *const *argv, struct error *error)
+{
+    enum role role = role_in_job();
+    enum obstacle obstacle = role == ROLE_OTHER_RANK ? OBSTACLE_NONE : warn_of_obstacle(argv[0]);
+    run->start = wall_seconds();
+    if (!child_start(argv, &run->pid, error))
+        return false;
+    run->wait_status = child_wait(run->pid);
+    run->end = wall_seconds();
+    conclude(run, argv[0], role, obstacle);
+    return true;
+}
+
+static int run_program(const struct invocation *invocation, struct error *error)
+{
+    if (invocation->operand_count == 0)
+        return usage_error(invocation, error, "run needs a program to profile");
+    char *folder = prepare_environment(invocation, error);
+    struct run run = {.folder = folder};
+    bool ran = folder && supervise(&run, invocation->operands, error);
+    free(folder);
+    return ran ? child_end_likewise(run.wait_status) : STATUS_BAD_INPUT;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "profile a program and its descendants",
+    .usage = "[-o DIR] [--interval SIZE] [--allocator NAME] [--] PROGRAM [ARG...]",
+    .description =
+        "Runs a program with the profiler preloaded, then lists on stderr the functions that "
+        "allocated most. The program keeps its input and output. Signals are passed on to it, and "
+        "its exit status or fatal signal becomes this command's; the status is 2 if it could not "
+        "be started.",
+    .examples = (const char *const[]){"heapprof run ./server --port 8080",
+                                      "heapprof run -o profiles --interval 64K node app.js",
+                                      "heapprof run --allocator jemalloc -- python3 job.py", NULL},
+    .options =
+        (const struct option_spec[]){
+            {"output", 'o', "DIR",
+             "the folder for recordings, created if missing (default: HEAPPROF_OUT, or this one)"},
+            {"interval", 0, "SIZE",
+             "mean bytes between samples; 1 records every block (default: auto, at most 512K)"},
+            {"allocator", 0, "NAME", "run on jemalloc, tcmalloc or mimalloc"},
+            {0},
+        },
+    .wraps_program = true,
+    .run = run_program,
+};

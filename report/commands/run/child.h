@@ -1,0 +1,20 @@
+/* Stands in for another program: whoever started us sees that program's signals and its end. */
+#ifndef COMMANDS_RUN_CHILD_H
+#define COMMANDS_RUN_CHILD_H
+
+#include "report/base/error.h"
+
+#include <sys/types.h>
+
+/* Starts argv[0], found as a shell would, with our environment and signal state. Our stdin and
+ * stdout become the program's alone. From here on signals are held for child_wait(). */
+bool child_start(char *const *argv, pid_t *pid, struct error *error);
+
+/* Passes signals on until the program ends, and returns its status as waitpid() gives it.
+ * Afterwards a signal that asks us to quit has the effect of child_end_likewise(). */
+int child_wait(pid_t pid);
+
+/* Dies by the signal that killed the program, or else returns its exit status. */
+int child_end_likewise(int wait_status);
+
+#endif

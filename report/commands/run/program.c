@@ -1,0 +1,196 @@
+#include "report/commands/run/program.h"
+
+#include "report/base/terminal.h"
+#include "report/base/text.h"
+#include "report/symbols/symbol_table.h"
+
+#include <link.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+/* The kernel's own limits. */
+enum { SCRIPT_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5 };
+
+extern const ElfW(Ehdr) __ehdr_start; /* our own header, from the linker */
+
+struct finding {
+    enum obstacle obstacle;
+    const char *what; /* follows the program's name; NULL if there is nothing to say */
+    const char *hint;
+};
+
+bool is_for_this_machine(const struct elf_file *file)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(file->elf, &header) && header.e_machine == __ehdr_start.e_machine &&
+           header.e_ident[EI_CLASS] == __ehdr_start.e_ident[EI_CLASS];
+}
+
+static bool can_execute(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+static char *find_in_path(const char *name)
+{
+    if (strchr(name, '/'))
+        return can_execute(name) ? xstrdup(name) : NULL;
+    const char *folders = getenv("PATH");
+    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
+        int size = (int)strcspn(at, ":");
+        char *path = xasprintf("%.*s%s%s", size, at, size ? "/" : "./", name);
+        if (can_execute(path))
+            return path;
+        free(path);
+        at += size;
+        if (!*at)
+            return NULL;
+    }
+}
+
+/* Returns NULL for anything but a script. "#!/usr/bin/env NAME" stands for NAME. */
+static char *interpreter_of(const char *path)
+{
+    char line[SCRIPT_LINE_LIMIT] = "", *rest;
+    int fd = open_regular_file(NULL, path, &(struct stat){0});
+    if (fd < 0)
+        return NULL;
+    bool is_script = read(fd, line, sizeof line - 1) > 2 && starts_with(line, "#!");
+    close(fd);
+    *strchrnul(line, '\n') = '\0';
+    const char *word = is_script ? strtok_r(line + 2, " \t", &rest) : NULL;
+    if (word && strcmp(file_name_of(word), "env") == 0) {
+        do
+            word = strtok_r(NULL, " \t", &rest);
+        while (word && (word[0] == '-' || strchr(word, '=')));
+    }
+    return word ? find_in_path(word) : NULL;
+}
+
+/* The loader ignores LD_PRELOAD in a program that gains privileges by being executed. */
+static struct finding check_privileges(const char *path)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return (struct finding){0};
+    struct statvfs mount;
+    bool honoured = prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1 &&
+                    !(statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID));
+    bool setuid = file.st_mode & S_ISUID;
+    bool setgid = (file.st_mode & S_ISGID) && (file.st_mode & S_IXGRP);
+    const char *hint = "The loader ignores LD_PRELOAD for it. Profile a copy made with cp, as a "
+                       "user who has the rights that it needs.";
+    if (honoured && setuid && file.st_uid != getuid())
+        return (struct finding){OBSTACLE_NOT_LOADED, "is setuid, so it cannot be profiled", hint};
+    if (honoured && setgid && file.st_gid != getgid())
+        return (struct finding){OBSTACLE_NOT_LOADED, "is setgid, so it cannot be profiled", hint};
+    if (honoured && getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+        return (struct finding){OBSTACLE_NOT_LOADED,
+                                "has file capabilities, so it cannot be profiled", hint};
+    if (setuid)
+        return (struct finding){OBSTACLE_NONE,
+                                "is setuid, and can be profiled only because it gains no "
+                                "privileges in this run",
+                                NULL};
+    return (struct finding){0};
+}
+
+/* Finds a dynamic entry of a kind, whose text starts with `prefix`. */
+static bool has_dynamic_text(const struct elf_file *file, int kind, const char *prefix)
+{
+    Elf_Scn *section = elf_file_section(file, ".dynamic");
+    GElf_Shdr header;
+    GElf_Dyn entry;
+    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
+        const char *text =
+            entry.d_tag == kind ? elf_strptr(file->elf, header.sh_link, entry.d_un.d_val) : NULL;
+        if (text && starts_with(text, prefix))
+            return true;
+    }
+    return false;
+}
+
+static struct finding check_loading(const struct elf_file *file)
+{
+    if (!is_for_this_machine(file))
+        return (struct finding){OBSTACLE_NOT_LOADED,
+                                "is built for another architecture, so it cannot be profiled",
+                                "Preload a libheapprof.so that was built for that architecture."};
+    /* The loader itself has no interpreter either, and may be run by hand. */
+    if (!elf_file_segment(file, PT_INTERP, &(GElf_Phdr){0}) &&
+        !has_dynamic_text(file, DT_SONAME, "ld"))
+        return (struct finding){OBSTACLE_NOT_LOADED,
+                                "is statically linked, so it cannot be profiled",
+                                "No library can be preloaded into it. Link it dynamically."};
+    if (has_dynamic_text(file, DT_NEEDED, "libasan."))
+        return (struct finding){OBSTACLE_OWN_MALLOC,
+                                "uses AddressSanitizer, which refuses to run behind another malloc",
+                                "Build it without -fsanitize=address."};
+    return (struct finding){0};
+}
+
+static bool defines_allocator(const struct elf_file *file)
+{
+    static const char *const entries[] = {"malloc",           "je_malloc", "_rjem_malloc",
+                                          "_rjem_mallocx",    "tc_malloc", "mi_malloc",
+                                          "mi_malloc_aligned"};
+    struct symbol_table table = {0};
+    symbol_table_read(&table, file);
+    bool found = false;
+    array_each(symbol, &table.symbols) {
+        for (size_t i = 0; i < COUNT_OF(entries); i++)
+            found |= strcmp(symbol_name(&table, symbol), entries[i]) == 0;
+    }
+    symbol_table_free(&table);
+    return found;
+}
+
+static struct finding check_allocator(const struct elf_file *file)
+{
+    if (elf_file_section(file, ".go.buildinfo"))
+        return (struct finding){OBSTACLE_OWN_MALLOC,
+                                "is a Go program: only the allocations of its C code are seen",
+                                "For Go's own heap, use runtime/pprof; heapprof reads its files."};
+    if (defines_allocator(file))
+        return (struct finding){OBSTACLE_OWN_MALLOC,
+                                "has its own malloc linked in, and what that allocates is not seen",
+                                "Link the allocator as a shared library, or look at the memory "
+                                "that it maps with --heap mmap."};
+    return (struct finding){0};
+}
+
+static struct finding check(const char *path)
+{
+    struct finding privileges = check_privileges(path), finding = {0};
+    struct elf_file file;
+    if (privileges.obstacle == OBSTACLE_NONE && elf_file_open(&file, NULL, path)) {
+        finding = check_loading(&file);
+        if (!finding.what)
+            finding = check_allocator(&file);
+        elf_file_close(&file);
+    }
+    return finding.what ? finding : privileges;
+}
+
+enum obstacle warn_of_obstacle(const char *program)
+{
+    char *path = find_in_path(program), *interpreter;
+    int depth = 0;
+    for (; path && depth < INTERPRETER_LIMIT && (interpreter = interpreter_of(path)); depth++) {
+        free(path);
+        path = interpreter;
+    }
+    struct finding finding = path ? check(path) : (struct finding){0};
+    if (finding.what) {
+        char *message = depth > 0 ? xasprintf("%s, which runs %s, %s", path, program, finding.what)
+                                  : xasprintf("%s %s", program, finding.what);
+        print_warning(message, finding.hint);
+        free(message);
+    }
+    free(path);
+    return finding.obstacle;
+}

@@ -1,0 +1,180 @@
+#include "report/commands/run/summary.h"
+
+#include "report/base/terminal.h"
+#include "report/base/text.h"
+#include "report/base/units.h"
+#include "report/commands/command.h"
+#include "report/input/input.h"
+#include "report/output/state.h"
+#include "report/profile/functions.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SITES_SHOWN = 5, PATHS_SHOWN = 4, NAME_WIDTH = 56 };
+
+/* As the user would type it from here. */
+static char *typed_path(const char *path)
+{
+    char *here = getcwd(NULL, 0);
+    size_t size = here ? strlen(here) : 0;
+    if (here && strcmp(path, here) == 0)
+        path = ".";
+    else if (here && starts_with(path, here) && path[size] == '/' &&
+             !strchr("-0123456789", path[size + 1]))
+        path += size + 1;
+    free(here);
+    return shell_quoted(path);
+}
+
+static char *typed_paths(const struct run_recording *recordings, size_t count)
+{
+    char *list = typed_path(recordings[0].path);
+    for (size_t i = 1; i < count; i++) {
+        char *next = typed_path(recordings[i].path), *longer = xasprintf("%s %s", list, next);
+        free(next);
+        free(list);
+        list = longer;
+    }
+    return list;
+}
+
+static void print_next(const char *command, const char *inputs, const char *rest)
+{
+    fprintf(stderr, "  heapprof %s ", command);
+    print_text(stderr, inputs);
+    fprintf(stderr, "%s\n", rest);
+}
+
+static void print_next_commands(const struct run *run, const struct run_recordings *recordings,
+                                bool killed)
+{
+    size_t count = recordings->all.count;
+    bool by_folder = count > PATHS_SHOWN;
+    char *inputs = by_folder ? typed_path(run->folder) : typed_paths(recordings->all.items, count);
+    fprintf(stderr, "Next%s:\n",
+            by_folder && recordings->folder_has_others
+                ? " (the folder holds other runs too; run -o DIR keeps them apart)"
+                : "");
+    print_next(killed ? "leaks" : "explain", inputs, "");
+    print_next("report", inputs, " -o report.html");
+    free(inputs);
+}
+
+static void print_site(const struct view *view, const struct function_row *row, double total)
+{
+    fprintf(stderr, "  %10s %6s  %s", format_bytes(row->self.value).text,
+            format_percent(row->self.value, total).text, style(stderr, STYLE_BOLD));
+    char *name = text_fitted(view->names.items[row->name].text, NAME_WIDTH);
+    fprintf(stderr, "%s%s", name, style(stderr, STYLE_PLAIN));
+    free(name);
+    const struct frame *frame =
+        row->frame == NONE ? NULL : &view->profile->frames.items[row->frame];
+    if (frame && frame->file[0] && frame->line) {
+        fprintf(stderr, "  %s", style(stderr, STYLE_DIM));
+        print_text(stderr, file_name_of(frame->file));
+        fprintf(stderr, ":%u%s", frame->line, style(stderr, STYLE_PLAIN));
+    }
+    fputc('\n', stderr);
+}
+
+static void print_sites(const struct profile *profile, enum metric metric)
+{
+    struct view view;
+    if (!view_open(&view, profile, &(struct selection){.metric = metric}, &(struct error){0}))
+        return;
+    struct estimate *estimates = view_estimates(&view);
+    struct function_table table = function_table_of(&view, estimates);
+    double total = table.total.value;
+    if (total <= 0)
+        fputs("No allocations were sampled.\n", stderr);
+    else if (metric == METRIC_LIVE)
+        fprintf(stderr, "%s was live at the end, most of it from:\n", format_bytes(total).text);
+    else
+        fprintf(stderr, "%s was allocated, most of it by:\n", format_bytes(total).text);
+    for (size_t i = 0; i < table.rows.count && i < SITES_SHOWN; i++) {
+        if (table.rows.items[i].self.value > 0)
+            print_site(&view, &table.rows.items[i], total);
+    }
+    array_free(&table.rows);
+    free(estimates);
+    view_close(&view);
+}
+
+/* The reader makes a warning of each note. */
+static void drop_own_malloc_warnings(struct profile *profile)
+{
+    const char *sentence = NULL;
+    array_each(process, &profile->processes) {
+        array_each(note, &process->notes)
+            sentence = strcmp(note->key, NOTE_OWN_MALLOC) == 0 ? note->value : sentence;
+    }
+    size_t kept = 0;
+    array_each(warning, &profile->warnings) {
+        if (!sentence || !ends_with(warning->message, sentence))
+            profile->warnings.items[kept++] = *warning;
+    }
+    profile->warnings.count = kept;
+}
+
+static void read_recordings(struct profile *profile, const struct run_recordings *recordings,
+                            enum obstacle warned_of)
+{
+    array_each(recording, &recordings->all) {
+        struct error error = {0};
+        if (!read_input_file(profile, recording->path, &error))
+            profile_warn(profile, error.hint, "%s", error.message);
+    }
+    if (warned_of == OBSTACLE_OWN_MALLOC)
+        drop_own_malloc_warnings(profile);
+    struct symbolizer *symbolizer = symbolizer_new(&(struct symbol_options){0});
+    symbolize(symbolizer, profile);
+    symbolizer_free(symbolizer);
+    progress_end();
+}
+
+static void print_headline(const struct run *run, const char *program, size_t processes)
+{
+    fputs("heapprof: ", stderr);
+    print_text(stderr, file_name_of(program));
+    if (WIFSIGNALED(run->wait_status))
+        fprintf(stderr, " was killed by %s", signal_name(WTERMSIG(run->wait_status)).text);
+    else
+        fprintf(stderr, " exited with status %d", WEXITSTATUS(run->wait_status));
+    fprintf(stderr, " after %s", format_duration(run->end - run->start).text);
+    if (processes > 1)
+        fprintf(stderr, ", leaving %zu recordings", processes);
+    fputs(".\n", stderr);
+}
+
+void print_summary(const struct run *run, const struct run_recordings *recordings,
+                   const char *program, enum obstacle warned_of)
+{
+    if (recordings->all.count == 0) {
+        char *message = xasprintf("%s left no recording in %s", program, run->folder);
+        if (warned_of != OBSTACLE_NOT_LOADED)
+            print_warning(message, "It may have failed before the library was loaded.");
+        free(message);
+        return;
+    }
+    struct profile profile = {0};
+    read_recordings(&profile, recordings, warned_of);
+    /* That is how the OOM killer ends a process, and then what it held matters most. */
+    bool killed = WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == SIGKILL;
+    print_headline(run, program, recordings->all.count);
+    if (profile.processes.count > 0)
+        print_sites(&profile, killed ? METRIC_LIVE : METRIC_ALLOC);
+    print_warnings(&profile);
+    print_next_commands(run, recordings, killed);
+    profile_free(&profile);
+}
+
+void print_job_summary(const struct run *run)
+{
+    char *folder = typed_path(run->folder), *shown = text_printable(folder);
+    fprintf(stderr, "heapprof: each rank left a recording. Next: heapprof top %s --by rank\n",
+            shown);
+    free(shown);
+    free(folder);
+}
