@@ -1,8 +1,8 @@
 #include "report/output/http.h"
 
+#include "report/base/endpoint.h"
 #include "report/base/memory.h"
 
-#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,9 +74,8 @@ bool http_url_has_credentials(const char *url)
 bool http_url_is_loopback(const char *url)
 {
     char *host = part_of(url, CURLUPART_HOST);
-    unsigned char address[4];
-    bool is = strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0 ||
-              (inet_pton(AF_INET, host, address) == 1 && address[0] == IN_LOOPBACKNET);
+    struct endpoint endpoint;
+    bool is = endpoint_parse(host, &endpoint) && host_is_loopback(endpoint.host);
     free(host);
     return is;
 }

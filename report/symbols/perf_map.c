@@ -1,8 +1,8 @@
 /* Each line is "START SIZE name", in hex. Code is moved and freed, so later lines override. */
 #include "report/symbols/perf_map.h"
 
+#include "report/input/running.h"
 #include "report/symbols/elf_file.h"
-#include "report/symbols/running.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "report/symbols/symbolize.h"
 
+#include "report/input/running.h"
 #include "report/symbols/advice.h"
 #include "report/symbols/names.h"
 #include "report/symbols/perf_map.h"
-#include "report/symbols/running.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "report/symbols/running.h"
+#include "report/input/running.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Finds a recording's process on this machine. */
-#ifndef SYMBOLS_RUNNING_H
-#define SYMBOLS_RUNNING_H
+#ifndef INPUT_RUNNING_H
+#define INPUT_RUNNING_H
 
 #include "report/profile/profile.h"
 

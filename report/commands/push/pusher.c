@@ -1,0 +1,283 @@
+#include "report/commands/push/pusher.h"
+
+#include "report/base/terminal.h"
+#include "report/commands/warn_once.h"
+#include "report/input/outside.h"
+
+#include <math.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#define LAST_ROUND_SECONDS 5.0
+
+enum { MOST_FAILURES_IN_A_ROW = 3 }; /* then it is the server, and the round ends */
+
+/* What is kept of a file from one round to the next. */
+struct followed {
+    bool settled; /* no more will come of it, unless it is replaced */
+    bool failed;
+    ino_t inode;
+    struct timespec modified;
+    struct vitals outside;
+};
+
+struct followed_files {
+    struct map paths;
+    ARRAY(struct followed) files;
+};
+
+struct pusher {
+    const struct invocation *invocation;
+    struct push_settings *settings;
+    void *sink;
+    struct symbolizer *symbolizer;
+    struct followed_files followed;
+    struct map warnings, failures; /* messages that were printed */
+};
+
+static volatile sig_atomic_t stop_asked;
+static double deadline = INFINITY;
+
+struct pusher *pusher_new(const struct invocation *invocation, struct push_settings *settings,
+                          struct error *error)
+{
+    void *sink = settings->kind->open(settings, error);
+    if (!sink)
+        return NULL;
+    struct pusher *pusher = xcalloc(1, sizeof *pusher);
+    *pusher = (struct pusher){invocation, settings, sink,
+                              .symbolizer = symbolizer_new(&invocation->symbols)};
+    return pusher;
+}
+
+static void followed_free(struct followed_files *followed)
+{
+    map_free(&followed->paths);
+    array_free(&followed->files);
+}
+
+void pusher_free(struct pusher *pusher)
+{
+    if (!pusher)
+        return;
+    pusher->settings->kind->close(pusher->sink);
+    symbolizer_free(pusher->symbolizer);
+    followed_free(&pusher->followed);
+    map_free(&pusher->warnings);
+    map_free(&pusher->failures);
+    free(pusher);
+}
+
+/* Leaves the view without a process if the tags leave this one out. */
+static bool open_view(struct view *view, const struct profile *profile, struct selection selection,
+                      struct error *error)
+{
+    if (view_open(view, profile, &selection, error))
+        return true;
+    bool has_tags = selection.tag_count > 0;
+    selection.tag_count = 0;
+    if (!has_tags || !view_open(view, profile, &selection, error))
+        return false;
+    view->processes.count = 0;
+    return true;
+}
+
+static enum push_result push_profile(struct pusher *pusher, struct profile *profile,
+                                     struct error *error)
+{
+    const struct process *process = &profile->processes.items[0];
+    if (process->unitless) {
+        error_set(error, "%s: it is no heap profile: its values are not bytes", process->path);
+        return PUSH_REJECTED;
+    }
+    symbolize(pusher->symbolizer, profile);
+    array_each(warning, &profile->warnings)
+        warn_once(&pusher->warnings, warning->message, warning->hint);
+
+    struct view view;
+    if (!open_view(&view, profile, pusher->invocation->selection, error))
+        return PUSH_REJECTED;
+    enum push_result result = view.processes.count > 0
+                                  ? pusher->settings->kind->send(pusher->sink, &view, error)
+                                  : PUSH_LEFT_OUT;
+    view_close(&view);
+    return result;
+}
+
+static enum push_result push_file(struct pusher *pusher, const struct input_file *file,
+                                  struct followed *followed, struct error *error)
+{
+    struct profile profile = {0};
+    enum push_result result = PUSH_UNREADABLE;
+    if (read_input_file(&profile, file->path, error)) {
+        struct process *process = &profile.processes.items[0];
+        freshen_vitals(process, &followed->outside);
+        /* A snapshot that was saved beside its recording would count the same memory twice. */
+        bool is_copy = file->from_folder && process->state == PROCESS_SNAPSHOT;
+        result = is_copy ? PUSH_LEFT_OUT : push_profile(pusher, &profile, error);
+        followed->settled = process->state != PROCESS_RUNNING &&
+                            (result <= PUSH_LEFT_OUT || result == PUSH_REJECTED);
+    }
+    followed->failed = result > PUSH_LEFT_OUT;
+    profile_free(&profile);
+    return result;
+}
+
+/* Carries over what the last round knew of a file, unless another has taken its place. */
+static struct followed *follow(struct pusher *pusher, const struct followed_files *before,
+                               const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    struct followed followed = {.inode = status.st_ino, .modified = status.st_mtim};
+    uint32_t index = map_find(&before->paths, path, strlen(path));
+    if (index != MAP_ABSENT) {
+        const struct followed *known = &before->files.items[index];
+        bool rewritten =
+            memcmp(&known->modified, &followed.modified, sizeof followed.modified) != 0;
+        if (known->inode == followed.inode && !(known->settled && rewritten))
+            followed = *known;
+        followed.modified = status.st_mtim;
+    }
+    bool added;
+    index = map_intern(&pusher->followed.paths, path, strlen(path), &added);
+    if (added)
+        array_push(&pusher->followed.files, followed);
+    return &pusher->followed.files.items[index];
+}
+
+static bool is_cancelled(const struct pusher *pusher)
+{
+    return pusher->settings->cancelled && pusher->settings->cancelled();
+}
+
+static bool is_outage(enum push_result result)
+{
+    return result == PUSH_UNAVAILABLE || result == PUSH_REFUSED;
+}
+
+static void report_failure(struct pusher *pusher, enum push_result result,
+                           const struct error *error)
+{
+    if (stop_asked && deadline == INFINITY)
+        return; /* cut short on purpose, and the last round tries it again */
+    warn_once(is_outage(result) ? &pusher->failures : &pusher->warnings, error->message,
+              error->hint);
+}
+
+static void end_round(struct pusher *pusher, struct round *round, bool saw_outage)
+{
+    struct error error;
+    const struct sink_kind *kind = pusher->settings->kind;
+    if (kind->end_round && !kind->end_round(pusher->sink, &error)) {
+        report_failure(pusher, PUSH_UNAVAILABLE, &error);
+        round->failed += round->sent;
+        round->sent = 0;
+        saw_outage = true;
+    }
+    progress_end();
+    if (!saw_outage && round->sent > 0 && pusher->failures.keys.count > 0) {
+        print_error("the server takes data again", NULL);
+        map_free(&pusher->failures);
+    }
+}
+
+struct round pusher_round(struct pusher *pusher, const struct input_files *files)
+{
+    struct followed_files before = pusher->followed;
+    pusher->followed = (struct followed_files){0};
+    struct round round = {0};
+    size_t retries = pusher->settings->retries, failures_in_a_row = 0;
+    bool saw_outage = false;
+
+    for (size_t i = 0; i < files->files.count; i++) {
+        struct followed *followed = follow(pusher, &before, files->files.items[i].path);
+        if (!followed->settled) {
+            followed->failed = failures_in_a_row >= MOST_FAILURES_IN_A_ROW || is_cancelled(pusher);
+        }
+        if (!followed->settled && !followed->failed) {
+            struct error error;
+            progress_show("Pushing", i, files->files.count);
+            enum push_result result = push_file(pusher, &files->files.items[i], followed, &error);
+            if (followed->failed)
+                report_failure(pusher, result, &error);
+            round.sent += result == PUSH_SENT;
+            round.unchanged += result == PUSH_NOTHING_NEW;
+            saw_outage = saw_outage || is_outage(result);
+            failures_in_a_row = is_outage(result) ? failures_in_a_row + 1 : 0;
+            pusher->settings->retries = failures_in_a_row > 0 ? 0 : retries;
+        }
+        round.failed += followed->failed;
+        round.open += !followed->settled;
+    }
+    pusher->settings->retries = retries;
+    followed_free(&before);
+    end_round(pusher, &round, saw_outage);
+    return round;
+}
+
+static void ask_to_stop(int signal)
+{
+    (void)signal;
+    stop_asked = true;
+}
+
+static bool must_stop(void)
+{
+    return deadline == INFINITY ? stop_asked : monotonic_seconds() > deadline;
+}
+
+/* The handlers act once, so that a second signal ends the command at once. */
+static sigset_t catch_stop_signals(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESETHAND | SA_RESTART};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        struct sigaction old;
+        sigaction(signals[i], NULL, &old);
+        if (old.sa_handler == SIG_IGN) /* as under nohup */
+            continue;
+        sigaction(signals[i], &action, NULL);
+        sigaddset(&set, signals[i]);
+    }
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    return set;
+}
+
+static void pause_until(double time, const sigset_t *stop_signals)
+{
+    sigset_t usual;
+    sigprocmask(SIG_BLOCK, stop_signals, &usual);
+    for (double left; !stop_asked && (left = fmin(time - monotonic_seconds(), 3600)) > 0;)
+        pselect(0, NULL, NULL, NULL, &(struct timespec){left, fmod(left, 1) * 1e9}, &usual);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+}
+
+struct round pusher_follow(struct pusher *pusher,
+                           bool (*list)(void *context, struct input_files *files), void *context)
+{
+    sigset_t stop_signals = catch_stop_signals();
+    pusher->settings->cancelled = must_stop;
+    progress_disable();
+    for (;;) {
+        double start = monotonic_seconds();
+        bool is_last = stop_asked;
+        if (is_last) {
+            deadline = start + LAST_ROUND_SECONDS;
+            pusher->settings->retries = 1;
+        }
+        struct input_files files = {0};
+        bool may_grow = list(context, &files);
+        struct round round = pusher_round(pusher, &files);
+        input_files_free(&files);
+        if (is_last || (!may_grow && round.open == 0))
+            return round;
+        /* A slow round is still followed by a rest, which is left to the profiled programs. */
+        double took = monotonic_seconds() - start;
+        pause_until(start +
+                        fmax(pusher->settings->every, took + fmin(took, pusher->settings->every)),
+                    &stop_signals);
+    }
+}

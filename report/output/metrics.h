@@ -1,0 +1,83 @@
+/* One process as a few numbers, for the systems that keep time series. */
+#ifndef OUTPUT_METRICS_H
+#define OUTPUT_METRICS_H
+
+#include "report/profile/view.h"
+
+/* Stands for all the functions that have no series of their own. */
+#define OTHER_SITES "[other]"
+
+enum figure_id {
+    FIGURE_LIVE_BYTES,
+    FIGURE_LIVE_OBJECTS,
+    FIGURE_ALLOCATED_BYTES, /* these two count from the process's start */
+    FIGURE_ALLOCATED_OBJECTS,
+    FIGURE_COUNT
+};
+
+/* "live_bytes", ... */
+const char *figure_key(enum figure_id figure);
+
+/* False if the process's file cannot give this figure. */
+bool process_has_figure(const struct process *process, enum figure_id figure);
+
+/* A heap, or a function that allocates. */
+struct metric_row {
+    const char *name;
+    double figures[FIGURE_COUNT];
+};
+
+/* Whole, never negative, and within 64 bits. */
+double row_figure(const struct metric_row *row, enum figure_id figure);
+
+/* A process's figures at one time, which only moves forward. */
+struct metrics {
+    const struct view *view;
+    uint32_t process;
+    double time;
+    struct metric_row heaps[HEAP_COUNT]; /* one that was never used has no name */
+    ARRAY(struct metric_row) sites;      /* every function that allocated */
+    struct map site_index;
+};
+
+void metrics_start(struct metrics *metrics, const struct view *view, uint32_t process);
+void metrics_advance(struct metrics *metrics, double time);
+void metrics_free(struct metrics *metrics);
+
+struct metric_rows {
+    ARRAY(struct metric_row) rows;
+};
+
+/* Returns the sites that have a series, and last the sum of the rest; the caller frees the array.
+ *
+ * The `top` sites by live bytes, and by allocated bytes, join `chosen` (a set of 64-bit hashes of
+ * names) and keep their series from then on. So that a shifting top makes no endless series, that
+ * stops at 4 * top. A last `top` places are kept for a site that comes to hold a tenth of the live
+ * heap, as a late leak does. */
+struct metric_rows metrics_choose_sites(const struct metrics *metrics, size_t top,
+                                        struct map *chosen);
+
+/* The tags that a series carries. All zeros is an empty one. */
+struct labels {
+    ARRAY(struct pair) pairs;
+    struct strings texts;
+};
+
+/* Makes the key fit [A-Za-z_][A-Za-z0-9_]* and the value one short printable line. Does nothing if
+ * the value is empty, the key is taken, or there are too many. */
+void labels_add(struct labels *labels, const char *key, const char *value);
+
+/* Adds `program`, `pid`, the `extra` tags and the process's own. A tag whose key is `reserved` (a
+ * list that ends with NULL) or taken by the first two gets "tag_" before it. */
+void labels_add_process(struct labels *labels, const struct process *process,
+                        const struct pair *extra, size_t extra_count, const char *const *reserved);
+
+void labels_free(struct labels *labels);
+
+/* A function's name as a label's value. A long one is cut, and stays distinct. The caller frees. */
+char *site_label(const char *name);
+
+/* Puts '_' for each byte that is neither an ASCII letter or digit nor among `others`. */
+void keep_only_word_characters(char *text, const char *others);
+
+#endif
