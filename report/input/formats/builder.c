@@ -3,6 +3,7 @@
 #include "report/base/text.h"
 #include "report/base/units.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 
@@ -147,10 +148,9 @@ static bool spend_on_stack(struct builder *builder, const struct stack *traits)
         depth += frame_count > 0 ? frame_count : 1;
         name_size += *name_size_of(builder, *location);
     }
-    return check_depth(builder, depth) && spend(builder, BUDGET_STACKS, 1) &&
-           spend(builder, BUDGET_FRAMES, depth) && spend(builder, BUDGET_NAMES, name_size) &&
-           spend_on(builder, traits->thread) && spend_on(builder, traits->labels) &&
-           spend_on(builder, traits->type);
+    return check_depth(builder, depth) && spend(builder, BUDGET_FRAMES, depth) &&
+           spend(builder, BUDGET_NAMES, name_size) && spend_on(builder, traits->thread) &&
+           spend_on(builder, traits->labels) && spend_on(builder, traits->type);
 }
 
 static void reverse_stack(struct builder *builder)
@@ -176,7 +176,8 @@ static bool is_credible(struct amount amount)
 void builder_add_stack(struct builder *builder, enum stack_order order, struct stack traits,
                        struct figures figures)
 {
-    if (builder->failed || (is_nothing(figures.allocated) && is_nothing(figures.live)))
+    if (!spend(builder, BUDGET_STACKS, 1) ||
+        (is_nothing(figures.allocated) && is_nothing(figures.live)))
         return;
     if (!is_credible(figures.allocated) || !is_credible(figures.live))
         builder_fail(builder, "has a figure that does not fit in 64 bits");
@@ -223,12 +224,10 @@ struct amount sampled_amount(double bytes, double objects, double interval)
 
 char *next_line(struct lines *lines)
 {
-    for (char *line; (line = take_line(&lines->rest));) {
-        lines->number++;
-        if (line[0] != '\0')
-            return line;
-    }
-    return NULL;
+    for (; isspace((unsigned char)*lines->rest); lines->rest++)
+        lines->number += *lines->rest == '\n';
+    lines->number++;
+    return take_line(&lines->rest);
 }
 
 void builder_skip_line(struct builder *builder, const struct lines *lines)

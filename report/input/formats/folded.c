@@ -62,7 +62,7 @@ static struct survey survey_lines(const char *text)
 {
     struct survey survey = {0};
     for (const char *end; *text && survey.stacks + survey.others < SNIFFED_LINES;
-         text = *end ? end + 1 : end) {
+         text = end + strspn(end, "\n")) {
         end = strchrnul(text, '\n');
         struct span line = trimmed(text, end);
         double value;

@@ -7,6 +7,7 @@
 enum { HEAD_SIZE = 1024 };
 
 #define RECORD_INSTEAD "Record the program instead: heapprof run -- PROGRAM"
+#define CONVERT_HEAPTRACK "heaptrack_print FILE --flamegraph-cost-type peak -F FILE.folded"
 #define DECOMPRESS "Decompress it first. Only gzip is read directly."
 
 /* A pattern is a shell's, and is matched against the head of the file with '~' for each zero. */
@@ -14,7 +15,7 @@ static const struct {
     const char *pattern, *what, *hint;
 } KINDS[] = {
     {"v [0-9][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*\n[xXI] *", "a heaptrack recording",
-     "Convert it: heaptrack_print FILE --flamegraph-cost-type peak -F FILE.folded"},
+     "Convert it: " CONVERT_HEAPTRACK},
     {"desc: *\ncmd: *\ntime_unit: *", "a Valgrind massif file",
      "Read it with ms_print. " RECORD_INSTEAD},
     {"{\"dhatFileVersion\"*", "a Valgrind DHAT file", RECORD_INSTEAD},
@@ -39,7 +40,8 @@ static const struct {
      "a program, library or core file", "To record a program: heapprof run -- PROGRAM"},
     {"<![Dd][Oo][Cc][Tt][Yy][Pp][Ee] *", "a web page", "Name the profile that it was made from."},
     {"<?xml *", "an SVG or XML file", "Name the profile that it was made from."},
-    {"\x28\xb5\x2f\xfd*", "a heaptrack recording or another zstd file", DECOMPRESS},
+    {"\x28\xb5\x2f\xfd*", "a heaptrack recording or another zstd file",
+     "If it is heaptrack's: " CONVERT_HEAPTRACK "; else decompress it."},
     {"\xfd"
      "7zXZ~*",
      "an xz file", DECOMPRESS},
