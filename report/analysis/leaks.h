@@ -40,10 +40,10 @@ struct lookalike {
 struct suppressions; /* suppressions.h */
 
 struct leaks {
-    ARRAY(struct leak) found;      /* fastest first */
-    ARRAY(struct leak) suppressed; /* the same */
+    ARRAY(struct leak) found, suppressed; /* fastest first */
     ARRAY(struct lookalike) lookalikes;
     const char *unjudged; /* why no run could be judged ("the run is too short"), or NULL */
+    bool undated; /* some snapshots have no times, so their rates are for each snapshot */
     size_t run_count, short_run_count; /* those judged, and those too short */
     size_t site_count;                 /* how many sites were tested */
     double duration;                   /* of the longest run */

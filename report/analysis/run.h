@@ -1,0 +1,63 @@
+/* One history in which to look for leaks: a recorded process, or a series of snapshots of one. Its
+ * changes are sorted by call path, so that the curve of any set of paths is quick to draw. */
+#ifndef ANALYSIS_RUN_H
+#define ANALYSIS_RUN_H
+
+#include "report/profile/view.h"
+
+struct event {
+    uint32_t step;   /* index into run.times */
+    uint32_t bucket; /* of a free's age; NONE for an allocation */
+    double bytes, variance; /* what was allocated or freed */
+};
+
+/* One call path's events, in order of time. */
+struct track {
+    uint32_t path;
+    size_t first_event, event_count;
+    double allocated, objects;
+    struct estimate held; /* the most that was live in the run's last stretch */
+};
+
+struct run {
+    uint32_t process; /* the last, for a series of snapshots */
+    bool of_snapshots;
+    bool undated; /* its snapshots have no times, and stand a second apart */
+    bool over;    /* the process has ended */
+    double start, end;
+    double busy_until; /* before `end` if the process went idle after real work */
+    double exit_from;  /* from here on, a fall may be a clean-up on the way out */
+    double interval;
+    double peak; /* of all its live bytes */
+    ARRAY(double) times;
+    ARRAY(struct track) tracks;
+    ARRAY(struct event) events;
+};
+
+/* The processes of one run, in order of time. */
+struct run_members {
+    ARRAY(uint32_t) processes;
+};
+
+struct run_list {
+    ARRAY(struct run_members) runs;
+};
+
+/* Leaves out the inputs that do not say what is live. */
+struct run_list run_list_of(const struct view *view);
+void run_list_free(struct run_list *list);
+
+/* Reads up to the view's selected time. */
+void run_read(const struct view *view, const struct run_members *members, struct run *run);
+void run_free(struct run *run);
+
+/* A set of tracks: a place in the program that may leak. */
+struct site {
+    const struct track **tracks;
+    size_t count;
+};
+
+/* The site's live bytes after everything up to `time`. */
+struct estimate site_live_at(const struct run *run, struct site site, double time);
+
+#endif
