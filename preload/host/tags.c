@@ -1,4 +1,4 @@
-#include "preload/tags.h"
+#include "preload/host/tags.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,32 @@
+/* A 64-bit hash, good enough to stand for what it hashes: among a million stacks, the chance that
+ * any two share one is 3 in 100 million. */
+#ifndef PRELOAD_HASH_H
+#define PRELOAD_HASH_H
+
+#include <stdint.h>
+#include <string.h>
+
+static inline uint64_t hash_add(uint64_t hash, uint64_t word)
+{
+    unsigned __int128 product =
+        (unsigned __int128)(hash ^ word ^ 0x243f6a8885a308d3ULL) * 0x9e3779b97f4a7c15ULL;
+    return (uint64_t)product + (uint64_t)(product >> 64);
+}
+
+/* NULL counts as "". */
+static inline uint64_t hash_add_text(uint64_t hash, const char *text)
+{
+    size_t size = text ? strlen(text) : 0;
+    hash = hash_add(hash_add(hash, 0), size);
+    for (size_t done = 0; done < size; done += sizeof hash) {
+        uint64_t word = 0;
+        if (size - done >= sizeof word)
+            memcpy(&word, text + done, sizeof word);
+        else
+            memcpy(&word, text + done, size - done);
+        hash = hash_add(hash, word);
+    }
+    return hash;
+}
+
+#endif

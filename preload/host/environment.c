@@ -1,0 +1,95 @@
+#include "preload/host/environment.h"
+
+#include "format/text.h"
+#include "preload/base/compiler.h"
+#include "preload/base/sys.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+/* The loader's pointer to argc, which argv and the variables follow. */
+extern void *__libc_stack_end;
+
+static char settings_text[4 * PATH_MAX];
+static size_t settings_size;
+static char *handed_down[16];
+static size_t handed_down_count;
+
+char *const *host_arguments(void)
+{
+    return (char *const *)__libc_stack_end + 1;
+}
+
+char *const *host_variables(void)
+{
+    return environ ? environ : host_arguments() + *(const long *)__libc_stack_end + 1;
+}
+
+const char *host_variable(const char *name)
+{
+    for (char *const *entry = host_variables(); *entry; entry++) {
+        const char *rest = after_prefix(*entry, name);
+        if (rest && *rest == '=')
+            return rest[1] ? rest + 1 : NULL;
+    }
+    return NULL;
+}
+
+void hand_down(const char *name, const char *value)
+{
+    if (handed_down_count == COUNT_OF(handed_down) || settings_size == sizeof settings_text)
+        return;
+    struct fixed_text entry =
+        fixed_text_in(settings_text + settings_size, sizeof settings_text - settings_size);
+    append(&entry, name);
+    append(&entry, "=");
+    append(&entry, value);
+    if (entry.cut)
+        return;
+    handed_down[handed_down_count++] = entry.start;
+    settings_size += entry.size + 1;
+}
+
+static char **place_for(char **variables, const char *entry)
+{
+    size_t name_size = strcspn(entry, "=") + 1;
+    while (*variables && strncmp(*variables, entry, name_size) != 0)
+        variables++;
+    return variables;
+}
+
+/* An equal entry stays, because servers find room for their title by where the strings lie. */
+static void replace(char **place, char *entry)
+{
+    if (!*place || strcmp(*place, entry) != 0)
+        *place = entry;
+}
+
+void environment_publish(void)
+{
+    if (!environ)
+        return;
+    size_t count = 0, missing = 0;
+    while (environ[count])
+        count++;
+    /* In place where possible: Go reads the kernel's array, not `environ`. */
+    for (size_t i = 0; i < handed_down_count; i++) {
+        char **place = place_for(environ, handed_down[i]);
+        if (*place)
+            replace(place, handed_down[i]);
+        else
+            missing++;
+    }
+    if (missing == 0)
+        return;
+
+    /* Not from pages.h, because forked children need it too. */
+    long memory = SYS(SYS_mmap, 0, (count + missing + 1) * sizeof *environ, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (sys_failed(memory))
+        return;
+    char **longer = memcpy((void *)memory, environ, count * sizeof *environ);
+    for (size_t i = 0; i < handed_down_count; i++)
+        replace(place_for(longer, handed_down[i]), handed_down[i]);
+    environ = longer;
+}

@@ -1,0 +1,20 @@
+/* The host's arguments and variables. libc's own functions will not do: they are not ready before
+ * its constructor, and programs such as bash replace them. */
+#ifndef PRELOAD_ENVIRONMENT_H
+#define PRELOAD_ENVIRONMENT_H
+
+/* As the kernel passed them. Read them early: servers overwrite them with a title. */
+char *const *host_arguments(void);
+
+char *const *host_variables(void);
+
+/* Returns NULL if the variable is missing or empty. */
+const char *host_variable(const char *name);
+
+/* Sets a variable for the host's descendants, once environment_publish has been called. */
+void hand_down(const char *name, const char *value);
+
+/* From the constructor, when libc has set `environ` up and the program has not yet read it. */
+void environment_publish(void);
+
+#endif

@@ -1,0 +1,45 @@
+/* The functions that the host would have called without us: what RTLD_NEXT would find. */
+#ifndef PRELOAD_NEXT_H
+#define PRELOAD_NEXT_H
+
+#include "preload/base/compiler.h"
+
+#include <link.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* clang-format off */
+#define NEXT_FUNCTIONS(X) \
+    X(malloc) X(calloc) X(realloc) X(free) \
+    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
+    X(mmap) X(munmap) X(mremap) X(mprotect) X(brk) X(sbrk) \
+    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
+    X(prctl) X(syscall) X(pthread_setname_np) X(_exit)
+/* clang-format on */
+
+#define NEXT_FIELD(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+
+struct next {
+    NEXT_FUNCTIONS(NEXT_FIELD)
+    const struct link_map *allocator; /* the image that malloc is from; set last */
+};
+
+/* Until it is filled in, only `free` may be called. Each thread's first allocation takes the slow
+ * path, which fills it in, so the fast paths need no test. */
+extern HIDDEN struct next next;
+
+void next_resolve(void);
+
+static inline const struct next *resolved_next(void)
+{
+    if (unlikely(!next.allocator))
+        next_resolve();
+    return &next;
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* Points the callers of a library's functions at wrappers, without exporting those names. */
+#ifndef PRELOAD_REDIRECT_H
+#define PRELOAD_REDIRECT_H
+
+#include <link.h>
+
+struct redirection {
+    const char *name;
+    void *wrapper;
+    void *real; /* the address of a function pointer, which is set first */
+};
+
+/* Skips names that the library lacks. If its pages cannot be made writable, nothing changes. */
+void redirect(const struct link_map *library, const struct redirection *list, size_t count);
+
+#endif
