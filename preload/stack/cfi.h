@@ -1,0 +1,35 @@
+/* Reads a module's call frame information (.eh_frame; DWARF 5 section 6.4 and the LSB), and boils
+ * the rules at one address down to a recipe for finding the caller. It keeps no state.
+ *
+ * A stack trace needs only three registers: the stack pointer, the frame pointer and the return
+ * address. Rules that need another one, which compilers do not emit at a call, give no recipe. */
+#ifndef PRELOAD_CFI_H
+#define PRELOAD_CFI_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum recipe_kind {
+    RECIPE_NONE,      /* no usable rules: follow the frame pointer and hope */
+    RECIPE_CALL,      /* the usual shape: all offsets are from the CFA, which is sp or fp + n */
+    RECIPE_GENERAL,   /* a realigned stack */
+    RECIPE_SIGNAL,    /* the caller was interrupted, so its address is not a return address */
+    RECIPE_OUTERMOST, /* there is no caller */
+};
+
+/* BASE_NONE says that the frame pointer was not saved, so the caller has the same. */
+enum base { BASE_SP, BASE_FP, BASE_CFA, BASE_NONE };
+
+/* The CFA, the canonical frame address, is the caller's stack pointer. It is base + offset, or
+ * the word stored there. The other two are always words stored at base + offset. */
+struct recipe {
+    int32_t cfa_offset, return_offset, fp_offset;
+    uint8_t kind : 3, cfa_is_stored : 1;
+    uint8_t cfa_base : 2, return_base : 2, fp_base : 2;
+    uint16_t module; /* not set here */
+};
+
+/* `index` is the module's .eh_frame_hdr, and `address` lies within an instruction. */
+struct recipe cfi_recipe(const void *index, uintptr_t address);
+
+#endif

@@ -1,0 +1,42 @@
+/* The programs and libraries that have appeared in a stack, numbered from 1. A library that is
+ * unloaded keeps its number, and another one at its address gets a new one. Safe from any thread,
+ * takes no loader lock, and is kept across fork. */
+#ifndef PRELOAD_MODULES_H
+#define PRELOAD_MODULES_H
+
+#include <link.h>
+#include <stdbool.h>
+
+enum { MODULE_LIMIT = 4096, BUILD_ID_LIMIT = 32 };
+
+struct module {
+    const char *path;
+    uintptr_t bias, start, end;
+    const void *unwind_index; /* .eh_frame_hdr, or NULL */
+    uint8_t build_id[BUILD_ID_LIMIT];
+    size_t build_id_size;
+    uint64_t file_size, modified; /* only without a build id */
+    bool permanent;               /* loaded at start-up, so never unloaded */
+    bool is_profiler;
+
+    /* To know it again. */
+    const void *build_id_address;
+    const void *first_byte;
+    uint64_t name_hash;
+};
+
+/* The module that holds this code now, or NO_MODULE. */
+unsigned module_holding(uintptr_t address);
+
+const struct module *module_numbered(unsigned number);
+
+/* Whether the code at this address still belongs to that module. */
+bool module_still_holds(unsigned number, uintptr_t address);
+
+/* The path of the program's own file. */
+const char *program_path(void);
+
+/* In a forked child. */
+void modules_reset_lock(void);
+
+#endif
