@@ -1,0 +1,21 @@
+/* Keeps the recording small by replacing runs of blocks with merged ones, a block's worth of work
+ * at a time, so that no allocation waits long. Takes no lock. */
+#ifndef PRELOAD_COMPACTION_H
+#define PRELOAD_COMPACTION_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+void compaction_start(size_t block_size);
+
+/* After a block was added: sees whether there is now work to do. */
+void compaction_plan(uint64_t now, uint32_t stack_count);
+
+/* After each sample: may do one step. */
+void compaction_advance(uint64_t now);
+
+/* When a block found no room: works until some was freed. Returns false if none can be. */
+bool compaction_make_room(uint64_t now);
+
+#endif

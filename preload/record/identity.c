@@ -1,0 +1,98 @@
+#include "preload/record/identity.h"
+
+#include "format/records.h"
+#include "format/text.h"
+#include "preload/base/sys.h"
+#include "preload/host/command_line.h"
+#include "preload/host/environment.h"
+#include "preload/host/lineage.h"
+#include "preload/host/settings.h"
+#include "preload/host/tags.h"
+#include "preload/stack/modules.h"
+
+#include <sys/utsname.h>
+
+enum { IDENTITY_LIMIT = 16 * 1024, PROCESS_FACTS_ROOM = 512, COMMAND_LIMIT = 4096 };
+
+static uint8_t records[IDENTITY_LIMIT];
+static size_t size, shared_size, room = IDENTITY_LIMIT - PROCESS_FACTS_ROOM;
+
+static void add(enum record_kind kind, struct span key, struct span value)
+{
+    struct encoder out = encoder_of(records + size, room - size);
+    put_pair(&out, kind, key, value);
+    if (!out.failed)
+        size = out.at - records;
+}
+
+static void add_fact(const char *key, const char *value)
+{
+    add(RECORD_FACT, span_of(key), span_of(value));
+}
+
+static void add_number(const char *key, uint64_t value)
+{
+    char buffer[24];
+    struct fixed_text text = fixed_text_in(buffer, sizeof buffer);
+    append_number(&text, value);
+    add_fact(key, buffer);
+}
+
+static void add_tag(const char *key, const char *value)
+{
+    add(RECORD_TAG, span_of(key), span_of(value));
+}
+
+static struct span trimmed(const char *start, const char *end)
+{
+    while (start < end && (unsigned char)*start <= ' ')
+        start++;
+    while (start < end && (unsigned char)end[-1] <= ' ')
+        end--;
+    return (struct span){start, end - start};
+}
+
+static void add_users_tags(void)
+{
+    for (const char *tag = settings.tags; *(tag += strspn(tag, ", "));) {
+        const char *equals = tag + strcspn(tag, "="), *end = tag + strcspn(tag, ",");
+        add(RECORD_TAG, trimmed(tag, equals), trimmed(equals + 1, end));
+        tag = end;
+    }
+}
+
+void identity_gather(const char *allocator)
+{
+    static char command[COMMAND_LIMIT];
+    static struct utsname system;
+    SYS(SYS_uname, &system);
+    add_fact(FACT_PROGRAM, lineage.program);
+    add_fact(FACT_EXECUTABLE, program_path());
+    add(RECORD_FACT, span_of(FACT_COMMAND),
+        (struct span){command, command_line_to_keep(host_arguments(), settings.keep_arguments,
+                                                    command, sizeof command)});
+    add_fact(FACT_HOST, system.nodename);
+    add_fact(FACT_KERNEL, system.release);
+    add_fact(FACT_ARCHITECTURE, system.machine);
+    add_fact(FACT_ALLOCATOR, allocator);
+    add_number(FACT_CPUS, sys_processors());
+    add_number(FACT_INTERVAL, settings.interval);
+
+    add_tag("host", system.nodename);
+    tags_detect(host_arguments(), host_variables(), add_tag, hand_down);
+    add_users_tags();
+    shared_size = size;
+    room = IDENTITY_LIMIT;
+}
+
+struct span identity_records(void)
+{
+    size = shared_size;
+    add_number(FACT_PID, lineage.pid);
+    add_number(FACT_START, lineage.start_wall_us);
+    if (lineage.parent_pid) {
+        add_number(FACT_PARENT_PID, lineage.parent_pid);
+        add_fact(FACT_PARENT_PROGRAM, lineage.parent_program);
+    }
+    return (struct span){(const char *)records, size};
+}

@@ -1,0 +1,13 @@
+/* The records at the head of a recording: what the program is, and where it runs. */
+#ifndef PRELOAD_IDENTITY_H
+#define PRELOAD_IDENTITY_H
+
+#include "format/codec.h"
+
+/* Once for each executed program, before it can overwrite its arguments. */
+void identity_gather(const char *allocator);
+
+/* For this process. Lasts until the next call. */
+struct span identity_records(void);
+
+#endif

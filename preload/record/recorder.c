@@ -1,0 +1,253 @@
+#include "preload/record/recorder.h"
+
+#include "preload/base/lock.h"
+#include "preload/base/sys.h"
+#include "preload/host/failure.h"
+#include "preload/host/lineage.h"
+#include "preload/host/settings.h"
+#include "preload/host/thread.h"
+#include "preload/record/identity.h"
+#include "preload/record/journal.h"
+#include "preload/record/store.h"
+
+enum {
+    TINY_BYTES = 8 << 20,
+    TINY_LIFE_US = 1000 * 1000,
+    TEXT_LIMIT = 1024,
+    MARK_NAME_LIMIT = 200,
+    MARK_LIMIT = 4096,
+    FILE_BYTES_PER_MARK = 4096,
+};
+
+static struct recorder {
+    struct lock lock;
+    uint64_t now; /* never goes back */
+    uint64_t unsaved_bytes;
+    unsigned marks;
+    bool saved, has_noted_refusals, has_ended;
+} recorder;
+
+uint64_t recorder_clock(void)
+{
+    uint64_t now = sys_clock_us(CLOCK_MONOTONIC);
+    return now - LESSER(now, lineage.start_us);
+}
+
+bool recorder_start(void)
+{
+    recorder = (struct recorder){0};
+    ticks_start();
+    catalog_start();
+    return journal_start(identity_records());
+}
+
+static void write_pair(enum record_kind kind, const char *key, const char *value)
+{
+    struct encoder record = journal_begin(kind);
+    put_text(&record, span_of(key));
+    put_text(&record, (struct span){value, strnlen(value, TEXT_LIMIT)});
+    journal_end(&record);
+}
+
+static void write_ending(enum ending_kind kind, int code)
+{
+    struct ending ending = {kind, (uint8_t)code, recorder.now};
+    if (store_is_saved() && !recorder.has_ended)
+        store_publish(offsetof(struct file_header, ending), seal_ending(ending));
+    recorder.has_ended = kind == ENDING_STOPPED;
+}
+
+static inline bool begin(void)
+{
+    uint64_t now = recorder_clock();
+    if (unlikely(!lock_acquire(&recorder.lock)))
+        return false;
+    recorder.now = GREATER(recorder.now, now);
+    return true;
+}
+
+static void save(void)
+{
+    STORE_RELAXED(recorder.saved, store_save());
+}
+
+static COLD void note_refusals(void)
+{
+    if (!recorder.has_noted_refusals)
+        write_pair(
+            RECORD_NOTE, "samples-dropped",
+            "Some samples were dropped, because a thread was held up inside the profiler for "
+            "over two seconds. A few freed blocks may be shown as live.");
+    recorder.has_noted_refusals = true;
+}
+
+static inline void end(void)
+{
+    if (unlikely(!recorder.saved) &&
+        (recorder.unsaved_bytes >= TINY_BYTES || recorder.now >= TINY_LIFE_US || store_is_saved()))
+        save();
+    if (unlikely(lock_take_refusals()))
+        note_refusals();
+    if (likely(!is_stopped()))
+        journal_tend(recorder.now, catalog_stack_count());
+    if (unlikely(is_stopped()))
+        write_ending(ENDING_STOPPED, failure_code());
+    lock_release(&recorder.lock);
+}
+
+static NOINLINE void start_tick(enum tick_cause cause)
+{
+    recorder.now = tick_started(recorder.now, cause);
+    struct encoder record = journal_begin(RECORD_TICK);
+    put_number(&record, recorder.now);
+    put_number(&record, cause);
+    journal_end(&record);
+}
+
+static bool write_row(const struct row *row, bool after_peak)
+{
+    if (unlikely(tick_is_due(recorder.now)))
+        start_tick(TICK_DUE);
+    else if (unlikely(after_peak))
+        start_tick(TICK_AFTER_PEAK);
+    struct encoder record = journal_begin(RECORD_ROWS);
+    put_number(&record, recorder.now);
+    put_row(&record, row);
+    return journal_end(&record);
+}
+
+bool recorder_allocated(const struct stack *stack, struct weight weight, struct sample *sample)
+{
+    thread_refresh_context();
+    if (!begin())
+        return false;
+    struct row row = {catalog_stack(stack), CHANGE_ALLOCATED, weight};
+    bool recorded = row.stack != 0 && write_row(&row, false);
+    *sample = (struct sample){weight, recorder.now, row.stack, stack->heap};
+    ticks_count_allocation(stack->heap, &weight);
+    recorder.unsaved_bytes += weight.bytes;
+    end();
+    return recorded;
+}
+
+uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
+{
+    if (!begin())
+        return 0;
+    uint64_t now = recorder.now;
+    struct row row = {sample->stack, change_freed(now - sample->time_us, by_realloc),
+                      sample->weight};
+    write_row(&row, ticks_count_free(sample->heap, &sample->weight));
+    end();
+    return now;
+}
+
+frame_t recorder_named_frame(const struct frame_name *name)
+{
+    uint32_t number = 0;
+    if (begin()) {
+        number = catalog_named_frame(name);
+        end();
+    }
+    return frame_of(NAMED_FRAMES, number);
+}
+
+static void record_pair(enum record_kind kind, const char *key, const char *value)
+{
+    if (!begin())
+        return;
+    write_pair(kind, key, value);
+    end();
+}
+
+void recorder_fact(const char *key, const char *value)
+{
+    record_pair(RECORD_FACT, key, value);
+}
+
+void recorder_note(const char *key, const char *sentence)
+{
+    record_pair(RECORD_NOTE, key, sentence);
+}
+
+void recorder_mark(const char *name)
+{
+    if (!begin())
+        return;
+    unsigned limit = LESSER(settings.max_size / FILE_BYTES_PER_MARK, MARK_LIMIT);
+    if (recorder.marks < limit) {
+        start_tick(TICK_AT_MARK);
+        struct encoder record = journal_begin(RECORD_MARK);
+        put_number(&record, recorder.now);
+        put_text(&record, (struct span){name, strnlen(name, MARK_NAME_LIMIT)});
+        journal_end(&record);
+        /* So that what follows is after the mark, however soon it comes. */
+        recorder.now++;
+    } else if (recorder.marks == limit) {
+        write_pair(
+            RECORD_NOTE, "marks-dropped",
+            "The program set more marks than a recording of this HEAPPROF_MAX_SIZE keeps. The "
+            "later ones were dropped.");
+    }
+    recorder.marks += recorder.marks <= limit;
+    end();
+}
+
+void recorder_vitals(const struct vitals *vitals)
+{
+    if (!begin())
+        return;
+    if (tick_is_due(recorder.now))
+        start_tick(TICK_DUE);
+    struct encoder record = journal_begin(RECORD_VITALS);
+    put_number(&record, recorder.now);
+    for (enum vital vital = 0; vital < VITAL_COUNT; vital++) {
+        if (vitals_has(vitals, vital)) {
+            put_number(&record, vital);
+            put_number(&record, vitals->value[vital]);
+        }
+    }
+    journal_end(&record);
+    end();
+}
+
+struct heap_totals recorder_totals(enum heap heap)
+{
+    struct heap_totals totals = {0};
+    if (lock_acquire(&recorder.lock)) {
+        totals = ticks_totals(heap);
+        lock_release(&recorder.lock);
+    }
+    return totals;
+}
+
+bool recorder_is_saved(void)
+{
+    return LOAD_RELAXED(recorder.saved);
+}
+
+void recorder_save(void)
+{
+    if (!begin())
+        return;
+    save();
+    end();
+}
+
+void recorder_prepare_for_confinement(void)
+{
+    if (!begin())
+        return;
+    store_reserve();
+    end();
+}
+
+void recorder_end(enum ending_kind kind, int code)
+{
+    if (!begin())
+        return;
+    if (recorder.now >= TINY_LIFE_US && kind != ENDING_STOPPED)
+        save();
+    write_ending(kind, code);
+    lock_release(&recorder.lock);
+}

@@ -1,0 +1,54 @@
+/* Everything that goes into the recording goes through here. Safe from any thread, between
+ * profiler_enter and profiler_leave. What it is given is in the file when the call returns. */
+#ifndef PRELOAD_RECORDER_H
+#define PRELOAD_RECORDER_H
+
+#include "format/layout.h"
+#include "format/vitals.h"
+#include "preload/record/catalog.h"
+#include "preload/record/ticks.h"
+
+/* What must be kept of an allocation until it is freed. It means nothing in a forked child. */
+struct sample {
+    struct weight weight;
+    uint64_t time_us;
+    uint32_t stack;
+    enum heap heap;
+};
+
+/* Once in each process, while no other thread is inside the profiler. */
+bool recorder_start(void);
+
+/* Charges the calling thread, with its name and labels. Returns false if nothing was recorded. */
+bool recorder_allocated(const struct stack *stack, struct weight weight, struct sample *sample);
+
+/* Returns the time. */
+uint64_t recorder_freed(const struct sample *sample, bool by_realloc);
+
+/* A frame for a runtime's function. It can be used again and again, though not in a forked child.
+ * Past the limit on names, a stack that holds it is charged to "other". */
+frame_t recorder_named_frame(const struct frame_name *name);
+
+void recorder_fact(const char *key, const char *value);
+void recorder_note(const char *key, const char *sentence);
+void recorder_mark(const char *name);
+
+/* Stamps them with the time. */
+void recorder_vitals(const struct vitals *vitals);
+
+struct heap_totals recorder_totals(enum heap heap);
+
+/* Microseconds since the process started. */
+uint64_t recorder_clock(void);
+
+/* Whether the recording has a file. A descendant's gets one when it proves not to be tiny. */
+bool recorder_is_saved(void);
+void recorder_save(void);
+
+/* Before the process gives up the right to create or open its file. */
+void recorder_prepare_for_confinement(void);
+
+/* Says how the process is ending. Later samples are still recorded. */
+void recorder_end(enum ending_kind kind, int code);
+
+#endif
