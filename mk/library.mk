@@ -7,7 +7,7 @@ LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 # -O2 for the tail calls of the fast path, and unwind tables to walk out of its own frames.
 LIBRARY_FLAGS = -O2 -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
 	-fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free \
-	-U_FORTIFY_SOURCE -flto -ffunction-sections -fdata-sections
+	-U_FORTIFY_SOURCE -flto=auto -ffunction-sections -fdata-sections
 
 # zlib is linked in and hidden, so that the host can neither see our copy nor replace it.
 # Binding is eager because the lazy resolver needs more stack than a small thread has.

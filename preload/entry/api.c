@@ -1,0 +1,28 @@
+/* What include/heapprof.h looks up. These names are promised for ever. */
+#include "preload/base/compiler.h"
+#include "preload/host/thread.h"
+#include "preload/record/recorder.h"
+#include "preload/track/monitor.h"
+#include "preload/track/profiler.h"
+
+EXPORT void heapprof_api_mark(const char *name);
+EXPORT void heapprof_api_label(const char *key, const char *value);
+
+void heapprof_api_mark(const char *name)
+{
+    struct visit visit;
+    if (!name || !profiler_enter(&visit))
+        return;
+    recorder_mark(name);
+    monitor_poll(recorder_clock(), ALLOCATOR_MAY_BE_BUSY);
+    profiler_leave(&visit);
+}
+
+void heapprof_api_label(const char *key, const char *value)
+{
+    struct visit visit;
+    if (!key || !profiler_enter(&visit))
+        return;
+    thread_set_label(key, value);
+    profiler_leave(&visit);
+}

@@ -1,0 +1,114 @@
+/* The calls by which a host limits itself. A process needs its file before it changes user or root,
+ * and must stop recording before a sandbox would kill it for our system calls. */
+#include "preload/base/sys.h"
+#include "preload/host/failure.h"
+#include "preload/host/next.h"
+#include "preload/host/sandbox.h"
+#include "preload/host/thread.h"
+#include "preload/record/recorder.h"
+#include "preload/track/monitor.h"
+#include "preload/track/profiler.h"
+
+#include <linux/seccomp.h>
+#include <stdarg.h>
+
+static void before_confinement(void)
+{
+    struct visit visit;
+    if (!profiler_enter_unless_vforked(&visit))
+        return;
+    recorder_prepare_for_confinement();
+    monitor_record(ALLOCATOR_MAY_BE_BUSY);
+    profiler_leave(&visit);
+}
+
+static const struct next *before_becoming(uid_t user)
+{
+    if (user != (uid_t)-1 && !is_stopped() && user != (uid_t)SYS(SYS_geteuid))
+        before_confinement();
+    return resolved_next();
+}
+
+EXPORT int setuid(uid_t user)
+{
+    return before_becoming(user)->setuid(user);
+}
+
+EXPORT int seteuid(uid_t effective)
+{
+    return before_becoming(effective)->seteuid(effective);
+}
+
+EXPORT int setreuid(uid_t real, uid_t effective)
+{
+    return before_becoming(effective)->setreuid(real, effective);
+}
+
+EXPORT int setresuid(uid_t real, uid_t effective, uid_t saved)
+{
+    return before_becoming(effective)->setresuid(real, effective, saved);
+}
+
+EXPORT int chroot(const char *path)
+{
+    before_confinement();
+    return resolved_next()->chroot(path);
+}
+
+/* Without a filter, it is the strict mode, which allows almost nothing. */
+static COLD void before_sandbox(bool has_filter, const struct sock_fprog *filter)
+{
+    struct visit visit;
+    if (is_stopped() || (has_filter && sandbox_spares_us(filter)) ||
+        !profiler_enter_unless_vforked(&visit))
+        return;
+    recorder_note("sandbox", "The recording ends where the program installed a seccomp filter that "
+                             "forbids the profiler's system calls.");
+    recorder_end(ENDING_STOPPED, EPERM);
+    stop_recording(recorder_is_saved() ? "the program's seccomp filter forbids recording" : NULL,
+                   NULL, 0);
+    profiler_leave(&visit);
+}
+
+EXPORT int prctl(int option, ...)
+{
+    unsigned long arguments[4];
+    va_list list;
+    va_start(list, option);
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = va_arg(list, unsigned long);
+    va_end(list);
+
+    if (option == PR_SET_SECCOMP)
+        before_sandbox(arguments[0] != SECCOMP_MODE_STRICT, (const void *)arguments[1]);
+    int result =
+        resolved_next()->prctl(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+    if (option == PR_SET_NAME)
+        threads_may_be_renamed();
+    return result;
+}
+
+EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+{
+    int error = resolved_next()->pthread_setname_np(thread, name);
+    threads_may_be_renamed();
+    return error;
+}
+
+/* libc has no function for seccomp, so sandboxes come through here. The parameters are spelled out,
+ * as both architectures allow, to make this a tail call: a raw clone or vfork returns through it.
+ */
+EXPORT long forward_syscall(long number, long a, long b, long c, long d, long e,
+                            long f) __asm__("syscall");
+
+long forward_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    if (unlikely(number == SYS_seccomp)) {
+        /* With flags, the strict mode is only libseccomp's probe, which fails. */
+        if ((int)a == SECCOMP_SET_MODE_FILTER ||
+            ((int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c))
+            before_sandbox((int)a == SECCOMP_SET_MODE_FILTER, (const void *)c);
+    }
+    long (*real)(long, long, long, long, long, long, long) = (void *)resolved_next()->syscall;
+    return real(number, a, b, c, d, e, f);
+}

@@ -1,0 +1,86 @@
+/* The constructor, and the ways in which a process ends. Nothing depends on the ending being seen:
+ * it only adds the status and the last vital signs. */
+#include "preload/entry/extensions.h"
+#include "preload/host/environment.h"
+#include "preload/host/image.h"
+#include "preload/host/lineage.h"
+#include "preload/host/next.h"
+#include "preload/record/recorder.h"
+#include "preload/stack/unwind.h"
+#include "preload/track/allocator.h"
+#include "preload/track/monitor.h"
+#include "preload/track/profiler.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+/* A handler that calls exit may have interrupted the allocator, which then holds its locks. */
+static enum allocator_state allocator_state_at_exit(void)
+{
+    struct stack *stack = stack_borrow(HEAP_MALLOC);
+    if (!stack)
+        return ALLOCATOR_MAY_BE_BUSY;
+    unwind(stack);
+    bool is_plain_call = !stack->in_signal_handler && !(stack->flags & STACK_CUT);
+    stack_return(stack);
+    return is_plain_call ? ALLOCATOR_IS_IDLE : ALLOCATOR_MAY_BE_BUSY;
+}
+
+static void note_exit(int status, bool is_orderly)
+{
+    struct visit visit;
+    if (!profiler_has_started() || !profiler_enter_unless_vforked(&visit))
+        return;
+    recorder_end(ENDING_EXITED, status);
+    if (recorder_is_saved())
+        monitor_record(is_orderly ? allocator_state_at_exit() : ALLOCATOR_MAY_BE_BUSY);
+    profiler_leave(&visit);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    note_exit(status, true);
+}
+
+EXPORT void _exit(int status)
+{
+    note_exit(status, false);
+    resolved_next()->_exit(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) __attribute__((alias("_exit")));
+
+static void note_own_malloc(void)
+{
+    if (image_defining(NULL, "malloc") == image_after(NULL))
+        recorder_note(
+            NOTE_OWN_MALLOC,
+            "This program has its own malloc linked into it, so heapprof cannot see its "
+            "allocations. Link the allocator as a shared library, or look at --heap mmap.");
+}
+
+/* After most libraries' constructors, and before the program's. */
+__attribute__((constructor(101))) static void start_with_the_program(void)
+{
+    int saved_errno = errno;
+    struct visit visit;
+    if (profiler_enter(&visit)) {
+        if (lineage.is_first)
+            recorder_save();
+        note_own_malloc();
+        if (!allocator_is_glibc())
+            cover_allocator_extensions();
+        pthread_atfork(profiler_before_fork, profiler_after_fork_in_parent,
+                       profiler_after_fork_in_child);
+        on_exit(at_exit, NULL);
+        monitor_record(ALLOCATOR_MAY_BE_BUSY);
+        profiler_leave(&visit);
+    }
+    if (!getauxval(AT_SECURE)) {
+        lineage_hand_down(!profiler_settings_are_good());
+        environment_publish();
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,21 @@
+/* What the profiler needs of a language runtime. A runtime finds its host by itself, from a
+ * constructor or a hook, attaches here, and hands its own heap's samples to record/recorder.h. */
+#ifndef PRELOAD_RUNTIME_H
+#define PRELOAD_RUNTIME_H
+
+#include "preload/stack/stack.h"
+
+struct runtime {
+    /* Called inside a sampled malloc or mmap, on any thread and perhaps in a signal handler, with
+     * the native stack. May replace or add frames. Frames of generated code have NO_MODULE. */
+    void (*amend_stack)(struct stack *stack);
+};
+
+/* Lasts for the life of the process. A forked child has none, since its threads are gone. */
+void runtime_attach(const struct runtime *runtime);
+bool runtime_is_attached(const struct runtime *runtime);
+
+void runtimes_amend_stack(struct stack *stack);
+void runtimes_forked(void);
+
+#endif

@@ -1,0 +1,85 @@
+#include "preload/track/blocks.h"
+
+#include "preload/host/failure.h"
+#include "preload/track/capture.h"
+#include "preload/track/monitor.h"
+#include "preload/track/profiler.h"
+#include "preload/track/sampler.h"
+
+static void keep(const void *block, struct sample *sample)
+{
+    /* Either the sample of a block that was freed unseen, or this one if it cannot be kept. */
+    if (unlikely(live_insert(block, sample) != INSERTED))
+        recorder_freed(sample, false);
+}
+
+static void record(const void *block, struct weight weight)
+{
+    struct stack *stack = capture_stack(HEAP_MALLOC);
+    if (!stack)
+        return;
+    struct sample sample;
+    bool recorded = recorder_allocated(stack, weight, &sample);
+    stack_return(stack);
+    if (!recorded)
+        return;
+    uint64_t now = sample.time_us;
+    keep(block, &sample);
+    monitor_poll(now, ALLOCATOR_IS_IDLE);
+}
+
+NOINLINE void *block_allocated(void *block, size_t size)
+{
+    struct visit visit;
+    if (unlikely(!block || !profiler_enter(&visit))) {
+        sampler_skip();
+        if (is_stopped())
+            this_thread.countdown = UINT64_MAX;
+        return block;
+    }
+    struct weight weight;
+    if (sampler_take(size, &weight))
+        record(block, weight);
+    profiler_leave(&visit);
+    return block;
+}
+
+NOINLINE void block_freed(const void *block)
+{
+    struct visit visit;
+    if (!profiler_enter(&visit))
+        return;
+    struct sample sample;
+    if (live_take(block, &sample))
+        monitor_poll(recorder_freed(&sample, false), ALLOCATOR_IS_IDLE);
+    profiler_leave(&visit);
+}
+
+struct resizing block_resizing(void *block)
+{
+    struct resizing resizing = {.block = block};
+    struct visit visit;
+    if (live_may_hold(block) && profiler_enter(&visit)) {
+        resizing.was_sampled = live_take(block, &resizing.sample);
+        profiler_leave(&visit);
+    }
+    return resizing;
+}
+
+void block_resized(struct resizing *resizing, bool by_realloc)
+{
+    struct visit visit;
+    if (resizing->was_sampled && profiler_enter(&visit)) {
+        recorder_freed(&resizing->sample, by_realloc);
+        profiler_leave(&visit);
+    }
+}
+
+void block_not_resized(struct resizing *resizing)
+{
+    struct visit visit;
+    if (resizing->was_sampled && profiler_enter(&visit)) {
+        keep(resizing->block, &resizing->sample);
+        profiler_leave(&visit);
+    }
+}

@@ -1,0 +1,28 @@
+/* The slow paths of the malloc heap. Each enters the profiler itself, and keeps errno. */
+#ifndef PRELOAD_BLOCKS_H
+#define PRELOAD_BLOCKS_H
+
+#include "preload/track/live.h"
+
+/* After an allocation that was due. Returns the block, which may be NULL. */
+void *block_allocated(void *block, size_t size);
+
+/* Before the real free: afterwards another thread may already own this address. */
+void block_freed(const void *block);
+
+/* A block that is being resized, and so is in no table. */
+struct resizing {
+    void *block;
+    bool was_sampled;
+    struct sample sample;
+};
+
+struct resizing block_resizing(void *block);
+
+/* The old block is gone. */
+void block_resized(struct resizing *resizing, bool by_realloc);
+
+/* The old block is as it was. */
+void block_not_resized(struct resizing *resizing);
+
+#endif

@@ -1,0 +1,79 @@
+#include "preload/track/live.h"
+
+#include "preload/base/lock.h"
+#include "preload/base/sys.h"
+#include "preload/base/table.h"
+#include "preload/host/failure.h"
+
+enum { SHARD_BITS = 6, LARGEST_PAGE = 64 * 1024 };
+
+struct entry {
+    uint64_t address;
+    struct sample sample;
+};
+
+/* Blocks that share a counter share a shard, so its lock guards the counter too. */
+static struct shard {
+    _Alignas(64) struct lock lock;
+    struct table table;
+} shards[1 << SHARD_BITS];
+
+_Alignas(LARGEST_PAGE) uint8_t live_filter[FILTER_SIZE];
+
+void live_start(bool inherited)
+{
+    if (inherited)
+        SYS(SYS_madvise, live_filter, sizeof live_filter, MADV_DONTNEED);
+    else
+        SYS(SYS_madvise, live_filter, sizeof live_filter, MADV_NOHUGEPAGE);
+    memset(shards, 0, sizeof shards);
+}
+
+static struct shard *shard_of(const void *block)
+{
+    return &shards[filter_index(block) * 0x9e3779b1U >> (32 - SHARD_BITS)];
+}
+
+/* A counter that fills up stays full, which only costs time. */
+static void count(const void *block, int change)
+{
+    uint8_t *counter = &live_filter[filter_index(block)];
+    if (*counter != UINT8_MAX)
+        STORE_RELAXED(*counter, (uint8_t)(*counter + change));
+}
+
+enum insertion live_insert(const void *block, struct sample *sample)
+{
+    struct shard *shard = shard_of(block);
+    if (!lock_acquire(&shard->lock))
+        return NOT_INSERTED;
+    bool added = false;
+    struct entry *entry = table_insert(&shard->table, sizeof *entry, (uintptr_t)block, &added);
+    if (entry) {
+        struct sample old = entry->sample;
+        entry->sample = *sample;
+        if (added)
+            count(block, +1);
+        else
+            *sample = old;
+    }
+    lock_release(&shard->lock);
+    if (!entry)
+        stop_for_lack_of_memory();
+    return !entry ? NOT_INSERTED : added ? INSERTED : REPLACED;
+}
+
+bool live_take(const void *block, struct sample *sample)
+{
+    struct shard *shard = shard_of(block);
+    if (!block || !lock_acquire(&shard->lock))
+        return false;
+    struct entry *entry = table_find(&shard->table, sizeof *entry, (uintptr_t)block);
+    if (entry) {
+        *sample = entry->sample;
+        table_remove(&shard->table, sizeof *entry, entry);
+        count(block, -1);
+    }
+    lock_release(&shard->lock);
+    return entry != NULL;
+}

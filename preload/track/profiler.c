@@ -1,0 +1,194 @@
+#include "preload/track/profiler.h"
+
+#include "preload/base/pages.h"
+#include "preload/base/sys.h"
+#include "preload/host/failure.h"
+#include "preload/host/lineage.h"
+#include "preload/host/next.h"
+#include "preload/host/settings.h"
+#include "preload/record/identity.h"
+#include "preload/record/store.h"
+#include "preload/runtime/runtime.h"
+#include "preload/stack/modules.h"
+#include "preload/track/allocator.h"
+#include "preload/track/live.h"
+#include "preload/track/mappings.h"
+#include "preload/track/monitor.h"
+#include "preload/track/sampler.h"
+
+enum phase {
+    PHASE_UNKNOWN, /* a new program, or a child that the fork handlers did not see */
+    PHASE_FORKED,  /* it has let go of its parent's things, and has none of its own yet */
+    PHASE_STARTING,
+    PHASE_RECORDING,
+};
+
+/* Points into a page that the kernel wipes in every child, however it was made. */
+static int first_phase, *phase = &first_phase;
+
+static bool settings_are_good, missed_a_fork;
+
+/* The sampler's arithmetic must neither trap nor leave its flags for the host to see. */
+static uint64_t mask_floating_point(void)
+{
+#ifdef __x86_64__
+    const uint32_t all_masked = 0x1f80;
+    uint32_t saved;
+    __asm__ volatile("stmxcsr %0" : "=m"(saved)::"memory");
+    if (unlikely((saved & all_masked) != all_masked))
+        __asm__ volatile("ldmxcsr %0" ::"m"(all_masked) : "memory");
+#else
+    uint64_t saved;
+    __asm__ volatile("mrs %0, fpsr" : "=r"(saved)::"memory");
+#endif
+    return saved;
+}
+
+static void restore_floating_point(uint64_t state)
+{
+#ifdef __x86_64__
+    uint32_t saved = (uint32_t)state;
+    __asm__ volatile("ldmxcsr %0" ::"m"(saved) : "memory");
+#else
+    __asm__ volatile("msr fpsr, %0" ::"r"(state) : "memory");
+#endif
+}
+
+static bool watch_for_forks(void)
+{
+    size_t size = sys_page_size();
+    long page = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    long error = sys_failed(page) ? page : SYS(SYS_madvise, page, size, MADV_WIPEONFORK);
+    if (error)
+        return stop_recording("cannot watch for forks, which needs Linux 4.14", NULL, error);
+    *(int *)page = PHASE_STARTING;
+    phase = (int *)page;
+    return true;
+}
+
+static bool start_program(void)
+{
+    resolved_next();
+    /* The variables are a less privileged user's, and must not choose where we write. */
+    if (getauxval(AT_SECURE))
+        return stop_recording(NULL, NULL, 0);
+    failure_start();
+    lineage_start();
+    struct bad_setting bad = settings_read();
+    if (bad.complaint)
+        return stop_recording(lineage.user_was_told ? NULL : bad.complaint, bad.value, 0);
+    settings_are_good = true;
+    identity_gather(allocator_identify());
+    return watch_for_forks();
+}
+
+static void leave_parent(void)
+{
+    lineage_forked();
+    store_forget();
+    monitor_forget();
+    modules_reset_lock();
+    stacks_reset();
+    runtimes_forked();
+    sampler_skip();
+}
+
+static bool start_process(bool inherited)
+{
+    if (!pages_start())
+        return stop_for_lack_of_memory();
+    sampler_start();
+    live_start(inherited);
+    mappings_start();
+    return recorder_start();
+}
+
+static COLD bool start(void)
+{
+    /* Threads may race here only in a child. The losers' samples are not taken. */
+    int before = __atomic_load_n(phase, __ATOMIC_ACQUIRE);
+    if (before >= PHASE_STARTING ||
+        !__atomic_compare_exchange_n(phase, &before, PHASE_STARTING, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_ACQUIRE))
+        return before == PHASE_RECORDING;
+
+    bool is_child = phase != &first_phase;
+    if (is_child && before == PHASE_UNKNOWN) {
+        missed_a_fork = !this_thread.forking;
+        leave_parent();
+    }
+    if ((!is_child && !start_program()) || !start_process(is_child))
+        return false;
+    __atomic_store_n(phase, PHASE_RECORDING, __ATOMIC_RELEASE);
+    return true;
+}
+
+/* Emulators accept MADV_WIPEONFORK and do nothing, so between the handlers the pid is checked. */
+static COLD void check_for_fork(void)
+{
+    if (sys_pid() != lineage.pid)
+        STORE_RELAXED(*phase, PHASE_UNKNOWN);
+}
+
+bool profiler_enter(struct visit *visit)
+{
+    if (unlikely(this_thread.inside || is_stopped()))
+        return false;
+    this_thread.inside = true;
+    *visit = (struct visit){errno, mask_floating_point()};
+    if (unlikely(this_thread.forking))
+        check_for_fork();
+    if (likely(__atomic_load_n(phase, __ATOMIC_ACQUIRE) == PHASE_RECORDING) || start())
+        return true;
+    profiler_leave(visit);
+    return false;
+}
+
+void profiler_leave(const struct visit *visit)
+{
+    restore_floating_point(visit->floating_point);
+    errno = visit->saved_errno;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    this_thread.inside = false;
+}
+
+bool profiler_enter_unless_vforked(struct visit *visit)
+{
+    return !is_stopped() && (LOAD_RELAXED(*phase) == PHASE_UNKNOWN || sys_pid() == lineage.pid) &&
+           profiler_enter(visit);
+}
+
+bool profiler_has_started(void)
+{
+    return LOAD_RELAXED(*phase) == PHASE_RECORDING;
+}
+
+bool profiler_settings_are_good(void)
+{
+    return settings_are_good;
+}
+
+void profiler_before_fork(void)
+{
+    this_thread.forking = true;
+}
+
+void profiler_after_fork_in_parent(void)
+{
+    this_thread.forking = false;
+}
+
+void profiler_after_fork_in_child(void)
+{
+    this_thread.forking = false;
+    /* An earlier handler may have allocated, and so started this process already. */
+    if (is_stopped() || this_thread.inside || sys_pid() == lineage.pid)
+        return;
+    leave_parent();
+    STORE_RELAXED(*phase, PHASE_FORKED);
+}
+
+bool profiler_missed_a_fork(void)
+{
+    return missed_a_fork;
+}
