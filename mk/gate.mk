@@ -1,0 +1,8 @@
+# libheapprof-gate.so, which `heapprof spark` preloads on a cluster's nodes. It must load under an
+# old glibc, so it takes none of the distribution's flags: those bring newer symbols and relocations.
+
+all: $(BUILD)/libheapprof-gate.so
+
+$(BUILD)/libheapprof-gate.so: gate/gate.c
+	@mkdir -p $(@D)
+	$(CC) $(COMMON_FLAGS) -O2 -fPIC -U_FORTIFY_SOURCE -shared -o $@ $<
