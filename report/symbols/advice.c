@@ -1,5 +1,7 @@
 #include "report/symbols/advice.h"
 
+#include "report/base/text.h"
+
 #include <errno.h>
 #include <stdio.h>
 
@@ -37,14 +39,19 @@ static char *listing_text(const struct listing *listing)
 /* Every stack passes through a few unexported functions of these, and nobody misses the names. */
 static bool is_system_runtime(const struct module *module)
 {
-    static const char *const prefixes[] = {"libc.so",    "libc-2.",    "ld-linux",   "ld-2.",
-                                           "libpthread", "libstdc++.", "libc++",     "libgcc_s.",
-                                           "linux-vdso", "[vdso]",     "libheapprof"};
+    static const char *const prefixes[] = {"libc.so", "libc-2.",    "ld-linux",
+                                           "ld-2.",   "libpthread", "libstdc++.",
+                                           "libc++",  "libgcc_s.",  "libheapprof"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (strncmp(basename(module->path), prefixes[i], strlen(prefixes[i])) == 0)
+        if (starts_with(basename(module->path), prefixes[i]))
             return true;
     }
     return false;
+}
+
+static bool is_virtual(const struct module *module)
+{
+    return module->path[0] == '[' || starts_with(module->path, "linux-vdso");
 }
 
 static void warn_absent(struct profile *profile, const struct outcome *outcome)
@@ -102,8 +109,8 @@ void advise(struct profile *profile, const struct locator *locator, struct outco
             list(&without_shared, outcome->module);
         if (outcome->unnamed == 0)
             continue;
-        if (binary->found || !strchr(outcome->module->path, '/')) {
-            if (!is_system_runtime(outcome->module))
+        if (binary->found || is_virtual(outcome->module)) {
+            if (binary->stripped && !is_system_runtime(outcome->module))
                 list(&stripped, outcome->module);
         } else if (absent++ < LISTED_LIMIT - 1) {
             warn_absent(profile, outcome);

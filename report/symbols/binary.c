@@ -23,7 +23,9 @@ struct binary *binary_open(struct locator *locator, const struct module *module)
     if (binary->found) {
         read_segments(binary, &files->binary);
         bool use_debug = !files->binary.elf || elf_file_section(&files->debug, ".symtab");
-        symbol_table_read(&binary->symbols, use_debug ? &files->debug : &files->binary);
+        const struct elf_file *with_symbols = use_debug ? &files->debug : &files->binary;
+        binary->stripped = !elf_file_section(with_symbols, ".symtab");
+        symbol_table_read(&binary->symbols, with_symbols);
         /* Without the right dwz file, libdw would take any file of that name. */
         struct elf_file *dwarf = file_with_dwarf(files);
         if (dwarf && !files->lacks_shared)

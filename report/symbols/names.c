@@ -1,17 +1,13 @@
 #include "report/symbols/names.h"
 
 #include "report/base/array.h"
+#include "report/base/text.h"
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
 
 /* The demangler's stack use grows with the symbol, and its own limit refuses ordinary templates. */
 enum { MANGLED_LIMIT = 16 * 1024 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static bool is_word_character(char c)
 {
