@@ -1,12 +1,13 @@
+#include "report/base/folder.h"
 #include "report/base/terminal.h"
 #include "report/base/units.h"
 #include "report/commands/command.h"
+#include "report/commands/push/beside.h"
 #include "report/commands/run/child.h"
 #include "report/commands/run/libraries.h"
 #include "report/commands/run/summary.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 enum role { ROLE_ALONE, ROLE_FIRST_RANK, ROLE_OTHER_RANK };
 
@@ -22,24 +23,9 @@ static enum role role_in_job(void)
     return !rank ? ROLE_ALONE : strcmp(rank, "0") == 0 ? ROLE_FIRST_RANK : ROLE_OTHER_RANK;
 }
 
-static bool make_folders(const char *path)
-{
-    char *partial = xstrdup(path);
-    for (char *slash = partial; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(partial, 0777);
-        *slash = '/';
-    }
-    free(partial);
-    return mkdir(path, 0777) == 0 || errno == EEXIST;
-}
-
 static char *writable_folder(const char *path)
 {
-    char *inside = xasprintf("%s/.", path);
-    bool writable = make_folders(path) && access(inside, W_OK | X_OK) == 0;
-    free(inside);
-    return writable ? realpath(path, NULL) : NULL;
+    return make_writable_folder(path) ? realpath(path, NULL) : NULL;
 }
 
 static char *choose_folder(const struct invocation *invocation, struct error *error)
@@ -100,28 +86,29 @@ static char *prepare_environment(const struct invocation *invocation, struct err
     return folder;
 }
 
-static void conclude(const struct run *run, const char *program, enum role role,
-                     enum obstacle obstacle)
-{
-    struct run_recordings recordings = run_recordings_find(run, role == ROLE_ALONE);
-    run_recordings_write_endings(&recordings, run);
-    if (role == ROLE_ALONE)
-        print_summary(run, &recordings, program, obstacle);
-    else if (role == ROLE_FIRST_RANK && recordings.all.count > 0)
-        print_job_summary(run);
-    run_recordings_free(&recordings);
-}
-
-static bool supervise(struct run *run, char *const *argv, struct error *error)
+/* Finishes `beside` in every case. */
+static bool supervise(struct run *run, char *const *argv, struct push_beside *beside,
+                      struct error *error)
 {
     enum role role = role_in_job();
     enum obstacle obstacle = role == ROLE_OTHER_RANK ? OBSTACLE_NONE : warn_of_obstacle(argv[0]);
     run->start = wall_seconds();
-    if (!child_start(argv, &run->pid, error))
+    if (!child_start(argv, &run->pid, error)) {
+        push_beside_finish(beside);
         return false;
+    }
+    push_beside_start(beside, run->folder);
     run->wait_status = child_wait(run->pid);
     run->end = wall_seconds();
-    conclude(run, argv[0], role, obstacle);
+
+    struct run_recordings recordings = run_recordings_find(run, role == ROLE_ALONE);
+    run_recordings_write_endings(&recordings, run);
+    push_beside_finish(beside);
+    if (role == ROLE_ALONE)
+        print_summary(run, &recordings, argv[0], obstacle);
+    else if (role == ROLE_FIRST_RANK && recordings.all.count > 0)
+        print_job_summary(run);
+    run_recordings_free(&recordings);
     return true;
 }
 
@@ -131,7 +118,9 @@ static int run_program(const struct invocation *invocation, struct error *error)
         return usage_error(invocation, error, "run needs a program to profile");
     char *folder = prepare_environment(invocation, error);
     struct run run = {.folder = folder};
-    bool ran = folder && supervise(&run, invocation->operands, error);
+    struct push_beside *beside;
+    bool ran = folder && push_beside_prepare(invocation, &beside, error) &&
+               supervise(&run, invocation->operands, beside, error);
     free(folder);
     return ran ? child_end_likewise(run.wait_status) : STATUS_BAD_INPUT;
 }
@@ -155,6 +144,7 @@ const struct command run_command = {
             {"interval", 0, "SIZE",
              "mean bytes between samples; 1 records every block (default: auto, at most 512K)"},
             {"allocator", 0, "NAME", "run on jemalloc, tcmalloc or mimalloc"},
+            PUSH_OPTION_SPECS,
             {0},
         },
     .wraps_program = true,
