@@ -6,6 +6,7 @@
 
 enum resident_part {
     RESIDENT_LIVE_HEAP,      /* malloc's live blocks, as far as they were touched */
+    RESIDENT_BLOCK_OVERHEAD, /* the headers and padding of those blocks */
     RESIDENT_ALLOCATOR_FREE, /* freed, but not given back to the system */
     RESIDENT_RUNTIME_HEAP,   /* V8's or the JVM's own */
     RESIDENT_MAPPINGS,       /* the program's other anonymous mappings, and shared memory */
@@ -23,13 +24,20 @@ struct residency {
     double parts[RESIDENT_PART_COUNT];
     double live;      /* malloc's live bytes at that time, resident or not */
     double untouched; /* those of them that cannot be resident: never written, or swapped out */
-    bool free_is_estimated; /* the allocator gave no figures of its own */
+    bool mappings_are_estimated; /* from their size, not from their pages */
+    bool free_is_estimated;      /* the allocator gave no figures of its own */
 };
 
-/* Splits the last reading taken no later than `time` (INFINITY for the last of all), against the
- * heap as it was at that reading. Returns false if there is no reading of resident memory. */
+/* Finds the last reading of resident memory taken no later than `time` (INFINITY for the last of
+ * all). For the present moment of a running process, it takes a new one. */
+bool resident_vitals_at(const struct profile *profile, const struct process *process, double time,
+                        struct vitals *vitals);
+
+/* Splits that reading, against the heap as it was then. Returns false if there is none. */
 bool residency_at(const struct profile *profile, const struct process *process, double time,
                   struct residency *residency);
+
+bool resident_part_is_estimated(const struct residency *residency, enum resident_part part);
 
 /* "live_heap" and "live heap". */
 const char *resident_part_key(enum resident_part part);
