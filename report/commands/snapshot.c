@@ -1,0 +1,71 @@
+#include "report/output/snapshot.h"
+#include "report/base/text.h"
+#include "report/commands/command.h"
+#include "report/output/file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool save(const struct snapshot *snapshot, const char *path, struct error *error)
+{
+    struct output output;
+    if (!output_open(&output, path, OUTPUT_SNAPSHOT, snapshot->profile, error))
+        return false;
+    if (output.temporary)
+        fchmod(fileno(output.stream), S_IRUSR | S_IWUSR);
+    write_snapshot(output.stream, snapshot);
+    return output_finish(&output, error);
+}
+
+static void print_next_step(const struct snapshot *snapshot, const char *path)
+{
+    if (!isatty(STDERR_FILENO) || strcmp(path, "-") == 0)
+        return;
+    char *quoted = shell_quoted(path), *shown = text_printable(quoted);
+    fprintf(stderr, "Wrote %s, the heap at %s.\nNext: heapprof top %s, or heapprof diff %s LATER\n",
+            shown, format_duration(snapshot->time).text, shown, shown);
+    free(shown);
+    free(quoted);
+}
+
+static int run_snapshot(const struct invocation *invocation, struct error *error)
+{
+    const char *path = option_value(invocation, "output");
+    if (!path)
+        return usage_error(invocation, error, "snapshot needs a file to write: -o FILE");
+    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
+        return usage_error(invocation, error, "a snapshot is not text: give -o a file or a pipe");
+    struct profile profile = {0};
+    struct snapshot snapshot = {0};
+    bool done = load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
+                             error) &&
+                snapshot_take(&snapshot, &profile, &invocation->selection, error) &&
+                save(&snapshot, path, error);
+    if (done)
+        print_next_step(&snapshot, path);
+    snapshot_free(&snapshot);
+    profile_free(&profile);
+    return done ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const struct command snapshot_command = {
+    .name = "snapshot",
+    .summary = "save one moment of a process, with its symbols, as a small file",
+    .usage = "PID|INPUT -o FILE [--at WHEN]",
+    .description =
+        "Saves what had been allocated and what was live at one moment, by default the latest. "
+        "Function names, files and lines are inside, so every command reads the snapshot on a "
+        "machine that lacks the binaries. Only the recording is read: a running process is "
+        "neither stopped nor signalled.",
+    .examples =
+        (const char *const[]){"heapprof snapshot 4312 -o before.snapshot",
+                              "heapprof snapshot app.4312.heapprof --at peak -o peak.snapshot",
+                              NULL},
+    .options =
+        (const struct option_spec[]){
+            {"output", 'o', "FILE", "the file to write, or - for stdout"},
+            {0},
+        },
+    .reads_inputs = true,
+    .run = run_snapshot,
+};
