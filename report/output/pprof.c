@@ -48,6 +48,11 @@ static const struct process *process_at(const struct view *view, size_t position
     return &view->profile->processes.items[view->processes.items[position]];
 }
 
+static int64_t whole(double value)
+{
+    return llround(fmax(-0x1p62, fmin(0x1p62, value)));
+}
+
 static void add_column(struct encoding *encoding, struct pprof_column column, enum figure figure)
 {
     struct pprof_header *header = &encoding->header;
@@ -66,7 +71,7 @@ static void choose_columns(struct encoding *encoding)
     for (size_t i = 0; i < view->processes.count; i++) {
         has |= process_at(view, i)->has;
         unitless &= process_at(view, i)->unitless;
-        header->period = fmax(header->period, process_at(view, i)->interval);
+        header->period = whole(fmax(header->period, process_at(view, i)->interval));
     }
     header->default_column = ""; /* readers then take the last, which suits the peak */
     header->period_column = (struct pprof_column){"space", "bytes"};
@@ -79,11 +84,6 @@ static void choose_columns(struct encoding *encoding)
         if (has & FIGURES[figure].needs)
             add_column(encoding, FIGURES[figure].column, figure);
     }
-}
-
-static int64_t whole(double value)
-{
-    return llround(fmax(-0x1p62, fmin(0x1p62, value)));
 }
 
 static void set_times(struct encoding *encoding)
