@@ -70,6 +70,13 @@ static void describe_module(struct pprof_message *message, Pprof__Mapping *mappi
     mapping->build_id = add_text(message, module->build_id);
 }
 
+/* Without this, pprof looks for the module's symbols itself. */
+static void mark_symbolized(Pprof__Mapping *mapping)
+{
+    mapping->has_functions = mapping->has_files = true;
+    mapping->has_lines = mapping->has_inlined_frames = true;
+}
+
 /* The module NONE holds the frames that have only a name. */
 static Pprof__Mapping *add_mapping(struct pprof_message *message, uint32_t module)
 {
@@ -84,11 +91,10 @@ static Pprof__Mapping *add_mapping(struct pprof_message *message, uint32_t modul
     if (module == NONE) {
         mapping->start = NAMED_ADDRESSES;
         mapping->end = NAMED_ADDRESSES + NAMED_ADDRESSES / 2;
+        mark_symbolized(mapping);
     } else {
         describe_module(message, mapping, &modules[module]);
     }
-    mapping->has_functions = mapping->has_files = mapping->has_lines = mapping->has_inlined_frames =
-        module == NONE || modules[module].symbolized;
     array_push(&message->mappings, mapping);
     return mapping;
 }
@@ -182,11 +188,14 @@ static void place_by_text(struct pprof_message *message, Pprof__Location *locati
 static void place_in_module(struct pprof_message *message, Pprof__Location *location,
                             const struct location *source)
 {
-    const struct module *module = &message->view->profile->modules.items[source->module];
+    const struct profile *profile = message->view->profile;
+    const struct module *module = &profile->modules.items[source->module];
     Pprof__Mapping *mapping = add_mapping(message, source->module);
     location->mapping_id = mapping->id;
     location->address = MAX(load_bias(module) + source->address, 1);
     mapping->end = MAX(mapping->end, location->address + 1);
+    if (!profile->functions.items[profile->frames.items[source->first_frame].function].unnamed)
+        mark_symbolized(mapping);
 }
 
 static uint64_t add_marker(struct pprof_message *message, const char *name)

@@ -50,6 +50,13 @@ test('the first mapping is the program, with its build id', () => {
   assert.ok(raw.match(/^Mappings\n1: \S+ (.*)$/m)[1].startsWith(`${twoSites} ${buildId} [FN]`));
 });
 
+test('a stripped program keeps its addresses, and is left for pprof to symbolize', () => {
+  const stripped = compile('tests/programs/two_sites.c', ['-s', '-no-pie']);
+  const text = goPprof(['-raw', '-symbolize=none', exported([record([stripped]).recording])]).stdout;
+  assert.doesNotMatch(text.match(/^Mappings\n.*/m)[0], /\[/);
+  assert.match(text, /: (0x4\w{5}) M=1 two_sites\+\1 /);
+});
+
 test('inlined frames share a location, whose address addr2line agrees with', () => {
   const start = BigInt(raw.match(/^Mappings\n1: (\w+)/m)[1]);
   const locations = [...raw.matchAll(/: (0x\w+) M=1 drop_pair \S+:(\d+).*\n +drop_blocks /g)];
