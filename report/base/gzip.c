@@ -7,7 +7,12 @@
 #include <sys/param.h>
 #include <zlib.h>
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, STEP_SIZE = 1024 * 1024 };
+enum {
+    GZIP_WINDOW_BITS = 16 + MAX_WBITS,
+    GZIP_UNIX = 3,
+    MEMORY_LEVEL = 8,
+    STEP_SIZE = 1024 * 1024
+};
 
 typedef ARRAY(uint8_t) byte_array;
 
@@ -31,12 +36,14 @@ static int step(int (*work)(z_stream *, int), z_stream *stream, const uint8_t *e
     return status;
 }
 
-uint8_t *gzip_compress(const void *bytes, size_t size, size_t *compressed_size)
+uint8_t *gzip_compress(const void *bytes, size_t size, const char *comment, size_t *compressed_size)
 {
     z_stream stream = {.next_in = bytes, .zalloc = allocate};
     byte_array out = {0};
     deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                  Z_DEFAULT_STRATEGY);
+    gz_header header = {.comment = (Bytef *)comment, .os = GZIP_UNIX};
+    deflateSetHeader(&stream, &header);
     while (step(deflate, &stream, (const uint8_t *)bytes + size, &out) == Z_OK)
         ;
     deflateEnd(&stream);

@@ -6,8 +6,9 @@
 
 #include <stdint.h>
 
-/* The caller frees the result. */
-uint8_t *gzip_compress(const void *bytes, size_t size, size_t *compressed_size);
+/* The comment goes into the header, where it is not compressed. The caller frees the result. */
+uint8_t *gzip_compress(const void *bytes, size_t size, const char *comment,
+                       size_t *compressed_size);
 
 bool is_gzip(const struct contents *contents);
 

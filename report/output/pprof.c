@@ -3,6 +3,7 @@
 
 #include "report/base/gzip.h"
 #include "report/base/text.h"
+#include "report/output/file.h"
 #include "report/output/pprof_message.h"
 
 #include <math.h>
@@ -319,7 +320,7 @@ uint8_t *pprof_encode(const struct view *view, const struct pprof_options *optio
     strings_free(&encoding.label_texts);
     if (!options->gzip)
         return bytes;
-    uint8_t *packed = gzip_compress(bytes, *size, size);
+    uint8_t *packed = gzip_compress(bytes, *size, OUTPUT_SIGNATURE, size);
     free(bytes);
     return packed;
 }

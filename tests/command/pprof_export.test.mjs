@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { MIB, command, compile, heapprofJson, mustRun, record, scratch } from '../support/harness.mjs';
+import { gzipSync } from 'node:zlib';
+import { MIB, command, compile, heapprof, heapprofJson, mustRun, record, scratch } from '../support/harness.mjs';
 import { goPprof, goTop } from '../support/pprof.mjs';
 
 function exported(inputs, format = 'pprof') {
@@ -43,6 +44,15 @@ test('the export is gzip, with the sample types of a Go heap profile', () => {
   assert.match(raw, /^PeriodType: space bytes$/m);
   assert.match(raw, /^alloc_objects\/count alloc_space\/bytes\[dflt\] inuse_objects\/count inuse_space\/bytes$/m);
   assert.match(raw, /^ +1024 +33554432 +1024 +33554432: /m);
+});
+
+test("an earlier export is replaced, but not another program's gzip file", () => {
+  const file = exported([exact]);
+  const again = () => heapprof(['export', sampled, '--format', 'pprof', '-o', file]).status;
+  assert.equal(again(), 0);
+  assert.deepEqual(readFileSync(file), readFileSync(sampledExport));
+  writeFileSync(file, gzipSync('not ours'));
+  assert.equal(again(), 2);
 });
 
 test('the first mapping is the program, with its build id', () => {
