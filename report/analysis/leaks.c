@@ -53,6 +53,7 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
         .file = place.file,
         .line = place.line,
         .path = verdict->path,
+        .path_growth = verdict->path_share * growth->rate * length,
         .step = verdict->step,
         .path_count = verdict->site.count,
         .heap = path_heap(search->view, verdict->path),

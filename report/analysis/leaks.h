@@ -12,6 +12,7 @@ struct leak {
     const char *file;     /* of its call; "" if unknown */
     uint32_t line;
     uint32_t path;     /* of the view: the call path that grew most */
+    double path_growth; /* that path's part of `growth` */
     uint32_t step;     /* where `function` is in that path */
     size_t path_count; /* how many call paths hold its memory */
     enum heap heap;

@@ -4,11 +4,14 @@
 
 #include <math.h>
 
-static void consider(struct limit *nearest, const char *name, double bytes, double used)
+/* Returns whether it is the nearest so far. */
+static bool consider(struct limit *nearest, const char *name, double bytes, double used)
 {
     double room = fmax(0, bytes - used);
-    if (bytes > 0 && !isnan(used) && (!nearest->name || room < nearest->room))
-        *nearest = (struct limit){name, bytes, room};
+    bool nearer = bytes > 0 && !isnan(used) && (!nearest->name || room < nearest->room);
+    if (nearer)
+        *nearest = (struct limit){.name = name, .bytes = bytes, .room = room};
+    return nearer;
 }
 
 struct limit nearest_limit(const struct process *process, enum heap heap, double time)
@@ -21,7 +24,7 @@ struct limit nearest_limit(const struct process *process, enum heap heap, double
     consider(&nearest, "the machine's available memory",
              signal_at(process, SIGNAL_HOST_AVAILABLE, time) + resident, resident);
     if (heap == HEAP_JS || heap == HEAP_JAVA)
-        consider(&nearest, heap == HEAP_JS ? "the JavaScript heap's limit" : "the Java heap's limit",
+        nearest.of_runtime = consider(&nearest, heap == HEAP_JS ? "the JavaScript heap's limit" : "the Java heap's limit",
                  signal_at(process, SIGNAL_RUNTIME_HEAP_LIMIT, time),
                  signal_at(process, SIGNAL_RUNTIME_HEAP_USED, time));
     return nearest;

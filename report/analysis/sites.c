@@ -137,12 +137,33 @@ static const struct track *fastest_track(const struct search *search, struct sit
     return fastest;
 }
 
-static void add_verdict(struct search *search, struct site site, uint32_t outwards,
-                        const struct trend *trend)
+/* How many names two paths have in common from the root, up to and including a step. */
+static uint32_t shared_depth(const struct path *model, uint32_t step, const struct path *path)
 {
-    uint32_t path = fastest_track(search, site, trend)->path;
-    array_push(&search->verdicts, (struct verdict){site, path, search->blamed[path] - outwards,
-                                                   search->suppressed[path], *trend});
+    uint32_t depth = 0;
+    while (depth <= step && depth < path->depth &&
+           path->steps[depth].name == model->steps[depth].name)
+        depth++;
+    return depth;
+}
+
+/* The share of a leak's growth that comes by the same way as `fastest`, as far as a step. */
+static double share_through(const struct search *search, struct site site,
+                            const struct track *fastest, uint32_t step, const struct trend *trend)
+{
+    double through = 0;
+    for (size_t i = 0; i < site.count; i++)
+        if (shared_depth(path_of(search, fastest), step, path_of(search, site.tracks[i])) > step)
+            through += late_growth(search, (struct site){site.tracks + i, 1}, trend);
+    return fmin(1, fmax(0, through / late_growth(search, site, trend)));
+}
+
+static void add_verdict(struct search *search, struct site site, const struct track *fastest,
+                        uint32_t step, const struct trend *trend)
+{
+    double share = trend->leaks ? share_through(search, site, fastest, step, trend) : 0;
+    array_push(&search->verdicts, (struct verdict){site, fastest->path, step, share,
+                                                   search->suppressed[fastest->path], *trend});
 }
 
 static struct amount allocated_by(struct site site)
@@ -237,33 +258,12 @@ static void search_site(struct search *search, struct site site, struct descent 
         (rate > 0 && trend->largest_fall > 0 && missing < Z_95 * sqrt(trend->growth.rate_variance)))
         return;
     search->verdicts.count = first;
-    add_verdict(search, site, descent.outwards, trend);
+    const struct track *fastest = fastest_track(search, site, trend);
+    add_verdict(search, site, fastest, search->blamed[fastest->path] - descent.outwards, trend);
 }
 
-/* The step nearest to the leaf, on the fastest path, through which most of the growth passes. */
-static uint32_t common_step(const struct search *search, struct site site, uint32_t fastest,
-                            const struct trend *trend)
-{
-    const struct path *model = &search->view->paths.items[fastest];
-    double *parting = xcalloc(model->depth + 1, sizeof *parting), total = 0;
-    for (size_t i = 0; i < site.count; i++) {
-        const struct path *path = path_of(search, site.tracks[i]);
-        uint32_t shared = 0;
-        while (shared <= search->blamed[fastest] && shared < path->depth &&
-               path->steps[shared].name == model->steps[shared].name)
-            shared++;
-        double growth = late_growth(search, (struct site){site.tracks + i, 1}, trend);
-        parting[shared] += growth;
-        total += growth;
-    }
-    uint32_t depth = model->depth;
-    for (double through = 0; depth > 0 && (through += parting[depth]) < MOST * total;)
-        depth--;
-    free(parting);
-    return depth > 0 ? depth - 1 : NONE;
-}
-
-/* An object whose parts come from many functions can leak with none of them standing out. */
+/* An object whose parts come from many functions can leak with none of them standing out. It is
+ * put down to their nearest common caller. */
 static void search_scattered(struct search *search, struct site small)
 {
     if (!is_worth_testing(search, small))
@@ -271,10 +271,13 @@ static void search_scattered(struct search *search, struct site small)
     struct trend trend = trend_of(search->run, small, &search->criteria, 0);
     if (!trend.leaks || amount_of(&trend) < LEAST_SCATTERED)
         return;
-    uint32_t path = fastest_track(search, small, &trend)->path;
-    uint32_t step = common_step(search, small, path, &trend);
-    if (step != NONE)
-        array_push(&search->verdicts, (struct verdict){small, path, step, false, trend});
+    const struct track *fastest = fastest_track(search, small, &trend);
+    for (uint32_t step = search->blamed[fastest->path] + 1; step-- > 0;) {
+        if (share_through(search, small, fastest, step, &trend) >= MOST) {
+            add_verdict(search, small, fastest, step, &trend);
+            return;
+        }
+    }
 }
 
 static void set_criteria(struct search *search, struct site all)
@@ -321,7 +324,7 @@ void search_run(struct search *search)
             search_site(search, function, (struct descent){0}, &trend);
             leaks = search->verdicts.count > first;
             if (!leaks)
-                add_verdict(search, function, 0, &trend);
+                add_verdict(search, function, function.tracks[0], search->blamed[function.tracks[0]->path], &trend);
         }
         if (!leaks && is_small(search, function)) {
             memcpy(small.tracks + small.count, function.tracks,

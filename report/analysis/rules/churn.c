@@ -1,0 +1,92 @@
+/* Memory that costs time rather than space: short-lived blocks, and buffers regrown by realloc. */
+#include "report/analysis/inquiry.h"
+
+#include <math.h>
+
+static const double LEAST_SHARE = 0.2;
+
+/* Either much memory or many calls, and at a pace that takes noticeable time. */
+static const double LEAST_BYTES = 256 * MIB, LEAST_BYTES_A_SECOND = 100 * MIB;
+static const double LEAST_BLOCKS = 1e6, LEAST_BLOCKS_A_SECOND = 2e5;
+
+/* A buffer that doubles passes through realloc once its final size, in all. */
+static const double LEAST_REGROWN = 64 * MIB, REGROWN_TO_FINAL = 4;
+
+/* Time lost ranks below the same amount of memory held. */
+static const double WEIGHT = 1.0 / 16;
+
+static bool is_heavy(const struct inquiry *inquiry, double amount, double total, double least,
+                     double least_a_second)
+{
+    return amount >= fmax(least, LEAST_SHARE * total) &&
+           amount >= least_a_second * inquiry->seconds * (double)inquiry->processes.count;
+}
+
+static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool by_count)
+{
+    const double *figures = suspect->figures;
+    double bytes = figures[FIGURE_SHORT_LIVED], blocks = figures[FIGURE_SHORT_LIVED_BLOCKS];
+    struct finding *finding =
+        finding_add(inquiry->findings, "churn", SEVERITY_WARNING, WEIGHT * bytes);
+    finding->metric = by_count ? METRIC_ALLOC_COUNT : METRIC_ALLOC;
+    finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_SHORT_LIVED]);
+    suspect->busy = true;
+    finding->bottleneck = xasprintf("%s churns through %s of short-lived blocks.", suspect->name,
+                                    BYTES(bytes));
+    finding->cause = xasprintf("It allocates temporaries of about %s and frees them at once. That "
+                               "costs time in the allocator, though the heap does not grow.",
+                               BYTES(bytes / blocks));
+    finding->fix = xstrdup("Allocate once, outside the loop, and reuse the buffer. Small "
+                           "temporaries can live on the stack, or in an arena for each request.");
+    finding_add_evidence(finding, "About %s blocks were freed within " SHORT_LIFE ".",
+                         COUNT(blocks));
+    finding_add_evidence(finding, "They are %s of all bytes allocated, and %s of all blocks.",
+                         PERCENT(bytes, inquiry->totals[FIGURE_ALLOCATED]),
+                         PERCENT(blocks, inquiry->totals[FIGURE_BLOCKS]));
+    if (inquiry->seconds > 0)
+        finding_add_evidence(finding, "That is %s, or %s calls a second.",
+                             RATE(bytes / inquiry->seconds), COUNT(blocks / inquiry->seconds));
+}
+
+void find_churn(struct inquiry *inquiry)
+{
+    array_each(suspect, &inquiry->suspects) {
+        const double *figures = suspect->figures;
+        if (is_collected(suspect->heap) || suspect->busy || !mostly_churns(suspect))
+            continue;
+        bool by_bytes = is_heavy(inquiry, figures[FIGURE_SHORT_LIVED],
+                                 inquiry->totals[FIGURE_ALLOCATED], LEAST_BYTES,
+                                 LEAST_BYTES_A_SECOND);
+        if (by_bytes || is_heavy(inquiry, figures[FIGURE_SHORT_LIVED_BLOCKS],
+                                 inquiry->totals[FIGURE_BLOCKS], LEAST_BLOCKS,
+                                 LEAST_BLOCKS_A_SECOND))
+            report_churn(inquiry, suspect, !by_bytes);
+    }
+}
+
+void find_regrowth(struct inquiry *inquiry)
+{
+    array_each(suspect, &inquiry->suspects) {
+        const double *figures = suspect->figures;
+        double regrown = figures[FIGURE_REALLOCATED], final = figures[FIGURE_ALLOCATED] - regrown;
+        if (regrown < REGROWN_TO_FINAL * final ||
+            !is_heavy(inquiry, regrown, inquiry->totals[FIGURE_ALLOCATED], LEAST_REGROWN,
+                      LEAST_BYTES_A_SECOND / 10))
+            continue;
+        struct finding *finding =
+            finding_add(inquiry->findings, "realloc", SEVERITY_WARNING, WEIGHT * regrown);
+        finding->metric = METRIC_ALLOC;
+        finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_REALLOCATED]);
+        suspect->busy = true;
+        finding->bottleneck = xasprintf("%s grows a buffer by realloc in many small steps.",
+                                        suspect->name);
+        finding->cause = xstrdup("Each realloc may copy the whole buffer, so the work grows with "
+                                 "the square of its final size.");
+        finding->fix = xstrdup("Keep a capacity beside the length and double it when it is full, "
+                               "or reserve the final size at the start.");
+        finding_add_evidence(finding, "About %s calls passed %s through realloc.",
+                             COUNT(figures[FIGURE_REALLOCATIONS]), BYTES(regrown));
+        finding_add_evidence(finding, "The buffer's mean size was %s.",
+                             BYTES(regrown / figures[FIGURE_REALLOCATIONS]));
+    }
+}

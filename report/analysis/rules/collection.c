@@ -1,0 +1,104 @@
+/* Time spent collecting garbage, shared among the functions that allocated while it was spent. */
+#include "report/analysis/inquiry.h"
+#include "report/analysis/signals.h"
+
+#include <math.h>
+
+static const double LEAST_SHARE = 0.1, LEAST_SECONDS = 0.2;
+
+/* Returns the bytes that the moments allocate on a collected heap. Unless `seconds` is NULL, it
+ * also charges their paths `price` seconds for each byte. */
+static double charge(const struct view *view, uint32_t process, size_t first, size_t end,
+                     double price, double *seconds)
+{
+    double bytes = 0;
+    for (size_t i = first; i < end; i++) {
+        struct cursor at = {.view = view, .moment = &view->moments.items[i]};
+        while (at.moment->process == process && next_change(&at)) {
+            if (at.change->kind != CHANGE_ALLOCATED || !is_collected(path_heap(view, at.path)))
+                continue;
+            bytes += at.change->amount.bytes;
+            if (seconds)
+                seconds[at.path] += price * at.change->amount.bytes;
+        }
+    }
+    return bytes;
+}
+
+/* Returns the seconds of collection charged to each path. The caller frees it. */
+static double *seconds_by_path(const struct view *view, uint32_t process)
+{
+    double *seconds = xcalloc(view->paths.count, sizeof *seconds), charged = 0;
+    double offset = view_process_offset(view, process);
+    size_t first = 0, end = 0;
+    array_each(reading, &view->profile->processes.items[process].vitals) {
+        double time = offset + reading->time_us / 1e6;
+        if (!vitals_has(reading, VITAL_GC_TIME) || time > view->at)
+            continue;
+        while (end < view->moments.count && view->moments.items[end].start <= time)
+            end++;
+        double spent = reading->value[VITAL_GC_TIME] / 1e6 - charged;
+        double bytes = charge(view, process, first, end, 0, NULL);
+        if (bytes > 0) {
+            charge(view, process, first, end, spent / bytes, seconds);
+            charged += spent;
+        }
+        first = end;
+    }
+    return seconds;
+}
+
+struct effort {
+    uint32_t process;
+    double seconds, elapsed, collections;
+};
+
+static struct effort effort_of(const struct inquiry *inquiry, uint32_t process)
+{
+    struct effort effort = {.process = process};
+    array_each(reading, &inquiry_process(inquiry, process)->vitals) {
+        double time = reading->time_us / 1e6;
+        if (vitals_has(reading, VITAL_GC_TIME) && time <= inquiry_time_in(inquiry, process))
+            effort = (struct effort){process, reading->value[VITAL_GC_TIME] / 1e6, time,
+                                     reading->value[VITAL_GC_COUNT]};
+    }
+    return effort;
+}
+
+void find_collection_time(struct inquiry *inquiry)
+{
+    struct effort worst = {0};
+    array_each(process, &inquiry->processes) {
+        struct effort effort = effort_of(inquiry, *process);
+        if (effort.seconds >= LEAST_SHARE * effort.elapsed && effort.seconds > worst.seconds)
+            worst = effort;
+    }
+    if (worst.seconds < LEAST_SECONDS)
+        return;
+    double *seconds = seconds_by_path(inquiry->view, worst.process), caused;
+    struct suspect *suspect = heaviest_suspect(inquiry, seconds, &caused);
+    if (suspect) {
+        double share = fmin(worst.seconds / worst.elapsed, 1);
+        double allocated = suspect->figures[FIGURE_ALLOCATED];
+        struct finding *finding = finding_add(inquiry->findings, "garbage-collection",
+                                              SEVERITY_WARNING, share * allocated / 2);
+        finding->process = worst.process;
+        finding->metric = METRIC_ALLOC;
+        finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_ALLOCATED]);
+        finding->bottleneck =
+            xasprintf("Garbage collection takes %s of the time, and %s causes the most.",
+                      PERCENT(share, 1), suspect->name);
+        finding->cause = xasprintf("The collector runs when new objects fill the heap. Going by "
+                                   "what was allocated while it ran, %s accounts for %s of its "
+                                   "time (%s).",
+                                   suspect->name, PERCENT(caused, worst.seconds), DURATION(caused));
+        finding->fix = xasprintf("Create fewer and smaller objects in %s, and let them die young. "
+                                 "Failing that, a larger young generation (%s) collects less often.",
+                                 suspect->name,
+                                 suspect->heap == HEAP_JS ? "--max-semi-space-size" : "-Xmn");
+        finding_add_evidence(finding, "%s collections took %s in %s.", COUNT(worst.collections),
+                             DURATION(worst.seconds), DURATION(worst.elapsed));
+        finding_add_evidence(finding, "%s allocated %s.", suspect->name, BYTES(allocated));
+    }
+    free(seconds);
+}

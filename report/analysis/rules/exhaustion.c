@@ -1,0 +1,65 @@
+/* A process that is at its limit, or died there. */
+#include "report/analysis/inquiry.h"
+#include "report/analysis/limit.h"
+
+#include <signal.h>
+
+/* Readings lag by up to a second, so a process that was killed seems further from its limit. */
+static const double NEAR = 0.9, NEAR_FOR_THE_DEAD = 0.75;
+
+static bool died_abruptly(const struct process *process)
+{
+    struct ending ending = process->ending;
+    return process->state == PROCESS_ENDED &&
+           (ending.kind == ENDING_NONE ||
+            (ending.kind == ENDING_SIGNALED && (ending.code == SIGKILL || ending.code == SIGABRT)));
+}
+
+static void report(struct inquiry *inquiry, uint32_t index, struct limit limit)
+{
+    const struct process *process = inquiry_process(inquiry, index);
+    double *live = live_by_path(inquiry->view, index, inquiry->view->at), held;
+    for (uint32_t path = 0; path < inquiry->view->paths.count; path++)
+        if (limit.of_runtime && path_heap(inquiry->view, path) == HEAP_MALLOC)
+            live[path] = 0;
+    struct suspect *suspect = heaviest_suspect(inquiry, live, &held);
+    double used = limit.bytes - limit.room;
+    struct finding *finding = finding_add(inquiry->findings, "limit", SEVERITY_CRITICAL, held / 2);
+    finding->process = index;
+    finding_blame(inquiry, finding, suspect, live);
+
+    char *name = describe_process(process);
+    finding->bottleneck = xasprintf(died_abruptly(process)
+                                        ? "%s ended abruptly near %s: it probably ran out of memory."
+                                        : "%s is close to %s.",
+                                    name, limit.name);
+    finding->cause = suspect ? xasprintf("The largest holder is %s, with %s.", suspect->name,
+                                         BYTES(held))
+                             : xstrdup("The memory is not in the heaps that are selected.");
+    finding->fix = xasprintf("Hold less at once, or raise the limit%s.",
+                             limit.of_runtime ? " (--max-old-space-size for Node, -Xmx for Java)"
+                                              : "");
+    finding_add_evidence(finding, "At the last reading it used %s of %s (%s).", BYTES(used),
+                         BYTES(limit.bytes), PERCENT(used, limit.bytes));
+    free(name);
+    free(live);
+}
+
+void find_exhaustion(struct inquiry *inquiry)
+{
+    enum heap heap = inquiry->heap_totals[HEAP_JAVA][FIGURE_ALLOCATED] > 0 ? HEAP_JAVA : HEAP_JS;
+    uint32_t worst = NONE;
+    struct limit nearest = {0};
+    array_each(index, &inquiry->processes) {
+        const struct process *process = inquiry_process(inquiry, *index);
+        struct limit limit = nearest_limit(process, heap, inquiry_time_in(inquiry, *index));
+        double near = died_abruptly(process) ? NEAR_FOR_THE_DEAD : NEAR;
+        if (limit.name && limit.room < (1 - near) * limit.bytes &&
+            (worst == NONE || limit.room < nearest.room)) {
+            worst = *index;
+            nearest = limit;
+        }
+    }
+    if (worst != NONE)
+        report(inquiry, worst, nearest);
+}

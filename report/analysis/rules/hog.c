@@ -1,0 +1,167 @@
+/* The function that allocates or holds far more than the others, for a while or for good. */
+#include "report/analysis/inquiry.h"
+
+#include <math.h>
+
+/* Some function leads in every program, so a hog must also be large. */
+static const double SHARE = 0.4, SHARE_OF_ALL_HEAPS = 0.1;
+static const double LEAST_HELD = 64 * MIB;
+static const double LEAST_ALLOCATED = 100 * MIB, LEAST_A_SECOND = 10 * MIB;
+
+/* A peak has passed if it stood this far above the heap's usual level. */
+static const double PEAK_TO_USUAL = 2, LEAST_PEAK = 48 * MIB;
+
+static bool dominates(const struct inquiry *inquiry, const struct suspect *suspect,
+                      enum figure figure)
+{
+    return suspect->figures[figure] >= SHARE * inquiry->heap_totals[suspect->heap][figure] &&
+           suspect->figures[figure] >= SHARE_OF_ALL_HEAPS * inquiry->totals[figure];
+}
+
+static const char *heap_words(enum heap heap)
+{
+    static const char *const WORDS[HEAP_COUNT] = {"the malloc heap", "the mapped memory",
+                                                  "the JavaScript heap", "the Java heap"};
+    return WORDS[heap];
+}
+
+/* "It is reached by one call path, from main." */
+static char *callers_of(const struct finding *finding)
+{
+    if (finding->paths.count == 0 || finding->paths.items[0].names.count < 2)
+        return xstrdup("");
+    const struct finding_path *first = &finding->paths.items[0];
+    const char *caller = first->names.items[first->names.count - 2];
+    if (finding->paths.count == 1)
+        return xasprintf(" It is called from %s.", caller);
+    return xasprintf(" Several call paths reach it; the largest, through %s, has %s.", caller,
+                     PERCENT(first->share, 1));
+}
+
+static void add_block_size(struct finding *finding, double bytes, double blocks)
+{
+    if (blocks >= 0.5)
+        finding_add_evidence(finding, "That is about %s block%s of %s on average.", COUNT(blocks),
+                             blocks < 1.5 ? "" : "s", BYTES(bytes / blocks));
+}
+
+static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
+{
+    const double *figures = suspect->figures;
+    double bytes = figures[FIGURE_ALLOCATED];
+    struct finding *finding = finding_add(inquiry->findings, "hog", SEVERITY_WARNING, bytes);
+    finding->metric = METRIC_ALLOC;
+    finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_ALLOCATED]);
+    char *callers = callers_of(finding);
+    finding->bottleneck = xasprintf(
+        "%s allocates %s, %s of all that is allocated on %s.", suspect->name, BYTES(bytes),
+        PERCENT(bytes, inquiry->heap_totals[suspect->heap][FIGURE_ALLOCATED]),
+        heap_words(suspect->heap));
+    finding->cause = xasprintf("It builds large amounts of data afresh each time it runs%s.%s",
+                               is_collected(suspect->heap)
+                                   ? ", which the garbage collector must then trace and free"
+                                   : "",
+                               callers);
+    finding->fix = xstrdup("Build less at once: process the data piece by piece, reuse one buffer "
+                           "between calls, or keep the result if the calls repeat the same work.");
+    add_block_size(finding, bytes, figures[FIGURE_BLOCKS]);
+    if (inquiry->seconds > 0)
+        finding_add_evidence(finding, "It held %s at the heap's peak, and %s at the end.",
+                             BYTES(figures[FIGURE_AT_PEAK]), BYTES(figures[FIGURE_LIVE]));
+    free(callers);
+}
+
+static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum figure figure)
+{
+    double bytes = suspect->figures[figure];
+    struct finding *finding = finding_add(inquiry->findings, "hog", SEVERITY_WARNING, bytes);
+    finding->metric = figure == FIGURE_LIVE ? METRIC_LIVE : METRIC_PEAK;
+    finding_blame(inquiry, finding, suspect, inquiry->paths[figure]);
+    char *callers = callers_of(finding);
+    finding->bottleneck =
+        xasprintf("%s holds %s, %s of %s%s.", suspect->name, BYTES(bytes),
+                  PERCENT(bytes, inquiry->heap_totals[suspect->heap][figure]),
+                  heap_words(suspect->heap), figure == FIGURE_LIVE ? "" : " at its peak");
+    finding->cause = xasprintf("It keeps what it allocates in memory all at once.%s", callers);
+    finding->fix = xstrdup("Keep less: load on demand, use a more compact form, map the data from "
+                           "a file, or release it as soon as it has been used.");
+    if (figure == FIGURE_LIVE)
+        add_block_size(finding, bytes, suspect->figures[FIGURE_LIVE_BLOCKS]);
+    array_each(lookalike, &inquiry->leaks->lookalikes)
+        if (lookalike->function == suspect->name)
+            finding_add_evidence(finding, "It does not look like a leak: %s.", lookalike->reason);
+    free(callers);
+}
+
+static bool allocates_too_much(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    double bytes = suspect->figures[FIGURE_ALLOCATED];
+    /* Quick temporaries matter only in the amounts that the churn rule asks for. */
+    if (suspect->busy || (mostly_churns(suspect) && !is_collected(suspect->heap)))
+        return false;
+    return dominates(inquiry, suspect, FIGURE_ALLOCATED) &&
+           bytes >= fmax(LEAST_ALLOCATED, LEAST_A_SECOND * inquiry->seconds) &&
+           bytes > 1.5 * suspect->figures[held_figure(suspect)];
+}
+
+void find_hogs(struct inquiry *inquiry)
+{
+    array_each(suspect, &inquiry->suspects) {
+        enum figure figure = held_figure(suspect);
+        if (allocates_too_much(inquiry, suspect))
+            report_allocator(inquiry, suspect);
+        else if (suspect->findings == suspect->busy && suspect->figures[figure] >= LEAST_HELD &&
+                 dominates(inquiry, suspect, figure))
+            report_holder(inquiry, suspect, figure);
+    }
+}
+
+void find_passing_peak(struct inquiry *inquiry)
+{
+    double peak = inquiry->totals[FIGURE_AT_PEAK], usual = inquiry->totals[FIGURE_USUAL], extra;
+    if (peak < PEAK_TO_USUAL * usual || peak - usual < LEAST_PEAK ||
+        inquiry->totals[FIGURE_LIVE] > (peak + usual) / 2)
+        return;
+    double *excess = xcalloc(inquiry->view->paths.count, sizeof *excess);
+    for (size_t i = 0; i < inquiry->view->paths.count; i++)
+        excess[i] = inquiry->paths[FIGURE_AT_PEAK][i] - inquiry->paths[FIGURE_USUAL][i];
+    struct suspect *suspect = heaviest_suspect(inquiry, excess, &extra);
+    if (suspect && suspect->findings == suspect->busy) {
+        struct finding *finding = finding_add(inquiry->findings, "peak", SEVERITY_WARNING, extra);
+        finding->metric = METRIC_PEAK;
+        finding_blame(inquiry, finding, suspect, excess);
+        finding->bottleneck =
+            xasprintf("The heap has a passing peak of %s, against a usual %s; %s adds the most.",
+                      BYTES(peak), BYTES(usual), suspect->name);
+        finding->cause = xasprintf("%s holds %s more than usual for a short while. The memory "
+                                   "limit must fit that moment, though the memory is freed later.",
+                                   suspect->name, BYTES(extra));
+        finding->fix = xstrdup("Work in smaller batches or as a stream, and free each stage's data "
+                               "before the next one is built.");
+        finding_add_evidence(finding, "The peak came %s into the run.",
+                             DURATION(inquiry->peak_time));
+        finding_add_evidence(finding, "By the end the heap was down to %s.",
+                             BYTES(inquiry->totals[FIGURE_LIVE]));
+    }
+    free(excess);
+}
+
+void find_largest_share(struct inquiry *inquiry)
+{
+    findings_add_remark(inquiry->findings, "The input's values have no unit, so only their shares "
+                                           "were looked at.");
+    double value, total = inquiry->totals[FIGURE_ALLOCATED];
+    struct suspect *suspect = heaviest_suspect(inquiry, inquiry->paths[FIGURE_ALLOCATED], &value);
+    if (!suspect || value < SHARE * total)
+        return;
+    struct finding *finding = finding_add(inquiry->findings, "hog", SEVERITY_WARNING, value);
+    finding->metric = METRIC_ALLOC;
+    finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_ALLOCATED]);
+    char *callers = callers_of(finding);
+    finding->bottleneck =
+        xasprintf("%s accounts for %s of the profile.", suspect->name, PERCENT(value, total));
+    finding->cause = xasprintf("More of the profile ends in it than in any other function.%s", callers);
+    finding->fix = xstrdup("Start here: call it less often, or have it do less each time.");
+    finding_add_evidence(finding, "It has %s of %s.", COUNT(value), COUNT(total));
+    free(callers);
+}

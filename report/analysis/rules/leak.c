@@ -1,0 +1,100 @@
+/* Steady growth, and the time left until a limit. */
+#include "report/analysis/inquiry.h"
+
+#include <math.h>
+
+enum { MOST_LEAKS = 10 };
+
+static const double DAY = 86400;
+
+/* A smaller leak that meets no limit within a day ranks with the other findings. */
+static const double CRITICAL_GROWTH = 16 * MIB;
+
+static const char *fix_for(enum language language)
+{
+    if (language == LANGUAGE_JS)
+        return "Find the array, Map, closure or event listener that keeps these objects reachable. "
+               "Remove them when the request ends, or bound the collection by size or age.";
+    if (language == LANGUAGE_JAVA)
+        return "Find the collection, static field, listener or ThreadLocal that keeps these "
+               "objects reachable. Remove them when their work ends, or bound it by size or age.";
+    return "Free each block when its owner is done with it, on error paths too. If the blocks are "
+           "kept on purpose, in a cache or a list, give that a size limit and evict old entries.";
+}
+
+static char *cause_of(const struct leak *leak, const struct suspect *suspect)
+{
+    const double *figures = suspect->figures;
+    if (figures[FIGURE_REALLOCATED] > figures[FIGURE_ALLOCATED] / 3)
+        return xasprintf("%s keeps enlarging a buffer with realloc, and never empties it.",
+                         leak->function);
+    if (is_collected(leak->heap))
+        return xasprintf("Objects that %s creates stay reachable, so the garbage collector cannot "
+                         "free them.",
+                         leak->function);
+    if (leak->freed_at_exit)
+        return xasprintf("What %s allocates is kept until the program exits, so the heap grows for "
+                         "as long as it runs.",
+                         leak->function);
+    return xasprintf("%s keeps allocating, and %s of what it allocates is never freed.",
+                     leak->function,
+                     leak->live > 0.9 * figures[FIGURE_ALLOCATED] ? "all or most" : "part");
+}
+
+static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
+                         const struct leak *leak)
+{
+    finding_add_evidence(finding, "It grew by %s, give or take %s, and holds %s.",
+                         BYTES(leak->growth), BYTES(leak->growth_error), BYTES(leak->live));
+    if (inquiry->leaks->undated)
+        return;
+    finding_add_evidence(finding, "It grew from %s into the run until %s, and did not level off.",
+                         DURATION(leak->since), DURATION(leak->until));
+    finding_add_evidence(finding, "At this rate it adds %s an hour.",
+                         BYTES(leak->bytes_per_second * 3600));
+    if (leak->limit_name)
+        finding_add_evidence(finding, "It would reach %s, %s, in %s.", leak->limit_name,
+                             BYTES(leak->limit), DURATION(leak->seconds_to_limit));
+    if (inquiry->processes.count > 1) {
+        char *process = describe_process(inquiry_process(inquiry, leak->process));
+        finding_add_evidence(finding, "It grows in %zu of %zu processes, most in %s.",
+                             leak->process_count, inquiry->processes.count, process);
+        free(process);
+    }
+}
+
+static void report(struct inquiry *inquiry, const struct leak *leak)
+{
+    bool critical = leak->growth >= CRITICAL_GROWTH || leak->seconds_to_limit < DAY;
+    struct finding *finding = finding_add(
+        inquiry->findings, "leak", critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, leak->growth);
+    struct suspect *suspect = &inquiry->suspects.items[inquiry->suspect_of[leak->path]];
+    suspect->findings++;
+    finding->process = leak->process_count == 1 ? leak->process : NONE;
+    finding_set_place(finding, inquiry->view, leak->path, leak->step);
+    finding_add_path(finding, inquiry->view, leak->path, leak->step, leak->path_growth,
+                     leak->path_growth / leak->growth);
+
+    if (inquiry->leaks->undated)
+        finding->bottleneck = xasprintf("%s leaks: its memory grows by %s with each snapshot.",
+                                        leak->function, BYTES(leak->bytes_per_second));
+    else
+        finding->bottleneck = xasprintf("%s leaks: its memory grows steadily, by %s.",
+                                        leak->function, RATE(leak->bytes_per_second));
+    const struct resource *resource = resource_of(inquiry->view, leak->path);
+    finding->cause = resource ? xasprintf("%s keeps creating %s. %s", leak->function,
+                                          resource->things, resource->cause)
+                              : cause_of(leak, suspect);
+    finding->fix = xstrdup(resource ? resource->fix : fix_for(suspect->language));
+    add_evidence(inquiry, finding, leak);
+}
+
+void find_leaks(struct inquiry *inquiry)
+{
+    size_t count = inquiry->leaks->found.count;
+    for (size_t i = 0; i < count && i < MOST_LEAKS; i++)
+        report(inquiry, &inquiry->leaks->found.items[i]);
+    if (count > MOST_LEAKS)
+        findings_add_remark(inquiry->findings, "`heapprof leaks` lists %zu smaller leaks too.",
+                            count - MOST_LEAKS);
+}
