@@ -109,7 +109,8 @@ static void add_deaths(const struct comparison *comparison, const struct view *v
             uint32_t path = view_path_of(view, moment->process, change->stack);
             if (change->kind == CHANGE_ALLOCATED || path == NONE)
                 continue;
-            paths[path].died += sign * share_born_before(change_age_bucket(change->kind), lag, width) *
+            paths[path].died += sign *
+                                share_born_before(change_age_bucket(change->kind), lag, width) *
                                 (is_count(diff->metric) ? change->amount.objects_variance
                                                         : change->amount.bytes_variance);
         }
@@ -144,8 +145,8 @@ static void merge_paths(struct comparison *comparison, const struct view *view,
         /* Of the lines and threads that are merged, show one that carries the weight. */
         struct path_change *merged = &comparison->diff->paths.items[index];
         struct sides *sum = &comparison->paths.items[index];
-        if (merged->view == view && paths[i].after.value - paths[i].before.value >
-                                        sum->after.value - sum->before.value)
+        if (merged->view == view &&
+            paths[i].after.value - paths[i].before.value > sum->after.value - sum->before.value)
             merged->path = i;
         sides_add(sum, &paths[i]);
     }
@@ -318,8 +319,11 @@ static bool is_later_in_same_run(const struct view *older, const struct view *ne
 
 void diff_views(const struct view *older, const struct view *newer, struct diff *diff)
 {
-    *diff = (struct diff){
-        .metric = newer->metric, .older = older, .newer = newer, .from = older->at, .to = newer->at};
+    *diff = (struct diff){.metric = newer->metric,
+                          .older = older,
+                          .newer = newer,
+                          .from = older->at,
+                          .to = newer->at};
     compare(diff, is_later_in_same_run(older, newer));
 }
 

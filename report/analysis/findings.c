@@ -6,10 +6,9 @@ enum { MOST_PATHS = 5 };
 
 /* The most particular come first: a later rule does not repeat what an earlier one has said. */
 static rule *const RULES[] = {
-    find_leaks,           find_exhaustion,    find_odd_one_out,  find_unclosed,
-    find_regrowth,        find_churn,         find_passing_peak, find_hogs,
-    find_collection_time, find_fragmentation, find_mappings,     find_swapping,
-    find_disk_waits,
+    find_leaks,    find_exhaustion,   find_odd_one_out, find_unclosed,        find_regrowth,
+    find_churn,    find_passing_peak, find_hogs,        find_collection_time, find_fragmentation,
+    find_mappings, find_swapping,     find_disk_waits,
 };
 
 const char *severity_name(enum severity severity)
@@ -134,7 +133,7 @@ static void add_remarks(const struct inquiry *inquiry)
                             BYTES(leaks->smallest_growth));
 }
 
-static bool is_unitless(const struct view *view)
+bool view_is_unitless(const struct view *view)
 {
     array_each(process, &view->processes)
         if (view->profile->processes.items[*process].unitless)
@@ -149,7 +148,7 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
     inquiry_open(&inquiry, view);
     inquiry.leaks = leaks;
     inquiry.findings = findings;
-    if (is_unitless(view)) {
+    if (view_is_unitless(view)) {
         find_largest_share(&inquiry);
     } else {
         for (size_t i = 0; i < COUNT_OF(RULES); i++)
@@ -160,11 +159,11 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
     inquiry_close(&inquiry);
 }
 
-#define free_texts(texts)          \
-    do {                           \
-        array_each(text, texts)    \
-            free(*text);           \
-        array_free(texts);         \
+#define free_texts(texts)       \
+    do {                        \
+        array_each(text, texts) \
+            free(*text);        \
+        array_free(texts);      \
     } while (0)
 
 void findings_free(struct findings *findings)

@@ -43,6 +43,9 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
 void explain_diff(const struct diff *diff, struct findings *findings);
 void findings_free(struct findings *findings);
 
+/* Whether the values count something other than bytes, whatever the metric. */
+bool view_is_unitless(const struct view *view);
+
 /* "note", "warning" or "critical". */
 const char *severity_name(enum severity severity);
 

@@ -160,7 +160,8 @@ static double longest_rest(const struct rhythm *rhythm, double run_length)
 }
 
 /* Widens or narrows a stretch that passed to where the growth began, for a truer rate. */
-static size_t onset_of(struct stretch stretch, const struct rhythm *rhythm, double rest, double lump)
+static size_t onset_of(struct stretch stretch, const struct rhythm *rhythm, double rest,
+                       double lump)
 {
     const struct curve *curve = stretch.curve;
     size_t onset = stretch.first;

@@ -65,8 +65,8 @@ struct inquiry {
     const struct view *view;
     const struct leaks *leaks;
     struct findings *findings;
-    uint32_t *blamed;           /* for each path, its suspect's step */
-    uint32_t *suspect_of;       /* for each path */
+    uint32_t *blamed;            /* for each path, its suspect's step */
+    uint32_t *suspect_of;        /* for each path */
     double *paths[FIGURE_COUNT]; /* each figure for each path */
     ARRAY(struct suspect) suspects;
     ARRAY(uint32_t) processes; /* the view's, but only the last of a series of snapshots */

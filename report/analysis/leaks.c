@@ -226,8 +226,10 @@ void leaks_find(const struct view *view, const struct suppressions *suppressions
         leaks->unjudged = NULL;
         uint32_t *blamed = blame_steps(view);
         bool *suppressed = suppressed_paths(suppressions, view);
-        struct search search = {
-            .view = view, .blamed = blamed, .suppressed = suppressed, .run_count = leaks->run_count};
+        struct search search = {.view = view,
+                                .blamed = blamed,
+                                .suppressed = suppressed,
+                                .run_count = leaks->run_count};
         array_each(members, &list.runs)
             if (!objection_to(view, members))
                 judge_run(search, members, leaks);

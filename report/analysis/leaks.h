@@ -11,10 +11,10 @@ struct leak {
     const char *function; /* the innermost one that the user can change */
     const char *file;     /* of its call; "" if unknown */
     uint32_t line;
-    uint32_t path;     /* of the view: the call path that grew most */
+    uint32_t path;      /* of the view: the call path that grew most */
     double path_growth; /* that path's part of `growth` */
-    uint32_t step;     /* where `function` is in that path */
-    size_t path_count; /* how many call paths hold its memory */
+    uint32_t step;      /* where `function` is in that path */
+    size_t path_count;  /* how many call paths hold its memory */
     enum heap heap;
     uint32_t process;     /* the one in which it grew most */
     size_t process_count; /* how many it grows in; the figures are their sums */
@@ -44,7 +44,7 @@ struct leaks {
     ARRAY(struct leak) found, suppressed; /* fastest first */
     ARRAY(struct lookalike) lookalikes;
     const char *unjudged; /* why no run could be judged ("the run is too short"), or NULL */
-    bool undated; /* some snapshots have no times, so their rates are for each snapshot */
+    bool undated;         /* some snapshots have no times, so their rates are for each snapshot */
     size_t run_count, short_run_count; /* those judged, and those too short */
     size_t site_count;                 /* how many sites were tested */
     double duration;                   /* of the longest run */

@@ -24,8 +24,9 @@ struct limit nearest_limit(const struct process *process, enum heap heap, double
     consider(&nearest, "the machine's available memory",
              signal_at(process, SIGNAL_HOST_AVAILABLE, time) + resident, resident);
     if (heap == HEAP_JS || heap == HEAP_JAVA)
-        nearest.of_runtime = consider(&nearest, heap == HEAP_JS ? "the JavaScript heap's limit" : "the Java heap's limit",
-                 signal_at(process, SIGNAL_RUNTIME_HEAP_LIMIT, time),
-                 signal_at(process, SIGNAL_RUNTIME_HEAP_USED, time));
+        nearest.of_runtime = consider(
+            &nearest, heap == HEAP_JS ? "the JavaScript heap's limit" : "the Java heap's limit",
+            signal_at(process, SIGNAL_RUNTIME_HEAP_LIMIT, time),
+            signal_at(process, SIGNAL_RUNTIME_HEAP_USED, time));
     return nearest;
 }

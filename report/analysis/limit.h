@@ -7,7 +7,7 @@
 struct limit {
     const char *name; /* "the container's memory limit"; NULL if no limit is known */
     double bytes;
-    double room; /* what is left of it */
+    double room;     /* what is left of it */
     bool of_runtime; /* it binds only the JavaScript or Java heap */
 };
 

@@ -31,13 +31,42 @@ static char *run_key(const struct process *process, uint32_t index)
     return xasprintf("%s %ld %.6f", process->format, process->pid, ours ? process->start : 0);
 }
 
-static int by_end(const void *left, const void *right, void *view)
+static bool differ_only_in_numbers(const char *left, const char *right)
 {
+    for (;; left++, right++) {
+        left += strspn(left, "0123456789");
+        right += strspn(right, "0123456789");
+        if (*left != *right || !*left)
+            return *left == *right;
+    }
+}
+
+struct order {
+    const struct view *view;
+    bool numbered;
+};
+
+static int by_end(const void *left, const void *right, void *context)
+{
+    const struct order *order = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    double difference = end_of(view, a) - end_of(view, b);
+    double difference = end_of(order->view, a) - end_of(order->view, b);
     if (difference != 0)
         return difference < 0 ? -1 : 1;
-    return strverscmp(process_of(view, a)->path, process_of(view, b)->path);
+    if (order->numbered)
+        return strverscmp(process_of(order->view, a)->path, process_of(order->view, b)->path);
+    return (a > b) - (a < b);
+}
+
+/* Files without times keep the order that they were given in, unless they are numbered: a shell
+ * puts heap.10 before heap.2. */
+static void sort_members(const struct view *view, struct run_members *members)
+{
+    struct order order = {view, true};
+    const char *first = process_of(view, members->processes.items[0])->path;
+    array_each(index, &members->processes)
+        order.numbered &= differ_only_in_numbers(first, process_of(view, *index)->path);
+    qsort_r(members->processes.items, members->processes.count, sizeof(uint32_t), by_end, &order);
 }
 
 struct run_list run_list_of(const struct view *view)
@@ -58,8 +87,7 @@ struct run_list run_list_of(const struct view *view)
     }
     map_free(&keys);
     array_each(members, &list.runs)
-        qsort_r(members->processes.items, members->processes.count, sizeof(uint32_t), by_end,
-                (void *)view);
+        sort_members(view, members);
     return list;
 }
 

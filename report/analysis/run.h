@@ -6,8 +6,8 @@
 #include "report/profile/view.h"
 
 struct event {
-    uint32_t step;   /* index into run.times */
-    uint32_t bucket; /* of a free's age; NONE for an allocation */
+    uint32_t step;          /* index into run.times */
+    uint32_t bucket;        /* of a free's age; NONE for an allocation */
     double bytes, variance; /* what was allocated or freed */
 };
 

@@ -324,7 +324,8 @@ void search_run(struct search *search)
             search_site(search, function, (struct descent){0}, &trend);
             leaks = search->verdicts.count > first;
             if (!leaks)
-                add_verdict(search, function, function.tracks[0], search->blamed[function.tracks[0]->path], &trend);
+                add_verdict(search, function, function.tracks[0],
+                            search->blamed[function.tracks[0]->path], &trend);
         }
         if (!leaks && is_small(search, function)) {
             memcpy(small.tracks + small.count, function.tracks,

@@ -9,7 +9,7 @@
 struct verdict {
     struct site site;
     uint32_t path, step; /* the path that grew most, and the function to blame in it */
-    double path_share; /* of the growth, in that path and its twins in other threads and lines */
+    double path_share;   /* of the growth, in that path and its twins in other threads and lines */
     bool suppressed;
     struct trend trend;
 };

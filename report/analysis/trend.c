@@ -50,7 +50,8 @@ static double decay_after(const struct subject *subject, double start, double wi
     return later * *ratio * (1 - pow(*ratio, (1 - start) / width)) / (1 - *ratio);
 }
 
-/* A cache fills ever more slowly, and the end of its curve, taken alone, looks like a small leak. */
+/* A cache fills ever more slowly, and the end of its curve, taken alone, looks like a small leak.
+ */
 static struct tail tail_at(const struct subject *subject, double start)
 {
     double level = level_at(subject, start);

@@ -8,7 +8,7 @@ enum { MOST_FINDINGS = 5, MOST_PATHS = 5 };
 
 struct culprit {
     const char *name;
-    double before, after; /* of all its paths */
+    double before, after;    /* of all its paths */
     double change, variance; /* of those that changed */
     ARRAY(const struct path_change *) paths;
 };
@@ -97,9 +97,9 @@ static void report(const struct culprits *culprits, struct culprit *culprit,
                              path->change, path->change / culprit->change);
     }
     bool allocates = diff->metric == METRIC_ALLOC || diff->metric == METRIC_ALLOC_COUNT;
-    finding->bottleneck = xasprintf("%s %s %s more than before.", culprit->name,
-                                    allocates ? "allocated" : "holds",
-                                    format_figure(culprit->change, unit).text);
+    finding->bottleneck =
+        xasprintf("%s %s %s more than before.", culprit->name, allocates ? "allocated" : "holds",
+                  format_figure(culprit->change, unit).text);
     finding->cause = cause_of(culprit, finding);
     finding->fix = xasprintf(diff->older == diff->newer
                                  ? "If %s should have given this back by now, find what keeps it. "

@@ -31,8 +31,8 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
     finding->metric = by_count ? METRIC_ALLOC_COUNT : METRIC_ALLOC;
     finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_SHORT_LIVED]);
     suspect->busy = true;
-    finding->bottleneck = xasprintf("%s churns through %s of short-lived blocks.", suspect->name,
-                                    BYTES(bytes));
+    finding->bottleneck =
+        xasprintf("%s churns through %s of short-lived blocks.", suspect->name, BYTES(bytes));
     finding->cause = xasprintf("It allocates temporaries of about %s and frees them at once. That "
                                "costs time in the allocator, though the heap does not grow.",
                                BYTES(bytes / blocks));
@@ -54,12 +54,12 @@ void find_churn(struct inquiry *inquiry)
         const double *figures = suspect->figures;
         if (is_collected(suspect->heap) || suspect->busy || !mostly_churns(suspect))
             continue;
-        bool by_bytes = is_heavy(inquiry, figures[FIGURE_SHORT_LIVED],
-                                 inquiry->totals[FIGURE_ALLOCATED], LEAST_BYTES,
-                                 LEAST_BYTES_A_SECOND);
-        if (by_bytes || is_heavy(inquiry, figures[FIGURE_SHORT_LIVED_BLOCKS],
-                                 inquiry->totals[FIGURE_BLOCKS], LEAST_BLOCKS,
-                                 LEAST_BLOCKS_A_SECOND))
+        bool by_bytes =
+            is_heavy(inquiry, figures[FIGURE_SHORT_LIVED], inquiry->totals[FIGURE_ALLOCATED],
+                     LEAST_BYTES, LEAST_BYTES_A_SECOND);
+        if (by_bytes ||
+            is_heavy(inquiry, figures[FIGURE_SHORT_LIVED_BLOCKS], inquiry->totals[FIGURE_BLOCKS],
+                     LEAST_BLOCKS, LEAST_BLOCKS_A_SECOND))
             report_churn(inquiry, suspect, !by_bytes);
     }
 }
@@ -78,8 +78,8 @@ void find_regrowth(struct inquiry *inquiry)
         finding->metric = METRIC_ALLOC;
         finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_REALLOCATED]);
         suspect->busy = true;
-        finding->bottleneck = xasprintf("%s grows a buffer by realloc in many small steps.",
-                                        suspect->name);
+        finding->bottleneck =
+            xasprintf("%s grows a buffer by realloc in many small steps.", suspect->name);
         finding->cause = xstrdup("Each realloc may copy the whole buffer, so the work grows with "
                                  "the square of its final size.");
         finding->fix = xstrdup("Keep a capacity beside the length and double it when it is full, "

@@ -92,10 +92,10 @@ void find_collection_time(struct inquiry *inquiry)
                                    "what was allocated while it ran, %s accounts for %s of its "
                                    "time (%s).",
                                    suspect->name, PERCENT(caused, worst.seconds), DURATION(caused));
-        finding->fix = xasprintf("Create fewer and smaller objects in %s, and let them die young. "
-                                 "Failing that, a larger young generation (%s) collects less often.",
-                                 suspect->name,
-                                 suspect->heap == HEAP_JS ? "--max-semi-space-size" : "-Xmn");
+        finding->fix =
+            xasprintf("Create fewer and smaller objects in %s, and let them die young. "
+                      "Failing that, a larger young generation (%s) collects less often.",
+                      suspect->name, suspect->heap == HEAP_JS ? "--max-semi-space-size" : "-Xmn");
         finding_add_evidence(finding, "%s collections took %s in %s.", COUNT(worst.collections),
                              DURATION(worst.seconds), DURATION(worst.elapsed));
         finding_add_evidence(finding, "%s allocated %s.", suspect->name, BYTES(allocated));

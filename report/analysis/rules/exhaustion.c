@@ -29,16 +29,16 @@ static void report(struct inquiry *inquiry, uint32_t index, struct limit limit)
     finding_blame(inquiry, finding, suspect, live);
 
     char *name = describe_process(process);
-    finding->bottleneck = xasprintf(died_abruptly(process)
-                                        ? "%s ended abruptly near %s: it probably ran out of memory."
-                                        : "%s is close to %s.",
-                                    name, limit.name);
-    finding->cause = suspect ? xasprintf("The largest holder is %s, with %s.", suspect->name,
-                                         BYTES(held))
-                             : xstrdup("The memory is not in the heaps that are selected.");
-    finding->fix = xasprintf("Hold less at once, or raise the limit%s.",
-                             limit.of_runtime ? " (--max-old-space-size for Node, -Xmx for Java)"
-                                              : "");
+    finding->bottleneck = xasprintf(
+        died_abruptly(process) ? "%s ended abruptly near %s: it probably ran out of memory."
+                               : "%s is close to %s.",
+        name, limit.name);
+    finding->cause =
+        suspect ? xasprintf("The largest holder is %s, with %s.", suspect->name, BYTES(held))
+                : xstrdup("The memory is not in the heaps that are selected.");
+    finding->fix =
+        xasprintf("Hold less at once, or raise the limit%s.",
+                  limit.of_runtime ? " (--max-old-space-size for Node, -Xmx for Java)" : "");
     finding_add_evidence(finding, "At the last reading it used %s of %s (%s).", BYTES(used),
                          BYTES(limit.bytes), PERCENT(used, limit.bytes));
     free(name);

@@ -57,11 +57,10 @@ static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
         "%s allocates %s, %s of all that is allocated on %s.", suspect->name, BYTES(bytes),
         PERCENT(bytes, inquiry->heap_totals[suspect->heap][FIGURE_ALLOCATED]),
         heap_words(suspect->heap));
-    finding->cause = xasprintf("It builds large amounts of data afresh each time it runs%s.%s",
-                               is_collected(suspect->heap)
-                                   ? ", which the garbage collector must then trace and free"
-                                   : "",
-                               callers);
+    finding->cause = xasprintf(
+        "It builds large amounts of data afresh each time it runs%s.%s",
+        is_collected(suspect->heap) ? ", which the garbage collector must then trace and free" : "",
+        callers);
     finding->fix = xstrdup("Build less at once: process the data piece by piece, reuse one buffer "
                            "between calls, or keep the result if the calls repeat the same work.");
     add_block_size(finding, bytes, figures[FIGURE_BLOCKS]);
@@ -160,7 +159,8 @@ void find_largest_share(struct inquiry *inquiry)
     char *callers = callers_of(finding);
     finding->bottleneck =
         xasprintf("%s accounts for %s of the profile.", suspect->name, PERCENT(value, total));
-    finding->cause = xasprintf("More of the profile ends in it than in any other function.%s", callers);
+    finding->cause =
+        xasprintf("More of the profile ends in it than in any other function.%s", callers);
     finding->fix = xstrdup("Start here: call it less often, or have it do less each time.");
     finding_add_evidence(finding, "It has %s of %s.", COUNT(value), COUNT(total));
     free(callers);

@@ -17,8 +17,8 @@ enum { FEWEST_PEERS = 3 };
 /* 0 where nothing was read. */
 static double over_run(const struct inquiry *inquiry, uint32_t process, enum signal_id id)
 {
-    double value = signal_over(inquiry_process(inquiry, process), id, 0,
-                               inquiry_time_in(inquiry, process));
+    double value =
+        signal_over(inquiry_process(inquiry, process), id, 0, inquiry_time_in(inquiry, process));
     return isnan(value) ? 0 : value;
 }
 
@@ -46,11 +46,11 @@ static struct finding *add_for_worst(struct inquiry *inquiry, const char *rule, 
     finding->process = worst;
     char *name = describe_process(inquiry_process(inquiry, worst));
     if (count >= FEWEST_PEERS && affected == 1)
-        finding->bottleneck = xasprintf("%s is the only one of %zu processes that %s.", name, count,
-                                        does);
+        finding->bottleneck =
+            xasprintf("%s is the only one of %zu processes that %s.", name, count, does);
     else if (affected > 1)
-        finding->bottleneck = xasprintf("%s %s, the worst of %zu that do among %zu processes.", name,
-                                        does, affected, count);
+        finding->bottleneck = xasprintf("%s %s, the worst of %zu that do among %zu processes.",
+                                        name, does, affected, count);
     else
         finding->bottleneck = xasprintf("%s %s.", name, does);
     free(name);

@@ -73,8 +73,8 @@ static void report(struct inquiry *inquiry, const struct peer *odd, const struct
     char *name = describe_process(inquiry_process(inquiry, odd->process));
     double times = odd->peak / median->peak;
     if (times < 1000)
-        finding->bottleneck = xasprintf("%s holds %.*f times the median, in %s.", name, times < 10,
-                                        times, function);
+        finding->bottleneck =
+            xasprintf("%s holds %.*f times the median, in %s.", name, times < 10, times, function);
     else
         finding->bottleneck = xasprintf("%s holds %s more than the median, in %s.", name,
                                         BYTES(odd->peak - median->peak), function);

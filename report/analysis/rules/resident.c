@@ -60,8 +60,9 @@ static void explain_fragmentation(struct inquiry *inquiry, struct finding *findi
     if (suspect)
         finding_add_evidence(finding, "%s has freed %s since the peak.", suspect->name,
                              BYTES(bytes));
-    finding->cause = xstrdup("This is fragmentation: blocks that are still live lie scattered among "
-                             "the freed ones, so the allocator cannot give their pages back.");
+    finding->cause =
+        xstrdup("This is fragmentation: blocks that are still live lie scattered among "
+                "the freed ones, so the allocator cannot give their pages back.");
     finding->fix = xstrdup("Keep long-lived blocks apart from temporary ones (a pool or an arena "
                            "for each), call malloc_trim(0) after a large release, or try another "
                            "allocator: heapprof run --allocator jemalloc.");
@@ -91,7 +92,8 @@ void find_fragmentation(struct inquiry *inquiry)
     finding_add_evidence(finding, "Resident memory is %s, while the live heap is %s.",
                          BYTES(residency.resident), BYTES(residency.live));
     if (residency.free_is_estimated)
-        finding_add_evidence(finding, "The free memory is an estimate, from what else is resident.");
+        finding_add_evidence(finding,
+                             "The free memory is an estimate, from what else is resident.");
     if (arenas >= MANY_ARENAS)
         explain_arenas(finding, arenas);
     else
@@ -112,9 +114,10 @@ void find_mappings(struct inquiry *inquiry)
     struct finding *finding = finding_add(inquiry->findings, "mappings", SEVERITY_NOTE, mapped);
     finding->process = index;
     finding->heap = HEAP_MMAP;
-    finding->bottleneck = xasprintf("%s of the resident memory is in mappings, outside the heap.",
-                                    BYTES(mapped));
-    finding->cause = xstrdup("The program, or an allocator or runtime inside it, calls mmap itself.");
+    finding->bottleneck =
+        xasprintf("%s of the resident memory is in mappings, outside the heap.", BYTES(mapped));
+    finding->cause =
+        xstrdup("The program, or an allocator or runtime inside it, calls mmap itself.");
     finding->fix = xstrdup("Run this command again with --heap mmap to see who maps it.");
     finding_add_evidence(finding, "Resident memory is %s, while the live heap is %s.",
                          BYTES(residency.resident), BYTES(residency.live));

@@ -3,7 +3,7 @@
 
 static const double LEAST_HELD = 32 * MIB, LEAST_SHARE = 0.1;
 
-#define UNSEEN_BY_THE_COLLECTOR                                                                  \
+#define UNSEEN_BY_THE_COLLECTOR                                                                \
     "The garbage collector does not count that memory, so the Java heap looks fine while the " \
     "process grows."
 

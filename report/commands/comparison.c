@@ -1,0 +1,102 @@
+#include "report/commands/comparison.h"
+
+#include "report/base/terminal.h"
+
+static bool all_have_live(const struct profile *profile)
+{
+    array_each(process, &profile->processes)
+        if (!(process->has & HAS_LIVE))
+            return false;
+    return true;
+}
+
+static bool check_operands(const struct invocation *invocation, struct error *error)
+{
+    bool has_times = option_value(invocation, "from") || option_value(invocation, "to");
+    if (invocation->operand_count == 2 || (invocation->operand_count == 1 && has_times))
+        return true;
+    usage_error(invocation, error,
+                "a diff needs two inputs, or one with --from WHEN and --to WHEN%s",
+                invocation->operand_count > 2 ? "; to merge several, give their folder" : "");
+    return false;
+}
+
+static bool open_side(struct comparison *comparison, const struct invocation *invocation,
+                      size_t side, struct error *error)
+{
+    struct invocation chosen = *invocation;
+    chosen.selection = comparison->selection;
+    chosen.selection.at = comparison->when[side];
+    const struct profile *profile = &comparison->profiles[invocation->operand_count > 1 ? side : 0];
+    return open_selected_view(&chosen, profile, &comparison->views[side], error);
+}
+
+static bool compare_moments(struct comparison *comparison, const struct invocation *invocation,
+                            struct error *error)
+{
+    struct view *view = &comparison->views[1];
+    double from;
+    if (!view_parse_time(view, comparison->when[0], &from, error))
+        return false;
+    if (view->metric == METRIC_PEAK) {
+        if (!open_side(comparison, invocation, 0, error))
+            return false;
+        diff_views(&comparison->views[0], view, &comparison->diff);
+        return true;
+    }
+    if (from > view->at)
+        return fail_with_hint(error, "Swap them.", "--from (%s) is later than --to (%s)",
+                              format_duration(from).text, format_duration(view->at).text);
+    diff_moments(view, from, view->at, &comparison->diff);
+    return true;
+}
+
+bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
+                     struct error *error)
+{
+    *comparison = (struct comparison){.selection = invocation->selection};
+    if (!check_operands(invocation, error))
+        return false;
+    for (size_t i = 0; i < invocation->operand_count; i++)
+        if (!load_profile(invocation, invocation->operands + i, 1, &comparison->profiles[i], error))
+            return false;
+
+    bool one_input = invocation->operand_count == 1;
+    const char *from = option_value(invocation, "from"), *to = option_value(invocation, "to");
+    comparison->when[0] = from ? from : one_input ? "start" : invocation->selection.at;
+    comparison->when[1] = to ? to : invocation->selection.at;
+    if (comparison->selection.metric == METRIC_DEFAULT) {
+        bool live =
+            all_have_live(&comparison->profiles[0]) && all_have_live(&comparison->profiles[1]);
+        comparison->selection.metric = live ? METRIC_LIVE : METRIC_ALLOC;
+    }
+    if (!open_side(comparison, invocation, 1, error))
+        return false;
+    if (one_input)
+        return compare_moments(comparison, invocation, error);
+    if (!open_side(comparison, invocation, 0, error))
+        return false;
+    diff_views(&comparison->views[0], &comparison->views[1], &comparison->diff);
+    return true;
+}
+
+void comparison_close(struct comparison *comparison)
+{
+    diff_free(&comparison->diff);
+    for (size_t i = 0; i < COUNT_OF(comparison->views); i++)
+        view_close(&comparison->views[i]);
+    for (size_t i = 0; i < COUNT_OF(comparison->profiles); i++)
+        profile_free(&comparison->profiles[i]);
+}
+
+int status_for_growth(double growth, double limit, enum unit unit)
+{
+    if (growth <= limit)
+        return STATUS_DONE;
+    char *message = xasprintf("growth of %s is above the limit of %s",
+                              format_figure(growth, unit).text, format_figure(limit, unit).text);
+    fflush(stdout);
+    print_error(message, NULL);
+    free(message);
+    return STATUS_LIMIT_PASSED;
+}

@@ -1,0 +1,25 @@
+/* The two ends of a diff, as `diff` and `explain` take them: OLD NEW, or INPUT --from --to. */
+#ifndef COMMANDS_COMPARISON_H
+#define COMMANDS_COMPARISON_H
+
+#include "report/analysis/diff.h"
+#include "report/commands/command.h"
+
+/* Refers to itself, so it must not move. With one input, only the first profile is used. */
+struct comparison {
+    struct profile profiles[2];
+    struct view views[2];
+    struct selection selection; /* with the metric that was chosen */
+    const char *when[2];
+    struct diff diff;
+};
+
+/* Close it also after a failure. */
+bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
+                     struct error *error);
+void comparison_close(struct comparison *comparison);
+
+/* For --fail-above, whose limit is INFINITY if it was not given. Says on stderr if it is passed. */
+int status_for_growth(double growth, double limit, enum unit unit);
+
+#endif

@@ -1,0 +1,142 @@
+#include "report/commands/comparison.h"
+#include "report/output/analysis_json.h"
+#include "report/output/analysis_text.h"
+#include "report/output/caption.h"
+#include "report/output/llm.h"
+#include "report/output/prose.h"
+
+static void print_request(const struct view *view, const struct findings *findings)
+{
+    struct llm llm;
+    struct error problem;
+    if (!llm_from_environment(&llm, &problem))
+        print_warning(problem.message, problem.hint);
+    char *request = llm_request(&llm, view, findings);
+    puts(request);
+    free(request);
+}
+
+/* Returns NULL if there is none. The findings stand without it, so a failed call is a warning. */
+static char *ask(const struct llm *llm, const struct view *view, const struct findings *findings)
+{
+    char *request = llm_request(llm, view, findings), *answer = NULL;
+    struct error problem;
+    fflush(stdout);
+    if (!llm_ask(llm, request, &answer, &problem))
+        print_warning(problem.message,
+                      "The model was not heard. The findings do not depend on it.");
+    free(request);
+    return answer;
+}
+
+static void print_answer(char *answer)
+{
+    putchar('\n');
+    print_styled(stdout, STYLE_BOLD, "The model's answer, which heapprof has not checked:");
+    putchar('\n');
+    for (char *line; (line = strsep(&answer, "\n"));) {
+        for (char *blank = line; (blank = strpbrk(blank, "\t\r"));)
+            *blank = ' ';
+        print_paragraph(stdout, "%s", line);
+    }
+}
+
+/* Takes over `subject`, and frees the findings. */
+static int show(const struct invocation *invocation, const struct view *view, char *subject,
+                struct findings *findings, enum unit unit, struct error *error)
+{
+    struct llm llm;
+    bool dry_run = option_value(invocation, "dry-run"), json = option_value(invocation, "json");
+    bool wanted = option_value(invocation, "llm") && !dry_run;
+    bool ready = wanted && llm_from_environment(&llm, error);
+    if (dry_run)
+        print_request(view, findings);
+    else if (!json)
+        print_findings(stdout, subject, findings, unit);
+
+    char *answer = ready ? ask(&llm, view, findings) : NULL;
+    if (json && !dry_run) {
+        json_t *document = findings_json(findings);
+        if (wanted)
+            json_object_set_new(document, "llm", json_text(answer));
+        json_print(stdout, document);
+    } else if (answer) {
+        print_answer(answer);
+    }
+    free(answer);
+    free(subject);
+    findings_free(findings);
+    return wanted && !ready ? STATUS_BAD_INPUT : STATUS_DONE;
+}
+
+static int explain_comparison(const struct invocation *invocation, struct error *error)
+{
+    struct comparison comparison;
+    int status = STATUS_BAD_INPUT;
+    if (comparison_open(&comparison, invocation, error)) {
+        const struct diff *diff = &comparison.diff;
+        struct findings findings;
+        explain_diff(diff, &findings);
+        status = show(invocation, diff->newer, diff_subject(diff), &findings,
+                      view_unit(diff->newer), error);
+    }
+    comparison_close(&comparison);
+    return status;
+}
+
+static int run_explain(const struct invocation *invocation, struct error *error)
+{
+    if (option_value(invocation, "diff") || option_value(invocation, "from") ||
+        option_value(invocation, "to"))
+        return explain_comparison(invocation, error);
+
+    struct profile profile = {0};
+    struct view view = {0};
+    int status = STATUS_BAD_INPUT;
+    if (load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
+                     error) &&
+        open_selected_view(invocation, &profile, &view, error)) {
+        struct leaks leaks;
+        struct findings findings;
+        leaks_find(&view, NULL, &leaks);
+        explain_view(&view, &leaks, &findings);
+        status = show(invocation, &view, view_subject(&view), &findings,
+                      view_is_unitless(&view) ? UNIT_COUNT : UNIT_BYTES, error);
+        leaks_free(&leaks);
+    }
+    view_close(&view);
+    profile_free(&profile);
+    return status;
+}
+
+const struct command explain_command = {
+    .name = "explain",
+    .summary = "say what is wrong, why, and what to change",
+    .usage = "INPUT... [--json] [--llm [--dry-run]]\n"
+             "--diff OLD NEW [--json] [--llm [--dry-run]]\n"
+             "INPUT --from WHEN --to WHEN [--json] [--llm [--dry-run]]",
+    .description =
+        "Gives each bottleneck with its cause, a fix and the evidence: leaks, hogs, churn, growth "
+        "by realloc, a passing peak, fragmentation, garbage collection, unclosed streams, "
+        "swapping, "
+        "disk waits, and the odd one out among many processes. It works offline, by rules.\n\n"
+        "--llm also sends a summary to an OpenAI-compatible server. Set HEAPPROF_LLM_URL, "
+        "HEAPPROF_LLM_MODEL and, if the server wants one, HEAPPROF_LLM_KEY. Nothing leaves the "
+        "machine without --llm.",
+    .examples = (const char *const[]){"heapprof explain app.1234.heapprof",
+                                      "heapprof explain recordings/ --json",
+                                      "heapprof explain --diff before.heapprof after.heapprof",
+                                      "heapprof explain app.1234.heapprof --llm --dry-run", NULL},
+    .options =
+        (const struct option_spec[]){
+            {"diff", 0, NULL, "explain the change from OLD to NEW, instead of merging them"},
+            {"from", 0, "WHEN", "explain the change since this moment"},
+            {"to", 0, "WHEN", "and up to this one"},
+            {"llm", 0, NULL, "also ask the language model that the environment names"},
+            {"dry-run", 0, NULL, "print what --llm would send, and send nothing"},
+            {"json", 0, NULL, "print JSON"},
+            {0},
+        },
+    .reads_inputs = true,
+    .run = run_explain,
+};

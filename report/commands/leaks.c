@@ -1,0 +1,98 @@
+#include "report/analysis/suppressions.h"
+#include "report/base/terminal.h"
+#include "report/base/text.h"
+#include "report/commands/comparison.h"
+#include "report/output/analysis_json.h"
+#include "report/output/analysis_text.h"
+
+#include <math.h>
+#include <unistd.h>
+
+static bool read_suppressions(const struct invocation *invocation,
+                              struct suppressions *suppressions, struct error *error)
+{
+    array_each(option, &invocation->options)
+        if (strcmp(option->key, "suppress") == 0 &&
+            !suppressions_read(suppressions, option->value, error))
+            return false;
+    return true;
+}
+
+static void print_next_step(const struct invocation *invocation)
+{
+    char *operands = quoted_operands(invocation), *inputs = text_printable(operands);
+    fflush(stdout);
+    fprintf(stderr, "\n%sNext:\n  heapprof explain %s   # the cause, and what to change%s\n",
+            style(stderr, STYLE_DIM), inputs, style(stderr, STYLE_PLAIN));
+    free(inputs);
+    free(operands);
+}
+
+static int report(const struct invocation *invocation, const struct view *view,
+                  const struct leaks *leaks, double most, struct error *error)
+{
+    if (option_value(invocation, "json")) {
+        json_print(stdout, leaks_json(view, leaks));
+    } else {
+        print_leaks(stdout, view, leaks);
+        if (leaks->found.count > 0 && isatty(STDOUT_FILENO))
+            print_next_step(invocation);
+    }
+    /* A gate must not pass because it could not look. */
+    if (leaks->unjudged && isfinite(most)) {
+        error_set(error, "--fail-above cannot be checked: %s", leaks->unjudged);
+        return STATUS_BAD_INPUT;
+    }
+    return status_for_growth(leaks->total_growth, most, UNIT_BYTES);
+}
+
+static int run_leaks(const struct invocation *invocation, struct error *error)
+{
+    double most = INFINITY;
+    struct suppressions suppressions = {0};
+    struct profile profile = {0};
+    struct view view = {0};
+    int status = STATUS_BAD_INPUT;
+    if (option_size(invocation, "fail-above", &most, error) &&
+        read_suppressions(invocation, &suppressions, error) &&
+        load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
+                     error) &&
+        open_selected_view(invocation, &profile, &view, error)) {
+        struct leaks leaks;
+        leaks_find(&view, &suppressions, &leaks);
+        status = report(invocation, &view, &leaks, most, error);
+        leaks_free(&leaks);
+    }
+    view_close(&view);
+    profile_free(&profile);
+    suppressions_free(&suppressions);
+    return status;
+}
+
+const struct command leaks_command = {
+    .name = "leaks",
+    .summary = "find the functions whose memory keeps growing",
+    .usage = "INPUT... [--json] [--suppress FILE] [--fail-above SIZE]",
+    .description =
+        "Ranks the places whose live memory grows through the run, with their rate and the time "
+        "left until the memory limit. A start-up load, a cache that levels off, a sawtooth and "
+        "heavy churn are not leaks. Memory that grows until the end is one, even if it is freed on "
+        "the way out.\n\n"
+        "The process may be running, finished or killed, and must have run for at least a second. "
+        "Three or more snapshots of one run do as well.",
+    .examples =
+        (const char *const[]){"heapprof leaks app.1234.heapprof", "heapprof leaks 1234",
+                              "heapprof leaks monday.heapprof tuesday.heapprof friday.heapprof",
+                              "heapprof leaks recordings/ --suppress lsan.supp --fail-above 10M",
+                              NULL},
+    .options =
+        (const struct option_spec[]){
+            {"suppress", 0, "FILE", "leave out the stacks that match its leak:PATTERN lines"},
+            {"fail-above", 0, "SIZE",
+             "exit with 1 if the leaks grew by more, and with 2 if the run is too short to judge"},
+            {"json", 0, NULL, "print JSON"},
+            {0},
+        },
+    .reads_inputs = true,
+    .run = run_leaks,
+};

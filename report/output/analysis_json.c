@@ -1,0 +1,132 @@
+#include "report/output/analysis_json.h"
+
+#include "report/analysis/blame.h"
+
+#include <math.h>
+
+#define set json_object_set_new
+
+static void set_place(json_t *object, const char *file, uint32_t line)
+{
+    if (*file)
+        set(object, "file", json_text(file));
+    if (line)
+        set(object, "line", json_integer(line));
+}
+
+static json_t *leak_json(const struct view *view, const struct leak *leak)
+{
+    const struct process *process = &view->profile->processes.items[leak->process];
+    const struct path *path = &view->paths.items[leak->path];
+    json_t *object = json_object(), *stack = json_array();
+    for (uint32_t i = 0; i < path->depth; i++)
+        json_array_append_new(stack, json_text(step_name(view, &path->steps[i])));
+    set(object, "function", json_text(leak->function));
+    set(object, "live", json_whole(leak->live));
+    set(object, "bytes_per_second", json_fraction(leak->bytes_per_second));
+    set(object, "stack", stack);
+    set_place(object, leak->file, leak->line);
+    set(object, "heap", json_string(heap_name(leak->heap)));
+    set(object, "bytes_per_second_error", json_fraction(leak->rate_error));
+    set(object, "growth", json_whole(leak->growth));
+    set(object, "growth_error", json_whole(leak->growth_error));
+    set(object, "since", json_seconds(leak->since));
+    set(object, "until", json_seconds(leak->until));
+    set(object, "confidence", json_fraction(leak->confidence));
+    set(object, "freed_at_exit", json_boolean(leak->freed_at_exit));
+    set(object, "limit", leak->limit_name ? json_whole(leak->limit) : json_null());
+    set(object, "seconds_to_limit", json_whole(leak->seconds_to_limit));
+    set(object, "processes", json_integer((json_int_t)leak->process_count));
+    set(object, "pid", json_integer(process->pid));
+    set(object, "input", json_text(process->path));
+    return object;
+}
+
+json_t *leaks_json(const struct view *view, const struct leaks *leaks)
+{
+    json_t *found = json_array(), *suppressed = json_array(), *lookalikes = json_array();
+    array_each(leak, &leaks->found)
+        json_array_append_new(found, leak_json(view, leak));
+    array_each(leak, &leaks->suppressed)
+        json_array_append_new(suppressed, leak_json(view, leak));
+    array_each(lookalike, &leaks->lookalikes)
+        json_array_append_new(
+            lookalikes, json_pack("{sososs}", "function", json_text(lookalike->function), "live",
+                                  json_whole(lookalike->live), "reason", lookalike->reason));
+    json_t *document = json_object();
+    set(document, "leaks", found);
+    set(document, "suppressed", suppressed);
+    set(document, "not_leaks", lookalikes);
+    set(document, "judged", json_boolean(!leaks->unjudged));
+    if (leaks->unjudged)
+        set(document, "reason", json_string(leaks->unjudged));
+    else
+        set(document, "smallest_detectable", json_whole(leaks->smallest_growth));
+    set(document, "growth", json_whole(leaks->total_growth));
+    set(document, "duration", json_seconds(leaks->duration));
+    set(document, "undated", json_boolean(leaks->undated));
+    return document;
+}
+
+json_t *diff_json(const struct diff *diff)
+{
+    json_t *document = json_object(), *functions = json_array();
+    array_each(change, &diff->functions) {
+        json_t *object = json_object();
+        set(object, "name", json_text(change->name));
+        set(object, "self", json_whole(change->self));
+        set(object, "total", json_whole(change->total));
+        set(object, "error", json_whole(ceil(change->error)));
+        set(object, "before", json_whole(change->before));
+        set(object, "after", json_whole(change->after));
+        set_place(object, change->file, change->line);
+        json_array_append_new(functions, object);
+    }
+    set(document, "metric", json_string(metric_name(diff->metric)));
+    set(document, "unit", json_string(view_unit(diff->newer) == UNIT_BYTES ? "bytes" : "count"));
+    set(document, "total", json_whole(diff->total));
+    set(document, "total_error", json_whole(ceil(diff->total_error)));
+    set(document, "before", json_whole(diff->before));
+    set(document, "after", json_whole(diff->after));
+    set(document, "growth", json_whole(diff->growth));
+    set(document, "smallest_detectable", json_whole(diff->smallest_change));
+    set(document, "functions", functions);
+    return document;
+}
+
+static json_t *texts_json(char *const *texts, size_t count)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_text(texts[i]));
+    return list;
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
+    json_t *object = json_object(), *paths = json_array();
+    array_each(path, &finding->paths)
+        json_array_append_new(paths, json_pack("{sososo}", "stack",
+                                               texts_json(path->names.items, path->names.count),
+                                               "value", json_whole(path->value), "share",
+                                               json_fraction(round(path->share * 1000) / 1000)));
+    set(object, "function", json_text(finding->function));
+    set(object, "bottleneck", json_text(finding->bottleneck));
+    set(object, "cause", json_text(finding->cause));
+    set(object, "fix", json_text(finding->fix));
+    set(object, "rule", json_string(finding->rule));
+    set(object, "severity", json_string(severity_name(finding->severity)));
+    set_place(object, finding->file, finding->line);
+    set(object, "evidence", texts_json(finding->evidence.items, finding->evidence.count));
+    set(object, "paths", paths);
+    return object;
+}
+
+json_t *findings_json(const struct findings *findings)
+{
+    json_t *list = json_array();
+    array_each(finding, &findings->list)
+        json_array_append_new(list, finding_json(finding));
+    return json_pack("{soso}", "findings", list, "remarks",
+                     texts_json(findings->remarks.items, findings->remarks.count));
+}

@@ -1,0 +1,12 @@
+/* The JSON of `leaks`, `diff` and `explain`. The caller releases each result. */
+#ifndef OUTPUT_ANALYSIS_JSON_H
+#define OUTPUT_ANALYSIS_JSON_H
+
+#include "report/analysis/findings.h"
+#include "report/output/json.h"
+
+json_t *leaks_json(const struct view *view, const struct leaks *leaks);
+json_t *diff_json(const struct diff *diff);
+json_t *findings_json(const struct findings *findings);
+
+#endif

@@ -1,0 +1,169 @@
+/* A diff as a table, and as a differential flame graph. */
+#include "report/analysis/blame.h"
+#include "report/base/text.h"
+#include "report/output/analysis_text.h"
+#include "report/output/caption.h"
+#include "report/output/flame.h"
+#include "report/output/prose.h"
+
+#include <math.h>
+
+enum { FIGURE_WIDTH = 11, MOST_HOGS = 4 };
+
+static char *side_text(const struct view *view)
+{
+    if (view->processes.count != 1)
+        return view_subject(view);
+    return xstrdup(file_name_of(view->profile->processes.items[view->processes.items[0]].path));
+}
+
+char *diff_subject(const struct diff *diff)
+{
+    char *older = side_text(diff->older), *newer = side_text(diff->newer);
+    char *subject = diff->older->profile == diff->newer->profile
+                        ? xasprintf("%s from %s to %s", newer, format_duration(diff->from).text,
+                                    format_duration(diff->to).text)
+                        : xasprintf("%s to %s", older, newer);
+    free(older);
+    free(newer);
+    return subject;
+}
+
+static bool has_changes(const struct diff *diff)
+{
+    return diff->functions.count > 0 || diff->total != 0;
+}
+
+static char *headline_of(const struct diff *diff)
+{
+    enum unit unit = view_unit(diff->newer);
+    const char *metric = metric_name(diff->metric);
+    if (!has_changes(diff))
+        return xasprintf("no significant change (%s is about %s)", metric,
+                         format_figure(diff->after, unit).text);
+    if (diff->total == 0)
+        return xasprintf("%s stayed at about %s in all, but its parts changed", metric,
+                         format_figure(diff->after, unit).text);
+    return xasprintf("%s changed by %s ± %s, from %s to %s", metric,
+                     format_change(diff->total, unit).text,
+                     format_figure(diff->total_error, unit).text,
+                     format_figure(diff->before, unit).text, format_figure(diff->after, unit).text);
+}
+
+/* Whether a function is among the `limit` that grew most, or those that shrank most. */
+static bool is_listed(const struct diff *diff, const struct function_change *change, size_t limit)
+{
+    size_t index = change - diff->functions.items;
+    size_t rank = change->self > 0 ? index : diff->functions.count - 1 - index;
+    return change->self != 0 && (limit == 0 || rank < limit);
+}
+
+static void print_row(FILE *out, const struct function_change *change, enum unit unit)
+{
+    char *place = place_text(change->file, change->line);
+    fprintf(out, "%s%*s%s ± %-*s %*s %*s  ", style(out, change->self > 0 ? STYLE_BAD : STYLE_GOOD),
+            FIGURE_WIDTH, format_change(change->self, unit).text, style(out, STYLE_PLAIN),
+            FIGURE_WIDTH, format_figure(change->error, unit).text, FIGURE_WIDTH,
+            format_figure(change->before, unit).text, FIGURE_WIDTH,
+            format_figure(change->after, unit).text);
+    print_text(out, change->name);
+    fputs(*place ? "  " : "", out);
+    print_styled(out, STYLE_DIM, place);
+    fputc('\n', out);
+    free(place);
+}
+
+/* Returns how many functions changed by themselves. */
+static size_t print_functions(FILE *out, const struct diff *diff, size_t limit)
+{
+    size_t listed = 0, changed = 0;
+    array_each(change, &diff->functions) {
+        changed += change->self != 0;
+        if (!is_listed(diff, change, limit))
+            continue;
+        if (listed++ == 0)
+            fprintf(out, "\n%s%*s   %-*s %*s %*s  function%s\n", style(out, STYLE_DIM),
+                    FIGURE_WIDTH, "change", FIGURE_WIDTH, "error", FIGURE_WIDTH, "before",
+                    FIGURE_WIDTH, "after", style(out, STYLE_PLAIN));
+        print_row(out, change, view_unit(diff->newer));
+    }
+    if (changed > listed)
+        fprintf(out, "and %zu more (-n 0 lists all)\n", changed - listed);
+    return changed;
+}
+
+/* When no function's own figure changed, the change may still show in the callers. */
+static void print_callers(FILE *out, const struct diff *diff, size_t limit)
+{
+    size_t listed = 0;
+    array_each(change, &diff->functions) {
+        if (limit > 0 && listed == limit)
+            break;
+        if (listed++ == 0)
+            fputs("\nNo function changed by itself. These did, with what they call:\n", out);
+        fprintf(out, "%*s  ", FIGURE_WIDTH,
+                format_change(change->total, view_unit(diff->newer)).text);
+        print_text(out, change->name);
+        fputc('\n', out);
+    }
+}
+
+void print_diff(FILE *out, const struct diff *diff, size_t limit)
+{
+    char *subject = diff_subject(diff), *headline = headline_of(diff);
+    print_styled(out, STYLE_BOLD, subject);
+    fprintf(out, ": %s\n", headline);
+    free(headline);
+    free(subject);
+    if (print_functions(out, diff, limit) == 0)
+        print_callers(out, diff, limit);
+    if (diff->smallest_change > 0) {
+        fputc('\n', out);
+        print_paragraph(out,
+                        "Changes within the sampling error are left out. The smallest that could "
+                        "have been seen is about %s, or more where much memory turns over.",
+                        format_bytes(diff->smallest_change).text);
+    }
+}
+
+static void add_hog(struct flame_graph *graph, const struct function_change *change)
+{
+    char *place = place_text(change->file, change->line);
+    char *figures = xasprintf("%s ± %s", format_change(change->self, graph->unit).text,
+                              format_figure(change->error, graph->unit).text);
+    flame_add_hog(graph, (struct flame_hog){.name = change->name,
+                                            .figures = figures,
+                                            .place = place,
+                                            .shrank = change->self < 0});
+    free(figures);
+    free(place);
+}
+
+void write_diff_svg(FILE *out, const struct diff *diff)
+{
+    char *subject = diff_subject(diff), *headline = headline_of(diff);
+    struct flame_graph graph = {
+        .title = subject,
+        .subtitle = headline,
+        .no_hogs = has_changes(diff) ? "No single function stands out." : "No significant change.",
+        .unit = view_unit(diff->newer),
+        .differential = true,
+    };
+    array_each(change, &diff->functions)
+        if (is_listed(diff, change, MOST_HOGS))
+            add_hog(&graph, change);
+    ARRAY(const char *) names = {0};
+    array_each(change, &diff->paths) {
+        const struct path *path = &change->view->paths.items[change->path];
+        names.count = 0;
+        for (uint32_t i = 0; i < path->depth; i++)
+            array_push(&names, step_name(change->view, &path->steps[i]));
+        flame_add_stack(&graph, names.items, names.count,
+                        (struct flame_weight){change->after, change->before, change->change != 0});
+    }
+    flame_write_svg(out, &graph);
+    flame_free(&graph);
+    array_free(&names);
+    free(headline);
+    free(subject);
+}
