@@ -166,6 +166,8 @@ bool residency_at(const struct profile *profile, const struct process *process, 
     residency->parts[RESIDENT_UNEXPLAINED] = residency->resident;
     struct heaps heaps = heaps_at(profile, process, residency->time);
     split(residency, process, &vitals, &heaps);
+    residency->later_growth =
+        heaps_at(profile, process, time).live[HEAP_MALLOC].value - heaps.live[HEAP_MALLOC].value;
     return true;
 }
 

@@ -22,8 +22,9 @@ struct residency {
     double time; /* of the reading, in seconds since the process's start */
     double resident, swapped;
     double parts[RESIDENT_PART_COUNT];
-    double live;      /* malloc's live bytes at that time, resident or not */
-    double untouched; /* those of them that cannot be resident: never written, or swapped out */
+    double live;         /* malloc's live bytes at that time, resident or not */
+    double untouched;    /* those of them that cannot be resident: never written, or swapped out */
+    double later_growth; /* of the live bytes, from the reading to the time that was asked for */
     bool mappings_are_estimated; /* from their size, not from their pages */
     bool free_is_estimated;      /* the allocator gave no figures of its own */
 };

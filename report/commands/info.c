@@ -30,9 +30,11 @@ static int run_info(const struct invocation *invocation, struct error *error)
 {
     struct profile profile = {0};
     struct overview overview = {0};
-    bool done = load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
-                             error) &&
-                overview_of(&profile, &invocation->selection, &overview, error);
+    struct invocation loading = *invocation;
+    loading.symbols.skip_names = !invocation->selection.focus && !invocation->selection.ignore;
+    bool done =
+        load_profile(&loading, invocation->operands, invocation->operand_count, &profile, error) &&
+        overview_of(&profile, &invocation->selection, &overview, error);
     if (done && option_value(invocation, "json"))
         json_print(stdout, overview_json(&overview));
     else if (done)

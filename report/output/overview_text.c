@@ -164,6 +164,9 @@ static void print_residency(FILE *out, const struct residency *residency)
             format_duration(residency->time).text);
     for (enum resident_part part = 0; part < RESIDENT_PART_COUNT; part++)
         print_part(out, residency, part);
+    if (fabs(residency->later_growth) > 0.25 * residency->resident)
+        fprintf(out, "  That is the last reading. The live heap changed by %s after it.\n",
+                format_change(residency->later_growth, UNIT_BYTES).text);
     if (residency->swapped > 0)
         fprintf(out, "  Another %s is swapped out.\n", format_bytes(residency->swapped).text);
     if (residency->untouched > 0.1 * residency->live && residency->untouched > 1 << 20)
@@ -254,14 +257,13 @@ static void print_line(FILE *out, const struct line *line, enum unit unit)
 void print_process_table(FILE *out, const struct overview *overview, size_t limit)
 {
     ARRAY(struct line) lines = {0};
-    struct line sum = {0};
+    struct line sum = {.resident = NAN}; /* processes share pages */
     enum unit unit = UNIT_BYTES;
     array_each(entry, &overview->processes) {
         struct line line = line_of(entry);
         array_push(&lines, line);
         sum.allocated += line.allocated;
         sum.live += line.live;
-        sum.resident += fmax(line.resident, 0);
         unit = entry->process->unitless ? UNIT_COUNT : unit;
     }
     array_sort(&lines, compare_lines);

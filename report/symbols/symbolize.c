@@ -9,6 +9,7 @@
 
 struct symbolizer {
     struct locator locator;
+    bool skip_names;
     struct map modules; /* their identities, beside `binaries` */
     ARRAY(struct binary *) binaries;
 };
@@ -30,6 +31,7 @@ struct symbolizer *symbolizer_new(const struct symbol_options *options)
 {
     struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
     locator_init(&symbolizer->locator, options);
+    symbolizer->skip_names = options->skip_names;
     return symbolizer;
 }
 
@@ -130,6 +132,14 @@ static void name_generated_code(struct symbolizer *symbolizer, struct profile *p
     free(frames);
 }
 
+static void leave_unnamed(struct profile *profile, struct batch batch)
+{
+    for (size_t i = 0; i < batch.addresses.count; i++) {
+        struct frame frame = {.function = add_unnamed_function(profile, &batch.pending[i])};
+        profile_set_frames(profile, batch.pending[i].location, &frame, 1);
+    }
+}
+
 static int compare_owners(const struct pending *a, const struct pending *b)
 {
     if (a->module != b->module)
@@ -153,7 +163,9 @@ static void name_pending(struct symbolizer *symbolizer, struct profile *profile,
         for (end = first; end < count && compare_owners(&pending[first], &pending[end]) == 0; end++)
             addresses[end] = pending[end].address;
         struct batch batch = {pending + first, {addresses + first, end - first}};
-        if (pending[first].module == NONE)
+        if (symbolizer->skip_names)
+            leave_unnamed(profile, batch);
+        else if (pending[first].module == NONE)
             name_generated_code(symbolizer, profile, batch);
         else
             array_push(&outcomes, name_module_code(symbolizer, profile, batch));

@@ -8,6 +8,7 @@ struct symbol_options {
     const char *const *debug_dirs; /* searched for binaries and debug files, by build id and name */
     size_t debug_dir_count;
     const char *sysroot; /* put before every recorded path, or NULL */
+    bool skip_names;     /* for a command that shows none: open no file, and warn of nothing */
 };
 
 /* Keeps binaries open and addresses resolved, for commands that read again and again. */
