@@ -1,5 +1,6 @@
 #include "report/commands/run/summary.h"
 
+#include "report/analysis/blame.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 enum { SITES_SHOWN = 5, PATHS_SHOWN = 4, NAME_WIDTH = 56 };
+
+/* A site below the first share is not listed, and a process above the second stands for the run. */
+static const double NEGLIGIBLE_SHARE = 0.005, DOMINANT_SHARE = 0.98;
 
 /* As the user would type it from here. */
 static char *typed_path(const char *path)
@@ -47,8 +51,7 @@ static void print_next(const char *command, const char *inputs, const char *rest
     fprintf(stderr, "%s\n", rest);
 }
 
-static void print_next_commands(const struct run *run, const struct run_recordings *recordings,
-                                bool killed)
+static void print_next_commands(const struct run *run, const struct run_recordings *recordings)
 {
     size_t count = recordings->all.count;
     bool by_folder = count > PATHS_SHOWN;
@@ -57,26 +60,38 @@ static void print_next_commands(const struct run *run, const struct run_recordin
             by_folder && recordings->folder_has_others
                 ? " (the folder holds other runs too; run -o DIR keeps them apart)"
                 : "");
-    print_next(killed ? "leaks" : "explain", inputs, "");
+    print_next("explain", inputs, "");
     print_next("report", inputs, " -o report.html");
     free(inputs);
 }
 
-static void print_site(const struct view *view, const struct function_row *row, double total)
+static void print_step(const struct view *view, const struct step *step, enum style name_style)
 {
-    fprintf(stderr, "  %10s %6s  %s", format_bytes(row->self.value).text,
-            format_percent(row->self.value, total).text, style(stderr, STYLE_BOLD));
-    char *name = text_fitted(view->names.items[row->name].text, NAME_WIDTH);
-    fprintf(stderr, "%s%s", name, style(stderr, STYLE_PLAIN));
+    char *name = text_fitted(step_name(view, step), NAME_WIDTH);
+    fprintf(stderr, "%s%s%s", style(stderr, name_style), name, style(stderr, STYLE_PLAIN));
     free(name);
-    const struct frame *frame =
-        row->frame == NONE ? NULL : &view->profile->frames.items[row->frame];
-    if (frame && frame->file[0] && frame->line) {
+    struct place place = step_place(view, step);
+    if (place.file[0] && place.line) {
         fprintf(stderr, "  %s", style(stderr, STYLE_DIM));
-        print_text(stderr, file_name_of(frame->file));
-        fprintf(stderr, ":%u%s", frame->line, style(stderr, STYLE_PLAIN));
+        print_text(stderr, file_name_of(place.file));
+        fprintf(stderr, ":%u%s", place.line, style(stderr, STYLE_PLAIN));
     }
     fputc('\n', stderr);
+}
+
+/* `blamed` is the step of the row's heaviest path that is the user's own. */
+static void print_site(const struct view *view, const struct function_row *row, double total,
+                       uint32_t blamed)
+{
+    const struct path *path = &view->paths.items[row->path];
+    int indent = fprintf(stderr, "  %10s %6s  ", format_bytes(row->self.value).text,
+                         format_percent(row->self.value, total).text);
+    print_step(view, &path->steps[path->depth - 1], STYLE_BOLD);
+    const struct function *caller = step_function(view, &path->steps[blamed]);
+    if (caller && !caller->unnamed && path->steps[blamed].name != row->name) {
+        fprintf(stderr, "%*s  heaviest call from ", indent, "");
+        print_step(view, &path->steps[blamed], STYLE_PLAIN);
+    }
 }
 
 static void print_sites(const struct profile *profile, enum metric metric)
@@ -86,17 +101,20 @@ static void print_sites(const struct profile *profile, enum metric metric)
         return;
     struct estimate *estimates = view_estimates(&view);
     struct function_table table = function_table_of(&view, estimates);
+    uint32_t *blamed = blame_steps(&view);
     double total = table.total.value;
     if (total <= 0)
-        fputs("No allocations were sampled.\n", stderr);
-    else if (metric == METRIC_LIVE)
-        fprintf(stderr, "%s was live at the end, most of it from:\n", format_bytes(total).text);
+        fprintf(stderr, "No %s were sampled.\n",
+                metric == METRIC_LIVE ? "live blocks" : "allocations");
     else
-        fprintf(stderr, "%s was allocated, most of it by:\n", format_bytes(total).text);
-    for (size_t i = 0; i < table.rows.count && i < SITES_SHOWN; i++) {
-        if (table.rows.items[i].self.value > 0)
-            print_site(&view, &table.rows.items[i], total);
+        fprintf(stderr, "%s was %s. The top sites:\n", format_bytes(total).text,
+                metric == METRIC_LIVE ? "live at the end" : "allocated");
+    for (size_t i = 0; total > 0 && i < table.rows.count && i < SITES_SHOWN; i++) {
+        const struct function_row *row = &table.rows.items[i];
+        if (row->self.value > (i == 0 ? 0 : NEGLIGIBLE_SHARE * total))
+            print_site(&view, row, total, blamed[row->path]);
     }
+    free(blamed);
     array_free(&table.rows);
     free(estimates);
     view_close(&view);
@@ -118,20 +136,70 @@ static void drop_own_malloc_warnings(struct profile *profile)
     profile->warnings.count = kept;
 }
 
-static void read_recordings(struct profile *profile, const struct run_recordings *recordings,
-                            enum obstacle warned_of)
+static void read_recordings(struct profile *profile, const struct run_recordings *recordings)
 {
     array_each(recording, &recordings->all) {
         struct error error = {0};
         if (!read_input_file(profile, recording->path, &error))
             profile_warn(profile, error.hint, "%s", error.message);
     }
-    if (warned_of == OBSTACLE_OWN_MALLOC)
-        drop_own_malloc_warnings(profile);
+}
+
+static double bytes_of(const struct profile *profile, const struct process *process,
+                       enum metric metric)
+{
+    double bytes = 0;
+    array_each(change, &process->changes) {
+        if (profile->stacks.items[change->stack].heap == HEAP_MMAP)
+            continue;
+        if (change->kind == CHANGE_ALLOCATED)
+            bytes += change->amount.bytes;
+        else if (metric == METRIC_LIVE)
+            bytes -= change->amount.bytes;
+    }
+    return bytes;
+}
+
+/* Wrapper scripts leave recordings that would only be noise. Returns NULL if none dominates. */
+static struct run_recording *find_dominant(const struct profile *profile,
+                                           const struct run_recordings *recordings,
+                                           enum metric metric)
+{
+    if (profile->processes.count != recordings->all.count || profile->warnings.count > 0)
+        return NULL;
+    double total = 0, most = 0;
+    struct run_recording *largest = NULL;
+    for (size_t i = 0; i < profile->processes.count; i++) {
+        double bytes = bytes_of(profile, &profile->processes.items[i], metric);
+        total += bytes;
+        if (bytes > most) {
+            most = bytes;
+            largest = &recordings->all.items[i];
+        }
+    }
+    return most >= DOMINANT_SHARE * total ? largest : NULL;
+}
+
+/* Returns those of the recordings that it read. */
+static struct run_recordings load(struct profile *profile, const struct run_recordings *recordings,
+                                  enum metric metric)
+{
+    struct run_recordings chosen = *recordings;
+    read_recordings(profile, &chosen);
+    struct run_recording *dominant =
+        chosen.all.count > 1 ? find_dominant(profile, &chosen, metric) : NULL;
+    if (dominant) {
+        chosen.all.items = dominant;
+        chosen.all.count = 1;
+        profile_free(profile);
+        *profile = (struct profile){0};
+        read_recordings(profile, &chosen);
+    }
     struct symbolizer *symbolizer = symbolizer_new(&(struct symbol_options){0});
     symbolize(symbolizer, profile);
     symbolizer_free(symbolizer);
     progress_end();
+    return chosen;
 }
 
 static void print_headline(const struct run *run, const char *program, size_t processes)
@@ -158,15 +226,18 @@ void print_summary(const struct run *run, const struct run_recordings *recording
         free(message);
         return;
     }
-    struct profile profile = {0};
-    read_recordings(&profile, recordings, warned_of);
     /* That is how the OOM killer ends a process, and then what it held matters most. */
     bool killed = WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == SIGKILL;
+    enum metric metric = killed ? METRIC_LIVE : METRIC_ALLOC;
+    struct profile profile = {0};
+    struct run_recordings shown = load(&profile, recordings, metric);
     print_headline(run, program, recordings->all.count);
     if (profile.processes.count > 0)
-        print_sites(&profile, killed ? METRIC_LIVE : METRIC_ALLOC);
+        print_sites(&profile, metric);
+    if (warned_of == OBSTACLE_OWN_MALLOC)
+        drop_own_malloc_warnings(&profile);
     print_warnings(&profile);
-    print_next_commands(run, recordings, killed);
+    print_next_commands(run, &shown);
     profile_free(&profile);
 }
 
