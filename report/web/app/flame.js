@@ -1,0 +1,229 @@
+// The flame graph's card: zooming, pointing, the keyboard and searching.
+import { byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
+import { fullText, shownValue } from './figures.js';
+import { FlamePainter, ROW_HEIGHT, placeBoxes } from './flame-canvas.js';
+import { peakBetween, sumOf } from './measure.js';
+import { whenChanged } from './scene.js';
+import { adjust, navigate, state } from './state.js';
+import { counted, formatDuration, formatPlace } from './units.js';
+
+/** @typedef {import('./scene.js').Scene} Scene */
+/** @typedef {import('./tree.js').Box} Box */
+
+const ZOOM_MILLISECONDS = 200;
+
+/** @param {Scene} scene */
+function flameCaption({ data, scope, metric, from, to, compares, comparesRuns }) {
+  const { times, hasHistory } = scope.run;
+  const what = metric.endsWith('-count') ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
+  const at = (/** @type {number} */ boundary) => formatDuration(times[boundary]);
+  const subject = `${what} ${metric.startsWith('alloc') ? 'allocated' : 'in use'}`;
+  if (comparesRuns) return `${subject}${metric === 'peak' ? ' at the peak' : ''}: what changed between the two`;
+  if (!hasHistory) return data.unitless ? what : subject;
+  if (compares) return `${subject}: what changed from ${at(from)} to ${at(to)}`;
+  if (metric === 'peak') return `${subject} at the peak, at ${at(peakBetween(scope, from, to))}`;
+  const toTheEnd = to === times.length - 1;
+  if (metric.startsWith('live')) return `${subject} at ${toTheEnd ? 'the end' : at(to)}`;
+  return from === 0 && toTheEnd ? `${subject} over the whole run` : `${subject} from ${at(from)} to ${at(to)}`;
+}
+
+/** @param {Scene} scene */
+function flameVerdict(scene) {
+  if (scene.paths.length === 0) return 'Nothing was sampled here. Try another metric, heap or stretch of time.';
+  if (!scene.compares) return '';
+  const changes = scene.functions.map((row) => shownValue(scene, row.self)).filter(Boolean);
+  if (changes.length === 0 && !shownValue(scene, scene.total)) return 'No significant change: the differences are within the sampling error.';
+  const grown = changes.filter((change) => change > 0).length;
+  return `${counted(grown, 'function')} grew and ${changes.length - grown} shrank. In all: ${fullText(scene, scene.total)}.`;
+}
+
+/** @param {Scene} scene */
+function matchSummary(scene) {
+  const { matches, functions, figures, paths } = scene;
+  if (!matches) return '';
+  const count = functions.filter((row) => matches.names[row.name]).length;
+  if (count === 0) return 'No match';
+  return `${counted(count, 'match', 'matches')}: ${fullText(scene, sumOf(figures, paths.filter((path) => matches.paths[path])))}`;
+}
+
+/** @param {Scene} scene */
+function flameKey({ theme, compares, data }) {
+  if (compares) return [swatch(theme.growth), 'grew', swatch(theme.shrink), 'shrank', swatch(theme.frame), 'within the error'];
+  return [`Strong colours mark the functions that ${data.unitless ? 'count most' : 'ask for most memory'}. Click a box to zoom.`];
+}
+
+/** @param {Scene} scene @param {Box} box */
+function boxTooltip(scene, box) {
+  const { places, texts, paths } = scene.data;
+  const heaviest = box.paths.reduce((best, path) => (box.widthOf(path) > box.widthOf(best) ? path : best));
+  const place = paths.places[box.stepOf(heaviest, box.depth)];
+  const endsHere = (/** @type {number} */ path) => box.stepOf(path, box.depth) === paths.first[path + 1] - 1;
+  const own = box.paths.filter(endsHere);
+  return [
+    element('b', 'name', box.label.slice(0, 600)),
+    place !== undefined && element('div', 'faint', formatPlace(texts[places.file[place]], places.line[place])),
+    tooltipRow(scene.compares ? 'Change' : 'Total', fullText(scene, box.sum)),
+    own.length > 0 && tooltipRow('Self', fullText(scene, sumOf(scene.figures, own))),
+    scene.compares && tooltipRow('Estimates', `${scene.format(box.sum.before)} → ${scene.format(box.sum.value)}`),
+  ];
+}
+
+export class Flame {
+  #viewport = byId('flame-viewport');
+  #canvas = byId('flame-chart');
+  #search = /** @type {HTMLInputElement} */ (byId('search'));
+  /** @type {import('./flame-canvas.js').Placed[]} */
+  #placed = [];
+  /** @type {Box | null} */
+  #hovered = null;
+  #animation = 0;
+
+  /** @param {Scene} scene */
+  constructor(scene) {
+    this.scene = scene;
+    this.painter = new FlamePainter(scene);
+    this.zoomed = this.cursor = scene.tree.find(state.zoom);
+    /** @type {import('./flame-canvas.js').Span} */
+    this.span = this.zoomed;
+
+    this.#canvas.onpointermove = (event) => this.#point(event);
+    this.#canvas.onpointerleave = () => this.#point(null);
+    this.#canvas.onclick = (event) => this.#zoomTo(this.#boxAt(event));
+    this.#viewport.onscroll = this.#viewport.onfocus = this.#viewport.onblur = () => this.#paint();
+    this.#viewport.onkeydown = (event) => this.#press(event);
+    this.#search.oninput = () => adjust({ search: this.#search.value });
+    this.#search.onkeydown = (event) => event.key === 'Enter' && this.#zoomToMatch();
+    byId('reset-zoom').onclick = () => navigate({ zoom: '' });
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    const sameTree = scene.tree === this.scene.tree;
+    this.scene = scene;
+    this.painter = whenChanged('painter', [scene.tree, scene.theme, scene.matches], () => new FlamePainter(scene));
+    whenChanged('flame text', [scene.tree, scene.theme, scene.matches], () => this.#showText());
+    if (this.#search.value !== state.search) this.#search.value = state.search;
+
+    const zoomed = scene.tree.find(state.zoom);
+    const moved = zoomed !== this.zoomed;
+    this.zoomed = zoomed;
+    if (moved) this.cursor = zoomed;
+    byId('reset-zoom').hidden = !zoomed.parent;
+    this.#viewport.hidden = scene.paths.length === 0;
+    whenChanged('flame', [zoomed, this.painter, innerWidth, innerHeight], () => {
+      this.#fitHeight();
+      if (moved) this.#reveal(zoomed, 6);
+      this.#glide(moved && sameTree && !matchMedia('(prefers-reduced-motion)').matches);
+    });
+  }
+
+  #showText() {
+    const choices = [
+      { value: '', label: 'Top-down', help: 'Callers above the functions that they call (b)' },
+      { value: 'up', label: 'Bottom-up', help: 'The functions that allocate first, then their callers (b)' },
+    ];
+    fill(byId('direction'), segments('Direction', choices, state.direction, (direction) => navigate({ direction, zoom: '' })));
+    fill(byId('flame-caption'), flameCaption(this.scene));
+    fill(byId('verdict'), flameVerdict(this.scene));
+    fill(byId('matched'), matchSummary(this.scene));
+    fill(byId('flame-key'), ...(this.scene.paths.length > 0 ? flameKey(this.scene) : []));
+  }
+
+  #fitHeight() {
+    const placed = placeBoxes(this.scene.tree, this.zoomed, this.#canvas.clientWidth);
+    const rows = placed.reduce((most, { box }) => Math.max(most, box.depth + 1), 1);
+    byId('flame-extent').style.height = `${rows * ROW_HEIGHT}px`;
+    this.#canvas.style.height = `${this.#viewport.clientHeight}px`;
+  }
+
+  /** @param {boolean} animated */
+  #glide(animated) {
+    cancelAnimationFrame(this.#animation);
+    const [origin, goal, began] = [this.span, this.zoomed, performance.now()];
+    const step = () => {
+      const rest = animated ? Math.max(0, 1 - (performance.now() - began) / ZOOM_MILLISECONDS) ** 3 : 0;
+      const between = (/** @type {'start' | 'width'} */ key) => goal[key] + (origin[key] - goal[key]) * rest;
+      this.span = { start: between('start'), width: between('width') };
+      this.#placed = placeBoxes(this.scene.tree, this.span, this.#canvas.clientWidth);
+      this.#paint();
+      this.#viewport.ariaBusy = String(rest > 0);
+      if (rest > 0) this.#animation = requestAnimationFrame(step);
+    };
+    this.#hovered = null;
+    step();
+  }
+
+  #paint() {
+    const focused = this.#viewport.matches(':focus-visible');
+    this.painter.paint(this.#placed, this.zoomed, [this.#hovered, focused ? this.cursor : null]);
+    const status = `${this.cursor.label}: ${fullText(this.scene, this.cursor.sum)}`;
+    const output = byId('flame-status');
+    if (output.textContent !== status) output.textContent = status;
+  }
+
+  /** @param {MouseEvent} event */
+  #boxAt({ offsetX, offsetY }) {
+    const depth = Math.floor((offsetY + this.#viewport.scrollTop) / ROW_HEIGHT);
+    return this.#placed.find(({ box, x, width }) => box.depth === depth && offsetX >= x && offsetX < x + width)?.box ?? null;
+  }
+
+  /** @param {PointerEvent | null} event */
+  #point(event) {
+    const box = event && this.#boxAt(event);
+    if (event && box) showTooltip(event, ...whenChanged('box tooltip', [box], () => boxTooltip(this.scene, box)));
+    else hideTooltip();
+    if (box === this.#hovered) return;
+    this.#hovered = box;
+    this.#canvas.style.cursor = box ? 'pointer' : '';
+    this.#paint();
+  }
+
+  /** @param {Box | null} box */
+  #zoomTo(box) {
+    hideTooltip();
+    if (box) navigate({ zoom: box.address, function: box.parent ? box.label : '' });
+  }
+
+  /** Zooms to the first match on the heaviest path that has one. */
+  #zoomToMatch() {
+    const { matches, tree, data } = this.scene;
+    const found = tree.paths.filter((path) => matches?.paths[path]);
+    if (!matches || found.length === 0) return;
+    const path = found.reduce((best, other) => (tree.widthOf(other) > tree.widthOf(best) ? other : best));
+    let box = tree;
+    while (!matches.names[box.name]) {
+      const name = data.paths.names[box.stepOf(path, box.depth + 1)];
+      box = /** @type {Box} */ (box.children.find((child) => child.name === name));
+    }
+    this.#zoomTo(box);
+    this.#viewport.focus();
+  }
+
+  /** Scrolls until a box and some rows below it show. @param {Box} box @param {number} below */
+  #reveal(box, below) {
+    const viewport = this.#viewport;
+    const lowest = (box.depth + 1 + below) * ROW_HEIGHT - viewport.clientHeight;
+    viewport.scrollTop = Math.min(Math.max(viewport.scrollTop, lowest), (box.depth - 1) * ROW_HEIGHT);
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const { cursor } = this;
+    const row = this.#placed.filter(({ box }) => box.depth === cursor.depth).sort((a, b) => a.x - b.x).map(({ box }) => box);
+    /** @type {Record<string, Box | null | undefined>} */
+    const moves = {
+      ArrowUp: cursor.parent,
+      ArrowDown: cursor.children.find((child) => this.#placed.some(({ box }) => box === child)),
+      ArrowLeft: row[row.indexOf(cursor) - 1],
+      ArrowRight: row[row.indexOf(cursor) + 1],
+    };
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.key === 'Enter') this.#zoomTo(cursor);
+    else if (event.key === 'Backspace') this.#zoomTo(this.zoomed.parent);
+    else if (event.key in moves) this.cursor = moves[event.key] ?? cursor;
+    else return;
+    event.preventDefault();
+    this.#reveal(this.cursor, 1);
+    this.#paint();
+  }
+}

@@ -1,0 +1,78 @@
+// Figures summed by function, and a function's callers, callees and lines.
+import { Sum } from './measure.js';
+
+/** @typedef {import('./scene.js').Scene} Scene */
+
+/**
+ * @typedef {object} FunctionRow
+ * @property {number} name
+ * @property {Sum} self of the paths that end in it
+ * @property {Sum} total of the paths that hold it, each counted once
+ * @property {number} asSite the figure of the paths whose site it is
+ * @property {number} place in its heaviest path
+ * @property {number} heaviest
+ */
+
+/**
+ * @param {import('./payload.js').Data} data @param {import('./measure.js').Figures} figures @param {number[]} paths
+ * @returns {FunctionRow[]} by name, with holes for those that have no figure
+ */
+export function functionRows(data, figures, paths) {
+  const { first, names, places, site } = data.paths;
+  /** @type {FunctionRow[]} */
+  const rows = new Array(data.names.length);
+  const lastPath = new Int32Array(data.names.length).fill(-1);
+  for (const path of paths) {
+    const weight = Math.abs(figures.value[path]);
+    const leaf = first[path + 1] - 1;
+    for (let step = leaf; step >= first[path]; step--) {
+      const name = names[step];
+      if (lastPath[name] === path) continue;
+      lastPath[name] = path;
+      const row = (rows[name] ??= { name, self: new Sum(), total: new Sum(), asSite: 0, place: 0, heaviest: -1 });
+      row.total.add(figures, path);
+      if (weight > row.heaviest) {
+        row.heaviest = weight;
+        row.place = places[step];
+      }
+    }
+    rows[names[leaf]].self.add(figures, path);
+    rows[site[path]].asSite += figures.value[path];
+  }
+  return rows;
+}
+
+/** Sums by key, in which no path counts twice however deeply it recurses. */
+class Tally {
+  /** @type {Map<number, {key: number, sum: Sum, lastPath: number}>} */
+  entries = new Map();
+
+  /** @param {number} key @param {import('./measure.js').Figures} figures @param {number} path */
+  add(key, figures, path) {
+    let entry = this.entries.get(key);
+    if (!entry) this.entries.set(key, (entry = { key, sum: new Sum(), lastPath: -1 }));
+    if (entry.lastPath !== path) entry.sum.add(figures, path);
+    entry.lastPath = path;
+  }
+
+  largestFirst() {
+    return [...this.entries.values()].sort((a, b) => Math.abs(b.sum.change) - Math.abs(a.sum.change));
+  }
+}
+
+/** Callers and callees are keyed by name, lines by place, and types by text. @param {Scene} scene @param {number} name */
+export function neighboursOf({ data, figures, paths }, name) {
+  const { first, names, places, type } = data.paths;
+  const [callers, callees, lines, types] = [0, 0, 0, 0].map(() => new Tally());
+  for (const path of paths) {
+    const leaf = first[path + 1] - 1;
+    for (let step = first[path]; step <= leaf; step++) {
+      if (names[step] !== name) continue;
+      if (step > first[path]) callers.add(names[step - 1], figures, path);
+      if (step < leaf) callees.add(names[step + 1], figures, path);
+      if (data.places.line[places[step]]) lines.add(places[step], figures, path);
+      if (data.texts[type[path]]) types.add(type[path], figures, path);
+    }
+  }
+  return { callers: callers.largestFirst(), callees: callees.largestFirst(), lines: lines.largestFirst(), types: types.largestFirst() };
+}

@@ -1,0 +1,174 @@
+// Sums a run's rows into one figure for each path.
+import { peakWidening } from './statistics.js';
+
+/** @typedef {import('./payload.js').Data} Data */
+/** @typedef {import('./payload.js').Run} Run */
+
+/**
+ * @typedef {object} Scope The part of a run that the switches let through.
+ * @property {Run} run
+ * @property {number} pathCount
+ * @property {Uint8Array} included for each series
+ * @property {Float64Array} live bytes at each boundary
+ * @property {Float64Array} liveVariance
+ * @property {Float64Array} freedVariance in the bucket before each boundary
+ *
+ * @typedef {object} Figures These have an item for each path.
+ * @property {Float64Array} value
+ * @property {Float64Array} variance
+ * @property {Figures} [before] in a comparison
+ * @property {Float64Array} [died] if that is within one run: the variance of the older blocks that were freed
+ * @property {{bytes: Float64Array, objects: Float64Array, counts: boolean, intervals: number[]}} [blocks] else, all that both allocated
+ */
+
+/** @param {Data} data @param {Run} run @param {{heap: string, thread: string, process: string}} choice @returns {Scope} */
+export function scopeOf({ paths, heaps, texts }, run, { heap, thread, process }) {
+  const heapShown = heaps.map((name) => heap.split(',').includes(name));
+  const included = Uint8Array.from(run.seriesPath, (path, series) =>
+    Number(
+      heapShown[paths.heap[path]] &&
+        (!thread || texts[paths.thread[path]] === thread) &&
+        (!process || run.seriesSlot[series] === Number(process)),
+    ),
+  );
+  const { first, series, bytes } = run.rows;
+  const [live, liveVariance, freedVariance] = [0, 0, 0].map(() => new Float64Array(run.times.length));
+  const lastVariance = new Float32Array(included.length);
+  for (let boundary = 1; boundary < live.length; boundary++) {
+    live[boundary] = live[boundary - 1];
+    liveVariance[boundary] = liveVariance[boundary - 1];
+    for (let row = first[boundary - 1]; row < first[boundary]; row++) {
+      if (!included[series[row]]) continue;
+      const rise = bytes.liveVariance[row] - lastVariance[series[row]];
+      lastVariance[series[row]] = bytes.liveVariance[row];
+      live[boundary] += bytes.net[row];
+      liveVariance[boundary] += rise;
+      freedVariance[boundary] += bytes.allocatedVariance[row] - rise;
+    }
+  }
+  return { run, pathCount: paths.heap.length, included, live, liveVariance, freedVariance };
+}
+
+/** @param {Scope} scope @param {number} from @param {number} to */
+export function peakBetween({ live }, from, to) {
+  let peak = Math.min(Math.max(from, 1), to);
+  for (let boundary = peak; boundary <= to; boundary++) if (live[boundary] > live[peak]) peak = boundary;
+  return peak;
+}
+
+/** @param {Scope} scope @param {string} metric */
+function measuresOf({ run }, metric) {
+  return metric.endsWith('-count') ? run.rows.objects : run.rows.bytes;
+}
+
+/** @param {Scope} scope @param {ArrayLike<number>} column @param {number} from @param {number} to */
+function sumRows({ run, included, pathCount }, column, from, to) {
+  const { first, series } = run.rows;
+  const sums = new Float64Array(pathCount);
+  for (let row = first[from]; row < first[to]; row++) {
+    if (included[series[row]]) sums[run.seriesPath[series[row]]] += column[row];
+  }
+  return sums;
+}
+
+/** Each series counts with its last row before the boundary. @param {Scope} scope @param {string} metric @param {number} boundary */
+function liveVarianceAt(scope, metric, boundary) {
+  const { seriesPath, rows } = scope.run;
+  const { liveVariance } = measuresOf(scope, metric);
+  const wanted = scope.included.slice();
+  const sums = new Float64Array(scope.pathCount);
+  for (let row = rows.first[boundary] - 1; row >= 0; row--) {
+    const series = rows.series[row];
+    if (wanted[series]) sums[seriesPath[series]] += liveVariance[row];
+    wanted[series] = 0;
+  }
+  return sums;
+}
+
+/**
+ * What was allocated between two boundaries, or was live at the second, or at the peak between them.
+ * @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures}
+ */
+export function measure(scope, metric, from, to) {
+  const { allocated, allocatedVariance, net } = measuresOf(scope, metric);
+  if (metric.startsWith('alloc')) {
+    return { value: sumRows(scope, allocated, from, to), variance: sumRows(scope, allocatedVariance, from, to) };
+  }
+  const at = metric === 'peak' ? peakBetween(scope, from, to) : to;
+  const widening = metric === 'peak' ? peakWidening(scope, at, from, to) : 1;
+  return { value: sumRows(scope, net, 0, at), variance: liveVarianceAt(scope, metric, at).map((own) => own * widening) };
+}
+
+/** The variance of each path's blocks that were alive at one boundary, and freed by another. @param {Scope} scope @param {string} metric @param {number} from @param {number} to */
+function diedBetween({ run: { rows, oldFrees, seriesPath }, included, pathCount }, metric, from, to) {
+  const variances = metric.endsWith('-count') ? oldFrees.objects : oldFrees.bytes;
+  const died = new Float64Array(pathCount);
+  oldFrees.row.forEach((row, i) => {
+    const counts = row >= rows.first[from] && row < rows.first[to] && oldFrees.born[i] < from;
+    if (counts && included[rows.series[row]]) died[seriesPath[rows.series[row]]] += variances[i];
+  });
+  return died;
+}
+
+/** @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures} */
+export function measureChange(scope, metric, from, to) {
+  const [before, after] = [from, to].map((boundary) => measure(scope, metric === 'peak' ? 'live' : metric, 0, boundary));
+  const died = metric.startsWith('alloc') ? new Float64Array(scope.pathCount) : diedBetween(scope, metric, from, to);
+  return { ...after, before, died };
+}
+
+/** @param {Data} data @param {Scope[]} scopes the older run and the newer @param {string} metric @returns {Figures} */
+export function measureRuns(data, scopes, metric) {
+  const [before, after] = scopes.map((scope) => measure(scope, metric, 0, scope.run.at));
+  const counts = metric.endsWith('-count');
+  if (data.sameRun) {
+    const died = Float64Array.from(data.deaths, ({ bytes, objects }) => (metric.startsWith('alloc') ? 0 : counts ? objects : bytes));
+    return { ...after, before, died };
+  }
+  const [bytes, objects] = ['alloc', 'alloc-count'].map((kind) => {
+    const [older, newer] = scopes.map((scope) => measure(scope, kind, 0, scope.run.at).value);
+    return older.map((own, path) => own + newer[path]);
+  });
+  return { ...after, before, blocks: { bytes, objects, counts, intervals: scopes.map(({ run }) => run.interval) } };
+}
+
+/** The figures of some paths together. */
+export class Sum {
+  value = 0;
+  variance = 0;
+  before = 0;
+  beforeVariance = 0;
+  died = 0;
+  bytes = 0;
+  objects = 0;
+
+  /** @param {Figures} figures @param {number} path */
+  add({ value, variance, before, died, blocks }, path) {
+    this.value += value[path];
+    this.variance += variance[path];
+    if (!before) return;
+    this.before += before.value[path];
+    this.beforeVariance += before.variance[path];
+    this.died += died?.[path] ?? 0;
+    this.bytes += blocks?.bytes[path] ?? 0;
+    this.objects += blocks?.objects[path] ?? 0;
+  }
+
+  get change() {
+    return this.value - this.before;
+  }
+}
+
+/** The paths that have a figure. @param {Figures} figures */
+export function pathsIn({ value, before }) {
+  const found = [];
+  for (let path = 0; path < value.length; path++) if (value[path] || before?.value[path]) found.push(path);
+  return found;
+}
+
+/** @param {Figures} figures @param {number[]} paths */
+export function sumOf(figures, paths) {
+  const sum = new Sum();
+  for (const path of paths) sum.add(figures, path);
+  return sum;
+}

@@ -1,0 +1,226 @@
+// Reads the data that report/web/page.c packs. catalogue.h and history.h there give the layout.
+
+/**
+ * @typedef {object} Finding
+ * @property {string} rule
+ * @property {string} severity
+ * @property {string} function
+ * @property {string} metric
+ * @property {string} heap
+ * @property {number} process its slot, or -1
+ * @property {string} bottleneck
+ * @property {string} cause
+ * @property {string} fix
+ * @property {string[]} evidence
+ * @property {{names: string[], share: number}[]} paths
+ *
+ * @typedef {{list: Finding[], remarks: string[]}} Findings
+ *
+ * @typedef {object} Process
+ * @property {string} label
+ * @property {string} identity what tells it from others of its program
+ * @property {string} file
+ * @property {string} program
+ * @property {string} host
+ * @property {string} status
+ * @property {string} tone
+ * @property {number} slot where its figures are kept apart; -1 if they are only part of the sum
+ * @property {number} live
+ * @property {number} peak
+ * @property {number} allocated
+ * @property {number | null} resident the highest
+ * @property {[string, string][]} facts
+ * @property {Record<string, (number | null)[]>} signals since, time and value of each point in turn
+ *
+ * @typedef {object} Rows What each series did in each bucket of time, in order of time.
+ * @property {Uint32Array} first where each bucket's rows start, and at the end their number
+ * @property {Uint32Array} series
+ * @property {Measures} bytes
+ * @property {Measures} objects
+ *
+ * @typedef {object} Measures
+ * @property {Float64Array} allocated
+ * @property {Float64Array} net allocated less freed
+ * @property {Float32Array} allocatedVariance
+ * @property {Float32Array} liveVariance of all that is live after the bucket
+ *
+ * @typedef {{row: number[], born: number[], bytes: number[], objects: number[]}} OldFrees
+ * The variance of frees whose blocks may date from the earlier bucket `born`.
+ *
+ * @typedef {object} Run A profile. Boundary 0 is before its first bucket, and boundary i after bucket i - 1.
+ * @property {number[]} times of the boundaries
+ * @property {number[]} starts when each bucket's first change happened
+ * @property {number} at the boundary that the selectors chose
+ * @property {number} origin
+ * @property {number} interval between samples
+ * @property {boolean} hasHistory
+ * @property {{time: number, name: string}[]} marks
+ * @property {Process[]} processes
+ * @property {string[]} warnings
+ * @property {Uint32Array} seriesPath
+ * @property {Int32Array} seriesSlot
+ * @property {Rows} rows
+ * @property {OldFrees} oldFrees
+ *
+ * @typedef {object} Paths
+ * @property {Uint32Array} first where each path's steps start, and at the end their number
+ * @property {Uint32Array} places of every step, root first
+ * @property {Uint32Array} names of every step
+ * @property {Uint32Array} site the name that a path's memory is put down to, past any wrappers
+ * @property {Uint8Array} heap
+ * @property {Uint32Array} thread an index into `texts`
+ * @property {Uint32Array} type the same
+ *
+ * @typedef {object} Data
+ * @property {string} version
+ * @property {string} selectors
+ * @property {string[]} metrics those that the inputs can answer
+ * @property {boolean} unitless
+ * @property {string[]} heaps
+ * @property {{metric: string, heaps: number, from: number | null}} opening
+ * @property {string[]} names
+ * @property {string[]} texts
+ * @property {{name: Uint32Array, file: Uint32Array, line: Uint32Array}} places
+ * @property {Paths} paths
+ * @property {Record<number, {first: number, lines: string[]}>} sources by place
+ * @property {{key: string, label: string, group: string, help: string, unit: string}[]} signals
+ * @property {Findings} findings
+ * @property {Run[]} runs one, or the two that are compared
+ * @property {boolean} sameRun the two are snapshots of one
+ * @property {{bytes: number, objects: number}[]} deaths if so, the variance of each path's blocks that died between them
+ */
+
+const OBJECT_UNIT = 256;
+const VARIANCE_STEPS = 1024;
+const VARIANCE_FLOOR = -16;
+
+class Reader {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.at = 0;
+  }
+
+  number() {
+    let byte = this.bytes[this.at++];
+    let value = byte & 127;
+    for (let scale = 128; byte > 127; scale *= 128) {
+      byte = this.bytes[this.at++];
+      value += (byte & 127) * scale;
+    }
+    return value;
+  }
+
+  signed() {
+    const negative = this.bytes[this.at] & 1;
+    const doubled = this.number();
+    return negative ? (1 - doubled) / 2 : doubled / 2;
+  }
+
+  variance() {
+    const code = this.number();
+    return code && 2 ** (code / VARIANCE_STEPS + VARIANCE_FLOOR);
+  }
+
+  text() {
+    const size = this.number();
+    return new TextDecoder().decode(this.bytes.subarray(this.at, (this.at += size)));
+  }
+}
+
+/** @param {Reader} reader */
+function readPlaces(reader) {
+  const count = reader.number();
+  const places = { name: new Uint32Array(count), file: new Uint32Array(count), line: new Uint32Array(count) };
+  for (let i = 0; i < count; i++) {
+    places.name[i] = reader.number();
+    places.file[i] = reader.number();
+    places.line[i] = reader.number();
+  }
+  return places;
+}
+
+/** @param {Reader} reader @param {Uint32Array} nameOfPlace @returns {Paths} */
+function readPaths(reader, nameOfPlace) {
+  const count = reader.number();
+  const places = new Uint32Array(reader.number());
+  const names = new Uint32Array(places.length);
+  const [first, site, thread, type] = [count + 1, count, count, count].map((size) => new Uint32Array(size));
+  const heap = new Uint8Array(count);
+  for (let path = 0, step = 0; path < count; path++) {
+    const shared = reader.number();
+    for (let i = 0; i < shared; i++) places[step++] = places[first[path - 1] + i];
+    for (let rest = reader.number(); rest > 0; rest--) places[step++] = reader.number();
+    first[path + 1] = step;
+    site[path] = nameOfPlace[places[step - 1 - reader.number()]];
+    heap[path] = reader.number();
+    thread[path] = reader.number();
+    type[path] = reader.number();
+  }
+  for (let step = 0; step < places.length; step++) names[step] = nameOfPlace[places[step]];
+  return { first, places, names, site, heap, thread, type };
+}
+
+/** @param {number} count @returns {Measures} */
+function newMeasures(count) {
+  return {
+    allocated: new Float64Array(count),
+    net: new Float64Array(count),
+    allocatedVariance: new Float32Array(count),
+    liveVariance: new Float32Array(count),
+  };
+}
+
+/** @param {Reader} reader @param {Measures} measures @param {number} row @param {number} unit */
+function readMeasures(reader, measures, row, unit) {
+  measures.allocated[row] = reader.signed() / unit;
+  measures.net[row] = reader.signed() / unit;
+  measures.allocatedVariance[row] = reader.variance();
+  measures.liveVariance[row] = reader.variance();
+}
+
+/** @param {Reader} reader @param {Run} run */
+function readHistory(reader, run) {
+  run.seriesPath = new Uint32Array(reader.number());
+  run.seriesSlot = new Int32Array(run.seriesPath.length);
+  for (let series = 0; series < run.seriesPath.length; series++) {
+    run.seriesPath[series] = reader.number();
+    run.seriesSlot[series] = reader.number() - 1;
+  }
+  const count = reader.number();
+  const first = new Uint32Array(run.times.length);
+  const rows = (run.rows = { first, series: new Uint32Array(count), bytes: newMeasures(count), objects: newMeasures(count) });
+  const old = (run.oldFrees = /** @type {OldFrees} */ ({ row: [], born: [], bytes: [], objects: [] }));
+  for (let bucket = 0, row = 0; bucket + 1 < first.length; bucket++) {
+    first[bucket + 1] = row + reader.number();
+    for (let series = 0; row < first[bucket + 1]; row++) {
+      rows.series[row] = series += reader.number();
+      readMeasures(reader, rows.bytes, row, 1);
+      readMeasures(reader, rows.objects, row, OBJECT_UNIT);
+      for (let back; (back = reader.number()) > 0; ) {
+        old.row.push(row);
+        old.born.push(bucket - back);
+        old.bytes.push(reader.variance());
+        old.objects.push(reader.variance());
+      }
+    }
+  }
+}
+
+/** @param {string} base64 @returns {Promise<Data>} */
+export async function unpack(base64) {
+  const binary = atob(base64);
+  const packed = new Uint8Array(binary.length);
+  for (let i = 0; i < binary.length; i++) packed[i] = binary.charCodeAt(i);
+  const inflated = new Blob([packed]).stream().pipeThrough(new DecompressionStream('deflate'));
+  const reader = new Reader(new Uint8Array(await new Response(inflated).arrayBuffer()));
+
+  /** @type {Data} */
+  const data = JSON.parse(reader.text());
+  data.places = readPlaces(reader);
+  data.paths = readPaths(reader, data.places.name);
+  for (const run of data.runs) readHistory(reader, run);
+  const deathCount = data.sameRun ? data.paths.heap.length : 0;
+  data.deaths = Array.from({ length: deathCount }, () => ({ bytes: reader.variance(), objects: reader.variance() }));
+  return data;
+}

@@ -1,0 +1,98 @@
+// Everything that the reader's choices imply. Each part is worked out again only when it must be,
+// so a part of the page can tell by identity whether it needs redrawing.
+import { functionRows } from './functions.js';
+import { measure, measureChange, measureRuns, pathsIn, scopeOf, sumOf } from './measure.js';
+import { bandsOf } from './sites.js';
+import { changeJudge, couldStandOut } from './statistics.js';
+import { applyTheme } from './theme.js';
+import { treeOf } from './tree.js';
+import { formatBytes, formatCount } from './units.js';
+
+/** @typedef {import('./payload.js').Data} Data */
+/** @typedef {ReturnType<typeof sceneOf>} Scene */
+
+/** @type {Map<string, {inputs: unknown[], result: unknown}>} */
+const remembered = new Map();
+
+/** Calls `work` unless the inputs are those of the last call with this key. @template T @param {string} key @param {unknown[]} inputs @param {() => T} work */
+export function whenChanged(key, inputs, work) {
+  const last = remembered.get(key);
+  if (last?.inputs.every((input, i) => input === inputs[i])) return /** @type {T} */ (last.result);
+  const result = work();
+  remembered.set(key, { inputs, result });
+  return result;
+}
+
+/** @param {number[]} times @param {number} time */
+export function nearestBoundary(times, time) {
+  let nearest = 0;
+  if (time <= 0) return nearest;
+  times.forEach((own, boundary) => {
+    if (Math.abs(own - time) <= Math.abs(times[nearest] - time)) nearest = boundary;
+  });
+  return nearest;
+}
+
+/** @param {import('./payload.js').Run} run @param {import('./state.js').State} state */
+function rangeOf({ times, at, hasHistory }, state) {
+  const boundary = (/** @type {string} */ time, /** @type {number} */ otherwise) =>
+    hasHistory && time && Number.isFinite(Number(time)) ? nearestBoundary(times, Number(time)) : otherwise;
+  const to = boundary(state.to, at);
+  return [Math.min(boundary(state.from, 0), to), to];
+}
+
+/** A search finds its text in any case, and "|" separates alternatives. @param {Data} data @param {string} search */
+function matchesOf(data, search) {
+  const wanted = search.toLowerCase().split('|').map((part) => part.trim()).filter(Boolean);
+  if (wanted.length === 0) return null;
+  const names = Uint8Array.from(data.names, (name) => Number(wanted.some((part) => name.toLowerCase().includes(part))));
+  const steps = data.paths.names;
+  const { first } = data.paths;
+  const paths = new Uint8Array(first.length - 1);
+  for (let path = 0; path < paths.length; path++) {
+    for (let step = first[path]; step < first[path + 1] && !paths[path]; step++) paths[path] = names[steps[step]];
+  }
+  return { names, paths };
+}
+
+/** @param {Data} data @param {import('./state.js').State} state */
+export function sceneOf(data, state) {
+  const theme = whenChanged('theme', [state.theme, matchMedia('(prefers-color-scheme: dark)').matches], () => applyTheme(state.theme));
+  const metric = data.metrics.includes(state.metric) ? state.metric : data.opening.metric;
+  const comparesRuns = data.runs.length === 2 && !state.side;
+  const choice = { ...state, process: comparesRuns ? '' : state.process };
+  const scopes = whenChanged('scopes', [choice.heap, choice.thread, choice.process], () => data.runs.map((run) => scopeOf(data, run, choice)));
+  const scope = scopes[state.side === 'before' ? 0 : scopes.length - 1];
+  const [from, to] = comparesRuns ? [0, scope.run.at] : rangeOf(scope.run, state);
+  const compares = comparesRuns || (state.show === 'change' && scope.run.hasHistory);
+
+  const measured = whenChanged('figures', [scope, metric, from, to, compares, comparesRuns], () => {
+    const figures = comparesRuns ? measureRuns(data, scopes, metric) : (compares ? measureChange : measure)(scope, metric, from, to);
+    const paths = pathsIn(figures);
+    const functions = functionRows(data, figures, paths);
+    const sums = compares ? [...functions.flatMap(({ self, total }) => [self, total]), ...paths.map((path) => sumOf(figures, [path]))] : [];
+    const tries = 1 + sums.filter((sum) => couldStandOut(figures, sum)).length;
+    return { figures, paths, functions, total: sumOf(figures, paths), isSignificant: changeJudge(figures, tries) };
+  });
+  const { figures, paths } = measured;
+  const bottomUp = state.direction === 'up';
+  const bands = whenChanged('bands', [scope], () => bandsOf(data, scope, theme.sites.length));
+  return {
+    ...measured,
+    data,
+    theme,
+    metric,
+    scope,
+    from,
+    to,
+    compares,
+    comparesRuns,
+    bands,
+    process: choice.process ? scope.run.processes.find(({ slot }) => slot === Number(choice.process)) : undefined,
+    tree: whenChanged('tree', [figures, bottomUp], () => treeOf({ data, figures, bottomUp }, paths)),
+    matches: whenChanged('matches', [state.search], () => matchesOf(data, state.search)),
+    format: data.unitless || metric.endsWith('-count') ? formatCount : formatBytes,
+    /** @type {(name: number) => string | undefined} */
+    siteColour: (name) => (name < 0 ? undefined : theme.sites[bands.findIndex((band) => band.name === name)]),
+  };
+}

@@ -1,0 +1,177 @@
+// The timeline's card: the legend, pointing, and choosing a range by dragging or with keys.
+import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
+import { HeapChart } from './heap-chart.js';
+import { nearestBoundary, whenChanged } from './scene.js';
+import { highestOf, makeLanes, sampleAt } from './signals.js';
+import { adjust, navigate, state } from './state.js';
+import { formatBytes, formatDate, formatDuration, formatSignal } from './units.js';
+
+/** @typedef {import('./scene.js').Scene} Scene */
+
+const SHORTEST_DRAG = 4;
+
+/** @param {{isLimit: boolean}} line */
+function lineKey({ isLimit }) {
+  return element('span', `swatch ${isLimit ? 'dashed' : 'solid'}`);
+}
+
+/** @param {HeapChart} chart */
+function legendOf(chart) {
+  /** @type {(key: Node, label: Node, value: string) => Node} */
+  const item = (key, label, value) => element('li', '', key, label, element('b', '', value));
+  const collections = formatSignal(highestOf(chart.collections), 'ratio');
+  return [
+    element('li', 'faint', element('span', ''), element('span', ''), 'highest'),
+    ...chart.lines.map((line) => item(lineKey(line), element('span', '', line.label + (line.highest > chart.top ? ' (far above)' : '')), formatBytes(line.highest))),
+    ...[...chart.bands].reverse().map(({ name, label, colour, highest }) => {
+      const text = name < 0 ? element('span', 'faint', label) : button('plain name', label, () => navigate({ function: label, search: state.search === label ? '' : label }));
+      text.title = label;
+      return item(swatch(colour), text, chart.format(highest));
+    }),
+    chart.hasCollections && item(swatch(chart.scene.theme.match), element('span', '', 'Garbage collection time'), collections),
+  ];
+}
+
+/** @param {HeapChart} chart @param {number} boundary */
+function momentTooltip(chart, boundary) {
+  const { times, origin, marks } = chart.scene.scope.run;
+  const time = times[boundary];
+  const at = (/** @type {Float64Array} */ values) => sampleAt(values, chart.axis, time);
+  return [
+    element('div', '', element('b', '', formatDuration(time)), origin > 0 && element('span', 'faint', ` · ${formatDate(origin + time)}`)),
+    ...marks.filter((mark) => nearestBoundary(times, mark.time) === boundary).slice(0, 4).map(({ name }) => tooltipRow('Mark', name)),
+    tooltipRow(chart.showsRate ? 'Allocating' : 'In use', chart.format(chart.totals[boundary])),
+    ...[...chart.bands].reverse().map(({ label, colour, values }) => values[boundary] > 0 && tooltipRow(label, chart.format(values[boundary]), swatch(colour))),
+    ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(at(line.values), 'bytes'), lineKey(line))),
+    chart.hasCollections && tooltipRow('Garbage collection time', formatSignal(at(chart.collections), 'ratio')),
+  ];
+}
+
+export class Timeline {
+  #machine = /** @type {HTMLDetailsElement} */ (byId('machine'));
+  /** @type {ReturnType<typeof makeLanes>} */
+  #lanes = [];
+  /** @type {HeapChart | null} */
+  #chart = null;
+  /** @type {number | null} these two are boundaries */
+  #cursor = null;
+  /** @type {number | null} where the range that is being chosen began */
+  #anchor = null;
+
+  /** @param {Scene} scene */
+  constructor(scene) {
+    this.scene = scene;
+    const canvas = byId('heap-chart');
+    this.#listen(canvas);
+    canvas.onkeydown = (event) => this.#press(event);
+    canvas.onblur = () => this.#leave();
+    this.#machine.ontoggle = () => adjust({ machine: this.#machine.open ? 'open' : '' });
+  }
+
+  /** @param {Scene} scene */
+  show(scene) {
+    this.scene = scene;
+    const hidden = scene.comparesRuns || !scene.scope.run.hasHistory;
+    byId('timeline').hidden = hidden;
+    if (hidden) return;
+    this.#machine.open = Boolean(state.machine);
+    whenChanged('timeline', [scene.scope, scene.theme, state.chart, byId('timeline').clientWidth], () => {
+      const choices = [
+        { value: '', label: 'In use' },
+        { value: 'rate', label: 'Allocation rate' },
+      ];
+      fill(byId('timeline-switch'), segments('What the timeline shows', choices, state.chart, (chart) => navigate({ chart })));
+      this.#chart = new HeapChart(scene, state.chart === 'rate');
+      fill(byId('legend'), ...legendOf(this.#chart));
+      this.#lanes = makeLanes(scene);
+      for (const lane of this.#lanes) this.#listen(lane.canvas);
+      this.#cursor = this.#anchor = null;
+    });
+    whenChanged('timeline range', [this.#chart, scene.from, scene.to, state.machine], () => this.#paint());
+  }
+
+  #paint() {
+    if (!this.#chart) return;
+    const { theme, scope } = this.scene;
+    const { times } = scope.run;
+    const cursor = this.#cursor === null ? null : times[this.#cursor];
+    const [from, to] = this.#chosenRange() ?? [this.scene.from, this.scene.to];
+    const lanes = this.#machine.open ? this.#lanes : [];
+    for (const { pen, axis, height } of [this.#chart.paint(), ...lanes.map((lane) => lane.paint(cursor))]) {
+      const [left, right] = [axis.x(times[from]), axis.x(times[to])];
+      if (from > 0 || to < times.length - 1) {
+        pen.fillStyle = `${theme.card}b0`;
+        pen.fillRect(axis.left, 0, left - axis.left, height);
+        pen.fillRect(right, 0, axis.right + 1 - right, height);
+        pen.fillStyle = theme.accent;
+        for (const x of [left, right]) pen.fillRect(x - 1, 0, 2, height);
+      }
+      pen.fillStyle = theme.ink;
+      if (cursor !== null) pen.fillRect(Math.round(axis.x(cursor)), 0, 1, height);
+    }
+  }
+
+  #chosenRange() {
+    if (this.#anchor === null || this.#cursor === null || this.#anchor === this.#cursor) return null;
+    return [Math.min(this.#anchor, this.#cursor), Math.max(this.#anchor, this.#cursor)];
+  }
+
+  /** @param {(range: {from: string, to: string}) => void} apply */
+  #commit(apply) {
+    const [from, to] = this.#chosenRange()?.map((boundary) => String(this.scene.scope.run.times[boundary])) ?? [];
+    if (from) apply({ from, to });
+  }
+
+  #leave() {
+    this.#cursor = this.#anchor = null;
+    hideTooltip();
+    this.#paint();
+  }
+
+  /** @param {HTMLElement} canvas */
+  #listen(canvas) {
+    let pressedX = 0;
+    const point = (/** @type {PointerEvent} */ event) => {
+      if (!this.#chart) return;
+      this.#cursor = nearestBoundary(this.scene.scope.run.times, this.#chart.axis.time(event.offsetX));
+      showTooltip(event, ...momentTooltip(this.#chart, this.#cursor));
+      this.#paint();
+    };
+    canvas.onpointermove = (event) => {
+      if (!canvas.hasPointerCapture(event.pointerId)) this.#anchor = null;
+      point(event);
+    };
+    canvas.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      canvas.setPointerCapture(event.pointerId);
+      point(event);
+      this.#anchor = this.#cursor;
+      pressedX = event.clientX;
+    };
+    canvas.onpointerup = (event) => {
+      if (this.#anchor === null) return;
+      if (Math.abs(event.clientX - pressedX) >= SHORTEST_DRAG) this.#commit(navigate);
+      else navigate({ from: '', to: String(this.scene.scope.run.times[this.#anchor]) });
+      this.#leave();
+    };
+    canvas.onpointerleave = canvas.onpointercancel = () => this.#leave();
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const { times } = this.scene.scope.run;
+    const last = times.length - 1;
+    const current = this.#cursor ?? this.scene.from;
+    const stride = Math.ceil(last / 50);
+    const moved = { ArrowLeft: current - stride, ArrowRight: current + stride, Home: 0, End: last }[event.key];
+    if (event.key === 'Enter') navigate({ from: '', to: String(times[current]) });
+    if (moved === undefined || !this.#chart || event.altKey) return;
+    event.preventDefault();
+    this.#anchor = event.shiftKey ? (this.#anchor ?? current) : null;
+    this.#cursor = Math.min(last, Math.max(0, moved));
+    this.#commit(adjust);
+    this.#paint();
+    const { left, top } = this.#chart.canvas.getBoundingClientRect();
+    showTooltip({ clientX: left + this.#chart.axis.x(times[this.#cursor]), clientY: top }, ...momentTooltip(this.#chart, this.#cursor));
+  }
+}

@@ -1,0 +1,232 @@
+#include "report/web/catalogue.h"
+
+#include "report/analysis/blame.h"
+#include "report/base/text.h"
+#include "report/web/source.h"
+
+#include <math.h>
+
+enum { MOST_QUOTATIONS = 200 };
+
+struct place_key {
+    uint32_t name, file, line;
+};
+
+/* A path's key is its places, then these. */
+enum { TAIL_SITE, TAIL_HEAP, TAIL_THREAD, TAIL_TYPE, TAIL_SIZE };
+
+struct quotable {
+    uint32_t place;
+    double weight; /* the share of the memory that is asked for here */
+    struct source_site site;
+};
+
+static uint32_t intern(struct map *map, const char *text)
+{
+    return map_intern(map, text, strlen(text), NULL);
+}
+
+/* Functions that share a name, as JavaScript's often do, get their place after it. */
+static uint32_t *add_names(struct catalogue *catalogue, const struct view *view)
+{
+    uint32_t *names = xcalloc(view->names.count, sizeof *names);
+    uint32_t *uses = xcalloc(view->names.count, sizeof *uses);
+    struct map texts = {0};
+    array_each(name, &view->names)
+        uses[intern(&texts, name->text)]++;
+    for (size_t i = 0; i < view->names.count; i++) {
+        const struct name *name = &view->names.items[i];
+        char *longer = NULL;
+        if (uses[intern(&texts, name->text)] > 1 && name->function != NONE) {
+            const struct function *function = &view->profile->functions.items[name->function];
+            longer = xasprintf("%s (%s%s%.0u)", name->text, file_name_of(function->file),
+                               function->line ? ":" : "", function->line);
+        }
+        names[i] = intern(&catalogue->names, longer ? longer : name->text);
+        free(longer);
+    }
+    map_free(&texts);
+    free(uses);
+    return names;
+}
+
+static uint32_t add_place(struct catalogue *catalogue, const struct view *view,
+                          const struct step *step, uint32_t name)
+{
+    struct place place = step_place(view, step);
+    const char *file = *place.file ? place.file : step_module(view, step);
+    struct place_key key = {name, intern(&catalogue->texts, file), *place.file ? place.line : 0};
+    bool added;
+    uint32_t index = map_intern(&catalogue->places, &key, sizeof key, &added);
+    if (added) {
+        struct source_site site = {place.file, key.line, step_name(view, step)};
+        array_push(&catalogue->quotable, (struct quotable){index, 0, site});
+    }
+    return index;
+}
+
+/* Each path's share of what was allocated, plus its share of what is live. */
+static double *path_weights(const struct view *view)
+{
+    struct totals *totals = view_totals(view, NONE, -INFINITY, INFINITY);
+    double *weights = xcalloc(view->paths.count, sizeof *weights);
+    for (enum metric metric = METRIC_ALLOC; metric <= METRIC_LIVE; metric++) {
+        double whole = 1;
+        for (size_t i = 0; i < view->paths.count; i++)
+            whole += fabs(totals_estimate(&totals[i], metric).value);
+        for (size_t i = 0; i < view->paths.count; i++)
+            weights[i] += fabs(totals_estimate(&totals[i], metric).value) / whole;
+    }
+    free(totals);
+    return weights;
+}
+
+uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view)
+{
+    uint32_t *paths = xcalloc(view->paths.count, sizeof *paths);
+    uint32_t *names = add_names(catalogue, view), *sites = blame_steps(view);
+    double *weights = path_weights(view);
+    /* Most steps repeat a frame, under the same name. */
+    struct {
+        uint32_t name_plus_one, place;
+    } *known = xcalloc(view->profile->frames.count + 1, sizeof *known);
+    ARRAY(uint32_t) key = {0};
+
+    for (size_t i = 0; i < view->paths.count; i++) {
+        const struct path *path = &view->paths.items[i];
+        const struct stack *stack = &view->profile->stacks.items[path->stack];
+        array_reserve(&key, path->depth + TAIL_SIZE);
+        for (uint32_t depth = 0; depth < path->depth; depth++) {
+            const struct step *step = &path->steps[depth];
+            __auto_type entry = &known[step->frame == NONE ? 0 : step->frame + 1];
+            if (entry->name_plus_one != step->name + 1)
+                entry->place = add_place(catalogue, view, step, names[step->name]);
+            entry->name_plus_one = step->name + 1;
+            key.items[depth] = entry->place;
+        }
+        uint32_t *tail = key.items + path->depth;
+        tail[TAIL_SITE] = path->depth - 1 - sites[i];
+        tail[TAIL_HEAP] = stack->heap;
+        tail[TAIL_THREAD] = intern(&catalogue->texts, stack->thread);
+        tail[TAIL_TYPE] = intern(&catalogue->texts, stack->type);
+        size_t size = (path->depth + TAIL_SIZE) * sizeof *key.items;
+        paths[i] = map_intern(&catalogue->paths, key.items, size, NULL);
+        catalogue->quotable.items[key.items[sites[i]]].weight += weights[i];
+        catalogue->quotable.items[key.items[path->depth - 1]].weight += weights[i];
+    }
+    array_free(&key);
+    free(known);
+    free(weights);
+    free(sites);
+    free(names);
+    return paths;
+}
+
+struct sorted_path {
+    const uint32_t *places;
+    uint32_t depth, index;
+};
+
+static uint32_t shared_steps(const struct sorted_path *a, const struct sorted_path *b)
+{
+    uint32_t shared = 0;
+    while (shared < a->depth && shared < b->depth && a->places[shared] == b->places[shared])
+        shared++;
+    return shared;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+    const struct sorted_path *a = left, *b = right;
+    uint32_t shared = shared_steps(a, b);
+    if (shared < a->depth && shared < b->depth)
+        return a->places[shared] < b->places[shared] ? -1 : 1;
+    if (a->depth != b->depth)
+        return a->depth < b->depth ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+static void pack_paths(struct catalogue *catalogue, struct packer *out)
+{
+    size_t count = catalogue->paths.keys.count, steps = 0;
+    struct sorted_path *sorted = xcalloc(count, sizeof *sorted);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct map_key *key = &catalogue->paths.keys.items[i];
+        sorted[i] = (struct sorted_path){key->bytes, key->size / sizeof(uint32_t) - TAIL_SIZE, i};
+        steps += sorted[i].depth;
+    }
+    qsort(sorted, count, sizeof *sorted, compare_paths);
+
+    catalogue->rank = xcalloc(count, sizeof *catalogue->rank);
+    pack_number(out, count);
+    pack_number(out, steps);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct sorted_path *path = &sorted[i];
+        uint32_t shared = i > 0 ? shared_steps(path, path - 1) : 0;
+        pack_number(out, shared);
+        pack_number(out, path->depth - shared);
+        for (uint32_t word = shared; word < path->depth + TAIL_SIZE; word++)
+            pack_number(out, path->places[word]);
+        catalogue->rank[path->index] = i;
+    }
+    free(sorted);
+}
+
+static json_t *texts_json(const struct map *texts)
+{
+    json_t *list = json_array();
+    array_each(key, &texts->keys)
+        json_array_append_new(list, json_printable(key->bytes));
+    return list;
+}
+
+void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *document)
+{
+    json_object_set_new(document, "names", texts_json(&catalogue->names));
+    json_object_set_new(document, "texts", texts_json(&catalogue->texts));
+    pack_number(out, catalogue->places.keys.count);
+    array_each(key, &catalogue->places.keys) {
+        const struct place_key *place = key->bytes;
+        pack_number(out, place->name);
+        pack_number(out, place->file);
+        pack_number(out, place->line);
+    }
+    pack_paths(catalogue, out);
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    const struct quotable *a = left, *b = right;
+    return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+json_t *catalogue_sources(const struct catalogue *catalogue)
+{
+    ARRAY(struct quotable) sites = {0};
+    array_each(place, &catalogue->quotable) {
+        if (place->weight > 0 && place->site.line > 0)
+            array_push(&sites, *place);
+    }
+    array_sort(&sites, heaviest_first);
+
+    json_t *sources = json_object();
+    for (size_t i = 0; i < sites.count && i < MOST_QUOTATIONS; i++) {
+        char place[16];
+        snprintf(place, sizeof place, "%u", sites.items[i].place);
+        json_t *quotation = quote_source(&sites.items[i].site);
+        if (quotation)
+            json_object_set_new(sources, place, quotation);
+    }
+    array_free(&sites);
+    return sources;
+}
+
+void catalogue_free(struct catalogue *catalogue)
+{
+    map_free(&catalogue->names);
+    map_free(&catalogue->texts);
+    map_free(&catalogue->places);
+    map_free(&catalogue->paths);
+    array_free(&catalogue->quotable);
+    free(catalogue->rank);
+}

@@ -1,0 +1,34 @@
+/* The names, places and call paths of one or two views, numbered once for the page. They are
+ * matched by their text, so that two builds of a program share them. Packed, all as numbers:
+ *
+ *   count, then each place:  name, file, line
+ *   count, steps in all, then each path:
+ *       steps shared with the path before, count of the others, their places,
+ *       steps from the leaf to the site, heap, thread, type
+ *
+ * Names index the document's "names". Files, threads and types index its "texts". */
+#ifndef WEB_CATALOGUE_H
+#define WEB_CATALOGUE_H
+
+#include "report/profile/view.h"
+#include "report/web/packer.h"
+
+/* All zeros is an empty one. */
+struct catalogue {
+    struct map names, texts, places, paths;
+    ARRAY(struct quotable) quotable; /* for each place */
+    uint32_t *rank;                  /* where each path was packed */
+};
+
+/* Returns the catalogue's path for each of the view's. The caller frees it. */
+uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view);
+
+/* Packs the paths in sorted order, and sets `rank`. Adds "names" and "texts" to the document. */
+void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *document);
+
+/* The source code round the largest sites, by place. The views' profiles must still be there. */
+json_t *catalogue_sources(const struct catalogue *catalogue);
+
+void catalogue_free(struct catalogue *catalogue);
+
+#endif

@@ -1,0 +1,280 @@
+#include "report/web/history.h"
+
+#include "report/analysis/statistics.h"
+
+#include <math.h>
+
+/* The buckets are halved until the rows fit. Any series needs about two, however few there are. */
+enum { MOST_BUCKETS = 240, FEWEST_BUCKETS = 30, SPARE_ROWS = 400000 };
+
+struct series {
+    uint32_t path, slot;
+    uint32_t last_bucket_plus_one;
+    struct totals bucket, ever;
+};
+
+struct old_free {
+    uint32_t series, back;
+    double bytes_variance, objects_variance;
+};
+
+struct builder {
+    const struct view *view;
+    const struct outline *outline;
+    const uint32_t *paths;
+    size_t path_count;
+    struct history history;
+    uint32_t *series_plus_one[MOST_SLOTS + 1]; /* by slot + 1, then by path */
+    ARRAY(struct series) series;
+    struct packer rows;
+    size_t row_count;
+
+    uint32_t bucket; /* the open one, with what has changed in it */
+    ARRAY(uint32_t) touched;
+    ARRAY(struct old_free) old_frees;
+};
+
+static int compare_times(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* An even grid, with each point moved back to the end of a moment, and the exact times. */
+static void choose_boundaries(struct builder *builder, size_t buckets)
+{
+    const struct view *view = builder->view;
+    ARRAY(double) times = {0};
+    array_push(&times, view->duration);
+    array_each(time, &builder->outline->exact_times) {
+        if (*time > 0 && *time < view->duration)
+            array_push(&times, *time);
+    }
+    double width = view->duration / buckets;
+    array_each(moment, &view->moments) {
+        if (moment == array_last(&view->moments) || moment->end <= 0 ||
+            ceil(moment[1].end / width) > ceil(moment->end / width))
+            array_push(&times, fmax(0, moment->end));
+    }
+    array_sort(&times, compare_times);
+
+    array_push(&builder->history.times, 0.0);
+    array_each(time, &times) {
+        if (time == times.items || *time > time[-1])
+            array_push(&builder->history.times, *time);
+    }
+    array_free(&times);
+}
+
+static uint32_t touch_series(struct builder *builder, uint32_t path, uint32_t slot)
+{
+    uint32_t **by_path = &builder->series_plus_one[slot == NONE ? 0 : slot + 1];
+    if (!*by_path)
+        *by_path = xcalloc(builder->path_count, sizeof **by_path);
+    if (!(*by_path)[path]) {
+        array_push(&builder->series, (struct series){.path = path, .slot = slot});
+        (*by_path)[path] = builder->series.count;
+    }
+    uint32_t index = (*by_path)[path] - 1;
+    struct series *series = &builder->series.items[index];
+    if (series->last_bucket_plus_one != builder->bucket + 1)
+        array_push(&builder->touched, index);
+    series->last_bucket_plus_one = builder->bucket + 1;
+    return index;
+}
+
+static double share_before(const struct builder *builder, const struct moment *moment,
+                           const struct change *change, uint32_t boundary)
+{
+    double lag = moment->start - builder->history.times.items[boundary];
+    return boundary == 0 ? 0
+                         : share_born_before(change_age_bucket(change->kind), lag,
+                                             moment->end - moment->start);
+}
+
+/* The share of a free that may predate a boundary falls from 1 to 0 as the boundary moves back.
+ * Each fall is put down to the bucket in which it happens. */
+static void date_free(struct builder *builder, const struct moment *moment,
+                      const struct change *change, uint32_t series)
+{
+    uint32_t boundary = builder->bucket;
+    double share = share_before(builder, moment, change, boundary);
+    for (uint32_t stride = MOST_BUCKETS; share == 1 && stride > 1; stride /= 2) {
+        while (boundary > stride && share_before(builder, moment, change, boundary - stride) == 1)
+            boundary -= stride;
+    }
+    for (; share > 0; boundary--) {
+        double fall = share - share_before(builder, moment, change, boundary - 1);
+        if (fall > 0)
+            array_push(&builder->old_frees,
+                       (struct old_free){series, builder->bucket - boundary + 1,
+                                         fall * change->amount.bytes_variance,
+                                         fall * change->amount.objects_variance});
+        share = share_before(builder, moment, change, boundary - 1);
+    }
+}
+
+static void add_moment(struct builder *builder, const struct moment *moment)
+{
+    const struct view *view = builder->view;
+    const struct process *process = &view->profile->processes.items[moment->process];
+    const struct tick *tick = &process->ticks.items[moment->tick];
+    uint32_t slot = builder->outline->slots[moment->process];
+    for (size_t i = 0; i < tick->change_count; i++) {
+        const struct change *change = &process->changes.items[tick->first_change + i];
+        uint32_t path = view_path_of(view, moment->process, change->stack);
+        if (path == NONE)
+            continue;
+        uint32_t series = touch_series(builder, builder->paths[path], slot);
+        struct totals *totals = &builder->series.items[series].bucket;
+        bool allocated = change->kind == CHANGE_ALLOCATED;
+        amount_add(allocated ? &totals->allocated : &totals->freed, &change->amount);
+        builder->history.has_objects |= change->amount.objects != 0;
+        if (!allocated && change->amount.bytes_variance > 0)
+            date_free(builder, moment, change, series);
+    }
+}
+
+static void pack_measures(struct packer *out, const struct series *series, enum metric allocated,
+                          enum metric live, double unit)
+{
+    pack_signed(out, totals_estimate(&series->bucket, allocated).value * unit);
+    pack_signed(out, totals_estimate(&series->bucket, live).value * unit);
+    pack_variance(out, totals_estimate(&series->bucket, allocated).variance);
+    pack_variance(out, totals_estimate(&series->ever, live).variance);
+}
+
+static int compare_series(const void *left, const void *right)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+static int compare_old_frees(const void *left, const void *right)
+{
+    const struct old_free *a = left, *b = right;
+    return a->series != b->series ? compare_series(&a->series, &b->series)
+                                  : compare_series(&a->back, &b->back);
+}
+
+/* Packs the sorted old frees of one series, from `next` on. Returns where the others start. */
+static size_t pack_old_frees(struct builder *builder, uint32_t series, size_t next)
+{
+    const struct old_free *items = builder->old_frees.items;
+    size_t count = builder->old_frees.count;
+    while (next < count && items[next].series == series) {
+        struct old_free sum = items[next++];
+        for (; next < count && compare_old_frees(&items[next], &sum) == 0; next++) {
+            sum.bytes_variance += items[next].bytes_variance;
+            sum.objects_variance += items[next].objects_variance;
+        }
+        pack_number(&builder->rows, sum.back);
+        pack_variance(&builder->rows, sum.bytes_variance);
+        pack_variance(&builder->rows, sum.objects_variance);
+    }
+    pack_number(&builder->rows, 0);
+    return next;
+}
+
+static void close_bucket(struct builder *builder)
+{
+    array_sort(&builder->touched, compare_series);
+    array_sort(&builder->old_frees, compare_old_frees);
+    pack_number(&builder->rows, builder->touched.count);
+    size_t next_old_free = 0;
+    array_each(index, &builder->touched) {
+        struct series *series = &builder->series.items[*index];
+        amount_add(&series->ever.allocated, &series->bucket.allocated);
+        amount_add(&series->ever.freed, &series->bucket.freed);
+        pack_number(&builder->rows, *index - (index > builder->touched.items ? index[-1] : 0));
+        pack_measures(&builder->rows, series, METRIC_ALLOC, METRIC_LIVE, 1);
+        pack_measures(&builder->rows, series, METRIC_ALLOC_COUNT, METRIC_LIVE_COUNT, OBJECT_UNIT);
+        next_old_free = pack_old_frees(builder, *index, next_old_free);
+        series->bucket = (struct totals){0};
+    }
+    builder->row_count += builder->touched.count;
+    builder->touched.count = builder->old_frees.count = 0;
+}
+
+/* Gives up once there are too many rows. */
+static bool fill_buckets(struct builder *builder, size_t spare_rows)
+{
+    const struct view *view = builder->view;
+    const double *times = builder->history.times.items;
+    size_t next = 0;
+    for (; builder->bucket + 1 < builder->history.times.count; builder->bucket++) {
+        double end = times[builder->bucket + 1], start = end;
+        for (; next < view->moments.count && view->moments.items[next].end <= end; next++) {
+            start = fmin(start, view->moments.items[next].start);
+            add_moment(builder, &view->moments.items[next]);
+        }
+        array_push(&builder->history.starts, fmax(start, times[builder->bucket]));
+        close_bucket(builder);
+        if (builder->row_count > 2 * builder->series.count + spare_rows)
+            return false;
+    }
+    return true;
+}
+
+static void pack_all(const struct builder *builder, struct packer *out)
+{
+    pack_number(out, builder->series.count);
+    array_each(series, &builder->series) {
+        pack_number(out, series->path);
+        pack_number(out, series->slot == NONE ? 0 : series->slot + 1);
+    }
+    pack_number(out, builder->row_count);
+    pack_bytes(out, builder->rows.items, builder->rows.count);
+}
+
+/* All but the history. */
+static void builder_free(struct builder *builder)
+{
+    for (size_t i = 0; i < COUNT_OF(builder->series_plus_one); i++)
+        free(builder->series_plus_one[i]);
+    array_free(&builder->series);
+    array_free(&builder->rows);
+    array_free(&builder->touched);
+    array_free(&builder->old_frees);
+}
+
+struct history history_pack(struct packer *out, const struct view *view,
+                            const struct outline *outline, const uint32_t *paths, size_t path_count)
+{
+    for (size_t buckets = MOST_BUCKETS;; buckets /= 2) {
+        struct builder builder = {
+            .view = view, .outline = outline, .paths = paths, .path_count = path_count};
+        choose_boundaries(&builder, buckets);
+        bool fits = fill_buckets(&builder, buckets > FEWEST_BUCKETS ? SPARE_ROWS : SIZE_MAX / 2);
+        if (fits)
+            pack_all(&builder, out);
+        builder_free(&builder);
+        if (fits)
+            return builder.history;
+        history_free(&builder.history);
+    }
+}
+
+void history_add_old_frees(struct amount *sums, const struct view *view, const uint32_t *paths,
+                           double until, double age, double sign)
+{
+    array_each(moment, &view->moments) {
+        const struct process *process = &view->profile->processes.items[moment->process];
+        const struct tick *tick = &process->ticks.items[moment->tick];
+        for (size_t i = 0; i < tick->change_count && moment->end <= until; i++) {
+            const struct change *change = &process->changes.items[tick->first_change + i];
+            uint32_t path = view_path_of(view, moment->process, change->stack);
+            if (path == NONE || change->kind == CHANGE_ALLOCATED)
+                continue;
+            double share = sign * share_born_before(change_age_bucket(change->kind), 0, age);
+            sums[paths[path]].bytes_variance += share * change->amount.bytes_variance;
+            sums[paths[path]].objects_variance += share * change->amount.objects_variance;
+        }
+    }
+}
+
+void history_free(struct history *history)
+{
+    array_free(&history->times);
+    array_free(&history->starts);
+}

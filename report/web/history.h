@@ -1,0 +1,37 @@
+/* A view's changes, summed into buckets of time so that a page stays small however long the run.
+ * A series is one path in one slot. Packed, with the fields of packer.h:
+ *
+ *   count, then each series:  path, slot + 1 (0 for the processes without one)
+ *   count of rows in all, then for each bucket a count and that many rows:
+ *       series, less that of the row before
+ *       for bytes, then for objects (in 1/OBJECT_UNIT):
+ *           allocated, allocated less freed, variance of the first, variance of all now live
+ *       until a 0:  buckets back, variances of the bytes and objects that were freed here and may
+ *                   date from that bucket */
+#ifndef WEB_HISTORY_H
+#define WEB_HISTORY_H
+
+#include "report/web/outline.h"
+#include "report/web/packer.h"
+
+/* Boundary 0 is before everything. Boundary i follows bucket i - 1, and so every moment that ends
+ * no later than its time. */
+struct history {
+    ARRAY(double) times;  /* of the boundaries */
+    ARRAY(double) starts; /* when each bucket's first change happened */
+    bool has_objects;
+};
+
+/* `paths` gives the page's number for each of the view's paths, all below `path_count`. */
+struct history history_pack(struct packer *out, const struct view *view,
+                            const struct outline *outline, const uint32_t *paths,
+                            size_t path_count);
+
+/* For two snapshots of one run, which have no history between them. Adds to each of the page's
+ * paths `sign` times its frees up to `until` that may be older than `age` seconds. */
+void history_add_old_frees(struct amount *sums, const struct view *view, const uint32_t *paths,
+                           double until, double age, double sign);
+
+void history_free(struct history *history);
+
+#endif

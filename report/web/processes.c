@@ -1,0 +1,194 @@
+#include "report/web/processes.h"
+
+#include "report/analysis/signals.h"
+#include "report/base/text.h"
+#include "report/output/json.h"
+#include "report/output/state.h"
+#include "report/web/packer.h"
+
+#include <math.h>
+
+/* For each signal. Many processes share the larger allowance. */
+enum { MOST_POINTS = 480, FEWEST_POINTS = 60 };
+
+json_t *signal_kinds_json(void)
+{
+    json_t *list = json_array();
+    for (enum signal_id id = 0; id < SIGNAL_COUNT; id++) {
+        const struct signal_kind *kind = signal_kind(id);
+        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:s}", "key", kind->key,
+                                              "label", kind->label, "group", kind->group, "help",
+                                              kind->help, "unit", signal_unit_name(kind->unit)));
+    }
+    return list;
+}
+
+/* A level keeps its highest reading and a rate its mean. */
+static struct signal_point merged(struct signal_point earlier, struct signal_point later)
+{
+    if (later.since == later.time)
+        return later.value >= earlier.value ? later : earlier;
+    double first = earlier.time - earlier.since, second = later.time - later.since;
+    double mean = (earlier.value * first + later.value * second) / (first + second);
+    return (struct signal_point){earlier.since, later.time, mean};
+}
+
+static void append_point(json_t *list, struct signal_point point, double offset)
+{
+    double value = point.value >= 1000 ? round(point.value) : round(point.value * 1e6) / 1e6;
+    json_array_append_new(list, json_fraction(round((offset + point.since) * 1e4) / 1e4));
+    json_array_append_new(list, json_fraction(round((offset + point.time) * 1e4) / 1e4));
+    json_array_append_new(list, json_fraction(value));
+}
+
+/* Merges the points of each cell of time. A gap that crosses no cell's edge is too short to see. */
+static json_t *points_json(const struct signal_series *series, double offset, double cell)
+{
+    json_t *list = json_array();
+    struct signal_point open = series->points.items[0];
+    bool after_gap = false;
+    for (size_t i = 1; i < series->points.count; i++) {
+        struct signal_point point = series->points.items[i];
+        if (isnan(point.value)) {
+            after_gap = true;
+            continue;
+        }
+        if (floor(point.time / cell) == floor(open.time / cell)) {
+            open = merged(open, point);
+        } else {
+            append_point(list, open, offset);
+            if (after_gap)
+                append_point(list, (struct signal_point){open.time, open.time, NAN}, offset);
+            open = point;
+        }
+        after_gap = false;
+    }
+    append_point(list, open, offset);
+    return list;
+}
+
+static json_t *signals_json(const struct process *process, double offset, double cell)
+{
+    json_t *signals = json_object();
+    for (enum signal_id id = 0; id < SIGNAL_COUNT; id++) {
+        struct signal_series series = signal_series(process, id);
+        if (series.points.count > 0)
+            json_object_set_new(signals, signal_kind(id)->key, points_json(&series, offset, cell));
+        signal_series_free(&series);
+    }
+    return signals;
+}
+
+static void add_fact(json_t *facts, const char *label, const char *value)
+{
+    if (value && *value)
+        json_array_append_new(facts,
+                              json_pack("[o, o]", json_printable(label), json_printable(value)));
+}
+
+static json_t *facts_json(const struct process *process)
+{
+    static const struct pair labels[] = {{FACT_COMMAND, "Command"},
+                                         {FACT_RUNTIME, "Runtime"},
+                                         {FACT_HOST, "Host"},
+                                         {FACT_KERNEL, "Kernel"},
+                                         {FACT_ARCHITECTURE, "Architecture"},
+                                         {FACT_CPUS, "Processors"},
+                                         {FACT_ALLOCATOR, "Allocator"}};
+    json_t *facts = json_array();
+    add_fact(facts, "Input", file_name_of(process->path));
+    add_fact(facts, "Format", process->format);
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        add_fact(facts, labels[i].value, process_fact(process, labels[i].key));
+    char *sampling =
+        xasprintf("a sample in every %s or less, on average", format_bytes(process->interval).text);
+    if (process->interval > 0)
+        add_fact(facts, "Sampling", process->interval > 1 ? sampling : "none: every block counts");
+    free(sampling);
+    array_each(tag, &process->tags) {
+        char *text = xasprintf("%s=%s", tag->key, tag->value);
+        add_fact(facts, "Tags", text);
+        free(text);
+    }
+    array_each(note, &process->notes)
+        add_fact(facts, "Notes", note->value);
+    return facts;
+}
+
+/* "rank 3, pid 81 on node-b". An input that says none of that goes by its file's name. */
+static char *identity_of(const struct process *process)
+{
+    static const char *const roles[] = {"rank", "executor", "pod"};
+    size_t role = 0;
+    while (role < COUNT_OF(roles) && !process_tag(process, roles[role]))
+        role++;
+    if (process->pid == 0)
+        return xstrdup(file_name_of(process->path));
+    const char *host = process_tag(process, FACT_HOST) ?: process_fact(process, FACT_HOST) ?: "";
+    const char *on = *host ? " on " : "";
+    if (role == COUNT_OF(roles))
+        return xasprintf("pid %ld%s%s", process->pid, on, host);
+    return xasprintf("%s %s, pid %ld%s%s", roles[role], process_tag(process, roles[role]),
+                     process->pid, on, host);
+}
+
+static const char *tone_of(const struct process *process)
+{
+    const char *key = state_key(process);
+    if (strcmp(key, "running") == 0)
+        return "calm";
+    return strcmp(key, "killed") == 0 || strcmp(key, "abrupt") == 0 ? "alarm" : "";
+}
+
+static double highest_resident(const struct process *process)
+{
+    double highest = signal_over(process, SIGNAL_RESIDENT, -INFINITY, INFINITY);
+    array_each(reading, &process->vitals) {
+        if (vitals_has(reading, VITAL_RESIDENT_PEAK))
+            highest = fmax(highest, reading->value[VITAL_RESIDENT_PEAK]);
+    }
+    return highest;
+}
+
+static void name_process(json_t *object, const struct process *process)
+{
+    const char *file = file_name_of(process->path);
+    const char *program = *process->program ? process->program : file;
+    char *identity = identity_of(process), *status = state_text(process);
+    char *label = process->pid ? xasprintf("%s, %s", program, identity) : xstrdup(file);
+    json_object_set_new(object, "file", json_printable(file));
+    json_object_set_new(object, "program", json_printable(program));
+    json_object_set_new(object, "identity", json_printable(identity));
+    json_object_set_new(object, "label", json_printable(label));
+    json_object_set_new(object, "host", json_printable(process_fact(process, FACT_HOST)));
+    json_object_set_new(object, "status", json_printable(status));
+    json_object_set_new(object, "tone", json_string(tone_of(process)));
+    free(label);
+    free(status);
+    free(identity);
+}
+
+json_t *processes_json(const struct view *view, const struct outline *outline)
+{
+    double points = fmax(FEWEST_POINTS, MOST_POINTS / fmax(1, outline->slot_count / 4.0));
+    json_t *list = json_array();
+    array_each(index, &view->processes) {
+        const struct process *process = &view->profile->processes.items[*index];
+        const struct heap_level *level = &outline->levels[*index];
+        bool has_slot = outline->slots[*index] != NONE;
+        json_t *object = json_pack("{s:i}", "slot", has_slot ? (int)outline->slots[*index] : -1);
+        name_process(object, process);
+        json_object_set_new(object, "live", json_whole(process->has & HAS_LIVE ? level->live : 0));
+        json_object_set_new(object, "peak", json_whole(process->has & HAS_LIVE ? level->peak : 0));
+        json_object_set_new(object, "allocated",
+                            json_whole(process->has & HAS_ALLOC ? level->allocated : 0));
+        json_object_set_new(object, "resident", json_whole(highest_resident(process)));
+        json_object_set_new(object, "facts", has_slot ? facts_json(process) : json_array());
+        json_object_set_new(object, "signals",
+                            has_slot ? signals_json(process, view_process_offset(view, *index),
+                                                    view->duration / points)
+                                     : json_object());
+        json_array_append_new(list, object);
+    }
+    return list;
+}
