@@ -1,0 +1,273 @@
+#include "report/base/suggest.h"
+#include "report/commands/command.h"
+#include "report/input/outside.h"
+#include "report/input/watch.h"
+#include "report/output/live/console.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum { PLAIN_WIDTH = 120, PLAIN_HEIGHT = 25 };
+
+static const double WINDOWS[] = {60, 600, INFINITY, 10};
+static const double SHORTEST_DELAY = 0.1;
+
+/* A large recording is read less often, so that watching takes at most this much of a processor. */
+static const double LARGEST_LOAD = 0.2;
+
+struct watch {
+    struct watched_inputs inputs;
+    struct symbolizer *symbolizer;
+    struct map paths;
+    ARRAY(struct vitals) outside; /* the last reading taken from outside, by path */
+
+    struct selection selection;
+    size_t window;
+    bool paused;
+    struct profile *profile;
+    struct view *view;
+    struct activity activity;
+    struct error trouble; /* with the last reading */
+    struct screen screen;
+};
+
+static void discard_view(struct view *view)
+{
+    if (view)
+        view_close(view);
+    free(view);
+}
+
+static void discard_profile(struct profile *profile)
+{
+    if (profile)
+        profile_free(profile);
+    free(profile);
+}
+
+/* After a failure, what was on show stays. */
+static bool analyse(struct watch *watch, const struct profile *profile, struct error *error)
+{
+    struct view *view = xcalloc(1, sizeof *view);
+    if (!view_open(view, profile, &watch->selection, error)) {
+        free(view);
+        return false;
+    }
+    array_free(&watch->activity.sites);
+    discard_view(watch->view);
+    watch->view = view;
+    watch->activity = activity_of(view, WINDOWS[watch->window]);
+    return true;
+}
+
+static void read_from_outside(struct watch *watch, struct profile *profile)
+{
+    array_each(process, &profile->processes) {
+        uint32_t index = map_intern(&watch->paths, process->path, strlen(process->path), NULL);
+        if (index == watch->outside.count)
+            array_push(&watch->outside, (struct vitals){0});
+        freshen_vitals(process, &watch->outside.items[index]);
+    }
+}
+
+static void choose_first_metric(struct watch *watch, const struct profile *profile)
+{
+    watch->selection.metric = METRIC_LIVE;
+    array_each(process, &profile->processes) {
+        if (!(process->has & HAS_LIVE))
+            watch->selection.metric = METRIC_ALLOC;
+    }
+}
+
+static bool reload(struct watch *watch, struct error *error)
+{
+    struct profile *profile = xcalloc(1, sizeof *profile);
+    bool loaded = read_inputs(profile, watch->inputs.paths.items, watch->inputs.paths.count, error);
+    if (loaded) {
+        symbolize(watch->symbolizer, profile);
+        read_from_outside(watch, profile);
+        if (watch->selection.metric == METRIC_DEFAULT)
+            choose_first_metric(watch, profile);
+        loaded = analyse(watch, profile, error);
+    }
+    discard_profile(loaded ? watch->profile : profile);
+    if (loaded)
+        watch->profile = profile;
+    return loaded;
+}
+
+static bool may_change(const struct watch *watch)
+{
+    bool may = watch->inputs.has_folder;
+    array_each(process, &watch->profile->processes)
+        may |= process->state == PROCESS_RUNNING;
+    return may && !watch->inputs.has_pipe;
+}
+
+/* Skips those that the input cannot answer. The present one can, so this ends. */
+static void choose_next_metric(struct watch *watch)
+{
+    struct error ignored;
+    enum metric *metric = &watch->selection.metric, present = *metric;
+    do
+        *metric = *metric == METRIC_LIVE_COUNT ? METRIC_ALLOC : *metric + 1;
+    while (!analyse(watch, watch->profile, &ignored) && *metric != present);
+}
+
+static void obey(struct watch *watch, int key)
+{
+    struct screen *screen = &watch->screen;
+    size_t page = screen_capacity(screen);
+    switch (key) {
+    case PRESSED_UP:
+    case PRESSED_PAGE_UP:
+        screen->cursor -= MIN(screen->cursor, key == PRESSED_UP ? 1 : page);
+        break;
+    case PRESSED_DOWN:
+    case PRESSED_PAGE_DOWN:
+        screen->cursor += key == PRESSED_DOWN ? 1 : page;
+        break;
+    case PRESSED_HOME:
+    case PRESSED_END:
+        screen->cursor = key == PRESSED_HOME ? 0 : watch->activity.sites.count;
+        break;
+    case 's':
+    case PRESSED_LEFT:
+    case PRESSED_RIGHT:
+        screen->order = (screen->order + (key == PRESSED_LEFT ? ORDER_COUNT - 1 : 1)) % ORDER_COUNT;
+        screen->cursor = 0;
+        break;
+    case 'r':
+        screen->reversed = !screen->reversed;
+        break;
+    case 'm':
+        choose_next_metric(watch);
+        break;
+    case 'w':
+        watch->window = (watch->window + 1) % COUNT_OF(WINDOWS);
+        analyse(watch, watch->profile, &watch->trouble);
+        break;
+    case 'p':
+    case ' ':
+        watch->paused = !watch->paused;
+        break;
+    }
+}
+
+static void lay_out(struct watch *watch)
+{
+    struct screen *screen = &watch->screen;
+    size_t count = watch->activity.sites.count, page = screen_capacity(screen);
+    screen->cursor = MIN(screen->cursor, count - !!count);
+    size_t lowest = screen->cursor - MIN(screen->cursor, page - 1);
+    size_t highest = MIN(screen->cursor, count - MIN(count, page));
+    screen->first_site = MAX(lowest, MIN(screen->first_site, highest));
+    screen->notice = watch->paused             ? "Paused."
+                     : *watch->trouble.message ? watch->trouble.message
+                                               : NULL;
+    activity_sort(&watch->activity, screen->order, screen->reversed);
+    screen_lay_out(screen, &watch->activity);
+}
+
+static void watch_until_quit(struct watch *watch, double delay)
+{
+    double due = monotonic_seconds() + delay;
+    for (int key = PRESSED_NOTHING; key != PRESSED_QUIT;) {
+        double began = monotonic_seconds();
+        if (began >= due && !watch->paused && may_change(watch)) {
+            watch->trouble = (struct error){0};
+            reload(watch, &watch->trouble);
+        }
+        if (began >= due)
+            due = began + fmax(delay, (monotonic_seconds() - began) / LARGEST_LOAD);
+        obey(watch, key);
+        console_measure(&watch->screen);
+        lay_out(watch);
+        console_draw(&watch->screen);
+        key = console_wait_for_key(due - monotonic_seconds());
+    }
+}
+
+static void show(struct watch *watch, double delay)
+{
+    struct screen *screen = &watch->screen;
+    screen->interactive = console_open();
+    if (screen->interactive) {
+        progress_disable();
+        watch_until_quit(watch, delay);
+        console_close();
+    } else {
+        screen->width = terminal_width(stdout, PLAIN_WIDTH);
+        screen->height = PLAIN_HEIGHT;
+        lay_out(watch);
+        screen_print(stdout, screen);
+    }
+    print_warnings(watch->profile);
+}
+
+static void watch_free(struct watch *watch)
+{
+    screen_clear(&watch->screen);
+    array_free(&watch->activity.sites);
+    discard_view(watch->view);
+    discard_profile(watch->profile);
+    array_free(&watch->outside);
+    map_free(&watch->paths);
+    symbolizer_free(watch->symbolizer);
+    watched_inputs_free(&watch->inputs);
+}
+
+static bool choose_order(const struct invocation *invocation, enum activity_order *order,
+                         struct error *error)
+{
+    static const char *const names[] = {[BY_FIGURE] = "size",
+                                        [BY_GROWTH] = "growth",
+                                        [BY_ALLOCATION] = "allocating",
+                                        [BY_NAME] = "name"};
+    const char *word = option_value(invocation, "sort");
+    size_t index = BY_FIGURE;
+    bool known = !word || choose_word("--sort", word, names, COUNT_OF(names), &index, error);
+    *order = index;
+    return known;
+}
+
+static int run_live(const struct invocation *invocation, struct error *error)
+{
+    if (invocation->operand_count == 0)
+        return usage_error(invocation, error, "live needs a process id, a recording or a folder");
+    double delay = 1;
+    struct watch watch = {.selection = invocation->selection,
+                          .symbolizer = symbolizer_new(&invocation->symbols)};
+    watch.screen.ascii = !console_speaks_utf8() || option_value(invocation, "ascii");
+    bool loaded = option_duration(invocation, "delay", &delay, error) &&
+                  choose_order(invocation, &watch.screen.order, error) &&
+                  watch_inputs(&watch.inputs, invocation->operands, error) && reload(&watch, error);
+    progress_end();
+    if (loaded)
+        show(&watch, fmax(delay, SHORTEST_DELAY));
+    watch_free(&watch);
+    return loaded ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const struct command live_command = {
+    .name = "live",
+    .summary = "watch a running process's heap, as top does",
+    .usage = "PID\nINPUT...",
+    .description =
+        "Lists the functions that hold memory, with their growth, their rate of allocation and a "
+        "trend line, and refreshes the list until you press q. It only reads the recording, so it "
+        "does not disturb the process. The default metric is live. Without a terminal it prints "
+        "the list once.",
+    .examples =
+        (const char *const[]){"heapprof live 1234", "heapprof live recordings/ --sort growth",
+                              "heapprof live 1234 --heap js --delay 5s", NULL},
+    .options =
+        (const struct option_spec[]){
+            {"delay", 'd', "DURATION", "the time between refreshes (default 1s)"},
+            {"sort", 0, "COLUMN", "size (default), growth, allocating or name"},
+            {"ascii", 0, NULL, "draw with ASCII only, as in a locale without UTF-8"},
+            {0},
+        },
+    .reads_inputs = true,
+    .run = run_live,
+};
