@@ -33,8 +33,8 @@ struct pprof_message {
     ARRAY(uint32_t) key;      /* of one location */
 };
 
-#define NEW(message, type, initial) \
-    ((type *)arena_copy(&(message)->arena, &(type)initial, sizeof(type)))
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `initial` is a list in braces */
+#define NEW(message, type, initial) arena_copy(&(message)->arena, &(type)initial, sizeof(type))
 
 /* protobuf-c wants a repeated message as an array of pointers. */
 #define NEW_LIST(message, count) arena_allocate(&(message)->arena, (count) * sizeof(void *))

@@ -140,6 +140,12 @@ test('both kinds of memory map turn addresses into offsets in files', () => {
   assert.match(warningsOf(records + short), /\/gone\/app/);
 });
 
+test('a dump that ends before its memory map is read, with a warning', () => {
+  const text = 'heap_v2/2\n@ 0x1000\n t*: 1: 4096 [0: 0]\n@ 0x20';
+  assert.equal(topOf(text).total, 4096);
+  assert.match(warningsOf(text), /may be cut short/);
+});
+
 test("jeprof's symbols give inlined frames", () => {
   assert.deepEqual(stacksOf(TEXTS.jemalloc.replace('grow', 'outer--It::operator----inner')), { 'main;outer;It::operator--;inner': 64 * MIB });
 });

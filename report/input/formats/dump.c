@@ -255,6 +255,12 @@ void dump_open(struct dump *dump, struct builder *builder, struct contents *cont
 
 void dump_close(struct dump *dump)
 {
+    if (dump->has_addresses && dump->mappings.count == 0 && dump->symbols.count == 0 &&
+        !dump->builder->failed) {
+        profile_warn(dump->builder->profile, "Its frames have no names, and stacks may be missing.",
+                     "%s: ends without a memory map, so it may be cut short",
+                     dump->builder->process->path);
+    }
     array_free(&dump->mappings);
     map_free(&dump->symbol_index);
     array_free(&dump->symbols);
@@ -286,6 +292,7 @@ bool dump_set_stack(struct dump *dump, const char *addresses)
 {
     struct builder *builder = dump->builder;
     builder->stack.count = 0;
+    dump->has_addresses = true;
     for (uint64_t address; !builder->failed && take_hexadecimal(&addresses, &address);) {
         struct mapping *mapping = mapping_at(dump, address - 1);
         bool is_last = *past_blanks(addresses) == '\0';

@@ -19,6 +19,7 @@ struct dump {
     ARRAY(struct mapping) mappings; /* in order of address */
     struct map symbol_index;        /* by address */
     ARRAY(uint32_t) symbols;        /* their locations */
+    bool has_addresses;
 };
 
 /* Where the header would be: past any symbols, comments and warnings. */

@@ -16,8 +16,7 @@ static const struct {
 } KINDS[] = {
     {"v [0-9][0-9a-f][0-9a-f][0-9a-f][0-9a-f]*\n[xXI] *", "a heaptrack recording",
      "Convert it: " CONVERT_HEAPTRACK},
-    {"desc: *\ncmd: *\ntime_unit: *", "a Valgrind massif file",
-     RECORD_INSTEAD},
+    {"desc: *\ncmd: *\ntime_unit: *", "a Valgrind massif file", RECORD_INSTEAD},
     {"{\"dhatFileVersion\"*", "a Valgrind DHAT file", RECORD_INSTEAD},
     {"PERFILE2*", "a perf.data file",
      "Fold it first: perf script -i FILE | stackcollapse-perf.pl > perf.folded"},
