@@ -7,6 +7,9 @@
 /* A fall counts as a tooth's if it is this share of the deepest. */
 static const double TOOTH_DEPTH = 0.4;
 
+/* A random walk has troughs too, but it dithers on its way down. */
+static const double DIRECT = 0.8;
+
 static void set_variance(struct curve *curve, size_t from, size_t to, double variance)
 {
     curve->variances[from * curve->count + to] = variance;
@@ -189,31 +192,52 @@ static void add_reading_error(struct curve *troughs, const struct curve *curve,
         rise += (curve->value[ranges[i].end] - troughs->value[i]) / troughs->count;
     for (size_t i = 0; i < troughs->count; i++)
         for (size_t j = 0; j < i; j++)
-            set_variance(troughs, i, j, curve_variance(troughs, i, j) + rise * rise / 12);
+            set_variance(troughs, i, j, curve_variance(troughs, i, j) + rise * rise / 6);
+}
+
+/* A fall's depth as a share of the way that the curve went, up and down, to make it. */
+static double directness(const struct curve *curve, size_t top, size_t bottom)
+{
+    double way = 0;
+    for (size_t i = top; i < bottom; i++)
+        way += fabs(curve->value[i + 1] - curve->value[i]);
+    return (curve->value[top] - curve->value[bottom]) / way;
 }
 
 struct curve curve_troughs(const struct curve *curve, size_t end)
 {
-    double depth = TOOTH_DEPTH * curve_largest_fall(curve, 0, end);
+    double depth = TOOTH_DEPTH * curve_largest_fall(curve, 0, end), direct = 0;
     struct range ranges[CURVE_POINTS];
-    size_t count = 0, extreme = 0;
+    size_t count = 0, top = 0, extreme = 0;
     bool falling = false;
     for (size_t i = 1; i < end && depth > 0; i++) {
         double onward = (curve->value[i] - curve->value[extreme]) * (falling ? -1 : 1);
         if (onward > 0) {
             extreme = i;
-        } else if (-onward >= depth) {
-            if (falling)
+        } else if (-onward >= depth || (falling && i + 1 == end && extreme + 1 < i)) {
+            if (falling) {
                 ranges[count++] = (struct range){extreme, extreme + 1};
+                direct += directness(curve, top, extreme);
+            }
             falling = !falling;
+            top = extreme;
             extreme = i;
         }
     }
-    if (falling && extreme + 2 < end)
-        ranges[count++] = (struct range){extreme, extreme + 1};
-    struct curve troughs = merge(curve, ranges, count);
+    struct curve troughs = merge(curve, ranges, direct >= DIRECT * (double)count ? count : 0);
     add_reading_error(&troughs, curve, ranges);
     return troughs;
+}
+
+bool curve_drops(const struct curve *curve, size_t first, size_t end)
+{
+    double least = curve_largest_fall(curve, first, end) / 2;
+    for (size_t i = first; i + 2 < end; i++) {
+        double drop = curve->value[i] - curve->value[i + 2];
+        if (drop > least && drop > 4 * sqrt(curve_variance(curve, i, i + 2)))
+            return true;
+    }
+    return false;
 }
 
 void curve_free(struct curve *curve)

@@ -16,7 +16,7 @@ struct curve {
 /* Each point is the lowest reading in its stretch of the run, so brief garbage does not show. */
 struct curve curve_of(const struct run *run, struct site site);
 
-/* The lowest point after each large fall. Has no points if there is no such fall. */
+/* The lowest point after each large fall. Has no points unless the curve has teeth. */
 struct curve curve_troughs(const struct curve *curve, size_t end);
 
 /* These cut the points from `first` up to `end` into at most `parts`, and keep one for each. */
@@ -27,6 +27,9 @@ void curve_free(struct curve *curve);
 
 /* The deepest fall from any earlier point, among the points from `first` up to `end`. */
 double curve_largest_fall(const struct curve *curve, size_t first, size_t end);
+
+/* Whether its deep falls are sudden, as when a batch is freed or garbage is collected. */
+bool curve_drops(const struct curve *curve, size_t first, size_t end);
 
 /* The variance of a weighted sum of the points, whose weights add up to 0. */
 double curve_contrast_variance(const struct curve *curve, const double *weights);

@@ -5,16 +5,22 @@
 #include <math.h>
 
 /* A random walk rises this many times its deepest fall about once in a thousand tries. */
-static const double RISE_TO_FALL = 6;
+static const double RISE_TO_FALL = 8;
 
 /* The deviations by which growth must stand out of a curve's real ups and downs. */
-static const double WANDER_Z = 3;
+static const double WANDER_Z = 3.2;
+
+/* The same out of the sampling noise, for the later half alone. */
+static const double LATE_Z = 2.5;
 
 /* Shares of a run: any leak may rest for the first, and none for longer than the second. */
 static const double SHORTEST_STALL = 0.12, LONGEST_PAUSE = 0.4;
 
 /* Growth has slowed when its pace is below this share of what it was. */
 static const double SLOWED = 0.5;
+
+/* An eighth of a run that rises this many times more than any other holds a one-off load. */
+static const double ONE_OFF = 3.5;
 
 enum { MOST_LEVELS = 32 };
 
@@ -79,8 +85,11 @@ static bool slows_down(struct stretch stretch, double pause, double lump, struct
         double ratio = length_of(late) / length_of(early), expected = ratio * rise_of(early);
         if (rise_of(late) >= SLOWED * expected)
             continue;
-        /* Right after a faster rise, the burden of proof is on the leak. */
-        if (tail.follows_rise && i == 0)
+        /* The burden of proof is on the leak right after a faster rise, and where old blocks are
+         * replaced, as in a cache that is full. */
+        bool replaces =
+            lump > 0 && variance_of(late) > 2 * lump * fmax(rise_of(late), SLOWED * expected);
+        if ((tail.follows_rise && i == 0) || replaces)
             return true;
         double variance = fmax(lump * rise_of(stretch) * ratio,
                                ratio * ratio * variance_of(early) + variance_of(late));
@@ -95,6 +104,7 @@ static bool slows_down(struct stretch stretch, double pause, double lump, struct
 struct rhythm {
     double first, last;
     double mean_gap;
+    double last_jump;   /* the share of the levels that were passed at once, at the last */
     double gaps[3];     /* the longest waits for the next level, longest first */
     double gap_ends[3]; /* and when they ended */
 };
@@ -130,13 +140,15 @@ static struct rhythm rhythm_of(struct stretch stretch, double fall)
             rhythm.first = curve->time[point];
         else
             note_gap(&rhythm, curve->time[point] - rhythm.last, curve->time[point]);
+        rhythm.last_jump =
+            (curve->time[point] == rhythm.last ? rhythm.last_jump : 0) + 1 / (double)levels;
         rhythm.last = curve->time[point];
     }
     rhythm.mean_gap = (rhythm.last - rhythm.first) / (double)(levels - 1);
     return rhythm;
 }
 
-/* A buffer that doubles waits twice as long each time. */
+/* A buffer that doubles waits twice as long each time, and then jumps. */
 static bool doubles(const struct rhythm *rhythm)
 {
     for (size_t i = 0; i + 1 < COUNT_OF(rhythm->gaps); i++) {
@@ -145,7 +157,7 @@ static bool doubles(const struct rhythm *rhythm)
         if (!(ratio > 1.3 && ratio < 2.8) || fabs(began - rhythm->gap_ends[i + 1]) > 1e-9)
             return false;
     }
-    return rhythm->gap_ends[0] == rhythm->last;
+    return rhythm->gap_ends[0] == rhythm->last && rhythm->last_jump > 0.2;
 }
 
 /* How long the curve may stand still at its end, going by how it paused before. One long pause
@@ -187,6 +199,34 @@ static struct growth growth_of(double since, double until, double rise, double v
                            variance > 0 ? rise / sqrt(variance) : INFINITY};
 }
 
+/* The part of `width` steps that rises most, of those that do not overlap `taken`. */
+static struct stretch steepest_part(struct stretch stretch, size_t width, struct stretch taken)
+{
+    struct stretch steepest = part_of(stretch, stretch.first, stretch.first);
+    for (size_t i = stretch.first; i + width <= stretch.last; i++) {
+        struct stretch part = part_of(stretch, i, i + width);
+        if ((part.last <= taken.first || part.first >= taken.last) &&
+            rise_of(part) > rise_of(steepest))
+            steepest = part;
+    }
+    return steepest;
+}
+
+/* A stretch's rise, with a one-off load in it counted at the pace of the rest. */
+static struct estimate sustained_rise(struct stretch stretch)
+{
+    size_t width = stretch.curve->count / 8;
+    struct stretch load = steepest_part(stretch, width, (struct stretch){0});
+    struct stretch next = steepest_part(stretch, width, load);
+    if (stretch.last - stretch.first < 3 * width || rise_of(load) < ONE_OFF * rise_of(next))
+        return (struct estimate){rise_of(stretch), variance_of(stretch)};
+    struct stretch before = part_of(stretch, stretch.first, load.first);
+    struct stretch after = part_of(stretch, load.last, stretch.last);
+    double scale = length_of(stretch) / (length_of(before) + length_of(after));
+    return (struct estimate){scale * (rise_of(before) + rise_of(after)),
+                             scale * scale * (variance_of(before) + variance_of(after))};
+}
+
 bool grows_steadily(const struct curve *curve, size_t first, size_t end,
                     const struct criteria *criteria, struct tail tail, struct growth *growth)
 {
@@ -206,25 +246,37 @@ bool grows_steadily(const struct curve *curve, size_t first, size_t end,
         return false;
 
     stretch.first = onset_of(stretch, &rhythm, rest, lump);
-    *growth = growth_of(curve->time[stretch.first], curve->time[stretch.last], rise_of(stretch),
-                        variance_of(stretch));
-    return true;
+    struct estimate sustained = sustained_rise(stretch);
+    *growth = growth_of(curve->time[stretch.first], curve->time[stretch.last], sustained.value,
+                        sustained.variance);
+    return stands_out(sustained.value, sustained.variance, criteria, (struct tail){0});
 }
 
 /* The rise of the least-squares line, from the first point to the last. */
-static struct estimate fitted_rise(struct stretch all)
+static struct estimate fitted_rise(struct stretch stretch)
 {
-    const struct curve *curve = all.curve;
-    double mean = 0, spread = 0, rise = 0, weights[CURVE_POINTS];
-    for (size_t i = 0; i < curve->count; i++)
-        mean += curve->time[i] / (double)curve->count;
-    for (size_t i = 0; i < curve->count; i++)
+    const struct curve *curve = stretch.curve;
+    double mean = 0, spread = 0, rise = 0, weights[CURVE_POINTS] = {0};
+    for (size_t i = stretch.first; i <= stretch.last; i++)
+        mean += curve->time[i] / (double)(stretch.last - stretch.first + 1);
+    for (size_t i = stretch.first; i <= stretch.last; i++)
         spread += (curve->time[i] - mean) * (curve->time[i] - mean);
-    for (size_t i = 0; i < curve->count; i++) {
-        weights[i] = (curve->time[i] - mean) / spread * length_of(all);
+    for (size_t i = stretch.first; i <= stretch.last; i++) {
+        weights[i] = (curve->time[i] - mean) / spread * length_of(stretch);
         rise += weights[i] * curve->value[i];
     }
     return (struct estimate){rise, curve_contrast_variance(curve, weights)};
+}
+
+/* Noise hides a levelling off, so the later points must show growth by themselves. */
+static bool keeps_pace(struct stretch all, double rise)
+{
+    struct stretch half = part_of(all, all.last / 2, all.last);
+    struct stretch third = part_of(all, all.last - (all.last + 2) / 3, all.last);
+    struct estimate late = fitted_rise(half);
+    double pace = rise / length_of(all);
+    return late.value > LATE_Z * sqrt(late.variance) && late.value > 0.6 * pace * length_of(half) &&
+           fitted_rise(third).value > 0.4 * pace * length_of(third);
 }
 
 /* The variance that the rise would have if the curve's scatter, beyond what sampling explains, were
@@ -244,10 +296,7 @@ static double wander_variance(struct stretch all, double rise)
 /* Whether much growth is left without the largest rise over `width` neighbouring steps. */
 static bool is_spread(struct stretch all, size_t width)
 {
-    struct stretch largest = part_of(all, 0, width);
-    for (size_t i = 1; i + width <= all.last; i++)
-        if (rise_of(part_of(all, i, i + width)) > rise_of(largest))
-            largest = part_of(all, i, i + width);
+    struct stretch largest = steepest_part(all, width, (struct stretch){0});
     double rest_share = 1 - length_of(largest) / length_of(all);
     return rise_of(all) - rise_of(largest) > 0.4 * rest_share * rise_of(all);
 }
@@ -269,7 +318,8 @@ bool grows_on_the_whole(const struct curve *curve, bool may_be_uneven,
     double t = student_quantile(WANDER_Z, (double)curve->count - 2);
     if (rise.value * rise.value < criteria->z * criteria->z * rise.variance + t * t * wander)
         return false;
-    if (!is_spread(all, curve->count > 6 ? 2 : 1) || slows_down(all, 0, 0, tail))
+    if (!is_spread(all, curve->count > 6 ? 2 : 1) || !keeps_pace(all, rise.value) ||
+        slows_down(all, 0, 0, tail))
         return false;
     *growth = growth_of(curve->time[0], curve->time[all.last], rise.value, rise.variance + wander);
     return true;

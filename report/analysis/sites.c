@@ -86,16 +86,29 @@ static bool take_part(const struct search *search, struct site *rest, uint32_t l
     return part->count > 0;
 }
 
-/* A site with too few samples could never pass, so it is neither tested nor counted. */
-static bool is_worth_testing(const struct search *search, struct site site)
+static struct estimate held_by(struct site site)
 {
     struct estimate held = {0};
     for (size_t i = 0; i < site.count; i++) {
         held.value += site.tracks[i]->held.value;
         held.variance += site.tracks[i]->held.variance;
     }
+    return held;
+}
+
+/* A site with too few samples could never pass, so it is neither tested nor counted. */
+static bool is_worth_testing(const struct search *search, struct site site)
+{
+    struct estimate held = held_by(site);
     return held.value >= search->criteria.least_growth &&
            held.value * held.value >= 9 * held.variance;
+}
+
+/* Whether a site could leak all that it holds, and still pass unseen. */
+static bool is_small(const struct search *search, struct site site)
+{
+    double visible = smallest_visible(search->criteria.z, search->run->interval);
+    return held_by(site).value < fmax(visible, search->criteria.least_growth);
 }
 
 static size_t count_sites(const struct search *search, struct site site, int splits)
@@ -193,7 +206,7 @@ static bool serves_innocents(const struct search *search, struct site site, uint
     size_t innocents = 0;
     for (struct site part; take_part(search, &site, level, &part);) {
         struct amount other = allocated_by(part);
-        if (part.tracks == guilty.tracks || other.bytes < growth / 2 ||
+        if (part.tracks == guilty.tracks || other.bytes < growth / 16 ||
             late_growth(search, part, trend) > 0.1 * other.bytes * growth / own.bytes)
             continue;
         double sizes = (other.bytes / other.objects) / (own.bytes / own.objects);
@@ -217,13 +230,11 @@ static double amount_of(const struct trend *trend)
 static void search_site(struct search *search, struct site site, struct descent descent,
                         const struct trend *trend);
 
-/* Returns the sum of the rates of the leaks that it added. */
-static double search_parts(struct search *search, struct site site, struct descent descent)
+static void search_parts(struct search *search, struct site site, struct descent descent)
 {
     uint32_t level = split_level(search, site);
     if (level == NONE || descent.splits >= DEEPEST_SPLIT)
-        return 0;
-    size_t first = search->verdicts.count;
+        return;
     struct site rest = site;
     for (struct site part; take_part(search, &rest, level, &part);) {
         if (!is_worth_testing(search, part))
@@ -235,10 +246,26 @@ static double search_parts(struct search *search, struct site site, struct desce
             inner.outwards++;
         search_site(search, part, inner, &trend);
     }
-    double rate = 0;
-    for (size_t i = first; i < search->verdicts.count; i++)
-        rate += search->verdicts.items[i].trend.growth.rate;
-    return rate;
+}
+
+/* Whether the verdicts from `first` on, which are parts of a leaking site, are all of its leak:
+ * what is left either adds nothing, or is large enough to be judged by itself and does not leak. */
+static bool parts_suffice(const struct search *search, struct site site, size_t first,
+                          const struct trend *trend)
+{
+    struct site rest = {xcalloc(site.count, sizeof *site.tracks), 0};
+    for (size_t i = 0, part = first; i < site.count;) {
+        if (part < search->verdicts.count &&
+            search->verdicts.items[part].site.tracks == site.tracks + i)
+            i += search->verdicts.items[part++].site.count;
+        else
+            rest.tracks[rest.count++] = site.tracks[i++];
+    }
+    bool suffice =
+        late_growth(search, rest, trend) < 0.05 * late_growth(search, site, trend) ||
+        (!is_small(search, rest) && !trend_of(search->run, rest, &search->criteria, 0).leaks);
+    free(rest.tracks);
+    return suffice;
 }
 
 /* Parts that account for a leak give a sharper rate and a better name than the whole does. */
@@ -247,15 +274,9 @@ static void search_site(struct search *search, struct site site, struct descent 
 {
     size_t first = search->verdicts.count;
     descent.given_back = fmax(descent.given_back, trend->largest_fall);
-    double rate = search_parts(search, site, descent);
-    if (!trend->leaks)
-        return;
-    double explained = 0;
-    for (size_t i = first; i < search->verdicts.count; i++)
-        explained += late_growth(search, search->verdicts.items[i].site, trend);
-    double missing = trend->growth.rate - rate;
-    if (explained >= 0.95 * late_growth(search, site, trend) ||
-        (rate > 0 && trend->largest_fall > 0 && missing < Z_95 * sqrt(trend->growth.rate_variance)))
+    search_parts(search, site, descent);
+    if (!trend->leaks ||
+        (search->verdicts.count > first && parts_suffice(search, site, first, trend)))
         return;
     search->verdicts.count = first;
     const struct track *fastest = fastest_track(search, site, trend);
@@ -296,16 +317,6 @@ static void set_criteria(struct search *search, struct site all)
     search->criteria.z = normal_quantile(FALSE_ALARMS / tries);
 }
 
-static bool is_small(const struct search *search, struct site site)
-{
-    double held = 0;
-    for (size_t i = 0; i < site.count; i++)
-        held += site.tracks[i]->held.value;
-    double visible = smallest_visible(search->criteria.z, search->run->interval);
-    return held < fmax(visible, search->criteria.least_growth) &&
-           !search->suppressed[site.tracks[0]->path];
-}
-
 void search_run(struct search *search)
 {
     const struct run *run = search->run;
@@ -327,7 +338,7 @@ void search_run(struct search *search)
                 add_verdict(search, function, function.tracks[0],
                             search->blamed[function.tracks[0]->path], &trend);
         }
-        if (!leaks && is_small(search, function)) {
+        if (!leaks && is_small(search, function) && !search->suppressed[function.tracks[0]->path]) {
             memcpy(small.tracks + small.count, function.tracks,
                    function.count * sizeof *function.tracks);
             small.count += function.count;

@@ -151,7 +151,8 @@ static bool grows(const struct subject *subject, struct growth *growth)
         return false;
     return troughs_rise(subject, TROUGH_ROUNDS, growth) ||
            summary_rises(subject, curve_means, MEANS, false, growth) ||
-           summary_rises(subject, curve_lows, LOWS, false, growth);
+           (curve_drops(subject->curve, first, subject->end) &&
+            summary_rises(subject, curve_lows, LOWS, false, growth));
 }
 
 /* Memory that grew all through the run is a leak even if it is freed on the way out. */

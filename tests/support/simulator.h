@@ -1,0 +1,236 @@
+/* Builds recordings in memory. A site is told how much to hold at each step; the simulator
+ * allocates and frees blocks to match, and samples them as the library does. */
+#ifndef TESTS_SIMULATOR_H
+#define TESTS_SIMULATOR_H
+
+#include "report/profile/view.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define KIB 1024.0
+#define MIB (1024.0 * 1024)
+
+enum { STEPS = 1000 };
+
+enum order { OLDEST_FIRST, NEWEST_FIRST, ANY_FIRST };
+
+struct simulated_site {
+    const char *path; /* "main;serve;parse", root first */
+    enum heap heap;
+    double block;        /* bytes; 0 is one buffer that realloc resizes */
+    enum order order;    /* in which blocks are freed */
+    double turnover;     /* how many times in the run it replaces all that it holds */
+    double churn;        /* bytes, over the run, that are freed at once */
+    double level[STEPS]; /* bytes to hold after each step */
+};
+
+struct simulation {
+    uint64_t random;
+    double seconds, interval;
+    ARRAY(struct simulated_site) sites;
+};
+
+static inline double uniform(struct simulation *simulation, double low, double high)
+{
+    uint64_t bits = simulation->random += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return low + (high - low) * ((double)((bits ^ bits >> 31) >> 11) + 0.5) / 0x1p53;
+}
+
+static inline double log_uniform(struct simulation *simulation, double low, double high)
+{
+    return exp(uniform(simulation, log(low), log(high)));
+}
+
+static inline double gaussian(struct simulation *simulation)
+{
+    double radius = sqrt(-2 * log(uniform(simulation, 0, 1)));
+    return radius * cos(uniform(simulation, 0, 2 * M_PI));
+}
+
+/* The result moves when the next site is added. */
+static inline struct simulated_site *add_site(struct simulation *simulation, const char *path,
+                                              double block)
+{
+    array_push(&simulation->sites, (struct simulated_site){.path = path, .block = block});
+    return array_last(&simulation->sites);
+}
+
+/* Adds `bytes`, spread evenly between two shares of the run. */
+static inline void add_ramp(struct simulated_site *site, double from, double to, double bytes)
+{
+    for (int step = 0; step < STEPS; step++) {
+        double time = (step + 1.0) / STEPS;
+        site->level[step] += time >= to    ? bytes
+                             : time > from ? bytes * (time - from) / (to - from)
+                                           : 0;
+    }
+}
+
+static inline uint32_t simulated_stack(struct profile *profile, const char *path, enum heap heap)
+{
+    uint32_t locations[32], depth = 0;
+    char *names = xstrdup(path);
+    for (char *name = NULL; name != names && depth < COUNT_OF(locations);) {
+        char *separator = strrchr(names, ';');
+        name = separator ? separator + 1 : names;
+        bool java = strchr(name, '.');
+        struct function function = {.name = name,
+                                    .file = "service.c",
+                                    .module = NONE,
+                                    .language = java ? LANGUAGE_JAVA : LANGUAGE_NATIVE};
+        struct frame frame = {profile_add_function(profile, function), "service.c", 7, 0};
+        locations[depth++] = profile_add_named_location(profile, &frame, 1);
+        if (separator)
+            *separator = '\0';
+    }
+    free(names);
+    return profile_add_stack(profile,
+                             (struct stack){.locations = locations, .depth = depth, .heap = heap});
+}
+
+struct simulated_block {
+    int born;
+    bool sampled;
+};
+
+struct simulated_pool {
+    const struct simulated_site *site;
+    uint32_t stack;
+    double block, chance;
+    ARRAY(struct simulated_block) blocks;
+    size_t oldest;
+    double to_replace, to_sample;
+    struct amount tick[CHANGE_COUNT];
+};
+
+static inline void pool_note(struct simulated_pool *pool, uint32_t kind)
+{
+    double p = pool->chance, size = pool->block;
+    amount_add(&pool->tick[kind],
+               &(struct amount){round(size / p), 1 / p, size * size * (1 - p) / (p * p),
+                                (1 - p) / (p * p)});
+}
+
+static inline void pool_allocate(struct simulation *simulation, struct simulated_pool *pool,
+                                 int step)
+{
+    bool sampled = uniform(simulation, 0, 1) < pool->chance;
+    array_push(&pool->blocks, (struct simulated_block){step, sampled});
+    if (sampled)
+        pool_note(pool, CHANGE_ALLOCATED);
+}
+
+static inline void pool_free(struct simulation *simulation, struct simulated_pool *pool, int step)
+{
+    struct simulated_block *blocks = pool->blocks.items, block;
+    if (pool->site->order == OLDEST_FIRST) {
+        block = blocks[pool->oldest++];
+    } else {
+        size_t last = --pool->blocks.count;
+        size_t index = pool->site->order == ANY_FIRST ? uniform(simulation, 0, last + 1.0) : last;
+        block = blocks[index];
+        blocks[index] = blocks[last];
+    }
+    double age_us = (step - block.born) * simulation->seconds / STEPS * 1e6;
+    if (block.sampled)
+        pool_note(pool, change_freed(age_us, pool->site->block == 0));
+}
+
+static inline void pool_resize(struct simulation *simulation, struct simulated_pool *pool, int step)
+{
+    double size = pool->site->level[step];
+    if (size == pool->block)
+        return;
+    if (pool->blocks.count > pool->oldest)
+        pool_free(simulation, pool, step);
+    pool->block = size;
+    pool->chance = -expm1(-size / simulation->interval);
+    if (size > 0)
+        pool_allocate(simulation, pool, step);
+}
+
+static inline void pool_step(struct simulation *simulation, struct simulated_pool *pool, int step)
+{
+    const struct simulated_site *site = pool->site;
+    if (site->block == 0) {
+        pool_resize(simulation, pool, step);
+        return;
+    }
+    size_t wanted = fmax(0, round(site->level[step] / site->block));
+    pool->to_replace += site->turnover * (double)(pool->blocks.count - pool->oldest) / STEPS;
+    size_t replaced = pool->to_replace;
+    pool->to_replace -= replaced;
+    for (size_t i = 0; i < replaced && pool->blocks.count > pool->oldest; i++)
+        pool_free(simulation, pool, step);
+    while (pool->blocks.count - pool->oldest > wanted)
+        pool_free(simulation, pool, step);
+    while (pool->blocks.count - pool->oldest < wanted)
+        pool_allocate(simulation, pool, step);
+
+    pool->to_sample -= site->churn / STEPS / site->block * pool->chance;
+    while (pool->to_sample < 0) {
+        pool->to_sample -= log(uniform(simulation, 0, 1));
+        pool_note(pool, CHANGE_ALLOCATED);
+        pool_note(pool, change_freed(0, false));
+    }
+}
+
+static inline void close_tick(struct process *process, struct simulated_pool *pools, size_t count,
+                              double start, double end)
+{
+    struct tick tick = {start, end, process->changes.count, 0, TICK_DUE};
+    for (struct simulated_pool *pool = pools; pool < pools + count; pool++) {
+        for (uint32_t kind = 0; kind < CHANGE_COUNT; kind++)
+            if (pool->tick[kind].objects > 0)
+                array_push(&process->changes, (struct change){pool->stack, kind, pool->tick[kind]});
+        memset(pool->tick, 0, sizeof pool->tick);
+    }
+    tick.change_count = process->changes.count - tick.first_change;
+    if (tick.change_count > 0)
+        array_push(&process->ticks, tick);
+}
+
+/* Adds a process that has exited, and forgets the sites. It moves when the next one is added. */
+static inline struct process *simulate(struct simulation *simulation, struct profile *profile)
+{
+    size_t count = simulation->sites.count;
+    struct simulated_pool *pools = xcalloc(count, sizeof *pools);
+    for (size_t i = 0; i < count; i++) {
+        const struct simulated_site *site = &simulation->sites.items[i];
+        pools[i].site = site;
+        pools[i].stack = simulated_stack(profile, site->path, site->heap);
+        pools[i].block = site->block;
+        pools[i].chance = -expm1(-site->block / simulation->interval);
+        pools[i].to_sample = -log(uniform(simulation, 0, 1));
+    }
+    struct process *process = profile_add_process(profile, "service.heapprof", "heapprof");
+    process->program = "service";
+    process->pid = 100 + (long)profile->processes.count;
+    process->start = 1e9;
+    process->duration = simulation->seconds;
+    process->state = PROCESS_ENDED;
+    process->ending.kind = ENDING_EXITED;
+    process->has = HAS_ALLOC | HAS_LIVE;
+    process->interval = simulation->interval;
+
+    double start = 0;
+    for (int step = 0; step < STEPS; step++) {
+        double now = (step + 1.0) * simulation->seconds / STEPS;
+        for (size_t i = 0; i < count; i++)
+            pool_step(simulation, &pools[i], step);
+        if (now - start >= fmin(fmax(0.01, now / 200), 5) || step + 1 == STEPS) {
+            close_tick(process, pools, count, start, now);
+            start = now;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        array_free(&pools[i].blocks);
+    free(pools);
+    array_free(&simulation->sites);
+    return process;
+}
+
+#endif

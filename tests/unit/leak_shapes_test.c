@@ -1,0 +1,84 @@
+/* Hits and false alarms of `leaks` on simulated services. With a number of runs for each shape as
+ * its argument, and perhaps a first seed, it prints the table instead. */
+#include "report/analysis/leaks.h"
+#include "tests/support/shapes.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { RUNS_IN_TEST = 12 };
+
+struct score {
+    int leaky, hits, near_rate;
+    int healthy, false_alarms;
+};
+
+static void score_run(const struct shape *shape, uint64_t seed, struct score *score)
+{
+    struct simulation simulation = {.random = seed * 1000003 +
+                                              hash_bytes(shape->name, strlen(shape->name)),
+                                    .interval = 512 * KIB};
+    simulation.seconds = log_uniform(&simulation, 2, 600);
+    double bytes =
+        shape->leaks ? log_uniform(&simulation, 20 * MIB, 200 * MIB) : any_size(&simulation);
+    add_background(&simulation);
+    shape->add(&simulation, bytes);
+
+    struct profile profile = {0};
+    struct view view;
+    struct error error;
+    struct leaks leaks;
+    simulate(&simulation, &profile);
+    assert_true(view_open(&view, &profile, &(struct selection){0}, &error));
+    leaks_find(&view, NULL, &leaks);
+    bool alone = leaks.found.count == 1 && strcmp(leaks.found.items[0].function, SUSPECT) == 0;
+    score->leaky += shape->leaks;
+    score->hits += shape->leaks && alone;
+    score->near_rate += shape->leaks && alone && fabs(leaks.total_growth / bytes - 1) < 0.3;
+    score->healthy += !shape->leaks;
+    score->false_alarms += !shape->leaks && leaks.found.count > 0;
+    leaks_free(&leaks);
+    view_close(&view);
+    profile_free(&profile);
+}
+
+static struct score score_shapes(int runs, int first_seed, bool print)
+{
+    struct score all = {0};
+    for (const struct shape *shape = SHAPES; shape < SHAPES + COUNT_OF(SHAPES); shape++) {
+        struct score before = all;
+        for (int seed = first_seed; seed < first_seed + runs; seed++)
+            score_run(shape, seed, &all);
+        if (print && shape->leaks)
+            printf("%-24s %4d of %d found, %d with the growth within 30%%\n", shape->name,
+                   all.hits - before.hits, runs, all.near_rate - before.near_rate);
+        else if (print)
+            printf("%-24s %4d of %d false alarms\n", shape->name,
+                   all.false_alarms - before.false_alarms, runs);
+    }
+    printf("hits: %d of %d; false alarms: %d of %d\n", all.hits, all.leaky, all.false_alarms,
+           all.healthy);
+    return all;
+}
+
+static void finds_95_percent_of_leaks_with_under_2_percent_false_alarms(void **state)
+{
+    (void)state;
+    struct score score = score_shapes(RUNS_IN_TEST, 1, false);
+    assert_true(score.hits >= 0.95 * score.leaky);
+    assert_true(score.false_alarms < 0.02 * score.healthy);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1) {
+        score_shapes(atoi(argv[1]), argc > 2 ? atoi(argv[2]) : 1, true);
+        return 0;
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(finds_95_percent_of_leaks_with_under_2_percent_false_alarms),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
