@@ -5,7 +5,7 @@
 #include "preload/base/table.h"
 #include "preload/host/failure.h"
 
-enum { SHARD_BITS = 6, LARGEST_PAGE = 64 * 1024 };
+enum { SHARD_BITS = 6 };
 
 struct entry {
     uint64_t address;
@@ -18,14 +18,13 @@ static struct shard {
     struct table table;
 } shards[1 << SHARD_BITS];
 
-_Alignas(LARGEST_PAGE) uint8_t live_filter[FILTER_SIZE];
+uint8_t live_filter[FILTER_SIZE];
 
 void live_start(bool inherited)
 {
-    if (inherited)
-        SYS(SYS_madvise, live_filter, sizeof live_filter, MADV_DONTNEED);
-    else
-        SYS(SYS_madvise, live_filter, sizeof live_filter, MADV_NOHUGEPAGE);
+    /* The parent's counts at the two ends stay, which only costs time. */
+    uintptr_t page = sys_page_size(), start = ((uintptr_t)live_filter + page - 1) & ~(page - 1);
+    SYS(SYS_madvise, start, FILTER_SIZE - page, inherited ? MADV_DONTNEED : MADV_NOHUGEPAGE);
     memset(shards, 0, sizeof shards);
 }
 
