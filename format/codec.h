@@ -90,13 +90,19 @@ static inline bool has_more(const struct decoder *in)
 
 static inline uint64_t get_number(struct decoder *in)
 {
+    const uint8_t *at = in->at;
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
-        uint8_t byte = *in->at++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+#pragma GCC unroll 10
+    for (unsigned i = 0; i < NUMBER_MAX_SIZE; i++) {
+        if (__builtin_expect(at + i >= in->end, 0))
+            break;
+        value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
+        if (at[i] < 0x80) {
+            in->at = at + i + 1;
             return value;
+        }
     }
+    in->at = in->end;
     in->failed = true;
     return 0;
 }

@@ -1,5 +1,6 @@
 #include "format/layout.h"
 
+#include <string.h>
 #include <zlib.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "recordings are little-endian");
@@ -74,13 +75,23 @@ uint32_t block_checksum(const struct block_header *header, const void *stored)
     return header->stored_size ? crc32(sum, stored, header->stored_size) : sum;
 }
 
-/* FNV-1a: on a dozen bytes it costs half of what zlib's CRC does, and one changed byte always
- * changes it. */
+/* Each step can be undone, so a change within one word always changes the result. */
+static uint32_t mix(uint32_t sum, uint32_t word)
+{
+    sum = (sum ^ word) * 0x9e3779b1U;
+    return sum << 15 | sum >> 17;
+}
+
+/* On the twenty bytes of a sample, zlib's CRC would cost three times as much. */
 uint32_t entry_checksum(uint32_t epoch, uint32_t offset, const void *record, size_t size)
 {
-    const uint32_t basis = 2166136261U, prime = 16777619U;
-    uint32_t sum = (((basis ^ (epoch & EPOCH_MASK)) * prime) ^ offset) * prime;
-    for (const uint8_t *byte = record; size > 0; size--)
-        sum = (sum ^ *byte++) * prime;
+    const uint8_t *at = record;
+    uint32_t sum = mix(mix(size, epoch & EPOCH_MASK), offset), word;
+    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        sum = mix(sum, word);
+    }
+    for (; size > 0; size--)
+        sum = mix(sum, *at++);
     return sum;
 }

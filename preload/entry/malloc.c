@@ -66,7 +66,7 @@ static inline void *profiled_realloc(void *block, size_t size)
 {
     if (unlikely(sampler_due(size)))
         return realloc_slowly(block, size, true);
-    if (unlikely(live_may_hold(block)))
+    if (unlikely(live_may_hold(block)) && live_probably_holds(block))
         return realloc_slowly(block, size, false);
     return next.realloc(block, size);
 }

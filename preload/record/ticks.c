@@ -5,7 +5,7 @@
 enum {
     NARROWEST_US = 10 * 1000,
     WIDEST_US = 5 * 1000 * 1000,
-    TICKS_PER_AGE = 200,
+    TICKS_PER_AGE = 100,
     PEAK_STEPS = 100,            /* a new high counts when it is 1% above the last */
     SHOWN_TOGETHER = HEAP_COUNT, /* all heaps but mmap, as the command shows them by default */
 };

@@ -24,8 +24,8 @@ enum base { BASE_SP, BASE_FP, BASE_CFA, BASE_NONE };
  * the word stored there. The other two are always words stored at base + offset. */
 struct recipe {
     int32_t cfa_offset, return_offset, fp_offset;
-    uint8_t kind : 3, cfa_is_stored : 1;
-    uint8_t cfa_base : 2, return_base : 2, fp_base : 2;
+    uint8_t cfa_base : 2, return_base : 2, fp_base : 2, cfa_is_stored : 1;
+    uint8_t kind;
     uint16_t module; /* not set here */
 };
 

@@ -24,14 +24,29 @@ static struct slot {
 
 _Static_assert(sizeof(struct recipe) == sizeof cache[0].recipe, "a recipe is two words");
 
-struct registers {
-    uintptr_t ip, sp, fp;
-};
-
 /* Addresses that are known to be readable. */
 struct window {
     uintptr_t start, end;
 };
+
+#ifdef __aarch64__
+/* The saved frame pointer lies at the bottom of a frame here, so a guess does not give the stack
+ * pointer. But the caller's recipe says how far its own saved one is from its top. */
+static inline void recover_sp(struct registers *at, struct recipe recipe)
+{
+    if (recipe.kind == RECIPE_CALL && recipe.cfa_base == BASE_SP && recipe.fp_base == BASE_CFA)
+        at->sp = at->fp - recipe.fp_offset - recipe.cfa_offset;
+}
+
+/* Pointer authentication signs return addresses in their high bits. */
+static inline uintptr_t without_signature(uintptr_t address)
+{
+    return frame_address(address);
+}
+#else
+#define recover_sp(at, recipe) ((void)0)
+#define without_signature(address) (address)
+#endif
 
 static struct slot *set_for(uintptr_t address)
 {
@@ -106,16 +121,40 @@ load(struct window *window, uintptr_t address, uintptr_t *value)
     return true;
 }
 
-static inline bool step_from_call(struct registers *at, struct recipe recipe, struct window *window)
+/* The hot loop. Follows ordinary calls, the first by `recipe`, for as long as they are cached, stay
+ * in its module and lie within the window. Returns the end of the frames that it added. */
+static inline __attribute__((no_sanitize("address", "thread"))) frame_t *
+follow_calls(struct registers *at, struct recipe recipe, struct window window, frame_t *next,
+             frame_t *end)
 {
-    uintptr_t cfa = (recipe.cfa_base == BASE_SP ? at->sp : at->fp) + recipe.cfa_offset;
-    at->sp = cfa;
-    return load(window, cfa + recipe.return_offset, &at->ip) &&
-           (recipe.fp_base == BASE_NONE || load(window, cfa + recipe.fp_offset, &at->fp));
+    const unsigned module = recipe.module;
+    uintptr_t ip = at->ip, sp = at->sp, fp = at->fp, room = window.end - window.start;
+    room -= LESSER(room, WORD - 1);
+    while (recipe.kind == RECIPE_CALL && recipe.module == module) {
+        /* A recursion uses one recipe again and again. */
+        const uintptr_t caller = ip;
+        do {
+            uintptr_t cfa = (recipe.cfa_base == BASE_SP ? sp : fp) + recipe.cfa_offset;
+            if (unlikely(next == end || cfa + recipe.return_offset - window.start >= room))
+                goto done;
+            if (recipe.fp_base != BASE_NONE) {
+                if (unlikely(cfa + recipe.fp_offset - window.start >= room))
+                    goto done;
+                fp = *(const uintptr_t *)(cfa + recipe.fp_offset);
+            }
+            *next++ = frame_of(module, ip);
+            ip = without_signature(*(const uintptr_t *)(cfa + recipe.return_offset));
+            sp = cfa;
+        } while (ip == caller);
+        if (!recall(ip, &recipe))
+            break;
+    }
+done:
+    *at = (struct registers){ip, sp, fp};
+    return next;
 }
 
-static inline bool step_in_general(struct registers *at, struct recipe recipe,
-                                   struct window *window)
+static inline bool step_by_recipe(struct registers *at, struct recipe recipe, struct window *window)
 {
     uintptr_t bases[] = {[BASE_SP] = at->sp, [BASE_FP] = at->fp, [BASE_CFA] = 0};
     uintptr_t cfa = bases[recipe.cfa_base] + recipe.cfa_offset;
@@ -137,88 +176,61 @@ static inline bool step_by_guess(struct registers *at, struct window *window)
     return load(window, record + WORD, &at->ip) && load(window, record, &at->fp);
 }
 
-#ifdef __aarch64__
-/* The saved frame pointer lies at the bottom of a frame here, so a guess does not give the stack
- * pointer. But the caller's recipe says how far its own saved one is from its top. */
-static inline void recover_sp(struct registers *at, struct recipe recipe)
-{
-    if (recipe.kind == RECIPE_CALL && recipe.cfa_base == BASE_SP && recipe.fp_base == BASE_CFA)
-        at->sp = at->fp - recipe.fp_offset - recipe.cfa_offset;
-}
-
-/* Pointer authentication signs return addresses in their high bits. */
-static inline uintptr_t without_signature(uintptr_t address)
-{
-    return frame_address(address);
-}
-#else
-#define recover_sp(at, recipe) ((void)0)
-#define without_signature(address) (address)
-#endif
-
 static inline bool is_code_address(uintptr_t address)
 {
     return address - PAGE < (1ULL << FRAME_ADDRESS_BITS) - PAGE;
 }
 
-NOINLINE void unwind(struct stack *stack)
+/* Checks a module once each time the walk enters it: the cached recipe may be for a library that
+ * has since given its place to another. */
+static struct recipe recipe_for(uintptr_t ip, unsigned previous_module)
 {
-    const uintptr_t *record = __builtin_frame_address(0);
-    struct registers at = {(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),
-                           record[0]};
+    struct recipe recipe;
+    bool is_current = recall(ip, &recipe) && (recipe.module == previous_module ||
+                                              module_numbered(recipe.module)->permanent ||
+                                              module_still_holds(recipe.module, ip - 1));
+    return is_current ? recipe : learn(ip);
+}
+
+NOINLINE void unwind_from(struct stack *stack, struct registers at)
+{
+    at.ip = without_signature(at.ip);
     struct window window = {this_thread.readable_start, this_thread.readable_end};
     if (!holds(window, at.sp))
         window.start = window.end = at.sp & ~(uintptr_t)(PAGE - 1);
 
     frame_t *next = stack->frames, *end = next + STACK_DEPTH_LIMIT;
-    unsigned module = NO_MODULE;
-    bool is_ours = false, guessed = false, complete = false;
-    for (unsigned steps = 0; next < end && steps < 2 * STACK_DEPTH_LIMIT; steps++) {
-        at.ip = without_signature(at.ip);
-        if (unlikely(!is_code_address(at.ip))) {
-            complete = at.ip == 0;
-            break;
-        }
-        struct recipe recipe;
-        if (unlikely(!recall(at.ip, &recipe)))
-            recipe = learn(at.ip);
-        if (unlikely(recipe.module != module)) {
-            /* The recipe may be for a library that has given its place to another. */
-            if (recipe.module != NO_MODULE && !module_numbered(recipe.module)->permanent &&
-                !module_still_holds(recipe.module, at.ip - 1))
-                recipe = learn(at.ip);
-            module = recipe.module;
-            is_ours = module_numbered(module)->is_profiler;
-        }
-        *next = frame_of(module, at.ip);
-        next += !is_ours;
-        if (guessed)
+    struct recipe recipe = {.kind = RECIPE_CALL};
+    for (int steps = 0; steps < 2 * STACK_DEPTH_LIMIT && next < end && is_code_address(at.ip);
+         steps++) {
+        bool was_guessed = recipe.kind == RECIPE_NONE;
+        recipe = recipe_for(at.ip, recipe.module);
+        bool is_ours = module_numbered(recipe.module)->is_profiler;
+        if (was_guessed)
             recover_sp(&at, recipe);
-
-        if (likely(recipe.kind == RECIPE_CALL)) {
-            if (!step_from_call(&at, recipe, &window))
-                break;
-        } else if (recipe.kind == RECIPE_OUTERMOST) {
-            /* So this is the thread's own stack, which stays mapped. A fiber's may not. */
-            this_thread.readable_start = window.start;
-            this_thread.readable_end = window.end;
-            complete = true;
-            break;
-        } else if (recipe.kind == RECIPE_NONE) {
-            guessed = true;
-            complete = at.fp == 0;
-            if (!step_by_guess(&at, &window))
-                break;
-        } else {
-            if (!step_in_general(&at, recipe, &window))
-                break;
-            if (recipe.kind == RECIPE_SIGNAL) {
-                stack->in_signal_handler = true;
-                at.ip++;
-            }
+        frame_t *followed = follow_calls(&at, recipe, window, next, end);
+        if (followed > next) {
+            next = is_ours ? next : followed;
+            continue;
         }
+
+        *next = frame_of(recipe.module, at.ip);
+        next += !is_ours;
+        if (recipe.kind == RECIPE_OUTERMOST ||
+            !(recipe.kind == RECIPE_NONE ? step_by_guess(&at, &window)
+                                         : step_by_recipe(&at, recipe, &window)))
+            break;
+        /* An interrupted address is that of an instruction, not of the one after. */
+        at.ip = without_signature(at.ip) + (recipe.kind == RECIPE_SIGNAL);
+        stack->in_signal_handler |= recipe.kind == RECIPE_SIGNAL;
     }
+
     stack->depth = next - stack->frames;
-    if (!complete)
+    if (recipe.kind == RECIPE_OUTERMOST) {
+        /* So this is the thread's own stack, which stays mapped. A fiber's may not. */
+        this_thread.readable_start = window.start;
+        this_thread.readable_end = window.end;
+    } else if (at.ip != 0 && !(recipe.kind == RECIPE_NONE && at.fp == 0 && next < end)) {
         stack->flags |= STACK_CUT;
+    }
 }

@@ -5,7 +5,19 @@
 
 #include "preload/stack/stack.h"
 
+struct registers {
+    uintptr_t ip, sp, fp;
+};
+
 /* Fills an empty stack, leaving out the profiler's own frames. */
-void unwind(struct stack *stack);
+void unwind_from(struct stack *stack, struct registers at);
+
+/* Starts at the caller of the function that it is inlined into. */
+static inline __attribute__((always_inline)) void unwind(struct stack *stack)
+{
+    const uintptr_t *record = __builtin_frame_address(0);
+    unwind_from(stack, (struct registers){(uintptr_t)__builtin_return_address(0),
+                                          (uintptr_t)__builtin_dwarf_cfa(), record[0]});
+}
 
 #endif

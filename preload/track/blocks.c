@@ -44,7 +44,7 @@ NOINLINE void *block_allocated(void *block, size_t size)
     return block;
 }
 
-NOINLINE void block_freed(const void *block)
+static NOINLINE void forget(const void *block)
 {
     struct visit visit;
     if (!profiler_enter(&visit))
@@ -55,11 +55,17 @@ NOINLINE void block_freed(const void *block)
     profiler_leave(&visit);
 }
 
+void block_freed(const void *block)
+{
+    if (live_probably_holds(block))
+        forget(block);
+}
+
 struct resizing block_resizing(void *block)
 {
     struct resizing resizing = {.block = block};
     struct visit visit;
-    if (live_may_hold(block) && profiler_enter(&visit)) {
+    if (live_probably_holds(block) && profiler_enter(&visit)) {
         resizing.was_sampled = live_take(block, &resizing.sample);
         profiler_leave(&visit);
     }

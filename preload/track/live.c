@@ -5,8 +5,6 @@
 #include "preload/base/table.h"
 #include "preload/host/failure.h"
 
-enum { SHARD_BITS = 6 };
-
 struct entry {
     uint64_t address;
     struct sample sample;
@@ -18,13 +16,14 @@ static struct shard {
     struct table table;
 } shards[1 << SHARD_BITS];
 
-uint8_t live_filter[FILTER_SIZE];
+struct filters live_filters;
 
 void live_start(bool inherited)
 {
     /* The parent's counts at the two ends stay, which only costs time. */
-    uintptr_t page = sys_page_size(), start = ((uintptr_t)live_filter + page - 1) & ~(page - 1);
-    SYS(SYS_madvise, start, FILTER_SIZE - page, inherited ? MADV_DONTNEED : MADV_NOHUGEPAGE);
+    uintptr_t page = sys_page_size(), start = ((uintptr_t)&live_filters + page - 1) & ~(page - 1);
+    size_t size = (sizeof live_filters - page) & ~(page - 1);
+    SYS(SYS_madvise, start, size, inherited ? MADV_DONTNEED : MADV_NOHUGEPAGE);
     memset(shards, 0, sizeof shards);
 }
 
@@ -33,12 +32,25 @@ static struct shard *shard_of(const void *block)
     return &shards[filter_index(block) * 0x9e3779b1U >> (32 - SHARD_BITS)];
 }
 
+static uint8_t *fine_counter(const void *block)
+{
+    size_t index = (uintptr_t)block * 0x9e3779b97f4a7c15ULL >> (64 - FINE_FILTER_BITS);
+    return &live_filters.fine[shard_of(block) - shards][index];
+}
+
+bool live_probably_holds(const void *block)
+{
+    return live_may_hold(block) && LOAD_RELAXED(*fine_counter(block)) != 0;
+}
+
 /* A counter that fills up stays full, which only costs time. */
 static void count(const void *block, int change)
 {
-    uint8_t *counter = &live_filter[filter_index(block)];
-    if (*counter != UINT8_MAX)
-        STORE_RELAXED(*counter, (uint8_t)(*counter + change));
+    uint8_t *counters[] = {&live_filters.coarse[filter_index(block)], fine_counter(block)};
+    for (size_t i = 0; i < COUNT_OF(counters); i++) {
+        if (*counters[i] != UINT8_MAX)
+            STORE_RELAXED(*counters[i], (uint8_t)(*counters[i] + change));
+    }
 }
 
 enum insertion live_insert(const void *block, struct sample *sample)

@@ -1,7 +1,9 @@
 /* The sampled blocks that have not been freed, by address. Safe from any thread.
  *
  * A filter stands before the exact table: one counter for each KiB of addresses, modulo 4 GiB.
- * Neighbouring blocks share its cache lines, and only pages that hold a sample become resident. */
+ * Neighbouring blocks share its cache lines, and only pages that hold a sample become resident.
+ * Behind it a second, by a hash of the exact address, spares a sample's busy neighbours the lock.
+ */
 #ifndef PRELOAD_LIVE_H
 #define PRELOAD_LIVE_H
 
@@ -10,7 +12,12 @@
 
 enum { FILTER_SHIFT = 10, FILTER_SIZE = 1 << (32 - FILTER_SHIFT) };
 
-extern HIDDEN uint8_t live_filter[FILTER_SIZE];
+enum { SHARD_BITS = 6, FINE_FILTER_BITS = 11 };
+
+extern HIDDEN struct filters {
+    uint8_t coarse[FILTER_SIZE];
+    uint8_t fine[1 << SHARD_BITS][1 << FINE_FILTER_BITS];
+} live_filters;
 
 static inline uint32_t filter_index(const void *block)
 {
@@ -23,12 +30,15 @@ static inline bool live_may_hold(const void *block)
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
     /* The compiler will not fold an atomic load into the comparison. */
     bool counted;
-    __asm__("cmpb $0, %1" : "=@ccne"(counted) : "m"(live_filter[filter_index(block)]));
+    __asm__("cmpb $0, %1" : "=@ccne"(counted) : "m"(live_filters.coarse[filter_index(block)]));
     return counted;
 #else
-    return LOAD_RELAXED(live_filter[filter_index(block)]) != 0;
+    return LOAD_RELAXED(live_filters.coarse[filter_index(block)]) != 0;
 #endif
 }
+
+/* The same, but seldom wrong. */
+bool live_probably_holds(const void *block);
 
 /* Once in each process. */
 void live_start(bool inherited);
