@@ -60,7 +60,7 @@ static void print_notice(enum style color, const char *prefix, const char *messa
     }
 }
 
-void print_error(const char *message, const char *hint)
+void print_failure(const char *message, const char *hint)
 {
     print_notice(STYLE_BAD, "heapprof:", message, hint);
 }

@@ -17,8 +17,11 @@ const char *style(FILE *stream, enum style style);
 size_t terminal_width(FILE *stream, size_t otherwise);
 
 /* Print "heapprof: MESSAGE" to stderr, and below it the hint, which may be NULL or "". */
-void print_error(const char *message, const char *hint);
+void print_failure(const char *message, const char *hint);
 void print_warning(const char *message, const char *hint);
+
+/* Its former name, which libcmocka also exports. */
+#define print_error print_failure
 
 /* Shows "what: 12%" on stderr once the work has taken half a second. Cheap enough to call for each
  * file or block. End it before printing anything else. */

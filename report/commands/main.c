@@ -100,6 +100,6 @@ int main(int count, char **words)
         status = STATUS_BAD_INPUT;
     }
     if (error.message[0])
-        print_error(error.message, error.hint);
+        print_failure(error.message, error.hint);
     return status;
 }

@@ -8,8 +8,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-#pragma weak page_write
-
 static bool choose_kind(const struct invocation *invocation, const char *path,
                         enum output_kind *kind, struct error *error)
 {

@@ -12,9 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#pragma weak import_profile
-#pragma weak import_bytes
-
 enum {
     MAGIC_SIZE = sizeof FORMAT_MAGIC - 1,
     PIPE_LIMIT = 512 << 20,
@@ -35,7 +32,7 @@ static bool read_pipe(struct profile *profile, const char *path, int file, struc
     if (!read_descriptor(file, path, PIPE_LIMIT, &contents, error))
         return false;
     struct source source = {path, -1, contents.bytes, contents.size};
-    bool done = has_magic(contents.bytes, contents.size) || !import_bytes
+    bool done = has_magic(contents.bytes, contents.size)
                     ? read_recording(profile, &source, error)
                     : import_bytes(profile, path, contents.bytes, contents.size, error);
     free(contents.bytes);
@@ -51,7 +48,7 @@ static bool read_regular_file(struct profile *profile, const char *path, int fil
     ssize_t size = pread(file, head, sizeof head, 0);
     if (size < 0)
         return fail(error, "%s: %s", path, strerror(errno));
-    if (is_being_written || has_magic(head, size) || !import_profile)
+    if (is_being_written || has_magic(head, size))
         return read_recording(profile, &(struct source){.path = path, .file = file}, error);
     return import_profile(profile, path, error);
 }

@@ -125,9 +125,12 @@ static void read_named_frame(struct reader *reader, struct decoder *in)
     frame.line = (uint32_t)get_number(in);
     frame.column = (uint32_t)get_number(in);
     uint64_t language = get_number(in);
+    if (has_more(in))
+        function.module = reader->modules.items[get_reference(in, reader->modules.count)];
     function.file = frame.file;
     function.language = language < LANGUAGE_COUNT ? language : LANGUAGE_NATIVE;
-    function.unnamed = function.language == LANGUAGE_NATIVE && strstr(function.name, "+0x");
+    function.unnamed = function.language == LANGUAGE_NATIVE &&
+                       (strstr(function.name, "+0x") || starts_with(function.name, "0x"));
     if (*function.name == '\0')
         function.name = "(anonymous)";
     if (strcmp(function.name, "(anonymous)") == 0) {
@@ -322,6 +325,15 @@ static double largest_interval(const struct process *process)
     return fmin(fmax(round(allocated / AUTO_INTERVAL_DIVISOR), 1), AUTO_INTERVAL_LIMIT);
 }
 
+/* A snapshot of another profiler's file holds only what that file did. */
+static unsigned metrics_held(const struct process *process)
+{
+    const char *held = process_fact(process, FACT_SNAPSHOT);
+    if (held && strcmp(held, "alloc") == 0)
+        return HAS_ALLOC;
+    return held && strcmp(held, "live") == 0 ? HAS_LIVE : HAS_ALLOC | HAS_LIVE;
+}
+
 static void apply_facts(struct reader *reader)
 {
     struct process *process = reader->process;
@@ -333,7 +345,7 @@ static void apply_facts(struct reader *reader)
     process->pid = (long)fmin(number_fact(process, FACT_PID), INT32_MAX);
     process->start = number_fact(process, FACT_START) / 1e6;
     process->interval = largest_interval(process);
-    process->has = HAS_ALLOC | HAS_LIVE;
+    process->has = metrics_held(process);
     if (host && !process_tag(process, "host"))
         array_push(&process->tags, (struct pair){keep_text(reader, span_of("host")), host});
     for (size_t i = 1; i < reader->modules.count; i++) {

@@ -117,7 +117,8 @@ struct process {
     enum process_state state;
     struct ending ending;
     unsigned has;
-    bool unitless; /* its values are counts of something, not bytes */
+    bool unitless;       /* its values are counts of something, not bytes */
+    bool without_counts; /* it gives bytes, but not how many objects they are */
     bool cut_short;
     double interval;    /* the largest mean distance between samples; 1 if exact, 0 if unknown */
     struct pairs facts; /* FACT_*; the command is one line, quoted as for a shell */

@@ -59,6 +59,19 @@ static const struct process *first_without(const struct view *view, unsigned wan
     return NULL;
 }
 
+static bool check_counts(const struct view *view, struct error *error)
+{
+    if (view->metric != METRIC_ALLOC_COUNT && view->metric != METRIC_LIVE_COUNT)
+        return true;
+    array_each(index, &view->processes) {
+        if (process_at(view, *index)->without_counts)
+            return fail_with_hint(error, "Use --metric alloc or --metric live.",
+                                  "%s: holds sizes, but no counts of objects",
+                                  process_at(view, *index)->path);
+    }
+    return true;
+}
+
 static bool choose_metric(struct view *view, enum metric metric, struct error *error)
 {
     const struct process *without_alloc = first_without(view, HAS_ALLOC);
@@ -121,7 +134,7 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
                           .private = xcalloc(1, sizeof *view->private)};
     view->private->peak_widening = 1;
     if (paths_build(view, selection, error) && check_units(view, error) &&
-        choose_metric(view, selection->metric, error)) {
+        choose_metric(view, selection->metric, error) && check_counts(view, error)) {
         align_processes(view);
         if (choose_time(view, selection->at, error))
             return true;
