@@ -68,10 +68,11 @@ static void choose_columns(struct encoding *encoding)
     const struct view *view = encoding->view;
     struct pprof_header *header = &encoding->header;
     unsigned has = view->processes.count == 0 ? HAS_ALLOC | HAS_LIVE : 0;
-    bool unitless = view->processes.count > 0;
+    bool unitless = view->processes.count > 0, without_counts = view->processes.count > 0;
     for (size_t i = 0; i < view->processes.count; i++) {
         has |= process_at(view, i)->has;
         unitless &= process_at(view, i)->unitless;
+        without_counts &= process_at(view, i)->without_counts;
         header->period = whole(fmax(header->period, process_at(view, i)->interval));
     }
     header->default_column = ""; /* readers then take the last, which suits the peak */
@@ -82,7 +83,8 @@ static void choose_columns(struct encoding *encoding)
         return;
     }
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        if (has & FIGURES[figure].needs)
+        bool is_count = figure == ALLOC_OBJECTS || figure == LIVE_OBJECTS;
+        if (has & FIGURES[figure].needs && !(is_count && without_counts))
             add_column(encoding, FIGURES[figure].column, figure);
     }
 }

@@ -131,6 +131,15 @@ test('a dump without totals of allocation shows what is live', () => {
   assert.equal(topOf(TEXTS.gperftools).metric, 'alloc');
 });
 
+test('a file without counts of objects does not claim to have none, even after an export', () => {
+  const exported = join(folder, 'v8.pb.gz');
+  assert.equal(heapprof(['export', fileOf(TEXTS.V8), '--format', 'pprof', '-o', exported]).status, 0);
+  for (const path of [fileOf(TEXTS.V8), fileOf(TEXTS.speedscope), exported]) {
+    assert.equal(heapprofJson(['top', path, '--metric', 'live']).total, 64 * MIB);
+    assert.equal(heapprof(['top', path, '--metric', 'live-count']).status, 2);
+  }
+});
+
 test('both kinds of memory map turn addresses into offsets in files', () => {
   const records = 'heap profile: 1: 8 [1: 8] @ heapprofile\n1: 8 [1: 8] @ 0x7011 0x5021 0x9001\n';
   const long = 'MAPPED_LIBRARIES:\n5000-6000 r-xp 00002000 08:01 7   /gone/my app (deleted)\n7000-8000 r-xp 00000000 08:01 8 /gone/libjemalloc.so.2\n';

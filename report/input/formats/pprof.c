@@ -316,6 +316,8 @@ static void choose_columns(struct reader *reader)
                    (reader->heap.live.bytes != NONE ? HAS_LIVE : 0);
     if (process->has == 0)
         choose_only_column(reader, names, count);
+    process->without_counts = !process->unitless && reader->heap.allocated.objects == NONE &&
+                              reader->heap.live.objects == NONE;
 }
 
 static void describe_process(struct reader *reader)

@@ -78,6 +78,7 @@ static void read_profiles(struct reader *reader, const json_t *profiles)
     const char *unit = text_member(json_array_get(profiles, 0), "unit");
     builder->process->has = HAS_ALLOC | HAS_LIVE;
     builder->process->unitless = strcmp(unit, "bytes") != 0;
+    builder->process->without_counts = !builder->process->unitless;
     if (!json_is_array(profiles))
         damaged(reader, "it has no list of profiles");
     for (size_t i = 0; i < json_array_size(profiles) && !builder->failed; i++) {

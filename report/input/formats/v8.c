@@ -69,6 +69,7 @@ static void read_v8(struct builder *builder, struct contents *contents)
         profile = json_object_get(profile, "profile");
 
     builder->process->has = HAS_LIVE;
+    builder->process->without_counts = true;
     builder->process->interval = guess_interval(json_object_get(profile, "samples"));
     add_node(builder, json_object_get(profile, "head"));
     json_decref(root);
