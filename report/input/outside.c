@@ -16,6 +16,32 @@ static char *text_of(const char *path)
     return read_whole_file(path, SOURCE_LIMIT, &contents, &ignored) ? contents.bytes : xstrdup("");
 }
 
+static bool read_source(enum vital_source source, const char *path, struct vitals *vitals)
+{
+    char *text = text_of(path);
+    bool found = *text;
+    if (found)
+        vitals_parse(source, text, vitals);
+    free(text);
+    return found;
+}
+
+/* How many steps up the tree of cgroups the lowest limit is. The library goes by that one too. */
+static unsigned steps_to_limit(const char *cgroups)
+{
+    char path[PATH_MAX];
+    uint64_t lowest = UINT64_MAX;
+    unsigned best = 0;
+    bool more = vitals_source_path(SOURCE_CGROUP_LIMIT, "", cgroups, path, sizeof path);
+    for (unsigned steps = 0; more; more = vitals_source_parent(path), steps++) {
+        struct vitals found = {.value[VITAL_CGROUP_LIMIT] = UINT64_MAX};
+        read_source(SOURCE_CGROUP_LIMIT, path, &found);
+        best = found.value[VITAL_CGROUP_LIMIT] < lowest ? steps : best;
+        lowest = best == steps ? found.value[VITAL_CGROUP_LIMIT] : lowest;
+    }
+    return best;
+}
+
 bool vitals_from_outside(const struct process *process, struct vitals *vitals)
 {
     long pid = running_pid(process);
@@ -25,15 +51,16 @@ bool vitals_from_outside(const struct process *process, struct vitals *vitals)
     snprintf(folder, sizeof folder, "/proc/%ld", pid);
     snprintf(path, sizeof path, "%s/cgroup", folder);
     char *cgroups = text_of(path);
+    unsigned limit_steps = steps_to_limit(cgroups);
 
     *vitals = (struct vitals){.time_us = process->duration * 1e6};
-    for (unsigned source = 0; source < VITAL_SOURCE_COUNT; source++) {
-        if (!vitals_source_path(source, folder, cgroups, path, sizeof path))
-            continue;
-        char *text = text_of(path);
-        if (*text)
-            vitals_parse(source, text, vitals);
-        free(text);
+    for (enum vital_source source = 0; source < VITAL_SOURCE_COUNT; source++) {
+        bool more = vitals_source_path(source, folder, cgroups, path, sizeof path);
+        bool of_limit = source == SOURCE_CGROUP_LIMIT || source == SOURCE_CGROUP_USAGE;
+        for (unsigned steps = of_limit ? limit_steps : 0; more && steps > 0; steps--)
+            more = vitals_source_parent(path);
+        while (more && !read_source(source, path, vitals))
+            more = vitals_source_parent(path);
     }
     free(cgroups);
     return vitals->present != 0;

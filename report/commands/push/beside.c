@@ -8,11 +8,10 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { NICENESS = 10, PATIENCE_SECONDS = 10, POLL_MICROSECONDS = 10000 };
+enum { PATIENCE_SECONDS = 10, POLL_MICROSECONDS = 10000 };
 
 struct push_beside {
     struct push_settings settings;
@@ -54,7 +53,6 @@ static void detach(pid_t parent)
     dup2(nothing, STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);
     setsid();
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);

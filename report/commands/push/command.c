@@ -29,7 +29,8 @@ static int report_failures(struct round round, struct error *error)
     if (round.failed == 0)
         return STATUS_DONE;
     error_set(error, "%zu %s could not be pushed in full", round.failed, processes(round.failed));
-    error_hint(error, "Nothing is lost: the same command goes on from where this one stopped.");
+    error_hint(error,
+               "Once that is put right, the same command goes on from where this one stopped.");
     return STATUS_BAD_INPUT;
 }
 

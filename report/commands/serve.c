@@ -1,0 +1,312 @@
+#include "report/base/terminal.h"
+#include "report/commands/command.h"
+#include "report/commands/warn_once.h"
+#include "report/input/outside.h"
+#include "report/input/watch.h"
+#include "report/output/pprof.h"
+#include "report/output/prometheus.h"
+#include "report/output/server.h"
+#include "report/web/page.h"
+
+#include <signal.h>
+
+enum { BAD_REQUEST = 400, NOT_FOUND = 404, UNAVAILABLE = 503 };
+enum { DEFAULT_SITES = 10, MOST_REMEMBERED = 10000 };
+
+struct serving {
+    const struct invocation *invocation;
+    struct watched_inputs inputs;
+    struct symbolizer *symbolizer;
+    struct page_options page;
+    struct prometheus prometheus;
+    struct map warnings; /* that were printed */
+    struct map running_paths;
+    ARRAY(struct vitals) outside_vitals; /* the last of each of those */
+};
+
+static void freshen_running(struct serving *serving, struct profile *profile)
+{
+    if (serving->outside_vitals.count > MOST_REMEMBERED) {
+        map_free(&serving->running_paths);
+        serving->outside_vitals.count = 0;
+    }
+    array_each(process, &profile->processes) {
+        if (process->state != PROCESS_RUNNING)
+            continue;
+        bool added;
+        uint32_t index =
+            map_intern(&serving->running_paths, process->path, strlen(process->path), &added);
+        if (added)
+            array_push(&serving->outside_vitals, (struct vitals){0});
+        freshen_vitals(process, &serving->outside_vitals.items[index]);
+    }
+}
+
+/* A folder with no recording yet gives an empty profile. */
+static bool load(struct serving *serving, struct profile *profile, struct error *error)
+{
+    struct input_files files = {0};
+    list_watched(&serving->inputs, &files);
+    bool is_empty = files.files.count == 0;
+    input_files_free(&files);
+    if (is_empty && serving->inputs.has_folder)
+        return true;
+    if (!read_inputs(profile, serving->inputs.paths.items, serving->inputs.paths.count, error))
+        return false;
+    freshen_running(serving, profile);
+    symbolize(serving->symbolizer, profile);
+    array_each(warning, &profile->warnings)
+        warn_once(&serving->warnings, warning->message, warning->hint);
+    return true;
+}
+
+static bool write_page(struct serving *serving, struct profile *profile, FILE *out,
+                       struct error *error)
+{
+    if (profile->processes.count == 0)
+        return fail(error,
+                    "There is no recording yet. Reload this page when a program has started.");
+    return page_write(out, profile, &serving->invocation->selection, &serving->page, error);
+}
+
+static void free_everything(struct process *process)
+{
+    struct tick last = {.first_change = process->changes.count};
+    last.start = last.end = array_last(&process->ticks)->end;
+    for (size_t i = 0; i < last.first_change; i++) {
+        struct change change = process->changes.items[i];
+        if (change.kind != CHANGE_ALLOCATED) {
+            process->changes.items[i].amount = (struct amount){0};
+            continue;
+        }
+        change.kind = change_freed(UINT64_MAX, false);
+        array_push(&process->changes, change);
+        last.change_count++;
+    }
+    array_push(&process->ticks, last);
+}
+
+/* While any process runs, those that have ended hold nothing. What they allocated stays in, since a
+ * scraper takes differences. */
+static void retire_ended(struct profile *profile)
+{
+    bool any_runs = false;
+    array_each(process, &profile->processes)
+        any_runs = any_runs || process->state == PROCESS_RUNNING;
+    array_each(process, &profile->processes) {
+        if (any_runs && process->state == PROCESS_ENDED && process->ticks.count > 0)
+            free_everything(process);
+    }
+}
+
+static bool open_view(const struct serving *serving, struct view *view,
+                      const struct profile *profile, enum metric usual, struct error *error)
+{
+    struct selection selection = serving->invocation->selection;
+    selection.metric = selection.metric ?: usual;
+    if (profile->processes.count == 0)
+        selection = (struct selection){.metric = selection.metric};
+    return view_open(view, profile, &selection, error);
+}
+
+static bool write_pprof(struct serving *serving, struct profile *profile, enum metric usual,
+                        FILE *out, struct error *error)
+{
+    retire_ended(profile);
+    struct view view;
+    if (!open_view(serving, &view, profile, usual, error))
+        return false;
+    size_t size;
+    uint8_t *bytes =
+        pprof_encode(&view, &(struct pprof_options){.for_scraper = true, .gzip = true}, &size);
+    fwrite(bytes, 1, size, out);
+    free(bytes);
+    view_close(&view);
+    return true;
+}
+
+/* As in Go, these two differ only in the column that a reader shows first. */
+static bool write_heap(struct serving *serving, struct profile *profile, FILE *out,
+                       struct error *error)
+{
+    return write_pprof(serving, profile, METRIC_LIVE, out, error);
+}
+
+static bool write_allocs(struct serving *serving, struct profile *profile, FILE *out,
+                         struct error *error)
+{
+    return write_pprof(serving, profile, METRIC_DEFAULT, out, error);
+}
+
+static bool write_metrics(struct serving *serving, struct profile *profile, FILE *out,
+                          struct error *error)
+{
+    struct view view;
+    if (!open_view(serving, &view, profile, METRIC_DEFAULT, error))
+        return false;
+    prometheus_write(&serving->prometheus, out, &view);
+    view_close(&view);
+    return true;
+}
+
+static const struct route {
+    const char *path, *content_type, *purpose;
+    bool (*write)(struct serving *serving, struct profile *profile, FILE *out, struct error *error);
+} routes[] = {
+    {"/", "text/html; charset=utf-8", "the report", write_page},
+    {"/debug/pprof/heap", "application/octet-stream", "live memory, for pprof", write_heap},
+    {"/debug/pprof/allocs", "application/octet-stream", "allocations, for pprof, Alloy and Parca",
+     write_allocs},
+    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", "for Prometheus", write_metrics},
+};
+
+static void list_routes(FILE *out)
+{
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        fprintf(out, "  %-21s%s\n", routes[i].path, routes[i].purpose);
+}
+
+static void follow_route(struct serving *serving, const struct route *route,
+                         struct server_reply *reply)
+{
+    struct profile profile = {0};
+    struct error error = {0};
+    if (load(serving, &profile, &error) && route->write(serving, &profile, reply->body, &error)) {
+        reply->content_type = route->content_type;
+    } else {
+        reply->status = UNAVAILABLE;
+        fprintf(reply->body, "%s\n%s%s", error.message, error.hint, *error.hint ? "\n" : "");
+    }
+    profile_free(&profile);
+}
+
+static void answer(void *context, const struct server_request *request, struct server_reply *reply)
+{
+    if (server_parameter(request, "seconds")) {
+        reply->status = BAD_REQUEST;
+        fputs("Profiles count from the start, so 'seconds' is not taken. Fetch two, and compare "
+              "them with pprof -base.\n",
+              reply->body);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (strcmp(request->path, routes[i].path) == 0) {
+            follow_route(context, &routes[i], reply);
+            return;
+        }
+    }
+    reply->status = NOT_FOUND;
+    fputs("There is nothing here. These are served:\n", reply->body);
+    list_routes(reply->body);
+}
+
+/* A bad file or selector is better told now than at the first request. In a folder, the process
+ * that a tag names may be yet to come. */
+static bool check_inputs(struct serving *serving, struct error *error)
+{
+    if (serving->inputs.has_pipe)
+        return fail(error, "serve reads its inputs for each request, so it cannot take a pipe");
+    struct selection selection = serving->invocation->selection;
+    if (serving->inputs.has_folder)
+        selection = (struct selection){.focus = selection.focus, .ignore = selection.ignore};
+    struct profile profile = {0};
+    struct view view = {0};
+    bool good = (serving->inputs.has_folder || load(serving, &profile, error)) &&
+                view_open(&view, &profile, &selection, error);
+    view_close(&view);
+    profile_free(&profile);
+    return good;
+}
+
+static bool serve_until_stopped(struct serving *serving, struct server *server, struct error *error)
+{
+    serving->page.without_source =
+        option_value(serving->invocation, "no-source") || !server_is_loopback(server);
+    sigset_t stop_signals;
+    sigemptyset(&stop_signals);
+    sigaddset(&stop_signals, SIGINT);
+    sigaddset(&stop_signals, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stop_signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    if (!server_start(server, error))
+        return false;
+
+    if (!server_is_loopback(server))
+        print_warning("whoever can reach this port can read the profiles: there is no password",
+                      "The page quotes no source code here.");
+    fprintf(stderr, "Serving on %s until Ctrl-C\n", server_url(server));
+    list_routes(stderr);
+    sigwait(&stop_signals, &(int){0});
+    sigprocmask(SIG_UNBLOCK, &stop_signals, NULL);
+    return true;
+}
+
+static bool serve(struct serving *serving, struct error *error)
+{
+    ARRAY(const char *) hosts = {0};
+    array_each(option, &serving->invocation->options) {
+        if (strcmp(option->key, "allow-host") == 0)
+            array_push(&hosts, option->value);
+    }
+    struct server_options options = {
+        .listen = option_value(serving->invocation, "listen") ?: "127.0.0.1:6060",
+        .allowed_hosts = hosts.items,
+        .allowed_host_count = hosts.count,
+        .answer = answer,
+        .context = serving,
+    };
+    struct server *server = server_open(&options, error);
+    bool served = server && serve_until_stopped(serving, server, error);
+    server_close(server);
+    array_free(&hosts);
+    return served;
+}
+
+static int run_serve(const struct invocation *invocation, struct error *error)
+{
+    if (invocation->operand_count == 0)
+        return usage_error(invocation, error, "serve needs a recording, a folder or a process id");
+    progress_disable();
+    struct serving serving = {
+        .invocation = invocation,
+        .symbolizer = symbolizer_new(&invocation->symbols),
+        .prometheus.sites = DEFAULT_SITES,
+    };
+    bool served = option_count(invocation, "sites", &serving.prometheus.sites, error) &&
+                  watch_inputs(&serving.inputs, invocation->operands, error) &&
+                  check_inputs(&serving, error) && serve(&serving, error);
+    watched_inputs_free(&serving.inputs);
+    symbolizer_free(serving.symbolizer);
+    prometheus_free(&serving.prometheus);
+    map_free(&serving.warnings);
+    map_free(&serving.running_paths);
+    array_free(&serving.outside_vitals);
+    return served ? STATUS_DONE : STATUS_BAD_INPUT;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "serve the report, pprof profiles and Prometheus metrics",
+    .usage = "INPUT... [--listen HOST:PORT]",
+    .description =
+        "Reads the inputs anew for each request, so running processes and new recordings in a "
+        "folder show as they are now. It serves the report at /, pprof profiles at "
+        "/debug/pprof/heap and /debug/pprof/allocs, Prometheus metrics at /metrics, and nothing "
+        "else. There is no password, so by default only this machine can connect.",
+    .examples =
+        (const char *const[]){
+            "heapprof serve 1234",
+            "heapprof serve recordings/ --listen 0.0.0.0:6060 --allow-host shop.example.com",
+            NULL,
+        },
+    .options =
+        (const struct option_spec[]){
+            {"listen", 0, "HOST:PORT", "where to listen; port 0 is any (default: 127.0.0.1:6060)"},
+            {"allow-host", 0, "NAME", "also answer requests that call the server this; repeats"},
+            {"sites", 0, "N", "how many top functions /metrics gives a process (default: 10)"},
+            {"no-source", 0, NULL, "quote no source code in the report"},
+            {0},
+        },
+    .reads_inputs = true,
+    .run = run_serve,
+};

@@ -1,0 +1,159 @@
+import assert from 'node:assert/strict';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
+import { basename, join } from 'node:path';
+import test from 'node:test';
+import { command, heapprof, KIB, mustRun, scratch, until } from '../support/harness.mjs';
+import { recordCommands, startFor, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
+import { goEnvironment } from '../support/pprof.mjs';
+import { decodePprof, sumOf } from '../support/pyroscope.mjs';
+
+async function serve(t, args) {
+  const server = startFor(t, [command, 'serve', '--listen', ':0', ...args]);
+  server.url = await until('the address', () => server.output.stderr.match(/Serving on (\S+)\/ until/)?.[1]);
+  // Not fetch(), which would tidy the path and set the Host header itself.
+  server.get = (path, options = {}) => new Promise((done, failed) => {
+    request(server.url, { path, agent: false, ...options }, (response) => {
+      const chunks = [];
+      response.on('data', (chunk) => chunks.push(chunk)).on('end', () => {
+        const body = Buffer.concat(chunks);
+        done({ status: response.statusCode, type: response.headers['content-type'], body, text: String(body) });
+      });
+    }).on('error', failed).end();
+  });
+  server.stop = async () => {
+    server.kill('SIGTERM');
+    assert.equal((await server.ended).status, 0, server.output.stderr);
+  };
+  return server;
+}
+
+// Checks the text with promtool, and returns a function that lists the values of matching lines.
+async function scrape(server) {
+  const { status, text } = await server.get('/metrics');
+  assert.equal(status, 200, text);
+  mustRun(['promtool', 'check', 'metrics'], { input: text });
+  const lines = text.split('\n').filter((line) => /^\w/.test(line));
+  const series = lines.map((line) => line.replace(/ \S+$/, ''));
+  assert.equal(new Set(series).size, series.length, 'a series is there twice');
+  return (name, part = '') => lines.filter((line) => line.startsWith(`${name}{`) && line.includes(part)).map((line) => Number(line.split(' ').at(-1)));
+}
+
+test('the page and the metrics show a running process as it is now', async (t) => {
+  const program = await startOnCommand(t, { env: { HEAPPROF_TAGS: 'my.zone=a"b\\c,function=f' } });
+  const server = await serve(t, [String(program.pid)]);
+  assert.match(server.url, /^http:\/\/127\.0\.0\.1:/);
+  await program.tell('keep 100');
+  assert.deepEqual((await scrape(server))('heapprof_live_bytes', 'my_zone="a\\"b\\\\c"'), [100 * KIB]);
+  await program.tell('keep 11');
+  const values = await scrape(server);
+  assert.deepEqual(values('heapprof_site_live_bytes', ',function="keep"'), [111 * KIB]);
+  assert.deepEqual(values('heapprof_allocated_bytes_total', `pid="${program.pid}"`), [112 * KIB]);
+  assert.ok(values('heapprof_resident_bytes')[0] > 100 * KIB);
+
+  const page = await server.get('/');
+  assert.deepEqual([page.status, page.type], [200, 'text/html; charset=utf-8']);
+  assert.ok(page.text.startsWith('<!DOCTYPE html>'));
+  await program.tell('keep 1');
+  assert.ok((await server.get('/')).text !== page.text);
+  await program.finish();
+  assert.deepEqual((await scrape(server))('heapprof_process_running'), [0]);
+  await server.stop();
+});
+
+test("Go's pprof reads both routes from their URLs", async (t) => {
+  const server = await serve(t, [recordCommands(['keep 100', 'churn 700'])]);
+  const env = { ...goEnvironment, PPROF_TMPDIR: scratch() };
+  const top = (route) => mustRun(['go', 'tool', 'pprof', '-top', '-unit=B', `${server.url}/debug/pprof/${route}`], { env }).stdout;
+  assert.match(top('heap'), /Type: inuse_space[^]*\n +102400B .* keep\n/);
+  assert.match(top('allocs'), /Type: alloc_space[^]*\n +716800B .* churn\n/);
+  await server.stop();
+});
+
+test('scrapes of a folder are cumulative at stable addresses, and a restart frees the old heap', async (t) => {
+  const folder = scratch();
+  const server = await serve(t, [folder]);
+  const allocs = async () => {
+    const { type, body } = await server.get('/debug/pprof/allocs');
+    assert.equal(type, 'application/octet-stream');
+    return decodePprof(body);
+  };
+  assert.deepEqual((await allocs()).samples, []);
+  assert.deepEqual((await scrape(server))('heapprof_live_bytes'), []);
+  assert.match((await server.get('/')).text, /no recording yet/);
+
+  const first = await startOnCommand(t, { folder });
+  await first.tell('keep 100');
+  const before = await allocs();
+  await first.finish();
+  const second = await startOnCommand(t, { folder });
+  await second.tell('keep 5');
+  const after = await allocs();
+  const addresses = (profile) => profile.samples.find((sample) => sample.frames[0] === 'keep').addresses;
+  assert.deepEqual(addresses(after), addresses(before));
+  assert.ok(addresses(after).every((address) => address > 0n));
+  assert.deepEqual([sumOf(after, 'alloc_space', 'keep'), sumOf(after, 'inuse_space', 'keep')], [105 * KIB, 5 * KIB]);
+  assert.deepEqual((await scrape(server))('heapprof_live_bytes'), [5 * KIB]);
+  await server.stop();
+});
+
+test('a copied recording makes no series twice, and a damaged one is left out', async (t) => {
+  const folder = scratch();
+  copyFileSync(recordCommands(['keep 3'], { folder }), join(folder, 'copy.heapprof'));
+  writeFileSync(join(folder, 'bad.heapprof'), 'HEAPPROF and no more');
+  const server = await serve(t, [folder]);
+  assert.deepEqual((await scrape(server))('heapprof_live_bytes'), [3 * KIB]);
+  await server.stop();
+});
+
+test('a shifting top makes a bounded number of series, and still shows a late leak', async (t) => {
+  const file = join(scratch(), 'heap.pb');
+  const write = (size) => writeLiveProfile(Array.from({ length: 40 }, (_, i) => [`site${i}`, size(i)]), file);
+  write(() => 4096);
+  const server = await serve(t, [file, '--sites', '2']);
+  for (let round = 0; round < 15; round++) {
+    write((i) => (i >> 1 === round ? 8192 : 4096));
+    await server.get('/metrics');
+  }
+  write((i) => (i === 39 ? 4096000 : 4096));
+  const values = await scrape(server);
+  assert.deepEqual(values('heapprof_site_live_bytes', 'site39'), [4096000]);
+  const sites = values('heapprof_site_live_bytes');
+  assert.ok(sites.length <= 2 * 5 + 1);
+  assert.equal(sites.reduce((a, b) => a + b), 39 * 4096 + 4096000);
+  await server.stop();
+});
+
+test('other host names, methods and paths are refused', async (t) => {
+  const folder = scratch();
+  const recording = recordCommands(['keep 1'], { folder });
+  writeFileSync(join(folder, 'notes.txt'), 'private');
+  const server = await serve(t, [folder, '--allow-host', 'shop.example']);
+  const statusFor = async (host) => (await server.get('/metrics', { headers: { host } })).status;
+  for (const host of ['localhost:1234', 'LOCALHOST', '[::1]:80', 'shop.example:6060']) assert.equal(await statusFor(host), 200, host);
+  for (const host of ['other.example', 'localhost.example', '127.0.0.1.example', 'localhost@other.example', '[::1']) assert.equal(await statusFor(host), 403, host);
+  for (const path of ['/notes.txt', `/${basename(recording)}`, recording, `/..${folder}/notes.txt`, '/metrics/../notes.txt', '/debug/pprof/']) {
+    assert.equal((await server.get(path)).status, 404, path);
+  }
+  assert.equal((await server.get('/metrics', { method: 'POST' })).status, 405);
+  assert.equal((await server.get('/debug/pprof/heap?seconds=30')).status, 400);
+
+  const taken = heapprof(['serve', recording, '--listen', new URL(server.url).host]);
+  assert.equal(taken.status, 2);
+  assert.match(taken.stderr, /already in use/);
+  await server.stop();
+});
+
+test('bad inputs and options are told before serving', () => {
+  const recording = recordCommands(['keep 1']);
+  for (const [args, message] of [
+    [[join(scratch(), 'missing')], /missing: No such file/],
+    [[recording, '--listen', 'localhost:99999'], /not HOST:PORT/],
+    [[scratch(), '--focus', '('], /--focus/],
+    [['-'], /cannot take a pipe/],
+  ]) {
+    const { status, stderr } = heapprof(['serve', '--listen', ':0', ...args], { input: '' });
+    assert.equal(status, 2);
+    assert.match(stderr, message);
+  }
+});

@@ -1,0 +1,122 @@
+// A stand-in for Pyroscope's /ingest that decodes each profile and enforces the server's default
+// limits. Like the real one, it keeps only one of the profiles that share labels and a time.
+import assert from 'node:assert/strict';
+import { createServer } from 'node:http';
+import { gunzipSync } from 'node:zlib';
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+function* varints(bytes, position = { at: 0 }) {
+  while (position.at < bytes.length) {
+    let value = 0n;
+    for (let shift = 0n, byte = 0x80; byte & 0x80; shift += 7n) value |= BigInt((byte = bytes[position.at++]) & 0x7f) << shift;
+    yield BigInt.asIntN(64, value);
+  }
+}
+
+// Returns a function from a field's number to the list of its values.
+function message(bytes) {
+  const fields = [];
+  const position = { at: 0 };
+  const numbers = varints(bytes, position);
+  for (const key of numbers) {
+    let { value } = numbers.next();
+    assert.ok([0n, 2n].includes(key & 7n), 'a wire type that pprof does not use');
+    if (key & 2n) value = bytes.subarray(position.at, (position.at += Number(value)));
+    (fields[Number(key >> 3n)] ??= []).push(value);
+  }
+  return (number) => fields[number] ?? [];
+}
+
+const numbersIn = (values) => values.flatMap((value) => (typeof value === 'bigint' ? [value] : [...varints(value)]));
+
+// Returns { time (ms), size, samples: [{ frames (leaf first), addresses, labels, alloc_space, ... }] }.
+export function decodePprof(packed) {
+  const bytes = gunzipSync(packed);
+  const profile = message(bytes);
+  const strings = profile(6).map((text) => utf8.decode(text));
+  const text = (fields, number) => strings[fields(number)[0] ?? 0];
+  const byId = (number, convert) => new Map(profile(number).map(message).map((item) => [item(1)[0], convert(item)]));
+  const functions = byId(5, (item) => text(item, 2));
+  const locations = byId(4, (item) => ({ address: item(3)[0], names: item(4).map((line) => functions.get(message(line)(1)[0])) }));
+  const columns = profile(1).map((type) => text(message(type), 1));
+  const samples = profile(2).map(message).map((sample) => {
+    const stack = numbersIn(sample(1)).map((id) => locations.get(id));
+    return {
+      frames: stack.flatMap((location) => location.names),
+      addresses: stack.map((location) => location.address),
+      labels: Object.fromEntries(sample(3).map(message).map((label) => [text(label, 1), text(label, 2)])),
+      ...Object.fromEntries(numbersIn(sample(2)).map((value, i) => [columns[i], Number(value)])),
+    };
+  });
+  return { time: Number((profile(9)[0] ?? 0n) / 1000000n), size: bytes.length, columns, samples };
+}
+
+// The sum of a column over the samples whose leaf is `name`, or over all.
+export function sumOf(profile, column, name) {
+  return profile.samples.reduce((sum, sample) => sum + (!name || sample.frames[0] === name ? sample[column] : 0), 0);
+}
+
+function validate(request, body) {
+  const url = new URL(request.url, 'http://localhost');
+  assert.equal(`${request.method} ${url.pathname} ${url.searchParams.get('format')}`, 'POST /ingest pprof');
+  const [, service, list] = url.searchParams.get('name').match(/^([\w./-]+)\{([^{}]*)\}$/);
+  const pairs = list.split(',').map((pair) => pair.match(/^([A-Za-z_]\w*)=([^=]{1,2048})$/).slice(1));
+  const labels = Object.fromEntries(pairs);
+  assert.equal(Object.keys(labels).length, pairs.length, 'a label is there twice');
+  assert.equal(labels.__delta__, 'false');
+  assert.ok(!labels.__name__ && !labels.service_name);
+
+  const profile = decodePprof(body);
+  const [from, until] = ['from', 'until'].map((name) => Number(url.searchParams.get(name)));
+  assert.ok(Number.isInteger(from) && Number.isInteger(until) && from < until, 'bad times');
+  for (const time of [from * 1000, until * 1000, profile.time]) {
+    assert.ok(time > Date.now() - 3600e3 && time < Date.now() + 600e3, 'outside the ingestion window');
+  }
+  assert.ok(profile.size <= 2e6, 'larger than a burst, so it would get 429 for ever');
+  assert.ok(profile.samples.length <= 16000, 'too many samples');
+  for (const sample of profile.samples) {
+    assert.ok(sample.frames.length <= 1000 && sample.frames.every(Boolean), 'a bad stack');
+    assert.ok(profile.columns.every((column) => sample[column] >= 0), 'a negative sample');
+    assert.ok(Object.keys(sample.labels).every((key) => /^[A-Za-z_]\w*$/.test(key)), 'a bad label');
+    assert.ok(pairs.length + Object.keys(sample.labels).length + 3 <= 30, 'too many labels');
+  }
+  return { ...profile, service, labels, from, until, headers: request.headers };
+}
+
+// Set `behaviour` to a function of the request's number. It may return { status, text, headers } to
+// refuse, 'swallow' to store the profile and never answer, or 'hang' to do neither.
+export async function startPyroscope(t) {
+  const stored = new Map();
+  const pyroscope = { requests: 0, violations: [], behaviour: () => undefined };
+  const server = createServer(async (request, response) => {
+    const chunks = [];
+    request.on('data', (chunk) => chunks.push(chunk));
+    await new Promise((ended) => request.on('end', ended));
+    const verdict = pyroscope.behaviour(++pyroscope.requests);
+    if (verdict === 'hang') return;
+    if (verdict?.status) return void response.writeHead(verdict.status, verdict.headers).end(verdict.text);
+    try {
+      const profile = validate(request, Buffer.concat(chunks));
+      const key = JSON.stringify([profile.service, profile.labels, profile.time]);
+      if (!stored.has(key)) stored.set(key, profile);
+      if (verdict !== 'swallow') response.end();
+    } catch (error) {
+      pyroscope.violations.push(error.message);
+      response.writeHead(422).end(error.message);
+    }
+  });
+  const listen = (port) => new Promise((listening) => server.listen(port, '127.0.0.1', listening));
+  await listen(0);
+  const { port } = server.address();
+  pyroscope.url = `http://127.0.0.1:${port}`;
+  pyroscope.profiles = () => [...stored.values()].sort((a, b) => a.time - b.time);
+  pyroscope.allocated = (name) => pyroscope.profiles().reduce((sum, profile) => sum + sumOf(profile, 'alloc_space', name), 0);
+  pyroscope.live = (name) => (stored.size > 0 ? sumOf(pyroscope.profiles().at(-1), 'inuse_space', name) : NaN);
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+    assert.deepEqual(pyroscope.violations, []);
+  });
+  return pyroscope;
+}
