@@ -228,5 +228,6 @@ test('a small file that comes to a great deal is refused', () => {
   assertRefused(Buffer.concat([head('f'), location(30_000), samples]), /limit of 50,000,000 frames/);
   assertRefused(Buffer.concat([head('f'.repeat(MIB)), location(1), samples]), /limit of 4.00 GiB of stacks/);
   assertRefused(Buffer.concat([head('f'.repeat(MIB)), location(1000), samples]), /limit of 512 MiB of names/);
+  assertRefused(Buffer.concat([head('f'), protobuf([[2, [[2, 1], ...Array(2000).fill([3, []])]]])]), /limit of 1,024 labels/);
   assertRefused(`{"selfSize":[${'{},'.repeat(4_000_000)}`, /limit of 4,000,000 JSON objects/);
 });

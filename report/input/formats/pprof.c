@@ -10,7 +10,7 @@
 #include "report/profile/view.h"
 
 /* An empty message takes two bytes in the file, and a hundred once it is decoded. */
-enum { MAX_DECODED_SIZE = 1 << 30, MAX_COLUMNS = 256 };
+enum { MAX_DECODED_SIZE = 1 << 30, MAX_COLUMNS = 256, MAX_LABELS = 1024 };
 
 /* Finds an item by its id. Items are converted when a sample first needs them. */
 struct table {
@@ -264,6 +264,11 @@ static void add_sample(struct reader *reader, const Pprof__Sample *sample)
     struct builder *builder = reader->builder;
     if (sample->n_values != reader->message->n_columns) {
         damaged(reader, "a sample has the wrong number of values");
+        return;
+    }
+    if (sample->n_labels > MAX_LABELS) {
+        builder_fail(builder, "has more than the limit of %s labels on one sample",
+                     format_count(MAX_LABELS).text);
         return;
     }
     set_stack(reader, sample);
