@@ -2,6 +2,7 @@
  * it only adds the status and the last vital signs. */
 #include "preload/entry/extensions.h"
 #include "preload/host/environment.h"
+#include "preload/host/failure.h"
 #include "preload/host/image.h"
 #include "preload/host/lineage.h"
 #include "preload/host/next.h"
@@ -79,7 +80,7 @@ __attribute__((constructor(101))) static void start_with_the_program(void)
         profiler_leave(&visit);
     }
     if (!getauxval(AT_SECURE)) {
-        lineage_hand_down(!profiler_settings_are_good());
+        lineage_hand_down(is_stopped());
         environment_publish();
     }
     errno = saved_errno;

@@ -48,9 +48,9 @@ static void inherit(const char *text)
     int its_parent = (int)next_field(&text);
     bool replaces_it = pid == lineage.pid;
 
-    lineage.user_was_told = role == ROLE_COMPLAINED;
-    lineage.is_first = folder_hash != hash_add_text(0, host_variable("HEAPPROF_OUT")) ||
-                       (replaces_it && role == ROLE_FIRST);
+    bool same_folder = folder_hash == hash_add_text(0, host_variable("HEAPPROF_OUT"));
+    lineage.user_was_told = same_folder && role == ROLE_COMPLAINED;
+    lineage.is_first = !same_folder || (replaces_it && role == ROLE_FIRST);
     set_name(lineage.parent_program, replaces_it ? file_name_of(text) : text);
     /* Forks in between leave the variable as it was. An orphan's parent is no use. */
     int parent = (int)SYS(SYS_getppid);
@@ -107,10 +107,11 @@ static void hand_down_absolute_preload(void)
         hand_down("LD_PRELOAD", list.start);
 }
 
-void lineage_hand_down(bool settings_are_bad)
+void lineage_hand_down(bool has_stopped)
 {
-    enum role role = settings_are_bad ? ROLE_COMPLAINED : lineage.is_first;
-    uint64_t fields[] = {lineage.pid, role, hash_add_text(0, settings.folder), lineage.parent_pid};
+    enum role role = has_stopped ? ROLE_COMPLAINED : lineage.is_first;
+    const char *folder = has_stopped ? host_variable("HEAPPROF_OUT") : settings.folder;
+    uint64_t fields[] = {lineage.pid, role, hash_add_text(0, folder), lineage.parent_pid};
     char buffer[256];
     struct fixed_text value = fixed_text_in(buffer, sizeof buffer);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
@@ -122,7 +123,7 @@ void lineage_hand_down(bool settings_are_bad)
     append(&value, lineage.parent_program);
 
     hand_down(PARENT_VARIABLE, buffer);
-    if (!settings_are_bad)
+    if (!has_stopped)
         hand_down("HEAPPROF_OUT", settings.folder);
     hand_down_absolute_preload();
 }

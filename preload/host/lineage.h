@@ -15,7 +15,7 @@ struct lineage {
     int pid;
     int parent_pid;     /* 0 if the parent was not profiled */
     bool is_first;      /* the user named it, so it gets a recording however small it is */
-    bool user_was_told; /* an ancestor has complained of the settings */
+    bool user_was_told; /* an ancestor could not start recording, and said why */
     uint64_t start_us;  /* on the monotonic clock */
     uint64_t start_wall_us;
 };
@@ -29,6 +29,6 @@ void lineage_start(void);
 void lineage_forked(void);
 
 /* Passes the folder and this process's identity on to its descendants. */
-void lineage_hand_down(bool settings_are_bad);
+void lineage_hand_down(bool has_stopped);
 
 #endif

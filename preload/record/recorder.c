@@ -22,7 +22,7 @@ enum {
 static struct recorder {
     struct lock lock;
     uint64_t now; /* never goes back */
-    uint64_t unsaved_bytes;
+    uint64_t unsaved_bytes, live_bytes;
     unsigned marks;
     bool saved, has_noted_refusals, has_ended;
 } recorder;
@@ -126,6 +126,7 @@ bool recorder_allocated(const struct stack *stack, struct weight weight, struct 
     *sample = (struct sample){weight, recorder.now, row.stack, stack->heap};
     ticks_count_allocation(stack->heap, &weight);
     recorder.unsaved_bytes += weight.bytes;
+    STORE_RELAXED(recorder.live_bytes, recorder.live_bytes + weight.bytes);
     end();
     return recorded;
 }
@@ -138,6 +139,7 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
     struct row row = {sample->stack, change_freed(now - sample->time_us, by_realloc),
                       sample->weight};
     write_row(&row, ticks_count_free(sample->heap, &sample->weight));
+    STORE_RELAXED(recorder.live_bytes, recorder.live_bytes - sample->weight.bytes);
     end();
     return now;
 }
@@ -219,6 +221,11 @@ struct heap_totals recorder_totals(enum heap heap)
         lock_release(&recorder.lock);
     }
     return totals;
+}
+
+uint64_t recorder_live_bytes(void)
+{
+    return LOAD_RELAXED(recorder.live_bytes);
 }
 
 bool recorder_is_saved(void)

@@ -38,6 +38,9 @@ void recorder_vitals(const struct vitals *vitals);
 
 struct heap_totals recorder_totals(enum heap heap);
 
+/* The live bytes of all heaps. Takes no lock. */
+uint64_t recorder_live_bytes(void);
+
 /* Microseconds since the process started. */
 uint64_t recorder_clock(void);
 

@@ -20,13 +20,10 @@ static struct stack *take_from_pool(void)
     return NULL;
 }
 
-/* Past the pool, two stacks' worth: a request as small as one would never be given back. */
-enum { SPARE_SIZE = 2 * sizeof(struct stack) };
-
 struct stack *stack_borrow(enum heap heap)
 {
     struct stack *stack = take_from_pool();
-    if (unlikely(!stack) && !(stack = pages_get(SPARE_SIZE)))
+    if (unlikely(!stack) && !(stack = pages_get(sizeof *stack)))
         return NULL;
     memset(stack, 0, offsetof(struct stack, frames));
     stack->heap = heap;
@@ -39,7 +36,7 @@ void stack_return(struct stack *stack)
     if (likely(offset < sizeof pool))
         __atomic_and_fetch(&borrowed, ~(1ULL << offset / sizeof *stack), __ATOMIC_RELEASE);
     else
-        pages_release(stack, SPARE_SIZE);
+        pages_release(stack, sizeof *stack);
 }
 
 void stacks_reset(void)

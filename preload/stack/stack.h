@@ -32,8 +32,14 @@ struct stack {
     unsigned flags;   /* STACK_CUT */
     const char *type; /* the allocated class, or NULL */
     bool in_signal_handler;
-    size_t depth;
+    size_t depth, guess_count;
     frame_t frames[STACK_DEPTH_LIMIT]; /* leaf first */
+
+    /* The frames that had no unwind tables, as generated code has none. */
+    struct guess {
+        size_t frame; /* its index, as the stack was taken */
+        uintptr_t frame_pointer;
+    } guesses[STACK_DEPTH_LIMIT];
 };
 
 /* A stack is too large for a small thread's own, so it is borrowed. It comes empty.

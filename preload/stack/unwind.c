@@ -214,6 +214,8 @@ NOINLINE void unwind_from(struct stack *stack, struct registers at)
             continue;
         }
 
+        if (recipe.kind == RECIPE_NONE && !is_ours)
+            stack->guesses[stack->guess_count++] = (struct guess){next - stack->frames, at.fp};
         *next = frame_of(recipe.module, at.ip);
         next += !is_ours;
         if (recipe.kind == RECIPE_OUTERMOST ||

@@ -11,7 +11,12 @@
 
 #include <limits.h>
 
-enum { PERIOD_US = 1000 * 1000, TEXT_LIMIT = 32 * 1024, AMPLE_DESCRIPTORS = 256 };
+enum {
+    PERIOD_US = 1000 * 1000,
+    SMALLEST_GROWTH = 16 << 20,
+    TEXT_LIMIT = 32 * 1024,
+    AMPLE_DESCRIPTORS = 256
+};
 
 /* The files stay open: each open would borrow the lowest free descriptor from under the host's
  * other threads, and a host that changes its root or user could not open them again. */
@@ -21,7 +26,7 @@ static struct source {
 } sources[VITAL_SOURCE_COUNT];
 
 static struct vitals reported;
-static uint64_t due;
+static uint64_t due, due_above = SMALLEST_GROWTH;
 static bool reading;
 
 /* For the thread that has set `reading`. */
@@ -147,6 +152,8 @@ NOINLINE void monitor_record(enum allocator_state allocator)
     if (!recorder_is_saved() || __atomic_exchange_n(&reading, true, __ATOMIC_ACQUIRE))
         return;
     STORE_RELAXED(due, recorder_clock() + PERIOD_US);
+    uint64_t live = recorder_live_bytes(), grown = live + GREATER(live / 4, SMALLEST_GROWTH);
+    STORE_RELAXED(due_above, GREATER(due_above, grown));
     gather(&vitals, allocator);
     recorder_vitals(&vitals);
     /* A name can also be written to /proc, unseen. */
@@ -156,7 +163,7 @@ NOINLINE void monitor_record(enum allocator_state allocator)
 
 void monitor_poll(uint64_t now, enum allocator_state allocator)
 {
-    if (unlikely(now >= LOAD_RELAXED(due)) && recorder_is_saved())
+    if (unlikely(now >= LOAD_RELAXED(due) || recorder_live_bytes() > LOAD_RELAXED(due_above)))
         monitor_record(allocator);
 }
 
@@ -173,6 +180,7 @@ void monitor_forget(void)
         sources[i].is_missing = false;
     }
     reported.present = due = 0;
+    due_above = SMALLEST_GROWTH;
     reading = false;
     cgroups[0] = '\0';
 }

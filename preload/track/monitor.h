@@ -1,4 +1,5 @@
-/* Records the vital signs, at most once a second, from whichever thread takes a sample then.
+/* Records the vital signs once a second, from whichever thread takes a sample then, and also each
+ * time the heap passes its record by a quarter, since a process can be killed within a second.
  * Safe from any thread, between profiler_enter and profiler_leave. */
 #ifndef PRELOAD_MONITOR_H
 #define PRELOAD_MONITOR_H

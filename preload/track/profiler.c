@@ -26,7 +26,7 @@ enum phase {
 /* Points into a page that the kernel wipes in every child, however it was made. */
 static int first_phase, *phase = &first_phase;
 
-static bool settings_are_good, missed_a_fork;
+static bool missed_a_fork;
 
 /* The sampler's arithmetic must neither trap nor leave its flags for the host to see. */
 static uint64_t mask_floating_point(void)
@@ -74,10 +74,11 @@ static bool start_program(void)
         return stop_recording(NULL, NULL, 0);
     failure_start();
     lineage_start();
+    if (lineage.user_was_told)
+        return stop_recording(NULL, NULL, 0);
     struct bad_setting bad = settings_read();
     if (bad.complaint)
-        return stop_recording(lineage.user_was_told ? NULL : bad.complaint, bad.value, 0);
-    settings_are_good = true;
+        return stop_recording(bad.complaint, bad.value, 0);
     identity_gather(allocator_identify());
     return watch_for_forks();
 }
@@ -161,11 +162,6 @@ bool profiler_enter_unless_vforked(struct visit *visit)
 bool profiler_has_started(void)
 {
     return LOAD_RELAXED(*phase) == PHASE_RECORDING;
-}
-
-bool profiler_settings_are_good(void)
-{
-    return settings_are_good;
 }
 
 void profiler_before_fork(void)

@@ -23,8 +23,6 @@ bool profiler_enter_unless_vforked(struct visit *visit);
 /* False in a forked child that has had nothing to record yet. */
 bool profiler_has_started(void);
 
-bool profiler_settings_are_good(void);
-
 /* For pthread_atfork. A raw clone, which runs no handlers, is noticed at its next sample. */
 void profiler_before_fork(void);
 void profiler_after_fork_in_parent(void);

@@ -100,12 +100,17 @@ uint64_t sampler_interval(void)
     return LESSER(GREATER(share, 1), AUTO_INTERVAL_LIMIT);
 }
 
+uint64_t sampler_draw(uint64_t interval)
+{
+    if (interval == 1)
+        return 0;
+    return 1 + (int64_t)(-natural_log(random_fraction()) * (double)(int64_t)interval);
+}
+
 static void draw(void)
 {
-    uint64_t interval = this_thread.interval = sampler_interval();
-    this_thread.countdown =
-        interval == 1 ? 0
-                      : 1 + (int64_t)(-natural_log(random_fraction()) * (double)(int64_t)interval);
+    this_thread.interval = sampler_interval();
+    this_thread.countdown = sampler_draw(this_thread.interval);
 }
 
 bool sampler_take(size_t size, struct weight *weight)

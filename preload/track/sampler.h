@@ -40,6 +40,9 @@ struct weight sampler_weigh(uint64_t size, uint64_t interval);
 /* The interval for a draw that is made now. */
 uint64_t sampler_interval(void);
 
+/* The bytes to the next sample, for a runtime that keeps a countdown of its own. */
+uint64_t sampler_draw(uint64_t interval);
+
 /* Once in each process. */
 void sampler_start(void);
 
