@@ -14,7 +14,9 @@ LIBRARY_FLAGS = -O2 -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt 
 LIBRARY_LINK = -shared -Wl,-soname,libheapprof.so -Wl,-z,now,-z,relro,-z,nodelete,-z,defs \
 	-Wl,--exclude-libs,ALL -Wl,--gc-sections -l:libz.a
 
-$(BUILD)/libheapprof.so: $(LIBRARY_OBJECTS)
+# The list is expanded late, because mk/jvm.mk takes from it.
+.SECONDEXPANSION:
+$(BUILD)/libheapprof.so: $$(LIBRARY_OBJECTS)
 	$(CC) $(WARNINGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LINK)
 
 $(BUILD)/library/%.o: %.c | prerequisites

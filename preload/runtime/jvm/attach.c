@@ -1,0 +1,127 @@
+#include "preload/runtime/jvm/attach.h"
+
+#include "format/text.h"
+#include "preload/host/image.h"
+#include "preload/record/recorder.h"
+#include "preload/runtime/jvm/heap.h"
+#include "preload/runtime/jvm/native.h"
+#include "preload/runtime/jvm/watcher.h"
+#include "preload/runtime/runtime.h"
+
+#include <dlfcn.h>
+
+enum { OLDEST_VERSION = 8, LOCAL_REFERENCES = 32 };
+
+struct jvm jvm;
+
+static const struct runtime runtime = {.amend_stack = native_amend_stack};
+
+bool jvm_enter(struct visit *visit)
+{
+    if (!profiler_enter(visit))
+        return false;
+    if (runtime_is_attached(&runtime))
+        return true;
+    profiler_leave(visit);
+    return false;
+}
+
+/* NULL for any other JVM. */
+static const struct link_map *hotspot_image(void)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)(*jvm.vm)->GetEnv, &found) != 0)
+        return NULL;
+    return image_symbol(found.dlfo_link_map, "gHotSpotVMStructs") ? found.dlfo_link_map : NULL;
+}
+
+/* JVMTI has had the JDK's own version since JDK 9, and was at 1 before. */
+static int feature_version(void)
+{
+    jint version = 0;
+    (*jvm.jvmti)->GetVersionNumber(jvm.jvmti, &version);
+    int major = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+    return GREATER(major, OLDEST_VERSION);
+}
+
+static void append_property(struct fixed_text *text, const char *key, const char *after)
+{
+    char *value = NULL;
+    if ((*jvm.jvmti)->GetSystemProperty(jvm.jvmti, key, &value) == JVMTI_ERROR_NONE)
+        append(text, value);
+    append(text, after);
+    jvm_release(value);
+}
+
+static void record_version(void)
+{
+    char buffer[200];
+    struct fixed_text text = fixed_text_in(buffer, sizeof buffer);
+    append(&text, "Java ");
+    append_number(&text, jvm.version);
+    append(&text, " (");
+    append_property(&text, "java.vm.name", " ");
+    append_property(&text, "java.vm.version", ")");
+    recorder_fact(FACT_RUNTIME, buffer);
+}
+
+static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    (void)jvmti;
+    STORE_RELAXED(jvm.has_ended, true);
+    watcher_finish(jni);
+}
+
+/* None of these capabilities slows compiled code or turns off class data sharing. */
+static bool prepare_events(void)
+{
+    static const jvmtiCapabilities capabilities = {
+        .can_get_source_file_name = 1,
+        .can_get_line_numbers = 1,
+        .can_generate_garbage_collection_events = 1,
+    };
+    static const jvmtiEventCallbacks callbacks = {
+        .VMDeath = on_vm_death,
+        .ThreadStart = heap_on_thread_start,
+        .SampledObjectAlloc = heap_on_sample,
+        .ClassLoad = native_on_class_load,
+        .ClassPrepare = native_on_class_prepare,
+        .GarbageCollectionStart = watcher_on_pause_start,
+        .GarbageCollectionFinish = watcher_on_pause_end,
+    };
+    jvmtiEnv *jvmti = jvm.jvmti;
+    return (*jvmti)->AddCapabilities(jvmti, &capabilities) == JVMTI_ERROR_NONE &&
+           (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) == JVMTI_ERROR_NONE &&
+           jvm_listen(JVMTI_EVENT_VM_DEATH);
+}
+
+static void start(JNIEnv *jni, const struct link_map *libjvm)
+{
+    jvm.version = feature_version();
+    record_version();
+    native_start(jni, libjvm);
+    runtime_attach(&runtime);
+    watcher_start(jni);
+    heap_start();
+}
+
+bool jvm_attach(JNIEnv *jni)
+{
+    const struct link_map *libjvm =
+        (*jni)->GetJavaVM(jni, &jvm.vm) == JNI_OK ? hotspot_image() : NULL;
+    jint status =
+        libjvm ? (*jvm.vm)->GetEnv(jvm.vm, (void **)&jvm.jvmti, JVMTI_VERSION_1_2) : JNI_ERR;
+    /* Classes are loaded before the JVM is ready for agents: for --add-modules, for one. */
+    if (status == JNI_EDETACHED)
+        return false;
+
+    if (status == JNI_OK && prepare_events() &&
+        (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK) {
+        start(jni, libjvm);
+        (*jni)->PopLocalFrame(jni, NULL);
+    } else {
+        recorder_note(NOTE_JVM, "This JVM is not HotSpot, or has no JVMTI, so only its native "
+                                "memory was recorded, without Java frames.");
+    }
+    return true;
+}

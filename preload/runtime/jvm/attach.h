@@ -1,0 +1,17 @@
+/* What the hook asks of the rest. This much builds without the JDK's headers. */
+#ifndef PRELOAD_JVM_ATTACH_H
+#define PRELOAD_JVM_ATTACH_H
+
+#include <stdbool.h>
+
+/* The key of the note that says why a JVM's recording has no Java frames. */
+#define NOTE_JVM "jvm"
+
+struct JNINativeInterface_;
+
+/* Starts profiling the calling thread's JVM, or leaves a note that says why not. Returns false if
+ * the JVM is not ready, and should be asked again. Call it from native code that holds none of the
+ * JVM's own locks, between profiler_enter and profiler_leave. */
+bool jvm_attach(const struct JNINativeInterface_ **jni);
+
+#endif

@@ -1,0 +1,114 @@
+#include "preload/runtime/jvm/frames.h"
+
+#include "preload/base/hash.h"
+#include "preload/record/recorder.h"
+#include "preload/runtime/jvm/metadata.h"
+
+enum { CACHE_SETS = 1 << 14, NUMBER_BITS = 22, NUMBER_MASK = (1 << NUMBER_BITS) - 1 };
+
+/* Each word is the top of a place's hash above its frame's number, so it needs no lock. Its size is
+ * fixed because a program may make and unload classes for ever. */
+static uint64_t cache[CACHE_SETS][2];
+
+static bool ids_are_pointers;
+
+static uint32_t ask_for_line(jmethodID method, jlocation bytecode_index)
+{
+    jint count = 0;
+    jvmtiLineNumberEntry *table = NULL;
+    if ((*jvm.jvmti)->GetLineNumberTable(jvm.jvmti, method, &count, &table) != JVMTI_ERROR_NONE)
+        return 0;
+    struct line_search search = {0};
+    for (jint i = 0; i < count; i++)
+        line_search_offer(&search, bytecode_index, table[i].start_location, table[i].line_number);
+    jvm_release(table);
+    return search.line;
+}
+
+static bool ask_jvmti(JNIEnv *jni, jmethodID method, jlocation bytecode_index,
+                      struct java_place *place)
+{
+    jvmtiEnv *jvmti = jvm.jvmti;
+    jclass class;
+    if ((*jvmti)->GetMethodDeclaringClass(jvmti, method, &class) != JVMTI_ERROR_NONE)
+        return false;
+    char *signature = NULL, *name = NULL, *file = NULL;
+    (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
+    (*jvmti)->GetMethodName(jvmti, method, &name, NULL, NULL);
+    (*jvmti)->GetSourceFileName(jvmti, class, &file);
+    (*jni)->DeleteLocalRef(jni, class);
+
+    bool named = signature && name;
+    if (named) {
+        java_place_name(place, span_of(signature), span_of(name), span_of(file ? file : ""));
+        place->line = ask_for_line(method, bytecode_index);
+    }
+    jvm_release(signature);
+    jvm_release(name);
+    jvm_release(file);
+    return named;
+}
+
+static bool reads_right(JNIEnv *jni, jmethodID method)
+{
+    const jlocation end = UINT16_MAX; /* so that the whole line table counts */
+    struct java_place asked, read;
+    return method && ask_jvmti(jni, method, end, &asked) && metadata_describe(method, end, &read) &&
+           strcmp(asked.function, read.function) == 0 && strcmp(asked.file, read.file) == 0 &&
+           asked.line == read.line;
+}
+
+bool frames_start(JNIEnv *jni, const struct link_map *libjvm)
+{
+    jclass string = (*jni)->FindClass(jni, "java/lang/String");
+    if (jvm_threw(jni))
+        return false;
+    jmethodID method = (*jni)->GetMethodID(jni, string, "hashCode", "()I");
+    ids_are_pointers = !jvm_threw(jni) && metadata_start(libjvm) && reads_right(jni, method);
+    return ids_are_pointers;
+}
+
+static frame_t named_frame(const char *function, const char *file, uint32_t line)
+{
+    return recorder_named_frame(&(struct frame_name){
+        .function = function, .file = file, .line = line, .language = LANGUAGE_JAVA});
+}
+
+frame_t unknown_java_frame(void)
+{
+    return named_frame("[Java code]", NULL, 0);
+}
+
+static NOINLINE frame_t learn(JNIEnv *jni, jmethodID method, jlocation bytecode_index,
+                              uint64_t hash)
+{
+    struct java_place place;
+    if (jni ? !ask_jvmti(jni, method, bytecode_index, &place)
+            : !metadata_describe(method, bytecode_index, &place))
+        return unknown_java_frame();
+    frame_t frame = named_frame(place.function, place.file, place.line);
+    uint64_t *set = cache[hash % CACHE_SETS];
+    if (frame_address(frame) <= NUMBER_MASK) {
+        STORE_RELAXED(set[1], LOAD_RELAXED(set[0]));
+        STORE_RELAXED(set[0], (hash & ~(uint64_t)NUMBER_MASK) | frame_address(frame));
+    }
+    return frame;
+}
+
+frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index)
+{
+    if (!method)
+        return unknown_java_frame();
+    uint64_t hash = hash_add(hash_add(0, (uintptr_t)method), bytecode_index);
+    /* A redefined method keeps its id, which then points elsewhere, and may have other lines. */
+    if (ids_are_pointers)
+        hash = hash_add(hash, LOAD_RELAXED(*(uintptr_t *)method));
+
+    const uint64_t *set = cache[hash % CACHE_SETS];
+    for (size_t way = 0; way < COUNT_OF(cache[0]); way++) {
+        uint64_t word = LOAD_RELAXED(set[way]);
+        if (likely((word ^ hash) <= NUMBER_MASK))
+            return frame_of(NAMED_FRAMES, word & NUMBER_MASK);
+    }
+    return learn(jni, method, bytecode_index, hash);
+}

@@ -1,0 +1,20 @@
+/* The recording's frames for places in Java methods. Safe from any thread, between profiler_enter
+ * and profiler_leave. */
+#ifndef PRELOAD_JVM_FRAMES_H
+#define PRELOAD_JVM_FRAMES_H
+
+#include "preload/runtime/jvm/jvm.h"
+#include "preload/stack/stack.h"
+
+#include <link.h>
+
+/* Whether this JVM's methods can be named inside malloc. It tries some, and compares with JVMTI. */
+bool frames_start(JNIEnv *jni, const struct link_map *libjvm);
+
+/* With a JNIEnv it asks JVMTI. With NULL it is safe inside malloc, if frames_start said so. */
+frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index);
+
+/* Stands for Java frames that could not be had. */
+frame_t unknown_java_frame(void);
+
+#endif

@@ -1,0 +1,49 @@
+/* The attached JVM, as the files of this folder share it.
+ *
+ *   hook -> attach -+-> heap -> objects <- watcher      the Java heap, through JVMTI's sampler
+ *                   `-> native                          Java frames for malloc and mmap
+ *
+ * Both name their frames through frames.h. A JNI or JVMTI call may wait for a collection, so none
+ * is made under a lock of ours, and none that can wait is made inside malloc. */
+#ifndef PRELOAD_JVM_H
+#define PRELOAD_JVM_H
+
+#include "preload/base/compiler.h"
+#include "preload/track/profiler.h"
+
+#include <jvmti.h>
+
+struct jvm {
+    JavaVM *vm;
+    jvmtiEnv *jvmti;
+    int version; /* 8, 11, 17, ... */
+    bool has_ended;
+};
+
+extern HIDDEN struct jvm jvm;
+
+/* profiler_enter for the JVM's callbacks. It also fails in a forked child. */
+bool jvm_enter(struct visit *visit);
+
+static inline bool jvm_listen(jvmtiEvent event)
+{
+    return (*jvm.jvmti)->SetEventNotificationMode(jvm.jvmti, JVMTI_ENABLE, event, NULL) ==
+           JVMTI_ERROR_NONE;
+}
+
+/* For what JVMTI returned. Takes NULL. */
+static inline void jvm_release(void *memory)
+{
+    (*jvm.jvmti)->Deallocate(jvm.jvmti, memory);
+}
+
+/* Whether the last JNI call threw. The program never sees the exception. */
+static inline bool jvm_threw(JNIEnv *jni)
+{
+    bool threw = (*jni)->ExceptionCheck(jni);
+    if (threw)
+        (*jni)->ExceptionClear(jni);
+    return threw;
+}
+
+#endif

@@ -1,0 +1,13 @@
+/* Stands in for the rest of this folder when the build has no JDK headers. */
+#include "preload/record/recorder.h"
+#include "preload/runtime/jvm/attach.h"
+
+bool jvm_attach(const struct JNINativeInterface_ **jni)
+{
+    (void)jni;
+    recorder_note(NOTE_JVM,
+                  "This libheapprof.so was built without the JDK's headers, so it records "
+                  "a JVM's native memory only, without Java frames. Install a JDK and "
+                  "run make again.");
+    return true;
+}

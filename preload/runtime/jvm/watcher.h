@@ -1,0 +1,17 @@
+/* Times the collector's pauses, and runs the library's one thread. After each pause, and once a
+ * second, that thread records the objects that died and the heap's size, so that the recording is
+ * right even if the program then goes idle. */
+#ifndef PRELOAD_JVM_WATCHER_H
+#define PRELOAD_JVM_WATCHER_H
+
+#include "preload/runtime/jvm/jvm.h"
+
+void watcher_start(JNIEnv *jni);
+
+/* Once jvm.has_ended is set: waits for the thread to end, and takes a last look. */
+void watcher_finish(JNIEnv *jni);
+
+void JNICALL watcher_on_pause_start(jvmtiEnv *jvmti);
+void JNICALL watcher_on_pause_end(jvmtiEnv *jvmti);
+
+#endif
