@@ -23,7 +23,7 @@ struct run_id run_id_assign(void)
 }
 
 /* Tags stand uncompressed at the head of a recording, so other runs' need not be read. */
-static bool has_id(const struct run_id *id, const char *path)
+bool run_id_marks(const struct run_id *id, const char *path)
 {
     char head[HEAD_SIZE];
     int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -41,7 +41,7 @@ void run_id_list(const struct run_id *id, const char *folder, struct input_files
         return;
     for (const struct dirent *entry; (entry = readdir(entries));) {
         char *path = xasprintf("%s/%s", folder, entry->d_name);
-        if (ends_with(path, FORMAT_SUFFIX) && has_id(id, path))
+        if (ends_with(path, FORMAT_SUFFIX) && run_id_marks(id, path))
             input_files_add(files, path, &(struct error){0});
         free(path);
     }

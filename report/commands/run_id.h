@@ -12,6 +12,9 @@ struct run_id {
 /* Adds run_id=... to HEAPPROF_TAGS in our environment. */
 struct run_id run_id_assign(void);
 
+/* Whether the recording at `path` has the tag. */
+bool run_id_marks(const struct run_id *id, const char *path);
+
 void run_id_list(const struct run_id *id, const char *folder, struct input_files *files);
 
 #endif

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { command, freePort, heapprof, KIB, mustRun, scratch, until } from '../support/harness.mjs';
 import { finished, obedient, onCommand, recordCommands, startFor, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
+import { protobuf } from '../support/pprof.mjs';
 import { startPyroscope, sumOf } from '../support/pyroscope.mjs';
 
 const pushLine = (server, args) => [command, 'push', '--pyroscope', server.url, ...args];
@@ -159,7 +160,32 @@ test('awkward names and too many tags still make a valid series', async (t) => {
   assert.deepEqual([labels.a_b_c, labels.tag_pid, labels.tag_9], ['x_y_&z %41', '7', 'nine']);
 });
 
-test("another profiler's file is sent once, as of now", async (t) => {
+test('a backlog arrives as a timeline, in windows that do not overlap', async (t) => {
+  const server = await startPyroscope(t);
+  const program = await startOnCommand(t);
+  const started = Date.now();
+  let kept = 0;
+  await until('the recording to have a history', async () => {
+    await program.tell('keep 1');
+    return ++kept >= 10 && Date.now() > started + 500;
+  });
+  await program.finish();
+  await push(server, [program.recording, '--every', '50ms']);
+  const levels = server.profiles().map((profile) => sumOf(profile, 'inuse_space', 'keep'));
+  assert.ok(new Set(levels).size >= 3, String(levels));
+  assert.deepEqual(levels, [...levels].sort((a, b) => a - b));
+  assert.deepEqual([server.requests, server.allocated('keep')], [levels.length, kept * KIB]);
+});
+
+test('a profile that is too old for the server is sent as of now', async (t) => {
+  const server = await startPyroscope(t);
+  const file = writeLiveProfile([['load', 4096000]]);
+  appendFileSync(file, protobuf([[9, (Date.now() - 7200e3) * 1e6]]));
+  assert.match((await push(server, [file])).stderr, /sent as of now/);
+  assert.equal(server.live('load'), 4096000);
+});
+
+test("another profiler's file is sent once", async (t) => {
   const server = await startPyroscope(t);
   const file = writeLiveProfile([['load', 4096000], ['parse', 1024000]]);
   for (let i = 0; i < 2; i++) await push(server, [file]);

@@ -1,6 +1,6 @@
 // What `heapprof spark` hands to spark-submit. slow/spark.test.mjs runs the real one.
 import assert from 'node:assert/strict';
-import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { command, heapprof, library, root, run, scratch } from '../support/harness.mjs';
@@ -86,6 +86,13 @@ test("the user is told of executors that left no recording, and the job's status
   assert.match(stderr, /only 1 of 2 executors left a recording[^]*recorded the driver, 1 executor and 0 Python workers/);
   assert.match(submit(['--master', 'spark://head', 'job.py']).stderr, /no executor left a recording/);
   assert.doesNotMatch(submit(['--master', 'local[2]', 'job.py']).stderr, /executor/);
+});
+
+test("of spark-submit's chain of scripts, only the driver's recording stays", () => {
+  const folder = scratch();
+  const script = install(`exec env bash -c "exec -a java '${onCommand}' org.apache.spark.deploy.SparkSubmit"`);
+  assert.match(heapprof(['spark', '-o', folder, script, 'job.py'], { env: unset }).stderr, /recorded the driver/);
+  assert.match(readdirSync(folder).join(), /^java\.\d+\.heapprof$/);
 });
 
 test('without the library the job runs as it was typed', () => {

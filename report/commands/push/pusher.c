@@ -177,7 +177,7 @@ static void end_round(struct pusher *pusher, struct round *round, bool saw_outag
     }
     progress_end();
     if (!saw_outage && round->sent > 0 && pusher->failures.keys.count > 0) {
-        print_error("the server takes data again", NULL);
+        print_failure("the server takes data again", NULL);
         map_free(&pusher->failures);
     }
 }

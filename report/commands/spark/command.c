@@ -5,6 +5,7 @@
 #include "report/commands/push/options.h"
 #include "report/commands/run/child.h"
 #include "report/commands/run/libraries.h"
+#include "report/commands/run/recordings.h"
 #include "report/commands/spark/outcome.h"
 
 #include <errno.h>
@@ -203,6 +204,21 @@ static void print_command(const struct submission *submission, bool profiled)
     }
 }
 
+/* spark-submit is a chain of scripts that replace each other, and at last the driver's JVM. Each
+ * has left a recording, and only the last is of interest. */
+static void tidy_recordings(const struct run *run, const struct run_id *id)
+{
+    struct run_recordings own = run_recordings_find(run, false);
+    run_recordings_write_endings(&own, run);
+    for (size_t i = 0; i + 1 < own.all.count; i++) {
+        const struct run_recording *recording = &own.all.items[i], *next = recording + 1;
+        if (recording->pid == next->pid && run_id_marks(id, recording->path) &&
+            run_id_marks(id, next->path))
+            unlink(recording->path);
+    }
+    run_recordings_free(&own);
+}
+
 /* Returns false if the job was not started. */
 static bool submit(struct job *job, const struct invocation *invocation, int *wait_status,
                    struct error *error)
@@ -222,15 +238,18 @@ static bool submit(struct job *job, const struct invocation *invocation, int *wa
     bool was_there = profiled && access(job->folder, F_OK) == 0;
     if (profiled)
         prepare_folder(job->folder);
-    pid_t pid;
-    if (!child_start(job->submission.words.items, &pid, error)) {
+    struct run run = {.folder = job->folder, .start = wall_seconds()};
+    if (!child_start(job->submission.words.items, &run.pid, error)) {
         if (profiled && !was_there)
             rmdir(job->folder);
         return false;
     }
-    *wait_status = child_wait(pid);
-    if (profiled)
+    *wait_status = run.wait_status = child_wait(run.pid);
+    run.end = wall_seconds();
+    if (profiled) {
+        tidy_recordings(&run, &job->id);
         print_outcome(&job->submission, &job->id, job->folder, job->node_library);
+    }
     return true;
 }
 

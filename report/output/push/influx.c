@@ -14,7 +14,7 @@ enum { MOST_BACKLOG_POINTS = 200, BATCH_SIZE = 1 << 20 };
 
 struct influx {
     const struct push_settings *settings;
-    char *url, *destination;
+    char *url;
     const char *not_found_hint;
 };
 
@@ -163,8 +163,11 @@ static enum push_result influx_send(void *context, const struct view *view, stru
     metrics_start(&upload.metrics, view, view->processes.items[0]);
     upload.out = xopen_memstream(&upload.lines, &upload.size);
 
+    char *destination = xasprintf("%s\n%s\n%s\n%u", sink->url, settings->prefix,
+                                  settings->service ?: "", view->heaps);
     enum push_result result =
-        ledger_open(&upload.ledger, settings, sink->destination, upload.process, error);
+        ledger_open(&upload.ledger, settings, destination, upload.process, error);
+    free(destination);
     if (result == PUSH_NOTHING_NEW)
         result = catch_up(&upload, view->at, error);
 
@@ -215,8 +218,6 @@ static void *influx_open(const struct push_settings *settings, struct error *err
     struct influx *sink = xcalloc(1, sizeof *sink);
     sink->settings = settings;
     choose_url(sink);
-    sink->destination =
-        xasprintf("%s\n%s\n%s", sink->url, settings->prefix, settings->service ?: "");
     return sink;
 }
 
@@ -224,7 +225,6 @@ static void influx_close(void *context)
 {
     struct influx *sink = context;
     free(sink->url);
-    free(sink->destination);
     free(sink);
 }
 
