@@ -1,6 +1,6 @@
 /* A process tells its descendants about itself in one variable:
  *
- *   HEAPPROF_PARENT=pid/role/hash of HEAPPROF_OUT/its parent's pid/program/its parent's program
+ *   HEAPPROF_PARENT=pid/role/hash of its settings/its parent's pid/program/its parent's program
  *
  * One that finds its own pid there has replaced that program by exec, and keeps its role. One
  * that finds another HEAPPROF_OUT was pointed there on purpose, and is a first process. */
@@ -41,16 +41,30 @@ static uint64_t next_field(const char **text)
     return number;
 }
 
+/* What a descendant must change in order to count as a first process: the folder or, if recording
+ * could not start, any setting. */
+static uint64_t hash_of_settings(enum role role, const char *folder)
+{
+    if (role != ROLE_COMPLAINED)
+        return hash_add_text(0, folder);
+    uint64_t sum = 0; /* shells reorder variables */
+    for (char *const *entry = host_variables(); *entry; entry++) {
+        if (after_prefix(*entry, "HEAPPROF_") && !after_prefix(*entry, PARENT_VARIABLE))
+            sum += hash_add_text(0, *entry);
+    }
+    return sum;
+}
+
 static void inherit(const char *text)
 {
     int pid = (int)next_field(&text);
-    uint64_t role = next_field(&text), folder_hash = next_field(&text);
+    uint64_t role = next_field(&text), hash = next_field(&text);
     int its_parent = (int)next_field(&text);
     bool replaces_it = pid == lineage.pid;
 
-    bool same_folder = folder_hash == hash_add_text(0, host_variable("HEAPPROF_OUT"));
-    lineage.user_was_told = same_folder && role == ROLE_COMPLAINED;
-    lineage.is_first = !same_folder || (replaces_it && role == ROLE_FIRST);
+    bool unchanged = hash == hash_of_settings(role, host_variable("HEAPPROF_OUT"));
+    lineage.user_was_told = unchanged && role == ROLE_COMPLAINED;
+    lineage.is_first = !unchanged || (replaces_it && role == ROLE_FIRST);
     set_name(lineage.parent_program, replaces_it ? file_name_of(text) : text);
     /* Forks in between leave the variable as it was. An orphan's parent is no use. */
     int parent = (int)SYS(SYS_getppid);
@@ -110,8 +124,8 @@ static void hand_down_absolute_preload(void)
 void lineage_hand_down(bool has_stopped)
 {
     enum role role = has_stopped ? ROLE_COMPLAINED : lineage.is_first;
-    const char *folder = has_stopped ? host_variable("HEAPPROF_OUT") : settings.folder;
-    uint64_t fields[] = {lineage.pid, role, hash_add_text(0, folder), lineage.parent_pid};
+    uint64_t fields[] = {lineage.pid, role, hash_of_settings(role, settings.folder),
+                         lineage.parent_pid};
     char buffer[256];
     struct fixed_text value = fixed_text_in(buffer, sizeof buffer);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {

@@ -2,14 +2,22 @@
  * time, while another allocates. */
 #include "hazard.h"
 
-int main(void)
+static int stop;
+
+static void *reopen(void *arg)
 {
-    static int stop;
     int first = open("/dev/null", O_RDONLY);
-    pthread_t t = start(churn_until, &stop);
     for (double until = now() + 1.2; now() < until;)
         CHECK(close(first) == 0 && open("/dev/null", O_RDONLY) == first);
     STORE(stop, 1);
+    return arg;
+}
+
+int main(void)
+{
+    /* The first thread allocates, because glibc opens a file when it trims another's heap. */
+    pthread_t t = start(reopen, NULL);
+    churn_until(&stop);
     join(t);
     return ok();
 }

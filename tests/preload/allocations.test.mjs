@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { join } from 'node:path';
-import { MIB, assertNear, compile, folded, heapprof, heapprofJson, library, mustRun, record, root, selfOf } from '../support/harness.mjs';
+import { MIB, assertNear, compile, folded, heapprof, heapprofJson, library, mustRun, record, root, run, scratch, selfOf } from '../support/harness.mjs';
 
 const scenes = compile('tests/programs/scenes.c');
 const EXACT = { env: { HEAPPROF_INTERVAL: '1' } };
@@ -132,8 +132,10 @@ for (const [name, file] of [
       });
       assert.match(heapprof(['info', recording]).stdout, new RegExp(name));
       assert.equal(record([newReplaced], { env }).stdout, 'ok\n');
-      // mimalloc is built as C, and aborts instead of throwing, with or without us.
-      if (name !== 'mimalloc') assert.equal(record([newHandler], { env }).stdout, 'ok\n');
+      // Not every allocator passes this one, so the outcome must only be the same as without us.
+      const outcome = ({ status, signal, stdout }) => ({ status, signal, stdout });
+      const cwd = scratch();
+      assert.deepEqual(outcome(record([newHandler], { cwd, env })), outcome(run([newHandler], { cwd, env: { LD_PRELOAD: file } })));
     }
   });
 }

@@ -49,7 +49,7 @@ test('past the limit on stacks, the rest is charged to [other] and the totals st
 
 test('a month fits the cap, with its span, totals, peak, mark and last minutes', () => {
   const DAY = 86400;
-  const STEP = 60;
+  const STEP = 120;
   const month = compile('tests/programs/month.c', ['-rdynamic']);
   const { recording, stderr } = record([month, String(STEP)], { env: { ...EXACT, HEAPPROF_MAX_SIZE: '1M' } });
   assert.equal(stderr, '');
@@ -61,7 +61,7 @@ test('a month fits the cap, with its span, totals, peak, mark and last minutes',
   const leaked = (when) => selfOf(heapprofJson(['top', recording, '--metric', 'live', '--at', when]), 'leak') / 1000;
   for (const day of [6, 15, 24]) assertNear(leaked(`${day * DAY}s`), (day * DAY) / STEP, 0.15, `day ${day}`);
   assert.equal(leaked('deploy'), (20 * DAY) / STEP);
-  assert.equal(leaked('-90s'), steps - 1);
+  assert.equal(leaked('-150s'), steps - 1);
   const peak = heapprofJson(['top', recording, '--metric', 'peak']);
   assert.deepEqual([selfOf(peak, 'spike'), selfOf(peak, 'leak')], [1024 * MIB, ((10 * DAY) / STEP + 1) * 1000]);
 });

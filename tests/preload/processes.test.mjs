@@ -118,6 +118,11 @@ test('a bad value gets one line that names it, and the program and its children 
   }
 });
 
+test('a descendant that is given a good value instead is recorded', () => {
+  const { folder } = record(['sh', '-c', 'HEAPPROF_INTERVAL=4K /bin/true; :'], { env: { HEAPPROF_INTERVAL: 'fast' } });
+  assert.deepEqual(programsIn(folder), ['true']);
+});
+
 test('complaining into a closed pipe does not kill the host', () => {
   const script = `pipe(R, W); close R; open STDERR, ">&W"; $ENV{LD_PRELOAD} = "${library}"; exec "true"`;
   assert.equal(run(['perl', '-e', script], { env: { HEAPPROF_INTERVAL: 'fast' } }).status, 0);

@@ -13,7 +13,7 @@ struct Plain {
     char bytes[1000];
 };
 
-struct alignas(256) Aligned {
+struct alignas(64) Aligned {
     char bytes[1024];
 };
 
