@@ -90,3 +90,10 @@ void table_release(struct table *table, size_t size)
     pages_release(table->entries, table->capacity * size);
     *table = (struct table){0};
 }
+
+void table_clear(struct table *table, size_t size)
+{
+    if (table->count > 0)
+        memset(table->entries, 0, table->capacity * size);
+    table->count = 0;
+}

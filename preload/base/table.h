@@ -25,6 +25,9 @@ void table_remove(struct table *table, size_t size, void *entry);
 /* For walking: the entry in a place below `capacity`, or NULL if the place is empty. */
 void *table_at(const struct table *table, size_t size, size_t place);
 
+/* Empties it and keeps its room. */
+void table_clear(struct table *table, size_t size);
+
 void table_release(struct table *table, size_t size);
 
 #endif
