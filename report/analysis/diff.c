@@ -2,6 +2,7 @@
 
 #include "report/analysis/blame.h"
 #include "report/analysis/statistics.h"
+#include "report/base/text.h"
 
 #include <math.h>
 
@@ -24,7 +25,6 @@ struct function_sides {
 
 struct comparison {
     struct diff *diff;
-    bool same_run;
     double intervals[2];
     double z;
     struct map names, keys; /* functions by text, and paths by their functions */
@@ -68,7 +68,7 @@ static double noise_of(const struct comparison *comparison, const struct sides *
 
 static double variance_of(const struct comparison *comparison, const struct sides *sides)
 {
-    if (comparison->same_run)
+    if (comparison->diff->same_run)
         return change_variance(sides->before.variance, sides->after.variance, sides->died);
     /* A side that sampled little or nothing here has too low a variance of its own, so also take
      * the one that both would have if nothing had changed. */
@@ -117,15 +117,27 @@ static void add_deaths(const struct comparison *comparison, const struct view *v
     }
 }
 
+/* Anonymous functions are told apart by their file, and within one run by their line too. */
+static char *key_of(const struct comparison *comparison, const struct view *view,
+                    const struct name *name)
+{
+    if (name->function == NONE || strcmp(name->text, "(anonymous)") != 0)
+        return xstrdup(name->text);
+    const struct function *function = &view->profile->functions.items[name->function];
+    return xasprintf("%s %s:%u", name->text, file_name_of(function->file),
+                     comparison->diff->same_run ? function->line : 0);
+}
+
 static void merge_paths(struct comparison *comparison, const struct view *view,
                         const struct sides *paths)
 {
     uint32_t *names = xcalloc(view->names.count, sizeof *names);
     for (size_t i = 0; i < view->names.count; i++) {
-        const char *text = view->names.items[i].text;
-        names[i] = map_intern(&comparison->names, text, strlen(text), NULL);
+        char *key = key_of(comparison, view, &view->names.items[i]);
+        names[i] = map_intern(&comparison->names, key, strlen(key), NULL);
         if (names[i] >= comparison->texts.count)
-            array_push(&comparison->texts, text);
+            array_push(&comparison->texts, view->names.items[i].text);
+        free(key);
     }
     ARRAY(uint32_t) key = {0};
     for (uint32_t i = 0; i < view->paths.count; i++) {
@@ -165,7 +177,8 @@ static void add_side(struct comparison *comparison, bool newer)
         paths[i].bytes = totals[i].allocated.bytes;
         paths[i].objects = totals[i].allocated.objects;
     }
-    if (comparison->same_run && !is_cumulative(diff->metric) && (newer || view != diff->newer))
+    if (comparison->diff->same_run && !is_cumulative(diff->metric) &&
+        (newer || view != diff->newer))
         add_deaths(comparison, view, newer ? 1 : -1, paths);
     merge_paths(comparison, view, paths);
     free(paths);
@@ -293,7 +306,8 @@ static void judge_paths(const struct comparison *comparison, const struct functi
 
 static void compare(struct diff *diff, bool same_run)
 {
-    struct comparison comparison = {.diff = diff, .same_run = same_run};
+    struct comparison comparison = {.diff = diff};
+    diff->same_run = same_run;
     add_side(&comparison, true);
     add_side(&comparison, false);
     struct function_sides *functions = sum_functions(&comparison);

@@ -27,6 +27,7 @@ struct path_change {
 struct diff {
     enum metric metric;
     const struct view *older, *newer; /* the same for two moments of one run */
+    bool same_run;                    /* so that blocks alive at both ends add no variance */
     double from, to;                  /* the moments, each in its own view's time */
     double before, after;             /* in all */
     double total, total_error;        /* the change in all, if significant; else 0 */

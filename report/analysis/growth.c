@@ -19,6 +19,9 @@ static const double SHORTEST_STALL = 0.12, LONGEST_PAUSE = 0.4;
 /* Growth has slowed when its pace is below this share of what it was. */
 static const double SLOWED = 0.5;
 
+/* Traffic that falls below this share excuses no further slowing. */
+static const double QUIETEST = 0.2;
+
 /* An eighth of a run that rises this many times more than any other holds a one-off load. */
 static const double ONE_OFF = 3.5;
 
@@ -72,8 +75,22 @@ static double lump_size(struct stretch stretch)
     return (squares - largest) / rise_of(stretch);
 }
 
+/* How much `late` should grow for each byte that `early` did. A leak follows the traffic, so less
+ * is expected of it when the process as a whole did less. */
+static double expected_ratio(const struct run *run, struct stretch early, struct stretch late)
+{
+    const double *time = early.curve->time;
+    double ratio = length_of(late) / length_of(early);
+    double before = run_work(run, time[early.first], time[early.last]);
+    double after = run_work(run, time[late.first], time[late.last]);
+    if (before < fmax(2 * rise_of(early), 100 * run->interval))
+        return ratio;
+    return fmin(ratio, fmax(after / before, QUIETEST * ratio));
+}
+
 /* Whether the last part of a stretch, if longer than `pause`, is clearly slower than the rest. */
-static bool slows_down(struct stretch stretch, double pause, double lump, struct tail tail)
+static bool slows_down(const struct run *run, struct stretch stretch, double pause, double lump,
+                       struct tail tail)
 {
     static const double SPLITS[] = {0.5, 0.35, 0.65, 0.8};
     for (size_t i = 0; i < COUNT_OF(SPLITS); i++) {
@@ -82,7 +99,7 @@ static bool slows_down(struct stretch stretch, double pause, double lump, struct
         struct stretch late = part_of(stretch, split, stretch.last);
         if (length_of(early) <= 0 || length_of(late) <= pause)
             continue;
-        double ratio = length_of(late) / length_of(early), expected = ratio * rise_of(early);
+        double ratio = expected_ratio(run, early, late), expected = ratio * rise_of(early);
         if (rise_of(late) >= SLOWED * expected)
             continue;
         /* The burden of proof is on the leak right after a faster rise, and where old blocks are
@@ -242,7 +259,8 @@ bool grows_steadily(const struct curve *curve, size_t first, size_t end,
 
     double rest = longest_rest(&rhythm, criteria->end - criteria->start);
     double lump = fmax(lump_size(stretch), variance_of(stretch) / rise);
-    if (curve->time[stretch.last] - rhythm.last > rest || slows_down(stretch, rest, lump, tail))
+    if (curve->time[stretch.last] - rhythm.last > rest ||
+        slows_down(criteria->run, stretch, rest, lump, tail))
         return false;
 
     stretch.first = onset_of(stretch, &rhythm, rest, lump);
@@ -319,7 +337,7 @@ bool grows_on_the_whole(const struct curve *curve, bool may_be_uneven,
     if (rise.value * rise.value < criteria->z * criteria->z * rise.variance + t * t * wander)
         return false;
     if (!is_spread(all, curve->count > 6 ? 2 : 1) || !keeps_pace(all, rise.value) ||
-        slows_down(all, 0, 0, tail))
+        slows_down(criteria->run, all, 0, 0, tail))
         return false;
     *growth = growth_of(curve->time[0], curve->time[all.last], rise.value, rise.variance + wander);
     return true;

@@ -6,6 +6,7 @@
 #include "report/analysis/curve.h"
 
 struct criteria {
+    const struct run *run;
     double z;             /* the deviations by which growth must stand out of the sampling noise */
     double least_growth;  /* in bytes; less is not worth a report */
     double shortest_span; /* in seconds; less is a one-off */

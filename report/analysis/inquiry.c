@@ -4,6 +4,12 @@
 
 #include <math.h>
 
+double roughly(double value)
+{
+    double unit = value > 1000 ? pow(10, floor(log10(value)) - 2) : 1;
+    return round(value / unit) * unit;
+}
+
 bool next_change(struct cursor *cursor)
 {
     const struct process *process =

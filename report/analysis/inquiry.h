@@ -12,8 +12,12 @@
 #define BYTES(value) (format_bytes(value).text)
 #define RATE(value) (format_rate(value).text)
 #define COUNT(value) (format_count(value).text)
+#define ABOUT(count) COUNT(roughly(count))
 #define DURATION(value) (format_duration(value).text)
 #define PERCENT(part, whole) (format_percent(part, whole).text)
+
+/* To three significant digits. */
+double roughly(double value);
 
 /* All up to the view's selected time. */
 enum figure {

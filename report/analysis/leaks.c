@@ -23,10 +23,10 @@ static const char *objection_to(const struct view *view, const struct run_member
     const struct process *process = &view->profile->processes.items[first];
     if (process->state == PROCESS_SNAPSHOT)
         return members->processes.count < FEWEST_SNAPSHOTS
-                   ? "the series is too short to judge: it takes at least 3 snapshots of one run"
+                   ? "the series is too short to judge; it takes at least 3 snapshots of one run"
                    : NULL;
     return fmin(process->duration, view->at - view_process_offset(view, first)) < SHORTEST_RUN
-               ? "the run is too short to judge: it takes at least 1 s"
+               ? "the run is too short to judge; it takes at least 1 s"
                : NULL;
 }
 
@@ -50,6 +50,7 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
     double tries = (double)(search->site_count + 1) * (double)search->run_count;
     struct leak leak = {
         .function = step_name(search->view, step),
+        .name = step->name,
         .file = place.file,
         .line = place.line,
         .path = verdict->path,
@@ -109,7 +110,7 @@ static void add_leak(struct leaks *leaks, struct leak leak, bool suppressed, boo
 {
     __typeof__(leaks->found) *list = suppressed ? &leaks->suppressed : &leaks->found;
     array_each(known, list) {
-        if (known->function == leak.function && known->heap == leak.heap) {
+        if (known->name == leak.name && known->heap == leak.heap) {
             join(known, leak, same_run);
             return;
         }

@@ -9,6 +9,7 @@ enum { TREND_POINTS = 32 };
 
 struct leak {
     const char *function; /* the innermost one that the user can change */
+    uint32_t name;        /* its index in view.names */
     const char *file;     /* of its call; "" if unknown */
     uint32_t line;
     uint32_t path;      /* of the view: the call path that grew most */

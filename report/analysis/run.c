@@ -245,6 +245,33 @@ static void find_phases(struct reader *reader)
     run->exit_from = run->over ? run->start + exit_share * length : INFINITY;
 }
 
+static void sum_work(struct run *run)
+{
+    run->freed = xcalloc(run->times.count, sizeof *run->freed);
+    array_each(event, &run->events)
+        run->freed[event->step] += event->bucket == NONE ? 0 : event->bytes;
+    for (size_t step = 1; step < run->times.count; step++)
+        run->freed[step] += run->freed[step - 1];
+}
+
+static double freed_by(const struct run *run, double time)
+{
+    size_t low = 0, high = run->times.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (run->times.items[middle] <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 ? run->freed[low - 1] : 0;
+}
+
+double run_work(const struct run *run, double from, double to)
+{
+    return freed_by(run, to) - freed_by(run, from);
+}
+
 void run_read(const struct view *view, const struct run_members *members, struct run *run)
 {
     *run = (struct run){.process = *array_last(&members->processes)};
@@ -261,6 +288,7 @@ void run_read(const struct view *view, const struct run_members *members, struct
     array_each(track, &run->tracks)
         find_held(run, track);
     find_phases(&reader);
+    sum_work(run);
     map_free(&reader.tracks);
     array_free(&reader.events);
 }
@@ -268,6 +296,7 @@ void run_read(const struct view *view, const struct run_members *members, struct
 void run_free(struct run *run)
 {
     array_free(&run->times);
+    free(run->freed);
     array_free(&run->tracks);
     array_free(&run->events);
 }

@@ -30,6 +30,7 @@ struct run {
     double interval;
     double peak; /* of all its live bytes */
     ARRAY(double) times;
+    double *freed; /* by all paths, up to each of the times */
     ARRAY(struct track) tracks;
     ARRAY(struct event) events;
 };
@@ -50,6 +51,9 @@ void run_list_free(struct run_list *list);
 /* Reads up to the view's selected time. */
 void run_read(const struct view *view, const struct run_members *members, struct run *run);
 void run_free(struct run *run);
+
+/* The bytes freed between two times: a measure of the work done, whatever leaks. */
+double run_work(const struct run *run, double from, double to);
 
 /* A set of tracks: a place in the program that may leak. */
 struct site {

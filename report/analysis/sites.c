@@ -306,6 +306,7 @@ static void set_criteria(struct search *search, struct site all)
     const struct run *run = search->run;
     double length = run->busy_until - run->start;
     search->criteria = (struct criteria){
+        .run = run,
         .least_growth = fmin(fmax(LEAST_SHARE * run->peak, LEAST_BYTES), ALWAYS_ENOUGH),
         .shortest_span = fmax(fmin(0.15 * length, 60), 0.05 * length),
         .start = run->start,

@@ -2,6 +2,10 @@
 
 #include "report/base/terminal.h"
 
+#include <math.h>
+
+enum { SMALL_HEAP = 8 << 20 };
+
 static bool all_have_live(const struct profile *profile)
 {
     array_each(process, &profile->processes)
@@ -51,6 +55,22 @@ static bool compare_moments(struct comparison *comparison, const struct invocati
     return true;
 }
 
+/* A program that frees everything on its way out ends empty, however much it needed. */
+static void warn_of_clean_up(const struct view *view, double at_end)
+{
+    array_each(index, &view->processes)
+        if (view->profile->processes.items[*index].state != PROCESS_ENDED)
+            return;
+    struct totals *totals = view_totals(view, NONE, -INFINITY, view_peak_time(view));
+    double peak = 0;
+    for (size_t i = 0; i < view->paths.count; i++)
+        peak += totals_estimate(&totals[i], METRIC_LIVE).value;
+    free(totals);
+    if (peak > SMALL_HEAP && at_end < peak / 10)
+        print_warning("the run had freed nearly everything by its end, which is what is compared",
+                      "To compare what it held while it ran, add --metric peak or --at 90%.");
+}
+
 bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
                      struct error *error)
 {
@@ -72,11 +92,13 @@ bool comparison_open(struct comparison *comparison, const struct invocation *inv
     }
     if (!open_side(comparison, invocation, 1, error))
         return false;
-    if (one_input)
-        return compare_moments(comparison, invocation, error);
-    if (!open_side(comparison, invocation, 0, error))
+    if (one_input ? !compare_moments(comparison, invocation, error)
+                  : !open_side(comparison, invocation, 0, error))
         return false;
-    diff_views(&comparison->views[0], &comparison->views[1], &comparison->diff);
+    if (!one_input)
+        diff_views(&comparison->views[0], &comparison->views[1], &comparison->diff);
+    if (invocation->selection.metric == METRIC_DEFAULT && !comparison->when[1])
+        warn_of_clean_up(&comparison->views[1], comparison->diff.after);
     return true;
 }
 
@@ -96,7 +118,7 @@ int status_for_growth(double growth, double limit, enum unit unit)
     char *message = xasprintf("growth of %s is above the limit of %s",
                               format_figure(growth, unit).text, format_figure(limit, unit).text);
     fflush(stdout);
-    print_error(message, NULL);
+    print_failure(message, NULL);
     free(message);
     return STATUS_LIMIT_PASSED;
 }

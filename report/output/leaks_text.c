@@ -36,7 +36,7 @@ static void print_stack(FILE *out, const struct view *view, const struct leak *l
         print_labelled(out, "path", "%s", text);
     free(text);
     if (leak->step + 1 < path->depth) {
-        text = path_text(names + leak->step + 1, path->depth - leak->step - 1);
+        text = path_text(names + leak->step + 1, 1);
         print_labelled(out, "through", "%s", text);
         free(text);
     }

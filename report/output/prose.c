@@ -1,6 +1,6 @@
 #include "report/output/prose.h"
 
-#include "report/base/memory.h"
+#include "report/analysis/blame.h"
 #include "report/base/text.h"
 
 #include <stdarg.h>
@@ -47,17 +47,13 @@ void print_styled(FILE *out, enum style kind, const char *text)
     fputs(style(out, STYLE_PLAIN), out);
 }
 
-/* The C library's start-up is on every path, and tells nothing. */
+/* What comes before a program's or a thread's entry is on every path, and tells nothing. */
 static size_t first_own_name(const char *const *names, size_t depth)
 {
-    static const char *const STARTS[] = {"_start", "__libc_start", "clone", "__clone",
-                                         "start_thread"};
     size_t first = 0;
-    for (size_t i = 0; i < COUNT_OF(STARTS) && first + 1 < depth;) {
-        bool skip = starts_with(names[first], STARTS[i]);
-        first += skip;
-        i = skip ? 0 : i + 1;
-    }
+    for (size_t i = 0; i < depth; i++)
+        if (is_entry_point(names[i]))
+            first = i;
     return first;
 }
 

@@ -11,7 +11,7 @@
 enum { RUNS_IN_TEST = 12 };
 
 struct score {
-    int leaky, hits, near_rate;
+    int leaky, hits;
     int healthy, false_alarms;
 };
 
@@ -36,7 +36,6 @@ static void score_run(const struct shape *shape, uint64_t seed, struct score *sc
     bool alone = leaks.found.count == 1 && strcmp(leaks.found.items[0].function, SUSPECT) == 0;
     score->leaky += shape->leaks;
     score->hits += shape->leaks && alone;
-    score->near_rate += shape->leaks && alone && fabs(leaks.total_growth / bytes - 1) < 0.3;
     score->healthy += !shape->leaks;
     score->false_alarms += !shape->leaks && leaks.found.count > 0;
     leaks_free(&leaks);
@@ -52,8 +51,7 @@ static struct score score_shapes(int runs, int first_seed, bool print)
         for (int seed = first_seed; seed < first_seed + runs; seed++)
             score_run(shape, seed, &all);
         if (print && shape->leaks)
-            printf("%-24s %4d of %d found, %d with the growth within 30%%\n", shape->name,
-                   all.hits - before.hits, runs, all.near_rate - before.near_rate);
+            printf("%-24s %4d of %d found\n", shape->name, all.hits - before.hits, runs);
         else if (print)
             printf("%-24s %4d of %d false alarms\n", shape->name,
                    all.false_alarms - before.false_alarms, runs);

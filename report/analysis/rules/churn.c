@@ -39,13 +39,13 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
     finding->fix = xstrdup("Allocate once, outside the loop, and reuse the buffer. Small "
                            "temporaries can live on the stack, or in an arena for each request.");
     finding_add_evidence(finding, "About %s blocks were freed within " SHORT_LIFE ".",
-                         COUNT(blocks));
+                         ABOUT(blocks));
     finding_add_evidence(finding, "They are %s of all bytes allocated, and %s of all blocks.",
                          PERCENT(bytes, inquiry->totals[FIGURE_ALLOCATED]),
                          PERCENT(blocks, inquiry->totals[FIGURE_BLOCKS]));
     if (inquiry->seconds > 0)
         finding_add_evidence(finding, "That is %s, or %s calls a second.",
-                             RATE(bytes / inquiry->seconds), COUNT(blocks / inquiry->seconds));
+                             RATE(bytes / inquiry->seconds), ABOUT(blocks / inquiry->seconds));
 }
 
 void find_churn(struct inquiry *inquiry)
@@ -85,7 +85,7 @@ void find_regrowth(struct inquiry *inquiry)
         finding->fix = xstrdup("Keep a capacity beside the length and double it when it is full, "
                                "or reserve the final size at the start.");
         finding_add_evidence(finding, "About %s calls passed %s through realloc.",
-                             COUNT(figures[FIGURE_REALLOCATIONS]), BYTES(regrown));
+                             ABOUT(figures[FIGURE_REALLOCATIONS]), BYTES(regrown));
         finding_add_evidence(finding, "The buffer's mean size was %s.",
                              BYTES(regrown / figures[FIGURE_REALLOCATIONS]));
     }

@@ -41,7 +41,7 @@ static char *callers_of(const struct finding *finding)
 static void add_block_size(struct finding *finding, double bytes, double blocks)
 {
     if (blocks >= 0.5)
-        finding_add_evidence(finding, "That is about %s block%s of %s on average.", COUNT(blocks),
+        finding_add_evidence(finding, "That is about %s block%s of %s on average.", ABOUT(blocks),
                              blocks < 1.5 ? "" : "s", BYTES(bytes / blocks));
 }
 

@@ -1,0 +1,197 @@
+/* Small programs with one habit each, good or bad, for `leaks` and `explain`.
+ * Usage: habits NAME [ARGUMENT] */
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define SITE __attribute__((noinline)) static void
+#define MIB (1024L * 1024)
+
+enum { ROUNDS = 300, ROUND_MS = 5, BLOCK = 16384, BLOCKS = 20000 };
+
+static void *volatile sink;
+static void *blocks[BLOCKS];
+
+static long now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void pause_ms(long ms)
+{
+    nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000}, NULL);
+}
+
+/* Keeps to the clock, so that a curve has the same shape on a busy machine. */
+static void await_round(int round)
+{
+    static long start;
+    start = round == 0 ? now_ms() : start;
+    long ahead = start + (round + 1L) * ROUND_MS - now_ms();
+    if (ahead > 0)
+        pause_ms(ahead);
+}
+
+__attribute__((noinline)) static void *xmalloc(size_t size)
+{
+    void *block = malloc(size);
+    if (!block)
+        abort();
+    return block;
+}
+
+SITE answer(void)
+{
+    free(sink = xmalloc(2000));
+}
+
+SITE load(long mib)
+{
+    for (long i = 0; i < mib * MIB / BLOCK; i++)
+        sink = xmalloc(BLOCK);
+}
+
+/* 256 KiB a round, and 75 MiB in all. */
+SITE remember(int round)
+{
+    for (int i = 0; i < 16; i++)
+        blocks[round * 16 + i] = xmalloc(BLOCK);
+}
+
+static void healthy(long mib)
+{
+    load(mib);
+    for (int round = 0; round < ROUNDS; round++) {
+        answer();
+        await_round(round);
+    }
+}
+
+static void tidy_at_exit(long unused)
+{
+    (void)unused;
+    for (int round = 0; round < ROUNDS; round++) {
+        remember(round);
+        answer();
+        await_round(round);
+    }
+    for (int i = 0; i < BLOCKS; i++)
+        free(blocks[i]);
+}
+
+/* Says a line after every ROUNDS rounds, and runs until it is killed. */
+static void endless(long unused)
+{
+    (void)unused;
+    for (int round = 0;; round++) {
+        remember(0);
+        await_round(round);
+        if (round % ROUNDS == ROUNDS - 1 && (puts("grown") < 0 || fflush(stdout) != 0))
+            return;
+    }
+}
+
+/* However long the load takes, it is the smaller part of the run. */
+static void holder(long mib)
+{
+    long start = now_ms();
+    load(mib);
+    pause_ms(2 * (now_ms() - start));
+}
+
+SITE temporaries(long millions)
+{
+    for (long i = 0; i < millions * 1000000; i++)
+        free(sink = malloc(200));
+}
+
+SITE append(long kib)
+{
+    for (long size = 64; size <= kib * 1024; size += 64)
+        sink = realloc(sink, size);
+}
+
+SITE sort_everything(long mib)
+{
+    for (long i = 0; i < mib * MIB / BLOCK; i++)
+        blocks[i] = malloc(BLOCK);
+    for (long i = 0; i < mib * MIB / BLOCK; i++)
+        free(blocks[i]);
+}
+
+static void spike(long mib)
+{
+    long start = now_ms();
+    load(8);
+    sort_everything(mib);
+    pause_ms(300 + 3 * (now_ms() - start));
+    load(1);
+}
+
+/* Frees all but each fiftieth block, and stays for a reading of the resident memory. */
+SITE sieve(long count)
+{
+    void **own = calloc(count, sizeof *own);
+    for (long i = 0; i < count; i++)
+        own[i] = memset(xmalloc(BLOCK), 1, BLOCK);
+    for (long i = 0; i < count; i++)
+        if (i % 50 != 49)
+            free(own[i]);
+    free(own);
+}
+
+static void linger(void)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        free(sink = malloc(MIB / 16));
+        await_round(round);
+    }
+}
+
+static void fragment(long count)
+{
+    sieve(count);
+    linger();
+}
+
+static pthread_barrier_t all_done;
+
+static void *work(void *unused)
+{
+    sieve(500);
+    pthread_barrier_wait(&all_done);
+    return unused;
+}
+
+static void arenas(long count)
+{
+    pthread_t thread;
+    mallopt(M_ARENA_MAX, 64);
+    pthread_barrier_init(&all_done, NULL, count + 1);
+    for (long i = 0; i < count; i++)
+        pthread_create(&thread, NULL, work, NULL);
+    pthread_barrier_wait(&all_done);
+    linger();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(long argument);
+    } HABITS[] = {{"healthy", healthy}, {"tidy-at-exit", tidy_at_exit}, {"endless", endless},
+                  {"holder", holder},   {"churn", temporaries},         {"append", append},
+                  {"spike", spike},     {"fragment", fragment},         {"arenas", arenas}};
+    for (size_t i = 0; argc > 1 && i < sizeof HABITS / sizeof *HABITS; i++) {
+        if (strcmp(argv[1], HABITS[i].name) == 0) {
+            HABITS[i].run(argc > 2 ? atol(argv[2]) : 0);
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,237 @@
+/* The rules that need a machine in trouble, a fleet or a runtime, on recordings built in memory. */
+#include "report/analysis/findings.h"
+#include "report/analysis/signals.h"
+#include "tests/support/simulator.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { SECONDS = 20 };
+
+static struct simulation simulation;
+static struct profile profile;
+static struct findings findings;
+
+static int set_up(void **state)
+{
+    (void)state;
+    simulation = (struct simulation){.random = 1, .seconds = SECONDS, .interval = 512 * KIB};
+    profile = (struct profile){0};
+    findings = (struct findings){0};
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    findings_free(&findings);
+    profile_free(&profile);
+    return 0;
+}
+
+/* With a reading for each second, which holds nothing yet. */
+static struct process *add_process(const char *path, double held)
+{
+    add_ramp(add_site(&simulation, path, 256 * KIB), 0, 0.02, held);
+    struct process *process = simulate(&simulation, &profile);
+    for (uint64_t second = 0; second <= SECONDS; second++)
+        array_push(&process->vitals, (struct vitals){.time_us = second * 1000000});
+    return process;
+}
+
+static void set_vital(struct process *process, enum vital vital, double first, double each_second)
+{
+    for (size_t i = 0; i < process->vitals.count; i++)
+        vitals_set(&process->vitals.items[i], vital, first + each_second * (double)i);
+}
+
+static struct process *add_rank(int rank, double held)
+{
+    static const char *const NUMBERS[] = {"0", "1", "2", "3"};
+    struct process *process = add_process("main;halo_exchange", held);
+    array_push(&process->tags, (struct pair){"rank", NUMBERS[rank]});
+    array_push(&process->tags, (struct pair){"host", rank < 2 ? "node-a" : "node-b"});
+    return process;
+}
+
+static void explain(void)
+{
+    struct view view;
+    struct error error;
+    struct leaks leaks;
+    assert_true(view_open(&view, &profile, &(struct selection){0}, &error));
+    leaks_find(&view, NULL, &leaks);
+    explain_view(&view, &leaks, &findings);
+    leaks_free(&leaks);
+    view_close(&view);
+}
+
+static const struct finding *finding_of(const char *rule)
+{
+    array_each(finding, &findings.list)
+        if (strcmp(finding->rule, rule) == 0)
+            return finding;
+    return NULL;
+}
+
+static void assert_finding(const char *rule, const char *function, const char *words)
+{
+    const struct finding *finding = finding_of(rule);
+    assert_non_null(finding);
+    assert_string_equal(finding->function, function);
+    bool said = strstr(finding->bottleneck, words) || strstr(finding->cause, words);
+    array_each(evidence, &finding->evidence)
+        said |= strstr(*evidence, words) != NULL;
+    if (!said)
+        fail_msg("'%s' is not in: %s %s", words, finding->bottleneck, finding->cause);
+}
+
+static void names_the_rank_that_holds_four_times_the_median(void **state)
+{
+    (void)state;
+    simulation.interval = 1;
+    for (int rank = 0; rank < 4; rank++)
+        add_rank(rank, rank == 3 ? 40 * MIB : 10 * MIB);
+    explain();
+    assert_finding("odd-one-out", "halo_exchange",
+                   "rank 3 on node-b holds 4.0 times the median, in halo_exchange");
+    assert_int_equal(findings.list.items[0].process, 3);
+}
+
+static void a_driver_is_not_compared_with_its_executors(void **state)
+{
+    (void)state;
+    for (int rank = 0; rank < 4; rank++) {
+        struct process *process = add_rank(rank, rank == 0 ? 200 * MIB : 10 * MIB);
+        array_push(&process->tags, (struct pair){"role", rank == 0 ? "driver" : "executor"});
+    }
+    explain();
+    assert_null(finding_of("odd-one-out"));
+}
+
+static void names_the_rank_that_swaps_and_the_one_that_waits_on_its_disk(void **state)
+{
+    (void)state;
+    for (int rank = 0; rank < 4; rank++) {
+        struct process *process = add_rank(rank, 10 * MIB);
+        set_vital(process, VITAL_RESIDENT, 100 * MIB, 0);
+        set_vital(process, VITAL_SWAPPED, rank == 1 ? 80 * MIB : 0, 0);
+        set_vital(process, VITAL_HOST_CPU_TIME, 0, 2e6);
+        /* Rank 3 shares rank 2's slow disk, and does not use it. */
+        set_vital(process, VITAL_HOST_IO_WAIT, 0, rank >= 2 ? 8e5 : 0);
+        set_vital(process, VITAL_WRITTEN_BYTES, 0, rank == 3 ? 0 : 5 * MIB);
+    }
+    explain();
+    assert_finding("swapping", "halo_exchange", "rank 1 on node-a is the only one of 4");
+    assert_finding("disk-wait", "", "rank 2 on node-b is the only one of 4");
+    assert_finding("disk-wait", "", "I/O wait was 40.0%");
+}
+
+static void gives_the_time_until_a_leak_meets_the_container_s_limit(void **state)
+{
+    (void)state;
+    simulation.interval = 1;
+    add_ramp(add_site(&simulation, "main;keep", 64 * KIB), 0, 1, SECONDS * 10 * MIB);
+    struct process *process = add_process("main;load", MIB);
+    set_vital(process, VITAL_RESIDENT, 0, 10 * MIB);
+    set_vital(process, VITAL_CGROUP_LIMIT, 500 * MIB, 0);
+    set_vital(process, VITAL_HOST_AVAILABLE, 9000 * MIB, 0);
+    explain();
+    assert_finding("leak", "keep", "the container's memory limit, 500 MiB, in 30");
+}
+
+static void says_when_a_process_died_at_its_limit(void **state)
+{
+    (void)state;
+    struct process *process = add_process("main;load", 50 * MIB);
+    process->ending.kind = ENDING_NONE;
+    set_vital(process, VITAL_RESIDENT, 60 * MIB, 0);
+    set_vital(process, VITAL_CGROUP_LIMIT, 64 * MIB, 0);
+    explain();
+    assert_finding("limit", "load", "probably ran out of memory");
+}
+
+static void charges_collection_time_to_what_was_allocated_meanwhile(void **state)
+{
+    (void)state;
+    static const char *const PATHS[] = {"App.main;App.early;java.util.Arrays.copyOf",
+                                        "App.main;App.late;java.util.Arrays.copyOf"};
+    for (int half = 0; half < 2; half++) {
+        struct simulated_site *site = add_site(&simulation, PATHS[half], MIB);
+        site->heap = HEAP_JAVA;
+        for (int step = half * STEPS / 2; step < (half + 1) * STEPS / 2; step += 2)
+            site->level[step] = half ? 2 * MIB : 6 * MIB;
+    }
+    struct process *process = add_process("main;load", MIB);
+    for (int second = 0; second <= SECONDS; second++)
+        vitals_set(&process->vitals.items[second], VITAL_GC_TIME, fmax(0, second - 10) * 5e5);
+    explain();
+    assert_finding("garbage-collection", "App.late", "takes 25.0% of the time");
+}
+
+static void looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers(void **state)
+{
+    (void)state;
+    add_ramp(add_site(&simulation,
+                      "App.main;App.pack;java.util.zip.Deflater.<init>;deflateInit2_;zcalloc",
+                      64 * KIB),
+             0, 1, 100 * MIB);
+    add_process("App.main;App.stage;java.nio.ByteBuffer.allocateDirect;Unsafe_AllocateMemory0",
+                60 * MIB);
+    explain();
+    assert_finding("leak", "App.pack", "Deflaters");
+    assert_finding("direct-buffers", "App.stage", "direct buffers");
+}
+
+static void a_function_that_allocates_for_many_callers_is_a_wrapper(void **state)
+{
+    (void)state;
+    char paths[10][40];
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        snprintf(paths[i], sizeof paths[i], "main;user%zu;obtain", i);
+        add_ramp(add_site(&simulation, paths[i], 4 * KIB * (double)(i + 1)), 0, 0.02, 4 * MIB);
+    }
+    add_process("main;build_index;obtain", 300 * MIB);
+    explain();
+    assert_finding("hog", "build_index", "holds");
+}
+
+static void counters_become_rates_and_a_pause_stays_a_gap(void **state)
+{
+    (void)state;
+    struct process *process = add_process("main;load", MIB);
+    set_vital(process, VITAL_READ_BYTES, 5000, 1000);
+    set_vital(process, VITAL_DISK_REQUESTS, 0, 50);
+    set_vital(process, VITAL_DISK_WAIT, 0, 200000);
+    for (size_t i = 11; i <= SECONDS; i++)
+        process->vitals.items[i].time_us += 600000000;
+
+    struct signal_series series = signal_series(process, SIGNAL_DISK_READ);
+    assert_int_equal(series.points.count, SECONDS);
+    for (size_t i = 0; i < series.points.count; i++)
+        assert_true(i == 10 ? isnan(series.points.items[i].value)
+                            : series.points.items[i].value == 1000);
+    assert_float_equal(signal_at(process, SIGNAL_DISK_LATENCY, 5), 0.004, 1e-6);
+    assert_true(isnan(signal_at(process, SIGNAL_SWAP_IN, INFINITY)));
+    signal_series_free(&series);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(names_the_rank_that_holds_four_times_the_median),
+        TEST(a_driver_is_not_compared_with_its_executors),
+        TEST(names_the_rank_that_swaps_and_the_one_that_waits_on_its_disk),
+        TEST(gives_the_time_until_a_leak_meets_the_container_s_limit),
+        TEST(says_when_a_process_died_at_its_limit),
+        TEST(charges_collection_time_to_what_was_allocated_meanwhile),
+        TEST(looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers),
+        TEST(a_function_that_allocates_for_many_callers_is_a_wrapper),
+        TEST(counters_become_rates_and_a_pause_stays_a_gap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,278 @@
+/* What `leaks` and `diff` make of particular histories, built in memory. */
+#include "report/analysis/diff.h"
+#include "report/analysis/leaks.h"
+#include "report/analysis/statistics.h"
+#include "report/analysis/suppressions.h"
+#include "tests/support/simulator.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+struct fixture {
+    struct simulation simulation;
+    struct profile profile;
+    struct view view;
+    struct leaks leaks;
+};
+
+static struct fixture fixture_of(uint64_t seed)
+{
+    return (struct fixture){.simulation = {.random = seed, .seconds = 100, .interval = 512 * KIB}};
+}
+
+static void open_view(struct fixture *f)
+{
+    struct error error;
+    assert_true(
+        view_open(&f->view, &f->profile, &(struct selection){.metric = METRIC_LIVE}, &error));
+}
+
+static void judge(struct fixture *f)
+{
+    if (f->simulation.sites.count > 0)
+        simulate(&f->simulation, &f->profile);
+    open_view(f);
+    leaks_find(&f->view, NULL, &f->leaks);
+}
+
+static void finish(struct fixture *f)
+{
+    leaks_free(&f->leaks);
+    view_close(&f->view);
+    profile_free(&f->profile);
+}
+
+static const struct leak *only_leak(const struct fixture *f, const char *function)
+{
+    assert_int_equal(f->leaks.found.count, 1);
+    assert_string_equal(f->leaks.found.items[0].function, function);
+    return &f->leaks.found.items[0];
+}
+
+static void the_rate_s_interval_covers_the_truth_about_95_times_in_100(void **state)
+{
+    (void)state;
+    int covered = 0;
+    for (int seed = 0; seed < 100; seed++) {
+        struct fixture f = fixture_of(seed);
+        add_ramp(add_site(&f.simulation, "main;keep", 64 * KIB), 0, 1, 100 * MIB);
+        judge(&f);
+        const struct leak *leak = only_leak(&f, "keep");
+        covered += fabs(leak->bytes_per_second - MIB) <= leak->rate_error;
+        finish(&f);
+    }
+    assert_in_range(covered, 89, 99);
+}
+
+static void a_leak_of_the_stated_smallest_size_is_nearly_always_found(void **state)
+{
+    (void)state;
+    struct fixture empty = fixture_of(0);
+    add_ramp(add_site(&empty.simulation, "main;load", MIB), 0, 0.01, 100 * MIB);
+    judge(&empty);
+    int found = 0;
+    for (int seed = 0; seed < 100; seed++) {
+        struct fixture f = fixture_of(seed);
+        add_ramp(add_site(&f.simulation, "main;keep", 16 * KIB), 0, 1, empty.leaks.smallest_growth);
+        judge(&f);
+        found += f.leaks.found.count == 1;
+        finish(&f);
+    }
+    assert_in_range(found, 88, 100);
+    finish(&empty);
+}
+
+static void a_late_leak_has_the_rate_since_it_began(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    add_ramp(add_site(&f.simulation, "main;keep", MIB), 0.6, 1, 400 * MIB);
+    judge(&f);
+    assert_float_equal(only_leak(&f, "keep")->bytes_per_second, 10 * MIB, MIB);
+    assert_float_equal(only_leak(&f, "keep")->since, 60, 3);
+    finish(&f);
+}
+
+static void a_load_in_the_midst_of_a_leak_stays_out_of_its_rate(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    struct simulated_site *site = add_site(&f.simulation, "main;keep", MIB);
+    add_ramp(site, 0, 1, 200 * MIB);
+    add_ramp(site, 0.7, 0.72, 600 * MIB);
+    judge(&f);
+    assert_float_equal(only_leak(&f, "keep")->bytes_per_second, 2 * MIB, 0.4 * MIB);
+    finish(&f);
+}
+
+/* Three quarters of the growth come in the first half. */
+static size_t leaks_when_growth_slows(double late_traffic)
+{
+    struct fixture f = fixture_of(1);
+    struct simulated_site *site = add_site(&f.simulation, "main;keep", MIB);
+    for (int i = 0; i < STEPS; i++)
+        site->level[i] = -800 * MIB * expm1(-2.5 * i / STEPS);
+    site = add_site(&f.simulation, "main;answer", 4 * MIB);
+    for (int i = 0; i < STEPS; i += 2)
+        site->level[i] = 80 * MIB * pow(late_traffic, (double)i / STEPS);
+    judge(&f);
+    size_t count = f.leaks.found.count;
+    finish(&f);
+    return count;
+}
+
+static void growth_that_slows_is_a_leak_only_if_the_traffic_slows_with_it(void **state)
+{
+    (void)state;
+    assert_int_equal(leaks_when_growth_slows(1), 0);
+    assert_int_equal(leaks_when_growth_slows(exp(-2.5)), 1);
+}
+
+static void a_service_that_goes_idle_after_leaking_still_leaks(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    add_ramp(add_site(&f.simulation, "main;keep", 64 * KIB), 0, 1, 50 * MIB);
+    add_site(&f.simulation, "main;answer", 16 * KIB)->churn = 1000 * MIB;
+    struct process *process = simulate(&f.simulation, &f.profile);
+    process->state = PROCESS_RUNNING;
+    process->duration *= 1.5;
+    judge(&f);
+    only_leak(&f, "keep");
+    finish(&f);
+}
+
+static void a_leak_spread_over_many_functions_is_put_down_to_their_caller(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    char paths[40][40];
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        snprintf(paths[i], sizeof paths[i], "main;serve;build_order;make_part%zu", i);
+        add_ramp(add_site(&f.simulation, paths[i], 8 * KIB), 0, 1, MIB);
+    }
+    judge(&f);
+    only_leak(&f, "build_order");
+    finish(&f);
+}
+
+static void merged_processes_are_judged_one_by_one(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    for (int rank = 0; rank < 8; rank++) {
+        add_ramp(add_site(&f.simulation, "main;keep", MIB), 0, rank == 5 ? 1 : 0.02, 100 * MIB);
+        simulate(&f.simulation, &f.profile)->start += 10 * rank;
+    }
+    judge(&f);
+    assert_int_equal(only_leak(&f, "keep")->process, 5);
+    assert_int_equal(only_leak(&f, "keep")->process_count, 1);
+    finish(&f);
+}
+
+static void a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    struct simulated_site *site = add_site(&f.simulation, "main;keep", 64 * KIB);
+    add_ramp(site, 0, 0.1, 1024 * MIB);
+    add_ramp(site, 0.5, 1, 25 * MIB);
+    site->churn = 5000 * MIB;
+    judge(&f);
+    struct diff diff;
+    diff_moments(&f.view, 50, 100, &diff);
+    /* The two moments' own errors are 43 MiB each. */
+    assert_float_equal(diff.total, 25 * MIB, 8 * MIB);
+    assert_float_equal(diff.total_error, 7 * MIB, 2 * MIB);
+    diff_free(&diff);
+    finish(&f);
+}
+
+static void add_steady_service(struct fixture *f)
+{
+    static char paths[100][20];
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        snprintf(paths[i], sizeof paths[i], "main;site%zu", i);
+        struct simulated_site *site = add_site(&f->simulation, paths[i], 256 * KIB);
+        add_ramp(site, 0, 0.01, (double)(i + 1) * 256 * KIB);
+        site->turnover = 5;
+    }
+    judge(f);
+}
+
+static void runs_of_one_program_do_not_differ_even_at_different_intervals(void **state)
+{
+    (void)state;
+    size_t changes = 0;
+    for (int seed = 0; seed < 10; seed++) {
+        struct fixture older = fixture_of(seed), newer = fixture_of(seed + 100);
+        newer.simulation.interval = seed % 2 ? 512 * KIB : 4 * KIB;
+        add_steady_service(&older);
+        add_steady_service(&newer);
+        newer.profile.processes.items[0].pid++;
+        struct diff runs, moments;
+        diff_views(&older.view, &newer.view, &runs);
+        diff_moments(&older.view, 20, 90, &moments);
+        changes += runs.functions.count + moments.functions.count;
+        diff_free(&runs);
+        diff_free(&moments);
+        finish(&older);
+        finish(&newer);
+    }
+    assert_int_equal(changes, 0);
+}
+
+static void quantiles_agree_with_the_tables(void **state)
+{
+    (void)state;
+    assert_float_equal(normal_quantile(0.025), 1.960, 0.001);
+    assert_float_equal(normal_quantile(1e-6), 4.753, 0.001);
+    assert_float_equal(student_quantile(normal_quantile(0.001), 10), 4.144, 0.05);
+}
+
+static void patterns_match_anywhere_unless_they_are_anchored(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *pattern, *text;
+        bool matches;
+    } CASES[] = {
+        {"cache", "fill_cache_slot", true},
+        {"^cache", "fill_cache", false},
+        {"^fill", "fill_cache", true},
+        {"cache$", "cache_of_cache", true},
+        {"fill$", "fill_cache", false},
+        {"^fill$", "fill", true},
+        {"^fill$", "fill_fill", false},
+        {"f*c*e", "fill_cache", true},
+        {"cache*fill", "fill_cache", false},
+        {"^*cache", "fill_cache", true},
+        {"fill*$", "fill_cache", true},
+        {"f.ll", "fill", false},
+        {"*", "", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        if (pattern_matches(CASES[i].pattern, CASES[i].text) != CASES[i].matches)
+            fail_msg("%s against %s", CASES[i].pattern, CASES[i].text);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_rate_s_interval_covers_the_truth_about_95_times_in_100),
+        cmocka_unit_test(a_leak_of_the_stated_smallest_size_is_nearly_always_found),
+        cmocka_unit_test(a_late_leak_has_the_rate_since_it_began),
+        cmocka_unit_test(a_load_in_the_midst_of_a_leak_stays_out_of_its_rate),
+        cmocka_unit_test(growth_that_slows_is_a_leak_only_if_the_traffic_slows_with_it),
+        cmocka_unit_test(a_service_that_goes_idle_after_leaking_still_leaks),
+        cmocka_unit_test(a_leak_spread_over_many_functions_is_put_down_to_their_caller),
+        cmocka_unit_test(merged_processes_are_judged_one_by_one),
+        cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),
+        cmocka_unit_test(runs_of_one_program_do_not_differ_even_at_different_intervals),
+        cmocka_unit_test(quantiles_agree_with_the_tables),
+        cmocka_unit_test(patterns_match_anywhere_unless_they_are_anchored),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
