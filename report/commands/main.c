@@ -6,30 +6,25 @@
 #include <errno.h>
 #include <unistd.h>
 
-extern const struct command run_command __attribute__((weak)), top_command __attribute__((weak)),
-    report_command __attribute__((weak)), export_command __attribute__((weak)),
-    info_command __attribute__((weak)), snapshot_command __attribute__((weak)),
-    diff_command __attribute__((weak)), leaks_command __attribute__((weak)),
-    explain_command __attribute__((weak)), live_command __attribute__((weak)),
-    push_command __attribute__((weak)), serve_command __attribute__((weak)),
-    spark_command __attribute__((weak));
+extern const struct command run_command, top_command, report_command, export_command, info_command,
+    snapshot_command, diff_command, leaks_command, explain_command, live_command, push_command,
+    serve_command, spark_command;
 
-static const struct command *commands[] = {
+static const struct command *const commands[] = {
     &run_command,      &top_command,   &report_command, &export_command,  &info_command,
     &snapshot_command, &diff_command,  &leaks_command,  &explain_command, &live_command,
     &push_command,     &serve_command, &spark_command,
 };
-static size_t command_count;
 
 static const struct command *find_command(const char *name, struct error *error)
 {
     const char *names[COUNT_OF(commands)];
-    for (size_t i = 0; i < command_count; i++) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(name, commands[i]->name) == 0)
             return commands[i];
         names[i] = commands[i]->name;
     }
-    const char *closest = closest_word(name + strspn(name, "-"), names, command_count);
+    const char *closest = closest_word(name + strspn(name, "-"), names, COUNT_OF(commands));
     char *quoted = shell_quoted(name);
     error_set(error, "there is no command '%s'", name);
     if (closest)
@@ -66,7 +61,7 @@ static bool is_help(const char *word)
 static int dispatch(char **words, struct error *error)
 {
     if (!words[0]) {
-        print_overview(stderr, commands, command_count);
+        print_overview(stderr, commands, COUNT_OF(commands));
         return STATUS_BAD_INPUT;
     }
     if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "-V") == 0) {
@@ -75,7 +70,7 @@ static int dispatch(char **words, struct error *error)
     }
     bool wants_help = is_help(words[0]);
     if (wants_help && (!words[1] || is_help(words[1]))) {
-        print_overview(stdout, commands, command_count);
+        print_overview(stdout, commands, COUNT_OF(commands));
         return STATUS_DONE;
     }
     const struct command *command = find_command(words[wants_help], error);
@@ -86,10 +81,6 @@ static int dispatch(char **words, struct error *error)
 
 int main(int count, char **words)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (commands[i])
-            commands[command_count++] = commands[i];
-    }
     /* Whole lines, so that the messages of several ranks of one job do not mix. */
     setvbuf(stderr, NULL, _IOLBF, 0);
 

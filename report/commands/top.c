@@ -51,14 +51,26 @@ static void print_table(const struct top *top, const struct settings *settings)
     free(subject);
 }
 
-static void print_next_steps(const struct invocation *invocation, const struct view *view)
+static bool has_wrapper_among_hogs(const struct top *top)
 {
+    array_each(row, &top->table.rows) {
+        if (is_hog(&top->table, row) && top_is_wrapper(top, row))
+            return true;
+    }
+    return false;
+}
+
+static void print_next_steps(const struct invocation *invocation, const struct top *top)
+{
+    const struct view *view = top->view;
     if (!isatty(STDOUT_FILENO) || view->paths.count == 0)
         return;
     const struct process *process = &view->profile->processes.items[view->processes.items[0]];
     char *operands = quoted_operands(invocation), *inputs = text_printable(operands);
     fflush(stdout);
     fprintf(stderr, "\n%sNext:\n", style(stderr, STYLE_DIM));
+    if (has_wrapper_among_hogs(top))
+        fprintf(stderr, "  heapprof top %s --blame   # who calls these wrappers\n", inputs);
     if (invocation->selection.metric == METRIC_DEFAULT && view->metric == METRIC_ALLOC &&
         !process->unitless && process->has & HAS_LIVE)
         fprintf(stderr, "  heapprof top %s --metric live   # what is still held\n", inputs);
@@ -74,13 +86,15 @@ static void show(const struct invocation *invocation, const struct view *view,
                  const struct settings *settings)
 {
     struct top top = top_of(view, invocation->selection.by);
+    if (option_value(invocation, "blame"))
+        top_blame_callers(&top);
     if (settings->order == ORDER_TOTAL)
         top_sort_by_total(&top);
     if (settings->json) {
         print_top_json(stdout, &top, settings->limit);
     } else {
         print_table(&top, settings);
-        print_next_steps(invocation, view);
+        print_next_steps(invocation, &top);
     }
     top_free(&top);
 }
@@ -120,6 +134,8 @@ const struct command top_command = {
             {"limit", 'n', "COUNT",
              "list this many functions; 0 is all (default: 20, or all in JSON)"},
             {"sort", 0, "COLUMN", "self (the default), or total, which lists callers too"},
+            {"blame", 0, NULL,
+             "charge wrappers (xmalloc, std::vector, Vec) to the code that calls them"},
             {"json", 0, NULL, "print JSON"},
             {0},
         },

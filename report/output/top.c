@@ -17,11 +17,32 @@ static void list_groups(struct top *top)
     free(is_group);
 }
 
+static const struct step *blamed_step(const struct top *top, uint32_t path)
+{
+    return &top->view->paths.items[path].steps[top->blamed[path]];
+}
+
+static void weigh_main_callers(struct top *top)
+{
+    const struct view *view = top->view;
+    uint32_t *main_callers = xcalloc(view->names.count, sizeof *main_callers);
+    top->from_main_caller = xcalloc(view->names.count, sizeof *top->from_main_caller);
+    array_each(row, &top->table.rows)
+        main_callers[row->name] = blamed_step(top, row->path)->name;
+    for (uint32_t i = 0; i < view->paths.count; i++) {
+        uint32_t leaf = view->paths.items[i].steps[view->paths.items[i].depth - 1].name;
+        if (blamed_step(top, i)->name == main_callers[leaf])
+            top->from_main_caller[leaf] += top->estimates[i].value;
+    }
+    free(main_callers);
+}
+
 struct top top_of(const struct view *view, const char *by)
 {
     struct top top = {
         .view = view, .estimates = view_estimates(view), .blamed = blame_steps(view), .by = by};
     top.table = function_table_of(view, top.estimates);
+    weigh_main_callers(&top);
     if (by)
         list_groups(&top);
     return top;
@@ -31,8 +52,15 @@ void top_free(struct top *top)
 {
     free(top->estimates);
     free(top->blamed);
+    free(top->from_main_caller);
     array_free(&top->table.rows);
     array_free(&top->groups.rows);
+}
+
+void top_blame_callers(struct top *top)
+{
+    array_free(&top->table.rows);
+    top->table = function_table_to(top->view, top->estimates, top->blamed);
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -61,14 +89,22 @@ static char *short_place(const struct view *view, const struct step *step)
     return xstrdup(file_name_of(step_module(view, step)));
 }
 
+bool top_is_wrapper(const struct top *top, const struct function_row *row)
+{
+    return row->self.value != 0 && blamed_step(top, row->path)->name != row->name;
+}
+
 char *top_place(const struct top *top, const struct function_row *row)
 {
-    const struct path *path = &top->view->paths.items[row->path];
-    const struct step *blamed = &path->steps[top->blamed[row->path]];
-    if (row->self.value == 0 || blamed->name == row->name)
+    const double nearly_all = 0.95;
+    if (!top_is_wrapper(top, row))
         return short_place(top->view, &(struct step){row->name, row->frame});
-    char *place = short_place(top->view, blamed);
-    char *text = xasprintf("from %s%s%s", step_name(top->view, blamed), *place ? ", " : "", place);
-    free(place);
-    return text;
+    const struct step *caller = blamed_step(top, row->path);
+    const char *name = step_name(top->view, caller);
+    const char *others =
+        top->from_main_caller[row->name] / row->self.value < nearly_all ? " and others" : "";
+    struct place place = step_place(top->view, caller);
+    return place.line
+               ? xasprintf("from %s (%s:%u)%s", name, file_name_of(place.file), place.line, others)
+               : xasprintf("from %s%s", name, others);
 }

@@ -9,8 +9,9 @@ enum { FIGURE_WIDTH = 9, SHARE_WIDTH = 6, GAP = 2, WIDEST_PADDING = 48, NARROWES
 struct columns {
     int figure;
     bool has_errors;
-    size_t name, place;
-    bool cuts; /* a pipe gets whole names, however long */
+    size_t used; /* by the figures */
+    size_t room; /* for the name and the place; a pipe has no end of it */
+    size_t name; /* what short names are padded to */
 };
 
 struct line {
@@ -49,32 +50,31 @@ static size_t print_figure(FILE *out, const struct top *top, const struct column
 static void fit_text_columns(struct columns *columns, const struct line *lines, size_t count,
                              size_t used, size_t width)
 {
+    columns->used = used;
+    columns->room = MAX(width, used + NARROWEST_NAME) - used;
     columns->name = strlen("function");
     for (size_t i = 0; i < count; i++) {
-        columns->name = MAX(columns->name, text_width(lines[i].name));
-        columns->place = MAX(columns->place, text_width(lines[i].place));
+        size_t name = text_width(lines[i].name);
+        if (name <= WIDEST_PADDING && name + GAP + text_width(lines[i].place) <= columns->room)
+            columns->name = MAX(columns->name, name);
     }
-    columns->cuts = width != SIZE_MAX;
-    if (!columns->cuts) {
-        columns->name = MIN(columns->name, WIDEST_PADDING);
-        return;
-    }
-    size_t room = MAX(width, used + GAP + 2 * NARROWEST_NAME) - used - GAP;
-    columns->name = MIN(columns->name, room - MIN(columns->place, room * 2 / 5));
-    columns->place = MIN(columns->place, room - columns->name);
 }
 
+/* A place that does not fit beside the name goes below it. */
 static void print_name_and_place(FILE *out, const struct columns *columns, const char *name,
                                  const char *place, enum style name_style)
 {
-    char *fitted = text_fitted(name, columns->cuts ? columns->name : SIZE_MAX);
+    char *fitted = text_fitted(name, columns->room);
+    size_t name_width = text_width(fitted), place_start = MAX(columns->name, name_width) + GAP;
     fprintf(out, "%s%s%s", style(out, name_style), fitted, style(out, STYLE_PLAIN));
-    size_t padding = columns->name - MIN(columns->name, text_width(fitted)) + GAP;
     free(fitted);
     if (*place) {
-        fitted = text_fitted(place, columns->cuts ? columns->place : SIZE_MAX);
-        fprintf(out, "%*s%s%s%s", (int)padding, "", style(out, STYLE_DIM), fitted,
-                style(out, STYLE_PLAIN));
+        if (place_start + text_width(place) <= columns->room)
+            fprintf(out, "%*s", (int)(place_start - name_width), "");
+        else
+            fprintf(out, "\n%*s", (int)(columns->used + GAP), "");
+        fitted = text_fitted(place, columns->room - GAP);
+        fprintf(out, "%s%s%s", style(out, STYLE_DIM), fitted, style(out, STYLE_PLAIN));
         free(fitted);
     }
     fputc('\n', out);
@@ -87,7 +87,8 @@ static void print_lines(FILE *out, const struct top *top, const struct line *lin
     size_t used = print_figure(out, top, &columns, NULL, "self");
     used += fprintf(out, "  %*s  ", columns.figure, "total");
     fit_text_columns(&columns, lines, count, used, terminal_width(out, SIZE_MAX));
-    print_name_and_place(out, &columns, "function", columns.place >= strlen("where") ? "where" : "",
+    print_name_and_place(out, &columns, "function",
+                         columns.name + GAP + strlen("where") <= columns.room ? "where" : "",
                          STYLE_DIM);
     for (size_t i = 0; i < count; i++) {
         const struct function_row *row = lines[i].row;
@@ -149,8 +150,7 @@ void print_top_groups(FILE *out, const struct top *top, size_t limit)
     fputs(style(out, STYLE_DIM), out);
     size_t used = print_figure(out, top, &columns, NULL, "total") + fprintf(out, "  ");
     fit_text_columns(&columns, lines, shown, used, terminal_width(out, SIZE_MAX));
-    columns.place = MAX(columns.place, strlen("largest site"));
-    print_name_and_place(out, &columns, top->by, "largest site", STYLE_DIM);
+    print_name_and_place(out, &columns, "group", "largest site", STYLE_DIM);
     for (size_t i = 0; i < shown; i++) {
         print_figure(out, top, &columns, &lines[i].row->total, NULL);
         fputs("  ", out);

@@ -28,6 +28,7 @@ static const char *const patterns[] = {
     "__rust_alloc*", "__rust_realloc", "__rdl_*", "__rg_*", "__rustc::*", "__rustc[[]*]::*",
     "alloc::alloc::*", "<alloc::alloc::*", "std::alloc::*", "<std::alloc::*", "std::sys::alloc::*",
     "std::sys::*::alloc::*", "core::alloc::global::GlobalAlloc::*",
+    "alloc::boxed::box_new*", "alloc::boxed::Box*::new", "<alloc::boxed::Box*>::new",
     "<* as core::alloc::*GlobalAlloc>::*", "*<impl core::alloc::*GlobalAlloc for *>::*",
     /* The insides of jemalloc and tcmalloc, which their own dumps show */
     "prof_backtrace*", "prof_alloc_prep", "prof_tctx_create", "je_prof_*", "_rjem_*", "imalloc",

@@ -1,7 +1,6 @@
 #include "report/profile/fold.h"
 
 #pragma weak fold_node
-#pragma weak fold_jvm
 
 static fold_rule *const rules[] = {fold_node, fold_jvm};
 

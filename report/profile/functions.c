@@ -42,14 +42,18 @@ static void count_path(struct tally *tallies, const struct path *path, uint32_t 
     }
 }
 
-struct function_table function_table_of(const struct view *view, const struct estimate *estimates)
+struct function_table function_table_to(const struct view *view, const struct estimate *estimates,
+                                        const uint32_t *leaves)
 {
     struct function_table table = {0};
     struct tally *tallies = xcalloc(view->names.count, sizeof *tallies);
     for (uint32_t i = 0; i < view->paths.count; i++) {
         estimate_add(&table.total, estimates[i]);
+        struct path path = view->paths.items[i];
+        if (leaves)
+            path.depth = leaves[i] + 1;
         if (estimates[i].value != 0)
-            count_path(tallies, &view->paths.items[i], i, estimates[i]);
+            count_path(tallies, &path, i, estimates[i]);
     }
     for (uint32_t i = 0; i < view->names.count; i++) {
         tallies[i].row.name = i;
@@ -62,6 +66,11 @@ struct function_table function_table_of(const struct view *view, const struct es
         qsort_r(table.rows.items, table.rows.count, sizeof *table.rows.items, compare_rows,
                 (void *)view);
     return table;
+}
+
+struct function_table function_table_of(const struct view *view, const struct estimate *estimates)
+{
+    return function_table_to(view, estimates, NULL);
 }
 
 bool is_hog(const struct function_table *table, const struct function_row *row)

@@ -21,6 +21,10 @@ struct function_table {
 /* `estimates` has one item for each path, as from view_estimates(). Free `rows` afterwards. */
 struct function_table function_table_of(const struct view *view, const struct estimate *estimates);
 
+/* The same, with each path ending at its step `leaves[path]`. */
+struct function_table function_table_to(const struct view *view, const struct estimate *estimates,
+                                        const uint32_t *leaves);
+
 /* A hog accounts by itself for a tenth of the total, or is the largest with at least a twentieth.
  */
 bool is_hog(const struct function_table *table, const struct function_row *row);

@@ -13,7 +13,7 @@ struct view_private {
     ARRAY(uint32_t) other_paths;
 
     struct map name_index, path_index; /* these hold the names' texts and the paths' steps */
-    double peak_widening;              /* the factor on variances; 1 for other metrics */
+    double *added_variance;            /* for METRIC_PEAK, to each path; else NULL */
 };
 
 /* Fills in the view's names, paths and processes. */

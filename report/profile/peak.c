@@ -5,64 +5,123 @@
 /* The heap is "near its peak" within this many standard errors. */
 enum { PLATEAU_DEPTH = 6 };
 
-/* The selected heap after one moment. */
-struct level {
-    struct estimate live;
-    double freed_variance; /* in that moment */
-};
-
-static void apply_moment(const struct view *view, const struct moment *moment, struct level *level)
+static const struct change *changes_of(const struct view *view, const struct moment *moment,
+                                       size_t *count)
 {
     const struct process *process = &view->profile->processes.items[moment->process];
     const struct tick *tick = &process->ticks.items[moment->tick];
-    level->freed_variance = 0;
-    for (size_t i = 0; i < tick->change_count; i++) {
-        const struct change *change = &process->changes.items[tick->first_change + i];
-        if (view_path_of(view, moment->process, change->stack) == NONE)
-            continue;
-        double sign = change->kind == CHANGE_ALLOCATED ? 1 : -1;
-        level->live.value += sign * change->amount.bytes;
-        level->live.variance += sign * change->amount.bytes_variance;
-        if (sign < 0)
-            level->freed_variance += change->amount.bytes_variance;
-    }
+    *count = tick->change_count;
+    return *count ? &process->changes.items[tick->first_change] : NULL;
 }
 
-/* Each time that a level heap replaces its samples, its estimate is drawn afresh, and the largest
- * of n normal draws lies about sqrt(2 ln n) standard errors above their mean. */
-static double excess_of(const struct level *levels, size_t count, struct estimate peak)
+/* By how much a moment changed the selected live bytes. */
+static double growth_in(const struct view *view, const struct moment *moment)
 {
-    if (!(peak.variance > 0))
-        return 0;
-    double floor = peak.value - PLATEAU_DEPTH * sqrt(peak.variance), replaced = 0;
+    size_t count;
+    const struct change *changes = changes_of(view, moment, &count);
+    double growth = 0;
     for (size_t i = 0; i < count; i++) {
-        if (levels[i].live.value >= floor)
-            replaced += levels[i].freed_variance;
+        if (view_path_of(view, moment->process, changes[i].stack) != NONE)
+            growth += (changes[i].kind == CHANGE_ALLOCATED ? 1 : -1) * changes[i].amount.bytes;
     }
-    return sqrt(2 * log(fmax(1, replaced / peak.variance)));
+    return growth;
 }
 
-struct peak find_peak(const struct view *view, double until)
+static double time_of_most(const struct view *view, double until)
 {
-    const struct moment *moments = view->moments.items;
-    struct level *levels = xcalloc(view->moments.count, sizeof *levels), level = {0};
-    struct peak peak = {.bytes.value = -INFINITY};
-    size_t count = 0;
-    for (; count < view->moments.count && moments[count].end <= until; count++) {
-        apply_moment(view, &moments[count], &level);
-        levels[count] = level;
+    double live = 0, highest = -INFINITY, time = 0;
+    array_each(moment, &view->moments) {
+        if (moment->end > until)
+            break;
+        live += growth_in(view, moment);
         bool is_last_of_its_time =
-            count + 1 == view->moments.count || moments[count + 1].end > moments[count].end;
-        if (is_last_of_its_time && level.live.value > peak.bytes.value)
-            peak = (struct peak){.time = moments[count].end, .bytes = level.live};
+            moment == array_last(&view->moments) || moment[1].end > moment->end;
+        if (is_last_of_its_time && live > highest) {
+            highest = live;
+            time = moment->end;
+        }
     }
-    peak.bytes.variance = fmax(peak.bytes.variance, 0);
-    peak.excess = excess_of(levels, count, peak.bytes);
-    free(levels);
-    return count > 0 ? peak : (struct peak){0};
+    return time;
 }
 
 double view_peak_time(const struct view *view)
 {
-    return find_peak(view, INFINITY).time;
+    return time_of_most(view, INFINITY);
+}
+
+/* Returns the selected live bytes at `time`, and sets each path's variance. */
+static struct estimate live_at(const struct view *view, double time, double *variances)
+{
+    struct totals *totals = xcalloc(view->paths.count, sizeof *totals);
+    array_each(moment, &view->moments) {
+        size_t count;
+        const struct change *changes = changes_of(view, moment, &count);
+        for (size_t i = 0; i < count && moment->end <= time; i++) {
+            uint32_t path = view_path_of(view, moment->process, changes[i].stack);
+            if (path != NONE)
+                totals_add(&totals[path], &changes[i]);
+        }
+    }
+    struct estimate sum = {0};
+    for (size_t i = 0; i < view->paths.count; i++) {
+        struct estimate live = totals_estimate(&totals[i], METRIC_LIVE);
+        variances[i] = live.variance;
+        estimate_add(&sum, live);
+    }
+    free(totals);
+    return sum;
+}
+
+/* For each path, the variance of what it freed while the heap stood above `level`. */
+static double *freed_above(const struct view *view, double level, double until)
+{
+    double *freed = xcalloc(view->paths.count, sizeof *freed), live = 0;
+    array_each(moment, &view->moments) {
+        live += growth_in(view, moment);
+        if (live < level || moment->end > until)
+            continue;
+        size_t count;
+        const struct change *changes = changes_of(view, moment, &count);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t path = view_path_of(view, moment->process, changes[i].stack);
+            if (path != NONE && changes[i].kind != CHANGE_ALLOCATED)
+                freed[path] += changes[i].amount.bytes_variance;
+        }
+    }
+    return freed;
+}
+
+/* Each time that a level heap replaces its samples, its estimate is drawn afresh, and the largest
+ * of n normal draws lies about sqrt(2 ln n) standard errors above their mean. Blocks that stay put
+ * are drawn once, so only the paths that churn count. */
+struct peak find_peak_by_path(const struct view *view, double until, double *added_variances)
+{
+    struct peak peak = {.time = time_of_most(view, until)};
+    double *variances = added_variances, replaced = 0, churning = 0;
+    peak.bytes = live_at(view, peak.time, variances);
+    double *freed =
+        freed_above(view, peak.bytes.value - PLATEAU_DEPTH * sqrt(peak.bytes.variance), until);
+    for (size_t i = 0; i < view->paths.count; i++) {
+        variances[i] = fmin(variances[i], freed[i]);
+        churning += variances[i];
+        replaced += freed[i];
+    }
+    free(freed);
+
+    double errors = churning > 0 ? sqrt(2 * log(fmax(1, replaced / churning))) : 0;
+    /* An interval spans two standard errors. Let it span the excess and one more. */
+    double added_share = pow(fmax(1, (errors + 1) / 2), 2) - 1;
+    for (size_t i = 0; i < view->paths.count; i++)
+        added_variances[i] = variances[i] * added_share;
+    peak.bytes.variance += churning * added_share;
+    peak.excess_bytes = errors * sqrt(churning);
+    return peak;
+}
+
+struct peak find_peak(const struct view *view, double until)
+{
+    double *unused = xcalloc(view->paths.count, sizeof *unused);
+    struct peak peak = find_peak_by_path(view, until, unused);
+    free(unused);
+    return peak;
 }

@@ -6,11 +6,15 @@
 
 struct peak {
     double time;
-    struct estimate bytes;
-    double excess; /* in standard errors of `bytes` */
+    struct estimate bytes; /* its variance is widened to cover the excess */
+    double excess_bytes;   /* by how much, at most, chance raised it */
+    double excess;         /* always 0 */
 };
 
-/* Looks no later than `until`. */
+/* Works from the view's moments, up to `until`. */
 struct peak find_peak(const struct view *view, double until);
+
+/* The same. Also sets, for each path, the variance that must be added to its own. */
+struct peak find_peak_by_path(const struct view *view, double until, double *added_variances);
 
 #endif

@@ -109,11 +109,10 @@ static bool check_units(const struct view *view, struct error *error)
 
 static void move_to_peak(struct view *view)
 {
-    struct peak peak = find_peak(view, view->at);
+    view->private->added_variance = xcalloc(view->paths.count, sizeof(double));
+    struct peak peak = find_peak_by_path(view, view->at, view->private->added_variance);
     view->at = peak.time;
-    view->peak_excess = peak.excess * sqrt(peak.bytes.variance);
-    /* The interval spans two standard errors. Let it span the excess and one more. */
-    view->private->peak_widening = pow(fmax(1, (peak.excess + 1) / 2), 2);
+    view->peak_excess = peak.excess_bytes;
 }
 
 static bool choose_time(struct view *view, const char *when, struct error *error)
@@ -132,7 +131,6 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
     *view = (struct view){.profile = profile,
                           .heaps = selection->heaps ? selection->heaps : DEFAULT_HEAPS,
                           .private = xcalloc(1, sizeof *view->private)};
-    view->private->peak_widening = 1;
     if (paths_build(view, selection, error) && check_units(view, error) &&
         choose_metric(view, selection->metric, error) && check_counts(view, error)) {
         align_processes(view);
@@ -147,6 +145,7 @@ void view_close(struct view *view)
 {
     struct view_private *private = view->private;
     if (private) {
+        free(private->added_variance);
         free(private->group_of);
         free(private->first_group_paths);
         map_free(&private->other_index);
@@ -173,10 +172,8 @@ static void add_process_totals(const struct view *view, uint32_t index, double f
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
             uint32_t path = view_path_of(view, index, change->stack);
-            if (path == NONE)
-                continue;
-            bool allocated = change->kind == CHANGE_ALLOCATED;
-            amount_add(allocated ? &totals[path].allocated : &totals[path].freed, &change->amount);
+            if (path != NONE)
+                totals_add(&totals[path], change);
         }
     }
 }
@@ -197,7 +194,8 @@ struct estimate *view_estimates(const struct view *view)
     struct estimate *estimates = xcalloc(view->paths.count, sizeof *estimates);
     for (size_t i = 0; i < view->paths.count; i++) {
         estimates[i] = totals_estimate(&totals[i], view->metric);
-        estimates[i].variance *= view->private->peak_widening;
+        if (view->private->added_variance)
+            estimates[i].variance += view->private->added_variance[i];
     }
     free(totals);
     return estimates;

@@ -96,6 +96,12 @@ struct totals {
     struct amount allocated, freed;
 };
 
+static inline void totals_add(struct totals *totals, const struct change *change)
+{
+    amount_add(change->kind == CHANGE_ALLOCATED ? &totals->allocated : &totals->freed,
+               &change->amount);
+}
+
 /* Sums the moments that end after `from` and no later than `to`, for one process or (NONE) for all.
  * Use -INFINITY for "from the start". Returns one item for each path; the caller frees it. */
 struct totals *view_totals(const struct view *view, uint32_t process, double from, double to);
