@@ -23,9 +23,9 @@ function script(text) {
   return path;
 }
 
-async function startSignalLog(argv = [command, 'run', signalLog]) {
+async function startSignalLog(argv = [command, 'run', signalLog], options = {}) {
   const folder = scratch();
-  const child = start(argv, { cwd: folder });
+  const child = start(argv, { cwd: folder, ...options });
   const [, parent, program] = await until('the program', () => child.output.stdout.match(/ready (\d+) (\d+)\s/));
   const got = () => [...child.output.stdout.matchAll(/got (\w+)\s/g)].map((match) => match[1]);
   return { child, folder, parent: Number(parent), program: Number(program), got };
@@ -78,6 +78,21 @@ test('signals sent to it reach the program', async () => {
   }
   assert.deepEqual(await child.ended, { status: 7, signal: null });
   assert.deepEqual(got(), names);
+});
+
+test('a signal to the whole group reaches the program once', async () => {
+  const { child, got } = await startSignalLog(undefined, { detached: true });
+  child.kill('SIGHUP');
+  await until('SIGHUP', () => got().includes('HUP'));
+  // Held back until the program has taken the first copy, a second could not merge with it.
+  child.kill('SIGSTOP');
+  await until('the stop', () => stateOf(child.pid) === 'T');
+  process.kill(-child.pid, 'SIGINT');
+  await until('SIGINT', () => got().includes('INT'));
+  child.kill('SIGCONT');
+  child.kill('SIGTERM');
+  await child.ended;
+  assert.deepEqual(got().filter((name) => name !== 'CONT'), ['HUP', 'INT', 'TERM']);
 });
 
 test('Ctrl-C at a terminal reaches the program once', async () => {

@@ -1,6 +1,7 @@
 #include "report/commands/run/child.h"
 
 #include "report/base/memory.h"
+#include "report/commands/run/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -97,20 +98,31 @@ bool child_start(char *const *argv, pid_t *pid, struct error *error)
     return true;
 }
 
-static bool should_pass_on(const siginfo_t *signal, pid_t pid)
+static bool is_stop_request(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static bool reached_whole_group(const siginfo_t *signal, struct witness witness)
+{
+    int number = signal->si_signo;
+    if (signal->si_code <= SI_USER)
+        return number != SIGCONT && !is_stop_request(number) && witness_also_got(witness, signal);
+    /* The rest come from the kernel. A terminal tells its foreground group of Ctrl-C and the like,
+     * but only the session's leader that it hung up. */
+    if (number == SIGHUP || number == SIGCONT)
+        return getsid(0) != getpid();
+    return number != SIGALRM; /* of a timer that was set before we were executed */
+}
+
+static bool should_pass_on(const siginfo_t *signal, pid_t pid, struct witness witness)
 {
     bool from_a_process = signal->si_code <= SI_USER;
-    if (from_a_process)
-        return signal->si_pid != pid && signal->si_pid != getpid();
-    switch (signal->si_signo) {
-    case SIGHUP:
-    case SIGCONT: /* a terminal that hangs up tells only the leader of the session */
-        return getsid(0) == getpid();
-    case SIGALRM: /* of a timer that was set before we were executed */
-        return true;
-    default: /* Ctrl-C and its like go to the whole group, and the program has had them */
+    if (!from_a_process && signal->si_signo == SIGCHLD)
         return false;
-    }
+    bool program_has_it = reached_whole_group(signal, witness) && getpgid(pid) == getpgrp();
+    return !program_has_it &&
+           !(from_a_process && (signal->si_pid == pid || signal->si_pid == getpid()));
 }
 
 static void pass_on(const siginfo_t *signal, pid_t pid)
@@ -170,12 +182,14 @@ int child_wait(pid_t pid)
 {
     sigset_t all;
     sigfillset(&all);
+    struct witness witness = witness_start();
     bool stopped = false;
     int stop_request = 0;
     for (;;) {
         int status;
         while (waitpid(pid, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid) {
             if (WIFEXITED(status) || WIFSIGNALED(status)) {
+                witness_end(witness);
                 allow_early_end(status);
                 return status;
             }
@@ -188,11 +202,11 @@ int child_wait(pid_t pid)
         }
         siginfo_t signal;
         int number = sigwaitinfo(&all, &signal);
-        if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+        if (is_stop_request(number))
             stop_request = number;
         else if (number == SIGCONT)
             stop_request = 0;
-        if (number > 0 && should_pass_on(&signal, pid))
+        if (number > 0 && should_pass_on(&signal, pid, witness))
             pass_on(&signal, pid);
     }
 }
