@@ -103,12 +103,12 @@ static void print_annotations(FILE *out, const struct process *process)
         print_field(out, "note", note->value);
 }
 
-static void print_figure(FILE *out, const char *label, struct estimate estimate, enum unit unit)
+static void print_figure(FILE *out, const char *label, struct estimate estimate)
 {
     print_label(out, label);
-    fprintf(out, "%10s", format_figure(estimate.value, unit).text);
+    fprintf(out, "%10s", format_bytes(estimate.value).text);
     if (estimate.variance > 0)
-        fprintf(out, " +/- %s", format_figure(estimate_error(estimate), unit).text);
+        fprintf(out, " +/- %s", format_bytes(estimate_error(estimate)).text);
 }
 
 static void print_blocks(FILE *out, struct estimate blocks)
@@ -123,21 +123,25 @@ static void print_heap(FILE *out, const struct process_overview *entry, enum hea
 {
     const struct process *process = entry->process;
     const struct heap_overview *totals = &entry->heaps[heap];
-    enum unit unit = process->unitless ? UNIT_COUNT : UNIT_BYTES;
+    if (process->unitless) {
+        struct estimate total = process->has & HAS_ALLOC ? totals->allocated : totals->live;
+        print_field(out, "total", format_count(total.value).text);
+        return;
+    }
     fprintf(out, "\n%s%s heap%s", style(out, STYLE_BOLD), heap_name(heap), style(out, STYLE_PLAIN));
     if (entry->time < process->duration)
         fprintf(out, " at %s", format_duration(entry->time).text);
     fputc('\n', out);
     if (process->has & HAS_ALLOC) {
-        print_figure(out, "allocated", totals->allocated, unit);
+        print_figure(out, "allocated", totals->allocated);
         print_blocks(out, totals->allocations);
     }
     if (process->has & HAS_LIVE) {
-        print_figure(out, "live", totals->live, unit);
+        print_figure(out, "live", totals->live);
         print_blocks(out, totals->live_blocks);
     }
     if (process->state != PROCESS_SNAPSHOT) {
-        print_figure(out, "peak", totals->peak, unit);
+        print_figure(out, "peak", totals->peak);
         fprintf(out, ", at %s\n", format_duration(totals->peak_time).text);
     }
 }

@@ -16,7 +16,7 @@ struct listing {
 static void list(struct listing *listing, const struct module *module)
 {
     if (listing->count < LISTED_LIMIT)
-        listing->names[listing->count] = basename(module->path);
+        listing->names[listing->count] = file_name_of(module->path);
     listing->count++;
 }
 
@@ -36,17 +36,37 @@ static char *listing_text(const struct listing *listing)
     }
 }
 
-/* Every stack passes through a few unexported functions of these, and nobody misses the names. */
-static bool is_system_runtime(const struct module *module)
+static bool is_named(const struct module *module, const char *prefix)
 {
-    static const char *const prefixes[] = {"libc.so", "libc-2.",    "ld-linux",
-                                           "ld-2.",   "libpthread", "libstdc++.",
-                                           "libc++",  "libgcc_s.",  "libheapprof"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (starts_with(basename(module->path), prefixes[i]))
+    return starts_with(file_name_of(module->path), prefix);
+}
+
+/* java, javac and the JDK's other tools are one small launcher. */
+static bool is_java_launcher(const struct profile *profile, const struct module *module)
+{
+    array_each(other, &profile->modules) {
+        if (module->is_program && is_named(other, "libjli.so"))
             return true;
     }
     return false;
+}
+
+/* Stacks pass through a few unexported functions of these, and nobody misses the names. */
+static bool is_system_runtime(const struct profile *profile, const struct module *module)
+{
+    static const char *const prefixes[] = {
+        "libc.so",     "libc-2.",      "ld-linux",     "ld-2.",         "libpthread",
+        "libstdc++.",  "libc++",       "libgcc_s.",    "libheapprof",   "libjemalloc",
+        "libtcmalloc", "libmimalloc",  "libjli.so",    "libjava.so",    "libnio.so",
+        "libnet.so",   "libjimage.so", "libverify.so", "libmanagement", "libinstrument.so",
+    };
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (is_named(module, prefixes[i]))
+            return true;
+    }
+    /* The JDK's has no version, unlike the archive library of the same name. */
+    return strcmp(file_name_of(module->path), "libzip.so") == 0 ||
+           is_java_launcher(profile, module);
 }
 
 static bool is_virtual(const struct module *module)
@@ -110,7 +130,7 @@ void advise(struct profile *profile, const struct locator *locator, struct outco
         if (outcome->unnamed == 0)
             continue;
         if (binary->found || is_virtual(outcome->module)) {
-            if (binary->stripped && !is_system_runtime(outcome->module))
+            if (binary->stripped && !is_system_runtime(profile, outcome->module))
                 list(&stripped, outcome->module);
         } else if (absent++ < LISTED_LIMIT - 1) {
             warn_absent(profile, outcome);

@@ -1,5 +1,7 @@
 #include "report/symbols/locate.h"
 
+#include "report/base/text.h"
+
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fts.h>
@@ -211,7 +213,7 @@ static void try_build_id(struct search *search)
 static void try_debug_dirs(struct search *search, const char *path, const char *suffix)
 {
     array_each(folder, &search->locator->debug_dirs) {
-        try_path(search, NULL, "%s/%s%s", *folder, basename(path), suffix);
+        try_path(search, NULL, "%s/%s%s", *folder, file_name_of(path), suffix);
         try_path(search, NULL, "%s/%s%s", *folder, path, suffix);
     }
 }
@@ -265,7 +267,7 @@ static void find_debug_file(struct locator *locator, const struct module *module
         if (strcmp(real_folder, recorded_folder) != 0)
             try_debug_link(&search, real_folder, link);
     }
-    char *usual_name = xasprintf("%s.debug", basename(module->path));
+    char *usual_name = xasprintf("%s.debug", file_name_of(module->path));
     try_debug_link(&search, recorded_folder, usual_name);
     try_debug_dirs(&search, module->path, ".debug");
     try_debug_dirs(&search, module->path, "");

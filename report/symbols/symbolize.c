@@ -1,5 +1,6 @@
 #include "report/symbols/symbolize.h"
 
+#include "report/base/text.h"
 #include "report/input/running.h"
 #include "report/symbols/advice.h"
 #include "report/symbols/names.h"
@@ -75,7 +76,8 @@ static struct binary *binary_of(struct symbolizer *symbolizer, const struct prof
 static uint32_t add_unnamed_function(struct profile *profile, const struct pending *pending)
 {
     const char *path = pending->module == NONE ? "" : profile->modules.items[pending->module].path;
-    char *name = xasprintf("%s%s0x%" PRIx64, basename(path), path[0] ? "+" : "", pending->address);
+    char *name =
+        xasprintf("%s%s0x%" PRIx64, file_name_of(path), path[0] ? "+" : "", pending->address);
     uint32_t function = profile_add_function(
         profile, (struct function){.name = name, .module = pending->module, .unnamed = true});
     free(name);
