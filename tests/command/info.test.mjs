@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname, release } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
-  MIB, assertNear, command, compile, heapprofJson, mustRun, profiling, record, recordingsIn, scratch, start, until,
+  MIB, assertNear, command, compile, heapprofJson, mustRun, profiling, record, recordingsIn, scratch, until,
 } from '../support/harness.mjs';
+import { startDuring } from '../support/symbols.mjs';
 
 const phases = compile('tests/programs/info/phases.c');
 const resident = compile('tests/programs/info/resident.c');
@@ -14,9 +15,9 @@ const describe = (...args) => heapprofJson(['info', ...args]).processes[0];
 const text = (...args) => mustRun([command, 'info', ...args]).stdout;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-async function startResident(sizes) {
+async function startResident(t, sizes) {
   const folder = scratch();
-  const child = start([resident, ...sizes.map(String)], { env: profiling(folder, { HEAPPROF_INTERVAL: '4K' }) });
+  const child = startDuring(t, [resident, ...sizes.map(String)], { env: profiling(folder, { HEAPPROF_INTERVAL: '4K' }) });
   await until('the program', () => child.output.stdout.includes('ready'));
   return { child, recording: recordingsIn(folder)[0] };
 }
@@ -47,17 +48,17 @@ test('it says what ran, where, and what each heap did', () => {
     assert.match(shown, expected);
 });
 
-test('a process is running, and after SIGKILL has ended abruptly', async () => {
-  const { child, recording } = await startResident([1, 0, 0, 0]);
+test('a process is running, and after SIGKILL has ended abruptly', async (t) => {
+  const { child, recording } = await startResident(t, [1, 0, 0, 0]);
   assert.match(text(String(child.pid)), /state +running/);
   child.kill('SIGKILL');
   await child.ended;
   assert.match(text(recording), /state +ended abruptly/);
 });
 
-test("resident memory is split into its parts, from /proc while it runs and from the allocator's figures after", async () => {
+test("resident memory is split into its parts, from /proc while it runs and from the allocator's figures after", async (t) => {
   const expected = { live_heap: 40, allocator_free: 24, other_mappings: 16, unexplained: 0 };
-  const { child, recording } = await startResident([40, 24, 16, 0]);
+  const { child, recording } = await startResident(t, [40, 24, 16, 0]);
   const running = describe(recording);
   assertNear(running.resident.total, readFileSync(`/proc/${child.pid}/status`, 'utf8').match(/VmRSS:\s*(\d+)/)[1] * 1024, 0.02);
   assertSplit(running.resident, expected);
@@ -70,8 +71,8 @@ test("resident memory is split into its parts, from /proc while it runs and from
   assert.deepEqual(ended.estimated, []);
 });
 
-test('live bytes that were never written are not counted as resident', async () => {
-  const { child, recording } = await startResident([8, 0, 0, 200]);
+test('live bytes that were never written are not counted as resident', async (t) => {
+  const { child, recording } = await startResident(t, [8, 0, 0, 200]);
   const { resident: split } = describe(recording);
   assertSplit(split, { live_heap: 8, allocator_free: 0 });
   assertNear(split.live_not_resident, 200 * MIB, 0.02);
@@ -101,4 +102,12 @@ test("a user's text cannot steer the terminal", () => {
   const { recording } = record([phases, '\x1b[2J'], { env: { HEAPPROF_ARGS: '1', HEAPPROF_TAGS: 'a=\x1b[2J' }, input: '' });
   const shown = text(recording);
   assert.ok(shown.includes('[2J') && !shown.includes('\x1b'));
+});
+
+test('a profile that does not count bytes has one total and no heap', () => {
+  const path = join(scratch(), 'cpu.folded');
+  writeFileSync(path, 'main;a 1200\nmain;b 34\n');
+  const shown = text(path);
+  assert.match(shown, /total +1,234\n/);
+  assert.doesNotMatch(shown, /malloc|blocks/);
 });
