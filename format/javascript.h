@@ -1,0 +1,33 @@
+/* What the library and the command agree on about JavaScript frames. A frame's line and column are
+ * those of the function's parameter list. A built-in function has no file. */
+#ifndef FORMAT_JAVASCRIPT_H
+#define FORMAT_JAVASCRIPT_H
+
+#include <stdbool.h>
+
+/* The names of functions that have none. */
+#define JS_TOP_LEVEL "(top level)"
+#define JS_CALLBACK "(callback)" /* written inside the named function that it was called from */
+#define JS_ANONYMOUS "(anonymous)"
+
+static inline int hex_digit_value(char digit)
+{
+    if (digit >= '0' && digit <= '9')
+        return digit - '0';
+    char lower = (char)(digit | ' ');
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+/* Undoes the escapes in a URL's path and drops its query. `path` may be `url`, or lie before it. */
+static inline void url_to_path(char *path, const char *url)
+{
+    while (*url && *url != '?' && *url != '#') {
+        bool is_escape =
+            *url == '%' && hex_digit_value(url[1]) >= 0 && hex_digit_value(url[2]) >= 0;
+        *path++ = is_escape ? (char)(hex_digit_value(url[1]) << 4 | hex_digit_value(url[2])) : *url;
+        url += is_escape ? 3 : 1;
+    }
+    *path = '\0';
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* Finds out whether the host is a Node that we know, and arranges to meet each of its isolates.
+ *
+ * Node's start-up code asks for process.pid in the main thread and in every worker, just before it
+ * runs the program's own. So in Node, and only there, getpid is wrapped. */
+#include "format/text.h"
+#include "preload/host/environment.h"
+#include "preload/host/image.h"
+#include "preload/host/redirect.h"
+#include "preload/host/settings.h"
+#include "preload/record/recorder.h"
+#include "preload/runtime/v8/api.h"
+#include "preload/runtime/v8/isolate.h"
+#include "preload/runtime/v8/layout.h"
+#include "preload/track/profiler.h"
+
+#include <sys/types.h>
+
+enum { SENTENCE_SIZE = 256 };
+
+static pid_t (*real_getpid)(void);
+
+static pid_t discovering_getpid(void)
+{
+    isolate_discover();
+    return real_getpid();
+}
+
+/* V8 refuses to write a snapshot of a heap that has handles which it does not know. */
+static bool builds_a_snapshot(void)
+{
+    static const char *const options[] = {"--build-snapshot", "--build_snapshot", "--build-sea",
+                                          "--experimental-sea-config"};
+    for (char *const *argument = host_arguments(); *argument; argument++) {
+        for (size_t i = 0; i < COUNT_OF(options); i++) {
+            if (after_prefix(*argument, options[i]))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void note_unknown_version(const char *version)
+{
+    char sentence[SENTENCE_SIZE];
+    struct fixed_text text = fixed_text_in(sentence, sizeof sentence);
+    append(&text, "The JavaScript heap was not profiled, because heapprof does not know this build "
+                  "of V8, ");
+    append(&text, version);
+    append(&text, ". It knows those of Node.js 18, 20, 22, 24 and 26. Native memory is complete.");
+    recorder_note(NOTE_NO_JAVASCRIPT, sentence);
+}
+
+static void state_runtime(const char *version)
+{
+    char name[SENTENCE_SIZE];
+    struct fixed_text text = fixed_text_in(name, sizeof name);
+    append(&text, "Node.js ");
+    append(&text, offsets.release);
+    append(&text, " (V8 ");
+    append(&text, version);
+    append(&text, ")");
+    recorder_fact(FACT_RUNTIME, name);
+}
+
+static void attach(const struct link_map *image)
+{
+    const char *version = v8.version();
+    if (!v8_bind(image) || !layout_learn(image, version)) {
+        note_unknown_version(version);
+        return;
+    }
+    state_runtime(version);
+    if (builds_a_snapshot()) {
+        recorder_note(NOTE_NO_JAVASCRIPT, "The JavaScript heap was not profiled, because Node.js "
+                                          "was building a start-up snapshot.");
+        return;
+    }
+    runtime_attach(&v8_runtime);
+    const struct redirection wrapper = {"getpid", discovering_getpid, &real_getpid};
+    redirect(image_defining(NULL, "getpid"), &wrapper, 1);
+}
+
+__attribute__((constructor)) static void attach_to_node(void)
+{
+    struct visit visit;
+    const struct link_map *image = settings.runtimes ? v8_find() : NULL;
+    if (image && profiler_enter(&visit)) {
+        attach(image);
+        profiler_leave(&visit);
+    }
+}

@@ -1,0 +1,124 @@
+/* Whichever tier runs a function, its frame holds the context and then the function, just below
+ * the frame pointer. */
+#include "preload/runtime/v8/frames.h"
+
+enum { NO_CALLEE = STACK_DEPTH_LIMIT };
+
+struct walk {
+    struct namer *namer;
+    struct stack *named;
+    struct room room;       /* of size 0 for native memory */
+    struct function callee; /* the last function with a script, and its place in `named` */
+    size_t callee_at;
+};
+
+static bool is_written_inside(const struct function *inner, const struct function *outer)
+{
+    return inner->script == outer->script && inner->start > outer->start &&
+           inner->end <= outer->end;
+}
+
+static void push_function(struct walk *walk, const struct function *function)
+{
+    struct namer *namer = walk->namer;
+    if (!stack_push(walk->named, function->frame) || !function->script)
+        return;
+    if (walk->callee_at != NO_CALLEE && !walk->callee.has_name && function->has_name &&
+        is_written_inside(&walk->callee, function))
+        walk->named->frames[walk->callee_at] =
+            function_as_callback(&namer->reader, &namer->functions, &walk->callee);
+    walk->callee = *function;
+    walk->callee_at = walk->named->depth - 1;
+}
+
+static void push_inlined(struct walk *walk, uintptr_t address, tagged outer)
+{
+    struct namer *namer = walk->namer;
+    const struct call_site *site = call_site_at(&namer->reader, &namer->sites, address, outer);
+    for (size_t i = 0; site && i < INLINING_LIMIT && site->inlined[i]; i++) {
+        struct function function;
+        if (function_describe(&namer->reader, &namer->functions, site->inlined[i], &function))
+            push_function(walk, &function);
+    }
+}
+
+/* Returns false if the frame is not a JavaScript function's. */
+static bool push_frame(struct walk *walk, frame_t frame, uintptr_t pointer, bool allocates)
+{
+    struct reader *reader = &walk->namer->reader;
+    if (!is_object(read_word(reader, pointer + FRAME_CONTEXT)))
+        return false;
+    tagged closure = read_word(reader, pointer + FRAME_FUNCTION);
+    tagged shared = read_field(reader, closure, offsets.function_shared);
+    struct function function;
+    if (!is_object(shared) ||
+        !function_describe(reader, &walk->namer->functions, shared, &function))
+        return false;
+    if (function.script && frame_module(frame) == NO_MODULE) {
+        uintptr_t next = frame_address(frame);
+        push_inlined(walk, allocates ? slow_path_origin(reader, next, walk->room) : next - 1,
+                     shared);
+    }
+    push_function(walk, &function);
+    return true;
+}
+
+/* Optimized code asks for room with the size and some flags as the arguments. */
+static bool asks_for_room(struct reader *reader, uintptr_t exit_frame, size_t size)
+{
+    tagged argument = read_word(reader, exit_frame + FRAME_ARGUMENTS + WORD_SIZE);
+    return size > 0 && !is_object(argument) && (size_t)integer_of(argument) == size;
+}
+
+void frames_name(struct namer *namer, struct stack *stack, struct room room)
+{
+    struct walk walk = {namer, stack_borrow(stack->heap), room, .callee_at = NO_CALLEE};
+    if (!walk.named) {
+        frames_drop_generated(stack);
+        return;
+    }
+    const struct guess *guess = stack->guesses, *end = guess + stack->guess_count;
+    for (size_t i = 0; i < stack->depth; i++) {
+        frame_t frame = stack->frames[i];
+        bool is_named = false;
+        if (guess < end && guess->frame == i) {
+            /* The first is the frame through which generated code called out. */
+            bool allocates = guess == stack->guesses + 1 &&
+                             asks_for_room(&namer->reader, guess[-1].frame_pointer, room.size);
+            is_named = push_frame(&walk, frame, guess++->frame_pointer, allocates);
+        }
+        if (!is_named && stack->heap != HEAP_JS && frame_module(frame) != NO_MODULE)
+            stack_push(walk.named, frame);
+    }
+    stack->flags |= walk.named->flags;
+    stack->depth = walk.named->depth;
+    stack->guess_count = 0;
+    memcpy(stack->frames, walk.named->frames, stack->depth * sizeof *stack->frames);
+    stack_return(walk.named);
+}
+
+void frames_drop_generated(struct stack *stack)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (frame_module(stack->frames[i]) != NO_MODULE)
+            stack->frames[kept++] = stack->frames[i];
+    }
+    stack->depth = kept;
+    stack->guess_count = 0;
+}
+
+void namer_after_collection(struct namer *namer, bool was_full)
+{
+    namer->reader = (struct reader){0};
+    if (was_full) {
+        functions_moved(&namer->functions);
+        call_sites_clear(&namer->sites);
+    }
+}
+
+void namer_clear(struct namer *namer)
+{
+    namer_after_collection(namer, true);
+    functions_clear(&namer->functions);
+}

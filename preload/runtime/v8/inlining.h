@@ -1,0 +1,30 @@
+/* Finds the functions that the optimizer inlined at an address. V8's own sampler leaves them out,
+ * and so charges a small, hot function's allocations to its caller. */
+#ifndef PRELOAD_V8_INLINING_H
+#define PRELOAD_V8_INLINING_H
+
+#include "preload/base/table.h"
+#include "preload/runtime/v8/objects.h"
+
+enum { INLINING_LIMIT = 11 };
+
+/* One isolate's. All zeros is an empty one. */
+struct call_sites {
+    struct table by_address;
+    tagged instructions_map; /* 0 until one is seen */
+};
+
+struct call_site {
+    uint64_t key;
+    tagged inlined[INLINING_LIMIT]; /* innermost first, up to a 0 */
+};
+
+/* `outer` is the function whose frame it is. The result lasts until the next call, and is NULL if
+ * there is no memory. */
+const struct call_site *call_site_at(struct reader *reader, struct call_sites *sites,
+                                     uintptr_t address, tagged outer);
+
+/* After a full collection, the only kind that moves or frees code. */
+void call_sites_clear(struct call_sites *sites);
+
+#endif

@@ -1,0 +1,310 @@
+/* Node runs each isolate on one thread for life, so every callback here comes on that thread. */
+#include "preload/runtime/v8/isolate.h"
+
+#include "preload/base/hash.h"
+#include "preload/base/lock.h"
+#include "preload/base/pages.h"
+#include "preload/base/sys.h"
+#include "preload/host/settings.h"
+#include "preload/runtime/v8/frames.h"
+#include "preload/runtime/v8/observer.h"
+#include "preload/runtime/v8/survivors.h"
+#include "preload/stack/unwind.h"
+#include "preload/track/monitor.h"
+#include "preload/track/profiler.h"
+#include "preload/track/sampler.h"
+
+enum {
+    FIRST_INTERVAL = 16 * 1024,
+    SAMPLES_PER_INTERVAL = 512, /* then it doubles */
+    NEVER = INT32_MAX,          /* the longest step that V8 takes */
+    STATISTICS_PERIOD_US = 100 * 1000,
+    COLLECTIONS = V8_SCAVENGE | V8_MINOR_COLLECTION | V8_FULL_COLLECTION,
+};
+
+struct isolate {
+    struct v8_isolate *v8;
+    struct observers observers;
+    struct observer *observer; /* the one in use; the earlier ones are silent */
+    unsigned samples;          /* that it has given */
+    struct namer namer;
+    struct survivors survivors;
+    uint64_t collection_start, statistics_due;
+    bool is_collecting, is_main;
+    struct isolate *next_spare;
+};
+
+static __thread struct isolate *this_isolate;
+static __thread bool was_discovered;
+
+/* Those of workers that have ended, since the room of their small tables cannot be given back. */
+static struct isolate *spares;
+static struct lock spares_lock;
+
+static uint64_t collection_time, collection_count;
+
+/* NULL in a forked child, where its memory is gone. */
+static struct isolate *current(void)
+{
+    return runtime_is_attached(&v8_runtime) ? this_isolate : NULL;
+}
+
+static struct isolate *isolate_new(void)
+{
+    struct isolate *spare = NULL;
+    if (lock_acquire(&spares_lock)) {
+        if ((spare = spares))
+            spares = spare->next_spare;
+        lock_release(&spares_lock);
+    }
+    return spare ? spare : pages_get(sizeof *spare);
+}
+
+static void isolate_free(struct isolate *isolate)
+{
+    namer_clear(&isolate->namer);
+    *isolate = (struct isolate){.namer = isolate->namer, .survivors = isolate->survivors};
+    if (lock_acquire(&spares_lock)) {
+        isolate->next_spare = spares;
+        spares = isolate;
+        lock_release(&spares_lock);
+    }
+}
+
+static void amend_stack(struct stack *stack)
+{
+    if (stack->guess_count == 0)
+        return;
+    /* Objects are on the move in a collection, and an addon may run isolates of its own. */
+    struct isolate *isolate = this_isolate;
+    if (isolate && !isolate->is_collecting && !stack->in_signal_handler &&
+        v8.current_isolate() == isolate->v8)
+        frames_name(&isolate->namer, stack, (struct room){0});
+    else
+        frames_drop_generated(stack);
+}
+
+const struct runtime v8_runtime = {amend_stack};
+
+static void object_died(const struct v8_weak_callback_info *info)
+{
+    uintptr_t *handle = info->parameter;
+    v8.dispose_handle(handle);
+    struct isolate *isolate = current();
+    struct visit visit;
+    if (isolate && profiler_enter(&visit)) {
+        survivor_died(&isolate->survivors, handle);
+        profiler_leave(&visit);
+    }
+}
+
+static void record(struct isolate *isolate, uintptr_t address, size_t size)
+{
+    struct stack *stack = stack_borrow(HEAP_JS);
+    if (!stack)
+        return;
+    unwind(stack);
+    frames_name(&isolate->namer, stack, (struct room){size, hash_add(0, address) % size});
+    struct sample sample;
+    bool recorded =
+        recorder_allocated(stack, sampler_weigh(size, isolate->observer->interval), &sample);
+    stack_return(stack);
+    if (recorded) {
+        survivor_add(&isolate->survivors, isolate->v8, address, size, &sample, object_died);
+        monitor_poll(sample.time_us, ALLOCATOR_IS_IDLE);
+    }
+}
+
+static v8_interrupt widen_interval;
+
+static void step(struct observer *observer, int bytes_since, uintptr_t address, size_t size)
+{
+    (void)bytes_since;
+    struct isolate *isolate = current();
+    struct visit visit;
+    if (!isolate || observer != isolate->observer || !address || isolate->is_collecting ||
+        !profiler_enter(&visit))
+        return;
+    record(isolate, address, size);
+    profiler_leave(&visit);
+    if (settings.interval == INTERVAL_AUTO && observer->interval < AUTO_INTERVAL_LIMIT &&
+        ++isolate->samples == SAMPLES_PER_INTERVAL)
+        v8.request_interrupt(isolate->v8, widen_interval, NULL);
+}
+
+static intptr_t next_step(struct observer *observer)
+{
+    struct isolate *isolate = current();
+    struct visit visit;
+    if (!isolate || observer != isolate->observer || !profiler_enter(&visit))
+        return NEVER;
+    uint64_t bytes = sampler_draw(observer->interval);
+    profiler_leave(&visit);
+    return (intptr_t)LESSER(GREATER(bytes, WORD_SIZE), NEVER);
+}
+
+static bool observe(struct isolate *isolate, uint64_t interval)
+{
+    static const struct observer_methods methods = {.step = step, .next_step = next_step};
+    struct observer *observer =
+        observer_add(&isolate->observers, &isolate->namer.reader, isolate->v8, interval, &methods);
+    if (observer) {
+        isolate->observer = observer;
+        isolate->samples = 0;
+    }
+    return observer != NULL;
+}
+
+/* Each of V8's spaces counts down by itself, and a step does not say whose it is. So that every
+ * sample is weighed with the interval of its own draw, a new interval gets a new observer. */
+static void widen_interval(struct v8_isolate *unused, void *nothing)
+{
+    (void)unused, (void)nothing;
+    struct isolate *isolate = current();
+    if (isolate)
+        observe(isolate, 2 * isolate->observer->interval);
+}
+
+static void before_collection(struct v8_isolate *unused, enum v8_collection kind, int flags)
+{
+    (void)unused, (void)kind, (void)flags;
+    struct isolate *isolate = current();
+    if (!isolate)
+        return;
+    isolate->is_collecting = true;
+    isolate->collection_start = recorder_clock();
+    struct visit visit;
+    if (profiler_enter(&visit)) {
+        survivors_follow_trimmed(&isolate->survivors);
+        profiler_leave(&visit);
+    } else {
+        /* Recording has stopped, and handles that are no longer followed must go. */
+        survivors_release(&isolate->survivors, false);
+    }
+}
+
+static void report_heap(struct isolate *isolate, uint64_t now)
+{
+    struct v8_heap_statistics statistics = {0};
+    v8.heap_statistics(isolate->v8, &statistics);
+    monitor_report(VITAL_RUNTIME_HEAP_USED, statistics.used);
+    monitor_report(VITAL_RUNTIME_HEAP_LIMIT, statistics.limit);
+    isolate->statistics_due = now + STATISTICS_PERIOD_US;
+}
+
+static void note_other_sampler(const struct isolate *isolate)
+{
+    static bool was_noted;
+    if (program_runs_a_sampler(&isolate->observers) &&
+        !__atomic_exchange_n(&was_noted, true, __ATOMIC_RELAXED))
+        recorder_note("v8-sampler",
+                      "This program also ran V8's sampling heap profiler, as --heap-prof and the "
+                      "inspector do. That profiler's own memory is part of the malloc heap.");
+}
+
+static void after_collection(struct v8_isolate *unused, enum v8_collection kind, int flags)
+{
+    (void)unused, (void)flags;
+    struct isolate *isolate = current();
+    if (!isolate || !isolate->is_collecting)
+        return;
+    bool was_full = kind == V8_FULL_COLLECTION;
+    namer_after_collection(&isolate->namer, was_full);
+    isolate->is_collecting = false;
+
+    uint64_t now = recorder_clock();
+    monitor_report(VITAL_GC_TIME, ADD_RELAXED(collection_time, now - isolate->collection_start));
+    monitor_report(VITAL_GC_COUNT, ADD_RELAXED(collection_count, 1));
+    if (isolate->is_main && (was_full || now >= isolate->statistics_due))
+        report_heap(isolate, now);
+    struct visit visit;
+    if (profiler_enter(&visit)) {
+        note_other_sampler(isolate);
+        monitor_poll(now, ALLOCATOR_IS_IDLE);
+        profiler_leave(&visit);
+    }
+}
+
+/* A worker's heap goes with it. The main thread's is left as it stood when the program ended. */
+static void isolate_ends(void *nothing)
+{
+    (void)nothing;
+    struct isolate *isolate = current();
+    if (!isolate)
+        return;
+    if (isolate->is_main)
+        report_heap(isolate, 0);
+    struct visit visit;
+    bool is_recording = profiler_enter(&visit);
+    survivors_release(&isolate->survivors, is_recording && !isolate->is_main);
+    if (is_recording)
+        profiler_leave(&visit);
+    observers_remove(&isolate->observers, isolate->v8);
+    this_isolate = NULL;
+    isolate_free(isolate);
+}
+
+static void note_start(const struct isolate *isolate)
+{
+    struct visit visit;
+    if (!profiler_enter(&visit))
+        return;
+    if (isolate->observer)
+        note_other_sampler(isolate);
+    else
+        recorder_note(NOTE_NO_JAVASCRIPT,
+                      "The JavaScript heap was not profiled, because this build of V8 is not laid "
+                      "out as heapprof expects. Native memory is complete.");
+    profiler_leave(&visit);
+}
+
+/* In an interrupt, V8 is between two operations and any call is safe. */
+static void isolate_starts(struct v8_isolate *v8_isolate, void *nothing)
+{
+    (void)nothing;
+    if (!runtime_is_attached(&v8_runtime))
+        return;
+    /* Node runs some scripts of its own before it has an environment. A later call will do. */
+    struct node_environment *environment =
+        v8.in_context(v8_isolate) ? v8.environment(v8.current_context(v8_isolate)) : NULL;
+    was_discovered = environment != NULL;
+    struct isolate *isolate = environment ? isolate_new() : NULL;
+    if (!isolate)
+        return;
+    isolate->v8 = v8_isolate;
+    isolate->is_main = SYS(SYS_gettid) == sys_pid();
+    this_isolate = isolate;
+    v8.at_exit(environment, isolate_ends, NULL);
+    v8.add_gc_prologue(v8_isolate, before_collection, COLLECTIONS);
+    v8.add_gc_epilogue(v8_isolate, after_collection, COLLECTIONS);
+    observe(isolate, settings.interval == INTERVAL_AUTO ? FIRST_INTERVAL : settings.interval);
+    note_start(isolate);
+}
+
+/* V8's helper threads can have a current isolate too, but they never run generated code. */
+static bool is_called_from_javascript(void)
+{
+    struct visit visit;
+    if (!profiler_enter(&visit))
+        return false;
+    struct stack *stack = stack_borrow(HEAP_JS);
+    bool answer = false;
+    if (stack) {
+        unwind(stack);
+        answer = stack->guess_count > 0 && !stack->in_signal_handler;
+        stack_return(stack);
+    }
+    profiler_leave(&visit);
+    return answer;
+}
+
+void isolate_discover(void)
+{
+    if (was_discovered || !runtime_is_attached(&v8_runtime))
+        return;
+    struct v8_isolate *isolate = v8.current_isolate();
+    if (isolate && is_called_from_javascript()) {
+        was_discovered = true;
+        v8.request_interrupt(isolate, isolate_starts, NULL);
+    }
+}

@@ -1,0 +1,70 @@
+#include "preload/runtime/v8/layout.h"
+
+#include "format/text.h"
+#include "preload/host/image.h"
+
+struct offsets offsets;
+struct instance_types types;
+
+/* clang-format off */
+static const struct offsets known[] = {
+    /*              function  shared  scope  code                 deoptimization */
+    {10, 2, "18",   24,       16, 32, false, true,  128, 16, 24,  2, 6, 7,  false, 1},
+    {11, 3, "20",   24,       16, 32, false, false,  40, 16, 24,  2, 6, 7,  false, 1},
+    {12, 4, "22",   32,       16, 32, false, false,  40,  8, 16,  2, 6, 7,  false, 1},
+    {13, 6, "24",   32,       24, 40, true,  false,  40,  8, 16,  3, 7, 8,  false, 1},
+    {14, 6, "26",   32,       24, 40, true,  false,  40,  8, 16,  3, 7, 8,  true,  WORD_SIZE},
+};
+/* clang-format on */
+
+static bool read_constant(const struct link_map *image, const char *name, int *value)
+{
+    const int *constant = image_address_of(image, name);
+    if (constant)
+        *value = *constant;
+    return constant != NULL;
+}
+
+static bool constant_is(const struct link_map *image, const char *name, int expected)
+{
+    int value;
+    return read_constant(image, name, &value) && value == expected;
+}
+
+static bool learn_types(const struct link_map *image)
+{
+    const char *instructions = offsets.code_holds_instructions
+                                   ? "v8dbg_type_Code__CODE_TYPE"
+                                   : "v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE";
+    return read_constant(image, "v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE",
+                         &types.shared) &&
+           read_constant(image, "v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE", &types.scope) &&
+           read_constant(image, "v8dbg_type_Script__SCRIPT_TYPE", &types.script) &&
+           read_constant(image, instructions, &types.instructions) &&
+           read_constant(image, "v8dbg_type_FixedArray__FIXED_ARRAY_TYPE", &types.array) &&
+           read_constant(image, "v8dbg_type_FixedDoubleArray__FIXED_DOUBLE_ARRAY_TYPE",
+                         &types.double_array);
+}
+
+static bool learn_offsets(const char *version)
+{
+    uint64_t major = scan_number(&version);
+    version += *version == '.';
+    uint64_t minor = scan_number(&version);
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (known[i].major == major && known[i].minor == minor) {
+            offsets = known[i];
+            return true;
+        }
+    }
+    return false;
+}
+
+bool layout_learn(const struct link_map *image, const char *version)
+{
+    /* A build with compressed pointers, such as Electron's, has fields of half the size. */
+    return learn_offsets(version) && constant_is(image, "v8dbg_TaggedSize", WORD_SIZE) &&
+           constant_is(image, "v8dbg_class_JSFunction__shared__SharedFunctionInfo",
+                       offsets.function_shared) &&
+           learn_types(image);
+}

@@ -1,0 +1,20 @@
+/* Finds the instruction to blame when optimized code has asked the runtime for room.
+ *
+ * The request lies out of line, at the end of the code, and may have no source position. It jumps
+ * back to the instructions that fill the room in, and those have one. The room may be for several
+ * objects, of different inlined functions. */
+#ifndef PRELOAD_V8_SLOW_PATH_H
+#define PRELOAD_V8_SLOW_PATH_H
+
+#include "preload/runtime/v8/objects.h"
+
+struct room {
+    size_t size;
+    size_t sampled_byte; /* below the size, and picked at random */
+};
+
+/* An address in the code that makes the object with the sampled byte. When the instructions are not
+ * recognized, it is in the code for the first object, or else in the request. */
+uintptr_t slow_path_origin(struct reader *reader, uintptr_t return_address, struct room room);
+
+#endif

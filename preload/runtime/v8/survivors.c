@@ -1,0 +1,124 @@
+/* Array.shift and its like cut the front off an array in place, and leave filler where it began.
+ * V8 corrects only the references that it knows of, and a handle to filler would dangle after a
+ * collection. So until an object proves not to be such an array, its handle is checked before each
+ * collection, the only time when V8 looks at it, and moved past any filler. */
+#include "preload/runtime/v8/survivors.h"
+
+#include "preload/runtime/v8/objects.h"
+
+enum { WITH_PARAMETER = 0, LARGEST_PLAIN_FILLER = 2 * WORD_SIZE };
+
+struct survivor {
+    uint64_t handle;
+    struct sample sample;
+    size_t trimmable; /* the bytes from its present start to its end; 0 if it cannot be trimmed */
+};
+
+/* Not among the exported types. The type for larger gaps is the next one. */
+static int filler_type;
+
+/* These take only objects that are known to be there, and so need no reader. */
+static const char *start_of(tagged object)
+{
+    return (const char *)(object - OBJECT_TAG);
+}
+
+static const char *map_of(tagged object)
+{
+    return start_of(*(const tagged *)start_of(object));
+}
+
+static int type_at(tagged object)
+{
+    return *(const uint16_t *)(map_of(object) + MAP_INSTANCE_TYPE);
+}
+
+/* 0 if it is not filler. */
+static size_t filler_size(tagged object)
+{
+    int type = type_at(object), filler = LOAD_RELAXED(filler_type);
+    if (type == filler)
+        return (size_t)(uint8_t)map_of(object)[MAP_INSTANCE_WORDS] * WORD_SIZE;
+    if (type != filler + 1)
+        return 0;
+    tagged size = *(const tagged *)(start_of(object) + FREE_SPACE_SIZE);
+    return (size_t)integer_of(size) * offsets.free_space_unit;
+}
+
+void survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintptr_t address,
+                  size_t size, const struct sample *sample, v8_weak_callback *died)
+{
+    /* V8 keeps an object's room as filler until its observers have seen it. */
+    tagged object = address + OBJECT_TAG;
+    if (unlikely(!LOAD_RELAXED(filler_type)))
+        STORE_RELAXED(filler_type, type_at(object) - (size > LARGEST_PLAIN_FILLER));
+
+    uintptr_t *handle = v8.handle_from_value ? v8.handle_from_value(isolate, object)
+                                             : v8.handle_from_slot(isolate, &object);
+    struct survivor *survivor =
+        table_insert(&survivors->by_handle, sizeof *survivor, (uintptr_t)handle, NULL);
+    if (!survivor) {
+        v8.dispose_handle(handle);
+        recorder_freed(sample, false);
+        return;
+    }
+    survivor->sample = *sample;
+    survivor->trimmable = size;
+    v8.make_weak(handle, handle, died, WITH_PARAMETER);
+}
+
+static void forget(struct survivors *survivors, struct survivor *survivor)
+{
+    recorder_freed(&survivor->sample, false);
+    table_remove(&survivors->by_handle, sizeof *survivor, survivor);
+}
+
+void survivor_died(struct survivors *survivors, const uintptr_t *handle)
+{
+    struct survivor *survivor =
+        table_find(&survivors->by_handle, sizeof *survivor, (uintptr_t)handle);
+    if (survivor)
+        forget(survivors, survivor);
+}
+
+/* Returns false if nothing but filler is left. */
+static bool follow(struct survivor *survivor)
+{
+    tagged *object = (tagged *)survivor->handle;
+    for (size_t gap; (gap = filler_size(*object)) > 0; *object += gap) {
+        if (gap >= survivor->trimmable)
+            return false;
+        survivor->trimmable -= gap;
+    }
+    int type = type_at(*object);
+    if (type != types.array && type != types.double_array)
+        survivor->trimmable = 0;
+    return true;
+}
+
+void survivors_follow_trimmed(struct survivors *survivors)
+{
+    for (size_t place = 0; place < survivors->by_handle.capacity;) {
+        struct survivor *survivor = table_at(&survivors->by_handle, sizeof *survivor, place);
+        if (survivor && survivor->trimmable > 0 && !follow(survivor)) {
+            /* Another entry may move into this place. */
+            v8.dispose_handle((uintptr_t *)survivor->handle);
+            forget(survivors, survivor);
+        } else {
+            place++;
+        }
+    }
+}
+
+void survivors_release(struct survivors *survivors, bool are_freed)
+{
+    for (size_t place = 0; place < survivors->by_handle.capacity; place++) {
+        const struct survivor *survivor = table_at(&survivors->by_handle, sizeof *survivor, place);
+        if (!survivor)
+            continue;
+        v8.dispose_handle((uintptr_t *)survivor->handle);
+        if (are_freed)
+            recorder_freed(&survivor->sample, false);
+    }
+    table_clear(&survivors->by_handle, sizeof(struct survivor));
+}

@@ -1,0 +1,140 @@
+/* Leaves of a Node.js stack only what its user wrote or installed, and the native libraries that
+ * this called. A stack with none of that is reduced to one label, and perhaps the function of
+ * Node's that allocated. */
+#include "format/javascript.h"
+#include "format/text.h"
+#include "report/profile/fold.h"
+
+enum role { ROLE_USER, ROLE_LIBRARY, ROLE_NODE_SCRIPT, ROLE_BUILT_IN, ROLE_ENGINE };
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !after_prefix(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+static bool is_node_binary(const struct profile *profile, uint32_t module)
+{
+    const char *name = module == NONE ? "" : file_name_of(profile->modules.items[module].path);
+    return strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 ||
+           after_prefix(name, "libnode.so");
+}
+
+/* Whatever the program is called, V8's own names give it away. */
+static uint32_t engine_module(const struct fold_stack *stack)
+{
+    for (size_t i = 0; i < stack->steps.count; i++) {
+        const struct function *function = fold_function(stack, i);
+        if (function && function->module != NONE && after_prefix(function->name, "node::"))
+            return function->module;
+    }
+    return NONE;
+}
+
+static bool is_engine(const struct profile *profile, const struct function *function,
+                      uint32_t engine)
+{
+    /* Some builds of Node have these linked in. They are worth seeing either way. */
+    static const char *const libraries[] = {"deflate", "inflate", "Brotli",  "ZSTD_",
+                                            "SSL_",    "nghttp2", "sqlite3", NULL};
+    return function->module != NONE &&
+           (function->module == engine || is_node_binary(profile, function->module)) &&
+           !starts_with_any(function->name, libraries);
+}
+
+static enum role role_of(const struct fold_stack *stack, size_t step, uint32_t engine)
+{
+    const struct function *function = fold_function(stack, step);
+    if (!function)
+        return ROLE_LIBRARY;
+    if (function->language != LANGUAGE_JS)
+        return is_engine(stack->profile, function, engine) ? ROLE_ENGINE : ROLE_LIBRARY;
+    if (!function->file[0])
+        return ROLE_BUILT_IN;
+    return after_prefix(function->file, "node:") ? ROLE_NODE_SCRIPT : ROLE_USER;
+}
+
+static bool is_system_library(const struct fold_stack *stack, size_t step)
+{
+    static const char *const names[] = {"libc.so", "libstdc++.so",  "libc++",   "libgcc_s.so",
+                                        "ld-",     "libpthread.so", "libuv.so", NULL};
+    const struct function *function = fold_function(stack, step);
+    return function && function->module != NONE &&
+           starts_with_any(file_name_of(stack->profile->modules.items[function->module].path),
+                           names);
+}
+
+static const char *label_of(const struct fold_stack *stack)
+{
+    static const char *const collector[] = {"v8::internal::Heap::CollectGarbage",
+                                            "v8::internal::Scavenger",
+                                            "v8::internal::MarkCompact",
+                                            "v8::internal::ConcurrentMarking",
+                                            "v8::internal::Evacuator",
+                                            "v8::internal::Sweeper",
+                                            NULL};
+    static const char *const compiler[] = {
+        "v8::internal::compiler::", "v8::internal::maglev::", "v8::internal::baseline::",
+        "v8::internal::wasm::", NULL};
+    for (size_t i = 0; i < stack->steps.count; i++) {
+        const struct function *function = fold_function(stack, i);
+        if (function && starts_with_any(function->name, collector))
+            return "[V8 collector]";
+        if (function && starts_with_any(function->name, compiler))
+            return "[V8 compiler]";
+    }
+    return "[Node.js]";
+}
+
+static bool is_nodes(const struct fold_stack *stack, uint32_t engine)
+{
+    for (size_t i = 0; i < stack->steps.count; i++) {
+        const struct function *function = fold_function(stack, i);
+        if (function && function->language != LANGUAGE_JS &&
+            is_engine(stack->profile, function, engine))
+            return true;
+        if (function && function->language == LANGUAGE_JS)
+            return true;
+    }
+    return stack->stack->heap == HEAP_JS && stack->steps.count == 0 &&
+           !(stack->stack->flags & STACK_OTHER);
+}
+
+/* A callback is part of the function that it is written in, if that is still its caller. */
+static bool is_part_of_caller(const struct fold_stack *stack, size_t step, size_t kept)
+{
+    return kept > 0 && strcmp(fold_function(stack, step)->name, JS_CALLBACK) == 0;
+}
+
+void fold_node(struct fold_stack *stack)
+{
+    uint32_t engine = engine_module(stack);
+    if (!is_nodes(stack, engine))
+        return;
+    const char *label = label_of(stack);
+    struct fold_step *steps = stack->steps.items, last_script = {NONE, NULL};
+    size_t kept = 0;
+    bool has_user = false, follows_own_code = false;
+    for (size_t i = 0; i < stack->steps.count; i++) {
+        enum role role = role_of(stack, i, engine);
+        /* What an addon asks of libc is shown, but not what Node asks. */
+        if (role == ROLE_LIBRARY && !follows_own_code && is_system_library(stack, i))
+            role = ROLE_ENGINE;
+        follows_own_code = role == ROLE_LIBRARY;
+        has_user |= role == ROLE_USER;
+        if (role == ROLE_NODE_SCRIPT)
+            last_script = steps[i];
+        if (role == ROLE_LIBRARY || (role == ROLE_USER && !is_part_of_caller(stack, i, kept)))
+            steps[kept++] = steps[i];
+    }
+    stack->steps.count = kept;
+    if (has_user)
+        return;
+    if (kept == 0 && last_script.frame != NONE)
+        array_push(&stack->steps, last_script);
+    struct fold_step root = {NONE, label};
+    array_push(&stack->steps, root);
+    memmove(stack->steps.items + 1, stack->steps.items, (stack->steps.count - 1) * sizeof root);
+    stack->steps.items[0] = root;
+}

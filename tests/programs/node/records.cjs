@@ -1,0 +1,3 @@
+exports.makeRecord = function makeRecord(i) {
+  return { a: i, b: i, c: i, d: i, e: i, f: i };
+};
