@@ -40,6 +40,9 @@ static const char *const LIBRARY_MODULES[] = {
     "libc.so",    "libc-2.",     "libstdc++", "libc++",      "libgcc_s",    "libstd-",
     "libpthread", "libgfortran", "ld-linux",  "libjemalloc", "libtcmalloc", "libmimalloc"};
 
+/* These run the user's code, but none of their own frames is the user's to change. */
+static const char *const INTERPRETERS[] = {"python", "libpython", "libruby", "libperl", "php"};
+
 /* After at most a short prefix, these are wrappers: xmalloc, g_strdup, checked_calloc. */
 static const char *const ALLOCATOR_NAMES[] = {
     "malloc",   "malloc0",  "calloc",  "realloc", "reallocarray", "zalloc",
@@ -156,6 +159,8 @@ static enum role role_of(const struct view *view, const struct name *name)
     const struct module *module = &view->profile->modules.items[function->module];
     if (matches_any(file_name_of(module->path), LIBRARY_MODULES, starts_with))
         return ROLE_WRAPPER;
+    if (matches_any(file_name_of(module->path), INTERPRETERS, starts_with))
+        return ROLE_SYSTEM_LIBRARY;
     bool installed = starts_with(module->path, "/usr/lib") || starts_with(module->path, "/lib");
     return installed && !module->is_program ? ROLE_SYSTEM_LIBRARY : ROLE_USER;
 }
@@ -164,6 +169,12 @@ static bool is_managed(const struct view *view, const struct step *step)
 {
     const struct function *function = step_function(view, step);
     return function && function->language != LANGUAGE_NATIVE;
+}
+
+static bool is_named(const struct view *view, const struct step *step)
+{
+    const struct function *function = step_function(view, step);
+    return function && !function->unnamed;
 }
 
 static uint32_t blame_path(const struct view *view, const enum role *roles, const struct path *path)
@@ -175,7 +186,8 @@ static uint32_t blame_path(const struct view *view, const enum role *roles, cons
             managed = i;
         else if (role == ROLE_USER && !equals(step_name(view, &path->steps[i]), "_start"))
             user = i;
-        else if (role == ROLE_SYSTEM_LIBRARY)
+        else if (role == ROLE_SYSTEM_LIBRARY &&
+                 (library == NONE || is_named(view, &path->steps[i])))
             library = i;
     }
     /* Native memory that JavaScript or Java asked for is theirs to answer for. */

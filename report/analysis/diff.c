@@ -1,6 +1,5 @@
 #include "report/analysis/diff.h"
 
-#include "report/analysis/blame.h"
 #include "report/analysis/statistics.h"
 #include "report/base/text.h"
 
@@ -20,6 +19,8 @@ struct function_sides {
     struct sides self, total;
     struct place place;
     double place_weight;
+    uint32_t leading_path; /* of those that end in it, the one that changed most */
+    double leading_weight;
     uint32_t last_path; /* so that a recursive function counts a path once */
 };
 
@@ -203,7 +204,12 @@ static struct function_sides *sum_functions(const struct comparison *comparison)
         const struct path_change *change = &comparison->diff->paths.items[i];
         const uint32_t *names = functions_of(comparison, i, &depth);
         double weight = fabs(sides->after.value - sides->before.value);
-        sides_add(&functions[names[depth - 1]].self, sides);
+        struct function_sides *leaf = &functions[names[depth - 1]];
+        sides_add(&leaf->self, sides);
+        if (weight > leaf->leading_weight) {
+            leaf->leading_path = i;
+            leaf->leading_weight = weight;
+        }
         for (size_t step = depth; step-- > 0;) {
             struct function_sides *function = &functions[names[step]];
             if (function->last_path == i + 1)
@@ -254,6 +260,17 @@ static int by_change(const void *left, const void *right)
     return strcmp(a->name, b->name);
 }
 
+static void name_caller(const struct diff *diff, const struct path_change *leading,
+                        struct function_change *change)
+{
+    const struct path *path = &leading->view->paths.items[leading->path];
+    uint32_t step = diff_blamed_step(diff, leading);
+    if (step + 1 < path->depth) {
+        change->caller = step_name(leading->view, &path->steps[step]);
+        change->caller_place = step_place(leading->view, &path->steps[step]);
+    }
+}
+
 static void judge_functions(const struct comparison *comparison,
                             const struct function_sides *functions)
 {
@@ -269,6 +286,8 @@ static void judge_functions(const struct comparison *comparison,
             .total = significant_change(comparison, &functions[i].total),
             .error = error_of(comparison, &functions[i].self),
         };
+        if (change.self != 0)
+            name_caller(diff, &diff->paths.items[functions[i].leading_path], &change);
         if (change.self != 0 || change.total != 0)
             array_push(&diff->functions, change);
         diff->growth += fmax(0, change.self);
@@ -308,6 +327,8 @@ static void compare(struct diff *diff, bool same_run)
 {
     struct comparison comparison = {.diff = diff};
     diff->same_run = same_run;
+    diff->blamed[1] = blame_steps(diff->newer);
+    diff->blamed[0] = diff->older == diff->newer ? NULL : blame_steps(diff->older);
     add_side(&comparison, true);
     add_side(&comparison, false);
     struct function_sides *functions = sum_functions(&comparison);
@@ -350,6 +371,8 @@ void diff_moments(const struct view *view, double from, double to, struct diff *
 
 void diff_free(struct diff *diff)
 {
+    free(diff->blamed[0]);
+    free(diff->blamed[1]);
     array_free(&diff->functions);
     array_free(&diff->paths);
 }

@@ -4,12 +4,15 @@
 #ifndef ANALYSIS_DIFF_H
 #define ANALYSIS_DIFF_H
 
-#include "report/profile/view.h"
+#include "report/analysis/blame.h"
 
 struct function_change {
     const char *name;
     const char *file; /* "" if unknown */
     uint32_t line;
+    const char
+        *caller; /* for a wrapper, the user's function behind most of its change; else NULL */
+    struct place caller_place;
     double before, after; /* its own figure, without its callees' */
     double self, total;   /* the significant change, without and with its callees; else 0 */
     double error;         /* half the 95% interval of after - before */
@@ -36,7 +39,14 @@ struct diff {
     size_t site_count;                /* how many were tested */
     ARRAY(struct function_change) functions; /* those that changed; largest signed `self` first */
     ARRAY(struct path_change) paths;         /* all with a figure on either side */
+    uint32_t *blamed[2];
 };
+
+/* The step of a path that the user can change. */
+static inline uint32_t diff_blamed_step(const struct diff *diff, const struct path_change *path)
+{
+    return diff->blamed[path->view == diff->newer][path->path];
+}
 
 /* Compares two views of the same metric, each at its selected time. */
 void diff_views(const struct view *older, const struct view *newer, struct diff *diff);

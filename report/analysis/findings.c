@@ -115,6 +115,18 @@ static int worst_first(const void *left, const void *right)
     return strcmp(a->bottleneck, b->bottleneck);
 }
 
+static void remark_on_largest(const struct inquiry *inquiry)
+{
+    bool allocated = inquiry->totals[FIGURE_ALLOCATED] > 0;
+    enum figure figure = allocated ? FIGURE_ALLOCATED : FIGURE_LIVE;
+    double bytes;
+    const struct suspect *largest = heaviest_suspect(inquiry, inquiry->paths[figure], &bytes);
+    if (largest)
+        findings_add_remark(inquiry->findings, "%s %s the most: %s (%s).", largest->name,
+                            allocated ? "allocates" : "holds", BYTES(bytes),
+                            PERCENT(bytes, inquiry->totals[figure]));
+}
+
 static void add_remarks(const struct inquiry *inquiry)
 {
     const double *totals = inquiry->totals;
@@ -125,6 +137,8 @@ static void add_remarks(const struct inquiry *inquiry)
                             "the end.",
                             DURATION(inquiry->seconds), BYTES(totals[FIGURE_ALLOCATED]),
                             BYTES(totals[FIGURE_AT_PEAK]), BYTES(totals[FIGURE_LIVE]));
+    if (inquiry->findings->list.count == 0)
+        remark_on_largest(inquiry);
     if (leaks->unjudged)
         findings_add_remark(inquiry->findings, "Leaks were not looked for: %s.", leaks->unjudged);
     else if (leaks->found.count == 0)

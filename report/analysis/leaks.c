@@ -23,7 +23,7 @@ static const char *objection_to(const struct view *view, const struct run_member
     const struct process *process = &view->profile->processes.items[first];
     if (process->state == PROCESS_SNAPSHOT)
         return members->processes.count < FEWEST_SNAPSHOTS
-                   ? "the series is too short to judge; it takes at least 3 snapshots of one run"
+                   ? "the history is too short to judge; it takes at least 3 snapshots of one run"
                    : NULL;
     return fmin(process->duration, view->at - view_process_offset(view, first)) < SHORTEST_RUN
                ? "the run is too short to judge; it takes at least 1 s"

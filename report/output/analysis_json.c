@@ -80,6 +80,8 @@ json_t *diff_json(const struct diff *diff)
         set(object, "before", json_whole(change->before));
         set(object, "after", json_whole(change->after));
         set_place(object, change->file, change->line);
+        if (change->caller)
+            set(object, "caller", json_text(change->caller));
         json_array_append_new(functions, object);
     }
     set(document, "metric", json_string(metric_name(diff->metric)));

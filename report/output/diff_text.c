@@ -58,9 +58,19 @@ static bool is_listed(const struct diff *diff, const struct function_change *cha
     return change->self != 0 && (limit == 0 || rank < limit);
 }
 
+static char *origin_of(const struct function_change *change)
+{
+    if (!change->caller)
+        return place_text(change->file, change->line);
+    char *place = place_text(change->caller_place.file, change->caller_place.line);
+    char *text = xasprintf("from %s%s%s", change->caller, *place ? ", " : "", place);
+    free(place);
+    return text;
+}
+
 static void print_row(FILE *out, const struct function_change *change, enum unit unit)
 {
-    char *place = place_text(change->file, change->line);
+    char *place = origin_of(change);
     fprintf(out, "%s%*s%s ± %-*s %*s %*s  ", style(out, change->self > 0 ? STYLE_BAD : STYLE_GOOD),
             FIGURE_WIDTH, format_change(change->self, unit).text, style(out, STYLE_PLAIN),
             FIGURE_WIDTH, format_figure(change->error, unit).text, FIGURE_WIDTH,
@@ -128,7 +138,7 @@ void print_diff(FILE *out, const struct diff *diff, size_t limit)
 
 static void add_hog(struct flame_graph *graph, const struct function_change *change)
 {
-    char *place = place_text(change->file, change->line);
+    char *place = origin_of(change);
     char *figures = xasprintf("%s ± %s", format_change(change->self, graph->unit).text,
                               format_figure(change->error, graph->unit).text);
     flame_add_hog(graph, (struct flame_hog){.name = change->name,

@@ -25,7 +25,7 @@ test('two runs of one program have no significant change, in any metric', () => 
 test('different builds are matched by name, and changes are signed', () => {
   const diff = heapprofJson(['diff', small, large]);
   assert.equal(diff.metric, 'live');
-  assert.equal(diff.functions[0].name, 'xmalloc');
+  assert.deepEqual([diff.functions[0].name, diff.functions[0].caller], ['xmalloc', 'load']);
   assertNear(diff.functions[0].self, 200 * MIB, 0.2, 'growth');
   assertNear(diff.functions.find((entry) => entry.name === 'load').total, 200 * MIB, 0.2, 'growth below load');
   assert.equal(heapprofJson(['diff', large, small]).total, -diff.total);

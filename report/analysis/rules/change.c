@@ -15,21 +15,15 @@ struct culprit {
 
 struct culprits {
     const struct diff *diff;
-    uint32_t *blamed[2]; /* in the older view and the newer */
     ARRAY(struct culprit) list;
 };
-
-static uint32_t blamed_step(const struct culprits *culprits, const struct path_change *path)
-{
-    return culprits->blamed[path->view == culprits->diff->newer][path->path];
-}
 
 static void gather(struct culprits *culprits)
 {
     struct map names = {0};
     array_each(path, &culprits->diff->paths) {
         const struct step *steps = path->view->paths.items[path->path].steps;
-        const char *name = step_name(path->view, &steps[blamed_step(culprits, path)]);
+        const char *name = step_name(path->view, &steps[diff_blamed_step(culprits->diff, path)]);
         uint32_t index = map_intern(&names, name, strlen(name), NULL);
         if (index >= culprits->list.count) {
             index = culprits->list.count;
@@ -91,10 +85,12 @@ static void report(const struct culprits *culprits, struct culprit *culprit,
     for (size_t i = 0; i < culprit->paths.count && i < MOST_PATHS; i++) {
         const struct path_change *path = culprit->paths.items[i];
         if (i == 0)
-            finding_set_place(finding, path->view, path->path, blamed_step(culprits, path));
+            finding_set_place(finding, path->view, path->path,
+                              diff_blamed_step(culprits->diff, path));
         if (path->change > 0)
-            finding_add_path(finding, path->view, path->path, blamed_step(culprits, path),
-                             path->change, path->change / culprit->change);
+            finding_add_path(finding, path->view, path->path,
+                             diff_blamed_step(culprits->diff, path), path->change,
+                             path->change / culprit->change);
     }
     bool allocates = diff->metric == METRIC_ALLOC || diff->metric == METRIC_ALLOC_COUNT;
     finding->bottleneck =
@@ -118,7 +114,7 @@ void explain_diff(const struct diff *diff, struct findings *findings)
 {
     *findings = (struct findings){0};
     enum unit unit = view_unit(diff->newer);
-    struct culprits culprits = {diff, {blame_steps(diff->older), blame_steps(diff->newer)}, {0}};
+    struct culprits culprits = {.diff = diff};
     gather(&culprits);
     array_sort(&culprits.list, by_change);
     if (diff->total != 0)
@@ -138,6 +134,4 @@ void explain_diff(const struct diff *diff, struct findings *findings)
         array_free(&culprit->paths);
     }
     array_free(&culprits.list);
-    free(culprits.blamed[0]);
-    free(culprits.blamed[1]);
 }
