@@ -19,7 +19,7 @@ function install(name, packages, proof) {
 const prefix = install('spark', ['pyspark=4.1'], 'bin/spark-submit');
 const python = join(prefix, 'bin/python3');
 const env = {
-  SPARK_HOME: mustRun([python, join(prefix, 'bin/find_spark_home.py')], { env: { SPARK_HOME: '' } }).stdout.trim(),
+  SPARK_HOME: mustRun([python, '-c', 'import pyspark; print(pyspark.__path__[0])']).stdout.trim(),
   SPARK_SCALA_VERSION: '2.13',
   SPARK_LOCAL_IP: '127.0.0.1',
   PYSPARK_PYTHON: python,

@@ -248,7 +248,8 @@ static bool submit(struct job *job, const struct invocation *invocation, int *wa
     run.end = wall_seconds();
     if (profiled) {
         tidy_recordings(&run, &job->id);
-        print_outcome(&job->submission, &job->id, job->folder, job->node_library);
+        print_outcome(&job->submission, &job->id, job->folder, job->node_library,
+                      run.wait_status != 0);
     }
     return true;
 }

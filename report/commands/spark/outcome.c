@@ -89,11 +89,16 @@ static const char *plural(size_t count)
 }
 
 void print_outcome(const struct submission *submission, const struct run_id *id, const char *folder,
-                   const char *library)
+                   const char *library, bool job_failed)
 {
     struct census census = take_census(id, folder);
     size_t executors = census.executors.keys.count, workers = census.python_workers;
-    warn_of_missing(submission, &census, folder, library);
+    /* A job that failed before it had executors has told the user why. */
+    if (!job_failed || executors > 0 || submission_has_remote_driver(submission))
+        warn_of_missing(submission, &census, folder, library);
+    else if (census.drivers > 0 && submission_manager(submission) != MANAGER_LOCAL)
+        print_warning("no executor left a recording, but the job may have failed before any began",
+                      NULL);
     if (census.drivers + executors + workers > 0) {
         char *quoted = shell_quoted(folder);
         char *inputs = census.folder_has_others ? xasprintf("%s --tag run_id=%s", quoted, id->text)

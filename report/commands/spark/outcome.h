@@ -7,6 +7,6 @@
 
 /* `library` is its path on the nodes. */
 void print_outcome(const struct submission *submission, const struct run_id *id, const char *folder,
-                   const char *library);
+                   const char *library, bool job_failed);
 
 #endif
