@@ -11,6 +11,14 @@ WARNINGS := -Wall -Wextra $(WERROR)
 COMMON_FLAGS = -std=gnu11 -D_GNU_SOURCE -DHEAPPROF_VERSION='"$(VERSION)"' -I. -I$(BUILD)/generated \
 	$(WARNINGS)
 
+# A recipe names its step with $(call say,VERB,FILE). V=1 shows the commands instead.
+ifneq ($(V),1)
+.SILENT:
+ifeq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+say = printf '  %-8s%s\n' $1 $2
+endif
+endif
+
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .PHONY: all clean help

@@ -7,11 +7,15 @@ COMMAND_FLAGS := $(shell $(PKG_CONFIG) --cflags $(COMMAND_PACKAGES) 2>/dev/null)
 COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs $(COMMAND_PACKAGES) 2>/dev/null) -liberty -lm -pthread
 
 $(BUILD)/heapprof: $(COMMAND_OBJECTS)
+	$(call say,link,$@)
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(COMMAND_LIBS)
 
 $(BUILD)/command/%.o: %.c | prerequisites
 	@mkdir -p $(@D)
+	$(call say,compile,$<)
 	$(CC) $(COMMON_FLAGS) $(COMMAND_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libheapprof-gate.so: | prerequisites
 
 .PHONY: prerequisites
 prerequisites:

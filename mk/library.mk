@@ -17,10 +17,12 @@ LIBRARY_LINK = -shared -Wl,-soname,libheapprof.so -Wl,-z,now,-z,relro,-z,nodelet
 # The list is expanded late, because mk/jvm.mk takes from it.
 .SECONDEXPANSION:
 $(BUILD)/libheapprof.so: $$(LIBRARY_OBJECTS)
+	$(call say,link,$@)
 	$(CC) $(WARNINGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LINK)
 
 $(BUILD)/library/%.o: %.c | prerequisites
 	@mkdir -p $(@D)
+	$(call say,compile,$<)
 	$(CC) $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -MMD -MP -c -o $@ $<
 
 -include $(LIBRARY_OBJECTS:.o=.d)
