@@ -1,0 +1,170 @@
+#include "report/symbols/source_map.h"
+
+#include "report/base/text.h"
+
+#include <jansson.h>
+
+enum field { COLUMN, SOURCE, ORIGINAL_LINE, ORIGINAL_COLUMN, NAME, FIELD_COUNT };
+
+struct origin {
+    uint32_t line, column;
+};
+
+typedef ARRAY(const char *) string_list;
+
+int base64_value(char digit)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const char *found = digit ? strchr(digits, digit) : NULL;
+    return found ? (int)(found - digits) : -1;
+}
+
+/* Five bits a digit, lowest first; the lowest of all is the sign. */
+static bool take_difference(const char **text, int64_t *difference)
+{
+    enum { DIGIT_BITS = 5, MORE = 1 << DIGIT_BITS, BIT_LIMIT = 35 };
+    int64_t value = 0;
+    for (int shift = 0; shift < BIT_LIMIT; shift += DIGIT_BITS) {
+        int digit = base64_value(**text);
+        if (digit < 0)
+            return false;
+        ++*text;
+        value |= (int64_t)(digit % MORE) << shift;
+        if (digit < MORE) {
+            *difference = value % 2 ? -(value / 2) : value / 2;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds one segment's differences to `fields`, and returns how many it has; 0 if it is bad. */
+static size_t take_fields(const char **text, int64_t fields[FIELD_COUNT])
+{
+    size_t count = 0;
+    for (int64_t difference; **text && **text != ',' && **text != ';'; count++) {
+        if (count == FIELD_COUNT || !take_difference(text, &difference))
+            return 0;
+        fields[count] += difference;
+        if (fields[count] < 0 || fields[count] > INT32_MAX)
+            return 0;
+    }
+    return count == 1 || count >= NAME ? count : 0;
+}
+
+static string_list intern_all(struct source_map *map, const json_t *array, const char *root)
+{
+    string_list list = {0};
+    const char *slash = !root[0] || ends_with(root, "/") ? "" : "/";
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const char *text = json_string_value(json_array_get(array, i));
+        char *whole = text ? xasprintf("%s%s%s", root, slash, text) : NULL;
+        array_push(&list, whole ? strings_add(&map->strings, whole) : NULL);
+        free(whole);
+    }
+    return list;
+}
+
+static const char *item_or_null(const string_list *list, int64_t index)
+{
+    return (size_t)index < list->count ? list->items[index] : NULL;
+}
+
+static bool add_segments(struct source_map *map, const char *text, struct origin origin,
+                         const string_list *sources, const string_list *names)
+{
+    int64_t fields[FIELD_COUNT] = {0};
+    while (*text) {
+        if (*text == ';')
+            origin = (struct origin){origin.line + 1, fields[COLUMN] = 0};
+        if (*text == ';' || *text == ',') {
+            text++;
+            continue;
+        }
+        size_t count = take_fields(&text, fields);
+        if (count == 0)
+            return false;
+        array_push(&map->segments,
+                   (struct segment){origin.line, origin.column + fields[COLUMN],
+                                    fields[ORIGINAL_LINE], fields[ORIGINAL_COLUMN],
+                                    count > SOURCE ? item_or_null(sources, fields[SOURCE]) : NULL,
+                                    count > NAME ? item_or_null(names, fields[NAME]) : NULL});
+    }
+    return true;
+}
+
+static bool add_plain_map(struct source_map *map, const json_t *json, struct origin origin)
+{
+    const char *mappings = json_string_value(json_object_get(json, "mappings"));
+    const char *root = json_string_value(json_object_get(json, "sourceRoot"));
+    string_list sources = intern_all(map, json_object_get(json, "sources"), root ? root : "");
+    string_list names = intern_all(map, json_object_get(json, "names"), "");
+    bool is_good = mappings && add_segments(map, mappings, origin, &sources, &names);
+    array_free(&sources);
+    array_free(&names);
+    return is_good;
+}
+
+/* An index map is a list of plain ones, each for a part of the file. */
+static bool add_map(struct source_map *map, const json_t *json)
+{
+    const json_t *sections = json_object_get(json, "sections");
+    for (size_t i = 0; i < json_array_size(sections); i++) {
+        const json_t *section = json_array_get(sections, i);
+        const json_t *offset = json_object_get(section, "offset");
+        struct origin origin = {json_integer_value(json_object_get(offset, "line")),
+                                json_integer_value(json_object_get(offset, "column"))};
+        if (!add_plain_map(map, json_object_get(section, "map"), origin))
+            return false;
+    }
+    return json_is_array(sections) || add_plain_map(map, json, (struct origin){0});
+}
+
+static uint64_t place_of(const struct segment *segment)
+{
+    return (uint64_t)segment->line << 32 | segment->column;
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    return (place_of(a) > place_of(b)) - (place_of(a) < place_of(b));
+}
+
+bool source_map_parse(struct source_map *map, const char *text, const char *path,
+                      struct error *error)
+{
+    /* A server may put this line first, so that the map cannot be run as a script. */
+    if (starts_with(text, ")]}"))
+        text += strcspn(text, "\n");
+    json_error_t problem;
+    json_t *json = json_loads(text, JSON_ALLOW_NUL, &problem);
+    if (!json)
+        return fail(error, "%s is not a source map: bad JSON on line %d", path, problem.line);
+    bool is_good = add_map(map, json);
+    json_decref(json);
+    if (!is_good)
+        return fail(error, "%s is not a source map: its \"mappings\" are missing or damaged", path);
+    array_sort(&map->segments, compare_places);
+    return true;
+}
+
+const struct segment *source_map_find(const struct source_map *map, uint32_t line, uint32_t column)
+{
+    uint64_t wanted = place_of(&(struct segment){.line = line, .column = column});
+    size_t low = 0, high = map->segments.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (place_of(&map->segments.items[middle]) <= wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low > 0 && map->segments.items[low - 1].line == line ? &map->segments.items[low - 1]
+                                                                : NULL;
+}
+
+void source_map_free(struct source_map *map)
+{
+    strings_free(&map->strings);
+    array_free(&map->segments);
+}
