@@ -20,9 +20,6 @@ size_t terminal_width(FILE *stream, size_t otherwise);
 void print_failure(const char *message, const char *hint);
 void print_warning(const char *message, const char *hint);
 
-/* Its former name, which libcmocka also exports. */
-#define print_error print_failure
-
 /* Shows "what: 12%" on stderr once the work has taken half a second. Cheap enough to call for each
  * file or block. End it before printing anything else. */
 void progress_show(const char *what, size_t done, size_t total);

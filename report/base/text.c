@@ -118,6 +118,27 @@ char *text_fitted(const char *text, size_t width)
     return result;
 }
 
+char *name_fitted(const char *name, size_t width)
+{
+    if (text_width(name) <= width)
+        return text_printable(name);
+    char *shorter = xstrdup(name), *out = shorter;
+    size_t depth = 0;
+    for (const char *at = name; *at; at++) {
+        /* A bracket that opens a name is Rust's <Type as Trait>. */
+        bool opens = *at == '<' && (depth > 0 || (at > name && at[-1] != ':'));
+        depth -= depth > 0 && *at == '>' && at[-1] != '-';
+        if (depth == 0)
+            *out++ = *at;
+        depth += opens;
+    }
+    *out = '\0';
+    /* Unbalanced, it was operator< or the like. */
+    char *fitted = text_fitted(depth == 0 ? shorter : name, width);
+    free(shorter);
+    return fitted;
+}
+
 static size_t print_up_to(FILE *out, const char *text, const char *end)
 {
     size_t width = 0;

@@ -25,6 +25,9 @@ char *text_printable(const char *text);
 /* The same, cut to `width` columns by putting "..." in place of its middle. */
 char *text_fitted(const char *text, size_t width);
 
+/* The same for a function's name, which first loses its template arguments. */
+char *name_fitted(const char *name, size_t width);
+
 /* The columns that the printable form takes. */
 size_t text_width(const char *text);
 

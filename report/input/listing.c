@@ -1,6 +1,7 @@
 /* Finds the files that the user's words stand for. */
 #include "report/input/input.h"
 
+#include "report/base/file.h"
 #include "report/base/text.h"
 
 #include <dirent.h>
@@ -120,8 +121,28 @@ static char *open_recording(const char *pid)
     return found;
 }
 
-static bool add_process(struct input_files *list, const char *pid, struct error *error)
+/* After `heapprof run ./app &`, the id that the shell gives is not the program's but ours. */
+static void follow_wrapper(char pid[static LONGEST_PID + 1])
 {
+    char *name_path = xasprintf("/proc/%s/comm", pid);
+    char *children_path = xasprintf("/proc/%s/task/%s/children", pid, pid);
+    struct contents name = {0}, children = {0};
+    struct error ignored;
+    if (read_whole_file(name_path, PATH_MAX, &name, &ignored) &&
+        strcmp(name.bytes, "heapprof\n") == 0 &&
+        read_whole_file(children_path, PATH_MAX, &children, &ignored) && children.size > 0)
+        snprintf(pid, LONGEST_PID + 1, "%.*s", (int)strcspn(children.bytes, " "), children.bytes);
+    free(name.bytes);
+    free(children.bytes);
+    free(name_path);
+    free(children_path);
+}
+
+static bool add_process(struct input_files *list, const char *input, struct error *error)
+{
+    char pid[LONGEST_PID + 1];
+    snprintf(pid, sizeof pid, "%s", input);
+    follow_wrapper(pid);
     char maps_path[sizeof "/proc//maps" + LONGEST_PID];
     snprintf(maps_path, sizeof maps_path, "/proc/%s/maps", pid);
     FILE *maps = fopen(maps_path, "re");

@@ -43,7 +43,7 @@ static bool is_snapshot(const char *head, size_t size)
 }
 
 /* The last line may have been cut by the size of the head. */
-static bool looks_folded(const char *head)
+static bool looks_folded(const char *head, size_t size)
 {
     const char *line = head;
     for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
@@ -51,7 +51,15 @@ static bool looks_folded(const char *head)
         if (!space || space + 1 == end || space + 1 + strspn(space + 1, "-0123456789") != end)
             return false;
     }
-    return line > head && strchr(head, ';');
+    return size == HEAD_SIZE ? strlen(head) == size : line == head + size;
+}
+
+/* On a filesystem without extended attributes, the looks of the file must do. */
+static bool is_our_folded(int file, const char *head, size_t size)
+{
+    bool may_be_ours =
+        fgetxattr(file, KIND_ATTRIBUTE, NULL, 0) >= 0 || (errno == ENOTSUP && strchr(head, ';'));
+    return may_be_ours && looks_folded(head, size);
 }
 
 static bool is_earlier_output(const char *path, enum output_kind kind)
@@ -67,9 +75,7 @@ static bool is_earlier_output(const char *path, enum output_kind kind)
     else if (kind == OUTPUT_SNAPSHOT)
         ours = is_snapshot(head, size);
     else if (kind == OUTPUT_FOLDED)
-        ours = (fgetxattr(file, KIND_ATTRIBUTE, NULL, 0) >= 0 && strchr(head, '\n'))
-                   ? looks_folded(head) || !strchr(head, ';')
-                   : errno == ENOTSUP && looks_folded(head);
+        ours = is_our_folded(file, head, size);
     else
         ours = memmem(head, SIGNED_SIZE, OUTPUT_SIGNATURE, strlen(OUTPUT_SIGNATURE));
     free(head);

@@ -47,7 +47,7 @@ struct drawing {
 
 static void write_escaped(FILE *out, const char *text, size_t columns)
 {
-    char *fitted = text_fitted(text, columns);
+    char *fitted = name_fitted(text, columns);
     for (const char *at = fitted; *at; at++) {
         if (*at == '<' || *at == '>' || *at == '&')
             fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", out);

@@ -64,7 +64,7 @@ static void fit_text_columns(struct columns *columns, const struct line *lines, 
 static void print_name_and_place(FILE *out, const struct columns *columns, const char *name,
                                  const char *place, enum style name_style)
 {
-    char *fitted = text_fitted(name, columns->room);
+    char *fitted = name_fitted(name, columns->room);
     size_t name_width = text_width(fitted), place_start = MAX(columns->name, name_width) + GAP;
     fprintf(out, "%s%s%s", style(out, name_style), fitted, style(out, STYLE_PLAIN));
     free(fitted);
@@ -73,7 +73,7 @@ static void print_name_and_place(FILE *out, const struct columns *columns, const
             fprintf(out, "%*s", (int)(place_start - name_width), "");
         else
             fprintf(out, "\n%*s", (int)(columns->used + GAP), "");
-        fitted = text_fitted(place, columns->room - GAP);
+        fitted = name_fitted(place, columns->room - GAP);
         fprintf(out, "%s%s%s", style(out, STYLE_DIM), fitted, style(out, STYLE_PLAIN));
         free(fitted);
     }

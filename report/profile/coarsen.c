@@ -3,11 +3,28 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { FEWEST_TICKS = 24, FEWEST_VITALS = 32, VITALS_SHARE = 4 };
+enum { FEWEST_TICKS = 8, FEWEST_VITALS = 32, VITALS_SHARE = 4 };
+
+/* By a copy, not realloc: the large block is then reused for the next input, already paged in. */
+static void *trimmed(void *items, size_t size)
+{
+    void *copy = xreallocarray(NULL, size, 1);
+    if (size > 0)
+        memcpy(copy, items, size);
+    free(items);
+    return copy;
+}
 
 #define array_trim(array)                \
     ((array)->capacity = (array)->count, \
-     (array)->items = xreallocarray((array)->items, (array)->count, sizeof *(array)->items))
+     (array)->items = trimmed((array)->items, (array)->count * sizeof *(array)->items))
+
+/* Chains the merged changes of each stack, latest first. A link is a place plus one, so a chain
+ * leaves the tick being merged when its link is no greater than that tick's first place. */
+struct chains {
+    size_t *latest;  /* for each stack */
+    size_t *earlier; /* for each place */
+};
 
 static size_t ticks_size(const struct process *process)
 {
@@ -32,22 +49,34 @@ static size_t peak_tick(const struct process *process)
     return peak;
 }
 
-/* Moves a tick's changes to the end of `merged`, which lies no later in the same array. `index`
- * numbers the changes that `merged` has. */
-static void absorb(struct change *changes, struct tick *merged, struct tick tick, struct map *index)
+/* Moves a tick's changes to the end of `merged`, which lies no later in the same array. */
+static void absorb(struct change *changes, struct tick *merged, struct tick tick,
+                   struct chains chains)
 {
     for (size_t i = 0; i < tick.change_count; i++) {
         struct change change = changes[tick.first_change + i];
-        uint32_t key[] = {change.stack, change.kind};
-        bool added;
-        size_t place = merged->first_change + map_intern(index, key, sizeof key, &added);
-        if (added)
+        size_t link = chains.latest[change.stack];
+        while (link > merged->first_change && changes[link - 1].kind != change.kind)
+            link = chains.earlier[link - 1];
+        if (link > merged->first_change) {
+            amount_add(&changes[link - 1].amount, &change.amount);
+        } else {
+            size_t place = merged->first_change + merged->change_count++;
             changes[place] = change;
-        else
-            amount_add(&changes[place].amount, &change.amount);
+            chains.earlier[place] = chains.latest[change.stack];
+            chains.latest[change.stack] = place + 1;
+        }
     }
-    merged->change_count = index->keys.count;
     merged->end = tick.end;
+}
+
+static struct chains chains_for(const struct process *process)
+{
+    uint32_t last_stack = 0;
+    array_each(change, &process->changes)
+        last_stack = MAX(last_stack, change->stack);
+    return (struct chains){xcalloc(last_stack + 1, sizeof(size_t)),
+                           xreallocarray(NULL, process->changes.count, sizeof(size_t))};
 }
 
 static void merge_ticks(struct process *process, size_t slices)
@@ -55,20 +84,20 @@ static void merge_ticks(struct process *process, size_t slices)
     struct tick *ticks = process->ticks.items, *merged = NULL;
     size_t count = process->ticks.count, peak = peak_tick(process), used = 0;
     double width = ticks[count - 1].end / slices;
-    struct map index = {0};
+    struct chains chains = chains_for(process);
     process->ticks.count = 0;
     for (size_t i = 0; i < count; i++) {
         struct tick tick = ticks[i];
         if (!merged || tick.cause == TICK_AT_MARK || i == peak + 1 || i + 1 == count ||
             floor(tick.end / width) > floor(merged->end / width)) {
-            map_free(&index);
             merged = &ticks[process->ticks.count++];
             *merged = (struct tick){.start = tick.start, .first_change = used, .cause = tick.cause};
         }
-        absorb(process->changes.items, merged, tick, &index);
+        absorb(process->changes.items, merged, tick, chains);
         used = merged->first_change + merged->change_count;
     }
-    map_free(&index);
+    free(chains.latest);
+    free(chains.earlier);
     process->changes.count = used;
 }
 

@@ -1,13 +1,9 @@
 #include "report/profile/fold.h"
 
-#pragma weak fold_node
-
 static fold_rule *const rules[] = {fold_node, fold_jvm};
 
 void fold_runtimes(struct fold_stack *stack)
 {
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        if (rules[i])
-            rules[i](stack);
-    }
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        rules[i](stack);
 }

@@ -92,6 +92,14 @@ test('a running process is found by its id, also once its recording is deleted',
   assert.match(heapprof(['top', `${process.pid}`]).stderr, /is not being recorded/);
 });
 
+test('the id of `heapprof run` stands for its program', async () => {
+  const child = start([command, 'run', '-o', scratch(), '--interval', '1', phases, 'wait']);
+  await until('the program to be ready', () => child.output.stdout.includes('ready'));
+  assert.equal(selfOf(heapprofJson(['top', `${child.pid}`]), 'load'), 1e6);
+  child.stdin.end();
+  await child.ended;
+});
+
 test('every reading of a busy writer is one consistent instant', async () => {
   const { child, path } = await running([compile('tests/programs/reading/lockstep.c')], { HEAPPROF_MAX_SIZE: '256K' });
   let previous = 0;

@@ -81,6 +81,9 @@ static void fitting_counts_columns_and_keeps_both_ends(void **state)
     check(text_fitted("日本語日本語", 8), "日...語");
     check(text_fitted("short", 5), "short");
     check(text_fitted("long", 2), "..");
+    check(name_fitted("std::map<int, std::less<int> >::at", 20), "std::map<>::at");
+    check(name_fitted("<Vec<String> as Clone>::clone", 25), "<Vec<> as Clone>::clone");
+    check(name_fitted("Version::operator<", 13), "Versi...ator<");
 }
 
 static void a_word_is_quoted_only_if_it_must_be(void **state)
