@@ -1,0 +1,22 @@
+// Time and instructions on real programs, as a ratio to the plain run.
+import { instructions, slowdown } from '../profilers.mjs';
+import { workloads } from '../workloads.mjs';
+
+export default async function programsSuite() {
+  return Object.entries(workloads).flatMap(([name, workload]) => {
+    const argv = workload(1);
+    const heaptrack = slowdown('heaptrack', argv, 3);
+    return [
+      {
+        measure: `${name}: time`,
+        heapprof: slowdown('heapprof', argv, 15),
+        target: '1.02',
+        heaptrack,
+        gperftools: slowdown('gperftools', workload(0.1), 1),
+        'jemalloc prof': slowdown('jemalloc prof', argv, 5),
+      },
+      { measure: `${name}: instructions`, heapprof: (instructions('heapprof', argv) / instructions('plain', argv)).toFixed(3), target: '1.02' },
+      { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 3), target: 'below heaptrack', heaptrack },
+    ];
+  });
+}
