@@ -56,6 +56,12 @@ static inline int sys_pid(void)
     return (int)SYS(SYS_getpid);
 }
 
+static inline void sys_nap(long nanoseconds)
+{
+    struct timespec nap = {.tv_nsec = nanoseconds};
+    SYS(SYS_ppoll, NULL, 0, &nap);
+}
+
 /* The soft limit, or 0 if it cannot be had. */
 static inline uint64_t sys_limit(int resource)
 {

@@ -95,6 +95,20 @@ EXPORT int pthread_setname_np(pthread_t thread, const char *name)
     return error;
 }
 
+static NOINLINE void before_raw_call(long number, long a, long b, long c)
+{
+    if (number == SYS_setuid)
+        before_becoming(a);
+    else if (number == SYS_setreuid || number == SYS_setresuid)
+        before_becoming(b);
+    else if (number == SYS_chroot || number == SYS_pivot_root)
+        before_confinement();
+    else if (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_FILTER)
+        before_sandbox(true, (const void *)c);
+    else if (number == SYS_seccomp && (int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c)
+        before_sandbox(false, NULL); /* with flags it is only libseccomp's probe, which fails */
+}
+
 /* libc has no function for seccomp, so sandboxes come through here. The parameters are spelled out,
  * as both architectures allow, to make this a tail call: a raw clone or vfork returns through it.
  */
@@ -103,12 +117,8 @@ EXPORT long forward_syscall(long number, long a, long b, long c, long d, long e,
 
 long forward_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    if (unlikely(number == SYS_seccomp)) {
-        /* With flags, the strict mode is only libseccomp's probe, which fails. */
-        if ((int)a == SECCOMP_SET_MODE_FILTER ||
-            ((int)a == SECCOMP_SET_MODE_STRICT && !(int)b && !c))
-            before_sandbox((int)a == SECCOMP_SET_MODE_FILTER, (const void *)c);
-    }
+    if (unlikely(number != SYS_futex))
+        before_raw_call(number, a, b, c);
     long (*real)(long, long, long, long, long, long, long) = (void *)resolved_next()->syscall;
     return real(number, a, b, c, d, e, f);
 }

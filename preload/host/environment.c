@@ -20,9 +20,28 @@ char *const *host_arguments(void)
     return (char *const *)__libc_stack_end + 1;
 }
 
+static char *const *first_variables(void)
+{
+    return host_arguments() + *(const long *)__libc_stack_end + 1;
+}
+
 char *const *host_variables(void)
 {
-    return environ ? environ : host_arguments() + *(const long *)__libc_stack_end + 1;
+    return environ ? environ : first_variables();
+}
+
+static const Elf64_auxv_t *auxiliary_vector(size_t *size)
+{
+    char *const *word = first_variables();
+    while (*word)
+        word++;
+    while (!*word) /* more than one, if a variable was unset */
+        word++;
+    const Elf64_auxv_t *vector = (const Elf64_auxv_t *)word, *entry = vector;
+    while (entry->a_type != AT_NULL)
+        entry++;
+    *size = (entry + 1 - vector) * sizeof *entry;
+    return vector;
 }
 
 const char *host_variable(const char *name)
@@ -83,12 +102,17 @@ void environment_publish(void)
     if (missing == 0)
         return;
 
-    /* Not from pages.h, because forked children need it too. */
-    long memory = SYS(SYS_mmap, 0, (count + missing + 1) * sizeof *environ, PROT_READ | PROT_WRITE,
+    /* Some programs look for the auxiliary vector behind the array, so it comes along.
+     * Not from pages.h, because forked children need it too. */
+    size_t vector_size;
+    const void *vector = auxiliary_vector(&vector_size);
+    size_t array_size = (count + missing + 1) * sizeof *environ;
+    long memory = SYS(SYS_mmap, 0, array_size + vector_size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (sys_failed(memory))
         return;
     char **longer = memcpy((void *)memory, environ, count * sizeof *environ);
+    memcpy((char *)longer + array_size, vector, vector_size);
     for (size_t i = 0; i < handed_down_count; i++)
         replace(place_for(longer, handed_down[i]), handed_down[i]);
     environ = longer;

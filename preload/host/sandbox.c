@@ -14,13 +14,14 @@
 
 /* All that the library calls after its start. */
 static const int our_calls[] = {
-    SYS_clock_gettime, SYS_close,   SYS_fallocate,      SYS_fchmod,        SYS_fcntl,
-    SYS_flock,         SYS_fstatfs, SYS_futex,          SYS_getpid,        SYS_getrusage,
-    SYS_linkat,        SYS_madvise, SYS_mincore,        SYS_mkdirat,       SYS_mmap,
-    SYS_mremap,        SYS_munmap,  SYS_newfstatat,     SYS_openat,        SYS_ppoll,
-    SYS_prctl,         SYS_pread64, SYS_prlimit64,      SYS_pwrite64,      SYS_read,
-    SYS_geteuid,       SYS_write,   SYS_rt_sigprocmask, SYS_rt_sigpending, SYS_rt_sigtimedwait,
-    SYS_unlinkat,
+    SYS_clock_gettime,   SYS_close,     SYS_fallocate,      SYS_fchmod,
+    SYS_fcntl,           SYS_flock,     SYS_fstatfs,        SYS_futex,
+    SYS_getpid,          SYS_getrusage, SYS_linkat,         SYS_madvise,
+    SYS_mkdirat,         SYS_mmap,      SYS_mremap,         SYS_munmap,
+    SYS_newfstatat,      SYS_openat,    SYS_ppoll,          SYS_prctl,
+    SYS_pread64,         SYS_prlimit64, SYS_pwrite64,       SYS_read,
+    SYS_geteuid,         SYS_write,     SYS_rt_sigprocmask, SYS_rt_sigpending,
+    SYS_rt_sigtimedwait, SYS_unlinkat,
 };
 
 static bool is_survivable(uint32_t verdict)

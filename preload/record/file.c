@@ -201,7 +201,7 @@ static bool is_safe_to_map(int number)
 static void take_lock(int number)
 {
     for (int i = 0; i < LOCK_ATTEMPTS && SYS(SYS_flock, number, LOCK_EX | LOCK_NB) == -EAGAIN; i++)
-        SYS(SYS_ppoll, NULL, 0, &(struct timespec){.tv_nsec = LOCK_NAP_NS});
+        sys_nap(LOCK_NAP_NS);
 }
 
 void *file_map(size_t size)

@@ -158,22 +158,24 @@ void *mappings_remap(struct remapping call)
     return moved;
 }
 
-/* The resident share of a few pages, times `scale`. */
-static uint64_t probe(uintptr_t start, uintptr_t end, uint64_t scale)
+/* The resident share of a few pages, times `scale`. Not by mincore, which systemd's usual filter of
+ * system calls forbids on pain of death. */
+static uint64_t probe(int page_map, uintptr_t start, uintptr_t end, uint64_t scale)
 {
-    unsigned char resident[PROBE_PAGES] = {0};
+    enum { PRESENT_BIT = 63 };
+    static uint64_t entries[PROBE_PAGES];
     size_t page = sys_page_size(), found = 0;
-    start &= ~(page - 1);
-    size_t pages = LESSER((end - start + page - 1) / page, PROBE_PAGES);
-    if (SYS(SYS_mincore, start, pages * page, resident) != 0)
+    size_t pages = LESSER((end - start + page - 1) / page, PROBE_PAGES),
+           size = pages * sizeof *entries;
+    if (SYS(SYS_pread64, page_map, entries, size, start / page * sizeof *entries) != (long)size)
         return 0;
     for (size_t i = 0; i < pages; i++)
-        found += resident[i] & 1;
+        found += entries[i] >> PRESENT_BIT;
     return scale * found / pages;
 }
 
 /* Evenly spaced probes, so that the cost does not grow with the heap. */
-uint64_t mappings_resident(void)
+uint64_t mappings_resident(int page_map)
 {
     enum { RANGE_BUDGET = 8192 };
     if (!lock_acquire(&lock))
@@ -186,7 +188,7 @@ uint64_t mappings_resident(void)
         uint64_t size = is_programs(range) ? range->end - range->start : 0;
         for (; next_probe < passed + size; next_probe += stride) {
             uintptr_t start = range->start + (next_probe - passed);
-            resident += probe(start, LESSER(range->end, start + stride), stride);
+            resident += probe(page_map, start, LESSER(range->end, start + stride), stride);
         }
         passed += size;
     }

@@ -29,7 +29,8 @@ struct remapping {
 /* Calls the real mremap, because no other thread may reuse the old place before it is forgotten. */
 void *mappings_remap(struct remapping call);
 
-/* Estimates how much of the heap is resident, less the allocator's own mappings. */
-uint64_t mappings_resident(void);
+/* Estimates how much of the heap is resident, less the allocator's own mappings.
+ * `page_map` is an open /proc/self/pagemap. */
+uint64_t mappings_resident(int page_map);
 
 #endif

@@ -18,12 +18,14 @@ enum {
     AMPLE_DESCRIPTORS = 256
 };
 
+enum { PAGE_MAP = VITAL_SOURCE_COUNT };
+
 /* The files stay open: each open would borrow the lowest free descriptor from under the host's
  * other threads, and a host that changes its root or user could not open them again. */
 static struct source {
     struct descriptor file;
     bool is_missing;
-} sources[VITAL_SOURCE_COUNT];
+} sources[PAGE_MAP + 1];
 
 static struct vitals reported;
 static uint64_t due, due_above = SMALLEST_GROWTH;
@@ -67,8 +69,10 @@ static unsigned steps_to_limit(void)
     return best;
 }
 
-static int open_source(enum vital_source source)
+static int open_source(unsigned source)
 {
+    if (source == PAGE_MAP)
+        return sys_open("/proc/self/pagemap", O_RDONLY, 0);
     bool is_cgroups = source >= SOURCE_CGROUP_LIMIT;
     if (is_cgroups && !cgroups[0])
         read_file("/proc/self/cgroup", cgroups, sizeof cgroups);
@@ -84,24 +88,31 @@ static int open_source(enum vital_source source)
     return file;
 }
 
-static bool read_source(enum vital_source index)
+static void use_source(unsigned source, int file, struct vitals *vitals)
+{
+    if (source == PAGE_MAP)
+        vitals_set(vitals, VITAL_MAPPINGS_RESIDENT, mappings_resident(file));
+    else if (read_open_file(file, text, sizeof text))
+        vitals_parse(source, text, vitals);
+}
+
+static void read_source(unsigned index, struct vitals *vitals)
 {
     struct source *source = &sources[index];
     int file = descriptor_number(&source->file);
-    if (file >= 0)
-        return read_open_file(file, text, sizeof text);
-    if (source->is_missing)
-        return false;
-    file = open_source(index);
+    if (file >= 0) {
+        use_source(index, file, vitals);
+        return;
+    }
+    file = source->is_missing ? -ENOENT : open_source(index);
     source->is_missing = file == -ENOENT || file == -EACCES;
     if (file < 0)
-        return false;
-    bool got = read_open_file(file, text, sizeof text);
+        return;
+    use_source(index, file, vitals);
     if (sys_limit(RLIMIT_NOFILE) >= AMPLE_DESCRIPTORS)
         descriptor_keep(&source->file, file);
     else
         sys_close(file);
-    return got;
 }
 
 static uint64_t microseconds(struct timeval time)
@@ -127,14 +138,13 @@ static void gather(struct vitals *vitals, enum allocator_state allocator)
 {
     *vitals = (struct vitals){0};
     read_usage(vitals);
-    for (enum vital_source source = 0; source < VITAL_SOURCE_COUNT; source++) {
-        if (source != SOURCE_STAT && read_source(source))
-            vitals_parse(source, text, vitals);
+    for (unsigned source = 0; source < COUNT_OF(sources); source++) {
+        if (source != SOURCE_STAT)
+            read_source(source, vitals);
     }
     if (vitals->value[VITAL_THREADS] > 0)
         vitals_set(vitals, VITAL_THREAD_STACKS,
                    (vitals->value[VITAL_THREADS] - 1) * threads_mean_stack());
-    vitals_set(vitals, VITAL_MAPPINGS_RESIDENT, mappings_resident());
     vitals_set(vitals, VITAL_PROFILER_MEMORY, pages_in_use());
     if (allocator == ALLOCATOR_IS_IDLE && !profiler_missed_a_fork())
         allocator_measure(vitals);

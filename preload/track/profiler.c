@@ -104,14 +104,23 @@ static bool start_process(bool inherited)
     return recorder_start();
 }
 
+/* Threads can race to start only in a child, where glibc reuses its parent's thread stacks. */
+static bool await_start(void)
+{
+    enum { NAPS = 2000, NAP_NS = 500 * 1000 };
+    static int naps;
+    while (LOAD_RELAXED(*phase) == PHASE_STARTING && !is_stopped() && ADD_RELAXED(naps, 1) < NAPS)
+        sys_nap(NAP_NS);
+    return __atomic_load_n(phase, __ATOMIC_ACQUIRE) == PHASE_RECORDING;
+}
+
 static COLD bool start(void)
 {
-    /* Threads may race here only in a child. The losers' samples are not taken. */
     int before = __atomic_load_n(phase, __ATOMIC_ACQUIRE);
     if (before >= PHASE_STARTING ||
         !__atomic_compare_exchange_n(phase, &before, PHASE_STARTING, false, __ATOMIC_ACQUIRE,
                                      __ATOMIC_ACQUIRE))
-        return before == PHASE_RECORDING;
+        return await_start();
 
     bool is_child = phase != &first_phase;
     if (is_child && before == PHASE_UNKNOWN) {

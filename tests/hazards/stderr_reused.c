@@ -7,6 +7,7 @@ int main(void)
 {
     struct stat st;
     int data = scratch_file();
+    churn(MIB);
     pid_t pid = fork();
     if (pid == 0) {
         CHECK(dup2(data, 2) == 2 && setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, 4096}) == 0);

@@ -60,7 +60,8 @@ for (const flags of [['-fomit-frame-pointer'], ['-mbranch-protection=standard']]
 
 // The emulator cannot execute further programs or install seccomp filters, has a thread of its own,
 // ignores limits on address space, and does not wipe pages in a child that runs no fork handlers.
-const BEYOND_THE_EMULATOR = /^(exit_while_allocating|fd_first_open|rlimit_fsize|spawn_children|sandboxed|single_threaded|rlimit_as|short_threads|raw_clone)\./;
+// jit_register_frame is x86-64 code.
+const BEYOND_THE_EMULATOR = /^(jit_register_frame|inherited_sandbox|exit_while_allocating|fd_first_open|rlimit_fsize|spawn_children|sandboxed|single_threaded|rlimit_as|short_threads|raw_clone)\./;
 const programs = scratch();
 
 for (const source of hazardSources.filter((name) => !BEYOND_THE_EMULATOR.test(name))) {
