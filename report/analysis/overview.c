@@ -8,8 +8,8 @@ static struct heap_overview sum_heap(const struct view *view, uint32_t index, do
 {
     const struct process *process = &view->profile->processes.items[index];
     double offset = view_process_offset(view, index);
-    struct view alone = *view;
-    memset(&alone.moments, 0, sizeof alone.moments);
+    struct view alone = *view; /* with the moments of this process only */
+    alone.moments = (__typeof__(alone.moments)){0};
     struct totals totals = {0};
     for (uint32_t i = 0; i < process->ticks.count; i++) {
         const struct tick *tick = &process->ticks.items[i];

@@ -154,7 +154,7 @@ int child_end_likewise(int wait_status)
     if (!WIFSIGNALED(wait_status))
         return WEXITSTATUS(wait_status);
     /* A core file of ours would take the place of the program's. */
-    prctl(PR_SET_DUMPABLE, 0);
+    prctl(PR_SET_DUMPABLE, 0); /* NOLINT(bugprone-signal-handler): a bare system call */
     take_default_action(WTERMSIG(wait_status));
     return 128 + WTERMSIG(wait_status); /* a container's first process cannot kill itself */
 }
