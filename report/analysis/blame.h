@@ -21,6 +21,11 @@ static inline enum heap path_heap(const struct view *view, uint32_t path)
     return view->profile->stacks.items[view->paths.items[path].stack].heap;
 }
 
+static inline bool is_collected(enum heap heap)
+{
+    return heap == HEAP_JS || heap == HEAP_JAVA;
+}
+
 struct place {
     const char *file; /* "" if unknown */
     uint32_t line;    /* 0 if unknown */

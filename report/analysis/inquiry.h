@@ -48,11 +48,6 @@ struct suspect {
     bool busy;         /* one of those is about how much it allocates */
 };
 
-static inline bool is_collected(enum heap heap)
-{
-    return heap == HEAP_JS || heap == HEAP_JAVA;
-}
-
 static inline bool mostly_churns(const struct suspect *suspect)
 {
     return suspect->figures[FIGURE_SHORT_LIVED] > suspect->figures[FIGURE_ALLOCATED] / 2;

@@ -7,6 +7,9 @@
 
 enum { TREND_POINTS = 32 };
 
+#define GARBAGE_CAVEAT \
+    "No old object was collected meanwhile, so this may yet be garbage. A longer run would tell."
+
 struct leak {
     const char *function; /* the innermost one that the user can change */
     uint32_t name;        /* its index in view.names */
@@ -29,6 +32,7 @@ struct leak {
     double limit;            /* in bytes */
     const char *limit_name;  /* "the container's memory limit"; NULL if unknown */
     bool freed_at_exit;
+    bool may_be_garbage; /* its heap's collector was not seen to free any old object meanwhile */
     double trend[TREND_POINTS]; /* its live bytes in `process`, evenly over that run */
 };
 

@@ -18,7 +18,7 @@ static const double LEAST_SCATTERED = 16 << 20;
 /* The share of a leak that one place must have to be named for all of it. */
 static const double MOST = 0.8;
 
-enum { DEEPEST_SPLIT = 5 };
+enum { DEEPEST_SPLIT = 5, PHASE_SLICES = 16, FEWEST_PHASES = 3 };
 
 static const struct path *path_of(const struct search *search, const struct track *track)
 {
@@ -283,6 +283,61 @@ static void search_site(struct search *search, struct site site, struct descent 
     add_verdict(search, site, fastest, search->blamed[fastest->path] - descent.outwards, trend);
 }
 
+/* The track that has nearly all of a site's growth between two times, if it is large; or NULL. */
+static const struct track *sole_grower(const struct search *search, struct site site, double from,
+                                       double to)
+{
+    double least = fmax(0.7 * growth_between(search, site, from, to),
+                        smallest_visible(search->criteria.z, search->run->interval));
+    for (size_t i = 0; i < site.count; i++)
+        if (growth_between(search, (struct site){site.tracks + i, 1}, from, to) > least)
+            return site.tracks[i];
+    return NULL;
+}
+
+/* When one caller after another has a function build something large, a collected heap only rises
+ * until the collector gets round to it. That is a sawtooth whose falls have yet to come. */
+static bool grows_in_phases(const struct search *search, struct site site,
+                            const struct trend *trend)
+{
+    if (!is_collected(path_heap(search->view, site.tracks[0]->path)))
+        return false;
+    const struct track *last = NULL;
+    double start = search->run->start, width = (trend->until - start) / PHASE_SLICES;
+    int phases = 0;
+    for (int slice = 0; slice < PHASE_SLICES; slice++) {
+        double from = start + slice * width;
+        const struct track *grower = sole_grower(search, site, from, from + width);
+        if (!grower || grower == last)
+            continue;
+        /* A path that comes back is no phase: it is one of several that leak in turn. */
+        if (site_live_at(search->run, (struct site){&grower, 1}, from - width).value >
+            growth_between(search, (struct site){&grower, 1}, from, from + width) / 2)
+            return false;
+        last = grower;
+        phases++;
+    }
+    return phases >= FEWEST_PHASES;
+}
+
+/* Returns whether any of it leaks. */
+static bool search_function(struct search *search, struct site function)
+{
+    size_t first = search->verdicts.count;
+    struct trend trend = trend_of(search->run, function, &search->criteria, 0);
+    search_site(search, function, (struct descent){0}, &trend);
+    if (search->verdicts.count > first) {
+        if (!grows_in_phases(search, function, &trend))
+            return true;
+        search->verdicts.count = first;
+        trend.leaks = false;
+        trend.shape = "grew in separate phases, which may be garbage by now";
+    }
+    const struct track *any = function.tracks[0];
+    add_verdict(search, function, any, search->blamed[any->path], &trend);
+    return false;
+}
+
 /* An object whose parts come from many functions can leak with none of them standing out. It is
  * put down to their nearest common caller. */
 static void search_scattered(struct search *search, struct site small)
@@ -329,16 +384,7 @@ void search_run(struct search *search)
     set_criteria(search, all);
 
     for (struct site function; take_part(search, &all, 0, &function);) {
-        size_t first = search->verdicts.count;
-        bool leaks = false;
-        if (is_worth_testing(search, function)) {
-            struct trend trend = trend_of(run, function, &search->criteria, 0);
-            search_site(search, function, (struct descent){0}, &trend);
-            leaks = search->verdicts.count > first;
-            if (!leaks)
-                add_verdict(search, function, function.tracks[0],
-                            search->blamed[function.tracks[0]->path], &trend);
-        }
+        bool leaks = is_worth_testing(search, function) && search_function(search, function);
         if (!leaks && is_small(search, function) && !search->suppressed[function.tracks[0]->path]) {
             memcpy(small.tracks + small.count, function.tracks,
                    function.count * sizeof *function.tracks);

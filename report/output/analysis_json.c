@@ -34,6 +34,7 @@ static json_t *leak_json(const struct view *view, const struct leak *leak)
     set(object, "until", json_seconds(leak->until));
     set(object, "confidence", json_fraction(leak->confidence));
     set(object, "freed_at_exit", json_boolean(leak->freed_at_exit));
+    set(object, "may_be_garbage", json_boolean(leak->may_be_garbage));
     set(object, "limit", leak->limit_name ? json_whole(leak->limit) : json_null());
     set(object, "seconds_to_limit", json_whole(leak->seconds_to_limit));
     set(object, "processes", json_integer((json_int_t)leak->process_count));

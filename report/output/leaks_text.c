@@ -76,6 +76,8 @@ static void print_leak(FILE *out, const struct view *view, const struct leaks *l
     print_rate(out, leak, leaks->undated);
     print_labelled(out, "holds", "%s on the %s heap%s", BYTES(leak->live), heap_name(leak->heap),
                    leak->freed_at_exit ? ", freed only on the way out" : "");
+    if (leak->may_be_garbage)
+        print_labelled(out, "caution", GARBAGE_CAVEAT);
     print_trend(out, leak);
     print_stack(out, view, leak);
     if (leaks->run_count > 1) {

@@ -158,6 +158,46 @@ static void a_leak_spread_over_many_functions_is_put_down_to_their_caller(void *
     finish(&f);
 }
 
+static size_t leaks_of_four_callers_in_turn(enum heap heap)
+{
+    static const char *const PATHS[] = {"main;a;build", "main;b;build", "main;c;build",
+                                        "main;d;build"};
+    struct fixture f = fixture_of(1);
+    for (int i = 0; i < 4; i++) {
+        struct simulated_site *site = add_site(&f.simulation, PATHS[i], MIB);
+        site->heap = heap;
+        add_ramp(site, i / 4.0, (i + 1) / 4.0, 300 * MIB);
+    }
+    judge(&f);
+    size_t count = f.leaks.found.count;
+    finish(&f);
+    return count;
+}
+
+static void phases_that_leave_memory_behind_leak_unless_it_may_be_garbage(void **state)
+{
+    (void)state;
+    assert_int_equal(leaks_of_four_callers_in_turn(HEAP_MALLOC), 1);
+    assert_int_equal(leaks_of_four_callers_in_turn(HEAP_JAVA), 0);
+}
+
+static void growth_may_be_garbage_until_old_objects_are_seen_to_be_collected(void **state)
+{
+    (void)state;
+    for (int swept = 0; swept < 2; swept++) {
+        struct fixture f = fixture_of(1);
+        add_ramp(add_site(&f.simulation, "main;keep", MIB), 0, 1, 100 * MIB);
+        struct simulated_site *old = add_site(&f.simulation, "main;load", MIB);
+        add_ramp(old, 0, 0.01, 50 * MIB);
+        add_ramp(old, 0.7, 0.7, swept * -20 * MIB);
+        array_each(site, &f.simulation.sites)
+            site->heap = HEAP_JS;
+        judge(&f);
+        assert_int_equal(only_leak(&f, "keep")->may_be_garbage, !swept);
+        finish(&f);
+    }
+}
+
 static void merged_processes_are_judged_one_by_one(void **state)
 {
     (void)state;
@@ -268,6 +308,8 @@ int main(void)
         cmocka_unit_test(growth_that_slows_is_a_leak_only_if_the_traffic_slows_with_it),
         cmocka_unit_test(a_service_that_goes_idle_after_leaking_still_leaks),
         cmocka_unit_test(a_leak_spread_over_many_functions_is_put_down_to_their_caller),
+        cmocka_unit_test(phases_that_leave_memory_behind_leak_unless_it_may_be_garbage),
+        cmocka_unit_test(growth_may_be_garbage_until_old_objects_are_seen_to_be_collected),
         cmocka_unit_test(merged_processes_are_judged_one_by_one),
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),
         cmocka_unit_test(runs_of_one_program_do_not_differ_even_at_different_intervals),

@@ -81,7 +81,11 @@ static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum
         xasprintf("%s holds %s, %s of %s%s.", suspect->name, BYTES(bytes),
                   PERCENT(bytes, inquiry->heap_totals[suspect->heap][figure]),
                   heap_words(suspect->heap), figure == FIGURE_LIVE ? "" : " at its peak");
-    finding->cause = xasprintf("It keeps what it allocates in memory all at once.%s", callers);
+    finding->cause = xasprintf("It keeps what it allocates in memory all at once%s.%s",
+                               is_collected(suspect->heap)
+                                   ? ", or leaves it as garbage that has not been collected yet"
+                                   : "",
+                               callers);
     finding->fix = xstrdup("Keep less: load on demand, use a more compact form, map the data from "
                            "a file, or release it as soon as it has been used.");
     if (figure == FIGURE_LIVE)

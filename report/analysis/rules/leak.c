@@ -46,6 +46,8 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
 {
     finding_add_evidence(finding, "It grew by %s, give or take %s, and holds %s.",
                          BYTES(leak->growth), BYTES(leak->growth_error), BYTES(leak->live));
+    if (leak->may_be_garbage)
+        finding_add_evidence(finding, GARBAGE_CAVEAT);
     if (inquiry->leaks->undated)
         return;
     finding_add_evidence(finding, "It grew from %s into the run until %s, and did not level off.",
