@@ -51,7 +51,7 @@ static bool is_java_launcher(const struct profile *profile, const struct module 
     return false;
 }
 
-/* Stacks pass through a few unexported functions of these, and nobody misses the names. */
+/* Nobody misses the names of these: their frames are start-up code, or are folded away. */
 static bool is_system_runtime(const struct profile *profile, const struct module *module)
 {
     static const char *const prefixes[] = {
@@ -59,14 +59,19 @@ static bool is_system_runtime(const struct profile *profile, const struct module
         "libstdc++.",  "libc++",       "libgcc_s.",    "libheapprof",   "libjemalloc",
         "libtcmalloc", "libmimalloc",  "libjli.so",    "libjava.so",    "libnio.so",
         "libnet.so",   "libjimage.so", "libverify.so", "libmanagement", "libinstrument.so",
+        "libnode.so",
     };
+    /* The JDK's libzip has no version, unlike the archive library of the same name. */
+    static const char *const whole_names[] = {"libzip.so", "node", "nodejs"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (is_named(module, prefixes[i]))
             return true;
     }
-    /* The JDK's has no version, unlike the archive library of the same name. */
-    return strcmp(file_name_of(module->path), "libzip.so") == 0 ||
-           is_java_launcher(profile, module);
+    for (size_t i = 0; i < COUNT_OF(whole_names); i++) {
+        if (strcmp(file_name_of(module->path), whole_names[i]) == 0)
+            return true;
+    }
+    return is_java_launcher(profile, module);
 }
 
 static bool is_virtual(const struct module *module)

@@ -5,6 +5,7 @@
 #include "report/symbols/advice.h"
 #include "report/symbols/names.h"
 #include "report/symbols/perf_map.h"
+#include "report/symbols/scripts.h"
 
 #include <inttypes.h>
 
@@ -13,6 +14,7 @@ struct symbolizer {
     bool skip_names;
     struct map modules; /* their identities, beside `binaries` */
     ARRAY(struct binary *) binaries;
+    struct scripts scripts;
 };
 
 /* A location that has no frames yet. */
@@ -44,6 +46,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
         binary_close(*binary);
     array_free(&symbolizer->binaries);
     map_free(&symbolizer->modules);
+    scripts_free(&symbolizer->scripts);
     locator_free(&symbolizer->locator);
     free(symbolizer);
 }
@@ -203,4 +206,6 @@ void symbolize(struct symbolizer *symbolizer, struct profile *profile)
     symbolizer->locator.pids.count = 0;
     name_pending(symbolizer, profile, pending.items, pending.count);
     array_free(&pending);
+    if (!symbolizer->skip_names)
+        apply_source_maps(&symbolizer->scripts, symbolizer->locator.sysroot, profile);
 }
