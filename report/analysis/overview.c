@@ -19,20 +19,18 @@ static struct heap_overview sum_heap(const struct view *view, uint32_t index, do
         for (size_t j = 0; j < tick->change_count; j++) {
             const struct change *change = &process->changes.items[tick->first_change + j];
             if (view_path_of(view, index, change->stack) != NONE)
-                amount_add(change->kind == CHANGE_ALLOCATED ? &totals.allocated : &totals.freed,
-                           &change->amount);
+                totals_add(&totals, change);
         }
     }
     struct peak peak = find_peak(&alone, INFINITY);
     array_free(&alone.moments);
-    double widening = fmax(1, (peak.excess + 1) / 2); /* as a view of the peak does */
     return (struct heap_overview){
         .used = totals.allocated.bytes != 0 || totals.allocated.objects != 0,
         .allocated = totals_estimate(&totals, METRIC_ALLOC),
         .allocations = totals_estimate(&totals, METRIC_ALLOC_COUNT),
         .live = totals_estimate(&totals, METRIC_LIVE),
         .live_blocks = totals_estimate(&totals, METRIC_LIVE_COUNT),
-        .peak = {peak.bytes.value, peak.bytes.variance * widening * widening},
+        .peak = peak.bytes,
         .peak_time = peak.time,
     };
 }
