@@ -4,6 +4,7 @@
 #include "preload/host/image.h"
 #include "preload/record/recorder.h"
 #include "preload/runtime/jvm/heap.h"
+#include "preload/runtime/jvm/interval.h"
 #include "preload/runtime/jvm/native.h"
 #include "preload/runtime/jvm/watcher.h"
 #include "preload/runtime/runtime.h"
@@ -82,7 +83,7 @@ static bool prepare_events(void)
     };
     static const jvmtiEventCallbacks callbacks = {
         .VMDeath = on_vm_death,
-        .ThreadStart = heap_on_thread_start,
+        .ThreadStart = interval_on_thread_start,
         .SampledObjectAlloc = heap_on_sample,
         .ClassLoad = native_on_class_load,
         .ClassPrepare = native_on_class_prepare,

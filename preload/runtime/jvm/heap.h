@@ -1,5 +1,4 @@
-/* Records the Java heap's allocations. The JVM picks them, by the same method as track/sampler.h.
- */
+/* Records the allocations that the JVM's own sampler picks from the Java heap. */
 #ifndef PRELOAD_JVM_HEAP_H
 #define PRELOAD_JVM_HEAP_H
 
@@ -8,7 +7,6 @@
 /* Leaves a note if this JVM does not allow it. */
 void heap_start(void);
 
-void JNICALL heap_on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 void JNICALL heap_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
                             jclass class, jlong size);
 

@@ -1,10 +1,12 @@
 /* The attached JVM, as the files of this folder share it.
  *
- *   hook -> attach -+-> heap -> objects <- watcher      the Java heap, through JVMTI's sampler
- *                   `-> native                          Java frames for malloc and mmap
+ *   hook -> attach -+-> heap -> interval, objects    the Java heap, through JVMTI's sampler
+ *                   +-> watcher -> objects           collections, and the deaths that they cause
+ *                   `-> native                       Java frames for malloc and mmap
  *
- * Both name their frames through frames.h. A JNI or JVMTI call may wait for a collection, so none
- * is made under a lock of ours, and none that can wait is made inside malloc. */
+ * Heap and native name their frames through frames.h. A JNI or JVMTI call may wait for a
+ * collection, so none is made under a lock of ours, and none that can wait is made inside malloc.
+ */
 #ifndef PRELOAD_JVM_H
 #define PRELOAD_JVM_H
 
