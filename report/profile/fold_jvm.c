@@ -144,12 +144,12 @@ static size_t end_of_jvm_steps(const struct fold_stack *stack, size_t first)
     return has_jvm ? end : first;
 }
 
-/* The `java` program's first thread, which only loads the JVM. */
+/* The launcher of java, javac and the rest, which only reads arguments and loads the JVM. */
 static bool is_launcher(const struct fold_stack *stack)
 {
     for (size_t step = 0; step < stack->steps.count; step++) {
         const struct function *function = fold_function(stack, step);
-        if (function && strcmp(function->name, "JLI_Launch") == 0)
+        if (function && starts_with(function->name, "JLI_"))
             return true;
     }
     return false;
