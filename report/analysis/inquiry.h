@@ -138,6 +138,9 @@ struct resource {
 /* NULL if the path allocates for none. */
 const struct resource *resource_of(const struct view *view, uint32_t path);
 
+/* The fix for a made-up step that stands for a runtime's own work; NULL for any other name. */
+const char *runtime_advice(const char *name);
+
 typedef void rule(struct inquiry *inquiry);
 
 rule find_leaks, find_exhaustion, find_odd_one_out, find_unclosed, find_regrowth, find_churn,

@@ -1,6 +1,7 @@
 #include "report/analysis/leaks.h"
 
 #include "report/analysis/blame.h"
+#include "report/analysis/collections.h"
 #include "report/analysis/limit.h"
 #include "report/analysis/sites.h"
 #include "report/analysis/statistics.h"
@@ -13,9 +14,6 @@ static const double SHORTEST_RUN = 1;
 
 /* A site that holds less of the peak is not what a reader would suspect. */
 static const double LOOKALIKE_SHARE = 0.05;
-
-/* An object is old once it has lived for this share of a leak's length. */
-static const double OLD_AGE = 0.05;
 
 enum { FEWEST_SNAPSHOTS = 3, MOST_LOOKALIKES = 5 };
 
@@ -41,26 +39,6 @@ static void project(const struct view *view, struct leak *leak)
     leak->limit = limit.bytes;
     leak->limit_name = limit.name;
     leak->seconds_to_limit = limit.name ? limit.room / leak->bytes_per_second : NAN;
-}
-
-/* Whether anything old was freed on a leak's heap in the later two thirds of its growth. */
-static bool was_swept(const struct search *search, const struct leak *leak)
-{
-    const struct run *run = search->run;
-    double length = leak->until - leak->since;
-    array_each(track, &run->tracks) {
-        if (path_heap(search->view, track->path) != leak->heap)
-            continue;
-        for (size_t i = 0; i < track->event_count; i++) {
-            const struct event *event = &run->events.items[track->first_event + i];
-            double time = run->times.items[event->step];
-            if (event->bucket != NONE && event->bucket > 0 && time < leak->until &&
-                time > leak->since + length / 3 &&
-                age_bucket_limit_us(event->bucket - 1) / 1e6 > OLD_AGE * length)
-                return true;
-        }
-    }
-    return false;
 }
 
 static struct leak leak_of(const struct search *search, const struct verdict *verdict)
@@ -100,7 +78,8 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
                          site_live_at(run, verdict->site, growth->until).value);
     leak.freed_at_exit = at_end < before - leak.growth / 2;
     leak.live = leak.freed_at_exit ? before : at_end;
-    leak.may_be_garbage = is_collected(leak.heap) && !was_swept(search, &leak);
+    leak.may_be_garbage =
+        is_collected(leak.heap) && !saw_major_collection(search->view, run, verdict->site, growth);
     project(search->view, &leak);
     return leak;
 }

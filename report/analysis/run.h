@@ -64,4 +64,9 @@ struct site {
 /* The site's live bytes after everything up to `time`. */
 struct estimate site_live_at(const struct run *run, struct site site, double time);
 
+static inline double site_growth(const struct run *run, struct site site, double from, double to)
+{
+    return site_live_at(run, site, to).value - site_live_at(run, site, from).value;
+}
+
 #endif

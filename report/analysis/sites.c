@@ -1,6 +1,7 @@
 #include "report/analysis/sites.h"
 
 #include "report/analysis/blame.h"
+#include "report/analysis/collections.h"
 #include "report/analysis/statistics.h"
 
 #include <math.h>
@@ -18,7 +19,7 @@ static const double LEAST_SCATTERED = 16 << 20;
 /* The share of a leak that one place must have to be named for all of it. */
 static const double MOST = 0.8;
 
-enum { DEEPEST_SPLIT = 5, PHASE_SLICES = 16, FEWEST_PHASES = 3 };
+enum { DEEPEST_SPLIT = 5 };
 
 static const struct path *path_of(const struct search *search, const struct track *track)
 {
@@ -123,16 +124,23 @@ static size_t count_sites(const struct search *search, struct site site, int spl
     return count;
 }
 
-static double growth_between(const struct search *search, struct site site, double from, double to)
+/* A site's trend, once garbage has been allowed for. */
+static struct trend judge(const struct search *search, struct site site, double given_back)
 {
-    return site_live_at(search->run, site, to).value - site_live_at(search->run, site, from).value;
+    struct trend trend = trend_of(search->run, site, &search->criteria, given_back);
+    if (trend.leaks && is_collected(path_heap(search->view, site.tracks[0]->path)) &&
+        !survived_collection(search->view, search->run, site, &trend.growth)) {
+        trend.leaks = false;
+        trend.shape = "grew, but has not been through a garbage collection yet";
+    }
+    return trend;
 }
 
 /* Over the later part of a leak's stretch, when caches beside it have filled. */
 static double late_growth(const struct search *search, struct site site, const struct trend *trend)
 {
     double from = trend->growth.since + (trend->until - trend->growth.since) / 4;
-    return growth_between(search, site, from, trend->until);
+    return site_growth(search->run, site, from, trend->until);
 }
 
 static const struct track *fastest_track(const struct search *search, struct site site,
@@ -239,7 +247,7 @@ static void search_parts(struct search *search, struct site site, struct descent
     for (struct site part; take_part(search, &rest, level, &part);) {
         if (!is_worth_testing(search, part))
             continue;
-        struct trend trend = trend_of(search->run, part, &search->criteria, descent.given_back);
+        struct trend trend = judge(search, part, descent.given_back);
         struct descent inner = {descent.splits + 1, descent.outwards, descent.given_back};
         if (trend.leaks && level == 2 * descent.outwards + 2 &&
             serves_innocents(search, site, level, part, &trend))
@@ -283,51 +291,16 @@ static void search_site(struct search *search, struct site site, struct descent 
     add_verdict(search, site, fastest, search->blamed[fastest->path] - descent.outwards, trend);
 }
 
-/* The track that has nearly all of a site's growth between two times, if it is large; or NULL. */
-static const struct track *sole_grower(const struct search *search, struct site site, double from,
-                                       double to)
-{
-    double least = fmax(0.7 * growth_between(search, site, from, to),
-                        smallest_visible(search->criteria.z, search->run->interval));
-    for (size_t i = 0; i < site.count; i++)
-        if (growth_between(search, (struct site){site.tracks + i, 1}, from, to) > least)
-            return site.tracks[i];
-    return NULL;
-}
-
-/* When one caller after another has a function build something large, a collected heap only rises
- * until the collector gets round to it. That is a sawtooth whose falls have yet to come. */
-static bool grows_in_phases(const struct search *search, struct site site,
-                            const struct trend *trend)
-{
-    if (!is_collected(path_heap(search->view, site.tracks[0]->path)))
-        return false;
-    const struct track *last = NULL;
-    double start = search->run->start, width = (trend->until - start) / PHASE_SLICES;
-    int phases = 0;
-    for (int slice = 0; slice < PHASE_SLICES; slice++) {
-        double from = start + slice * width;
-        const struct track *grower = sole_grower(search, site, from, from + width);
-        if (!grower || grower == last)
-            continue;
-        /* A path that comes back is no phase: it is one of several that leak in turn. */
-        if (site_live_at(search->run, (struct site){&grower, 1}, from - width).value >
-            growth_between(search, (struct site){&grower, 1}, from, from + width) / 2)
-            return false;
-        last = grower;
-        phases++;
-    }
-    return phases >= FEWEST_PHASES;
-}
-
 /* Returns whether any of it leaks. */
 static bool search_function(struct search *search, struct site function)
 {
     size_t first = search->verdicts.count;
-    struct trend trend = trend_of(search->run, function, &search->criteria, 0);
+    struct trend trend = judge(search, function, 0);
     search_site(search, function, (struct descent){0}, &trend);
     if (search->verdicts.count > first) {
-        if (!grows_in_phases(search, function, &trend))
+        double visible = smallest_visible(search->criteria.z, search->run->interval);
+        if (!is_collected(path_heap(search->view, function.tracks[0]->path)) ||
+            !grows_in_phases(search->run, function, trend.until, visible))
             return true;
         search->verdicts.count = first;
         trend.leaks = false;
@@ -344,7 +317,7 @@ static void search_scattered(struct search *search, struct site small)
 {
     if (!is_worth_testing(search, small))
         return;
-    struct trend trend = trend_of(search->run, small, &search->criteria, 0);
+    struct trend trend = judge(search, small, 0);
     if (!trend.leaks || amount_of(&trend) < LEAST_SCATTERED)
         return;
     const struct track *fastest = fastest_track(search, small, &trend);

@@ -167,6 +167,7 @@ static size_t leaks_of_four_callers_in_turn(enum heap heap)
         struct simulated_site *site = add_site(&f.simulation, PATHS[i], MIB);
         site->heap = heap;
         add_ramp(site, i / 4.0, (i + 1) / 4.0, 300 * MIB);
+        site->churn = 100 * MIB;
     }
     judge(&f);
     size_t count = f.leaks.found.count;
@@ -190,12 +191,27 @@ static void growth_may_be_garbage_until_old_objects_are_seen_to_be_collected(voi
         struct simulated_site *old = add_site(&f.simulation, "main;load", MIB);
         add_ramp(old, 0, 0.01, 50 * MIB);
         add_ramp(old, 0.7, 0.7, swept * -20 * MIB);
+        add_site(&f.simulation, "main;answer", MIB)->churn = 500 * MIB;
         array_each(site, &f.simulation.sites)
             site->heap = HEAP_JS;
         judge(&f);
         assert_int_equal(only_leak(&f, "keep")->may_be_garbage, !swept);
         finish(&f);
     }
+}
+
+static void growth_that_no_collection_has_tested_is_no_leak(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    struct simulated_site *garbage = add_site(&f.simulation, "App.main;App.render", MIB);
+    garbage->heap = HEAP_JAVA;
+    add_ramp(garbage, 0, 1, 500 * MIB);
+    add_ramp(add_site(&f.simulation, "App.main;App.pack", MIB), 0, 1, 100 * MIB);
+    judge(&f);
+    only_leak(&f, "App.pack");
+    assert_non_null(strstr(f.leaks.lookalikes.items[0].reason, "garbage collection"));
+    finish(&f);
 }
 
 static void merged_processes_are_judged_one_by_one(void **state)
@@ -310,6 +326,7 @@ int main(void)
         cmocka_unit_test(a_leak_spread_over_many_functions_is_put_down_to_their_caller),
         cmocka_unit_test(phases_that_leave_memory_behind_leak_unless_it_may_be_garbage),
         cmocka_unit_test(growth_may_be_garbage_until_old_objects_are_seen_to_be_collected),
+        cmocka_unit_test(growth_that_no_collection_has_tested_is_no_leak),
         cmocka_unit_test(merged_processes_are_judged_one_by_one),
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),
         cmocka_unit_test(runs_of_one_program_do_not_differ_even_at_different_intervals),

@@ -52,7 +52,8 @@ void find_churn(struct inquiry *inquiry)
 {
     array_each(suspect, &inquiry->suspects) {
         const double *figures = suspect->figures;
-        if (is_collected(suspect->heap) || suspect->busy || !mostly_churns(suspect))
+        if (is_collected(suspect->heap) || runtime_advice(suspect->name) || suspect->busy ||
+            !mostly_churns(suspect))
             continue;
         bool by_bytes =
             is_heavy(inquiry, figures[FIGURE_SHORT_LIVED], inquiry->totals[FIGURE_ALLOCATED],
@@ -69,7 +70,7 @@ void find_regrowth(struct inquiry *inquiry)
     array_each(suspect, &inquiry->suspects) {
         const double *figures = suspect->figures;
         double regrown = figures[FIGURE_REALLOCATED], final = figures[FIGURE_ALLOCATED] - regrown;
-        if (regrown < REGROWN_TO_FINAL * final ||
+        if (regrown < REGROWN_TO_FINAL * final || runtime_advice(suspect->name) ||
             !is_heavy(inquiry, regrown, inquiry->totals[FIGURE_ALLOCATED], LEAST_REGROWN,
                       LEAST_BYTES_A_SECOND / 10))
             continue;

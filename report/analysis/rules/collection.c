@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const double LEAST_SHARE = 0.1, LEAST_SECONDS = 0.2;
+static const double LEAST_SHARE = 0.1, LEAST_SECONDS = 0.2, NEARLY_FULL = 0.85;
 
 /* Returns the bytes that the moments allocate on a collected heap. Unless `seconds` is NULL, it
  * also charges their paths `price` seconds for each byte. */
@@ -65,6 +65,65 @@ static struct effort effort_of(const struct inquiry *inquiry, uint32_t process)
     return effort;
 }
 
+static struct finding *add_finding(struct inquiry *inquiry, const struct effort *effort,
+                                   struct suspect *suspect, enum figure figure)
+{
+    double share = fmin(effort->seconds / effort->elapsed, 1);
+    struct finding *finding = finding_add(inquiry->findings, "garbage-collection", SEVERITY_WARNING,
+                                          share * suspect->figures[figure] / 2);
+    finding->process = effort->process;
+    finding->metric = figure == FIGURE_ALLOCATED ? METRIC_ALLOC : METRIC_PEAK;
+    finding_blame(inquiry, finding, suspect, inquiry->paths[figure]);
+    finding->bottleneck =
+        xasprintf("Garbage collection takes %s of the time, and %s causes the most.",
+                  PERCENT(share, 1), suspect->name);
+    finding_add_evidence(finding, "%s collections took %s in %s.", COUNT(effort->collections),
+                         DURATION(effort->seconds), DURATION(effort->elapsed));
+    return finding;
+}
+
+static void blame_allocator(struct inquiry *inquiry, const struct effort *effort,
+                            struct suspect *suspect, double seconds)
+{
+    struct finding *finding = add_finding(inquiry, effort, suspect, FIGURE_ALLOCATED);
+    finding->cause =
+        xasprintf("The collector runs when new objects fill the heap. Going by what was "
+                  "allocated while it ran, %s accounts for %s of its time (%s).",
+                  suspect->name, PERCENT(seconds, effort->seconds), DURATION(seconds));
+    finding->fix =
+        xasprintf("Create fewer and smaller objects in %s, and let them die young. "
+                  "Failing that, a larger young generation (%s) collects less often.",
+                  suspect->name, suspect->heap == HEAP_JS ? "--max-semi-space-size" : "-Xmn");
+    finding_add_evidence(finding, "%s allocated %s.", suspect->name,
+                         BYTES(suspect->figures[FIGURE_ALLOCATED]));
+}
+
+static bool is_nearly_full(const struct inquiry *inquiry, uint32_t index)
+{
+    const struct process *process = inquiry_process(inquiry, index);
+    double time = inquiry_time_in(inquiry, index);
+    return signal_at(process, SIGNAL_RUNTIME_HEAP_USED, time) >
+           NEARLY_FULL * signal_at(process, SIGNAL_RUNTIME_HEAP_LIMIT, time);
+}
+
+static void blame_full_heap(struct inquiry *inquiry, const struct effort *effort)
+{
+    struct suspect *holder = NULL;
+    array_each(suspect, &inquiry->suspects)
+        if (is_collected(suspect->heap) &&
+            (!holder || suspect->figures[FIGURE_AT_PEAK] > holder->figures[FIGURE_AT_PEAK]))
+            holder = suspect;
+    if (!holder)
+        return;
+    struct finding *finding = add_finding(inquiry, effort, holder, FIGURE_AT_PEAK);
+    finding->cause = xasprintf("The heap is nearly full, so each collection frees little and the "
+                               "next one follows at once. %s holds the most, %s.",
+                               holder->name, BYTES(holder->figures[FIGURE_AT_PEAK]));
+    finding->fix =
+        xasprintf("Keep less of what %s creates, or raise the limit with %s.", holder->name,
+                  holder->heap == HEAP_JS ? "--max-old-space-size" : "-Xmx");
+}
+
 void find_collection_time(struct inquiry *inquiry)
 {
     struct effort worst = {0};
@@ -77,28 +136,9 @@ void find_collection_time(struct inquiry *inquiry)
         return;
     double *seconds = seconds_by_path(inquiry->view, worst.process), caused;
     struct suspect *suspect = heaviest_suspect(inquiry, seconds, &caused);
-    if (suspect) {
-        double share = fmin(worst.seconds / worst.elapsed, 1);
-        double allocated = suspect->figures[FIGURE_ALLOCATED];
-        struct finding *finding = finding_add(inquiry->findings, "garbage-collection",
-                                              SEVERITY_WARNING, share * allocated / 2);
-        finding->process = worst.process;
-        finding->metric = METRIC_ALLOC;
-        finding_blame(inquiry, finding, suspect, inquiry->paths[FIGURE_ALLOCATED]);
-        finding->bottleneck =
-            xasprintf("Garbage collection takes %s of the time, and %s causes the most.",
-                      PERCENT(share, 1), suspect->name);
-        finding->cause = xasprintf("The collector runs when new objects fill the heap. Going by "
-                                   "what was allocated while it ran, %s accounts for %s of its "
-                                   "time (%s).",
-                                   suspect->name, PERCENT(caused, worst.seconds), DURATION(caused));
-        finding->fix =
-            xasprintf("Create fewer and smaller objects in %s, and let them die young. "
-                      "Failing that, a larger young generation (%s) collects less often.",
-                      suspect->name, suspect->heap == HEAP_JS ? "--max-semi-space-size" : "-Xmn");
-        finding_add_evidence(finding, "%s collections took %s in %s.", COUNT(worst.collections),
-                             DURATION(worst.seconds), DURATION(worst.elapsed));
-        finding_add_evidence(finding, "%s allocated %s.", suspect->name, BYTES(allocated));
-    }
+    if (suspect && is_nearly_full(inquiry, worst.process))
+        blame_full_heap(inquiry, &worst);
+    else if (suspect)
+        blame_allocator(inquiry, &worst, suspect, caused);
     free(seconds);
 }

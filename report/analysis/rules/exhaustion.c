@@ -15,7 +15,7 @@ static bool died_abruptly(const struct process *process)
             (ending.kind == ENDING_SIGNALED && (ending.code == SIGKILL || ending.code == SIGABRT)));
 }
 
-static void report(struct inquiry *inquiry, uint32_t index, struct limit limit)
+static void report(struct inquiry *inquiry, uint32_t index, enum heap heap, struct limit limit)
 {
     const struct process *process = inquiry_process(inquiry, index);
     double *live = live_by_path(inquiry->view, index, inquiry->view->at), held;
@@ -36,9 +36,9 @@ static void report(struct inquiry *inquiry, uint32_t index, struct limit limit)
     finding->cause =
         suspect ? xasprintf("The largest holder is %s, with %s.", suspect->name, BYTES(held))
                 : xstrdup("The memory is not in the heaps that are selected.");
+    const char *option = heap == HEAP_JAVA ? " with -Xmx" : " with --max-old-space-size";
     finding->fix =
-        xasprintf("Hold less at once, or raise the limit%s.",
-                  limit.of_runtime ? " (--max-old-space-size for Node, -Xmx for Java)" : "");
+        xasprintf("Hold less at once, or raise the limit%s.", limit.of_runtime ? option : "");
     finding_add_evidence(finding, "At the last reading it used %s of %s (%s).", BYTES(used),
                          BYTES(limit.bytes), PERCENT(used, limit.bytes));
     free(name);
@@ -61,5 +61,5 @@ void find_exhaustion(struct inquiry *inquiry)
         }
     }
     if (worst != NONE)
-        report(inquiry, worst, nearest);
+        report(inquiry, worst, heap, nearest);
 }

@@ -73,7 +73,9 @@ static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
 static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum figure figure)
 {
     double bytes = suspect->figures[figure];
-    struct finding *finding = finding_add(inquiry->findings, "hog", SEVERITY_WARNING, bytes);
+    const char *advice = runtime_advice(suspect->name);
+    struct finding *finding =
+        finding_add(inquiry->findings, "hog", advice ? SEVERITY_NOTE : SEVERITY_WARNING, bytes);
     finding->metric = figure == FIGURE_LIVE ? METRIC_LIVE : METRIC_PEAK;
     finding_blame(inquiry, finding, suspect, inquiry->paths[figure]);
     char *callers = callers_of(finding);
@@ -86,8 +88,9 @@ static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum
                                    ? ", or leaves it as garbage that has not been collected yet"
                                    : "",
                                callers);
-    finding->fix = xstrdup("Keep less: load on demand, use a more compact form, map the data from "
-                           "a file, or release it as soon as it has been used.");
+    finding->fix = xstrdup(advice ? advice
+                                  : "Keep less: load on demand, use a more compact form, map the "
+                                    "data from a file, or release it as soon as it has been used.");
     if (figure == FIGURE_LIVE)
         add_block_size(finding, bytes, suspect->figures[FIGURE_LIVE_BLOCKS]);
     array_each(lookalike, &inquiry->leaks->lookalikes)
@@ -100,7 +103,8 @@ static bool allocates_too_much(const struct inquiry *inquiry, const struct suspe
 {
     double bytes = suspect->figures[FIGURE_ALLOCATED];
     /* Quick temporaries matter only in the amounts that the churn rule asks for. */
-    if (suspect->busy || (mostly_churns(suspect) && !is_collected(suspect->heap)))
+    if (suspect->busy || runtime_advice(suspect->name) ||
+        (mostly_churns(suspect) && !is_collected(suspect->heap)))
         return false;
     return dominates(inquiry, suspect, FIGURE_ALLOCATED) &&
            bytes >= fmax(LEAST_ALLOCATED, LEAST_A_SECOND * inquiry->seconds) &&
@@ -129,7 +133,9 @@ void find_passing_peak(struct inquiry *inquiry)
     for (size_t i = 0; i < inquiry->view->paths.count; i++)
         excess[i] = inquiry->paths[FIGURE_AT_PEAK][i] - inquiry->paths[FIGURE_USUAL][i];
     struct suspect *suspect = heaviest_suspect(inquiry, excess, &extra);
-    if (suspect && suspect->findings == suspect->busy) {
+    /* A collected heap's peaks are mostly garbage, of which the hog rule tells the source. */
+    if (suspect && suspect->findings == suspect->busy && !is_collected(suspect->heap) &&
+        !runtime_advice(suspect->name)) {
         struct finding *finding = finding_add(inquiry->findings, "peak", SEVERITY_WARNING, extra);
         finding->metric = METRIC_PEAK;
         finding_blame(inquiry, finding, suspect, excess);

@@ -25,6 +25,8 @@ static const char *fix_for(enum language language)
 static char *cause_of(const struct leak *leak, const struct suspect *suspect)
 {
     const double *figures = suspect->figures;
+    if (runtime_advice(leak->function))
+        return xstrdup("The runtime's own use of memory keeps growing.");
     if (figures[FIGURE_REALLOCATED] > figures[FIGURE_ALLOCATED] / 3)
         return xasprintf("%s keeps enlarging a buffer with realloc, and never empties it.",
                          leak->function);
@@ -87,7 +89,8 @@ static void report(struct inquiry *inquiry, const struct leak *leak)
     finding->cause = resource ? xasprintf("%s keeps creating %s. %s", leak->function,
                                           resource->things, resource->cause)
                               : cause_of(leak, suspect);
-    finding->fix = xstrdup(resource ? resource->fix : fix_for(suspect->language));
+    const char *fix = resource ? resource->fix : runtime_advice(leak->function);
+    finding->fix = xstrdup(fix ? fix : fix_for(suspect->language));
     add_evidence(inquiry, finding, leak);
 }
 
