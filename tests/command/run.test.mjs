@@ -136,6 +136,12 @@ test("the summary has the run's descendants, but neither earlier nor parallel ru
   assert.equal(recordingsIn(folder).filter((path) => path.includes('inlined')).length, 2);
 });
 
+test("the summary charges a standard container's memory to the code that uses it", () => {
+  const { stderr } = runIn([compile('tests/programs/run/container.cpp')]);
+  assert.match(stderr, /top sites:\n.* shop::render +container\.cpp:\d+\n/);
+  assert.doesNotMatch(stderr, /std::/);
+});
+
 test('the summary looks past a wrapper script, to the one recording that matters', () => {
   const { stderr } = runIn([script(`#!/bin/sh\nexec ${compile('tests/programs/info/resident.c')} 9 0 0 0\n`)], { input: '' });
   assert.match(stderr, /leaving 2 recordings[^]*heapprof explain resident\.\d+\.heapprof\n/);

@@ -1,13 +1,12 @@
 #include "report/commands/run/summary.h"
 
-#include "report/analysis/blame.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/commands/command.h"
 #include "report/input/input.h"
 #include "report/output/state.h"
-#include "report/profile/functions.h"
+#include "report/output/top.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -65,33 +64,21 @@ static void print_next_commands(const struct run *run, const struct run_recordin
     free(inputs);
 }
 
-static void print_step(const struct view *view, const struct step *step, enum style name_style)
+static void print_site(const struct top *top, const struct function_row *row)
 {
-    char *name = text_fitted(step_name(view, step), NAME_WIDTH);
-    fprintf(stderr, "%s%s%s", style(stderr, name_style), name, style(stderr, STYLE_PLAIN));
-    free(name);
-    struct place place = step_place(view, step);
-    if (place.file[0] && place.line) {
+    char *name = text_fitted(top->view->names.items[row->name].text, NAME_WIDTH);
+    char *place = top_place(top, row);
+    fprintf(stderr, "  %10s %6s  %s%s%s", format_bytes(row->self.value).text,
+            format_percent(row->self.value, top->table.total.value).text, style(stderr, STYLE_BOLD),
+            name, style(stderr, STYLE_PLAIN));
+    if (place[0]) {
         fprintf(stderr, "  %s", style(stderr, STYLE_DIM));
-        print_text(stderr, file_name_of(place.file));
-        fprintf(stderr, ":%u%s", place.line, style(stderr, STYLE_PLAIN));
+        print_text(stderr, place);
+        fputs(style(stderr, STYLE_PLAIN), stderr);
     }
     fputc('\n', stderr);
-}
-
-/* `blamed` is the step of the row's heaviest path that is the user's own. */
-static void print_site(const struct view *view, const struct function_row *row, double total,
-                       uint32_t blamed)
-{
-    const struct path *path = &view->paths.items[row->path];
-    int indent = fprintf(stderr, "  %10s %6s  ", format_bytes(row->self.value).text,
-                         format_percent(row->self.value, total).text);
-    print_step(view, &path->steps[path->depth - 1], STYLE_BOLD);
-    const struct function *caller = step_function(view, &path->steps[blamed]);
-    if (caller && !caller->unnamed && path->steps[blamed].name != row->name) {
-        fprintf(stderr, "%*s  heaviest call from ", indent, "");
-        print_step(view, &path->steps[blamed], STYLE_PLAIN);
-    }
+    free(place);
+    free(name);
 }
 
 static void print_sites(const struct profile *profile, enum metric metric)
@@ -99,24 +86,21 @@ static void print_sites(const struct profile *profile, enum metric metric)
     struct view view;
     if (!view_open(&view, profile, &(struct selection){.metric = metric}, &(struct error){0}))
         return;
-    struct estimate *estimates = view_estimates(&view);
-    struct function_table table = function_table_of(&view, estimates);
-    uint32_t *blamed = blame_steps(&view);
-    double total = table.total.value;
+    struct top top = top_of(&view, NULL);
+    top_blame_callers(&top);
+    double total = top.table.total.value;
     if (total <= 0)
         fprintf(stderr, "No %s were sampled.\n",
                 metric == METRIC_LIVE ? "live blocks" : "allocations");
     else
         fprintf(stderr, "%s was %s. The top sites:\n", format_bytes(total).text,
                 metric == METRIC_LIVE ? "live at the end" : "allocated");
-    for (size_t i = 0; total > 0 && i < table.rows.count && i < SITES_SHOWN; i++) {
-        const struct function_row *row = &table.rows.items[i];
+    for (size_t i = 0; total > 0 && i < top.table.rows.count && i < SITES_SHOWN; i++) {
+        const struct function_row *row = &top.table.rows.items[i];
         if (row->self.value > (i == 0 ? 0 : NEGLIGIBLE_SHARE * total))
-            print_site(&view, row, total, blamed[row->path]);
+            print_site(&top, row);
     }
-    free(blamed);
-    array_free(&table.rows);
-    free(estimates);
+    top_free(&top);
     view_close(&view);
 }
 
