@@ -206,13 +206,12 @@ static bool check_inputs(struct serving *serving, struct error *error)
 {
     if (serving->inputs.has_pipe)
         return fail(error, "serve reads its inputs for each request, so it cannot take a pipe");
-    struct selection selection = serving->invocation->selection;
+    const struct selection *selection = &serving->invocation->selection;
     if (serving->inputs.has_folder)
-        selection = (struct selection){.focus = selection.focus, .ignore = selection.ignore};
+        return check_patterns(selection, error);
     struct profile profile = {0};
     struct view view = {0};
-    bool good = (serving->inputs.has_folder || load(serving, &profile, error)) &&
-                view_open(&view, &profile, &selection, error);
+    bool good = load(serving, &profile, error) && view_open(&view, &profile, selection, error);
     view_close(&view);
     profile_free(&profile);
     return good;

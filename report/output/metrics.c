@@ -123,10 +123,12 @@ struct metric_rows metrics_choose_sites(const struct metrics *metrics, size_t to
                                         struct map *chosen)
 {
     struct metric_rows sites = {0};
-    if (top == 0 || metrics->sites.count == 0)
-        return sites;
     array_each(site, &metrics->sites)
         array_push(&sites.rows, *site);
+    if (top == 0 || !sites.rows.items) {
+        sites.rows.count = 0;
+        return sites;
+    }
     admit_top_sites(&sites, FIGURE_ALLOCATED_BYTES, top, chosen);
     admit_top_sites(&sites, FIGURE_LIVE_BYTES, top, chosen);
 

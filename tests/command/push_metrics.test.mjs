@@ -140,11 +140,11 @@ test('StatsD gets gauges in datagrams that fit a packet', async (t) => {
   const recording = recordCommands(['keep 300', 'churn 500', 'deep 1'], { env: { PMI_RANK: '3' } });
   await push([recording, '--statsd', statsd.address, '--prefix', 'prod.heap', '--service', 'a:b|c', '--add-tag', 'env=prod']);
   const name = `prod.heap.a_b_c.${host}.rank_3`;
-  await until('the vital signs', () => statsd.gauges[`${name}.vitals.resident_bytes`] > 0);
+  await until('the vital signs', () => statsd.gauges[`${name}.vitals.resident_bytes`] > 0 && statsd.datagrams.length > 1);
   assert.equal(statsd.gauges[`${name}.heap.malloc.live_bytes`], 301 * KIB);
   assert.equal(statsd.gauges[`${name}.site.churn.allocated_bytes`], 500 * KIB);
   assert.equal(statsd.tags, 'env:prod');
-  assert.ok(statsd.datagrams.length > 1 && statsd.datagrams.every((datagram) => datagram.length <= 1432));
+  assert.ok(statsd.datagrams.every((datagram) => datagram.length <= 1432));
 });
 
 test("StatsD adds up a service's running workers, and is told 0 when they are gone", async (t) => {

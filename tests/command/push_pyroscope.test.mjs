@@ -255,6 +255,7 @@ test('bad options are refused by name', async () => {
     [[...to, '--database', 'x'], /--database goes with --influx/],
     [[...to, '--auth-user', 'me'], /needs a password/],
     [[...to, '--add-tag', 'x'], /not KEY=VALUE/],
+    [[...to, '--follow', '--focus', '('], /--focus/],
     [[...to, '--every', '0'], /--every/],
     [[...to, '--retries', '0'], /ingest: .*connect/],
     [['--statsd', 'localhost'], /not HOST:PORT/],

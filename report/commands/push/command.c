@@ -125,8 +125,7 @@ const struct command push_command = {
         (const char *const[]){
             "heapprof push recordings/ --follow --pyroscope http://localhost:4040 --service shop",
             "heapprof push app.1234.heapprof --influx http://localhost:8086 --database metrics",
-            "heapprof push recordings/ --influx https://influx.example.com --org acme --bucket "
-            "heap --token-file token.txt",
+            "heapprof push . --influx http://db:8086 --org acme --bucket heap --token-file token",
             "heapprof push 1234 --follow --statsd localhost:8125 --prefix prod.heap",
             NULL,
         },

@@ -3,6 +3,7 @@
 #include "report/base/terminal.h"
 #include "report/commands/warn_once.h"
 #include "report/input/outside.h"
+#include "report/input/watch.h"
 
 #include <math.h>
 #include <signal.h>
@@ -33,6 +34,8 @@ struct pusher {
     struct symbolizer *symbolizer;
     struct followed_files followed;
     struct map warnings, failures; /* messages that were printed */
+    size_t failures_in_a_row;      /* these two in this round */
+    bool saw_outage;
 };
 
 static volatile sig_atomic_t stop_asked;
@@ -41,6 +44,8 @@ static double deadline = INFINITY;
 struct pusher *pusher_new(const struct invocation *invocation, struct push_settings *settings,
                           struct error *error)
 {
+    if (!check_patterns(&invocation->selection, error))
+        return NULL;
     void *sink = settings->kind->open(settings, error);
     if (!sink)
         return NULL;
@@ -131,7 +136,7 @@ static struct followed *follow(struct pusher *pusher, const struct followed_file
     stat(path, &status);
     struct followed followed = {.inode = status.st_ino, .modified = status.st_mtim};
     uint32_t index = map_find(&before->paths, path, strlen(path));
-    if (index != MAP_ABSENT) {
+    if (index < before->files.count) {
         const struct followed *known = &before->files.items[index];
         bool rewritten =
             memcmp(&known->modified, &followed.modified, sizeof followed.modified) != 0;
@@ -165,7 +170,7 @@ static void report_failure(struct pusher *pusher, enum push_result result,
               error->hint);
 }
 
-static void end_round(struct pusher *pusher, struct round *round, bool saw_outage)
+static void end_round(struct pusher *pusher, struct round *round)
 {
     struct error error;
     const struct sink_kind *kind = pusher->settings->kind;
@@ -173,46 +178,55 @@ static void end_round(struct pusher *pusher, struct round *round, bool saw_outag
         report_failure(pusher, PUSH_UNAVAILABLE, &error);
         round->failed += round->sent;
         round->sent = 0;
-        saw_outage = true;
+        pusher->saw_outage = true;
     }
     progress_end();
-    if (!saw_outage && round->sent > 0 && pusher->failures.keys.count > 0) {
+    if (!pusher->saw_outage && round->sent > 0 && pusher->failures.keys.count > 0) {
         print_failure("the server takes data again", NULL);
         map_free(&pusher->failures);
     }
+}
+
+static void visit(struct pusher *pusher, const struct input_file *file, struct followed *followed,
+                  struct round *round)
+{
+    if (pusher->failures_in_a_row >= MOST_FAILURES_IN_A_ROW || is_cancelled(pusher)) {
+        followed->failed = true;
+        return;
+    }
+    /* Only the first file of an outage waits for the server. */
+    size_t retries = pusher->settings->retries;
+    pusher->settings->retries = pusher->failures_in_a_row > 0 ? 0 : retries;
+    struct error error;
+    enum push_result result = push_file(pusher, file, followed, &error);
+    pusher->settings->retries = retries;
+
+    if (followed->failed)
+        report_failure(pusher, result, &error);
+    round->sent += result == PUSH_SENT;
+    round->unchanged += result == PUSH_NOTHING_NEW;
+    pusher->saw_outage |= is_outage(result);
+    pusher->failures_in_a_row = is_outage(result) ? pusher->failures_in_a_row + 1 : 0;
 }
 
 struct round pusher_round(struct pusher *pusher, const struct input_files *files)
 {
     struct followed_files before = pusher->followed;
     pusher->followed = (struct followed_files){0};
-    struct round round = {0};
-    size_t retries = pusher->settings->retries, failures_in_a_row = 0;
-    bool saw_outage = false;
+    pusher->failures_in_a_row = 0;
+    pusher->saw_outage = false;
 
+    struct round round = {0};
     for (size_t i = 0; i < files->files.count; i++) {
+        progress_show("Pushing", i, files->files.count);
         struct followed *followed = follow(pusher, &before, files->files.items[i].path);
-        if (!followed->settled) {
-            followed->failed = failures_in_a_row >= MOST_FAILURES_IN_A_ROW || is_cancelled(pusher);
-        }
-        if (!followed->settled && !followed->failed) {
-            struct error error;
-            progress_show("Pushing", i, files->files.count);
-            enum push_result result = push_file(pusher, &files->files.items[i], followed, &error);
-            if (followed->failed)
-                report_failure(pusher, result, &error);
-            round.sent += result == PUSH_SENT;
-            round.unchanged += result == PUSH_NOTHING_NEW;
-            saw_outage = saw_outage || is_outage(result);
-            failures_in_a_row = is_outage(result) ? failures_in_a_row + 1 : 0;
-            pusher->settings->retries = failures_in_a_row > 0 ? 0 : retries;
-        }
+        if (!followed->settled)
+            visit(pusher, &files->files.items[i], followed, &round);
         round.failed += followed->failed;
         round.open += !followed->settled;
     }
-    pusher->settings->retries = retries;
     followed_free(&before);
-    end_round(pusher, &round, saw_outage);
+    end_round(pusher, &round);
     return round;
 }
 
