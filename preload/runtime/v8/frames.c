@@ -31,10 +31,10 @@ static void push_function(struct walk *walk, const struct function *function)
     walk->callee_at = walk->named->depth - 1;
 }
 
-static void push_inlined(struct walk *walk, uintptr_t address, tagged outer)
+static void push_inlined(struct walk *walk, struct point point, tagged outer)
 {
     struct namer *namer = walk->namer;
-    const struct call_site *site = call_site_at(&namer->reader, &namer->sites, address, outer);
+    const struct call_site *site = call_site_at(&namer->reader, &namer->sites, point, outer);
     for (size_t i = 0; site && i < INLINING_LIMIT && site->inlined[i]; i++) {
         struct function function;
         if (function_describe(&namer->reader, &namer->functions, site->inlined[i], &function))
@@ -55,9 +55,11 @@ static bool push_frame(struct walk *walk, frame_t frame, uintptr_t pointer, bool
         !function_describe(reader, &walk->namer->functions, shared, &function))
         return false;
     if (function.script && frame_module(frame) == NO_MODULE) {
-        uintptr_t next = frame_address(frame);
-        push_inlined(walk, allocates ? slow_path_origin(reader, next, walk->room) : next - 1,
-                     shared);
+        struct point point = {.address = frame_address(frame) - 1};
+        if (allocates)
+            point = (struct point){slow_path_origin(reader, frame_address(frame), walk->room),
+                                   walk->room.size};
+        push_inlined(walk, point, shared);
     }
     push_function(walk, &function);
     return true;

@@ -4,21 +4,13 @@
 #include "preload/runtime/v8/inlining.h"
 
 #include "format/codec.h"
+#include "preload/runtime/v8/deopt_exits.h"
 
-enum {
-    SITE_LIMIT = 1 << 16,
-    CODE_SIZE_LIMIT = 256 * 1024,
-    NOT_INLINED = -1,
-};
+enum { SITE_LIMIT = 1 << 16, LARGE_ARRAY = 512, CODE_SIZE_LIMIT = 256 * 1024 };
 
 struct inlining {
     uint64_t position;
     int32_t function; /* among the literals */
-};
-
-struct code {
-    tagged object;
-    uintptr_t start;
 };
 
 static bool is_instructions_header(struct reader *reader, struct call_sites *sites, uintptr_t at)
@@ -40,10 +32,11 @@ static struct code code_holding(struct reader *reader, struct call_sites *sites,
             break;
         if (!is_instructions_header(reader, sites, at))
             continue;
+        tagged stream = at + OBJECT_TAG;
         if (offsets.code_holds_instructions)
-            return (struct code){at + OBJECT_TAG, at + offsets.code_start};
-        tagged code = read_field(reader, at + OBJECT_TAG, STREAM_CODE);
-        return (struct code){code, read_field(reader, code, offsets.code_start)};
+            return (struct code){stream, stream, at + offsets.code_start};
+        tagged code = read_field(reader, stream, STREAM_CODE);
+        return (struct code){code, stream, read_field(reader, code, offsets.code_start)};
     }
     return (struct code){0};
 }
@@ -79,7 +72,24 @@ static bool is_optimized_from(struct reader *reader, tagged deoptimization, tagg
     return function == outer || read_field(reader, function, WRAPPER_SHARED) == outer;
 }
 
-static void learn(struct reader *reader, struct code code, uintptr_t address, tagged outer,
+/* Without positions only calls are known. But a large array is mostly handed straight to a call in
+ * the same function, such as fill, and the code that clears it first is no longer than the array.
+ */
+static size_t reach_of(struct point point)
+{
+    return point.room_size >= LARGE_ARRAY ? point.room_size + LARGE_ARRAY / 2 : 0;
+}
+
+static int innermost_inlining(struct reader *reader, struct code code, struct point point)
+{
+    struct bytes table =
+        read_bytes(reader, read_field(reader, code.object, offsets.code_positions));
+    if (table.size == 0 && offsets.exits_name_inlinings)
+        return inlining_by_exit(reader, code, point.address, reach_of(point));
+    return inlining_of(position_at(table, (int64_t)(point.address - code.start)));
+}
+
+static void learn(struct reader *reader, struct code code, struct point point, tagged outer,
                   struct call_site *site)
 {
     tagged data = read_field(reader, code.object, offsets.code_deoptimization);
@@ -89,14 +99,13 @@ static void learn(struct reader *reader, struct code code, uintptr_t address, ta
     if (inlinings.size == 0)
         return;
     tagged literals = read_item(reader, data, offsets.literals_index);
-    struct bytes table =
-        read_bytes(reader, read_field(reader, code.object, offsets.code_positions));
-    struct inlining inlining = {.position = position_at(table, (int64_t)(address - code.start))};
+    int index = innermost_inlining(reader, code, point);
     for (size_t depth = 0; depth < INLINING_LIMIT; depth++) {
-        int index = inlining_of(inlining.position);
-        if (index == NOT_INLINED || (size_t)index >= inlinings.size / sizeof inlining)
+        struct inlining inlining;
+        if (index < 0 || (size_t)index >= inlinings.size / sizeof inlining)
             break;
         memcpy(&inlining, inlinings.start + index * sizeof inlining, sizeof inlining);
+        index = inlining_of(inlining.position);
         /* A function that was inlined into itself is not among the literals. */
         site->inlined[depth] = inlining.function == NOT_INLINED
                                    ? outer
@@ -105,14 +114,14 @@ static void learn(struct reader *reader, struct code code, uintptr_t address, ta
 }
 
 const struct call_site *call_site_at(struct reader *reader, struct call_sites *sites,
-                                     uintptr_t address, tagged outer)
+                                     struct point point, tagged outer)
 {
     if (sites->by_address.count > SITE_LIMIT)
         call_sites_clear(sites);
     bool added;
-    struct call_site *site = table_insert(&sites->by_address, sizeof *site, address, &added);
+    struct call_site *site = table_insert(&sites->by_address, sizeof *site, point.address, &added);
     if (site && added)
-        learn(reader, code_holding(reader, sites, address), address, outer, site);
+        learn(reader, code_holding(reader, sites, point.address), point, outer, site);
     return site;
 }
 

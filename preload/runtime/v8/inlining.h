@@ -14,6 +14,11 @@ struct call_sites {
     tagged instructions_map; /* 0 until one is seen */
 };
 
+struct point {
+    uintptr_t address; /* inside a call, or in the code that fills in some new room */
+    size_t room_size;  /* 0 for a call */
+};
+
 struct call_site {
     uint64_t key;
     tagged inlined[INLINING_LIMIT]; /* innermost first, up to a 0 */
@@ -22,7 +27,7 @@ struct call_site {
 /* `outer` is the function whose frame it is. The result lasts until the next call, and is NULL if
  * there is no memory. */
 const struct call_site *call_site_at(struct reader *reader, struct call_sites *sites,
-                                     uintptr_t address, tagged outer);
+                                     struct point point, tagged outer);
 
 /* After a full collection, the only kind that moves or frees code. */
 void call_sites_clear(struct call_sites *sites);

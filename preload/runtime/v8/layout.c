@@ -6,16 +6,24 @@
 struct offsets offsets;
 struct instance_types types;
 
-/* clang-format off */
+#define IN_SHARED(scope, script) .shared_scope = (scope), .shared_script = (script)
+#define IN_CODE(start, deoptimization, positions) \
+    .code_start = (start), .code_deoptimization = (deoptimization), .code_positions = (positions)
+#define INDEXES(literals, outer_function, inlinings)                        \
+    .literals_index = (literals), .outer_function_index = (outer_function), \
+    .inlinings_index = (inlinings)
+
 static const struct offsets known[] = {
-    /*              function  shared  scope  code                 deoptimization */
-    {10, 2, "18",   24,       16, 32, false, true,  128, 16, 24,  2, 6, 7,  false, 1},
-    {11, 3, "20",   24,       16, 32, false, false,  40, 16, 24,  2, 6, 7,  false, 1},
-    {12, 4, "22",   32,       16, 32, false, false,  40,  8, 16,  2, 6, 7,  false, 1},
-    {13, 6, "24",   32,       24, 40, true,  false,  40,  8, 16,  3, 7, 8,  false, 1},
-    {14, 6, "26",   32,       24, 40, true,  false,  40,  8, 16,  3, 7, 8,  true,  WORD_SIZE},
+    {10, 2, "18", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(128, 16, 24), INDEXES(2, 6, 7),
+     .code_holds_instructions = true},
+    {11, 3, "20", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(40, 16, 24), INDEXES(2, 6, 7)},
+    {12, 4, "22", .function_shared = 32, IN_SHARED(16, 32), IN_CODE(40, 8, 16), INDEXES(2, 6, 7)},
+    {13, 6, "24", .function_shared = 32, IN_SHARED(24, 40), IN_CODE(40, 8, 16), INDEXES(3, 7, 8),
+     .scope_starts_with_positions = true, .exits_name_inlinings = true},
+    {14, 6, "26", .function_shared = 32, IN_SHARED(24, 40), IN_CODE(40, 8, 16), INDEXES(3, 7, 8),
+     .scope_starts_with_positions = true, .positions_have_flags = true,
+     .free_space_is_in_words = true},
 };
-/* clang-format on */
 
 static bool read_constant(const struct link_map *image, const char *name, int *value)
 {

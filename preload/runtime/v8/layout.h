@@ -51,7 +51,8 @@ struct offsets {
     int code_deoptimization, code_positions;
     int literals_index, outer_function_index, inlinings_index; /* in the deoptimization data */
     bool positions_have_flags;
-    int free_space_unit;
+    bool exits_name_inlinings; /* as deopt_exits.c reads them */
+    bool free_space_is_in_words;
 };
 
 struct instance_types {

@@ -42,7 +42,7 @@ static size_t filler_size(tagged object)
     if (type != filler + 1)
         return 0;
     tagged size = *(const tagged *)(start_of(object) + FREE_SPACE_SIZE);
-    return (size_t)integer_of(size) * offsets.free_space_unit;
+    return (size_t)integer_of(size) * (offsets.free_space_is_in_words ? WORD_SIZE : 1);
 }
 
 void survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintptr_t address,
