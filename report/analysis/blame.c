@@ -165,6 +165,41 @@ static enum role role_of(const struct view *view, const struct name *name)
     return installed && !module->is_program ? ROLE_SYSTEM_LIBRARY : ROLE_USER;
 }
 
+size_t own_names(const struct view *view, uint32_t path, uint32_t last, const char **names)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i <= last; i++) {
+        const struct name *name = &view->names.items[view->paths.items[path].steps[i].name];
+        if (i == last || name->function == NONE || role_of(view, name) != ROLE_WRAPPER)
+            names[count++] = name->text;
+    }
+    return count;
+}
+
+/* shop::Order::Order, or shop::Box<int>::Box. */
+static bool is_constructor(const char *name)
+{
+    const char *method = strrchr(name, ':');
+    if (!method || !method[1])
+        return false;
+    size_t size = strcspn(++method, "<");
+    for (const char *type = name; (type = memmem(type, method - type, method, size)); type++)
+        if ((type == name || type[-1] == ':') && (type[size] == ':' || type[size] == '<'))
+            return true;
+    return false;
+}
+
+/* A constructor that a container calls, or a closure that an iterator does, only runs because of
+ * the function that filled the container. */
+static bool runs_for_a_container(const struct view *view, const enum role *roles,
+                                 const struct step *step)
+{
+    const char *name = step_name(view, step);
+    return roles[step[-1].name] == ROLE_WRAPPER &&
+           (is_constructor(name) ||
+            (contains(name, "{closure") && contains(step_name(view, step - 1), "iter")));
+}
+
 static bool is_managed(const struct view *view, const struct step *step)
 {
     const struct function *function = step_function(view, step);
@@ -184,7 +219,8 @@ static uint32_t blame_path(const struct view *view, const enum role *roles, cons
         enum role role = roles[path->steps[i].name];
         if (role == ROLE_USER && is_managed(view, &path->steps[i]))
             managed = i;
-        else if (role == ROLE_USER && !equals(step_name(view, &path->steps[i]), "_start"))
+        else if (role == ROLE_USER && !equals(step_name(view, &path->steps[i]), "_start") &&
+                 (user == NONE || !runs_for_a_container(view, roles, &path->steps[i])))
             user = i;
         else if (role == ROLE_SYSTEM_LIBRARY &&
                  (library == NONE || is_named(view, &path->steps[i])))

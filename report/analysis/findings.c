@@ -47,8 +47,11 @@ void finding_add_path(struct finding *finding, const struct view *view, uint32_t
                       uint32_t step, double value, double share)
 {
     struct finding_path added = {.value = value, .share = fmin(share, 1)};
-    for (uint32_t i = 0; i <= step; i++)
-        array_push(&added.names, xstrdup(step_name(view, &view->paths.items[path].steps[i])));
+    const char **names = xcalloc(step + 1, sizeof *names);
+    size_t count = own_names(view, path, step, names);
+    for (size_t i = 0; i < count; i++)
+        array_push(&added.names, xstrdup(names[i]));
+    free(names);
     array_push(&finding->paths, added);
 }
 
@@ -69,15 +72,14 @@ void finding_blame(const struct inquiry *inquiry, struct finding *finding, struc
 {
     const struct view *view = inquiry->view;
     ARRAY(struct route) routes = {0};
-    ARRAY(uint32_t) key = {0};
+    ARRAY(const char *) key = {0};
     struct map keys = {0};
     double total = 0;
     for (uint32_t path = 0; path < view->paths.count; path++) {
         if (&inquiry->suspects.items[inquiry->suspect_of[path]] != suspect || !(weights[path] > 0))
             continue;
-        key.count = 0;
-        for (uint32_t step = 0; step <= inquiry->blamed[path]; step++)
-            array_push(&key, view->paths.items[path].steps[step].name);
+        array_reserve(&key, inquiry->blamed[path] + 1);
+        key.count = own_names(view, path, inquiry->blamed[path], key.items);
         uint32_t index = map_intern(&keys, key.items, key.count * sizeof *key.items, NULL);
         if (index >= routes.count) {
             index = routes.count;

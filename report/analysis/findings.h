@@ -10,7 +10,7 @@ enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_CRITICAL };
 
 /* One way to reach a finding's function. */
 struct finding_path {
-    ARRAY(char *) names; /* root first, ending with the function */
+    ARRAY(char *) names; /* the user's own, root first, ending with the function */
     double value;        /* in bytes, unless the input is unitless */
     double share;        /* of the function's figure, from 0 to 1 */
 };

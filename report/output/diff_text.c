@@ -42,8 +42,9 @@ static char *headline_of(const struct diff *diff)
         return xasprintf("no significant change (%s is about %s)", metric,
                          format_figure(diff->after, unit).text);
     if (diff->total == 0)
-        return xasprintf("%s stayed at about %s in all, but its parts changed", metric,
-                         format_figure(diff->after, unit).text);
+        return xasprintf(
+            "some functions changed; in all, %s went from %s to %s, which is within the error",
+            metric, format_figure(diff->before, unit).text, format_figure(diff->after, unit).text);
     return xasprintf("%s changed by %s ± %s, from %s to %s", metric,
                      format_change(diff->total, unit).text,
                      format_figure(diff->total_error, unit).text,

@@ -27,16 +27,15 @@ static void print_stack(FILE *out, const struct view *view, const struct leak *l
 {
     const struct path *path = &view->paths.items[leak->path];
     const char **names = xcalloc(path->depth, sizeof *names);
-    for (uint32_t i = 0; i < path->depth; i++)
-        names[i] = step_name(view, &path->steps[i]);
-    char *text = path_text(names, leak->step + 1);
+    char *text = path_text(names, own_names(view, leak->path, leak->step, names));
     if (leak->path_growth < 0.9 * leak->growth / (double)leak->process_count)
         print_labelled(out, "path", "%s (the largest of several)", text);
     else
         print_labelled(out, "path", "%s", text);
     free(text);
     if (leak->step + 1 < path->depth) {
-        text = path_text(names + leak->step + 1, 1);
+        names[0] = step_name(view, &path->steps[leak->step + 1]);
+        text = path_text(names, 1);
         print_labelled(out, "through", "%s", text);
         free(text);
     }

@@ -221,7 +221,7 @@ static inline struct process *simulate(struct simulation *simulation, struct pro
         double now = (step + 1.0) * simulation->seconds / STEPS;
         for (size_t i = 0; i < count; i++)
             pool_step(simulation, &pools[i], step);
-        if (now - start >= fmin(fmax(0.01, now / 200), 5) || step + 1 == STEPS) {
+        if (now - start >= fmin(fmax(0.01, now / 100), 5) || step + 1 == STEPS) {
             close_tick(process, pools, count, start, now);
             start = now;
         }

@@ -198,6 +198,16 @@ static void a_function_that_allocates_for_many_callers_is_a_wrapper(void **state
     assert_finding("hog", "build_index", "holds");
 }
 
+static void a_constructor_that_a_container_calls_gives_way_to_the_container_s_owner(void **state)
+{
+    (void)state;
+    add_process("main;std::thread::run;shop::Audit::record;std::make_shared<shop::Order>;shop::"
+                "Order::Order;std::string::append",
+                300 * MIB);
+    explain();
+    assert_finding("hog", "shop::Audit::record", "It is called from main.");
+}
+
 static void counters_become_rates_and_a_pause_stays_a_gap(void **state)
 {
     (void)state;
@@ -231,6 +241,7 @@ int main(void)
         TEST(charges_collection_time_to_what_was_allocated_meanwhile),
         TEST(looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers),
         TEST(a_function_that_allocates_for_many_callers_is_a_wrapper),
+        TEST(a_constructor_that_a_container_calls_gives_way_to_the_container_s_owner),
         TEST(counters_become_rates_and_a_pause_stays_a_gap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
