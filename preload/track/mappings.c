@@ -171,7 +171,7 @@ static uint64_t probe(int page_map, uintptr_t start, uintptr_t end, uint64_t sca
         return 0;
     for (size_t i = 0; i < pages; i++)
         found += entries[i] >> PRESENT_BIT;
-    return scale * found / pages;
+    return pages ? scale * found / pages : 0;
 }
 
 /* Evenly spaced probes, so that the cost does not grow with the heap. */

@@ -71,7 +71,7 @@ SITE realigned(void)
     _Alignas(256) char aligned[300];
     char variable[opaque_size(100)];
     opaque(aligned), opaque(variable);
-    sink = malloc(64 * MIB);
+    sink = malloc(64 * MIB); /* NOLINT(bugprone-signal-handler): raise interrupts no allocation */
 }
 
 static void in_handler(int signo)
