@@ -146,7 +146,8 @@ static void gather(struct vitals *vitals, enum allocator_state allocator)
         vitals_set(vitals, VITAL_THREAD_STACKS,
                    (vitals->value[VITAL_THREADS] - 1) * threads_mean_stack());
     vitals_set(vitals, VITAL_PROFILER_MEMORY, pages_in_use());
-    if (allocator == ALLOCATOR_IS_IDLE && !profiler_missed_a_fork())
+    /* Allocators hold all their locks around a fork, and only their handlers release them. */
+    if (allocator == ALLOCATOR_IS_IDLE && !this_thread.forking && !profiler_missed_a_fork())
         allocator_measure(vitals);
 
     uint64_t present = __atomic_load_n(&reported.present, __ATOMIC_ACQUIRE);
