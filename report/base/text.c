@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <wchar.h>
 
+enum { LONGEST_WHOLE_NAME = 60 };
+
 uint32_t utf8_take(const char **text)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -120,11 +122,17 @@ char *text_fitted(const char *text, size_t width)
 
 char *name_fitted(const char *name, size_t width)
 {
-    if (text_width(name) <= width)
+    static const char abi_namespace[] = "__cxx11::";
+    size_t whole = text_width(name);
+    if (whole <= width && whole <= LONGEST_WHOLE_NAME)
         return text_printable(name);
     char *shorter = xstrdup(name), *out = shorter;
     size_t depth = 0;
     for (const char *at = name; *at; at++) {
+        if (starts_with(at, abi_namespace)) {
+            at += strlen(abi_namespace) - 1;
+            continue;
+        }
         /* A bracket that opens a name is Rust's <Type as Trait>. */
         bool opens = *at == '<' && (depth > 0 || (at > name && at[-1] != ':'));
         depth -= depth > 0 && *at == '>' && at[-1] != '-';

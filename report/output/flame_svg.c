@@ -47,7 +47,7 @@ struct drawing {
 
 static void write_escaped(FILE *out, const char *text, size_t columns)
 {
-    char *fitted = name_fitted(text, columns);
+    char *fitted = columns == SIZE_MAX ? text_printable(text) : name_fitted(text, columns);
     for (const char *at = fitted; *at; at++) {
         if (*at == '<' || *at == '>' || *at == '&')
             fputs(*at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;", out);
@@ -200,7 +200,9 @@ static void write_hogs(FILE *out, const struct flame_graph *graph)
     size_t figures_width = 0, name_width = 0, place_width = 0;
     array_each(hog, &graph->hogs) {
         figures_width = MAX(figures_width, text_width(hog->figures) + 2);
-        name_width = MAX(name_width, text_width(hog->name));
+        char *name = name_fitted(hog->name, SIZE_MAX);
+        name_width = MAX(name_width, text_width(name));
+        free(name);
         place_width = MAX(place_width, text_width(hog->place));
     }
     size_t columns = (size_t)((WIDTH - MARGIN - FIGURES_X) / CHARACTER_WIDTH);

@@ -54,7 +54,9 @@ static void fit_text_columns(struct columns *columns, const struct line *lines, 
     columns->room = MAX(width, used + NARROWEST_NAME) - used;
     columns->name = strlen("function");
     for (size_t i = 0; i < count; i++) {
-        size_t name = text_width(lines[i].name);
+        char *fitted = name_fitted(lines[i].name, columns->room);
+        size_t name = text_width(fitted);
+        free(fitted);
         if (name <= WIDEST_PADDING && name + GAP + text_width(lines[i].place) <= columns->room)
             columns->name = MAX(columns->name, name);
     }

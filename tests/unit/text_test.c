@@ -83,6 +83,9 @@ static void fitting_counts_columns_and_keeps_both_ends(void **state)
     check(text_fitted("long", 2), "..");
     check(name_fitted("std::map<int, std::less<int> >::at", 20), "std::map<>::at");
     check(name_fitted("<Vec<String> as Clone>::clone", 25), "<Vec<> as Clone>::clone");
+    check(
+        name_fitted("std::__cxx11::basic_string<char, std::char_traits<char> >::append", SIZE_MAX),
+        "std::basic_string<>::append");
     check(name_fitted("Version::operator<", 13), "Versi...ator<");
 }
 
