@@ -8,7 +8,6 @@ struct peak {
     double time;
     struct estimate bytes; /* its variance is widened to cover the excess */
     double excess_bytes;   /* by how much, at most, chance raised it */
-    double excess;         /* always 0 */
 };
 
 /* Works from the view's moments, up to `until`. */
