@@ -11,6 +11,7 @@ $(BUILD)/command/report/web/document.o: $(addprefix $(WEB_GENERATED)/, \
 # top-level names are unique, and only main.js uses another module while it loads.
 $(WEB_GENERATED)/page.js: $(WEB_MODULES)
 	@mkdir -p $(@D)
+	$(call say,bundle,$@)
 	sed '/^import .*;$$/d' $^ > $@
 
 $(WEB_GENERATED)/page.css: $(WEB_STYLES)

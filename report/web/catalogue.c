@@ -146,6 +146,27 @@ static int compare_paths(const void *left, const void *right)
     return a->index < b->index ? -1 : 1;
 }
 
+/* The calls that have been packed so far. */
+struct calls {
+    struct map pairs;
+    ARRAY(uint32_t) numbers; /* of each pair, among those of its caller */
+    uint32_t *callee_counts; /* by place + 1, with the roots at 0 */
+};
+
+static void pack_step(struct packer *out, struct calls *calls, const uint32_t *places,
+                      uint32_t step)
+{
+    uint32_t pair[] = {step > 0 ? places[step - 1] + 1 : 0, places[step]};
+    uint32_t index = map_intern(&calls->pairs, pair, sizeof pair, NULL);
+    if (index < calls->numbers.count) {
+        pack_number(out, calls->numbers.items[index]);
+        return;
+    }
+    array_push(&calls->numbers, ++calls->callee_counts[pair[0]]);
+    pack_number(out, 0);
+    pack_number(out, places[step]);
+}
+
 static void pack_paths(struct catalogue *catalogue, struct packer *out)
 {
     size_t count = catalogue->paths.keys.count, steps = 0;
@@ -158,6 +179,8 @@ static void pack_paths(struct catalogue *catalogue, struct packer *out)
     qsort(sorted, count, sizeof *sorted, compare_paths);
 
     catalogue->rank = xcalloc(count, sizeof *catalogue->rank);
+    struct calls calls = {.callee_counts =
+                              xcalloc(catalogue->places.keys.count + 1, sizeof(uint32_t))};
     pack_number(out, count);
     pack_number(out, steps);
     for (uint32_t i = 0; i < count; i++) {
@@ -165,10 +188,15 @@ static void pack_paths(struct catalogue *catalogue, struct packer *out)
         uint32_t shared = i > 0 ? shared_steps(path, path - 1) : 0;
         pack_number(out, shared);
         pack_number(out, path->depth - shared);
-        for (uint32_t word = shared; word < path->depth + TAIL_SIZE; word++)
-            pack_number(out, path->places[word]);
+        for (uint32_t step = shared; step < path->depth; step++)
+            pack_step(out, &calls, path->places, step);
+        for (uint32_t word = 0; word < TAIL_SIZE; word++)
+            pack_number(out, path->places[path->depth + word]);
         catalogue->rank[path->index] = i;
     }
+    map_free(&calls.pairs);
+    array_free(&calls.numbers);
+    free(calls.callee_counts);
     free(sorted);
 }
 

@@ -3,9 +3,11 @@
  *
  *   count, then each place:  name, file, line
  *   count, steps in all, then each path:
- *       steps shared with the path before, count of the others, their places,
+ *       steps shared with the path before, count of the others, each of those,
  *       steps from the leaf to the site, heap, thread, type
  *
+ * A place calls few others, so a step is 0 and its place the first time that it follows its caller,
+ * and from then on its number, from 1, among the places that have followed that caller.
  * Names index the document's "names". Files, threads and types index its "texts". */
 #ifndef WEB_CATALOGUE_H
 #define WEB_CATALOGUE_H

@@ -2,6 +2,7 @@
  * catalogue, each run's history, and for two snapshots of one run what died between them. */
 #include "report/web/page.h"
 
+#include "report/analysis/blame.h"
 #include "report/output/json.h"
 #include "report/web/catalogue.h"
 #include "report/web/document.h"
@@ -75,7 +76,12 @@ static json_t *finding_json(const struct page *page, const struct finding *findi
     uint32_t slot = names_process ? run->outline.slots[finding->process] : NONE;
     json_t *paths = json_array();
     array_each(path, &finding->paths) {
-        json_t *names = sentences_json(path->names.items, path->names.count);
+        size_t first = 0;
+        for (size_t i = 0; i + 1 < path->names.count; i++) {
+            if (is_entry_point(path->names.items[i]))
+                first = i + (strcmp(path->names.items[i], "main") != 0);
+        }
+        json_t *names = sentences_json(path->names.items + first, path->names.count - first);
         json_array_append_new(
             paths, json_pack("{s:o, s:o}", "names", names, "share", json_fraction(path->share)));
     }
@@ -203,7 +209,7 @@ static json_t *metrics_json(struct abilities abilities, enum metric opening)
                             [METRIC_LIVE_COUNT] = live && abilities.objects};
     json_t *list = json_array();
     for (enum metric metric = METRIC_ALLOC; metric < COUNT_OF(offered); metric++) {
-        if (offered[metric] || metric == opening)
+        if ((offered[metric] && !abilities.unitless) || metric == opening)
             json_array_append_new(list, json_string(metric_name(metric)));
     }
     return list;
@@ -299,18 +305,32 @@ static bool write_page(FILE *out, struct page *page, const struct page_options *
     return written;
 }
 
+/* A view of the peak ends there, where whatever built the peak would look like a leak. */
+static bool explain_run(struct page *page, struct error *error)
+{
+    const struct view *view = &page->runs[0].chosen;
+    struct view past_peak = {0};
+    if (view->metric == METRIC_PEAK) {
+        struct selection selection = *page->selection;
+        selection.metric = METRIC_LIVE;
+        if (!view_open(&past_peak, view->profile, &selection, error))
+            return false;
+        view = &past_peak;
+    }
+    struct leaks leaks = {0};
+    leaks_find(view, NULL, &leaks);
+    explain_view(view, &leaks, &page->findings);
+    leaks_free(&leaks);
+    view_close(&past_peak);
+    return true;
+}
+
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error)
 {
     struct page page = {.selection = selection, .from = NAN};
-    bool written = add_run(&page, (struct page_side){profile, NULL}, error);
-    if (written) {
-        struct leaks leaks = {0};
-        leaks_find(&page.runs[0].chosen, NULL, &leaks);
-        explain_view(&page.runs[0].chosen, &leaks, &page.findings);
-        leaks_free(&leaks);
-        written = write_page(out, &page, options, error);
-    }
+    bool written = add_run(&page, (struct page_side){profile, NULL}, error) &&
+                   explain_run(&page, error) && write_page(out, &page, options, error);
     page_free(&page);
     return written;
 }
@@ -334,6 +354,7 @@ static bool compare_runs(struct page *page, struct page_side before, struct page
     if (!add_run(page, before, error) || !add_run(page, after, error))
         return false;
     diff_views(&page->runs[0].chosen, &page->runs[1].chosen, diff);
+    page->same_run = diff->same_run;
     return true;
 }
 

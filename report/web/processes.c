@@ -107,11 +107,12 @@ static json_t *facts_json(const struct process *process)
     free(sampling);
     array_each(tag, &process->tags) {
         char *text = xasprintf("%s=%s", tag->key, tag->value);
-        add_fact(facts, "Tags", text);
+        if (strcmp(tag->key, FACT_HOST) != 0 || tag->value != process_fact(process, FACT_HOST))
+            add_fact(facts, "Tag", text);
         free(text);
     }
     array_each(note, &process->notes)
-        add_fact(facts, "Notes", note->value);
+        add_fact(facts, "Note", note->value);
     return facts;
 }
 
@@ -150,12 +151,23 @@ static double highest_resident(const struct process *process)
     return highest;
 }
 
-static void name_process(json_t *object, const struct process *process)
+static bool runs_one_program(const struct view *view)
+{
+    const struct process *processes = view->profile->processes.items;
+    array_each(index, &view->processes) {
+        if (processes[*index].program != processes[view->processes.items[0]].program)
+            return false;
+    }
+    return true;
+}
+
+static void name_process(json_t *object, const struct process *process, bool one_program)
 {
     const char *file = file_name_of(process->path);
     const char *program = *process->program ? process->program : file;
     char *identity = identity_of(process), *status = state_text(process);
-    char *label = process->pid ? xasprintf("%s, %s", program, identity) : xstrdup(file);
+    char *label =
+        process->pid && !one_program ? xasprintf("%s, %s", program, identity) : xstrdup(identity);
     json_object_set_new(object, "file", json_printable(file));
     json_object_set_new(object, "program", json_printable(program));
     json_object_set_new(object, "identity", json_printable(identity));
@@ -171,13 +183,14 @@ static void name_process(json_t *object, const struct process *process)
 json_t *processes_json(const struct view *view, const struct outline *outline)
 {
     double points = fmax(FEWEST_POINTS, MOST_POINTS / fmax(1, outline->slot_count / 4.0));
+    bool one_program = runs_one_program(view);
     json_t *list = json_array();
     array_each(index, &view->processes) {
         const struct process *process = &view->profile->processes.items[*index];
         const struct heap_level *level = &outline->levels[*index];
         bool has_slot = outline->slots[*index] != NONE;
         json_t *object = json_pack("{s:i}", "slot", has_slot ? (int)outline->slots[*index] : -1);
-        name_process(object, process);
+        name_process(object, process, one_program);
         json_object_set_new(object, "live", json_whole(process->has & HAS_LIVE ? level->live : 0));
         json_object_set_new(object, "peak", json_whole(process->has & HAS_LIVE ? level->peak : 0));
         json_object_set_new(object, "allocated",

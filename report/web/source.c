@@ -88,13 +88,17 @@ static const char *string_end(const char *at, const char *closer)
 struct lexer {
     const char *closer; /* of a string or a comment; NULL in code */
     bool has_lifetimes; /* Rust's, which are not strings */
+    const char *line_comment;
 };
 
-static const char *opened_by(const struct lexer *lexer, const char *at)
+/* The closer is as long as what opened it. */
+static const char *opened_by(const struct lexer *lexer, const char *at, bool after_r)
 {
     static const char *const quotes[] = {"\"\"\"", "\"", "`", "'"};
     if (starts_with(at, "/*"))
         return "*/";
+    if (after_r && starts_with(at, "\"("))
+        return ")\"";
     if (*at == '\'' && lexer->has_lifetimes && at[1] != '\\' && (!at[1] || at[2] != '\''))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(quotes); i++) {
@@ -123,9 +127,9 @@ static size_t mask_word(const char *word, struct packer *out)
 }
 
 /* Keeps a line's code, and drops what its strings and comments say. */
-static void mask_line(struct lexer *lexer, const char *at, struct packer *out)
+static void mask_line(struct lexer *lexer, const char *line, struct packer *out)
 {
-    while (*at) {
+    for (const char *at = line; *at;) {
         const char *closer = lexer->closer;
         if (closer) {
             const char *end = string_end(at, closer);
@@ -133,9 +137,9 @@ static void mask_line(struct lexer *lexer, const char *at, struct packer *out)
             put(out, *end ? closer : "");
             at = *end ? end + strlen(closer) : end;
             lexer->closer = *end ? NULL : closer;
-        } else if (starts_with(at, "//")) {
+        } else if (starts_with(at, lexer->line_comment)) {
             break;
-        } else if ((lexer->closer = opened_by(lexer, at))) {
+        } else if ((lexer->closer = opened_by(lexer, at, at > line && at[-1] == 'R'))) {
             pack_bytes(out, at, strlen(lexer->closer));
             at += strlen(lexer->closer);
         } else if (is_word_byte(*at)) {
@@ -153,7 +157,9 @@ static void mask_line(struct lexer *lexer, const char *at, struct packer *out)
 /* Reads from the top, to know which lines lie inside a long string or comment. */
 static json_t *masked_lines(char *text, const struct source_site *site, uint32_t first)
 {
-    struct lexer lexer = {.has_lifetimes = ends_with(site->file, ".rs")};
+    bool is_fortran = tolower((unsigned char)strrchr(site->file, '.')[1]) == 'f';
+    struct lexer lexer = {.has_lifetimes = ends_with(site->file, ".rs"),
+                          .line_comment = is_fortran ? "!" : "//"};
     struct packer masked = {0};
     json_t *lines = json_array();
     for (uint64_t number = 1; text && number <= (uint64_t)site->line + CONTEXT_LINES; number++) {

@@ -43,6 +43,6 @@ function roundAbove(value) {
 export function byteTicks(highest) {
   const least = Math.max(1, highest / 5);
   const unit = 1024 ** Math.floor(Math.log2(least) / 10);
-  const step = least / unit > 500 ? 1024 * unit : unit * roundAbove(least / unit);
+  const step = highest / unit >= 1000 ? 2 ** Math.ceil(Math.log2(least)) : unit * roundAbove(least / unit);
   return Array.from({ length: Math.floor(highest / step) + 1 }, (_, i) => i * step);
 }

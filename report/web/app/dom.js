@@ -105,10 +105,12 @@ export function tooltipRow(label, value, key) {
 export function freshCanvas(target) {
   const canvas = /** @type {HTMLCanvasElement} */ (target);
   const { clientWidth: width, clientHeight: height } = canvas;
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const pixels = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
-  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, width + 1, height + 1);
+  pen.globalAlpha = 1;
   pen.textBaseline = 'middle';
   return { pen, width, height };
 }

@@ -2,37 +2,46 @@
 import { button, byId, element, fill } from './dom.js';
 import { navigate, state } from './state.js';
 import { heapChoices } from './toolbar.js';
-import { formatPercent } from './units.js';
+import { shortName } from './units.js';
 
 /** @typedef {import('./payload.js').Data} Data */
 /** @typedef {import('./payload.js').Finding} Finding */
 
 /** @type {Record<string, string>} */
-const SEVERITY_TONES = { critical: 'alarm', warning: 'accent', note: '' };
+const SEVERITY_TONES = { critical: 'alarm', warning: 'caution', note: '' };
 const ROUTE_STEPS = 6;
+const STANDARD_LIBRARY = /^(std|__gnu_cxx|core|alloc)::/;
 
-/** Sets what stands in backquotes as code. @param {string} sentence */
-function prose(sentence) {
-  return sentence.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element('code', '', part) : part));
+/** Sets the function's name as code. @param {Finding} finding */
+function headlineOf({ bottleneck, function: name }) {
+  const at = name ? bottleneck.indexOf(name) : -1;
+  return element('h2', '', ...(at < 0 ? [bottleneck] : [bottleneck.slice(0, at), element('code', '', name), bottleneck.slice(at + name.length)]));
 }
 
 /** @param {string[]} sentences */
 function bullets(sentences) {
-  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', ...prose(sentence))));
+  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', sentence)));
 }
 
 /** @param {Finding['paths'][number]} path */
 function route({ names, share }) {
-  const steps = names.length > ROUTE_STEPS ? ['…', ...names.slice(-ROUTE_STEPS)] : names;
-  return element('li', 'route', element('b', '', formatPercent(share, 1)), element('code', '', steps.join(' › ')));
+  const folded = names
+    .map((name, i) => (STANDARD_LIBRARY.test(name) && i + 1 < names.length ? '…' : name))
+    .filter((name, i, all) => name !== '…' || all[i - 1] !== '…');
+  const steps = folded.length > ROUTE_STEPS ? ['…', ...folded.slice(-ROUTE_STEPS)] : folded;
+  return element('li', 'route', element('b', '', `${Math.round(100 * share)}%`), element('code', '', steps.map(shortName).join(' › ')));
+}
+
+/** @param {Data} data */
+function isDiff({ runs, opening }) {
+  return runs.length > 1 || opening.from !== null;
 }
 
 /** @param {Data} data @param {Finding} finding */
 function showInFlame(data, finding) {
-  const isDiff = data.runs.length > 1 || data.opening.from !== null;
   const heap = state.heap.split(',').includes(finding.heap) ? state.heap : heapChoices(data).find(({ value }) => value === finding.heap)?.value;
   navigate({
-    ...(isDiff ? { side: '' } : { from: '', to: '', show: '' }),
+    ...(isDiff(data) ? { side: '' } : { from: '', to: '', show: '' }),
     metric: finding.metric,
     heap: heap ?? state.heap,
     process: finding.process < 0 ? '' : String(finding.process),
@@ -41,24 +50,26 @@ function showInFlame(data, finding) {
     search: finding.function,
     function: finding.function,
   });
-  byId(finding.function ? 'flame' : 'timeline').scrollIntoView();
+  byId(finding.function || finding.heap === 'mmap' ? 'flame' : 'timeline').scrollIntoView();
 }
 
 /** @param {Data} data @param {Finding} finding @param {boolean} open */
 function findingItem(data, finding, open) {
-  /** @type {(heading: string, ...children: import('./dom.js').Child[]) => HTMLElement} */
-  const part = (heading, ...children) => element('div', '', element('h3', '', heading), ...children);
-  const action = finding.function ? 'Show in the flame graph' : finding.process >= 0 ? 'Show this process' : '';
+  /** @type {(className: string, heading: string | false, content: Node) => HTMLElement} */
+  const part = (className, heading, content) => element('div', className, heading && element('h3', '', heading), content);
+  const label = finding.function || finding.heap === 'mmap' ? 'Show in the flame graph' : finding.process >= 0 ? 'Show this process' : '';
+  const routes = element('ul', '', ...finding.paths.map(route));
+  const action = label && button('', label, () => showInFlame(data, finding));
   const body = element(
     'div',
     'body',
-    part('Why', element('p', '', ...prose(finding.cause))),
-    part('What to do', element('p', '', ...prose(finding.fix)), action && button('', action, () => showInFlame(data, finding))),
-    finding.evidence.length > 0 && part('Evidence', bullets(finding.evidence)),
-    finding.paths.length > 0 && element('div', 'wide', part('Reached through', element('ul', '', ...finding.paths.map(route)))),
+    part('', 'Why', element('p', '', finding.cause)),
+    part('', 'What to do', element('p', '', finding.fix)),
+    finding.evidence.length > 0 && part('evidence', 'Evidence', bullets(finding.evidence)),
+    part('routes', finding.paths.length > 0 && 'Reached through', element('div', '', routes, action)),
   );
   const pill = element('span', `pill ${SEVERITY_TONES[finding.severity]}`, finding.severity);
-  const item = element('details', 'finding', element('summary', '', pill, element('h2', '', ...prose(finding.bottleneck))), body);
+  const item = element('details', 'finding', element('summary', '', pill, headlineOf(finding)), body);
   item.open = open;
   return item;
 }
@@ -70,7 +81,7 @@ export function showFindings(data) {
     fill(byId('findings'), ...list.map((finding, i) => findingItem(data, finding, i === 0)));
     return;
   }
-  const headline = element('div', 'headline', element('span', 'pill calm', 'findings'), element('h2', '', 'Nothing stands out.'));
+  const headline = element('div', 'headline', element('span', 'pill calm', 'findings'), element('h2', '', isDiff(data) ? 'No significant growth.' : 'Nothing stands out.'));
   const body = remarks.length > 0 && element('div', 'body', element('div', 'wide faint', bullets(remarks)));
   fill(byId('findings'), element('div', 'finding', headline, body));
 }

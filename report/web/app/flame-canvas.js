@@ -3,18 +3,21 @@
 import { byId, freshCanvas } from './dom.js';
 import { figureText, shownValue } from './figures.js';
 import { lookOf } from './flame-colours.js';
+import { shortName } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./tree.js').Box} Box */
 /** @typedef {{start: number, width: number}} Span of the tree's width */
 /** @typedef {{box: Box, x: number, width: number}} Placed */
 
-export const ROW_HEIGHT = 22;
+export const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 1.5;
+const NARROWEST_MOVING_BOX = 8;
 const FONT_SIZE = 12;
 
-/** The boxes that are wide enough to see. @param {Box} root @param {Span} span @param {number} pixels */
-export function placeBoxes(root, span, pixels) {
+/** The boxes that are wide enough to see. @param {Box} root @param {Span} span @param {number} pixels @param {boolean} moving */
+export function placeBoxes(root, span, pixels, moving) {
+  const narrowest = moving ? NARROWEST_MOVING_BOX : NARROWEST_BOX;
   const scale = pixels / span.width;
   /** @type {Placed[]} */
   const placed = [];
@@ -24,7 +27,7 @@ export function placeBoxes(root, span, pixels) {
     if (!(width >= NARROWEST_BOX / 2)) continue;
     placed.push({ box, x, width });
     for (const child of box.children) {
-      if (child.width * scale < NARROWEST_BOX) break;
+      if (child.width * scale < narrowest) break;
       waiting.push(child);
     }
   }
@@ -42,6 +45,7 @@ function fitted(label, room) {
 export class FlamePainter {
   /** @type {Map<Box, import('./flame-colours.js').Look>} */
   #looks = new Map();
+  #bold = false;
 
   /** @param {Scene} scene */
   constructor(scene) {
@@ -53,6 +57,7 @@ export class FlamePainter {
     const { pen, height } = freshCanvas(byId('flame-chart'));
     const top = byId('flame-viewport').scrollTop;
     pen.font = `${FONT_SIZE}px ${this.scene.theme.mono}`;
+    this.#bold = false;
     const letter = pen.measureText('m').width;
     for (const item of placed) {
       const y = item.box.depth * ROW_HEIGHT - top;
@@ -75,7 +80,7 @@ export class FlamePainter {
     this.#looks.set(box, look);
     const inner = width - (width > 4 ? 1 : 0.4);
     pen.fillStyle = look.fill;
-    if (width > 8) {
+    if (width > 16) {
       pen.beginPath();
       pen.roundRect(x, y, inner, ROW_HEIGHT - 1.5, 3);
       pen.fill();
@@ -92,10 +97,12 @@ export class FlamePainter {
     if (room < 3) return;
     const middle = y + ROW_HEIGHT / 2 - 0.25;
     pen.fillStyle = look.ink;
-    pen.font = `${look.bold ? 700 : 400} ${FONT_SIZE}px ${scene.theme.mono}`;
-    pen.fillText(fitted(box.label, room), x + 6, middle, width - 8);
+    if (look.bold !== this.#bold) pen.font = `${look.bold ? 700 : 400} ${FONT_SIZE}px ${scene.theme.mono}`;
+    this.#bold = look.bold;
+    const label = box.label.length <= room ? box.label : shortName(box.label);
+    pen.fillText(fitted(label, room), x + 6, middle, width - 8);
     const figure = shownValue(scene, box.sum) ? figureText(scene, box.sum) : '';
-    if (box.label.length + figure.length + 2 > room) return;
+    if (label.length + figure.length + 2 > room) return;
     if (!look.bold) pen.globalAlpha *= 0.72;
     pen.fillText(figure, x + inner - 6 - figure.length * letter, middle);
   }

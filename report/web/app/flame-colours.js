@@ -7,17 +7,23 @@ import { blend, inkOn } from './theme.js';
 /** @typedef {{fill: string, ink: string, bold: boolean, matchedShare: number}} Look */
 
 const HOG_SHARE = 0.05;
+const OWN_SHARE = 0.25;
 
-/** The site of more than half of a box, found by Boyer and Moore's vote; or -1. @param {Scene} scene @param {Box} box */
-function mainSite(scene, box) {
-  const { site } = scene.data.paths;
-  let leader = -1;
-  let lead = 0;
+/** The sites that ask for a large share, largest first. @param {Scene} scene */
+export function hogsOf({ functions, total }) {
+  return functions.filter(({ asSite }) => asSite > 0 && asSite >= HOG_SHARE * total.value).sort((a, b) => b.asSite - a.asSite);
+}
+
+/** The coloured site that has most of a box. @param {Scene} scene @param {Box} box */
+function leadingSite({ data, bands }, box) {
+  const names = bands.map(({ name }) => name);
+  const widths = names.map(() => 0);
   for (const path of box.paths) {
-    lead += site[path] === leader ? box.widthOf(path) : -box.widthOf(path);
-    if (lead < 0) [leader, lead] = [site[path], -lead];
+    const band = names.indexOf(data.paths.site[path]);
+    if (band >= 0) widths[band] += box.widthOf(path);
   }
-  return shareWhere(box, (path) => site[path] === leader) > 0.5 ? leader : -1;
+  const widest = Math.max(...widths);
+  return { name: names[widths.indexOf(widest)], share: widest / box.width };
 }
 
 /** @param {Box} box @param {(path: number) => unknown} holds */
@@ -30,12 +36,16 @@ function shareWhere(box, holds) {
 /** @param {Scene} scene @param {Box} box */
 function siteFill(scene, box) {
   const { theme, functions, total } = scene;
-  const site = box.parent ? mainSite(scene, box) : -1;
-  const isHog = site >= 0 && Math.abs(functions[site].asSite) >= HOG_SHARE * Math.abs(total.value);
-  const colour = scene.siteColour(site) ?? (isHog ? theme.faint : undefined);
-  if (!colour) return { fill: theme.frame, bold: false };
-  if (site === box.name) return { fill: colour, bold: isHog };
-  return { fill: blend(colour, theme.card, theme.dark ? 0.34 : 0.26), bold: false };
+  if (shareWhere(box, (path) => scene.data.paths.site[path] === box.name) >= OWN_SHARE) {
+    const isHog = functions[box.name].asSite >= HOG_SHARE * Math.abs(total.value);
+    const colour = scene.siteColour(box.name) ?? (isHog && theme.faint);
+    if (colour) return { fill: colour, bold: isHog };
+  }
+  const { name, share } = leadingSite(scene, box);
+  const colour = box.parent && share >= OWN_SHARE && scene.siteColour(name);
+  if (colour) return { fill: blend(colour, theme.card, 0.14 + 0.2 * share), bold: false };
+  // A slight difference in shade keeps neighbours apart.
+  return { fill: blend(theme.other, theme.frame, ((box.name + 1) * 0.618 % 1) * 0.3), bold: false };
 }
 
 /** @param {Scene} scene @param {Box} box */
@@ -44,7 +54,7 @@ function changeFill(scene, box) {
   const change = shownValue(scene, box.sum);
   if (!change) return { fill: theme.frame, bold: false };
   const strength = 0.25 + 0.75 * Math.min(1, Math.abs(change) / box.width);
-  return { fill: blend(change > 0 ? theme.growth : theme.shrink, theme.card, strength), bold: strength > 0.6 };
+  return { fill: blend(change > 0 ? theme.growth : theme.shrink, theme.card, strength), bold: false };
 }
 
 /** @param {Scene} scene @param {Box} box @returns {Look} */

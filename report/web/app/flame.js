@@ -1,16 +1,20 @@
 // The flame graph's card: zooming, pointing, the keyboard and searching.
-import { byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
+import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
 import { fullText, shownValue } from './figures.js';
 import { FlamePainter, ROW_HEIGHT, placeBoxes } from './flame-canvas.js';
+import { hogsOf } from './flame-colours.js';
 import { peakBetween, sumOf } from './measure.js';
 import { whenChanged } from './scene.js';
-import { adjust, navigate, state } from './state.js';
-import { counted, formatDuration, formatPlace } from './units.js';
+import { adjust, navigate, state, toggleSearch } from './state.js';
+import { counted, formatDuration, formatPercent, formatPlace, shortName } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./tree.js').Box} Box */
 
 const ZOOM_MILLISECONDS = 200;
+const FRAME_MILLISECONDS = 16;
+const ROWS_BELOW_ZOOM = 6;
+const MOST_CHIPS = 6;
 
 /** @param {Scene} scene */
 function flameCaption({ data, scope, metric, from, to, compares, comparesRuns }) {
@@ -34,7 +38,9 @@ function flameVerdict(scene) {
   const changes = scene.functions.map((row) => shownValue(scene, row.self)).filter(Boolean);
   if (changes.length === 0 && !shownValue(scene, scene.total)) return 'No significant change: the differences are within the sampling error.';
   const grown = changes.filter((change) => change > 0).length;
-  return `${counted(grown, 'function')} grew and ${changes.length - grown} shrank. In all: ${fullText(scene, scene.total)}.`;
+  const shrunk = changes.length - grown;
+  const parts = [grown && `${counted(grown, 'function')} grew.`, shrunk && `${counted(shrunk, 'function')} shrank.`];
+  return [...parts, `In all: ${fullText(scene, scene.total)}.`].filter(Boolean).join(' ');
 }
 
 /** @param {Scene} scene */
@@ -47,9 +53,22 @@ function matchSummary(scene) {
 }
 
 /** @param {Scene} scene */
-function flameKey({ theme, compares, data }) {
+function flameKey({ theme, compares }) {
   if (compares) return [swatch(theme.growth), 'grew', swatch(theme.shrink), 'shrank', swatch(theme.frame), 'within the error'];
-  return [`Strong colours mark the functions that ${data.unitless ? 'count most' : 'ask for most memory'}. Click a box to zoom.`];
+  return ['A pale box leads to the hog of its colour. Click a box to zoom.'];
+}
+
+/** Names the hogs above the graph, since their boxes may be scattered or far down. @param {Scene} scene */
+function hogChips(scene) {
+  const chips = (scene.compares ? [] : hogsOf(scene)).slice(0, MOST_CHIPS).map(({ name, asSite }) => {
+    const label = scene.data.names[name];
+    const chip = button('', label, () => toggleSearch(label));
+    fill(chip, swatch(scene.siteColour(name) ?? scene.theme.faint), element('span', 'name', shortName(label)), element('b', '', formatPercent(asSite, scene.total.value)));
+    chip.title = `${label}: ${scene.format(asSite)}`;
+    chip.ariaPressed = String(state.search === label);
+    return chip;
+  });
+  return chips.length > 0 ? [element('h3', '', 'Hogs'), ...chips] : [];
 }
 
 /** @param {Scene} scene @param {Box} box */
@@ -92,7 +111,10 @@ export class Flame {
     this.#viewport.onscroll = this.#viewport.onfocus = this.#viewport.onblur = () => this.#paint();
     this.#viewport.onkeydown = (event) => this.#press(event);
     this.#search.oninput = () => adjust({ search: this.#search.value });
-    this.#search.onkeydown = (event) => event.key === 'Enter' && this.#zoomToMatch();
+    this.#search.onkeydown = (event) => {
+      if (event.key === 'Enter') this.#zoomToMatch();
+    };
+    byId('deeper').onclick = () => this.#viewport.scrollBy({ top: 0.8 * this.#viewport.clientHeight, behavior: 'smooth' });
     byId('reset-zoom').onclick = () => navigate({ zoom: '' });
   }
 
@@ -111,9 +133,8 @@ export class Flame {
     byId('reset-zoom').hidden = !zoomed.parent;
     this.#viewport.hidden = scene.paths.length === 0;
     whenChanged('flame', [zoomed, this.painter, innerWidth, innerHeight], () => {
-      this.#fitHeight();
-      if (moved) this.#reveal(zoomed, 6);
-      this.#glide(moved && sameTree && !matchMedia('(prefers-reduced-motion)').matches);
+      const animated = moved && sameTree && !matchMedia('(prefers-reduced-motion)').matches;
+      this.#glide(animated, () => moved && this.#reveal(zoomed, ROWS_BELOW_ZOOM));
     });
   }
 
@@ -125,37 +146,50 @@ export class Flame {
     fill(byId('direction'), segments('Direction', choices, state.direction, (direction) => navigate({ direction, zoom: '' })));
     fill(byId('flame-caption'), flameCaption(this.scene));
     fill(byId('verdict'), flameVerdict(this.scene));
+    fill(byId('hogs'), ...hogChips(this.scene));
     fill(byId('matched'), matchSummary(this.scene));
     fill(byId('flame-key'), ...(this.scene.paths.length > 0 ? flameKey(this.scene) : []));
   }
 
   #fitHeight() {
-    const placed = placeBoxes(this.scene.tree, this.zoomed, this.#canvas.clientWidth);
-    const rows = placed.reduce((most, { box }) => Math.max(most, box.depth + 1), 1);
+    const rows = this.#placed.reduce((most, { box }) => Math.max(most, box.depth + 1), 1);
     byId('flame-extent').style.height = `${rows * ROW_HEIGHT}px`;
     this.#canvas.style.height = `${this.#viewport.clientHeight}px`;
   }
 
-  /** @param {boolean} animated */
-  #glide(animated) {
+  /** @param {boolean} animated @param {() => void} arrive */
+  #glide(animated, arrive) {
     cancelAnimationFrame(this.#animation);
-    const [origin, goal, began] = [this.span, this.zoomed, performance.now()];
-    const step = () => {
-      const rest = animated ? Math.max(0, 1 - (performance.now() - began) / ZOOM_MILLISECONDS) ** 3 : 0;
+    const [origin, goal] = [this.span, this.zoomed];
+    let began = 0;
+    const step = (/** @type {number} */ now) => {
+      // The clock starts with the first frame, so that the click's other work does not use it up.
+      began ||= now - FRAME_MILLISECONDS;
+      const rest = animated ? Math.max(0, 1 - (now - began) / ZOOM_MILLISECONDS) ** 3 : 0;
       const between = (/** @type {'start' | 'width'} */ key) => goal[key] + (origin[key] - goal[key]) * rest;
       this.span = { start: between('start'), width: between('width') };
-      this.#placed = placeBoxes(this.scene.tree, this.span, this.#canvas.clientWidth);
+      this.#placed = placeBoxes(this.scene.tree, this.span, this.#canvas.clientWidth, rest > 0);
+      if (rest === 0) {
+        this.#fitHeight();
+        arrive();
+      }
       this.#paint();
       this.#viewport.ariaBusy = String(rest > 0);
       if (rest > 0) this.#animation = requestAnimationFrame(step);
     };
     this.#hovered = null;
-    step();
+    this.#viewport.ariaBusy = 'true';
+    if (animated) this.#animation = requestAnimationFrame(step);
+    else step(0);
   }
 
   #paint() {
     const focused = this.#viewport.matches(':focus-visible');
     this.painter.paint(this.#placed, this.zoomed, [this.#hovered, focused ? this.cursor : null]);
+    const { scrollHeight, scrollTop, clientHeight } = this.#viewport;
+    const rowsBelow = Math.floor((scrollHeight - scrollTop - clientHeight) / ROW_HEIGHT);
+    byId('deeper').hidden = rowsBelow < 1;
+    byId('deeper').textContent = `${counted(rowsBelow, 'more row')} ↓`;
     const status = `${this.cursor.label}: ${fullText(this.scene, this.cursor.sum)}`;
     const output = byId('flame-status');
     if (output.textContent !== status) output.textContent = status;

@@ -8,7 +8,7 @@ import { unpack } from './payload.js';
 import { sceneOf, whenChanged } from './scene.js';
 import { state, watchState } from './state.js';
 import { showAbout, showFigures, showMasthead, showProcesses } from './summary.js';
-import { listedFunctions, showFunctions } from './table.js';
+import { currentFunction, showFunctions } from './table.js';
 import { Timeline } from './timeline.js';
 import { heapChoices, showToolbar } from './toolbar.js';
 
@@ -23,7 +23,7 @@ function redraw(data) {
   whenChanged('timeline card', [], () => new Timeline(scene)).show(scene);
   whenChanged('flame card', [], () => new Flame(scene)).show(scene);
 
-  const current = scene.functions[data.names.indexOf(state.function)] ?? listedFunctions(scene)[0];
+  const current = currentFunction(scene);
   whenChanged('table', [figures, theme, matches, state.sort, current], () => showFunctions(scene, current));
   whenChanged('details', [figures, theme, current], () => showDetails(scene, current));
 }

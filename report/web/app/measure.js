@@ -1,5 +1,5 @@
 // Sums a run's rows into one figure for each path.
-import { peakWidening } from './statistics.js';
+import { allowForPeak, plateauOf } from './statistics.js';
 
 /** @typedef {import('./payload.js').Data} Data */
 /** @typedef {import('./payload.js').Run} Run */
@@ -10,12 +10,11 @@ import { peakWidening } from './statistics.js';
  * @property {number} pathCount
  * @property {Uint8Array} included for each series
  * @property {Float64Array} live bytes at each boundary
- * @property {Float64Array} liveVariance
- * @property {Float64Array} freedVariance in the bucket before each boundary
  *
  * @typedef {object} Figures These have an item for each path.
  * @property {Float64Array} value
  * @property {Float64Array} variance
+ * @property {number} [excess] of a peak: how many bytes chance may have added
  * @property {Figures} [before] in a comparison
  * @property {Float64Array} [died] if that is within one run: the variance of the older blocks that were freed
  * @property {{bytes: Float64Array, objects: Float64Array, counts: boolean, intervals: number[]}} [blocks] else, all that both allocated
@@ -32,21 +31,12 @@ export function scopeOf({ paths, heaps, texts }, run, { heap, thread, process })
     ),
   );
   const { first, series, bytes } = run.rows;
-  const [live, liveVariance, freedVariance] = [0, 0, 0].map(() => new Float64Array(run.times.length));
-  const lastVariance = new Float32Array(included.length);
-  for (let boundary = 1; boundary < live.length; boundary++) {
-    live[boundary] = live[boundary - 1];
-    liveVariance[boundary] = liveVariance[boundary - 1];
-    for (let row = first[boundary - 1]; row < first[boundary]; row++) {
-      if (!included[series[row]]) continue;
-      const rise = bytes.liveVariance[row] - lastVariance[series[row]];
-      lastVariance[series[row]] = bytes.liveVariance[row];
-      live[boundary] += bytes.net[row];
-      liveVariance[boundary] += rise;
-      freedVariance[boundary] += bytes.allocatedVariance[row] - rise;
-    }
+  const live = new Float64Array(run.times.length);
+  for (let boundary = 1, sum = 0; boundary < live.length; boundary++) {
+    for (let row = first[boundary - 1]; row < first[boundary]; row++) if (included[series[row]]) sum += bytes.net[row];
+    live[boundary] = sum;
   }
-  return { run, pathCount: paths.heap.length, included, live, liveVariance, freedVariance };
+  return { run, pathCount: paths.heap.length, included, live };
 }
 
 /** @param {Scope} scope @param {number} from @param {number} to */
@@ -85,6 +75,22 @@ function liveVarianceAt(scope, metric, boundary) {
   return sums;
 }
 
+/** The variance of what each path freed while the heap stood above a level. @param {Scope} scope @param {number} level @param {number} from @param {number} to */
+function freedAbove({ run: { rows, seriesPath }, included, live, pathCount }, level, from, to) {
+  const { allocatedVariance, liveVariance } = rows.bytes;
+  const freed = new Float64Array(pathCount);
+  const held = new Float32Array(seriesPath.length);
+  for (let boundary = 1; boundary <= to; boundary++) {
+    const counts = boundary > from && live[boundary] >= level;
+    for (let row = rows.first[boundary - 1]; row < rows.first[boundary]; row++) {
+      const series = rows.series[row];
+      if (counts && included[series]) freed[seriesPath[series]] += held[series] + allocatedVariance[row] - liveVariance[row];
+      held[series] = liveVariance[row];
+    }
+  }
+  return freed.map((own) => Math.max(0, own));
+}
+
 /**
  * What was allocated between two boundaries, or was live at the second, or at the peak between them.
  * @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures}
@@ -95,8 +101,10 @@ export function measure(scope, metric, from, to) {
     return { value: sumRows(scope, allocated, from, to), variance: sumRows(scope, allocatedVariance, from, to) };
   }
   const at = metric === 'peak' ? peakBetween(scope, from, to) : to;
-  const widening = metric === 'peak' ? peakWidening(scope, at, from, to) : 1;
-  return { value: sumRows(scope, net, 0, at), variance: liveVarianceAt(scope, metric, at).map((own) => own * widening) };
+  const [value, variance] = [sumRows(scope, net, 0, at), liveVarianceAt(scope, metric, at)];
+  if (metric !== 'peak') return { value, variance };
+  const plateau = plateauOf(scope.live[at], variance.reduce((sum, own) => sum + own, 0));
+  return { value, ...allowForPeak(variance, freedAbove(scope, plateau, from, to)) };
 }
 
 /** The variance of each path's blocks that were alive at one boundary, and freed by another. @param {Scope} scope @param {string} metric @param {number} from @param {number} to */

@@ -147,10 +147,15 @@ function readPaths(reader, nameOfPlace) {
   const names = new Uint32Array(places.length);
   const [first, site, thread, type] = [count + 1, count, count, count].map((size) => new Uint32Array(size));
   const heap = new Uint8Array(count);
+  const callees = Array.from({ length: nameOfPlace.length + 1 }, () => /** @type {number[]} */ ([]));
   for (let path = 0, step = 0; path < count; path++) {
     const shared = reader.number();
     for (let i = 0; i < shared; i++) places[step++] = places[first[path - 1] + i];
-    for (let rest = reader.number(); rest > 0; rest--) places[step++] = reader.number();
+    for (let rest = reader.number(); rest > 0; rest--) {
+      const known = callees[step > first[path] ? places[step - 1] + 1 : 0];
+      const number = reader.number() || known.push(reader.number());
+      places[step++] = known[number - 1];
+    }
     first[path + 1] = step;
     site[path] = nameOfPlace[places[step - 1 - reader.number()]];
     heap[path] = reader.number();

@@ -72,7 +72,7 @@ export function traceSignal(pen, values, axis, y, floor) {
     pen.lineTo(axis.left + end, floor);
     pen.lineTo(axis.left + start, floor);
     pen.save();
-    pen.globalAlpha = 0.18;
+    pen.globalAlpha = 0.14;
     pen.fillStyle = pen.strokeStyle;
     pen.fill();
     pen.restore();

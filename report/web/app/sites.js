@@ -7,7 +7,7 @@
  * @property {Float64Array} allocated in the bucket before each boundary
  */
 
-const SMALLEST_SITE_SHARE = 0.005;
+const SMALLEST_SITE_SHARE = 0.002;
 
 /** @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {number} most */
 function largestSites({ names, paths, findings }, { run, included, live }, most) {
@@ -26,7 +26,8 @@ function largestSites({ names, paths, findings }, { run, included, live }, most)
   }
   const peak = Math.max(1, ...live);
   const allAllocated = allocated.reduce((sum, own) => sum + own, 1);
-  const share = highest.map((own, name) => Math.max(own / peak, allocated[name] / allAllocated));
+  // The highest of a few samples is mostly luck.
+  const share = highest.map((own, name) => Math.max(Math.max(own / 4, own - 2 * run.interval) / peak, allocated[name] / allAllocated));
   const large = [...share.keys()].filter((name) => share[name] >= SMALLEST_SITE_SHARE).sort((a, b) => share[b] - share[a]);
   // A leak deserves a colour while it is still small.
   const accused = findings.list.slice(0, 3).map((finding) => names.indexOf(finding.function));

@@ -70,6 +70,11 @@ export function adjust(changes) {
   onChange();
 }
 
+/** Picks a function out everywhere, or stops doing so. @param {string} name */
+export function toggleSearch(name) {
+  navigate({ search: state.search === name ? '' : name, function: name });
+}
+
 /** @param {'pushState' | 'replaceState'} method @param {string} url */
 function writeUrl(method, url) {
   try {

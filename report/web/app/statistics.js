@@ -57,15 +57,20 @@ export function changeJudge(figures, tries) {
   return (/** @type {Sum} */ sum) => Math.abs(sum.change) > Math.max(0.5, z * Math.sqrt(changeVariance(figures, sum)));
 }
 
+/** The level above which a heap is near its peak. @param {number} peak @param {number} variance */
+export function plateauOf(peak, variance) {
+  return peak - PLATEAU_DEPTH * Math.sqrt(variance);
+}
+
 /**
- * The maximum of a noisy estimate reads high. This factor on a peak's variances covers that.
- * @param {import('./measure.js').Scope} scope @param {number} peak @param {number} from @param {number} to
+ * The maximum of a noisy estimate reads high, the more so the more often its samples were replaced.
+ * Returns by how many bytes at most, and each path's variance widened to cover that.
+ * @param {Float64Array} variances at the peak @param {Float64Array} freed the variance of what was freed near the peak
  */
-export function peakWidening({ live, liveVariance, freedVariance }, peak, from, to) {
-  if (!(liveVariance[peak] > 0)) return 1;
-  const floor = live[peak] - PLATEAU_DEPTH * Math.sqrt(liveVariance[peak]);
-  let replaced = 0;
-  for (let boundary = from + 1; boundary <= to; boundary++) if (live[boundary] >= floor) replaced += freedVariance[boundary];
-  const excess = Math.sqrt(2 * Math.log(Math.max(1, replaced / liveVariance[peak])));
-  return Math.max(1, (excess + 1) / 2) ** 2;
+export function allowForPeak(variances, freed) {
+  const churning = variances.map((own, path) => Math.min(own, freed[path]));
+  const [churn, replaced] = [churning, freed].map((items) => items.reduce((sum, own) => sum + own, 0));
+  const errors = churn > 0 ? Math.sqrt(2 * Math.log(Math.max(1, replaced / churn))) : 0;
+  const added = Math.max(1, (errors + 1) / 2) ** 2 - 1;
+  return { excess: errors * Math.sqrt(churn), variance: variances.map((own, path) => own + added * churning[path]) };
 }

@@ -10,6 +10,8 @@ import { counted, formatBytes, formatCount, formatDate, formatDuration } from '.
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./payload.js').Process} Process */
 
+const NOTABLE_EXCESS = 0.05;
+
 /** @param {import('./payload.js').Run} run */
 function programsOf({ processes }) {
   const programs = [...new Set(processes.map(({ program }) => program))];
@@ -31,7 +33,7 @@ export function showMasthead(scene) {
   const facts = comparesRuns
     ? [data.runs.map(({ processes }) => (processes.length === 1 ? processes[0].file : counted(processes.length, 'process', 'processes'))).join(' → ')]
     : [
-        sole ? sole.identity : hosts.size > 1 ? counted(hosts.size, 'host') : [...hosts][0],
+        sole ? sole.identity !== title && sole.identity : hosts.size > 1 ? counted(hosts.size, 'host') : [...hosts][0],
         run.origin > 0 && formatDate(run.origin),
         run.hasHistory && formatDuration(run.times[run.times.length - 1]),
       ];
@@ -60,7 +62,9 @@ function runTiles(scene) {
     const sum = sumOf(figures, pathsIn(figures));
     const format = data.unitless || metric.endsWith('-count') ? formatCount : formatBytes;
     const error = errorOf(figures, sum);
-    return tile(data.unitless ? 'Total' : label, format(sum.value), [error >= 0.5 && `± ${format(error)}`, note].filter(Boolean).join(', '));
+    const { excess = 0 } = figures;
+    const notes = [error >= 0.5 && `± ${format(error)}`, note, excess > NOTABLE_EXCESS * sum.value && `may read ${format(excess)} high`];
+    return tile(data.unitless ? 'Total' : label, format(sum.value), notes.filter(Boolean).join(', '));
   };
   const resident = soleProcess(scene)?.resident;
   return [
@@ -87,7 +91,7 @@ export function showProcesses(scene) {
   const { data, theme } = scene;
   const { processes } = scene.scope.run;
   byId('processes').hidden = processes.length < 2 || scene.comparesRuns;
-  const odd = new Set(data.findings.list.filter(({ rule }) => rule.includes('odd')).map(({ process }) => process));
+  const odd = new Set(data.findings.list.filter(({ rule }) => /odd|swap|disk/.test(rule)).map(({ process }) => process));
   const isOdd = (/** @type {Process} */ { slot }) => slot >= 0 && odd.has(slot);
   const choose = (/** @type {Process} */ process) => process.slot >= 0 && navigate({ process: process === scene.process ? '' : String(process.slot) });
   /** @type {(key: 'peak' | 'live' | 'allocated' | 'resident', label: string, className?: string) => import('./table.js').Column<Process>[]} */
@@ -133,7 +137,7 @@ export function showAbout(scene) {
   const sole = !comparesRuns && soleProcess(scene);
   const processes = sole ? [sole] : (comparesRuns ? data.runs : [scene.scope.run]).flatMap((run) => run.processes).filter(({ slot }) => slot >= 0);
   const shared = (processes[0]?.facts ?? []).filter(([key, value]) => processes.every(({ facts }) => facts.some((fact) => fact[0] === key && fact[1] === value)));
-  const remarks = data.findings.list.length > 0 ? data.findings.remarks.map((remark) => ['Checked', remark.replaceAll('`', '')]) : [];
-  const rows = [...shared, ...remarks, ['Made by', `heapprof ${data.version}`]];
-  fill(byId('about'), ...rows.flatMap(([key, value], i) => [element('dt', '', key !== rows[i - 1]?.[0] && key), element('dd', '', value)]));
+  const rows = [...shared, ['Made by', `heapprof ${data.version}`]];
+  fill(byId('remarks'), data.findings.list.length > 0 && data.findings.remarks.join(' '));
+  fill(byId('about'), ...rows.flatMap(([key, value]) => [element('dt', '', key), element('dd', '', value)]));
 }

@@ -4,7 +4,7 @@ import { errorText, figureColour, figureText, shownValue } from './figures.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, state } from './state.js';
 import { errorOf } from './statistics.js';
-import { counted, formatCount, formatPercent, formatPlace } from './units.js';
+import { counted, formatCount, formatPercent, formatPlace, shortName } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./functions.js').FunctionRow} FunctionRow */
@@ -36,8 +36,8 @@ function sortedBy(rows, column, reversed) {
  *          isCurrent: (row: Row) => boolean, onChoose: (row: Row) => void}} spec
  */
 export function fillTable(table, { columns, rows, limit, sort, onSort, isCurrent, onChoose }) {
-  const reversed = sort.startsWith('-');
   const sorter = columns.find(({ key }) => key === sort.replace('-', '')) ?? columns[1] ?? columns[0];
+  const reversed = sort === `-${sorter.key}`;
   const heads = columns.map((column) => {
     const next = column === sorter && !reversed ? `-${column.key}` : column.key;
     const head = element('th', column.className ?? '', button('plain', column.label, () => onSort(next)));
@@ -63,7 +63,8 @@ export function offerMore(control, hidden, showMore) {
 
 /** @param {Scene} scene @param {number} name */
 export function functionButton({ data }, name) {
-  const made = button('plain name', data.names[name], () => navigate({ function: data.names[name] }));
+  const made = button('plain name', shortName(data.names[name]), () => navigate({ function: data.names[name] }));
+  made.dataset.key = String(name);
   made.title = data.names[name];
   return made;
 }
@@ -73,13 +74,14 @@ function functionColumns(scene, largest) {
   const { data, total, format, compares } = scene;
   const colour = (/** @type {FunctionRow} */ row) => figureColour(scene, row.name, row.self);
   const place = (/** @type {FunctionRow} */ row) => formatPlace(data.texts[data.places.file[row.place]], data.places.line[row.place]);
+  const isPresent = (/** @type {FunctionRow['self']} */ sum) => sum.value !== 0 || sum.before !== 0;
   /** @type {Column<FunctionRow>[]} */
   const extra = compares
     ? [
-        { key: 'before', label: 'Before', className: 'faint optional', rank: ({ self }) => self.before, cell: ({ self }) => [format(self.before)] },
-        { key: 'after', label: 'After', className: 'faint optional', rank: ({ self }) => self.value, cell: ({ self }) => [format(self.value)] },
+        { key: 'before', label: 'Before', className: 'faint optional', rank: ({ self }) => self.before, cell: ({ self }) => [isPresent(self) && format(self.before)] },
+        { key: 'after', label: 'After', className: 'faint optional', rank: ({ self }) => self.value, cell: ({ self }) => [isPresent(self) && format(self.value)] },
       ]
-    : [{ key: 'share', label: 'Share', className: 'optional', rank: ({ self }) => self.value, cell: ({ self }) => [formatPercent(self.value, total.value)] }];
+    : [{ key: 'share', label: 'Share', className: 'optional', rank: ({ self }) => self.value, cell: ({ self }) => [self.value !== 0 && formatPercent(self.value, total.value)] }];
   return [
     {
       key: 'name',
@@ -92,7 +94,7 @@ function functionColumns(scene, largest) {
       label: compares ? 'Change' : 'Self',
       help: 'What the function asked for itself',
       rank: ({ self }) => shownValue(scene, self),
-      cell: (row) => [figureText(scene, row.self), bar(shownValue(scene, row.self) / largest, colour(row))],
+      cell: (row) => [element('span', shownValue(scene, row.self) ? '' : 'faint', isPresent(row.self) ? figureText(scene, row.self) : '-'), bar(shownValue(scene, row.self) / largest, colour(row))],
     },
     {
       key: 'error',
@@ -114,14 +116,24 @@ function functionColumns(scene, largest) {
 }
 
 /** Worst first. A comparison lists only what changed significantly. @param {Scene} scene */
-export function listedFunctions(scene) {
+function listedFunctions(scene) {
   return whenChanged('listed', [scene.functions], () =>
     scene.functions
       .map((row) => ({ row, self: shownValue(scene, row.self), total: shownValue(scene, row.total) }))
       .filter(({ self, total }) => self || total)
-      .sort((a, b) => b.self - a.self || b.total - a.total)
+      .sort((a, b) => b.self - a.self || b.row.asSite - a.row.asSite || b.total - a.total)
       .map(({ row }) => row),
   );
+}
+
+/** The function that the reader chose, or else the largest site. @param {Scene} scene */
+export function currentFunction(scene) {
+  const { data, functions, compares } = scene;
+  const exact = functions[data.names.indexOf(state.function)];
+  // A finding gives a shared name without the place that tells its functions apart here.
+  const chosen = exact ?? listedFunctions(scene).find(({ name }) => data.names[name].startsWith(`${state.function} (`));
+  const listed = listedFunctions(scene).filter(({ name }) => scene.matches?.names[name] ?? true);
+  return chosen ?? (compares ? listed[0] : listed.reduce((best, row) => (row.asSite > best.asSite ? row : best), listed[0]));
 }
 
 let functionLimit = 15;
@@ -134,7 +146,7 @@ export function showFunctions(scene, current) {
   byId('functions').hidden = listed.length === 0 && !current;
   fill(byId('table-caption'), scene.matches ? `${formatCount(rows.length)} of ${formatCount(listed.length)} match the search` : counted(listed.length, 'function'));
   fillTable(byId('function-table'), {
-    columns: functionColumns(scene, largest),
+    columns: functionColumns(scene, largest).filter(({ key }) => key !== 'error' || scene.total.variance + scene.total.beforeVariance > 0),
     rows,
     limit: functionLimit,
     sort: state.sort,

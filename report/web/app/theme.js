@@ -37,7 +37,7 @@ function channels(colour) {
 export function blend(colour, ground, strength) {
   const under = channels(ground);
   const mixed = channels(colour).map((level, i) => Math.round(under[i] + (level - under[i]) * strength));
-  return `#${mixed.map((level) => level.toString(16).padStart(2, '0')).join('')}`;
+  return `#${((mixed[0] << 16) | (mixed[1] << 8) | mixed[2]).toString(16).padStart(6, '0')}`;
 }
 
 /** Whichever of black and white reads better on a colour. @param {string} colour */

@@ -2,33 +2,34 @@
 import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
 import { HeapChart } from './heap-chart.js';
 import { nearestBoundary, whenChanged } from './scene.js';
-import { highestOf, makeLanes, sampleAt } from './signals.js';
-import { adjust, navigate, state } from './state.js';
-import { formatBytes, formatDate, formatDuration, formatSignal } from './units.js';
+import { makeLanes, sampleAt } from './signals.js';
+import { adjust, navigate, state, toggleSearch } from './state.js';
+import { formatDate, formatDuration, formatSignal } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
 const SHORTEST_DRAG = 4;
 
-/** @param {{isLimit: boolean}} line */
-function lineKey({ isLimit }) {
-  return element('span', `swatch ${isLimit ? 'dashed' : 'solid'}`);
+/** @param {{isLimit: boolean, style: string}} line */
+function lineKey({ isLimit, style }) {
+  const key = element('span', 'swatch line');
+  key.style.borderTop = `2px ${isLimit ? 'dashed' : 'solid'} var(--${style})`;
+  return key;
 }
 
 /** @param {HeapChart} chart */
 function legendOf(chart) {
   /** @type {(key: Node, label: Node, value: string) => Node} */
   const item = (key, label, value) => element('li', '', key, label, element('b', '', value));
-  const collections = formatSignal(highestOf(chart.collections), 'ratio');
   return [
     element('li', 'faint', element('span', ''), element('span', ''), 'highest'),
-    ...chart.lines.map((line) => item(lineKey(line), element('span', '', line.label + (line.highest > chart.top ? ' (far above)' : '')), formatBytes(line.highest))),
+    ...chart.lines.map((line) => item(lineKey(line), element('span', '', line.label + (line.isDrawn ? '' : ' (far above)')), formatSignal(line.highest, line.unit))),
     ...[...chart.bands].reverse().map(({ name, label, colour, highest }) => {
-      const text = name < 0 ? element('span', 'faint', label) : button('plain name', label, () => navigate({ function: label, search: state.search === label ? '' : label }));
-      text.title = label;
+      const whole = chart.scene.data.names[name] ?? label;
+      const text = name < 0 ? element('span', 'faint', label) : button('plain name', label, () => toggleSearch(whole));
+      text.title = whole;
       return item(swatch(colour), text, chart.format(highest));
     }),
-    chart.hasCollections && item(swatch(chart.scene.theme.match), element('span', '', 'Garbage collection time'), collections),
   ];
 }
 
@@ -42,8 +43,7 @@ function momentTooltip(chart, boundary) {
     ...marks.filter((mark) => nearestBoundary(times, mark.time) === boundary).slice(0, 4).map(({ name }) => tooltipRow('Mark', name)),
     tooltipRow(chart.showsRate ? 'Allocating' : 'In use', chart.format(chart.totals[boundary])),
     ...[...chart.bands].reverse().map(({ label, colour, values }) => values[boundary] > 0 && tooltipRow(label, chart.format(values[boundary]), swatch(colour))),
-    ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(at(line.values), 'bytes'), lineKey(line))),
-    chart.hasCollections && tooltipRow('Garbage collection time', formatSignal(at(chart.collections), 'ratio')),
+    ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(at(line.values), line.unit), lineKey(line))),
   ];
 }
 

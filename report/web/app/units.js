@@ -1,5 +1,8 @@
 // Figures, written as the command writes them.
 
+const LONGEST_ARGUMENTS = 12;
+const COUNT_FORMAT = new Intl.NumberFormat('en-US');
+
 /** @param {number} bytes */
 export function formatBytes(bytes) {
   const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB', 'EiB'];
@@ -12,7 +15,7 @@ export function formatBytes(bytes) {
 
 /** @param {number} count */
 export function formatCount(count) {
-  return (Math.round(count) || 0).toLocaleString('en-US');
+  return COUNT_FORMAT.format(Math.round(count) || 0);
 }
 
 /** @param {number} count @param {string} one @param {string} [many] */
@@ -63,4 +66,20 @@ export function formatSignal(value, unit) {
 /** @param {string} file @param {number} line */
 export function formatPlace(file, line) {
   return file.slice(file.lastIndexOf('/') + 1) + (line ? `:${line}` : '');
+}
+
+/** Folds long template arguments, which would push a function's own name out of sight. @param {string} name */
+export function shortName(name) {
+  let short = '';
+  let rest = name;
+  for (let opening; (opening = /(?<=[\w+=)\]])(?<!\boperator)</.exec(rest)); ) {
+    let end = opening.index + 1;
+    for (let depth = 1; depth > 0; end++) {
+      if (end === rest.length) return short + rest;
+      depth += Number(rest[end] === '<') - Number(rest[end] === '>');
+    }
+    short += end - opening.index > LONGEST_ARGUMENTS ? `${rest.slice(0, opening.index)}<…>` : rest.slice(0, end);
+    rest = rest.slice(end);
+  }
+  return short + rest;
 }
