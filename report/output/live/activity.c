@@ -8,6 +8,9 @@
 /* Dozens of rows are judged every second, so 95% would flicker with false growth. */
 static const double GROWTH_DEVIATIONS = 3.3;
 
+/* What a young process loaded first is not growth. */
+static const double START_UP_SHARE = 0.2;
+
 struct tally {
     struct site_activity site; /* its trend holds each step's change until the end */
     struct estimate before, after;
@@ -85,7 +88,7 @@ static uint32_t *tally_figures(const struct view *view, struct tally **tallies, 
 struct activity activity_of(const struct view *view, double seconds)
 {
     double now = view->metric == METRIC_PEAK ? view->duration : view->at;
-    struct window window = {fmax(0, now - seconds), now};
+    struct window window = {isinf(seconds) ? 0 : fmax(START_UP_SHARE * now, now - seconds), now};
     struct tally *tallies;
     size_t count;
     uint32_t *of_path = tally_figures(view, &tallies, &count);

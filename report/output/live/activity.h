@@ -24,7 +24,8 @@ struct activity {
 
 enum activity_order { BY_FIGURE, BY_GROWTH, BY_ALLOCATION, BY_NAME, ORDER_COUNT };
 
-/* Looks back `window` seconds, or to the start if that is nearer. Free `sites` afterwards. */
+/* Looks back `window` seconds, but not into the start-up unless that is INFINITY. Free `sites`
+ * afterwards. */
 struct activity activity_of(const struct view *view, double window);
 
 /* Figures go from the largest, and names from A. */

@@ -29,14 +29,16 @@ struct pen {
 
 static char *in_ascii(const char *text)
 {
-    char *ascii = xcalloc(2 * strlen(text) + 1, 1), *end = ascii;
-    while (*text) {
+    char *printable = text_printable(text), *ascii = xstrdup(printable), *end = ascii;
+    for (text = printable; *text;) {
         uint32_t character = utf8_take(&text);
         if (character == 0xb1)
             end = stpcpy(end, "+-");
         else
             *end++ = character < 0x80 ? (char)character : '?';
     }
+    *end = '\0';
+    free(printable);
     return ascii;
 }
 
@@ -71,8 +73,14 @@ static void end_line(struct pen *pen)
     *pen = (struct pen){pen->screen, pen->row + 1, 0, false};
 }
 
-/* Spans the values' own range, but no less than a quarter of their height: noise stays flat. */
-static void put_trend(struct pen *pen, const struct site_activity *site, size_t width)
+static size_t trend_width(const struct screen *screen)
+{
+    return screen->width >= 130 ? TREND_LENGTH / 2 : TREND_LENGTH / 4;
+}
+
+/* Spans the values' own range. Noise stays flat: the span is at least a quarter of their height,
+ * and a small share of the whole heap. */
+static void put_trend(struct pen *pen, const struct site_activity *site, double heap)
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const letters[] = {"_", ".", "-", "~", "=", "+", "*", "#"};
@@ -81,7 +89,8 @@ static void put_trend(struct pen *pen, const struct site_activity *site, size_t 
         low = fmin(low, site->trend[i]);
         high = fmax(high, site->trend[i]);
     }
-    double span = fmax(high - low, high / 4);
+    double span = fmax(high - low, fmax(high / 4, heap / 50));
+    size_t width = trend_width(pen->screen);
     char line[TREND_LENGTH * UTF8_MAX_SIZE + 1] = "", *end = line;
     for (size_t i = 1; i <= width; i++) {
         double value = site->trend[i * TREND_LENGTH / width - 1];
@@ -90,11 +99,6 @@ static void put_trend(struct pen *pen, const struct site_activity *site, size_t 
         end = stpcpy(end, value < 1 ? " " : (pen->screen->ascii ? letters : blocks)[level]);
     }
     put(pen, site->growth > 0 ? STYLE_WARNING : STYLE_GOOD, "  %s", line);
-}
-
-static size_t trend_width(const struct screen *screen)
-{
-    return screen->width >= 130 ? TREND_LENGTH / 2 : TREND_LENGTH / 4;
 }
 
 static struct formatted format_growth(double rate)
@@ -118,7 +122,9 @@ static void put_title(struct pen *pen, const struct activity *activity)
                                              : xasprintf("%zu running", running);
     char *fitted = text_fitted(subject, MAX(16, room(pen) / 2));
     put(pen, STYLE_BOLD, "%s", fitted);
-    put(pen, running ? STYLE_GOOD : STYLE_WARNING, "  %s", state);
+    /* The subject says so when a lone process runs. */
+    if (!running || view->processes.count > 1)
+        put(pen, running ? STYLE_GOOD : STYLE_WARNING, "  %s", state);
     if (view->duration > 0)
         put(pen, STYLE_PLAIN, " %s %s", running ? "for" : "after",
             format_duration(view->duration).text);
@@ -215,16 +221,16 @@ static void put_heading(struct pen *pen, const char *heading, int width, enum ac
 
 static void put_headings(struct pen *pen, const struct activity *activity)
 {
-    size_t width = pen->screen->width;
+    size_t width = pen->screen->width, history = activity->window > 0 ? width : 0;
     pen->inverted = true;
     put_heading(pen, figure_heading(activity->view->metric), FIGURE_WIDTH, BY_FIGURE);
     if (width >= WIDTH_FOR_ERROR)
         put(pen, STYLE_PLAIN, "%*s", FIGURE_WIDTH, "ERROR");
-    if (width >= WIDTH_FOR_GROWTH)
+    if (history >= WIDTH_FOR_GROWTH)
         put_heading(pen, "GROWTH", RATE_WIDTH, BY_GROWTH);
-    if (width >= WIDTH_FOR_ALLOCATION)
+    if (history >= WIDTH_FOR_ALLOCATION)
         put_heading(pen, "ALLOCATING", RATE_WIDTH, BY_ALLOCATION);
-    if (width >= WIDTH_FOR_TREND) {
+    if (history >= WIDTH_FOR_TREND) {
         int columns = (int)trend_width(pen->screen);
         put(pen, STYLE_PLAIN, "  %-*.*s", columns, columns, "TREND");
     }
@@ -235,20 +241,20 @@ static void put_headings(struct pen *pen, const struct activity *activity)
 static void put_site(struct pen *pen, const struct activity *activity,
                      const struct site_activity *site)
 {
-    size_t width = pen->screen->width;
+    size_t width = pen->screen->width, history = activity->window > 0 ? width : 0;
     enum unit unit = view_unit(activity->view);
     double error = estimate_error(site->figure);
     put(pen, STYLE_PLAIN, "%*s", FIGURE_WIDTH, format_figure(site->figure.value, unit).text);
     if (width >= WIDTH_FOR_ERROR)
         put(pen, STYLE_DIM, "%*s", FIGURE_WIDTH, error > 0 ? format_figure(error, unit).text : "-");
-    if (width >= WIDTH_FOR_GROWTH)
+    if (history >= WIDTH_FOR_GROWTH)
         put(pen, site->growth > 0 ? STYLE_WARNING : STYLE_PLAIN, "%*s", RATE_WIDTH,
             format_growth(site->growth).text);
-    if (width >= WIDTH_FOR_ALLOCATION)
+    if (history >= WIDTH_FOR_ALLOCATION)
         put(pen, STYLE_PLAIN, "%*s", RATE_WIDTH,
             site->allocation > 0 ? format_rate(site->allocation).text : "-");
-    if (width >= WIDTH_FOR_TREND)
-        put_trend(pen, site, trend_width(pen->screen));
+    if (history >= WIDTH_FOR_TREND)
+        put_trend(pen, site, activity->all.trend[TREND_LENGTH - 1]);
     put(pen, STYLE_PLAIN, "  %s", site->name);
     end_line(pen);
 }
@@ -259,6 +265,8 @@ static void put_callers(struct pen *pen, const struct view *view, const struct s
     struct place place = step_place(view, &steps[site->step]);
     if (place.line)
         put(pen, STYLE_PLAIN, "%s:%u", file_name_of(place.file), place.line);
+    else
+        put(pen, STYLE_PLAIN, "%s", site->name);
     for (uint32_t step = site->step; step-- > 0 && room(pen) > 12;)
         put(pen, STYLE_DIM, " < %s", step_name(view, &steps[step]));
 }
