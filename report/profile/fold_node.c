@@ -14,42 +14,57 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return *prefixes != NULL;
 }
 
-static bool is_node_binary(const struct profile *profile, uint32_t module)
+static const char *module_name(const struct profile *profile, const struct function *function)
 {
-    const char *name = module == NONE ? "" : file_name_of(profile->modules.items[module].path);
-    return strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 ||
-           after_prefix(name, "libnode.so");
+    bool has_module = function && function->module != NONE;
+    return has_module ? file_name_of(profile->modules.items[function->module].path) : "";
 }
 
-/* Whatever the program is called, V8's own names give it away. */
-static uint32_t engine_module(const struct fold_stack *stack)
+static bool is_named_node(const char *module)
 {
+    return strcmp(module, "node") == 0 || strcmp(module, "nodejs") == 0;
+}
+
+/* What a stack shows of the program that it is from. */
+struct evidence {
+    bool has_script, has_libnode, has_inner_name;
+};
+
+/* Neither a program's name nor a namespace is proof alone: others are called "node" too. */
+static struct evidence evidence_in(const struct fold_stack *stack)
+{
+    static const char *const inner[] = {"node::", "v8::", "uv__", NULL};
+    struct evidence found = {0};
     for (size_t i = 0; i < stack->steps.count; i++) {
         const struct function *function = fold_function(stack, i);
-        if (function && function->module != NONE && after_prefix(function->name, "node::"))
-            return function->module;
+        const char *module = module_name(stack->profile, function);
+        found.has_script |= function && function->language == LANGUAGE_JS && function->file[0];
+        found.has_libnode |= after_prefix(module, "libnode.so") != NULL;
+        found.has_inner_name |= is_named_node(module) && starts_with_any(function->name, inner);
     }
-    return NONE;
+    return found;
 }
 
 static bool is_engine(const struct profile *profile, const struct function *function,
-                      uint32_t engine)
+                      struct evidence evidence)
 {
     /* Some builds of Node have these linked in. They are worth seeing either way. */
     static const char *const libraries[] = {"deflate", "inflate", "Brotli",  "ZSTD_",
                                             "SSL_",    "nghttp2", "sqlite3", NULL};
-    return function->module != NONE &&
-           (function->module == engine || is_node_binary(profile, function->module)) &&
-           !starts_with_any(function->name, libraries);
+    if (function->module == NONE || starts_with_any(function->name, libraries))
+        return false;
+    const char *module = module_name(profile, function);
+    return is_named_node(module) || after_prefix(module, "libnode.so") ||
+           (profile->modules.items[function->module].is_program && !evidence.has_libnode);
 }
 
-static enum role role_of(const struct fold_stack *stack, size_t step, uint32_t engine)
+static enum role role_of(const struct fold_stack *stack, size_t step, struct evidence evidence)
 {
     const struct function *function = fold_function(stack, step);
     if (!function)
         return ROLE_LIBRARY;
     if (function->language != LANGUAGE_JS)
-        return is_engine(stack->profile, function, engine) ? ROLE_ENGINE : ROLE_LIBRARY;
+        return is_engine(stack->profile, function, evidence) ? ROLE_ENGINE : ROLE_LIBRARY;
     if (!function->file[0])
         return ROLE_BUILT_IN;
     return after_prefix(function->file, "node:") ? ROLE_NODE_SCRIPT : ROLE_USER;
@@ -59,10 +74,7 @@ static bool is_system_library(const struct fold_stack *stack, size_t step)
 {
     static const char *const names[] = {"libc.so", "libstdc++.so",  "libc++",   "libgcc_s.so",
                                         "ld-",     "libpthread.so", "libuv.so", NULL};
-    const struct function *function = fold_function(stack, step);
-    return function && function->module != NONE &&
-           starts_with_any(file_name_of(stack->profile->modules.items[function->module].path),
-                           names);
+    return starts_with_any(module_name(stack->profile, fold_function(stack, step)), names);
 }
 
 static const char *label_of(const struct fold_stack *stack)
@@ -87,20 +99,6 @@ static const char *label_of(const struct fold_stack *stack)
     return "[Node.js]";
 }
 
-static bool is_nodes(const struct fold_stack *stack, uint32_t engine)
-{
-    for (size_t i = 0; i < stack->steps.count; i++) {
-        const struct function *function = fold_function(stack, i);
-        if (function && function->language != LANGUAGE_JS &&
-            is_engine(stack->profile, function, engine))
-            return true;
-        if (function && function->language == LANGUAGE_JS)
-            return true;
-    }
-    return stack->stack->heap == HEAP_JS && stack->steps.count == 0 &&
-           !(stack->stack->flags & STACK_OTHER);
-}
-
 /* A callback is part of the function that it is written in, if that is still its caller. */
 static bool is_part_of_caller(const struct fold_stack *stack, size_t step, size_t kept)
 {
@@ -109,15 +107,18 @@ static bool is_part_of_caller(const struct fold_stack *stack, size_t step, size_
 
 void fold_node(struct fold_stack *stack)
 {
-    uint32_t engine = engine_module(stack);
-    if (!is_nodes(stack, engine))
+    struct evidence evidence = evidence_in(stack);
+    bool is_bare_object = stack->stack->heap == HEAP_JS && stack->steps.count == 0 &&
+                          !(stack->stack->flags & STACK_OTHER);
+    if (!evidence.has_script && !evidence.has_libnode && !evidence.has_inner_name &&
+        !is_bare_object)
         return;
     const char *label = label_of(stack);
     struct fold_step *steps = stack->steps.items, last_script = {NONE, NULL};
     size_t kept = 0;
     bool has_user = false, follows_own_code = false;
     for (size_t i = 0; i < stack->steps.count; i++) {
-        enum role role = role_of(stack, i, engine);
+        enum role role = role_of(stack, i, evidence);
         /* What an addon asks of libc is shown, but not what Node asks. */
         if (role == ROLE_LIBRARY && !follows_own_code && is_system_library(stack, i))
             role = ROLE_ENGINE;
