@@ -27,10 +27,10 @@ struct Pooled {
     char bytes[5000];
 };
 
-#define SITE(name, ...)                      \
-    __attribute__((noinline)) void name()    \
-    {                                        \
-        sink = __VA_ARGS__;                  \
+#define SITE(name, ...)                   \
+    __attribute__((noinline)) void name() \
+    {                                     \
+        sink = __VA_ARGS__;               \
     }
 
 SITE(single, new Plain)
