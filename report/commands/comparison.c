@@ -111,6 +111,15 @@ void comparison_close(struct comparison *comparison)
         profile_free(&comparison->profiles[i]);
 }
 
+bool open_history(const struct invocation *invocation, const struct profile *profile,
+                  struct view *view, struct error *error)
+{
+    struct invocation whole = *invocation;
+    if (whole.selection.metric == METRIC_PEAK)
+        whole.selection.metric = METRIC_LIVE;
+    return open_selected_view(&whole, profile, view, error);
+}
+
 int status_for_growth(double growth, double limit, enum unit unit)
 {
     if (growth <= limit)

@@ -1,4 +1,4 @@
-/* The two ends of a diff, as `diff` and `explain` take them: OLD NEW, or INPUT --from --to. */
+/* What `diff`, `leaks` and `explain` share. A diff's ends are OLD NEW, or INPUT --from --to. */
 #ifndef COMMANDS_COMPARISON_H
 #define COMMANDS_COMPARISON_H
 
@@ -18,6 +18,11 @@ struct comparison {
 bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
                      struct error *error);
 void comparison_close(struct comparison *comparison);
+
+/* The selected view, for judging a whole run: --metric peak would end it at the peak, where every
+ * heap has just been growing. */
+bool open_history(const struct invocation *invocation, const struct profile *profile,
+                  struct view *view, struct error *error);
 
 /* For --fail-above, whose limit is INFINITY if it was not given. Says on stderr if it is passed. */
 int status_for_growth(double growth, double limit, enum unit unit);

@@ -8,8 +8,6 @@
 #include <math.h>
 #include <strings.h>
 
-#pragma weak page_write_diff
-
 enum { USUAL_LIMIT = 15 };
 
 static bool choose_kind(const char *path, enum output_kind *kind, struct error *error)

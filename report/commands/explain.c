@@ -95,7 +95,7 @@ static int run_explain(const struct invocation *invocation, struct error *error)
     int status = STATUS_BAD_INPUT;
     if (load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                      error) &&
-        open_selected_view(invocation, &profile, &view, error)) {
+        open_history(invocation, &profile, &view, error)) {
         struct leaks leaks;
         struct findings findings;
         leaks_find(&view, NULL, &leaks);

@@ -57,7 +57,7 @@ static int run_leaks(const struct invocation *invocation, struct error *error)
         read_suppressions(invocation, &suppressions, error) &&
         load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                      error) &&
-        open_selected_view(invocation, &profile, &view, error)) {
+        open_history(invocation, &profile, &view, error)) {
         struct leaks leaks;
         leaks_find(&view, &suppressions, &leaks);
         status = report(invocation, &view, &leaks, most, error);

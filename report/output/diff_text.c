@@ -77,7 +77,9 @@ static void print_row(FILE *out, const struct function_change *change, enum unit
             FIGURE_WIDTH, format_figure(change->error, unit).text, FIGURE_WIDTH,
             format_figure(change->before, unit).text, FIGURE_WIDTH,
             format_figure(change->after, unit).text);
-    print_text(out, change->name);
+    char *name = name_fitted(change->name, SIZE_MAX);
+    fputs(name, out);
+    free(name);
     fputs(*place ? "  " : "", out);
     print_styled(out, STYLE_DIM, place);
     fputc('\n', out);

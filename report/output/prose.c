@@ -65,7 +65,7 @@ char *path_text(const char *const *names, size_t depth)
         bool skips = i == first + ROOT_NAMES && depth - i > LEAF_NAMES + 1;
         if (skips)
             i = depth - LEAF_NAMES;
-        char *name = text_fitted(names[i], WIDEST_NAME);
+        char *name = name_fitted(names[i], WIDEST_NAME);
         char *longer = xasprintf("%s%s%s", text,
                                  skips       ? " > ... > "
                                  : i > first ? " > "

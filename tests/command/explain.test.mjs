@@ -48,6 +48,10 @@ test('looks through the C++ library, and explains the difference between two run
   assert.deepEqual(findings('--diff', leaky, leaky, '--metric', 'peak'), []);
 });
 
+test('--metric peak does not cut the run short', () => {
+  assert.deepEqual(findings(recordings.spike, '--metric', 'peak'), findings(recordings.spike));
+});
+
 test('explains the change between two moments', () => {
   assert.equal(findings(recordings['tidy-at-exit'], '--from', 'start', '--to', 'peak')[0].function, 'remember');
 });
