@@ -22,10 +22,10 @@ static inline int hex_digit_value(char digit)
 static inline void url_to_path(char *path, const char *url)
 {
     while (*url && *url != '?' && *url != '#') {
-        bool is_escape =
-            *url == '%' && hex_digit_value(url[1]) >= 0 && hex_digit_value(url[2]) >= 0;
-        *path++ = is_escape ? (char)(hex_digit_value(url[1]) << 4 | hex_digit_value(url[2])) : *url;
-        url += is_escape ? 3 : 1;
+        int high = *url == '%' ? hex_digit_value(url[1]) : -1;
+        int low = high >= 0 ? hex_digit_value(url[2]) : -1;
+        *path++ = low >= 0 ? (char)(high << 4 | low) : *url;
+        url += low >= 0 ? 3 : 1;
     }
     *path = '\0';
 }
