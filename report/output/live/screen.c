@@ -90,12 +90,11 @@ static void put_trend(struct pen *pen, const struct site_activity *site, double 
         high = fmax(high, site->trend[i]);
     }
     double span = fmax(high - low, fmax(high / 4, heap / 50));
-    size_t width = trend_width(pen->screen);
+    size_t width = trend_width(pen->screen), top_level = COUNT_OF(blocks) - 1;
     char line[TREND_LENGTH * UTF8_MAX_SIZE + 1] = "", *end = line;
     for (size_t i = 1; i <= width; i++) {
         double value = site->trend[i * TREND_LENGTH / width - 1];
-        size_t level =
-            span > 0 ? lround(fmin(1, (value - low) / span) * (COUNT_OF(blocks) - 1)) : 0;
+        size_t level = span > 0 ? lround(fmin(1, (value - low) / span) * top_level) : 0;
         end = stpcpy(end, value < 1 ? " " : (pen->screen->ascii ? letters : blocks)[level]);
     }
     put(pen, site->growth > 0 ? STYLE_WARNING : STYLE_GOOD, "  %s", line);
