@@ -6,6 +6,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <term.h>
 #include <unistd.h>
 
 /* A signal that comes just before a wait is noticed this much later. */
@@ -38,13 +39,24 @@ static void start_colors(void)
     init_pair(STYLE_GOOD, COLOR_CYAN, -1);
 }
 
+/* Asked first, because a newterm() that fails leaks. */
+static bool can_move_cursor(void)
+{
+    int status;
+    if (setupterm(NULL, STDOUT_FILENO, &status) != OK)
+        return false;
+    bool can = tigetstr("cup");
+    del_curterm(cur_term);
+    return can;
+}
+
 bool console_open(void)
 {
-    if (!isatty(STDOUT_FILENO))
+    if (!isatty(STDOUT_FILENO) || !can_move_cursor())
         return false;
     keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
     terminal = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
-    if (!terminal || !tigetstr("cup")) {
+    if (!terminal) {
         console_close();
         return false;
     }
