@@ -83,6 +83,7 @@ bool grows_in_phases(const struct run *run, struct site site, double until, doub
     struct site last = {0};
     double width = (until - run->start) / PHASE_SLICES;
     int phases = 0;
+    bool one_was_garbage = false;
     for (int slice = 0; slice < PHASE_SLICES; slice++) {
         double from = run->start + slice * width;
         struct site grower = sole_grower(run, site, from, from + width, least);
@@ -92,8 +93,12 @@ bool grows_in_phases(const struct run *run, struct site site, double until, doub
         if (site_live_at(run, grower, from - width).value >
             site_growth(run, grower, from, from + width) / 2)
             return false;
+        if (last.count > 0 && slice >= PHASE_SLICES / 4)
+            one_was_garbage |=
+                site_live_at(run, last, until).value < site_live_at(run, last, from).value / 2;
         last = grower;
         phases++;
     }
-    return phases >= FEWEST_PHASES;
+    /* Two paths alone may be one leak, before and after its code was compiled. */
+    return phases >= FEWEST_PHASES || (run->over && one_was_garbage);
 }

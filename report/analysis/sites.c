@@ -300,7 +300,7 @@ static bool search_function(struct search *search, struct site function)
     if (search->verdicts.count > first) {
         double visible = smallest_visible(search->criteria.z, search->run->interval);
         if (!is_collected(path_heap(search->view, function.tracks[0]->path)) ||
-            !grows_in_phases(search->run, function, trend.until, visible))
+            !grows_in_phases(search->run, function, trend.until, visible / 2))
             return true;
         search->verdicts.count = first;
         trend.leaks = false;

@@ -10,6 +10,7 @@
 static void print_trend(FILE *out, const struct leak *leak)
 {
     static const char *const BARS[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    size_t highest_bar = COUNT_OF(BARS) - 1;
     double low = INFINITY, high = -INFINITY;
     for (size_t i = 0; i < TREND_POINTS; i++) {
         low = fmin(low, leak->trend[i]);
@@ -18,7 +19,7 @@ static void print_trend(FILE *out, const struct leak *leak)
     char bars[TREND_POINTS * UTF8_MAX_SIZE], *end = bars;
     for (size_t i = 0; i < TREND_POINTS; i++) {
         double height = high > low ? (leak->trend[i] - low) / (high - low) : 0;
-        end = stpcpy(end, BARS[lround(height * (COUNT_OF(BARS) - 1))]);
+        end = stpcpy(end, BARS[lround(height * (double)highest_bar)]);
     }
     print_labelled(out, "trend", "%s", bars);
 }

@@ -214,6 +214,24 @@ static void growth_that_no_collection_has_tested_is_no_leak(void **state)
     finish(&f);
 }
 
+static void a_last_phase_is_no_leak_if_the_one_before_it_was_collected(void **state)
+{
+    (void)state;
+    for (int collected = 0; collected < 2; collected++) {
+        struct fixture f = fixture_of(1);
+        struct simulated_site *first = add_site(&f.simulation, "main;daily;build", MIB);
+        add_ramp(first, 0.2, 0.4, 40 * MIB);
+        add_ramp(first, 0.6, 0.9, collected * -40 * MIB);
+        add_ramp(add_site(&f.simulation, "main;monthly;build", MIB), 0.4, 1, 160 * MIB);
+        add_site(&f.simulation, "main;answer", MIB)->churn = 100 * MIB;
+        array_each(site, &f.simulation.sites)
+            site->heap = HEAP_JS;
+        judge(&f);
+        assert_int_equal(f.leaks.found.count, !collected);
+        finish(&f);
+    }
+}
+
 static void merged_processes_are_judged_one_by_one(void **state)
 {
     (void)state;
@@ -327,6 +345,7 @@ int main(void)
         cmocka_unit_test(phases_that_leave_memory_behind_leak_unless_it_may_be_garbage),
         cmocka_unit_test(growth_may_be_garbage_until_old_objects_are_seen_to_be_collected),
         cmocka_unit_test(growth_that_no_collection_has_tested_is_no_leak),
+        cmocka_unit_test(a_last_phase_is_no_leak_if_the_one_before_it_was_collected),
         cmocka_unit_test(merged_processes_are_judged_one_by_one),
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),
         cmocka_unit_test(runs_of_one_program_do_not_differ_even_at_different_intervals),
