@@ -254,7 +254,9 @@ static void put_site(struct pen *pen, const struct activity *activity,
             site->allocation > 0 ? format_rate(site->allocation).text : "-");
     if (history >= WIDTH_FOR_TREND)
         put_trend(pen, site, activity->all.trend[TREND_LENGTH - 1]);
-    put(pen, STYLE_PLAIN, "  %s", site->name);
+    char *name = name_fitted(site->name, MAX(room(pen), 3) - 2);
+    put(pen, STYLE_PLAIN, "  %s", name);
+    free(name);
     end_line(pen);
 }
 
