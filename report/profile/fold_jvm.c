@@ -53,7 +53,8 @@ static const char *const *const jdk_modules = LIST(
     "libmanagement", "libinstrument.so");
 
 static const char *const *const system_modules = LIST(
-    "libc.so", "libpthread.so", "libdl.so", "ld-linux", "libstdc++.so", "libgcc_s.so", "libz.so");
+    "libc.so", "libpthread.so", "libdl.so", "ld-linux", "libstdc++.so", "libgcc_s.so", "libz.so",
+    "libnuma.so", "libnss_");
 // clang-format on
 
 enum kind { KIND_OTHER, KIND_JAVA, KIND_GENERATED, KIND_JVM, KIND_JDK, KIND_SYSTEM };

@@ -2,7 +2,10 @@
  * (TLAB) alternate: at 512 KiB, a maker of 256 KiB arrays can lose 60% of its bytes to the small
  * objects around it. The error shrinks with the interval, and it is the stack that makes a sample
  * dear. So those JVMs pick at a short interval r, and a pick is kept with probability p(R)/p(r),
- * which gives each object the chance p(R) of the interval that is wanted. */
+ * which gives each object the chance p(R) of the interval that is wanted.
+ *
+ * Not JDK 11, though. It also picks objects of about half the interval a fifth too often, and a
+ * short interval would move that error to commoner sizes. */
 #include "preload/runtime/jvm/interval.h"
 
 #include "preload/base/hash.h"
@@ -10,6 +13,7 @@
 #include "preload/track/sampler.h"
 
 enum {
+    FIRST_VERSION_TO_THIN = 17,
     FIRST_VERSION_THAT_COUNTS_WELL = 25,
     SHORT_INTERVAL = 64 * 1024,
     JVM_DEFAULT_INTERVAL = 512 * 1024,
@@ -26,7 +30,9 @@ static __thread uint32_t drawn_with;
 
 static void set_interval(uint64_t bytes)
 {
-    uint32_t longest = jvm.version < FIRST_VERSION_THAT_COUNTS_WELL ? SHORT_INTERVAL : INT32_MAX;
+    bool thins =
+        jvm.version >= FIRST_VERSION_TO_THIN && jvm.version < FIRST_VERSION_THAT_COUNTS_WELL;
+    uint64_t longest = thins ? SHORT_INTERVAL : INT32_MAX;
     jint asked = (jint)LESSER(bytes, longest);
     STORE_RELAXED(wanted_interval, bytes);
     STORE_RELAXED(jvm_interval, asked);
