@@ -44,12 +44,12 @@ void JNICALL native_on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 void JNICALL native_on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class)
 {
     (void)jvmti, (void)jni, (void)thread;
-    /* So that what the JVM allocates for us is not charged to the program. */
+    /* Entering only keeps what the JVM allocates for us from being charged to the program. */
     struct visit visit;
-    if (jvm_enter(&visit)) {
-        make_method_ids(class);
+    bool entered = jvm_enter(&visit);
+    make_method_ids(class);
+    if (entered)
         profiler_leave(&visit);
-    }
 }
 
 static void make_ids_for_loaded_classes(JNIEnv *jni)
