@@ -1,0 +1,21 @@
+import java.lang.management.GarbageCollectorMXBean;
+import java.lang.management.ManagementFactory;
+
+/** Collects for over a second by the JVM's own clock, and prints the JVM's count and milliseconds. */
+public class Collector {
+    static volatile Object sink;
+
+    public static void main(String[] args) {
+        long count = 0, milliseconds = 0;
+        while (milliseconds < 1100) {
+            sink = new byte[1 << 20];
+            System.gc();
+            count = milliseconds = 0;
+            for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
+                count += collector.getCollectionCount();
+                milliseconds += collector.getCollectionTime();
+            }
+        }
+        System.out.println(count + " " + milliseconds);
+    }
+}
