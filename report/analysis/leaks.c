@@ -139,6 +139,12 @@ static void add_lookalike(struct leaks *leaks, const struct search *search,
     array_push(&leaks->lookalikes, lookalike);
 }
 
+/* A collector's tables grow with its heap, which is judged by itself. */
+static bool is_collector(const char *name)
+{
+    return strcmp(name, "[V8 collector]") == 0 || strcmp(name, "[JVM: garbage collector]") == 0;
+}
+
 static void judge_run(struct search search, const struct run_members *members, struct leaks *leaks)
 {
     struct run run;
@@ -154,7 +160,7 @@ static void judge_run(struct search search, const struct run_members *members, s
         }
         /* What a process gives back while it lives on was not leaked. */
         struct leak leak = leak_of(&search, verdict);
-        if (!leak.freed_at_exit || run.over)
+        if ((!leak.freed_at_exit || run.over) && !is_collector(leak.function))
             add_leak(&own, leak, verdict->suppressed, true);
     }
     array_each(leak, &own.found)
