@@ -70,11 +70,15 @@ static enum role role_of(const struct fold_stack *stack, size_t step, struct evi
     return after_prefix(function->file, "node:") ? ROLE_NODE_SCRIPT : ROLE_USER;
 }
 
-static bool is_system_library(const struct fold_stack *stack, size_t step)
+/* The libraries that Node is built on, and the nameless insides of others. */
+static bool is_plumbing(const struct fold_stack *stack, size_t step)
 {
-    static const char *const names[] = {"libc.so", "libstdc++.so",  "libc++",   "libgcc_s.so",
-                                        "ld-",     "libpthread.so", "libuv.so", NULL};
-    return starts_with_any(module_name(stack->profile, fold_function(stack, step)), names);
+    static const char *const names[] = {
+        "libc.so",       "libstdc++.so", "libc++", "libgcc_s.so",  "ld-",
+        "libpthread.so", "libuv.so",     "libicu", "libcrypto.so", NULL};
+    const struct function *function = fold_function(stack, step);
+    const char *module = module_name(stack->profile, function);
+    return starts_with_any(module, names) || (after_prefix(module, "lib") && function->unnamed);
 }
 
 static const char *label_of(const struct fold_stack *stack)
@@ -116,13 +120,15 @@ void fold_node(struct fold_stack *stack)
     const char *label = label_of(stack);
     struct fold_step *steps = stack->steps.items, last_script = {NONE, NULL};
     size_t kept = 0;
-    bool has_user = false, follows_own_code = false;
+    bool has_user = false, in_addon = false;
     for (size_t i = 0; i < stack->steps.count; i++) {
         enum role role = role_of(stack, i, evidence);
-        /* What an addon asks of libc is shown, but not what Node asks. */
-        if (role == ROLE_LIBRARY && !follows_own_code && is_system_library(stack, i))
+        /* What an addon asks of a library is all shown, but not what Node asks. */
+        if (role == ROLE_LIBRARY && !in_addon && is_plumbing(stack, i))
             role = ROLE_ENGINE;
-        follows_own_code = role == ROLE_LIBRARY;
+        in_addon =
+            role == ROLE_LIBRARY &&
+            (in_addon || strstr(module_name(stack->profile, fold_function(stack, i)), ".node"));
         has_user |= role == ROLE_USER;
         if (role == ROLE_NODE_SCRIPT)
             last_script = steps[i];

@@ -38,13 +38,11 @@ test('while the express server runs, explain names its hog and leaks its leak', 
   const url = await until('the server', () => server.output.stdout.trim());
   const load = start([process.execPath, join(example, 'load.js'), '600', url]);
 
-  const leaks = await until('a leak', () => {
-    const { stdout } = heapprof(['leaks', folder, '--json']);
-    const found = stdout ? JSON.parse(stdout).leaks : [];
-    return found.some((leak) => leak.function === 'rememberRequest') && found;
-  }, 300);
-  assert.equal(leaks[0].function, 'rememberRequest');
-  const hog = heapprofJson(['explain', folder]).findings.find((finding) => finding.function === 'createMemoryHog');
+  // Until the run is long enough to judge, there may be no answer, or another.
+  const answer = (verb) => JSON.parse(heapprof([verb, folder, '--json']).stdout || '{}');
+  await until('the leak', () => answer('leaks').leaks?.[0]?.function === 'rememberRequest', 240);
+  const isHog = (finding) => finding.function === 'createMemoryHog';
+  const hog = await until('the hog', () => answer('explain').findings?.find(isHog), 240);
   assert.match(JSON.stringify(hog), /buildReport/);
   assert.equal((await (await fetch(url)).json()).total, 1225);
   load.kill();

@@ -91,7 +91,7 @@ export function testNode(label, findNode) {
   });
 
   check('native memory lies under the JavaScript function that caused it, without hex', () => {
-    const addon = compile('tests/programs/node/addon.c', ['-shared', '-fPIC']);
+    const addon = compile('tests/programs/node/addon.c', ['-shared', '-fPIC'], join(scratch(), 'addon.node'));
     const { recording } = recordNode([program('native.cjs'), addon]);
     const stacks = folded([recording, '--heap', 'malloc']);
     assertNear(bytesEndingIn(stacks, '(top level)', 'keepBuffer'), 32 * MIB, 0.02);
