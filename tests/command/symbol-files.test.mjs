@@ -195,7 +195,8 @@ test('debuginfod supplies a deleted program, when DEBUGINFOD_URLS is set', async
   const { program, recording } = recorded(original, strip);
   rmSync(program);
   const port = await freePort();
-  const server = startDuring(t, ['debuginfod', '-p', port, '-d', ':memory:', '-F', dirname(original)]);
+  const env = { LD_PRELOAD: compile('tests/programs/loopback_only.c', ['-shared', '-fPIC']) };
+  const server = startDuring(t, ['debuginfod', '-p', port, '-d', ':memory:', '-F', dirname(original)], { env });
   const url = `http://127.0.0.1:${port}`;
   const isServed = () => fetch(`${url}/buildid/${buildId(original)}/debuginfo`).then((reply) => reply.ok, () => false);
   await until('debuginfod to index the program', isServed);

@@ -1,20 +1,12 @@
 // Real Spark from conda-forge, with a master and two workers on this machine.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
+import { install } from '../support/conda.mjs';
 import { assertNear, command, compile, folded, library, MIB, mustRun, root, run, scratch } from '../support/harness.mjs';
 
 const MINUTE = 60_000;
-
-function install(name, packages, proof) {
-  const prefix = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'heapprof-tests', name);
-  if (!existsSync(join(prefix, proof))) {
-    mustRun(['micromamba', 'create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...packages], { timeout: 30 * MINUTE });
-  }
-  return prefix;
-}
 
 const prefix = install('spark', ['pyspark=4.1'], 'bin/spark-submit');
 const python = join(prefix, 'bin/python3');
