@@ -65,7 +65,8 @@ int main(int count, char **)
     shop::Cart cart;
     cart.add(1, "");
     cart(1);
-    (void)(cart < cart);
+    const auto &same = cart;
+    (void)(cart < same);
     cart.label();
     shop::reserve(1UL);
     shop::restock();
