@@ -1,11 +1,9 @@
 // The worst case: a program that does nothing but allocate and free.
 import { compile } from '../../tests/support/harness.mjs';
-import { baselineOf, instructions, slowdown } from '../profilers.mjs';
+import { slowdown } from '../profilers.mjs';
 
 export default async function churnSuite() {
   const churn = compile('tests/workloads/churn.c');
-  const added = (/** @type {string} */ name) =>
-    ((instructions(name, [churn, '1', '10']) - instructions(baselineOf(name), [churn, '1', '10'])) / 1e7).toFixed(1);
 
   // The profilers that record every block get fewer pairs, or this would take hours.
   /** @type {(measure: string, threads: number, millions: number, live: number, rounds: number) => object} */
@@ -21,7 +19,6 @@ export default async function churnSuite() {
     };
   };
   return [
-    { measure: 'instructions added to a malloc/free pair', heapprof: added('heapprof'), target: '13', 'jemalloc prof': added('jemalloc prof') },
     row('time, 1 thread', 1, 20, 0, 11),
     row('time, 2 threads', 2, 20, 0, 11),
     row('time, 64 threads', 64, 0.6, 0, 7),

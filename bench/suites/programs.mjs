@@ -1,5 +1,5 @@
-// Time and instructions on real programs, as a ratio to the plain run.
-import { instructions, slowdown } from '../profilers.mjs';
+// Time on real programs, as a ratio to the plain run.
+import { slowdown } from '../profilers.mjs';
 import { workloads } from '../workloads.mjs';
 
 export default async function programsSuite() {
@@ -9,13 +9,12 @@ export default async function programsSuite() {
     return [
       {
         measure: `${name}: time`,
-        heapprof: slowdown('heapprof', argv, 15),
+        heapprof: slowdown('heapprof', argv, 11),
         target: '1.02',
         heaptrack,
         gperftools: slowdown('gperftools', workload(0.1), 1),
-        'jemalloc prof': slowdown('jemalloc prof', argv, 5),
+        'jemalloc prof': slowdown('jemalloc prof', argv, 3),
       },
-      { measure: `${name}: instructions`, heapprof: (instructions('heapprof', argv) / instructions('plain', argv)).toFixed(3), target: '1.02' },
       { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 3), target: 'below heaptrack', heaptrack },
     ];
   });
