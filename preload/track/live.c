@@ -5,8 +5,9 @@
 #include "preload/base/table.h"
 #include "preload/host/failure.h"
 
+/* One to a cache line. */
 struct entry {
-    uint64_t address;
+    _Alignas(64) uint64_t address;
     struct sample sample;
 };
 
@@ -51,6 +52,15 @@ static void count(const void *block, int change)
         if (*counters[i] != UINT8_MAX)
             STORE_RELAXED(*counters[i], (uint8_t)(*counters[i] + change));
     }
+}
+
+void live_expect(const void *block)
+{
+    struct shard *shard = shard_of(block);
+    if (!lock_acquire(&shard->lock))
+        return;
+    table_prefetch(&shard->table, sizeof(struct entry), (uintptr_t)block);
+    lock_release(&shard->lock);
 }
 
 enum insertion live_insert(const void *block, struct sample *sample)
