@@ -23,12 +23,14 @@ const scenes = {
     }
   },
   async stillborn() {
+    // Not endless: Node.js 26, with or without us, can lose a request to stop a starting worker.
+    const busy = 'for (const end = Date.now() + 5000; Date.now() < end; ) new Array(100).fill(0)';
     for (let delay = 0; delay < 60; delay += 10) {
-      const worker = new Worker('for (;;) new Array(100).fill(0)', { eval: true });
+      const worker = new Worker(busy, { eval: true });
       setTimeout(() => worker.terminate(), delay);
       await once(worker, 'exit');
     }
-    await once(new Worker('for (;;) new Array(100).fill(0)', { eval: true }), 'online');
+    await once(new Worker(busy, { eval: true }), 'online');
     console.log('done');
     process.exit(3);
   },
