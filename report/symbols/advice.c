@@ -41,12 +41,30 @@ static bool is_named(const struct module *module, const char *prefix)
     return starts_with(file_name_of(module->path), prefix);
 }
 
+static bool has_module(const struct profile *profile, const char *prefix)
+{
+    array_each(module, &profile->modules) {
+        if (is_named(module, prefix))
+            return true;
+    }
+    return false;
+}
+
 /* java, javac and the JDK's other tools are one small launcher. */
 static bool is_java_launcher(const struct profile *profile, const struct module *module)
 {
-    array_each(other, &profile->modules) {
-        if (module->is_program && is_named(other, "libjli.so"))
-            return true;
+    return module->is_program && has_module(profile, "libjli.so");
+}
+
+/* A distribution's Node has as libraries what others have linked in. */
+static bool is_part_of_node(const struct profile *profile, const struct module *module)
+{
+    static const char *const prefixes[] = {"libuv.so", "libicu",     "libcrypto.so", "libssl.so",
+                                           "libz.so",  "libbrotli",  "libnghttp2.",  "libcares.",
+                                           "libzstd.", "libsqlite3."};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (is_named(module, prefixes[i]))
+            return has_module(profile, "libnode.so");
     }
     return false;
 }
@@ -71,7 +89,7 @@ static bool is_system_runtime(const struct profile *profile, const struct module
         if (strcmp(file_name_of(module->path), whole_names[i]) == 0)
             return true;
     }
-    return is_java_launcher(profile, module);
+    return is_java_launcher(profile, module) || is_part_of_node(profile, module);
 }
 
 static bool is_virtual(const struct module *module)
