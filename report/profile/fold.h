@@ -3,6 +3,7 @@
 #ifndef PROFILE_FOLD_H
 #define PROFILE_FOLD_H
 
+#include "report/base/text.h"
 #include "report/profile/profile.h"
 
 struct fold_step {
@@ -24,6 +25,16 @@ fold_rule fold_node, fold_jvm;
 
 /* Applies every rule. Not called under --all-frames. */
 void fold_runtimes(struct fold_stack *stack);
+
+/* The list ends with NULL, or is NULL. */
+static inline bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; prefixes && *prefixes; prefixes++) {
+        if (text[0] == (*prefixes)[0] && starts_with(text, *prefixes))
+            return true;
+    }
+    return false;
+}
 
 /* NULL for a made-up step. */
 static inline const struct function *fold_function(const struct fold_stack *stack, size_t step)

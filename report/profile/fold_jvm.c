@@ -59,15 +59,6 @@ static const char *const *const system_modules = LIST(
 
 enum kind { KIND_OTHER, KIND_JAVA, KIND_GENERATED, KIND_JVM, KIND_JDK, KIND_SYSTEM };
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    for (; prefixes && *prefixes; prefixes++) {
-        if (text[0] == (*prefixes)[0] && starts_with(text, *prefixes))
-            return true;
-    }
-    return false;
-}
-
 static enum kind kind_of(const struct fold_stack *stack, size_t step)
 {
     const struct function *function = fold_function(stack, step);

@@ -2,17 +2,9 @@
  * this called. A stack with none of that is reduced to one label, and perhaps the function of
  * Node's that allocated. */
 #include "format/javascript.h"
-#include "format/text.h"
 #include "report/profile/fold.h"
 
 enum role { ROLE_USER, ROLE_LIBRARY, ROLE_NODE_SCRIPT, ROLE_BUILT_IN, ROLE_ENGINE };
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && !after_prefix(text, *prefixes))
-        prefixes++;
-    return *prefixes != NULL;
-}
 
 static const char *module_name(const struct profile *profile, const struct function *function)
 {
@@ -39,7 +31,7 @@ static struct evidence evidence_in(const struct fold_stack *stack)
         const struct function *function = fold_function(stack, i);
         const char *module = module_name(stack->profile, function);
         found.has_script |= function && function->language == LANGUAGE_JS && function->file[0];
-        found.has_libnode |= after_prefix(module, "libnode.so") != NULL;
+        found.has_libnode |= starts_with(module, "libnode.so");
         found.has_inner_name |= is_named_node(module) && starts_with_any(function->name, inner);
     }
     return found;
@@ -54,7 +46,7 @@ static bool is_engine(const struct profile *profile, const struct function *func
     if (function->module == NONE || starts_with_any(function->name, libraries))
         return false;
     const char *module = module_name(profile, function);
-    return is_named_node(module) || after_prefix(module, "libnode.so") ||
+    return is_named_node(module) || starts_with(module, "libnode.so") ||
            (profile->modules.items[function->module].is_program && !evidence.has_libnode);
 }
 
@@ -67,7 +59,7 @@ static enum role role_of(const struct fold_stack *stack, size_t step, struct evi
         return is_engine(stack->profile, function, evidence) ? ROLE_ENGINE : ROLE_LIBRARY;
     if (!function->file[0])
         return ROLE_BUILT_IN;
-    return after_prefix(function->file, "node:") ? ROLE_NODE_SCRIPT : ROLE_USER;
+    return starts_with(function->file, "node:") ? ROLE_NODE_SCRIPT : ROLE_USER;
 }
 
 /* The libraries that Node is built on, and the nameless insides of others. */
@@ -78,7 +70,7 @@ static bool is_plumbing(const struct fold_stack *stack, size_t step)
         "libpthread.so", "libuv.so",     "libicu", "libcrypto.so", NULL};
     const struct function *function = fold_function(stack, step);
     const char *module = module_name(stack->profile, function);
-    return starts_with_any(module, names) || (after_prefix(module, "lib") && function->unnamed);
+    return starts_with_any(module, names) || (starts_with(module, "lib") && function->unnamed);
 }
 
 static const char *label_of(const struct fold_stack *stack)
