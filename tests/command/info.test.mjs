@@ -4,9 +4,8 @@ import { hostname, release } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
-  MIB, assertNear, command, compile, heapprofJson, mustRun, profiling, record, recordingsIn, scratch, until,
+  MIB, assertNear, command, compile, heapprofJson, mustRun, profiling, record, recordingsIn, scratch, start, until,
 } from '../support/harness.mjs';
-import { startDuring } from '../support/symbols.mjs';
 
 const phases = compile('tests/programs/info/phases.c');
 const resident = compile('tests/programs/info/resident.c');
@@ -15,9 +14,9 @@ const describe = (...args) => heapprofJson(['info', ...args]).processes[0];
 const text = (...args) => mustRun([command, 'info', ...args]).stdout;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-async function startResident(t, sizes) {
+async function startResident(sizes) {
   const folder = scratch();
-  const child = startDuring(t, [resident, ...sizes.map(String)], { env: profiling(folder, { HEAPPROF_INTERVAL: '4K' }) });
+  const child = start([resident, ...sizes.map(String)], { env: profiling(folder, { HEAPPROF_INTERVAL: '4K' }) });
   await until('the program', () => child.output.stdout.includes('ready'));
   return { child, recording: recordingsIn(folder)[0] };
 }
@@ -48,17 +47,17 @@ test('it says what ran, where, and what each heap did', () => {
     assert.match(shown, expected);
 });
 
-test('a process is running, and after SIGKILL has ended abruptly', async (t) => {
-  const { child, recording } = await startResident(t, [1, 0, 0, 0]);
+test('a process is running, and after SIGKILL has ended abruptly', async () => {
+  const { child, recording } = await startResident([1, 0, 0, 0]);
   assert.match(text(String(child.pid)), /state +running/);
   child.kill('SIGKILL');
   await child.ended;
   assert.match(text(recording), /state +ended abruptly/);
 });
 
-test("resident memory is split into its parts, from /proc while it runs and from the allocator's figures after", async (t) => {
+test("resident memory is split into its parts, from /proc while it runs and from the allocator's figures after", async () => {
   const expected = { live_heap: 40, allocator_free: 24, other_mappings: 16, unexplained: 0 };
-  const { child, recording } = await startResident(t, [40, 24, 16, 0]);
+  const { child, recording } = await startResident([40, 24, 16, 0]);
   const running = describe(recording);
   assertNear(running.resident.total, readFileSync(`/proc/${child.pid}/status`, 'utf8').match(/VmRSS:\s*(\d+)/)[1] * 1024, 0.02);
   assertSplit(running.resident, expected);
@@ -71,8 +70,8 @@ test("resident memory is split into its parts, from /proc while it runs and from
   assert.deepEqual(ended.estimated, []);
 });
 
-test('live bytes that were never written are not counted as resident', async (t) => {
-  const { child, recording } = await startResident(t, [8, 0, 0, 200]);
+test('live bytes that were never written are not counted as resident', async () => {
+  const { child, recording } = await startResident([8, 0, 0, 200]);
   const { resident: split } = describe(recording);
   assertSplit(split, { live_heap: 8, allocator_free: 0 });
   assertNear(split.live_not_resident, 200 * MIB, 0.02);

@@ -3,9 +3,8 @@ import { chmodSync, copyFileSync, existsSync, mkdirSync, readFileSync, writeFile
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import {
-  command, compile, heapprof, heapprofJson, library, mustRun, recordingsIn, run, scratch, until,
+  command, compile, heapprof, heapprofJson, library, mustRun, recordingsIn, run, scratch, start, until,
 } from '../support/harness.mjs';
-import { startDuring } from '../support/symbols.mjs';
 
 const hog = compile('tests/programs/symbols/inlined.c');
 const signalLog = compile('tests/programs/run/signal_log.c');
@@ -24,9 +23,9 @@ function script(text) {
   return path;
 }
 
-async function startSignalLog(t, argv = [command, 'run', signalLog], options = {}) {
+async function startSignalLog(argv = [command, 'run', signalLog], options = {}) {
   const folder = scratch();
-  const child = startDuring(t, argv, { cwd: folder, ...options });
+  const child = start(argv, { cwd: folder, ...options });
   const [, parent, program] = await until('the program', () => child.output.stdout.match(/ready (\d+) (\d+)\s/));
   const got = () => [...child.output.stdout.matchAll(/got (\w+)\s/g)].map((match) => match[1]);
   return { child, folder, parent: Number(parent), program: Number(program), got };
@@ -70,8 +69,8 @@ test('the program inherits the signal state and descriptors that it would have h
   }
 });
 
-test('signals sent to it reach the program', async (t) => {
-  const { child, got } = await startSignalLog(t);
+test('signals sent to it reach the program', async () => {
+  const { child, got } = await startSignalLog();
   const names = ['HUP', 'INT', 'USR1', 'WINCH', 'TERM'];
   for (const name of names) {
     child.kill(`SIG${name}`);
@@ -81,8 +80,8 @@ test('signals sent to it reach the program', async (t) => {
   assert.deepEqual(got(), names);
 });
 
-test('a signal to the whole group reaches the program once', async (t) => {
-  const { child, got } = await startSignalLog(t, undefined, { detached: true });
+test('a signal to the whole group reaches the program once', async () => {
+  const { child, got } = await startSignalLog(undefined, { detached: true });
   child.kill('SIGHUP');
   await until('SIGHUP', () => got().includes('HUP'));
   // Held back until the program has taken the first copy, a second could not merge with it.
@@ -96,8 +95,8 @@ test('a signal to the whole group reaches the program once', async (t) => {
   assert.deepEqual(got().filter((name) => name !== 'CONT'), ['HUP', 'INT', 'TERM']);
 });
 
-test('Ctrl-C at a terminal reaches the program once', async (t) => {
-  const { child, parent, got } = await startSignalLog(t, ['script', '-qec', `exec '${command}' run '${signalLog}'`, '/dev/null']);
+test('Ctrl-C at a terminal reaches the program once', async () => {
+  const { child, parent, got } = await startSignalLog(['script', '-qec', `exec '${command}' run '${signalLog}'`, '/dev/null']);
   child.stdin.write('\x03');
   await until('SIGINT', () => got().includes('INT'));
   process.kill(parent, 'SIGTERM');
@@ -105,9 +104,9 @@ test('Ctrl-C at a terminal reaches the program once', async (t) => {
   assert.deepEqual(got(), ['INT', 'TERM']);
 });
 
-test('it stops and continues with the program', async (t) => {
+test('it stops and continues with the program', async () => {
   // A group with no parent in its session cannot be stopped, so a shell makes it a job.
-  const { child, parent, program } = await startSignalLog(t, ['bash', '-c', `set -m; '${command}' run '${signalLog}' & read`]);
+  const { child, parent, program } = await startSignalLog(['bash', '-c', `set -m; '${command}' run '${signalLog}' & read`]);
   process.kill(parent, 'SIGTSTP');
   await until('both to stop', () => stateOf(parent) === 'T' && stateOf(program) === 'T');
   process.kill(parent, 'SIGCONT');
@@ -118,8 +117,8 @@ test('it stops and continues with the program', async (t) => {
   await child.ended;
 });
 
-test('SIGKILL takes the program with it', async (t) => {
-  const { child, folder } = await startSignalLog(t);
+test('SIGKILL takes the program with it', async () => {
+  const { child, folder } = await startSignalLog();
   child.kill('SIGKILL');
   await child.ended;
   await until('the program to end', () => states(folder)[0] === 'signal_log: ended abruptly');

@@ -1,13 +1,13 @@
 // Cross-compiles the library and the command for aarch64, and runs them under qemu-user.
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
-import { availableParallelism, homedir } from 'node:os';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { MIB, folded, heapprofJson, mustRun, recordingsIn, root, run, scratch, selfOf } from '../support/harness.mjs';
+import { MIB, cache, folded, heapprofJson, mustRun, recordingsIn, root, run, scratch, selfOf } from '../support/harness.mjs';
 import { buildHazard, hazardSources } from '../support/hazards.mjs';
 
-const sysroot = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'heapprof-tests/arm64');
+const sysroot = join(cache, 'arm64');
 const build = join(root, 'build/aarch64');
 const compilers = { cc: 'aarch64-linux-gnu-gcc', cxx: 'aarch64-linux-gnu-g++' };
 const LONG = { timeout: 30 * 60_000 };

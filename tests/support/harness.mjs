@@ -3,8 +3,9 @@ import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
+import { beforeEach } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
@@ -13,6 +14,9 @@ export const MIB = 1024 * KIB;
 export const root = resolve(dirname(fileURLToPath(import.meta.url)), '../..');
 export const library = join(root, 'build/libheapprof.so');
 export const command = process.env.HEAPPROF_UNDER_TEST ?? join(root, 'build/heapprof');
+
+// For large downloads, which are kept from one run of the tests to the next.
+export const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'heapprof-tests');
 
 // Not 1 or 2, which the command itself uses.
 const SANITIZER_STATUS = 99;
@@ -27,8 +31,23 @@ const cleanEnvironment = {
 
 const folders = [];
 const children = new Set();
+
+// Its descendants may hold its pipes open, and those would keep this script alive.
+function end(child) {
+  child.kill('SIGKILL');
+  for (const stream of child.stdio) stream?.destroy();
+}
+
+// Other scripts use this file too, and a hook would make a suite of them.
+if (process.argv[1]?.endsWith('.test.mjs')) {
+  beforeEach((t) => {
+    const earlier = new Set(children);
+    t.after(() => [...children].filter((child) => !earlier.has(child)).forEach(end));
+  });
+}
+
 process.on('exit', () => {
-  for (const child of children) child.kill('SIGKILL');
+  children.forEach(end);
   for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 });
 
@@ -60,7 +79,8 @@ export function mustRun(argv, options) {
 }
 
 // Starts a program in the background. The child gains `output` ({ stdout, stderr } so far) and
-// `ended`, a promise of { status, signal }. It is killed when the script ends.
+// `ended`, a promise of { status, signal }. It is killed when the test that started it ends, or else
+// when the script does.
 export function start(argv, { env = {}, ...options } = {}) {
   const child = spawn(argv[0], argv.slice(1), { ...options, env: { ...cleanEnvironment, ...env } });
   children.add(child);
