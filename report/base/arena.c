@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <sys/param.h>
 
-enum { CHUNK_SIZE = 256 * 1024, LARGE_BLOCK_SIZE = CHUNK_SIZE / 8 };
+enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 256 * 1024, LARGE_BLOCK_SIZE = LARGEST_CHUNK / 8 };
 
 static char *add_chunk(struct arena *arena, size_t size)
 {
@@ -18,8 +18,9 @@ void *arena_allocate(struct arena *arena, size_t size)
     if (size >= LARGE_BLOCK_SIZE)
         return add_chunk(arena, size);
     if (size > arena->spare_size) {
-        arena->spare = add_chunk(arena, CHUNK_SIZE);
-        arena->spare_size = CHUNK_SIZE;
+        /* Each chunk is as large as all before it, so that a small arena stays small. */
+        arena->spare_size = MIN(SMALLEST_CHUNK + arena->used, LARGEST_CHUNK);
+        arena->spare = add_chunk(arena, arena->spare_size);
     }
     char *block = arena->spare;
     arena->spare += size;

@@ -1,3 +1,4 @@
+/* Makes the folders that a command writes to. */
 #ifndef BASE_FOLDER_H
 #define BASE_FOLDER_H
 

@@ -1,6 +1,12 @@
+/*   slots   | hash, 2 |  empty  | hash, 1 |  empty  |    linear probing; at most half are taken
+ *                   `-------.         |
+ *                     .-----|---------'
+ *   keys            | 1st | 2nd |                        in order of arrival, so an index is stable
+ *                      |     |
+ *   copies          "main" "parse"                       in an arena, so a key never moves */
 #include "report/base/map.h"
 
-enum { FIRST_SLOT_COUNT = 16, FIRST_CHUNK_SIZE = 256, CHUNK_DOUBLINGS = 12 };
+enum { FIRST_SLOT_COUNT = 16 };
 
 struct map_slot {
     uint32_t hash;
@@ -57,19 +63,10 @@ static void grow_slots(struct map *map)
     map->slot_count = count;
 }
 
+/* With a zero after it, so that a key of text is a string. */
 static const void *keep_copy(struct map *map, const void *key, size_t size)
 {
-    size_t padded = (size + sizeof(uint32_t)) & ~(sizeof(uint32_t) - 1);
-    if (padded > map->spare_size) {
-        size_t doublings =
-            map->chunks.count < CHUNK_DOUBLINGS ? map->chunks.count : CHUNK_DOUBLINGS;
-        map->spare_size = padded + ((size_t)FIRST_CHUNK_SIZE << doublings);
-        map->spare = xcalloc(map->spare_size, 1);
-        array_push(&map->chunks, map->spare);
-    }
-    char *copy = map->spare;
-    map->spare += padded;
-    map->spare_size -= padded;
+    void *copy = arena_allocate(&map->copies, size + 1);
     return size ? memcpy(copy, key, size) : copy;
 }
 
@@ -97,9 +94,7 @@ uint32_t map_find(const struct map *map, const void *key, size_t size)
 
 void map_free(struct map *map)
 {
-    array_each(chunk, &map->chunks)
-        free(*chunk);
-    array_free(&map->chunks);
+    arena_free(&map->copies);
     array_free(&map->keys);
     free(map->slots);
     *map = (struct map){0};

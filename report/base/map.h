@@ -3,7 +3,7 @@
 #ifndef BASE_MAP_H
 #define BASE_MAP_H
 
-#include "report/base/array.h"
+#include "report/base/arena.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -11,7 +11,7 @@
 #define MAP_ABSENT UINT32_MAX
 
 struct map_key {
-    const void *bytes; /* the map's own copy: 4-byte aligned, followed by a zero, never moved */
+    const void *bytes; /* the map's own copy: 8-byte aligned, followed by a zero, never moved */
     size_t size;
 };
 
@@ -19,9 +19,7 @@ struct map {
     ARRAY(struct map_key) keys;
     struct map_slot *slots;
     size_t slot_count;
-    ARRAY(char *) chunks;
-    char *spare;
-    size_t spare_size;
+    struct arena copies;
 };
 
 /* Returns the key's index. `added` may be NULL. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *or_die(void *memory)
+void *or_die(void *memory)
 {
     if (!memory) {
         fputs("heapprof: out of memory\n", stderr);

@@ -4,6 +4,9 @@
 
 #include <stddef.h>
 
+/* For the result of any other function that returns NULL only for want of memory. */
+void *or_die(void *memory) __attribute__((returns_nonnull));
+
 /* Zeroed, and never NULL. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *items, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -1,12 +1,8 @@
 #include "report/base/memstream.h"
 
-#include <stdlib.h>
+#include "report/base/memory.h"
 
 FILE *xopen_memstream(char **bytes, size_t *size)
 {
-    FILE *stream = open_memstream(bytes, size);
-    if (stream)
-        return stream;
-    fputs("heapprof: out of memory\n", stderr);
-    exit(2);
+    return or_die(open_memstream(bytes, size));
 }

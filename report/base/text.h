@@ -2,6 +2,8 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include "format/text.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -51,13 +53,6 @@ static inline bool ends_with(const char *text, const char *suffix)
 {
     size_t size = strlen(text), suffix_size = strlen(suffix);
     return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
-}
-
-/* What follows the last slash. */
-static inline const char *file_name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }
 
 #endif
