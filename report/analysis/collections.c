@@ -36,7 +36,7 @@ static double last_counted(const struct view *view, const struct run *run, doubl
 {
     double offset = view_process_offset(view, run->process), last = -INFINITY;
     const struct vitals *earlier = NULL;
-    array_each(reading, &view->profile->processes.items[run->process].vitals) {
+    array_each(reading, &view_process(view, run->process)->vitals) {
         if (!vitals_has(reading, VITAL_GC_COUNT) || offset + reading->time_us / 1e6 > until)
             continue;
         if (earlier && reading->value[VITAL_GC_COUNT] > earlier->value[VITAL_GC_COUNT])

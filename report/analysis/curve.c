@@ -22,16 +22,11 @@ static struct estimate *readings_of(const struct run *run, struct site site)
     struct estimate *readings = xcalloc(run->times.count, sizeof *readings);
     for (size_t i = 0; i < site.count; i++) {
         const struct event *events = run->events.items + site.tracks[i]->first_event;
-        for (size_t j = 0; j < site.tracks[i]->event_count; j++) {
-            double sign = events[j].bucket == NONE ? 1 : -1;
-            readings[events[j].step].value += sign * events[j].bytes;
-            readings[events[j].step].variance += sign * events[j].variance;
-        }
+        for (size_t j = 0; j < site.tracks[i]->event_count; j++)
+            event_apply(&readings[events[j].step], &events[j]);
     }
-    for (size_t step = 1; step < run->times.count; step++) {
-        readings[step].value += readings[step - 1].value;
-        readings[step].variance += readings[step - 1].variance;
-    }
+    for (size_t step = 1; step < run->times.count; step++)
+        estimate_add(&readings[step], readings[step - 1]);
     return readings;
 }
 

@@ -8,6 +8,9 @@
 /* The chance that sampling noise alone shows as a change anywhere. */
 static const double FALSE_ALARMS = 0.005;
 
+/* No threshold is as low as this many deviations: that for a single try is 2.8. */
+static const double HOPELESS_Z = 2.5;
+
 /* The two sides of one path or function. All of its fields add up. */
 struct sides {
     struct estimate before, after;
@@ -33,28 +36,18 @@ struct comparison {
     ARRAY(struct sides) paths; /* beside diff->paths */
 };
 
-static bool is_count(enum metric metric)
-{
-    return metric == METRIC_ALLOC_COUNT || metric == METRIC_LIVE_COUNT;
-}
-
-static bool is_cumulative(enum metric metric)
-{
-    return metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT;
-}
-
 static void sides_add(struct sides *sum, const struct sides *part)
 {
-    sum->before.value += part->before.value;
-    sum->before.variance += part->before.variance;
-    sum->after.value += part->after.value;
-    sum->after.variance += part->after.variance;
+    estimate_add(&sum->before, part->before);
+    estimate_add(&sum->after, part->after);
     sum->died += part->died;
     sum->bytes += part->bytes;
     sum->objects += part->objects;
 }
 
-/* The variance that one side's sampling adds for each unit of the figure. */
+/* The variance that one side's sampling adds for each unit of the figure. A block of Z bytes is
+ * sampled with p = 1 - exp(-Z/R), and so adds (1 - p)/p = 1/expm1(Z/R) to the variance of a count,
+ * and Z times that for each of its bytes. */
 static double noise_of(const struct comparison *comparison, const struct sides *sides, bool newer)
 {
     struct estimate side = newer ? sides->after : sides->before;
@@ -64,7 +57,7 @@ static double noise_of(const struct comparison *comparison, const struct sides *
     if (interval <= 1 || sides->objects <= 0)
         return 0;
     double size = sides->bytes / sides->objects;
-    return (is_count(comparison->diff->metric) ? 1 : size) / expm1(size / interval);
+    return (metric_is_count(comparison->diff->metric) ? 1 : size) / expm1(size / interval);
 }
 
 static double variance_of(const struct comparison *comparison, const struct sides *sides)
@@ -103,17 +96,14 @@ static void add_deaths(const struct comparison *comparison, const struct view *v
             continue;
         double lag = totals ? 0 : fmax(0, moment->start - diff->from);
         double width = totals ? elapsed : moment->end - moment->start;
-        const struct process *process = &view->profile->processes.items[moment->process];
-        const struct tick *tick = &process->ticks.items[moment->tick];
-        for (size_t i = 0; i < tick->change_count; i++) {
-            const struct change *change = &process->changes.items[tick->first_change + i];
-            uint32_t path = view_path_of(view, moment->process, change->stack);
-            if (change->kind == CHANGE_ALLOCATED || path == NONE)
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            if (at.change->kind == CHANGE_ALLOCATED)
                 continue;
-            paths[path].died += sign *
-                                share_born_before(change_age_bucket(change->kind), lag, width) *
-                                (is_count(diff->metric) ? change->amount.objects_variance
-                                                        : change->amount.bytes_variance);
+            const struct amount *freed = &at.change->amount;
+            double share = share_born_before(change_age_bucket(at.change->kind), lag, width);
+            paths[at.path].died +=
+                sign * share *
+                (metric_is_count(diff->metric) ? freed->objects_variance : freed->bytes_variance);
         }
     }
 }
@@ -178,7 +168,7 @@ static void add_side(struct comparison *comparison, bool newer)
         paths[i].bytes = totals[i].allocated.bytes;
         paths[i].objects = totals[i].allocated.objects;
     }
-    if (comparison->diff->same_run && !is_cumulative(diff->metric) &&
+    if (comparison->diff->same_run && !metric_is_cumulative(diff->metric) &&
         (newer || view != diff->newer))
         add_deaths(comparison, view, newer ? 1 : -1, paths);
     merge_paths(comparison, view, paths);
@@ -187,7 +177,7 @@ static void add_side(struct comparison *comparison, bool newer)
 
     array_each(process, &view->processes)
         comparison->intervals[newer] =
-            fmax(comparison->intervals[newer], view->profile->processes.items[*process].interval);
+            fmax(comparison->intervals[newer], view_process(view, *process)->interval);
 }
 
 static const uint32_t *functions_of(const struct comparison *comparison, size_t path, size_t *depth)
@@ -230,9 +220,10 @@ static struct function_sides *sum_functions(const struct comparison *comparison)
 static bool could_pass(const struct comparison *comparison, const struct sides *sides)
 {
     double larger = fmax(fabs(sides->before.value), fabs(sides->after.value));
-    return larger > 2.5 * sqrt(variance_of(comparison, sides));
+    return larger > HOPELESS_Z * sqrt(variance_of(comparison, sides));
 }
 
+/* Bonferroni: each try gets an equal part of the chance of a false alarm, half for either sign. */
 static void set_threshold(struct comparison *comparison, const struct function_sides *functions)
 {
     struct diff *diff = comparison->diff;
@@ -246,7 +237,7 @@ static void set_threshold(struct comparison *comparison, const struct function_s
     comparison->z = normal_quantile(FALSE_ALARMS / 2 / (double)(tries + diff->site_count));
 
     double interval = fmax(comparison->intervals[0], comparison->intervals[1]);
-    if (interval > 1 && !is_count(diff->metric))
+    if (interval > 1 && !metric_is_count(diff->metric))
         diff->smallest_change = smallest_visible(comparison->z, interval);
 }
 
@@ -346,8 +337,8 @@ static bool is_later_in_same_run(const struct view *older, const struct view *ne
 {
     if (older->processes.count != 1 || newer->processes.count != 1)
         return false;
-    const struct process *a = &older->profile->processes.items[older->processes.items[0]];
-    const struct process *b = &newer->profile->processes.items[newer->processes.items[0]];
+    const struct process *a = view_process(older, older->processes.items[0]);
+    const struct process *b = view_process(newer, newer->processes.items[0]);
     return a->pid != 0 && a->pid == b->pid && a->start != 0 && a->start == b->start &&
            (a->has & b->has & HAS_ALLOC) && older->at <= newer->at;
 }

@@ -10,8 +10,7 @@ struct function_change {
     const char *name;
     const char *file; /* "" if unknown */
     uint32_t line;
-    const char
-        *caller; /* for a wrapper, the user's function behind most of its change; else NULL */
+    const char *caller; /* for a wrapper, the user's function behind most of it; else NULL */
     struct place caller_place;
     double before, after; /* its own figure, without its callees' */
     double self, total;   /* the significant change, without and with its callees; else 0 */
@@ -39,7 +38,8 @@ struct diff {
     size_t site_count;                /* how many were tested */
     ARRAY(struct function_change) functions; /* those that changed; largest signed `self` first */
     ARRAY(struct path_change) paths;         /* all with a figure on either side */
-    uint32_t *blamed[2];
+    uint32_t
+        *blamed[2]; /* from blame_steps(): the older view's, if it is another, and the newer's */
 };
 
 /* The step of a path that the user can change. */

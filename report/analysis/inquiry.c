@@ -10,25 +10,6 @@ double roughly(double value)
     return round(value / unit) * unit;
 }
 
-bool next_change(struct cursor *cursor)
-{
-    const struct process *process =
-        &cursor->view->profile->processes.items[cursor->moment->process];
-    const struct tick *tick = &process->ticks.items[cursor->moment->tick];
-    while (cursor->next < tick->change_count) {
-        cursor->change = &process->changes.items[tick->first_change + cursor->next++];
-        cursor->path = view_path_of(cursor->view, cursor->moment->process, cursor->change->stack);
-        if (cursor->path != NONE)
-            return true;
-    }
-    return false;
-}
-
-static double sign_of(const struct change *change)
-{
-    return change->kind == CHANGE_ALLOCATED ? 1 : -1;
-}
-
 /* Returns, for each of the profile's processes, whether it counts. */
 static bool *choose_processes(struct inquiry *inquiry)
 {
@@ -74,8 +55,8 @@ static double find_times(struct inquiry *inquiry, const bool *counts)
     array_each(moment, &view->moments) {
         if (moment->end > view->at || !counts[moment->process] || inquiry->seconds == 0)
             continue;
-        for (struct cursor at = {.view = view, .moment = moment}; next_change(&at);)
-            bytes += sign_of(at.change) * at.change->amount.bytes;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);)
+            bytes += change_sign(at.change) * at.change->amount.bytes;
         if (levels.count > 0)
             array_last(&levels)->length = moment->end - array_last(&levels)->time;
         array_push(&levels, (struct level){moment->end, view->at - moment->end, bytes});
@@ -94,18 +75,19 @@ static double find_times(struct inquiry *inquiry, const bool *counts)
     return usual;
 }
 
-static void count_change(struct inquiry *inquiry, const struct cursor *at, double usual_time)
+static void count_change(struct inquiry *inquiry, const struct moment *moment,
+                         const struct walk *at, double usual_time)
 {
     double *const *paths = inquiry->paths;
     const struct amount *amount = &at->change->amount;
-    const struct process *process = inquiry_process(inquiry, at->moment->process);
+    const struct process *process = inquiry_process(inquiry, moment->process);
     uint32_t kind = at->change->kind, path = at->path;
     if (process->has & HAS_LIVE) {
-        double bytes = sign_of(at->change) * amount->bytes;
+        double bytes = change_sign(at->change) * amount->bytes;
         paths[FIGURE_LIVE][path] += bytes;
-        paths[FIGURE_LIVE_BLOCKS][path] += sign_of(at->change) * amount->objects;
-        paths[FIGURE_AT_PEAK][path] += at->moment->end <= inquiry->peak_time ? bytes : 0;
-        paths[FIGURE_USUAL][path] += at->moment->end <= usual_time ? bytes : 0;
+        paths[FIGURE_LIVE_BLOCKS][path] += change_sign(at->change) * amount->objects;
+        paths[FIGURE_AT_PEAK][path] += moment->end <= inquiry->peak_time ? bytes : 0;
+        paths[FIGURE_USUAL][path] += moment->end <= usual_time ? bytes : 0;
     }
     if (kind == CHANGE_ALLOCATED) {
         paths[FIGURE_ALLOCATED][path] += process->has & HAS_ALLOC ? amount->bytes : 0;
@@ -156,8 +138,8 @@ void inquiry_open(struct inquiry *inquiry, const struct view *view)
     double usual_time = find_times(inquiry, counts);
     array_each(moment, &view->moments) {
         if (moment->end <= view->at && counts[moment->process])
-            for (struct cursor at = {.view = view, .moment = moment}; next_change(&at);)
-                count_change(inquiry, &at, usual_time);
+            for (struct walk at = walk_of(view, moment); walk_next(&at);)
+                count_change(inquiry, moment, &at, usual_time);
     }
     free(counts);
     sum_suspects(inquiry);

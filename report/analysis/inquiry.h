@@ -79,7 +79,7 @@ void inquiry_close(struct inquiry *inquiry);
 
 static inline const struct process *inquiry_process(const struct inquiry *inquiry, uint32_t index)
 {
-    return &inquiry->view->profile->processes.items[index];
+    return view_process(inquiry->view, index);
 }
 
 /* The selected time on a process's own clock. */
@@ -87,17 +87,6 @@ static inline double inquiry_time_in(const struct inquiry *inquiry, uint32_t pro
 {
     return inquiry->view->at - view_process_offset(inquiry->view, process);
 }
-
-/* The changes of a moment that the selectors keep. Set the first two fields. */
-struct cursor {
-    const struct view *view;
-    const struct moment *moment;
-    size_t next;
-    const struct change *change;
-    uint32_t path;
-};
-
-bool next_change(struct cursor *cursor);
 
 /* Returns each path's live bytes in one process at a view's time. The caller frees it. */
 double *live_by_path(const struct view *view, uint32_t process, double time);

@@ -21,7 +21,7 @@ enum { FEWEST_SNAPSHOTS = 3, MOST_LOOKALIKES = 5 };
 static const char *objection_to(const struct view *view, const struct run_members *members)
 {
     uint32_t first = members->processes.items[0];
-    const struct process *process = &view->profile->processes.items[first];
+    const struct process *process = view_process(view, first);
     if (process->state == PROCESS_SNAPSHOT)
         return members->processes.count < FEWEST_SNAPSHOTS
                    ? "the history is too short to judge; it takes at least 3 snapshots of one run"
@@ -33,7 +33,7 @@ static const char *objection_to(const struct view *view, const struct run_member
 
 static void project(const struct view *view, struct leak *leak)
 {
-    const struct process *process = &view->profile->processes.items[leak->process];
+    const struct process *process = view_process(view, leak->process);
     double time = leak->until - view_process_offset(view, leak->process);
     struct limit limit = nearest_limit(process, leak->heap, time);
     leak->limit = limit.bytes;

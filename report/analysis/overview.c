@@ -4,23 +4,18 @@
 
 #include <math.h>
 
-static struct heap_overview sum_heap(const struct view *view, uint32_t index, double at)
+static struct heap_overview sum_heap(const struct view *view, uint32_t index, double until)
 {
-    const struct process *process = &view->profile->processes.items[index];
-    double offset = view_process_offset(view, index);
     struct view alone = *view; /* with the moments of this process only */
     alone.moments = (__typeof__(alone.moments)){0};
     struct totals totals = {0};
-    for (uint32_t i = 0; i < process->ticks.count; i++) {
-        const struct tick *tick = &process->ticks.items[i];
-        if (offset + tick->end > at)
+    for (uint32_t tick = 0; tick < view_process(view, index)->ticks.count; tick++) {
+        struct moment moment = view_moment(view, index, tick);
+        if (moment.end > until)
             break;
-        array_push(&alone.moments, (struct moment){tick->start, tick->end, index, i});
-        for (size_t j = 0; j < tick->change_count; j++) {
-            const struct change *change = &process->changes.items[tick->first_change + j];
-            if (view_path_of(view, index, change->stack) != NONE)
-                totals_add(&totals, change);
-        }
+        array_push(&alone.moments, moment);
+        for (struct walk at = walk_of(view, &moment); walk_next(&at);)
+            totals_add(&totals, at.change);
     }
     struct peak peak = find_peak(&alone, INFINITY);
     array_free(&alone.moments);
@@ -31,7 +26,7 @@ static struct heap_overview sum_heap(const struct view *view, uint32_t index, do
         .live = totals_estimate(&totals, METRIC_LIVE),
         .live_blocks = totals_estimate(&totals, METRIC_LIVE_COUNT),
         .peak = peak.bytes,
-        .peak_time = peak.time,
+        .peak_time = fmax(0, peak.time - view_process_offset(view, index)),
     };
 }
 

@@ -29,7 +29,7 @@ static struct heaps heaps_at(const struct profile *profile, const struct process
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
             enum heap heap = profile->stacks.items[change->stack].heap;
-            double sign = change->kind == CHANGE_ALLOCATED ? 1 : -1;
+            double sign = change_sign(change);
             heaps.live[heap].value += sign * change->amount.bytes;
             heaps.live[heap].variance += sign * change->amount.bytes_variance;
             heaps.blocks += heap == HEAP_MALLOC ? sign * change->amount.objects : 0;

@@ -12,14 +12,9 @@ static const double WORK_DONE = 0.995;
 /* A process that allocates this many times its peak was serving, and not only loading. */
 static const double SERVING_TURNOVER = 4;
 
-static const struct process *process_of(const struct view *view, uint32_t index)
-{
-    return &view->profile->processes.items[index];
-}
-
 static double end_of(const struct view *view, uint32_t process)
 {
-    return view_process_offset(view, process) + process_of(view, process)->duration;
+    return view_process_offset(view, process) + view_process(view, process)->duration;
 }
 
 /* Other profilers date a file, if at all, by when it was written. */
@@ -54,7 +49,7 @@ static int by_end(const void *left, const void *right, void *context)
     if (difference != 0)
         return difference < 0 ? -1 : 1;
     if (order->numbered)
-        return strverscmp(process_of(order->view, a)->path, process_of(order->view, b)->path);
+        return strverscmp(view_process(order->view, a)->path, view_process(order->view, b)->path);
     return (a > b) - (a < b);
 }
 
@@ -63,9 +58,9 @@ static int by_end(const void *left, const void *right, void *context)
 static void sort_members(const struct view *view, struct run_members *members)
 {
     struct order order = {view, true};
-    const char *first = process_of(view, members->processes.items[0])->path;
+    const char *first = view_process(view, members->processes.items[0])->path;
     array_each(index, &members->processes)
-        order.numbered &= differ_only_in_numbers(first, process_of(view, *index)->path);
+        order.numbered &= differ_only_in_numbers(first, view_process(view, *index)->path);
     qsort_r(members->processes.items, members->processes.count, sizeof(uint32_t), by_end, &order);
 }
 
@@ -74,9 +69,9 @@ struct run_list run_list_of(const struct view *view)
     struct run_list list = {0};
     struct map keys = {0};
     array_each(index, &view->processes) {
-        if (!(process_of(view, *index)->has & HAS_LIVE))
+        if (!(view_process(view, *index)->has & HAS_LIVE))
             continue;
-        char *key = run_key(process_of(view, *index), *index);
+        char *key = run_key(view_process(view, *index), *index);
         uint32_t run = map_intern(&keys, key, strlen(key), NULL);
         free(key);
         if (run >= list.runs.count) {
@@ -113,7 +108,7 @@ struct reader {
 /* A snapshot holds totals, so each one first undoes the one before it. */
 static void add_changes(struct reader *reader, uint32_t index, const struct tick *tick, bool undo)
 {
-    const struct process *process = process_of(reader->view, index);
+    const struct process *process = view_process(reader->view, index);
     struct run *run = reader->run;
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &process->changes.items[tick->first_change + i];
@@ -145,7 +140,7 @@ static void add_changes(struct reader *reader, uint32_t index, const struct tick
 static void read_recording(struct reader *reader, uint32_t index)
 {
     struct run *run = reader->run;
-    const struct process *process = process_of(reader->view, index);
+    const struct process *process = view_process(reader->view, index);
     run->start = view_process_offset(reader->view, index);
     run->end = fmin(end_of(reader->view, index), reader->view->at);
     run->over = process->state == PROCESS_ENDED && run->end >= end_of(reader->view, index);
@@ -171,9 +166,9 @@ static void read_snapshots(struct reader *reader, const struct run_members *memb
             break;
         array_push(&run->times, run->undated ? (double)i : end_of(view, indexes[i]));
         if (i > 0)
-            array_each(tick, &process_of(view, indexes[i - 1])->ticks)
+            array_each(tick, &view_process(view, indexes[i - 1])->ticks)
                 add_changes(reader, indexes[i - 1], tick, true);
-        array_each(tick, &process_of(view, indexes[i])->ticks)
+        array_each(tick, &view_process(view, indexes[i])->ticks)
             add_changes(reader, indexes[i], tick, false);
         run->start = run->times.items[0];
         run->end = *array_last(&run->times);
@@ -195,7 +190,7 @@ static void sort_by_track(struct reader *reader)
     }
 }
 
-static void apply(struct estimate *live, const struct event *event)
+void event_apply(struct estimate *live, const struct event *event)
 {
     double sign = event->bucket == NONE ? 1 : -1;
     live->value += sign * event->bytes;
@@ -208,7 +203,7 @@ static void find_held(const struct run *run, struct track *track)
     const struct event *events = run->events.items + track->first_event;
     struct estimate live = {0};
     for (size_t i = 0; i < track->event_count; i++) {
-        apply(&live, &events[i]);
+        event_apply(&live, &events[i]);
         bool last = i + 1 == track->event_count;
         bool lasts_into_stretch = last || (events[i + 1].step != events[i].step &&
                                            run->times.items[events[i + 1].step] > from);
@@ -228,7 +223,7 @@ static void find_phases(struct reader *reader)
     struct estimate live = {0};
     array_each(tracked, &reader->events) {
         const struct event *event = &tracked->event;
-        apply(&live, event);
+        event_apply(&live, event);
         if (tracked == array_last(&reader->events) || tracked[1].event.step != event->step)
             run->peak = fmax(run->peak, live.value);
         if (event->bucket == NONE && so_far < WORK_DONE * allocated) {
@@ -275,7 +270,7 @@ double run_work(const struct run *run, double from, double to)
 void run_read(const struct view *view, const struct run_members *members, struct run *run)
 {
     *run = (struct run){.process = *array_last(&members->processes)};
-    const struct process *process = process_of(view, run->process);
+    const struct process *process = view_process(view, run->process);
     run->of_snapshots = process->state == PROCESS_SNAPSHOT;
     run->interval = process->interval;
 
@@ -309,7 +304,7 @@ struct estimate site_live_at(const struct run *run, struct site site, double tim
         for (size_t j = 0; j < site.tracks[i]->event_count; j++) {
             if (run->times.items[events[j].step] > time)
                 break;
-            apply(&live, &events[j]);
+            event_apply(&live, &events[j]);
         }
     }
     return live;

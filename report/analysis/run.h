@@ -11,6 +11,9 @@ struct event {
     double bytes, variance; /* what was allocated or freed */
 };
 
+/* Adds an allocation to what is live, or takes a free off it. */
+void event_apply(struct estimate *live, const struct event *event);
+
 /* One call path's events, in order of time. */
 struct track {
     uint32_t path;

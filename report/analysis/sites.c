@@ -90,10 +90,8 @@ static bool take_part(const struct search *search, struct site *rest, uint32_t l
 static struct estimate held_by(struct site site)
 {
     struct estimate held = {0};
-    for (size_t i = 0; i < site.count; i++) {
-        held.value += site.tracks[i]->held.value;
-        held.variance += site.tracks[i]->held.variance;
-    }
+    for (size_t i = 0; i < site.count; i++)
+        estimate_add(&held, site.tracks[i]->held);
     return held;
 }
 

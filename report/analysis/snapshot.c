@@ -8,7 +8,7 @@ typedef const char *pair_lookup(const struct process *process, const char *key);
 
 static const struct process *process_at(const struct view *view, size_t place)
 {
-    return &view->profile->processes.items[view->processes.items[place]];
+    return view_process(view, view->processes.items[place]);
 }
 
 /* Equal strings of a profile are one pointer. */
@@ -95,14 +95,14 @@ static const char *own_tags_of(struct snapshot *snapshot, const struct process *
 static void add_process(struct snapshot *snapshot, struct map *row_index, const struct view *view,
                         uint32_t index)
 {
-    const struct process *process = &view->profile->processes.items[index];
+    const struct process *process = view_process(view, index);
     const char *tags = own_tags_of(snapshot, process);
-    double offset = view_process_offset(view, index);
-    array_each(tick, &process->ticks) {
-        for (size_t i = 0; i < tick->change_count && offset + tick->end <= view->at; i++) {
-            const struct change *change = &process->changes.items[tick->first_change + i];
-            if (view_path_of(view, index, change->stack) == NONE)
-                continue;
+    for (uint32_t tick = 0; tick < process->ticks.count; tick++) {
+        struct moment moment = view_moment(view, index, tick);
+        if (moment.end > view->at)
+            break;
+        for (struct walk at = walk_of(view, &moment); walk_next(&at);) {
+            const struct change *change = at.change;
             bool added;
             uint64_t key[] = {(uint64_t)change->stack << 32 | change->kind, (uintptr_t)tags};
             uint32_t row = map_intern(row_index, key, sizeof key, &added);

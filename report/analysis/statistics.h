@@ -4,9 +4,6 @@
 
 #include "report/profile/view.h"
 
-/* Half a 95% interval, in standard deviations. */
-#define Z_95 1.96
-
 /* The chance that a standard normal exceeds z, and the z that it exceeds with a given chance. */
 double normal_tail(double z);
 double normal_quantile(double tail);

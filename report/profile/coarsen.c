@@ -39,7 +39,7 @@ static size_t peak_tick(const struct process *process)
     array_each(tick, &process->ticks) {
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
-            live += change->kind == CHANGE_ALLOCATED ? change->amount.bytes : -change->amount.bytes;
+            live += change_sign(change) * change->amount.bytes;
         }
         if (live > highest) {
             highest = live;

@@ -23,15 +23,10 @@ const char *heap_name(enum heap heap)
     return names[heap];
 }
 
-static bool is_count(enum metric metric)
-{
-    return metric == METRIC_ALLOC_COUNT || metric == METRIC_LIVE_COUNT;
-}
-
-static bool view_is_unitless(const struct view *view)
+static bool is_wholly_unitless(const struct view *view)
 {
     array_each(index, &view->processes) {
-        if (!view->profile->processes.items[*index].unitless)
+        if (!view_process(view, *index)->unitless)
             return false;
     }
     return true;
@@ -39,7 +34,7 @@ static bool view_is_unitless(const struct view *view)
 
 enum unit view_unit(const struct view *view)
 {
-    return is_count(view->metric) || view_is_unitless(view) ? UNIT_COUNT : UNIT_BYTES;
+    return metric_is_count(view->metric) || is_wholly_unitless(view) ? UNIT_COUNT : UNIT_BYTES;
 }
 
 const char *view_measure(const struct view *view)
@@ -49,20 +44,20 @@ const char *view_measure(const struct view *view)
         [METRIC_PEAK] = "live at the peak",   [METRIC_ALLOC_COUNT] = "allocations",
         [METRIC_LIVE_COUNT] = "live objects",
     };
-    return view_is_unitless(view) ? "in all" : phrases[view->metric];
+    return is_wholly_unitless(view) ? "in all" : phrases[view->metric];
 }
 
 static struct estimate amount_estimate(const struct amount *amount, enum metric metric)
 {
-    return is_count(metric) ? (struct estimate){amount->objects, amount->objects_variance}
-                            : (struct estimate){amount->bytes, amount->bytes_variance};
+    return metric_is_count(metric) ? (struct estimate){amount->objects, amount->objects_variance}
+                                   : (struct estimate){amount->bytes, amount->bytes_variance};
 }
 
 struct estimate totals_estimate(const struct totals *totals, enum metric metric)
 {
     const double rounding = 1e-12;
     struct estimate allocated = amount_estimate(&totals->allocated, metric);
-    if (metric == METRIC_DEFAULT || metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT)
+    if (metric == METRIC_DEFAULT || metric_is_cumulative(metric))
         return allocated;
     /* A free takes back the very weight and variance that its allocation added. */
     struct estimate freed = amount_estimate(&totals->freed, metric);
@@ -77,9 +72,9 @@ struct estimate totals_estimate(const struct totals *totals, enum metric metric)
  * of variance brings it to about 95% at every n; tests/unit/estimate_test.c measures that. */
 double estimate_error(struct estimate estimate)
 {
-    const double z95 = 1.96, added_samples = 2;
+    const double added_samples = 2;
     if (!(estimate.variance > 0))
         return 0;
     double samples = fmax(1, estimate.value * estimate.value / estimate.variance);
-    return z95 * sqrt(estimate.variance * (1 + added_samples / samples));
+    return Z_95 * sqrt(estimate.variance * (1 + added_samples / samples));
 }

@@ -5,25 +5,12 @@
 /* The heap is "near its peak" within this many standard errors. */
 enum { PLATEAU_DEPTH = 6 };
 
-static const struct change *changes_of(const struct view *view, const struct moment *moment,
-                                       size_t *count)
-{
-    const struct process *process = &view->profile->processes.items[moment->process];
-    const struct tick *tick = &process->ticks.items[moment->tick];
-    *count = tick->change_count;
-    return *count ? &process->changes.items[tick->first_change] : NULL;
-}
-
 /* By how much a moment changed the selected live bytes. */
 static double growth_in(const struct view *view, const struct moment *moment)
 {
-    size_t count;
-    const struct change *changes = changes_of(view, moment, &count);
     double growth = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (view_path_of(view, moment->process, changes[i].stack) != NONE)
-            growth += (changes[i].kind == CHANGE_ALLOCATED ? 1 : -1) * changes[i].amount.bytes;
-    }
+    for (struct walk at = walk_of(view, moment); walk_next(&at);)
+        growth += change_sign(at.change) * at.change->amount.bytes;
     return growth;
 }
 
@@ -54,13 +41,10 @@ static struct estimate live_at(const struct view *view, double time, double *var
 {
     struct totals *totals = xcalloc(view->paths.count, sizeof *totals);
     array_each(moment, &view->moments) {
-        size_t count;
-        const struct change *changes = changes_of(view, moment, &count);
-        for (size_t i = 0; i < count && moment->end <= time; i++) {
-            uint32_t path = view_path_of(view, moment->process, changes[i].stack);
-            if (path != NONE)
-                totals_add(&totals[path], &changes[i]);
-        }
+        if (moment->end > time)
+            break;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);)
+            totals_add(&totals[at.path], at.change);
     }
     struct estimate sum = {0};
     for (size_t i = 0; i < view->paths.count; i++) {
@@ -80,12 +64,9 @@ static double *freed_above(const struct view *view, double level, double until)
         live += growth_in(view, moment);
         if (live < level || moment->end > until)
             continue;
-        size_t count;
-        const struct change *changes = changes_of(view, moment, &count);
-        for (size_t i = 0; i < count; i++) {
-            uint32_t path = view_path_of(view, moment->process, changes[i].stack);
-            if (path != NONE && changes[i].kind != CHANGE_ALLOCATED)
-                freed[path] += changes[i].amount.bytes_variance;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            if (at.change->kind != CHANGE_ALLOCATED)
+                freed[at.path] += at.change->amount.bytes_variance;
         }
     }
     return freed;
@@ -93,7 +74,11 @@ static double *freed_above(const struct view *view, double level, double until)
 
 /* Each time that a level heap replaces its samples, its estimate is drawn afresh, and the largest
  * of n normal draws lies about sqrt(2 ln n) standard errors above their mean. Blocks that stay put
- * are drawn once, so only the paths that churn count. */
+ * are drawn once, so only the paths that churn count. With V a path's variance at the peak, and F
+ * that of what it freed near the peak:
+ *
+ *   churning = sum of min(V, F)     n = (sum of F) / churning     excess = sqrt(2 ln n * churning)
+ */
 struct peak find_peak_by_path(const struct view *view, double until, double *added_variances)
 {
     struct peak peak = {.time = time_of_most(view, until)};

@@ -180,6 +180,12 @@ bool take_label(const char **labels, struct span *key, struct span *value);
 
 void profile_free(struct profile *profile);
 
+/* What a change adds to the live figures: 1 times its amount for an allocation, -1 for a free. */
+static inline double change_sign(const struct change *change)
+{
+    return change->kind == CHANGE_ALLOCATED ? 1 : -1;
+}
+
 static inline void amount_add(struct amount *sum, const struct amount *part)
 {
     sum->bytes += part->bytes;

@@ -7,15 +7,17 @@
 
 enum { DEFAULT_HEAPS = ((1 << HEAP_COUNT) - 1) & ~(1 << HEAP_MMAP) };
 
-static const struct process *process_at(const struct view *view, uint32_t index)
-{
-    return &view->profile->processes.items[index];
-}
-
 double view_process_offset(const struct view *view, uint32_t process)
 {
-    double start = process_at(view, process)->start;
+    double start = view_process(view, process)->start;
     return start > 0 ? start - view->origin : 0;
+}
+
+struct moment view_moment(const struct view *view, uint32_t process, uint32_t tick)
+{
+    const struct tick *own = &view_process(view, process)->ticks.items[tick];
+    double offset = view_process_offset(view, process);
+    return (struct moment){offset + own->start, offset + own->end, process, tick};
 }
 
 static int compare_moments(const void *left, const void *right)
@@ -31,19 +33,17 @@ static int compare_moments(const void *left, const void *right)
 static void align_processes(struct view *view)
 {
     array_each(index, &view->processes) {
-        double start = process_at(view, *index)->start;
+        double start = view_process(view, *index)->start;
         if (start > 0 && (view->origin == 0 || start < view->origin))
             view->origin = start;
     }
     array_each(index, &view->processes) {
-        const struct process *process = process_at(view, *index);
+        const struct process *process = view_process(view, *index);
         double offset = view_process_offset(view, *index);
         view->duration = fmax(view->duration, offset + process->duration);
         for (uint32_t i = 0; i < process->ticks.count; i++) {
-            const struct tick *tick = &process->ticks.items[i];
-            array_push(&view->moments,
-                       (struct moment){offset + tick->start, offset + tick->end, *index, i});
-            view->duration = fmax(view->duration, offset + tick->end);
+            array_push(&view->moments, view_moment(view, *index, i));
+            view->duration = fmax(view->duration, array_last(&view->moments)->end);
         }
     }
     if (view->processes.count > 1)
@@ -53,21 +53,21 @@ static void align_processes(struct view *view)
 static const struct process *first_without(const struct view *view, unsigned wanted)
 {
     array_each(index, &view->processes) {
-        if (!(process_at(view, *index)->has & wanted))
-            return process_at(view, *index);
+        if (!(view_process(view, *index)->has & wanted))
+            return view_process(view, *index);
     }
     return NULL;
 }
 
 static bool check_counts(const struct view *view, struct error *error)
 {
-    if (view->metric != METRIC_ALLOC_COUNT && view->metric != METRIC_LIVE_COUNT)
+    if (!metric_is_count(view->metric))
         return true;
     array_each(index, &view->processes) {
-        if (process_at(view, *index)->without_counts)
+        if (view_process(view, *index)->without_counts)
             return fail_with_hint(error, "Use --metric alloc or --metric live.",
                                   "%s: holds sizes, but no counts of objects",
-                                  process_at(view, *index)->path);
+                                  view_process(view, *index)->path);
     }
     return true;
 }
@@ -79,7 +79,7 @@ static bool choose_metric(struct view *view, enum metric metric, struct error *e
     if (metric == METRIC_DEFAULT)
         metric = without_alloc ? METRIC_LIVE : METRIC_ALLOC;
     view->metric = metric;
-    bool wants_alloc = metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT;
+    bool wants_alloc = metric_is_cumulative(metric);
     if (wants_alloc && without_alloc)
         return fail_with_hint(error, "Use --metric live.",
                               "%s: holds only what was live, not all that was allocated",
@@ -96,7 +96,7 @@ static bool check_units(const struct view *view, struct error *error)
 {
     const struct process *of_bytes = NULL, *of_other = NULL;
     array_each(index, &view->processes) {
-        const struct process *process = process_at(view, *index);
+        const struct process *process = view_process(view, *index);
         if (!process->unitless)
             of_bytes = process;
         else if (strcmp(process->format, "folded") != 0)
@@ -164,17 +164,12 @@ void view_close(struct view *view)
 static void add_process_totals(const struct view *view, uint32_t index, double from, double to,
                                struct totals *totals)
 {
-    const struct process *process = process_at(view, index);
-    double offset = view_process_offset(view, index);
-    array_each(tick, &process->ticks) {
-        if (offset + tick->end <= from || offset + tick->end > to)
-            continue;
-        for (size_t i = 0; i < tick->change_count; i++) {
-            const struct change *change = &process->changes.items[tick->first_change + i];
-            uint32_t path = view_path_of(view, index, change->stack);
-            if (path != NONE)
-                totals_add(&totals[path], change);
-        }
+    const struct process *process = view_process(view, index);
+    for (uint32_t tick = 0; tick < process->ticks.count; tick++) {
+        struct moment moment = view_moment(view, index, tick);
+        if (moment.end > from && moment.end <= to)
+            for (struct walk at = walk_of(view, &moment); walk_next(&at);)
+                totals_add(&totals[at.path], at.change);
     }
 }
 

@@ -19,6 +19,17 @@ enum metric {
     METRIC_LIVE_COUNT,
 };
 
+static inline bool metric_is_count(enum metric metric)
+{
+    return metric == METRIC_ALLOC_COUNT || metric == METRIC_LIVE_COUNT;
+}
+
+/* Whether it sums all that was allocated, and not what is live. */
+static inline bool metric_is_cumulative(enum metric metric)
+{
+    return metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT;
+}
+
 /* All zeros selects the defaults. */
 struct selection {
     enum metric metric;
@@ -82,8 +93,47 @@ void view_close(struct view *view);
 /* Returns the path of one process's stack, or NONE if the selectors leave it out. */
 uint32_t view_path_of(const struct view *view, uint32_t process, uint32_t stack);
 
+static inline const struct process *view_process(const struct view *view, uint32_t process)
+{
+    return &view->profile->processes.items[process];
+}
+
+/* Goes through those changes of a moment that the selectors keep:
+ *   for (struct walk at = walk_of(view, moment); walk_next(&at);) */
+struct walk {
+    const struct change *change;
+    uint32_t path;
+
+    const struct view *view;
+    uint32_t process;
+    size_t next, end; /* in the process's changes */
+};
+
+static inline struct walk walk_of(const struct view *view, const struct moment *moment)
+{
+    const struct tick *tick = &view_process(view, moment->process)->ticks.items[moment->tick];
+    return (struct walk){.view = view,
+                         .process = moment->process,
+                         .next = tick->first_change,
+                         .end = tick->first_change + tick->change_count};
+}
+
+static inline bool walk_next(struct walk *walk)
+{
+    while (walk->next < walk->end) {
+        walk->change = &view_process(walk->view, walk->process)->changes.items[walk->next++];
+        walk->path = view_path_of(walk->view, walk->process, walk->change->stack);
+        if (walk->path != NONE)
+            return true;
+    }
+    return false;
+}
+
 /* The view's time at which a process started. */
 double view_process_offset(const struct view *view, uint32_t process);
+
+/* One of a process's ticks, on the view's clock. */
+struct moment view_moment(const struct view *view, uint32_t process, uint32_t tick);
 
 /* Reads a WHEN: 90s, -10m, 50%, an ISO time, start, end, peak or a mark's name. */
 bool view_parse_time(const struct view *view, const char *when, double *time, struct error *error);
@@ -123,6 +173,9 @@ struct estimate totals_estimate(const struct totals *totals, enum metric metric)
 /* The view's metric at the selected time. The variances of a peak are widened to cover its excess.
  * Returns one item for each path; the caller frees it. */
 struct estimate *view_estimates(const struct view *view);
+
+/* Half a 95% interval, in standard deviations. */
+#define Z_95 1.96
 
 /* Half the 95% interval, widened Poisson-style where the figure rests on few samples. */
 double estimate_error(struct estimate estimate);

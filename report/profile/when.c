@@ -12,7 +12,7 @@ static bool find_mark(const struct view *view, const char *name, double *time)
 {
     *time = -INFINITY;
     array_each(process, &view->processes) {
-        array_each(mark, &view->profile->processes.items[*process].marks) {
+        array_each(mark, &view_process(view, *process)->marks) {
             if (strcmp(mark->name, name) == 0)
                 *time = fmax(*time, view_process_offset(view, *process) + mark->time);
         }
@@ -34,7 +34,7 @@ static bool not_a_time(const struct view *view, const char *when, struct error *
     array_push(&words, "end");
     array_push(&words, "peak");
     array_each(process, &view->processes) {
-        array_each(mark, &view->profile->processes.items[*process].marks)
+        array_each(mark, &view_process(view, *process)->marks)
             array_push(&words, mark->name);
     }
     const char *closest = closest_word(when, words.items, words.count);

@@ -1,6 +1,5 @@
 /* Explains a diff: who is behind each significant change, once wrappers are looked through. */
 #include "report/analysis/inquiry.h"
-#include "report/analysis/statistics.h"
 
 #include <math.h>
 
@@ -92,7 +91,7 @@ static void report(const struct culprits *culprits, struct culprit *culprit,
                              diff_blamed_step(culprits->diff, path), path->change,
                              path->change / culprit->change);
     }
-    bool allocates = diff->metric == METRIC_ALLOC || diff->metric == METRIC_ALLOC_COUNT;
+    bool allocates = metric_is_cumulative(diff->metric);
     finding->bottleneck =
         xasprintf("%s %s %s more than before.", culprit->name, allocates ? "allocated" : "holds",
                   format_figure(culprit->change, unit).text);

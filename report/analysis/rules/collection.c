@@ -13,8 +13,10 @@ static double charge(const struct view *view, uint32_t process, size_t first, si
 {
     double bytes = 0;
     for (size_t i = first; i < end; i++) {
-        struct cursor at = {.view = view, .moment = &view->moments.items[i]};
-        while (at.moment->process == process && next_change(&at)) {
+        const struct moment *moment = &view->moments.items[i];
+        if (moment->process != process)
+            continue;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
             if (at.change->kind != CHANGE_ALLOCATED || !is_collected(path_heap(view, at.path)))
                 continue;
             bytes += at.change->amount.bytes;
@@ -31,7 +33,7 @@ static double *seconds_by_path(const struct view *view, uint32_t process)
     double *seconds = xcalloc(view->paths.count, sizeof *seconds), charged = 0;
     double offset = view_process_offset(view, process);
     size_t first = 0, end = 0;
-    array_each(reading, &view->profile->processes.items[process].vitals) {
+    array_each(reading, &view_process(view, process)->vitals) {
         double time = offset + reading->time_us / 1e6;
         if (!vitals_has(reading, VITAL_GC_TIME) || time > view->at)
             continue;

@@ -19,10 +19,11 @@ static struct peer *peers_of(const struct inquiry *inquiry)
     const struct view *view = inquiry->view;
     struct peer *all = xcalloc(view->profile->processes.count, sizeof *all);
     array_each(moment, &view->moments) {
+        if (moment->end > view->at)
+            break;
         struct peer *peer = &all[moment->process];
-        for (struct cursor at = {.view = view, .moment = moment};
-             moment->end <= view->at && next_change(&at);)
-            peer->live += (at.change->kind == CHANGE_ALLOCATED ? 1 : -1) * at.change->amount.bytes;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);)
+            peer->live += change_sign(at.change) * at.change->amount.bytes;
         if (peer->live > peer->peak) {
             peer->peak = peer->live;
             peer->peak_time = moment->end;
