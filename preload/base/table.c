@@ -3,9 +3,8 @@
 #include "preload/base/compiler.h"
 #include "preload/base/hash.h"
 #include "preload/base/pages.h"
-#include "preload/base/sys.h"
 
-enum { FIRST_CAPACITY = 32, CACHE_LINE = 64, PREFETCHED_LINES = 2, HUGE_PAGE = 2 << 20 };
+enum { FIRST_CAPACITY = 32 };
 
 static uint64_t *key_at(const struct table *table, size_t size, size_t place)
 {
@@ -32,9 +31,6 @@ static COLD bool grow(struct table *table, size_t size)
     struct table larger = {pages_get(capacity * size), capacity, table->count};
     if (!larger.entries)
         return false;
-    /* Every page of a table gets touched, and in no order. */
-    if (capacity * size >= HUGE_PAGE)
-        SYS(SYS_madvise, larger.entries, capacity * size, MADV_HUGEPAGE);
     for (size_t place = 0; place < table->capacity; place++) {
         const uint64_t *entry = table_at(table, size, place);
         if (entry)
@@ -51,15 +47,6 @@ void *table_find(const struct table *table, size_t size, uint64_t key)
         return NULL;
     uint64_t *entry = probe(table, size, key);
     return *entry ? entry : NULL;
-}
-
-void table_prefetch(const struct table *table, size_t size, uint64_t key)
-{
-    if (table->capacity == 0)
-        return;
-    const char *home = (const char *)key_at(table, size, home_of(table, key));
-    for (size_t line = 0; line < PREFETCHED_LINES; line++)
-        __builtin_prefetch(home + line * CACHE_LINE, 1);
 }
 
 void *table_insert(struct table *table, size_t size, uint64_t key, bool *added)

@@ -16,9 +16,6 @@ struct table {
 /* Returns NULL if there is no such entry. */
 void *table_find(const struct table *table, size_t size, uint64_t key);
 
-/* Starts fetching the key's place into the cache. */
-void table_prefetch(const struct table *table, size_t size, uint64_t key);
-
 /* Returns the key's entry. A new one is zero past its key. Returns NULL if the table is full and
  * cannot grow. `added` may be NULL. */
 void *table_insert(struct table *table, size_t size, uint64_t key, bool *added);

@@ -6,8 +6,6 @@
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
 
-enum { DENSE_INTERVAL = 256 };
-
 static void keep(const void *block, struct sample *sample)
 {
     /* Either the sample of a block that was freed unseen, or this one if it cannot be kept. */
@@ -17,9 +15,6 @@ static void keep(const void *block, struct sample *sample)
 
 static void record(const void *block, struct weight weight)
 {
-    /* Only when most blocks are samples is the table too large for the cache. */
-    if (this_thread.interval <= DENSE_INTERVAL)
-        live_expect(block);
     struct stack *stack = capture_stack(HEAP_MALLOC);
     if (!stack)
         return;

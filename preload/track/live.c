@@ -2,19 +2,13 @@
 
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
-#include "preload/base/table.h"
 #include "preload/host/failure.h"
-
-/* One to a cache line. */
-struct entry {
-    _Alignas(64) uint64_t address;
-    struct sample sample;
-};
+#include "preload/track/shard.h"
 
 /* Blocks that share a counter share a shard, so its lock guards the counter too. */
-static struct shard {
+static struct guarded_shard {
     _Alignas(64) struct lock lock;
-    struct table table;
+    struct shard samples;
 } shards[1 << SHARD_BITS];
 
 struct filters live_filters;
@@ -28,7 +22,7 @@ void live_start(bool inherited)
     memset(shards, 0, sizeof shards);
 }
 
-static struct shard *shard_of(const void *block)
+static struct guarded_shard *shard_of(const void *block)
 {
     return &shards[filter_index(block) * 0x9e3779b1U >> (32 - SHARD_BITS)];
 }
@@ -54,47 +48,37 @@ static void count(const void *block, int change)
     }
 }
 
-void live_expect(const void *block)
-{
-    struct shard *shard = shard_of(block);
-    if (!lock_acquire(&shard->lock))
-        return;
-    table_prefetch(&shard->table, sizeof(struct entry), (uintptr_t)block);
-    lock_release(&shard->lock);
-}
-
 enum insertion live_insert(const void *block, struct sample *sample)
 {
-    struct shard *shard = shard_of(block);
+    struct guarded_shard *shard = shard_of(block);
     if (!lock_acquire(&shard->lock))
         return NOT_INSERTED;
-    bool added = false;
-    struct entry *entry = table_insert(&shard->table, sizeof *entry, (uintptr_t)block, &added);
-    if (entry) {
-        struct sample old = entry->sample;
-        entry->sample = *sample;
-        if (added)
-            count(block, +1);
-        else
-            *sample = old;
-    }
+    struct sample old;
+    bool was_there = shard_take(&shard->samples, (uintptr_t)block, &old);
+    /* This cannot fail if an entry was just given back. */
+    bool added = shard_add(&shard->samples, (uintptr_t)block, sample);
+    if (added && !was_there)
+        count(block, +1);
     lock_release(&shard->lock);
-    if (!entry)
+
+    if (unlikely(!added)) {
         stop_for_lack_of_memory();
-    return !entry ? NOT_INSERTED : added ? INSERTED : REPLACED;
+        return NOT_INSERTED;
+    }
+    if (likely(!was_there))
+        return INSERTED;
+    *sample = old;
+    return REPLACED;
 }
 
 bool live_take(const void *block, struct sample *sample)
 {
-    struct shard *shard = shard_of(block);
-    if (!block || !lock_acquire(&shard->lock))
+    struct guarded_shard *shard = shard_of(block);
+    if (!lock_acquire(&shard->lock))
         return false;
-    struct entry *entry = table_find(&shard->table, sizeof *entry, (uintptr_t)block);
-    if (entry) {
-        *sample = entry->sample;
-        table_remove(&shard->table, sizeof *entry, entry);
+    bool found = shard_take(&shard->samples, (uintptr_t)block, sample);
+    if (found)
         count(block, -1);
-    }
     lock_release(&shard->lock);
-    return entry != NULL;
+    return found;
 }

@@ -43,9 +43,6 @@ bool live_probably_holds(const void *block);
 /* Once in each process. */
 void live_start(bool inherited);
 
-/* Warms the cache for an insertion, while the stack is being taken. */
-void live_expect(const void *block);
-
 enum insertion { INSERTED, REPLACED, NOT_INSERTED };
 
 /* Some frees bypass us, so the address may be there still: its sample then comes back in *sample.

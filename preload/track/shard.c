@@ -1,0 +1,106 @@
+#include "preload/track/shard.h"
+
+#include "preload/base/compiler.h"
+#include "preload/base/hash.h"
+#include "preload/base/pages.h"
+
+enum {
+    FEWEST_BUCKETS = 128,
+    BUCKETS_PER_ENTRY = 2,
+    NEIGHBOURHOOD_BITS = 10, /* the blocks of one KiB get a run of buckets, */
+    BLOCK_BITS = 5,          /* one for each 32 bytes */
+};
+
+struct entry {
+    uintptr_t address;
+    uint32_t next;
+    uint32_t stack;
+    uint64_t time_us;
+    uint64_t bytes, objects;
+    float bytes_variance, objects_variance; /* exact, since the sampler keeps so few bits */
+};
+
+static uint32_t *bucket_of(const struct shard *shard, uintptr_t address)
+{
+    uint64_t place = hash_add(0, address >> NEIGHBOURHOOD_BITS) + (address >> BLOCK_BITS);
+    return &shard->buckets[place & (shard->bucket_count - 1)];
+}
+
+static void link_in(struct shard *shard, uint32_t number)
+{
+    uint32_t *bucket = bucket_of(shard, shard->entries[number].address);
+    shard->entries[number].next = *bucket;
+    *bucket = number;
+}
+
+/* Only while no entry is spare. Without memory, the chains grow longer instead. */
+static COLD void add_buckets(struct shard *shard)
+{
+    size_t count = GREATER(4 * shard->bucket_count, FEWEST_BUCKETS);
+    uint32_t *buckets = pages_get(count * sizeof *buckets);
+    if (!buckets)
+        return;
+    pages_release(shard->buckets, shard->bucket_count * sizeof *buckets);
+    shard->buckets = buckets;
+    shard->bucket_count = count;
+    for (uint32_t number = 1; number <= shard->last; number++)
+        link_in(shard, number);
+}
+
+/* Returns its number, or 0. */
+static uint32_t new_entry(struct shard *shard)
+{
+    uint32_t number = shard->spare;
+    if (number) {
+        shard->spare = shard->entries[number].next;
+        return number;
+    }
+    if (unlikely((size_t)shard->last * BUCKETS_PER_ENTRY >= shard->bucket_count))
+        add_buckets(shard);
+    bool has_room = shard->buckets && shard->last < UINT32_MAX - 1 &&
+                    pages_reserve(&shard->entries, &shard->capacity, (size_t)shard->last + 2,
+                                  sizeof *shard->entries);
+    return has_room ? ++shard->last : 0;
+}
+
+bool shard_add(struct shard *shard, uintptr_t address, const struct sample *sample)
+{
+    uint32_t number = new_entry(shard);
+    if (!number)
+        return false;
+    shard->entries[number] = (struct entry){
+        .address = address,
+        .stack = sample->stack,
+        .time_us = sample->time_us,
+        .bytes = sample->weight.bytes,
+        .objects = sample->weight.objects,
+        .bytes_variance = (float)sample->weight.bytes_variance,
+        .objects_variance = (float)sample->weight.objects_variance,
+    };
+    link_in(shard, number);
+    return true;
+}
+
+bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample)
+{
+    if (!shard->buckets)
+        return false;
+    uint32_t *link = bucket_of(shard, address);
+    while (*link && shard->entries[*link].address != address)
+        link = &shard->entries[*link].next;
+    uint32_t number = *link;
+    if (!number)
+        return false;
+
+    struct entry *entry = &shard->entries[number];
+    *sample = (struct sample){
+        .weight = {entry->bytes, entry->objects, entry->bytes_variance, entry->objects_variance},
+        .time_us = entry->time_us,
+        .stack = entry->stack,
+        .heap = HEAP_MALLOC,
+    };
+    *link = entry->next;
+    entry->next = shard->spare;
+    shard->spare = number;
+    return true;
+}

@@ -1,0 +1,29 @@
+/* One shard of the live table: samples of the malloc heap, by address. All zeros is an empty one.
+ * Takes no lock.
+ *
+ *   buckets  [ 0 | 3 | 1 | 0 | ... ]     the number of a chain's first entry
+ *   entries  [ - | 1 | 2 | 3 | ... ]     in the order in which they were first needed
+ *
+ * Blocks that are neighbours in memory tend to be allocated together and freed together. So they
+ * get neighbouring buckets and neighbouring entries, and a million samples cost few cache misses.
+ * Growing copies no entry. */
+#ifndef PRELOAD_SHARD_H
+#define PRELOAD_SHARD_H
+
+#include "preload/record/recorder.h"
+
+struct shard {
+    uint32_t *buckets;
+    struct entry *entries;
+    size_t bucket_count, capacity;
+    uint32_t last;  /* the highest number that an entry has had */
+    uint32_t spare; /* a chain of the entries that were removed */
+};
+
+/* Returns false when there is no memory. The address must not be there already. */
+bool shard_add(struct shard *shard, uintptr_t address, const struct sample *sample);
+
+/* Moves the address's sample into *sample. Returns false if it has none. */
+bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample);
+
+#endif
