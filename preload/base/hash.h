@@ -6,11 +6,20 @@
 #include <stdint.h>
 #include <string.h>
 
+/* The fractional parts of these numbers, in 64 bits. */
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
+#define PI_DIGITS 0x243f6a8885a308d3ULL
+
 static inline uint64_t hash_add(uint64_t hash, uint64_t word)
 {
-    unsigned __int128 product =
-        (unsigned __int128)(hash ^ word ^ 0x243f6a8885a308d3ULL) * 0x9e3779b97f4a7c15ULL;
+    unsigned __int128 product = (unsigned __int128)(hash ^ word ^ PI_DIGITS) * GOLDEN_RATIO;
     return (uint64_t)product + (uint64_t)(product >> 64);
+}
+
+/* A place in a table of 2^bits. Cheaper, and it spreads keys that are evenly spaced. */
+static inline uint64_t fibonacci_hash(uint64_t key, unsigned bits)
+{
+    return key * GOLDEN_RATIO >> (64 - bits);
 }
 
 /* NULL counts as "". */

@@ -24,9 +24,9 @@ enum base { BASE_SP, BASE_FP, BASE_CFA, BASE_NONE };
  * the word stored there. The other two are always words stored at base + offset. */
 struct recipe {
     int32_t cfa_offset, return_offset, fp_offset;
-    uint8_t cfa_base : 2, return_base : 2, fp_base : 2, cfa_is_stored : 1;
-    uint8_t kind;
-    uint16_t module; /* not set here */
+    uint8_t cfa_base, return_base, fp_base; /* enum base */
+    uint8_t kind;                           /* enum recipe_kind */
+    bool cfa_is_stored;
 };
 
 /* `index` is the module's .eh_frame_hdr, and `address` lies within an instruction. */

@@ -3,26 +3,15 @@
 #include "preload/base/compiler.h"
 #include "preload/base/sys.h"
 #include "preload/host/thread.h"
-#include "preload/stack/cfi.h"
 #include "preload/stack/modules.h"
+#include "preload/stack/recipes.h"
 
 enum {
-    CACHE_BITS = 15,
-    SLOT_BEING_WRITTEN = 1,
     PAGE = 4096,
     WORD = sizeof(uintptr_t),
     PROBED_GAP_LIMIT = 64 * PAGE,
     GUESSED_FRAME_LIMIT = 1 << 20,
 };
-
-/* Recipes by return address, two ways to a set. Readers take no lock: they check the address again
- * after copying. The cache is kept across fork. */
-static struct slot {
-    uintptr_t address;
-    uint64_t recipe[2];
-} cache[1 << CACHE_BITS];
-
-_Static_assert(sizeof(struct recipe) == sizeof cache[0].recipe, "a recipe is two words");
 
 /* Addresses that are known to be readable. */
 struct window {
@@ -47,52 +36,6 @@ static inline uintptr_t without_signature(uintptr_t address)
 #define recover_sp(at, recipe) ((void)0)
 #define without_signature(address) (address)
 #endif
-
-static struct slot *set_for(uintptr_t address)
-{
-    return &cache[(address * 0x9e3779b97f4a7c15ULL >> (64 - CACHE_BITS + 1)) * 2];
-}
-
-static inline bool recall(uintptr_t address, struct recipe *recipe)
-{
-    struct slot *slot = set_for(address);
-    if (unlikely(__atomic_load_n(&slot->address, __ATOMIC_ACQUIRE) != address) &&
-        __atomic_load_n(&(++slot)->address, __ATOMIC_ACQUIRE) != address)
-        return false;
-    uint64_t words[] = {__atomic_load_n(&slot->recipe[0], __ATOMIC_ACQUIRE),
-                        __atomic_load_n(&slot->recipe[1], __ATOMIC_ACQUIRE)};
-    memcpy(recipe, words, sizeof words);
-    return LOAD_RELAXED(slot->address) == address;
-}
-
-static void remember(uintptr_t address, struct recipe recipe)
-{
-    struct slot *slot = set_for(address);
-    uintptr_t held = LOAD_RELAXED(slot->address);
-    if (held != 0 && held != address)
-        held = LOAD_RELAXED((++slot)->address);
-    if (held == SLOT_BEING_WRITTEN ||
-        !__atomic_compare_exchange_n(&slot->address, &held, SLOT_BEING_WRITTEN, false,
-                                     __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-        return;
-    uint64_t words[2];
-    memcpy(words, &recipe, sizeof words);
-    __atomic_store_n(&slot->recipe[0], words[0], __ATOMIC_RELEASE);
-    __atomic_store_n(&slot->recipe[1], words[1], __ATOMIC_RELEASE);
-    __atomic_store_n(&slot->address, address, __ATOMIC_RELEASE);
-}
-
-static NOINLINE struct recipe learn(uintptr_t return_address)
-{
-    /* A call can be the last instruction of its function, so look just before the return. */
-    unsigned module = module_holding(return_address - 1);
-    if (module == NO_MODULE)
-        return (struct recipe){.kind = RECIPE_NONE};
-    struct recipe recipe = cfi_recipe(module_numbered(module)->unwind_index, return_address - 1);
-    recipe.module = module;
-    remember(return_address, recipe);
-    return recipe;
-}
 
 static NOINLINE struct window widened(struct window window, uintptr_t address)
 {
@@ -121,33 +64,38 @@ load(struct window *window, uintptr_t address, uintptr_t *value)
     return true;
 }
 
-/* The hot loop. Follows ordinary calls, the first by `recipe`, for as long as they are cached, stay
- * in its module and lie within the window. Returns the end of the frames that it added. */
-static inline __attribute__((no_sanitize("address", "thread"))) frame_t *
-follow_calls(struct registers *at, struct recipe recipe, struct window window, frame_t *next,
-             frame_t *end)
+/* The hot loop. Follows ordinary calls for as long as their recipes are kept, lead into `module` or
+ * a permanent one, and read within the window. Returns the end of the frames that it added. */
+static NOINLINE __attribute__((no_sanitize("address", "thread"))) frame_t *
+follow_calls(struct registers *at, unsigned module, struct window window, frame_t *next,
+             const frame_t *end)
 {
-    const unsigned module = recipe.module;
     uintptr_t ip = at->ip, sp = at->sp, fp = at->fp, room = window.end - window.start;
     room -= LESSER(room, WORD - 1);
-    while (recipe.kind == RECIPE_CALL && recipe.module == module) {
+    for (;;) {
+        const packed_recipe recipe = recipe_recall(ip);
+        const unsigned held_by = packed_field(recipe, PACKED_MODULE);
+        if (unlikely(packed_field(recipe, PACKED_KIND) != RECIPE_CALL ||
+                     !((recipe & PACKED_IS_PERMANENT) || held_by == module)))
+            break;
         /* A recursion uses one recipe again and again. */
         const uintptr_t caller = ip;
         do {
-            uintptr_t cfa = (recipe.cfa_base == BASE_SP ? sp : fp) + recipe.cfa_offset;
-            if (unlikely(next == end || cfa + recipe.return_offset - window.start >= room))
+            uintptr_t base = packed_field(recipe, PACKED_CFA_BASE) == BASE_SP ? sp : fp;
+            uintptr_t cfa = base + packed_offset(recipe, PACKED_CFA_WORDS);
+            uintptr_t saved_ip = cfa + packed_offset(recipe, PACKED_RETURN_WORDS);
+            if (unlikely(next == end || saved_ip - window.start >= room))
                 goto done;
-            if (recipe.fp_base != BASE_NONE) {
-                if (unlikely(cfa + recipe.fp_offset - window.start >= room))
+            if (packed_field(recipe, PACKED_FP_BASE) != BASE_NONE) {
+                uintptr_t saved_fp = cfa + packed_offset(recipe, PACKED_FP_WORDS);
+                if (unlikely(saved_fp - window.start >= room))
                     goto done;
-                fp = *(const uintptr_t *)(cfa + recipe.fp_offset);
+                fp = *(const uintptr_t *)saved_fp;
             }
-            *next++ = frame_of(module, ip);
-            ip = without_signature(*(const uintptr_t *)(cfa + recipe.return_offset));
+            *next++ = frame_of(held_by, ip);
+            ip = without_signature(*(const uintptr_t *)saved_ip);
             sp = cfa;
         } while (ip == caller);
-        if (!recall(ip, &recipe))
-            break;
     }
 done:
     *at = (struct registers){ip, sp, fp};
@@ -181,17 +129,6 @@ static inline bool is_code_address(uintptr_t address)
     return address - PAGE < (1ULL << FRAME_ADDRESS_BITS) - PAGE;
 }
 
-/* Checks a module once each time the walk enters it: the cached recipe may be for a library that
- * has since given its place to another. */
-static struct recipe recipe_for(uintptr_t ip, unsigned previous_module)
-{
-    struct recipe recipe;
-    bool is_current = recall(ip, &recipe) && (recipe.module == previous_module ||
-                                              module_numbered(recipe.module)->permanent ||
-                                              module_still_holds(recipe.module, ip - 1));
-    return is_current ? recipe : learn(ip);
-}
-
 NOINLINE void unwind_from(struct stack *stack, struct registers at)
 {
     at.ip = without_signature(at.ip);
@@ -201,22 +138,24 @@ NOINLINE void unwind_from(struct stack *stack, struct registers at)
 
     frame_t *next = stack->frames, *end = next + STACK_DEPTH_LIMIT;
     struct recipe recipe = {.kind = RECIPE_CALL};
+    unsigned module = NO_MODULE;
     for (int steps = 0; steps < 2 * STACK_DEPTH_LIMIT && next < end && is_code_address(at.ip);
          steps++) {
         bool was_guessed = recipe.kind == RECIPE_NONE;
-        recipe = recipe_for(at.ip, recipe.module);
-        bool is_ours = module_numbered(recipe.module)->is_profiler;
+        recipe = recipe_for(at.ip, &module);
+        bool is_ours = module_numbered(module)->is_profiler;
         if (was_guessed)
             recover_sp(&at, recipe);
-        frame_t *followed = follow_calls(&at, recipe, window, next, end);
-        if (followed > next) {
-            next = is_ours ? next : followed;
-            continue;
+        if (recipe.kind == RECIPE_CALL && !is_ours) {
+            const frame_t *first = next;
+            next = follow_calls(&at, module, window, next, end);
+            if (next > first)
+                continue;
         }
 
         if (recipe.kind == RECIPE_NONE && !is_ours)
             stack->guesses[stack->guess_count++] = (struct guess){next - stack->frames, at.fp};
-        *next = frame_of(recipe.module, at.ip);
+        *next = frame_of(module, at.ip);
         next += !is_ours;
         if (recipe.kind == RECIPE_OUTERMOST ||
             !(recipe.kind == RECIPE_NONE ? step_by_guess(&at, &window)

@@ -1,5 +1,6 @@
 #include "preload/track/live.h"
 
+#include "preload/base/hash.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
@@ -24,12 +25,12 @@ void live_start(bool inherited)
 
 static struct guarded_shard *shard_of(const void *block)
 {
-    return &shards[filter_index(block) * 0x9e3779b1U >> (32 - SHARD_BITS)];
+    return &shards[fibonacci_hash(filter_index(block), SHARD_BITS)];
 }
 
 static uint8_t *fine_counter(const void *block)
 {
-    size_t index = (uintptr_t)block * 0x9e3779b97f4a7c15ULL >> (64 - FINE_FILTER_BITS);
+    size_t index = fibonacci_hash((uintptr_t)block, FINE_FILTER_BITS);
     return &live_filters.fine[shard_of(block) - shards][index];
 }
 

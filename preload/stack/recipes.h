@@ -1,0 +1,69 @@
+/* The recipe for each return address, kept so that .eh_frame is read only once. Safe from any
+ * thread, takes no lock, and is kept across fork.
+ *
+ * A slot is two words: the packed recipe, and its XOR with the address. A reader that gets one word
+ * from each of two writers finds that they do not give its address, which is a miss. */
+#ifndef PRELOAD_RECIPES_H
+#define PRELOAD_RECIPES_H
+
+#include "preload/base/compiler.h"
+#include "preload/base/hash.h"
+#include "preload/stack/cfi.h"
+
+enum { RECIPE_SET_BITS = 14, RECIPE_WAYS = 2 };
+
+/* A recipe and its module in one word. The rare one whose offsets do not fit is not kept.
+ * These are masks, since gcc makes twice the instructions of bit-fields. */
+typedef uint64_t packed_recipe;
+
+#define PACKED_CFA_WORDS 0x000000000000ffffULL /* the three offsets are signed */
+#define PACKED_CFA_BASE 0x0000000000010000ULL
+#define PACKED_FP_BASE 0x0000000000060000ULL
+#define PACKED_RETURN_WORDS 0x00000000fff80000ULL
+#define PACKED_RETURN_BASE 0x0000000300000000ULL
+#define PACKED_CFA_IS_STORED 0x0000000400000000ULL
+#define PACKED_KIND 0x0000003800000000ULL
+#define PACKED_FP_WORDS 0x0007ffc000000000ULL
+#define PACKED_IS_PERMANENT 0x0008000000000000ULL /* the module is the host's, for good */
+#define PACKED_MODULE 0xfff0000000000000ULL
+
+static inline unsigned packed_field(packed_recipe recipe, uint64_t mask)
+{
+    return (recipe & mask) >> __builtin_ctzll(mask);
+}
+
+/* In bytes. */
+static inline intptr_t packed_offset(packed_recipe recipe, uint64_t mask)
+{
+    int64_t at_the_top = (int64_t)(recipe << __builtin_clzll(mask));
+    return (at_the_top >> (__builtin_clzll(mask) + __builtin_ctzll(mask))) * (int)sizeof(uintptr_t);
+}
+
+extern HIDDEN struct recipe_slot {
+    uint64_t check;
+    packed_recipe recipe;
+} recipe_slots[1 << RECIPE_SET_BITS][RECIPE_WAYS];
+
+static inline struct recipe_slot *recipe_set(uintptr_t return_address)
+{
+    return recipe_slots[fibonacci_hash(return_address, RECIPE_SET_BITS)];
+}
+
+/* Gives 0 if nothing is kept. Unless it is permanent, the recipe may be for a library
+ * that has since given its place to another. */
+static inline packed_recipe recipe_recall(uintptr_t return_address)
+{
+    struct recipe_slot *set = recipe_set(return_address);
+    for (int way = 0; way < RECIPE_WAYS; way++) {
+        packed_recipe recipe = LOAD_RELAXED(set[way].recipe);
+        if (likely((LOAD_RELAXED(set[way].check) ^ recipe) == return_address))
+            return recipe;
+    }
+    return 0;
+}
+
+/* The recipe that holds now. *module comes in as one that was found on this walk, and so is still
+ * there, or as NO_MODULE; it goes out as the module of this address. */
+struct recipe recipe_for(uintptr_t return_address, unsigned *module);
+
+#endif
