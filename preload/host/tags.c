@@ -1,11 +1,9 @@
 #include "preload/host/tags.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdbool.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "format/text.h"
+#include "preload/base/compiler.h"
+#include "preload/base/sys.h"
+#include "preload/host/environment.h"
 
 #ifndef POD_NAMESPACE_FILE
 #define POD_NAMESPACE_FILE "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -17,21 +15,9 @@
 
 enum { POD_NAMESPACE_LIMIT = 63 };
 
-typedef void pair_callback(const char *key, const char *value);
-
-/* Returns NULL for an empty one too. */
-static const char *variable(char *const *envp, const char *name)
-{
-    size_t size = strlen(name);
-    for (; envp && *envp; envp++)
-        if (strncmp(*envp, name, size) == 0 && (*envp)[size] == '=')
-            return (*envp)[size + 1] ? *envp + size + 1 : NULL;
-    return NULL;
-}
-
 static const char *argument_after(char *const *argv, const char *option)
 {
-    for (; argv && argv[0] && argv[1]; argv++)
+    for (; argv[0] && argv[1]; argv++)
         if (strcmp(argv[0], option) == 0)
             return *argv[1] ? argv[1] : NULL;
     return NULL;
@@ -39,15 +25,12 @@ static const char *argument_after(char *const *argv, const char *option)
 
 static bool starts_with(const char *text, const char *start)
 {
-    return text && strncmp(text, start, strlen(start)) == 0;
+    return text && after_prefix(text, start);
 }
 
 static bool program_starts_with(char *const *argv, const char *start)
 {
-    if (!argv || !argv[0])
-        return false;
-    const char *slash = strrchr(argv[0], '/');
-    return starts_with(slash ? slash + 1 : argv[0], start);
+    return argv[0] && after_prefix(file_name_of(argv[0]), start);
 }
 
 static void report(pair_callback *callback, const char *key, const char *value)
@@ -56,47 +39,43 @@ static void report(pair_callback *callback, const char *key, const char *value)
         callback(key, value);
 }
 
-static void detect_batch(char *const *envp, pair_callback *add)
+static void detect_batch(pair_callback *add)
 {
     /* Slurm comes last: ranks that mpirun starts inherit the variables of its own task. */
-    const char *mpi_rank = variable(envp, "OMPI_COMM_WORLD_RANK") ?: variable(envp, "PMI_RANK");
-    report(add, "rank", mpi_rank ?: variable(envp, "PMIX_RANK") ?: variable(envp, "SLURM_PROCID"));
-    report(add, "mpi_job", variable(envp, "PMIX_NAMESPACE"));
-    report(add, "slurm_job", variable(envp, "SLURM_JOB_ID"));
-    report(add, "slurm_step", variable(envp, "SLURM_STEP_ID"));
+    const char *mpi_rank = host_variable("OMPI_COMM_WORLD_RANK") ?: host_variable("PMI_RANK");
+    report(add, "rank", mpi_rank ?: host_variable("PMIX_RANK") ?: host_variable("SLURM_PROCID"));
+    report(add, "mpi_job", host_variable("PMIX_NAMESPACE"));
+    report(add, "slurm_job", host_variable("SLURM_JOB_ID"));
+    report(add, "slurm_step", host_variable("SLURM_STEP_ID"));
 }
 
-static void detect_yarn(char *const *envp, pair_callback *add)
+static void detect_yarn(pair_callback *add)
 {
     /* Other container tools use this variable too. */
-    const char *container = variable(envp, "CONTAINER_ID");
+    const char *container = host_variable("CONTAINER_ID");
     if (starts_with(container, "container_"))
         add("yarn_container", container);
 }
 
-/* By raw system calls, because glibc's wrappers are cancellation points. */
 static const char *read_pod_namespace(char text[static POD_NAMESPACE_LIMIT + 1])
 {
-    int saved_errno = errno;
-    long size = 0;
-    long file = syscall(SYS_openat, AT_FDCWD, POD_NAMESPACE_FILE, O_RDONLY | O_CLOEXEC);
-    if (file >= 0) {
-        size = syscall(SYS_read, file, text, POD_NAMESPACE_LIMIT);
-        syscall(SYS_close, file);
-    }
-    errno = saved_errno;
-    text[size > 0 ? size : 0] = '\0';
+    int file = sys_open(POD_NAMESPACE_FILE, O_RDONLY, 0);
+    if (file < 0)
+        return NULL;
+    long size = SYS(SYS_read, file, text, POD_NAMESPACE_LIMIT);
+    sys_close(file);
+    text[GREATER(size, 0)] = '\0';
     text[strcspn(text, "\r\n")] = '\0';
     return *text ? text : NULL;
 }
 
-static void detect_kubernetes(char *const *envp, pair_callback *add)
+static void detect_kubernetes(pair_callback *add)
 {
-    if (!variable(envp, "KUBERNETES_SERVICE_HOST"))
+    if (!host_variable("KUBERNETES_SERVICE_HOST"))
         return;
     char text[POD_NAMESPACE_LIMIT + 1];
-    report(add, "pod", variable(envp, "POD_NAME") ?: variable(envp, "HOSTNAME"));
-    report(add, "namespace", variable(envp, "POD_NAMESPACE") ?: read_pod_namespace(text));
+    report(add, "pod", host_variable("POD_NAME") ?: host_variable("HOSTNAME"));
+    report(add, "namespace", host_variable("POD_NAMESPACE") ?: read_pod_namespace(text));
 }
 
 static const char *spark_jvm_role(char *const *argv)
@@ -113,49 +92,47 @@ static const char *spark_jvm_role(char *const *argv)
         {"deploy.yarn.ExecutorLauncher", "launcher"},
         {"launcher.Main", "launcher"},
     };
-    static const char package[] = "org.apache.spark.";
 
     for (; *argv; argv++) {
-        if (!starts_with(*argv, package))
-            continue;
-        for (size_t i = 0; i < sizeof roles / sizeof *roles; i++)
-            if (strcmp(*argv + strlen(package), roles[i].main_class) == 0)
+        const char *main_class = after_prefix(*argv, "org.apache.spark.");
+        for (size_t i = 0; main_class && i < COUNT_OF(roles); i++) {
+            if (strcmp(main_class, roles[i].main_class) == 0)
                 return roles[i].role;
+        }
     }
     return NULL;
 }
 
-static const char *spark_role(char *const *argv, char *const *envp)
+static const char *spark_role(char *const *argv)
 {
     if (program_starts_with(argv, "java"))
         return spark_jvm_role(argv);
     if (starts_with(argument_after(argv, "-m"), "pyspark."))
         return "python-worker";
-    if (program_starts_with(argv, "python") && variable(envp, "PYSPARK_GATEWAY_PORT"))
+    if (program_starts_with(argv, "python") && host_variable("PYSPARK_GATEWAY_PORT"))
         return "python-driver";
     return NULL;
 }
 
-static void detect_spark(char *const *argv, char *const *envp, pair_callback *add,
-                         pair_callback *hand_down)
+static void detect_spark(char *const *argv, pair_callback *add, pair_callback *pass_on)
 {
-    const char *role = spark_role(argv, envp);
+    const char *role = spark_role(argv);
     bool is_executor = role && strcmp(role, "executor") == 0;
     const char *app = is_executor ? argument_after(argv, "--app-id") : NULL;
     const char *executor = is_executor ? argument_after(argv, "--executor-id") : NULL;
 
     report(add, "role", role);
     report(add, "spark_app",
-           app ?: variable(envp, SPARK_APP_VARIABLE) ?: variable(envp, "SPARK_APPLICATION_ID"));
-    report(add, "executor", executor ?: variable(envp, SPARK_EXECUTOR_VARIABLE));
-    report(hand_down, SPARK_APP_VARIABLE, app);
-    report(hand_down, SPARK_EXECUTOR_VARIABLE, executor);
+           app ?: host_variable(SPARK_APP_VARIABLE) ?: host_variable("SPARK_APPLICATION_ID"));
+    report(add, "executor", executor ?: host_variable(SPARK_EXECUTOR_VARIABLE));
+    report(pass_on, SPARK_APP_VARIABLE, app);
+    report(pass_on, SPARK_EXECUTOR_VARIABLE, executor);
 }
 
-void tags_detect(char *const *argv, char *const *envp, pair_callback *add, pair_callback *hand_down)
+void tags_detect(char *const *argv, pair_callback *add, pair_callback *pass_on)
 {
-    detect_batch(envp, add);
-    detect_yarn(envp, add);
-    detect_kubernetes(envp, add);
-    detect_spark(argv, envp, add, hand_down); /* last, since handing down may move `envp` */
+    detect_batch(add);
+    detect_yarn(add);
+    detect_kubernetes(add);
+    detect_spark(argv, add, pass_on);
 }

@@ -79,7 +79,7 @@ void identity_gather(const char *allocator)
     add_number(FACT_INTERVAL, settings.interval);
 
     add_tag("host", system.nodename);
-    tags_detect(host_arguments(), host_variables(), add_tag, hand_down);
+    tags_detect(host_arguments(), add_tag, hand_down);
     add_users_tags();
     shared_size = size;
     room = IDENTITY_LIMIT;

@@ -13,9 +13,9 @@ static void print_variable(const char *name, const char *value)
     printf("export %s=%s\n", name, value);
 }
 
-int main(int argc, char **argv, char **envp)
+int main(int argc, char **argv)
 {
     (void)argc;
-    tags_detect(argv + 1, envp, print_tag, print_variable);
+    tags_detect(argv + 1, print_tag, print_variable);
     return 0;
 }
