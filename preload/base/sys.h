@@ -17,6 +17,9 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+/* No page is smaller, whatever sys_page_size says. */
+enum { SMALLEST_PAGE = 4096 };
+
 /* The one door. Tests replace it to fail each call in turn. */
 long sys_call(long number, long a, long b, long c, long d, long e, long f);
 

@@ -6,7 +6,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-enum { VERSION_HIDDEN = 0x8000, SMALLEST_PAGE = 4096 };
+enum { VERSION_HIDDEN = 0x8000 };
 
 static const struct link_map *last_permanent, *self;
 

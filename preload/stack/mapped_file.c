@@ -2,6 +2,7 @@
 
 #include "preload/base/sys.h"
 
+#include <limits.h>
 #include <string.h>
 
 static uintptr_t scan_hex(char **text)
@@ -49,7 +50,8 @@ static char *find_line(int maps, uintptr_t address)
 
 const char *file_mapped_at(uintptr_t address)
 {
-    int maps = sys_open("/proc/self/maps", O_RDONLY, 0);
+    /* That of /proc/self is empty once the main thread has left by pthread_exit. */
+    int maps = sys_open("/proc/thread-self/maps", O_RDONLY, 0);
     if (maps < 0)
         return NULL;
     char *line = find_line(maps, address);

@@ -9,8 +9,9 @@
 #include "preload/stack/stack.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 
-enum { PATHS_SIZE = 512 * 1024, SMALLEST_PAGE = 4096 };
+enum { PATHS_SIZE = 512 * 1024 };
 
 /* A module is written whole before `count` includes it, and never changes. */
 static struct module modules[MODULE_LIMIT];

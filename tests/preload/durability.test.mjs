@@ -117,6 +117,12 @@ test('without /proc there is a gap in the vital signs, and nothing else is lost'
   assert.equal(heapprof(['info', folder]).status, 0);
 });
 
+test('a file of /proc that comes in pieces is read to its end', () => {
+  const env = { LD_PRELOAD: join(root, 'build/tests/libfailing.so'), FAIL_CALL: '0', SHORT_READS: '1' };
+  const { recording } = record([counting, '1', '10'], { env });
+  assert.ok(heapprofJson(['info', recording]).processes[0].resident.total > MIB);
+});
+
 test('where the file cannot be mapped, it is written, and is just as current', () => {
   const env = { ...EXACT, LD_PRELOAD: join(root, 'build/tests/libfailing.so'), FAIL_CALL: '0', UNMAPPABLE: '1' };
   const { recording, stderr } = record([counting, '8', '20000'], { env });

@@ -36,6 +36,14 @@ test('an idle process is seen running, with all its samples', async () => {
   assert.match(info(folder), /abruptly/);
 });
 
+test('a process whose main thread has left still has its resident memory, and its libraries found', () => {
+  const cwd = scratch();
+  compile('tests/hazards/dlopen_origin.plugin.c', ['-shared', '-fPIC'], join(cwd, 'plugin.so'));
+  const { recording } = record([scenes, 'main_leaves'], { cwd });
+  assert.ok(heapprofJson(['info', recording]).processes[0].resident.total > 64 * MIB);
+  assert.ok(heapprofJson(['top', recording, '--focus', '^plugin_work$']).total > 16 * MIB);
+});
+
 test("a forked child has its own recording, and inherited blocks stay its parent's", () => {
   const { recording, recordings, pid } = record([scenes, 'forks']);
   const child = recordings.find((path) => path !== recording);

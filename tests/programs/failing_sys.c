@@ -1,6 +1,8 @@
 /* Takes the place of the library's one system call function, and fails call number FAIL_CALL, or
  * with FAIL_LASTING that call and every later one of its kind. Without FAIL_CALL it fails none,
- * and prints at exit how many there were. With UNMAPPABLE, no file system says what it is. */
+ * and prints at exit how many there were. With UNMAPPABLE, no file system says what it is.
+ * With SHORT_READS, a file comes a few bytes at a time, as the long ones of /proc come by the page.
+ */
 #define sys_call real_sys_call
 #include "preload/base/sys.c" /* NOLINT(bugprone-suspicious-include) */
 #undef sys_call
@@ -9,6 +11,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+
+enum { SHORT_READ = 24 };
 
 static long calls, failed_kind = -1;
 
@@ -45,6 +49,8 @@ long sys_call(long number, long a, long b, long c, long d, long e, long f)
         return real_sys_call(number, a, b, c, d, e, f);
     if (number == SYS_fstatfs && host_variable("UNMAPPABLE"))
         return -ENOSYS;
+    if (number == SYS_pread64 && c > SHORT_READ && host_variable("SHORT_READS"))
+        c = SHORT_READ;
     long call = 0;
     for (; chosen && *chosen; chosen++)
         call = call * 10 + (*chosen - '0');

@@ -231,6 +231,25 @@ static void idles(void)
     pause();
 }
 
+/* Once the main thread has gone, calls a library that it names by a relative path, and grows. */
+static void *outlive(void *main_thread)
+{
+    join(*(pthread_t *)main_thread);
+    void *library = dlopen("./plugin.so", RTLD_NOW);
+    CHECK(library != NULL);
+    ((int (*)(void))dlsym(library, "plugin_work"))();
+    sink = memset(opaque(malloc(64 * MIB)), 1, 64 * MIB);
+    return NULL;
+}
+
+static void main_leaves(void)
+{
+    static pthread_t main_thread;
+    main_thread = pthread_self();
+    start(outlive, &main_thread);
+    pthread_exit(NULL);
+}
+
 #define SCENE(name) \
     {               \
 #name, name \
@@ -241,9 +260,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(family),       SCENE(deep), SCENE(interrupted),
-                  SCENE(many_threads), SCENE(api),  SCENE(forks),
-                  SCENE(mappings),     SCENE(ends), SCENE(idles)};
+    } scenes[] = {SCENE(family), SCENE(deep),       SCENE(interrupted), SCENE(many_threads),
+                  SCENE(api),    SCENE(forks),      SCENE(mappings),    SCENE(ends),
+                  SCENE(idles),  SCENE(main_leaves)};
     number = argc > 2 ? atol(argv[2]) : 0;
     for (int i = 0; argc > 1 && i < COUNT(scenes); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
