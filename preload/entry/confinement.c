@@ -1,5 +1,6 @@
 /* The calls by which a host limits itself. A process needs its file before it changes user or root,
- * and must stop recording before a sandbox would kill it for our system calls. */
+ * and must stop recording before a sandbox would kill it for our system calls.
+ * The calls that name a thread are here too, since prctl does both. */
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
 #include "preload/host/next.h"

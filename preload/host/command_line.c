@@ -34,15 +34,15 @@ static bool is_dotted_name(const char *text)
 }
 
 /* The arguments from `first` up to `end`. */
-struct range {
+struct arguments {
     char *const *first, *const *end;
 };
 
-static struct range java_main(char *const *argument)
+static struct arguments java_main(char *const *argument)
 {
     for (; *argument; argument++) {
         if (argument[1] && is_option(*argument, " -jar -m --module "))
-            return (struct range){argument, argument + 2};
+            return (struct arguments){argument, argument + 2};
         bool takes_value =
             is_option(*argument, " -cp -classpath -p ") ||
             (after_prefix(*argument, "--") && !strchr(*argument, '=') &&
@@ -53,22 +53,22 @@ static struct range java_main(char *const *argument)
             break; /* after an @file, which may name the class, come the program's own arguments */
     }
     bool found = *argument && (is_dotted_name(*argument) || is_file(*argument));
-    return (struct range){argument, argument + found};
+    return (struct arguments){argument, argument + found};
 }
 
-static struct range script(char *const *argument, bool is_python)
+static struct arguments script(char *const *argument, bool is_python)
 {
     for (; *argument && **argument == '-'; argument++) {
         if (is_python && is_option(*argument, " -m ") && argument[1] && is_dotted_name(argument[1]))
-            return (struct range){argument, argument + 2};
+            return (struct arguments){argument, argument + 2};
         if (argument[1] && is_option(*argument, " -r --require --import --loader -X -W -o "))
             argument++;
     }
     /* Code given with -c or -e is not a file's name, and so is left out. */
-    return (struct range){argument, argument + (*argument && is_file(*argument))};
+    return (struct arguments){argument, argument + (*argument && is_file(*argument))};
 }
 
-static struct range identifying_arguments(char *const *arguments)
+static struct arguments identifying_arguments(char *const *arguments)
 {
     const char *name = file_name_of(arguments[0]);
     size_t size = strspn(name, LOWER_CASE);
@@ -77,7 +77,7 @@ static struct range identifying_arguments(char *const *arguments)
     if (is_one_of(name, size,
                   " node nodejs python pypy perl ruby php lua luajit bash sh dash zsh "))
         return script(arguments + 1, after_prefix(name, "py"));
-    return (struct range){arguments, arguments};
+    return (struct arguments){arguments, arguments};
 }
 
 static size_t keep(const char *argument, size_t length, char *buffer, size_t used, size_t size)
@@ -94,8 +94,8 @@ size_t command_line_to_keep(char *const *arguments, bool whole, char *buffer, si
     if (!arguments[0])
         return 0;
     size_t used = keep(arguments[0], strlen(arguments[0]), buffer, 0, size);
-    struct range kept =
-        whole ? (struct range){arguments + 1, NULL} : identifying_arguments(arguments);
+    struct arguments kept =
+        whole ? (struct arguments){arguments + 1, NULL} : identifying_arguments(arguments);
     for (char *const *argument = kept.first; argument != kept.end && *argument; argument++)
         used = keep(*argument, strlen(*argument), buffer, used, size);
     return used;

@@ -10,9 +10,11 @@
 /* The loader's pointer to argc, which argv and the variables follow. */
 extern void *__libc_stack_end;
 
-static char settings_text[4 * PATH_MAX];
-static size_t settings_size;
-static char *handed_down[16];
+enum { HANDED_DOWN_LIMIT = 16 };
+
+static char handed_down_text[4 * PATH_MAX];
+static size_t handed_down_size;
+static char *handed_down[HANDED_DOWN_LIMIT];
 static size_t handed_down_count;
 
 char *const *host_arguments(void)
@@ -56,17 +58,17 @@ const char *host_variable(const char *name)
 
 void hand_down(const char *name, const char *value)
 {
-    if (handed_down_count == COUNT_OF(handed_down) || settings_size == sizeof settings_text)
+    if (handed_down_count == COUNT_OF(handed_down) || handed_down_size == sizeof handed_down_text)
         return;
-    struct fixed_text entry =
-        fixed_text_in(settings_text + settings_size, sizeof settings_text - settings_size);
+    struct fixed_text entry = fixed_text_in(handed_down_text + handed_down_size,
+                                            sizeof handed_down_text - handed_down_size);
     append(&entry, name);
     append(&entry, "=");
     append(&entry, value);
     if (entry.cut)
         return;
     handed_down[handed_down_count++] = entry.start;
-    settings_size += entry.size + 1;
+    handed_down_size += entry.size + 1;
 }
 
 static char **place_for(char **variables, const char *entry)

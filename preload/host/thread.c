@@ -7,7 +7,7 @@
 
 #include <sys/prctl.h>
 
-enum { LARGEST_STACK = 64 << 20, STACK_PAGE = 4096 };
+enum { LARGEST_STACK = 64 << 20 };
 
 __thread struct thread this_thread;
 
@@ -25,7 +25,7 @@ static void note_stack_depth(void)
     uintptr_t depth = (uintptr_t)__builtin_thread_pointer() - (uintptr_t)__builtin_frame_address(0);
     if (likely(depth <= this_thread.deepest_stack || depth > LARGEST_STACK))
         return;
-    depth = (depth | (STACK_PAGE - 1)) + 1 + STACK_PAGE;
+    depth = (depth | (SMALLEST_PAGE - 1)) + 1 + SMALLEST_PAGE;
     ADD_RELAXED(stack_count, this_thread.deepest_stack == 0);
     ADD_RELAXED(stack_bytes, depth - this_thread.deepest_stack);
     this_thread.deepest_stack = depth;
@@ -76,5 +76,5 @@ void thread_set_label(const char *key, const char *value)
 uint64_t threads_mean_stack(void)
 {
     uint64_t count = LOAD_RELAXED(stack_count);
-    return count ? LOAD_RELAXED(stack_bytes) / count : 2 * STACK_PAGE;
+    return count ? LOAD_RELAXED(stack_bytes) / count : 2 * SMALLEST_PAGE;
 }

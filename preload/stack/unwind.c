@@ -7,7 +7,7 @@
 #include "preload/stack/recipes.h"
 
 enum {
-    PAGE = 4096,
+    PAGE = SMALLEST_PAGE,
     WORD = sizeof(uintptr_t),
     PROBED_GAP_LIMIT = 64 * PAGE,
     GUESSED_FRAME_LIMIT = 1 << 20,

@@ -1,5 +1,6 @@
 #include "preload/track/profiler.h"
 
+#include "preload/base/floating_point.h"
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
@@ -27,32 +28,6 @@ enum phase {
 static int first_phase, *phase = &first_phase;
 
 static bool missed_a_fork;
-
-/* The sampler's arithmetic must neither trap nor leave its flags for the host to see. */
-static uint64_t mask_floating_point(void)
-{
-#ifdef __x86_64__
-    const uint32_t all_masked = 0x1f80;
-    uint32_t saved;
-    __asm__ volatile("stmxcsr %0" : "=m"(saved)::"memory");
-    if (unlikely((saved & all_masked) != all_masked))
-        __asm__ volatile("ldmxcsr %0" ::"m"(all_masked) : "memory");
-#else
-    uint64_t saved;
-    __asm__ volatile("mrs %0, fpsr" : "=r"(saved)::"memory");
-#endif
-    return saved;
-}
-
-static void restore_floating_point(uint64_t state)
-{
-#ifdef __x86_64__
-    uint32_t saved = (uint32_t)state;
-    __asm__ volatile("ldmxcsr %0" ::"m"(saved) : "memory");
-#else
-    __asm__ volatile("msr fpsr, %0" ::"r"(state) : "memory");
-#endif
-}
 
 static bool watch_for_forks(void)
 {
