@@ -1,5 +1,7 @@
 #include "report/analysis/trend.h"
 
+#include "report/analysis/cycle.h"
+
 #include <math.h>
 
 /* The shares of a run from which growth is looked for. The first leaves out the start-up. */
@@ -139,6 +141,15 @@ static bool troughs_rise(const struct subject *subject, int rounds, struct growt
     return found;
 }
 
+static bool rises_beneath_cycle(const struct subject *subject, size_t first, struct growth *growth)
+{
+    struct curve adjusted = *subject->curve; /* which shares its variances */
+    struct subject beneath = *subject;
+    beneath.curve = &adjusted;
+    return remove_cycle(&adjusted, first, subject->end) &&
+           summary_rises(&beneath, curve_means, MEANS, false, growth);
+}
+
 static bool grows(const struct subject *subject, struct growth *growth)
 {
     if (subject->curve->count < FEW_POINTS)
@@ -152,7 +163,8 @@ static bool grows(const struct subject *subject, struct growth *growth)
     return troughs_rise(subject, TROUGH_ROUNDS, growth) ||
            summary_rises(subject, curve_means, MEANS, false, growth) ||
            (curve_drops(subject->curve, first, subject->end) &&
-            summary_rises(subject, curve_lows, LOWS, false, growth));
+            summary_rises(subject, curve_lows, LOWS, false, growth)) ||
+           rises_beneath_cycle(subject, first, growth);
 }
 
 /* Memory that grew all through the run is a leak even if it is freed on the way out. */
