@@ -30,6 +30,8 @@ uint32_t map_find(const struct map *map, const void *key, size_t size);
 
 void map_free(struct map *map);
 
+/* Its values are stored, in the ledgers of `push` and in exported names, so they must never change.
+ */
 uint64_t hash_bytes(const void *bytes, size_t size);
 
 #endif

@@ -1,16 +1,19 @@
 #include "report/base/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+void out_of_memory(void)
+{
+    fputs("heapprof: out of memory\n", stderr);
+    exit(2);
+}
+
 void *or_die(void *memory)
 {
-    if (!memory) {
-        fputs("heapprof: out of memory\n", stderr);
-        exit(2);
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 
@@ -29,12 +32,19 @@ char *xstrdup(const char *text)
     return or_die(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *xvasprintf(const char *format, va_list arguments)
 {
     char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *xasprintf(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
-    return or_die(size < 0 ? NULL : text);
+    return text;
 }

@@ -1,8 +1,5 @@
 #include "report/profile/profile.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 enum location_key_kind { KEY_ADDRESS, KEY_NAMED };
 
 static const char *own(struct profile *profile, const char *text)
@@ -121,13 +118,13 @@ struct process *profile_add_process(struct profile *profile, const char *path, c
 
 void profile_warn(struct profile *profile, const char *hint, const char *format, ...)
 {
-    char text[2048];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    char *text = xvasprintf(format, arguments);
     va_end(arguments);
 
     const char *message = own(profile, text);
+    free(text);
     bool added;
     map_intern(&profile->warning_index, &message, sizeof message, &added);
     if (added)
