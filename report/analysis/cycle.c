@@ -4,7 +4,7 @@
  *   mismatch(L) = the variance, over t, of x(t + L) - x(t)
  *
  * the period is a lag at which the mismatch falls far below its mean over all shorter lags. That of
- * a random walk, a step or a cache only grows with the lag. The mean rise over P then gives b, and
+ * a random walk, a step or a cache has no such dip. The mean rise over P then gives b, and
  * c(t) is the mean of x - bt over the times t + kP. */
 #include "report/analysis/cycle.h"
 
@@ -12,6 +12,9 @@
 
 /* At a period, the mismatch is below this share of its mean so far. */
 static const double DIP = 0.35;
+
+/* Two would not do: a single step is the sum of a ramp and two teeth. */
+static const double FEWEST_CYCLES = 2.5;
 
 enum { LAGS_PER_POINT = 4 };
 
@@ -49,8 +52,8 @@ static struct estimate rise_over(struct line line, double lag)
 /* The bottom of the first dip, since every multiple of a period has one too; or 0. */
 static double period_of(struct line line)
 {
-    size_t lags = LAGS_PER_POINT * (line.last - line.first) / 2;
-    double longest = (line.curve->time[line.last] - line.curve->time[line.first]) / 2;
+    size_t lags = (double)(LAGS_PER_POINT * (line.last - line.first)) / FEWEST_CYCLES;
+    double longest = (line.curve->time[line.last] - line.curve->time[line.first]) / FEWEST_CYCLES;
     double sum = 0, lowest = INFINITY, period = 0;
     for (size_t i = 1; i <= lags && longest > 0; i++) {
         double lag = longest * (double)i / (double)lags, mismatch = rise_over(line, lag).variance;

@@ -5,7 +5,7 @@
 
 #include "report/analysis/curve.h"
 
-/* Looks for a cycle that comes at least twice among the points from `first` up to `end`. If there
+/* Looks for a cycle among the points from `first` up to `end`. If there
  * is one, takes it out of all points before `end` and returns true. The variances stay as they are.
  */
 bool remove_cycle(struct curve *curve, size_t first, size_t end);

@@ -372,6 +372,180 @@ static void queue_falling_behind(sim *s, double bytes)
     queue->turnover = log_uniform(s, 2, 20);
 }
 
+/* Jobs of any length and size, each freed when it is done. */
+static void add_batches(sim *s, double height)
+{
+    site *batch = suspect(s, height);
+    double usual = log_uniform(s, 0.02, 0.12);
+    for (double from = 0; from < 1;) {
+        double until = from + usual * uniform(s, 0.4, 1.6), bytes = height * uniform(s, 0.3, 1);
+        add_ramp(batch, from, until, bytes);
+        add_ramp(batch, until, until, -bytes);
+        from = until + usual * uniform(s, 0, 0.3);
+    }
+}
+
+static void uneven_batches(sim *s, double bytes)
+{
+    add_batches(s, bytes);
+}
+
+static void under_uneven_batches(sim *s, double bytes)
+{
+    add_batches(s, bytes * log_uniform(s, 0.3, 3));
+    steady(s, bytes);
+}
+
+/* Visitors come and go at random, so their number drifts about its mean. */
+static void sessions(sim *s, double bytes)
+{
+    site *open = suspect(s, bytes);
+    double pull = 1 / (STEPS * log_uniform(s, 0.01, 0.1)), spread = uniform(s, 0.05, 0.25);
+    double level = 0;
+    for (int i = 0; i < STEPS; i++) {
+        level += pull * (1 - level) + spread * sqrt(2 * pull) * gaussian(s);
+        open->level[i] = bytes * fmax(0, level);
+    }
+}
+
+static void among_sessions(sim *s, double bytes)
+{
+    sessions(s, bytes * log_uniform(s, 0.2, 1.5));
+    steady(s, bytes);
+}
+
+/* A working set that is held by day. What leaks, leaks only then. */
+static void add_shifts(sim *s, double held, double leaked)
+{
+    double days = uniform(s, 3, 10), phase = uniform(s, 0, 1), busy = uniform(s, 0.3, 0.7);
+    site *working = suspect(s, held + leaked);
+    double lost = 0;
+    for (int i = 0; i < STEPS; i++) {
+        bool by_day = fmod(phase + days * i / STEPS, 1) < busy;
+        lost += by_day * leaked / busy / STEPS;
+        working->level[i] = lost + held * (by_day ? 1 : 0.2);
+    }
+}
+
+static void day_and_night(sim *s, double bytes)
+{
+    add_shifts(s, bytes, 0);
+}
+
+static void only_by_day(sim *s, double bytes)
+{
+    add_shifts(s, bytes * log_uniform(s, 0.2, 2), bytes);
+}
+
+static void two_rhythms(sim *s, double bytes)
+{
+    add_waves(s, suspect(s, bytes), bytes / 2);
+    add_sawtooth(s, suspect(s, bytes), bytes / 2, log_uniform(s, 5, 40));
+}
+
+static void under_two_rhythms(sim *s, double bytes)
+{
+    two_rhythms(s, bytes * uniform(s, 0.2, 1));
+    steady(s, bytes);
+}
+
+/* The collector runs when the heap is some multiple of what survived the last time. */
+static void add_paced_collector(sim *s, double base, double leaked)
+{
+    double factor = uniform(s, 1.3, 2), cycles = log_uniform(s, 8, 60);
+    double pace = (factor - 1) * (base + leaked / 2) * cycles / STEPS, dead = 0, survived = base;
+    site *heap = suspect(s, base + leaked);
+    for (int i = 0; i < STEPS; i++) {
+        double live = base + leaked * i / STEPS;
+        dead += pace * uniform(s, 0, 2);
+        if (live + dead > factor * survived) {
+            dead = 0;
+            survived = live;
+        }
+        heap->level[i] = live + dead;
+    }
+}
+
+static void paced_collector(sim *s, double bytes)
+{
+    add_paced_collector(s, bytes, 0);
+}
+
+static void under_paced_collector(sim *s, double bytes)
+{
+    add_paced_collector(s, log_uniform(s, 10 * MIB, 100 * MIB), bytes);
+}
+
+/* Each reload builds a new copy, and then drops the old one, less what it leaks. */
+static void add_reloads(sim *s, double copy, double leaked)
+{
+    site *table = suspect(s, copy + leaked);
+    int count = uniform(s, 5, 25);
+    add_ramp(table, 0, 0.01, copy);
+    for (int i = 0; i < count; i++) {
+        double from = (i + uniform(s, 0.2, 0.6)) / count, until = from + 0.3 / count;
+        add_ramp(table, from, until, copy);
+        add_ramp(table, until, until, leaked / count - copy);
+    }
+}
+
+static void reloads(sim *s, double bytes)
+{
+    add_reloads(s, bytes, 0);
+}
+
+static void with_each_reload(sim *s, double bytes)
+{
+    add_reloads(s, bytes * log_uniform(s, 0.2, 2), bytes);
+}
+
+static void waves_after_warm_up(sim *s, double bytes)
+{
+    add_filling(suspect(s, bytes), bytes, uniform(s, 0.03, 0.2));
+    add_waves(s, suspect(s, bytes), bytes * uniform(s, 0.1, 0.6));
+}
+
+static void load_among_teeth(sim *s, double bytes)
+{
+    sawtooth(s, bytes * uniform(s, 0.2, 1));
+    late_load(s, bytes);
+}
+
+/* A pool never shrinks, so it follows the highest demand so far. */
+static void high_water_mark(sim *s, double bytes)
+{
+    site *pool = suspect(s, bytes);
+    double most = 0;
+    for (int i = 0; i < STEPS; i++)
+        pool->level[i] = most = fmax(most, bytes * (1 + 0.2 * gaussian(s)));
+}
+
+static void after_warm_up(sim *s, double bytes)
+{
+    double size = bytes * log_uniform(s, 0.3, 3);
+    add_filling(suspect(s, size), size, uniform(s, 0.02, 0.1));
+    steady(s, bytes);
+}
+
+static void on_failed_requests(sim *s, double bytes)
+{
+    double failures = log_uniform(s, 20, 200);
+    site *leak = add_site(s, SUSPECT_PATH, round(bytes / failures));
+    for (int i = 0, failed = 0; i < STEPS; i++) {
+        failed += uniform(s, 0, STEPS) < failures;
+        leak->level[i] = failed * leak->block;
+    }
+}
+
+static void at_changing_pace(sim *s, double bytes)
+{
+    site *leak = suspect(s, bytes);
+    int stretches = uniform(s, 3, 9);
+    for (int i = 0; i < stretches; i++)
+        add_ramp(leak, (double)i / stretches, (i + 1.0) / stretches,
+                 bytes / stretches * uniform(s, 0.5, 1.5));
+}
+
 struct shape {
     const char *name;
     bool leaks;
@@ -427,6 +601,19 @@ static const struct shape SHAPES[] = {
     LEAKY(under_spikes),
     LEAKY(beside_late_load),
     LEAKY(queue_falling_behind),
+};
+
+/* Irregular ups and downs, and habits that lie close to a leak. */
+static const struct shape HARD_SHAPES[] = {
+    HEALTHY(uneven_batches),      HEALTHY(sessions),
+    HEALTHY(day_and_night),       HEALTHY(two_rhythms),
+    HEALTHY(paced_collector),     HEALTHY(reloads),
+    HEALTHY(waves_after_warm_up), HEALTHY(load_among_teeth),
+    HEALTHY(high_water_mark),     LEAKY(under_uneven_batches),
+    LEAKY(among_sessions),        LEAKY(only_by_day),
+    LEAKY(under_two_rhythms),     LEAKY(under_paced_collector),
+    LEAKY(with_each_reload),      LEAKY(after_warm_up),
+    LEAKY(on_failed_requests),    LEAKY(at_changing_pace),
 };
 
 #endif

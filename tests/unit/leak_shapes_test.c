@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-enum { RUNS_IN_TEST = 12 };
+enum { RUNS_IN_TEST = 12, HARD_RUNS_IN_TEST = 6 };
 
 struct score {
     int leaky, hits;
@@ -43,10 +43,11 @@ static void score_run(const struct shape *shape, uint64_t seed, struct score *sc
     profile_free(&profile);
 }
 
-static struct score score_shapes(int runs, int first_seed, bool print)
+static struct score score_shapes(const struct shape *shapes, size_t count, int runs, int first_seed,
+                                 bool print)
 {
     struct score all = {0};
-    for (const struct shape *shape = SHAPES; shape < SHAPES + COUNT_OF(SHAPES); shape++) {
+    for (const struct shape *shape = shapes; shape < shapes + count; shape++) {
         struct score before = all;
         for (int seed = first_seed; seed < first_seed + runs; seed++)
             score_run(shape, seed, &all);
@@ -64,19 +65,31 @@ static struct score score_shapes(int runs, int first_seed, bool print)
 static void finds_95_percent_of_leaks_with_under_2_percent_false_alarms(void **state)
 {
     (void)state;
-    struct score score = score_shapes(RUNS_IN_TEST, 1, false);
+    struct score score = score_shapes(SHAPES, COUNT_OF(SHAPES), RUNS_IN_TEST, 1, false);
     assert_true(score.hits >= 0.95 * score.leaky);
     assert_true(score.false_alarms < 0.02 * score.healthy);
+}
+
+static void finds_most_leaks_among_the_hard_shapes(void **state)
+{
+    (void)state;
+    struct score score =
+        score_shapes(HARD_SHAPES, COUNT_OF(HARD_SHAPES), HARD_RUNS_IN_TEST, 1, false);
+    assert_true(score.hits >= 0.75 * score.leaky);
+    assert_true(score.false_alarms < 0.06 * score.healthy);
 }
 
 int main(int argc, char **argv)
 {
     if (argc > 1) {
-        score_shapes(atoi(argv[1]), argc > 2 ? atoi(argv[2]) : 1, true);
+        int runs = atoi(argv[1]), first_seed = argc > 2 ? atoi(argv[2]) : 1;
+        score_shapes(SHAPES, COUNT_OF(SHAPES), runs, first_seed, true);
+        score_shapes(HARD_SHAPES, COUNT_OF(HARD_SHAPES), runs, first_seed, true);
         return 0;
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_95_percent_of_leaks_with_under_2_percent_false_alarms),
+        cmocka_unit_test(finds_most_leaks_among_the_hard_shapes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
