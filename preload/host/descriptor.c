@@ -5,15 +5,34 @@
 
 /* Just under the usual limit. A higher number would make the kernel copy a larger table of
  * descriptors at each fork. */
-enum { USUAL_LIMIT = 1024, LOWEST_NUMBER = 3 };
+enum { USUAL_LIMIT = 1024, USUAL_ROOM = 16, LOWEST_NUMBER = 3 };
+
+/* The kernel gives the lowest free number from the one that is asked for. So where it would go on
+ * past the usual limit, the search starts with room for all of ours. */
+static long high_copy_of(int low)
+{
+    uint64_t limit = sys_limit(RLIMIT_NOFILE), gap = limit > USUAL_LIMIT ? USUAL_ROOM : 1;
+    limit = LESSER(limit, USUAL_LIMIT);
+    long high = -EMFILE;
+    for (; high == -EMFILE && gap <= limit / 2; gap *= 2)
+        high = SYS(SYS_fcntl, low, F_DUPFD_CLOEXEC, GREATER(limit - gap, LOWEST_NUMBER));
+    return high;
+}
+
+void descriptors_make_room(void)
+{
+    int low = sys_open("/", O_PATH, 0);
+    if (low < 0)
+        return;
+    long high = high_copy_of(low);
+    sys_close(low);
+    if (high >= 0)
+        sys_close((int)high);
+}
 
 int descriptor_keep(struct descriptor *descriptor, int low)
 {
-    uint64_t limit = sys_limit(RLIMIT_NOFILE);
-    limit = LESSER(limit, USUAL_LIMIT);
-    long high = -EMFILE;
-    for (uint64_t gap = 1; high == -EMFILE && gap <= limit / 2; gap *= 2)
-        high = SYS(SYS_fcntl, low, F_DUPFD_CLOEXEC, GREATER(limit - gap, LOWEST_NUMBER));
+    long high = high_copy_of(low);
     sys_close(low);
     if (high < 0)
         return (int)high;

@@ -12,6 +12,10 @@ struct descriptor {
     uint64_t device, inode;
 };
 
+/* Has the kernel widen its table of descriptors now. Once there is a second thread, that waits for
+ * an RCU grace period: tens of milliseconds, inside some allocation. */
+void descriptors_make_room(void);
+
 /* Takes over an open file and closes `low`. Returns the new number, or a negative errno. */
 int descriptor_keep(struct descriptor *descriptor, int low);
 

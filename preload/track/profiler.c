@@ -3,6 +3,7 @@
 #include "preload/base/floating_point.h"
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
+#include "preload/host/descriptor.h"
 #include "preload/host/failure.h"
 #include "preload/host/lineage.h"
 #include "preload/host/next.h"
@@ -54,6 +55,7 @@ static bool start_program(void)
     struct bad_setting bad = settings_read();
     if (bad.complaint)
         return stop_recording(bad.complaint, bad.value, 0);
+    descriptors_make_room();
     identity_gather(allocator_identify());
     return watch_for_forks();
 }
@@ -63,6 +65,7 @@ static void leave_parent(void)
     lineage_forked();
     store_forget();
     monitor_forget();
+    descriptors_make_room();
     modules_reset_lock();
     stacks_reset();
     runtimes_forked();

@@ -60,6 +60,15 @@ test('a thousand tiny processes leave no files, but a large or long-lived one do
   assert.match(info(recordings[0]), new RegExp(`parent.*${pid}`));
 });
 
+test('the table of descriptors is widened once, at the start of any process', () => {
+  const widths = (limit, script) => record(['sh', '-c', `ulimit -Sn ${limit}; ${script}; :`]).stdout.match(/\d+/g);
+  const status = 'while read -r name value; do [ "$name" = FDSize: ] && echo "$value"; done </proc/self/status';
+  for (const limit of [1024, 4096]) {
+    assert.deepEqual(widths(limit, `sh -c '${status}; (${status}); :'`), ['1024', '1024'], 'in a tiny descendant and its child');
+    assert.deepEqual(widths(limit, `HEAPPROF_OUT=${scratch()} sh -c '${status}'`), ['1024'], 'with a recording');
+  }
+});
+
 test('descendants that change folder use the same one, with relative paths too', () => {
   const cwd = scratch();
   const env = { LD_PRELOAD: relative(cwd, library), HEAPPROF_OUT: 'made/on/demand' };
