@@ -16,6 +16,7 @@ struct lineage {
     int parent_pid;     /* 0 if the parent was not profiled */
     bool is_first;      /* the user named it, so it gets a recording however small it is */
     bool user_was_told; /* an ancestor could not start recording, and said why */
+    bool missed_a_fork; /* a raw clone, which may have inherited the allocator's locks held */
     uint64_t start_us;  /* on the monotonic clock */
     uint64_t start_wall_us;
 };

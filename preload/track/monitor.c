@@ -1,10 +1,10 @@
 #include "preload/track/monitor.h"
 
 #include "preload/base/pages.h"
+#include "preload/host/lineage.h"
 #include "preload/host/thread.h"
 #include "preload/record/recorder.h"
 #include "preload/track/allocator.h"
-#include "preload/track/profiler.h"
 #include "preload/track/sources.h"
 
 enum { PERIOD_US = 1000 * 1000, SMALLEST_GROWTH = 16 << 20 };
@@ -22,7 +22,7 @@ static void gather(struct vitals *vitals, enum allocator_state allocator)
                    (vitals->value[VITAL_THREADS] - 1) * threads_mean_stack());
     vitals_set(vitals, VITAL_PROFILER_MEMORY, pages_in_use());
     /* Allocators hold all their locks around a fork, and only their handlers release them. */
-    if (allocator == ALLOCATOR_IS_IDLE && !this_thread.forking && !profiler_missed_a_fork())
+    if (allocator == ALLOCATOR_IS_IDLE && !this_thread.forking && !lineage.missed_a_fork)
         allocator_measure(vitals);
 
     uint64_t present = __atomic_load_n(&reported.present, __ATOMIC_ACQUIRE);

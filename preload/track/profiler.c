@@ -28,8 +28,6 @@ enum phase {
 /* Points into a page that the kernel wipes in every child, however it was made. */
 static int first_phase, *phase = &first_phase;
 
-static bool missed_a_fork;
-
 static bool watch_for_forks(void)
 {
     size_t size = sys_page_size();
@@ -102,7 +100,7 @@ static COLD bool start(void)
 
     bool is_child = phase != &first_phase;
     if (is_child && before == PHASE_UNKNOWN) {
-        missed_a_fork = !this_thread.forking;
+        lineage.missed_a_fork = !this_thread.forking;
         leave_parent();
     }
     if ((!is_child && !start_program()) || !start_process(is_child))
@@ -169,9 +167,4 @@ void profiler_after_fork_in_child(void)
         return;
     leave_parent();
     STORE_RELAXED(*phase, PHASE_FORKED);
-}
-
-bool profiler_missed_a_fork(void)
-{
-    return missed_a_fork;
 }

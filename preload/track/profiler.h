@@ -28,7 +28,4 @@ void profiler_before_fork(void);
 void profiler_after_fork_in_parent(void);
 void profiler_after_fork_in_child(void);
 
-/* Whether this process may have inherited the allocator's locks in a held state. */
-bool profiler_missed_a_fork(void);
-
 #endif
