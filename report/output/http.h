@@ -1,5 +1,6 @@
 /* One HTTP POST, through libcurl. Only http and https are spoken, and redirects are not followed,
- * so a secret goes to the named server alone. No message holds a URL's credentials or query. */
+ * so a secret goes to the named server alone. No message holds a URL's credentials or query.
+ * The connection is kept for the next request, so call it from one thread only. */
 #ifndef OUTPUT_HTTP_H
 #define OUTPUT_HTTP_H
 
@@ -35,26 +36,14 @@ struct http_reply {
 /* Returns true if the server answered, with whatever status. After a failure there is no body. */
 bool http_post(const struct http_request *request, struct http_reply *reply, struct error *error);
 
-/* Fails unless `url` is a well-formed http or https URL. */
-bool http_check_url(const char *url, struct error *error);
-
 /* Fails if `value` cannot stand in a header. The message names `what`, and never the value. */
 bool http_check_header(const char *what, const char *value, struct error *error);
 
-/* For a URL that passed the check. */
-bool http_url_has_credentials(const char *url);
-bool http_url_is_loopback(const char *url);
-
-/* The caller frees the results of these three. */
-
-/* The URL without its credentials, query and fragment: safe to print. */
-char *http_printable_url(const char *url);
-
-/* Adds `path` to the URL's path, unless that ends with it already, and then `query`: names and
- * values in turn, unescaped, up to a NULL name. A NULL value is left out. `query` may be NULL. */
-char *http_url_with(const char *url, const char *path, const char *const *query);
-
-/* The start of a reply's body as one printable line, with `secret` (or NULL) blanked out. */
+/* The start of a reply's body as one printable line, with `secret` (or NULL) blanked out. The
+ * caller frees it. */
 char *http_reply_excerpt(const struct http_reply *reply, const char *secret);
+
+/* Puts stars over each `secret` (or NULL) in a text, since a server may echo its request. */
+void blank_out(char *text, const char *secret);
 
 #endif

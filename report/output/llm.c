@@ -4,6 +4,7 @@
 #include "report/output/http.h"
 #include "report/output/json.h"
 #include "report/output/prose.h"
+#include "report/output/url.h"
 #include "report/profile/functions.h"
 
 #include <stdarg.h>
@@ -35,7 +36,7 @@ bool llm_from_environment(struct llm *llm, struct error *error)
                               "HEAPPROF_LLM_MODEL and, if the server wants one, HEAPPROF_LLM_KEY.",
                               "--llm needs %s",
                               llm->url ? "HEAPPROF_LLM_MODEL" : "HEAPPROF_LLM_URL");
-    return http_check_url(llm->url, error) &&
+    return url_check(llm->url, error) &&
            (!llm->key || http_check_header("HEAPPROF_LLM_KEY", llm->key, error));
 }
 
@@ -100,19 +101,12 @@ char *llm_request(const struct llm *llm, const struct view *view, const struct f
         add_finding(&summary, &findings->list.items[i]);
     add_functions(&summary, view);
 
-    json_t *request = json_pack("{so s[{ssss}{ssso}]}", "model", json_text(llm->model), "messages",
-                                "role", "system", "content", INSTRUCTIONS, "role", "user",
-                                "content", json_text(summary.text));
+    json_t *request = json_pack("{s:o, s:[{s:s, s:s}, {s:s, s:o}]}", "model", json_text(llm->model),
+                                "messages", "role", "system", "content", INSTRUCTIONS, "role",
+                                "user", "content", json_text(summary.text));
     char *text = json_dumps(request, JSON_INDENT(2));
     json_decref(request);
     return text ? text : xstrdup("");
-}
-
-/* A server that echoes its request must not get the key printed. */
-static void blank_out(char *text, const char *secret)
-{
-    for (char *at = text; secret && (at = strstr(at, secret)); at += strlen(secret))
-        memset(at, '*', strlen(secret));
 }
 
 static bool read_answer(const struct llm *llm, const struct http_reply *reply, char **answer,
@@ -127,7 +121,7 @@ static bool read_answer(const struct llm *llm, const struct http_reply *reply, c
         *answer = xstrdup(content);
         blank_out(*answer, llm->key);
     } else {
-        char *url = http_printable_url(llm->url), *excerpt = http_reply_excerpt(reply, llm->key);
+        char *url = url_printable(llm->url), *excerpt = http_reply_excerpt(reply, llm->key);
         error_set(error, "%s gave no answer (status %ld): %s", url, reply->status, excerpt);
         free(excerpt);
         free(url);
@@ -138,7 +132,7 @@ static bool read_answer(const struct llm *llm, const struct http_reply *reply, c
 
 bool llm_ask(const struct llm *llm, const char *request, char **answer, struct error *error)
 {
-    char *url = http_url_with(llm->url, "/chat/completions", NULL);
+    char *url = url_with(llm->url, "/chat/completions", NULL);
     char *bearer = llm->key ? xasprintf("Bearer %s", llm->key) : NULL;
     const struct http_header headers[] = {{"Content-Type", "application/json"},
                                           {"Authorization", bearer}};

@@ -154,7 +154,7 @@ test('awkward names and too many tags still make a valid series', async (t) => {
   const program = join(scratch(), 'g++ é');
   copyFileSync(onCommand, program);
   const many = Array.from({ length: 40 }, (_, i) => `k${i}=v`);
-  const HEAPPROF_TAGS = ['a.b-c=x{y}&z %41', '__name__=no', 'service_name=no', 'pid=7', '9=nine', ...many].join(',');
+  const HEAPPROF_TAGS = ['a.b-c=x{y}&z %41', '__name__=no', 'service_name=no', 'pyroscope_spy=no', 'pid=7', '9=nine', ...many].join(',');
   await push(server, [recordCommands(['keep 1'], { program, env: { HEAPPROF_TAGS } })]);
   const { labels } = server.profiles()[0];
   assert.deepEqual([labels.a_b_c, labels.tag_pid, labels.tag_9], ['x_y_&z %41', '7', 'nine']);
@@ -227,6 +227,33 @@ test('credentials reach the named server, and no message, file or other server',
   for (const name of readdirSync(state)) assert.ok(!readFileSync(join(state, name)).includes('sesame'));
 });
 
+test('https needs a trusted certificate, and one connection serves all processes', async (t) => {
+  const [key, cert] = [join(scratch(), 'key.pem'), join(scratch(), 'cert.pem')];
+  mustRun(['openssl', 'req', '-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-days', '1',
+    '-subj', '/CN=test', '-addext', 'subjectAltName=IP:127.0.0.1', '-keyout', key, '-out', cert]);
+  const server = await startPyroscope(t, { key: readFileSync(key), cert: readFileSync(cert) });
+  const folder = scratch();
+  const recording = recordCommands(['keep 1'], { folder });
+  recordCommands(['keep 20'], { folder });
+  const once = [recording, '--retries', '0'];
+  assert.match((await push(server, once, { status: 2 })).stderr, /ingest: .*certificate.*\n.*CURL_CA_BUNDLE/);
+  assert.match((await push(server, once, { status: 2, env: { CURL_CA_BUNDLE: `${cert}.lost` } })).stderr, /cert\.pem\.lost/);
+  assert.equal(server.requests, 0);
+
+  server.connections = 0;
+  await push(server, [folder], { env: { CURL_CA_BUNDLE: '', SSL_CERT_FILE: cert } });
+  assert.deepEqual([server.allocated('keep'), server.connections], [21 * KIB, 1]);
+
+  const plain = await startPyroscope(t);
+  assert.match((await push({ url: plain.url.replace('http', 'https') }, once, { status: 2 })).stderr, /does not speak TLS/);
+});
+
+test('a server on loopback is not reached through the proxy', async (t) => {
+  const [server, proxy] = [await startPyroscope(t), await startPyroscope(t)];
+  await push(server, [recordCommands(['keep 1'])], { env: { http_proxy: proxy.url, no_proxy: '', NO_PROXY: '' } });
+  assert.deepEqual([server.allocated('keep'), proxy.connections], [KIB, 0]);
+});
+
 test('a damaged account stops the push, and a bad file holds up no other', async (t) => {
   const server = await startPyroscope(t);
   const [folder, state] = [scratch(), join(scratch(), 'a/b')];
@@ -257,7 +284,7 @@ test('bad options are refused by name', async () => {
     [[...to, '--add-tag', 'x'], /not KEY=VALUE/],
     [[...to, '--follow', '--focus', '('], /--focus/],
     [[...to, '--every', '0'], /--every/],
-    [[...to, '--retries', '0'], /ingest: .*connect/],
+    [[...to, '--retries', '0'], /ingest: cannot connect: Connection refused/],
     [['--statsd', 'localhost'], /not HOST:PORT/],
   ]) {
     const { status, stderr } = heapprof(['push', recording, ...args]);

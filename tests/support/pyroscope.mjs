@@ -2,6 +2,7 @@
 // limits. Like the real one, it keeps only one of the profiles that share labels and a time.
 import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
 import { gunzipSync } from 'node:zlib';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
@@ -65,7 +66,7 @@ function validate(request, body) {
   const labels = Object.fromEntries(pairs);
   assert.equal(Object.keys(labels).length, pairs.length, 'a label is there twice');
   assert.equal(labels.__delta__, 'false');
-  assert.ok(!labels.__name__ && !labels.service_name);
+  assert.ok(!labels.__name__ && !labels.service_name && !labels.pyroscope_spy, 'a label that the server adds itself');
 
   const profile = decodePprof(body);
   const [from, until] = ['from', 'until'].map((name) => Number(url.searchParams.get(name)));
@@ -85,11 +86,12 @@ function validate(request, body) {
 }
 
 // Set `behaviour` to a function of the request's number. It may return { status, text, headers } to
-// refuse, 'swallow' to store the profile and never answer, or 'hang' to do neither.
-export async function startPyroscope(t) {
+// refuse, 'swallow' to store the profile and never answer, or 'hang' to do neither. With `tls`, which
+// is { key, cert }, it speaks https.
+export async function startPyroscope(t, tls) {
   const stored = new Map();
-  const pyroscope = { requests: 0, violations: [], behaviour: () => undefined };
-  const server = createServer(async (request, response) => {
+  const pyroscope = { connections: 0, requests: 0, violations: [], behaviour: () => undefined };
+  const server = (tls ? createSecureServer : createServer)(tls ?? {}, async (request, response) => {
     const chunks = [];
     request.on('data', (chunk) => chunks.push(chunk));
     await new Promise((ended) => request.on('end', ended));
@@ -106,10 +108,9 @@ export async function startPyroscope(t) {
       response.writeHead(422).end(error.message);
     }
   });
-  const listen = (port) => new Promise((listening) => server.listen(port, '127.0.0.1', listening));
-  await listen(0);
-  const { port } = server.address();
-  pyroscope.url = `http://127.0.0.1:${port}`;
+  server.on('connection', () => pyroscope.connections++);
+  await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
+  pyroscope.url = `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}`;
   pyroscope.profiles = () => [...stored.values()].sort((a, b) => a.time - b.time);
   pyroscope.allocated = (name) => pyroscope.profiles().reduce((sum, profile) => sum + sumOf(profile, 'alloc_space', name), 0);
   pyroscope.live = (name) => (stored.size > 0 ? sumOf(pyroscope.profiles().at(-1), 'inuse_space', name) : NaN);

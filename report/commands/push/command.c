@@ -2,7 +2,7 @@
 #include "report/commands/push/options.h"
 #include "report/commands/push/pusher.h"
 #include "report/input/watch.h"
-#include "report/output/http.h"
+#include "report/output/url.h"
 
 #include <signal.h>
 
@@ -21,7 +21,7 @@ static const char *processes(size_t count)
 static char *printable_address(const struct push_settings *settings)
 {
     return settings->kind == &statsd_sink ? xstrdup(settings->address)
-                                          : http_printable_url(settings->address);
+                                          : url_printable(settings->address);
 }
 
 static int report_failures(struct round round, struct error *error)

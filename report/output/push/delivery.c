@@ -2,6 +2,7 @@
 
 #include "report/base/terminal.h"
 #include "report/output/http.h"
+#include "report/output/url.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -13,9 +14,9 @@ enum { REPLY_LIMIT = 64 * 1024, POLL_MICROSECONDS = 50000 };
 
 bool delivery_check(const struct push_settings *settings, struct error *error)
 {
-    if (!http_check_url(settings->address, error))
+    if (!url_check(settings->address, error))
         return false;
-    if (http_url_has_credentials(settings->address)) {
+    if (url_has_credentials(settings->address)) {
         return fail_with_hint(error,
                               "Give --auth-user NAME, and the password in HEAPPROF_PUSH_PASSWORD "
                               "or with --password-file.",
@@ -34,7 +35,7 @@ static enum push_result judge(const struct push_settings *settings, const struct
     long status = reply->status;
     if (status / 100 == 2)
         return PUSH_SENT;
-    char *url = http_printable_url(delivery->url);
+    char *url = url_printable(delivery->url);
     char *excerpt = http_reply_excerpt(reply, settings->token ?: settings->password);
     error_set(error, "%s answered %ld%s%s", url, status, *excerpt ? ": " : "", excerpt);
     free(excerpt);

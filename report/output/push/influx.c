@@ -3,10 +3,10 @@
 #include "report/analysis/signals.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
-#include "report/output/http.h"
 #include "report/output/metrics.h"
 #include "report/output/push/delivery.h"
 #include "report/output/push/ledger.h"
+#include "report/output/url.h"
 
 #include <math.h>
 
@@ -195,12 +195,12 @@ static void choose_url(struct influx *sink)
     const char *address = settings->address;
     if (settings->bucket || has_parameter(address, "bucket=")) {
         const char *query[] = {"org", settings->org, "bucket", settings->bucket, NULL};
-        sink->url = http_url_with(address, "/api/v2/write", query);
+        sink->url = url_with(address, "/api/v2/write", query);
         sink->not_found_hint = "Check --org and --bucket. For InfluxDB 1.x, give --database.";
     } else {
         const char *usual = has_parameter(address, "db=") ? NULL : "heapprof";
         const char *query[] = {"db", settings->database ?: usual, NULL};
-        sink->url = http_url_with(address, "/write", query);
+        sink->url = url_with(address, "/write", query);
         sink->not_found_hint = "Create the database first (influx -execute 'CREATE DATABASE "
                                "NAME'), or name another with --database.";
     }

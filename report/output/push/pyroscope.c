@@ -8,11 +8,11 @@
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
-#include "report/output/http.h"
 #include "report/output/metrics.h"
 #include "report/output/pprof.h"
 #include "report/output/push/delivery.h"
 #include "report/output/push/ledger.h"
+#include "report/output/url.h"
 
 #include <math.h>
 
@@ -186,7 +186,8 @@ static struct ledger_window choose_window(struct upload *upload, double time)
 /* SERVICE{key=value,...}, a form that has no way to escape its own punctuation. */
 static char *series_name(const struct upload *upload)
 {
-    static const char *const reserved[] = {"service_name", "heap", NULL};
+    /* The server adds the first two, and rejects a label that is there twice. */
+    static const char *const reserved[] = {"service_name", "pyroscope_spy", "heap", NULL};
     const struct push_settings *settings = upload->sink->settings;
     struct labels labels = {0};
     labels_add_process(&labels, upload->process, settings->tags.items, settings->tags.count,
@@ -252,7 +253,7 @@ static enum push_result send_pending(struct upload *upload, struct error *error)
     snprintf(until, sizeof until, "%.0f", fmax(floor(window.until), floor(window.from) + 1));
     char *name = series_name(upload);
     const char *query[] = {"name", name, "from", from, "until", until, "format", "pprof", NULL};
-    char *url = http_url_with(upload->sink->settings->address, "/ingest", query);
+    char *url = url_with(upload->sink->settings->address, "/ingest", query);
 
     struct delivery delivery = {
         .url = url,
@@ -351,7 +352,7 @@ static void *pyroscope_open(const struct push_settings *settings, struct error *
     if (!delivery_check(settings, error) || !check_service(settings->service ?: "", error))
         return NULL;
     struct pyroscope *sink = xcalloc(1, sizeof *sink);
-    char *url = http_url_with(settings->address, "/ingest", NULL);
+    char *url = url_with(settings->address, "/ingest", NULL);
     sink->settings = settings;
     sink->destination = xasprintf("%s\n%s\n%s\n%s", url, settings->tenant ?: "",
                                   settings->user ?: "", settings->service ?: "");
