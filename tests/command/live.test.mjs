@@ -7,10 +7,9 @@ import { command, compile, heapprof, mustRun, profiling, recordingsIn, run, scra
 
 const watched = compile('tests/programs/watched.c');
 
-async function startWatched(context) {
+async function startWatched() {
   const folder = scratch();
   const child = start([watched], { env: profiling(folder, { HEAPPROF_INTERVAL: '4K' }) });
-  context.after(() => child.kill());
   await until('the first samples', () => recordingsIn(folder).length > 0 && heapprof(['live', folder]).stdout.includes('churn_buffers'));
   return child;
 }
@@ -33,7 +32,7 @@ function openTerminal(context, args, settings = ['LC_ALL=C.UTF-8']) {
 const firstRow = (name) => new RegExp(`FUNCTION\\n.* ${name}\\n`);
 
 test('it shows growth and trends at 80 by 24, sorts, follows a resize, and restores the terminal', async (context) => {
-  const child = await startWatched(context);
+  const child = await startWatched();
   const { tmux, shows, press } = openTerminal(context, [String(child.pid)]);
   await shows(new RegExp(`watched \\(pid ${child.pid}, running\\) for`));
   await shows(/FUNCTION\n +900 MiB .* hold_table\n[^]*watched\.c:\d+ < main[^]*q quit/);
@@ -54,7 +53,7 @@ test('it shows growth and trends at 80 by 24, sorts, follows a resize, and resto
 });
 
 test('it reads an idle process from outside, and stays up when that ends', async (context) => {
-  const child = await startWatched(context);
+  const child = await startWatched();
   const { shows, press } = openTerminal(context, [String(child.pid)]);
   child.stdin.write('\n');
   await until('idling', () => child.output.stdout.includes('idle'));
@@ -79,7 +78,7 @@ test('a long list scrolls, and names cannot steer the terminal, in ASCII too', a
 });
 
 test('into a pipe, or on a terminal that cannot be drawn on, it prints the list once', async (context) => {
-  const child = await startWatched(context);
+  const child = await startWatched();
   const { status, stdout } = heapprof(['live', String(child.pid), '--sort', 'name', '--ascii']);
   assert.equal(status, 0);
   assert.match(stdout, /^[ -~\n]*$/);

@@ -1,13 +1,14 @@
 // push --influx against the real InfluxDB, and push --statsd.
 import assert from 'node:assert/strict';
 import { createSocket } from 'node:dgram';
-import { writeFileSync } from 'node:fs';
+import { appendFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import test from 'node:test';
-import { command, freePort, heapprof, KIB, scratch, until } from '../support/harness.mjs';
-import { finished, recordCommands, startFor, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
+import { command, freePort, heapprof, KIB, scratch, start, until } from '../support/harness.mjs';
+import { finished, recordCommands, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
+import { protobuf } from '../support/pprof.mjs';
 
 const login = ['--auth-user', 'admin'];
 const env = { HEAPPROF_PUSH_PASSWORD: 'sesame' };
@@ -18,7 +19,7 @@ async function push(args, { status = 0, ...options } = {}) {
   return result;
 }
 
-async function startInflux(t) {
+async function startInflux() {
   const folder = scratch();
   const config = join(folder, 'influxdb.conf');
   const url = `http://127.0.0.1:${await freePort()}`;
@@ -46,7 +47,7 @@ auth-enabled = true
     return (results[0].series ?? []).flatMap(({ columns, values }) => values.map((row) => Object.fromEntries(row.map((value, i) => [columns[i], value]))));
   };
   influx.last = async (rest) => (await influx.query(`SELECT * FROM ${rest} ORDER BY time DESC LIMIT 1`))[0];
-  startFor(t, ['influxd', 'run', '-config', config]);
+  start(['influxd', 'run', '-config', config]);
   await until('InfluxDB', () => fetch(`${url}/ping`).catch(() => false));
   await influx.query("CREATE USER admin WITH PASSWORD 'sesame' WITH ALL PRIVILEGES");
   await influx.query('CREATE DATABASE heapprof');
@@ -54,7 +55,7 @@ auth-enabled = true
 }
 
 test('InfluxDB 1.x', async (t) => {
-  const influx = await startInflux(t);
+  const influx = await startInflux();
   const to = ['--influx', influx.url, ...login];
 
   await t.test('gives back totals, sites, vital signs and tags', async () => {
@@ -79,9 +80,9 @@ test('InfluxDB 1.x', async (t) => {
     assert.deepEqual(sites, { ...Object.fromEntries([...names, 'ends/'].map((name) => [name, 4096000])), '[other]': 300 * 4096 });
   });
 
-  await t.test('follows an idle process, with vital signs from outside, to its last figures', async (t) => {
-    const program = await startOnCommand(t);
-    const pusher = startFor(t, [command, 'push', program.recording, ...to, '--prefix', 'three', '--follow', '--every', '300ms'], { env });
+  await t.test('follows an idle process, with vital signs from outside, to its last figures', async () => {
+    const program = await startOnCommand();
+    const pusher = start([command, 'push', program.recording, ...to, '--prefix', 'three', '--follow', '--every', '300ms'], { env });
     await program.tell('keep 50');
     await until('the level', async () => (await influx.last('three_heap'))?.live_bytes === 50 * KIB);
     await until('a rate, which takes two readings', async () => (await influx.last('three_vitals'))?.minor_faults_per_second === 0);
@@ -100,21 +101,58 @@ test('InfluxDB 1.x', async (t) => {
     assert.equal((await influx.last('"my db"..four_heap')).live_bytes, 9 * KIB);
     assert.match((await push(args)).stderr, /Nothing is new/);
   });
+
+  await t.test('a profile that is wholly past the retention policy is an error, and stays owed', async () => {
+    await influx.query('CREATE DATABASE brief WITH DURATION 1h');
+    const file = writeLiveProfile([['load', 4096]]);
+    appendFileSync(file, protobuf([[9, (Date.now() - 7200e3) * 1e6]]));
+    const args = [file, ...to, '--database', 'brief'];
+    assert.match((await push(args, { status: 2 })).stderr, /points beyond retention policy/);
+    await influx.query('ALTER RETENTION POLICY autogen ON brief DURATION 1d');
+    await push(args);
+    assert.equal((await influx.last('brief..heapprof_heap')).live_bytes, 4096);
+  });
 });
 
-test('InfluxDB 2.x gets its own route and a token', async (t) => {
+// A stand-in that keeps its requests. `refusal` may give the text of a 422 for one.
+async function startWriteServer(t, refusal = () => undefined) {
   const requests = [];
   const server = createServer((request, response) => {
     const seen = { url: new URL(request.url, 'http://localhost'), token: request.headers.authorization, body: '' };
-    request.on('data', (data) => (seen.body += data)).on('end', () => requests.push(seen) && response.writeHead(204).end());
+    request.on('data', (data) => (seen.body += data)).on('end', () => {
+      requests.push(seen);
+      const text = refusal(seen);
+      response.writeHead(text ? 422 : 204).end(text || '');
+    });
   });
   await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
   t.after(() => server.close());
-  const url = `http://127.0.0.1:${server.address().port}/influx/`;
-  await push([recordCommands(['keep 2']), '--influx', url, '--org', 'a&b c', '--bucket', 'heap'], { env: { HEAPPROF_PUSH_TOKEN: 'sesame==' } });
+  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
+
+test('InfluxDB 2.x gets its own route and a token', async (t) => {
+  const { url, requests } = await startWriteServer(t);
+  await push([recordCommands(['keep 2']), '--influx', `${url}/influx/`, '--org', 'a&b c', '--bucket', 'heap'], { env: { HEAPPROF_PUSH_TOKEN: 'sesame==' } });
   const [{ url: asked, token, body }] = requests;
   assert.deepEqual([asked.pathname, [...asked.searchParams], token], ['/influx/api/v2/write', [['org', 'a&b c'], ['bucket', 'heap']], 'Token sesame==']);
   assert.match(body, /^heapprof_heap,\S+ live_bytes=2048i,\S+ \d{19}$/m);
+});
+
+test('points from before the retention policy do not hold up the newer ones', async (t) => {
+  const program = await startOnCommand();
+  const started = Date.now();
+  await until('a history of several points', () => Date.now() > started + 3100);
+  const oldestKept = Date.now() - 100;
+  await program.tell('keep 5');
+  await program.finish();
+  const timesIn = (body) => body.trimEnd().split('\n').map((line) => Number(line.slice(-19, -6)));
+  const { url, requests } = await startWriteServer(t, ({ body }) =>
+    timesIn(body).some((time) => time < oldestKept) && 'partial write: dropped 4 points outside retention policy of duration 1h0m0s');
+
+  const args = [program.recording, '--influx', url, '--bucket', 'heap'];
+  assert.match((await push(args, { env: {} })).stderr, /kept only the points within its retention policy[^]*Pushed 1 process/);
+  assert.match(requests.at(-1).body, /^heapprof_heap,\S+ live_bytes=5120i/);
+  assert.match((await push(args, { env: {} })).stderr, /Nothing is new/);
 });
 
 async function startStatsd(t) {
@@ -151,10 +189,10 @@ test("StatsD adds up a service's running workers, and is told 0 when they are go
   const statsd = await startStatsd(t);
   const folder = scratch();
   recordCommands(['keep 1000'], { folder });
-  const workers = [await startOnCommand(t, { folder }), await startOnCommand(t, { folder })];
+  const workers = [await startOnCommand({ folder }), await startOnCommand({ folder })];
   await workers[0].tell('keep 30');
   await workers[1].tell('keep 4');
-  const pusher = startFor(t, [command, 'push', folder, '--follow', '--every', '50ms', '--statsd', statsd.address]);
+  const pusher = start([command, 'push', folder, '--follow', '--every', '50ms', '--statsd', statsd.address]);
   const becomes = (size) => until(`${size} KiB`, () => statsd.gauges[`heapprof.on_command.${host}.heap.malloc.live_bytes`] === size * KIB);
   await becomes(34);
   await workers[0].finish();

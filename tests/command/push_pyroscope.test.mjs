@@ -2,13 +2,13 @@ import assert from 'node:assert/strict';
 import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { command, freePort, heapprof, KIB, mustRun, scratch, until } from '../support/harness.mjs';
-import { finished, obedient, onCommand, recordCommands, startFor, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
+import { command, freePort, heapprof, KIB, mustRun, scratch, start, until } from '../support/harness.mjs';
+import { finished, obedient, onCommand, recordCommands, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
 import { protobuf } from '../support/pprof.mjs';
 import { startPyroscope, sumOf } from '../support/pyroscope.mjs';
 
 const pushLine = (server, args) => [command, 'push', '--pyroscope', server.url, ...args];
-const follow = (t, server, args) => startFor(t, pushLine(server, ['--follow', '--every', '50ms', ...args]));
+const follow = (server, args) => start(pushLine(server, ['--follow', '--every', '50ms', ...args]));
 
 async function push(server, args, { status = 0, env } = {}) {
   const result = await finished(pushLine(server, args), { env });
@@ -50,7 +50,7 @@ test('each server has an account of its own', async (t) => {
 
 test('pushes of a running process add up, though its binary is lost in between', async (t) => {
   const server = await startPyroscope(t);
-  const program = await startOnCommand(t);
+  const program = await startOnCommand();
   await program.tell('keep 100');
   await push(server, [String(program.pid)]);
   await program.tell('keep 20');
@@ -73,8 +73,8 @@ test('pushes of a running process add up, though its binary is lost in between',
 test('following a folder survives an outage and a kill, and finds new processes', async (t) => {
   const server = await startPyroscope(t);
   const folder = scratch();
-  const first = follow(t, server, [folder, '--retries', '0']);
-  const program = await startOnCommand(t, { folder });
+  const first = follow(server, [folder, '--retries', '0']);
+  const program = await startOnCommand({ folder });
   await program.tell('keep 100');
   await until('the first allocations', () => server.allocated('keep') === 100 * KIB);
 
@@ -88,7 +88,7 @@ test('following a folder survives an outage and a kill, and finds new processes'
   await program.ended;
 
   server.behaviour = () => undefined;
-  const second = follow(t, server, [folder]);
+  const second = follow(server, [folder]);
   recordCommands(['keep 1000'], { folder });
   await until('the rest', () => server.allocated('keep') >= 1123 * KIB);
   second.kill('SIGTERM');
@@ -98,10 +98,10 @@ test('following a folder survives an outage and a kill, and finds new processes'
 
 test('a profile that arrived without an answer counts once', async (t) => {
   const server = await startPyroscope(t);
-  const program = await startOnCommand(t);
+  const program = await startOnCommand();
   await program.tell('keep 100');
   server.behaviour = () => 'swallow';
-  const doomed = startFor(t, pushLine(server, [program.recording, '--every', '1h']));
+  const doomed = start(pushLine(server, [program.recording, '--every', '1h']));
   await until('the profile', () => server.allocated('keep') > 0);
   assert.match((await push(server, [program.recording], { status: 2 })).stderr, /another heapprof is pushing it/);
   doomed.kill('SIGKILL');
@@ -115,8 +115,8 @@ test('a profile that arrived without an answer counts once', async (t) => {
 
 test('following a process ends when it does', async (t) => {
   const server = await startPyroscope(t);
-  const program = await startOnCommand(t);
-  const pusher = follow(t, server, [String(program.pid)]);
+  const program = await startOnCommand();
+  const pusher = follow(server, [String(program.pid)]);
   await until('a profile', () => server.profiles().length > 0);
   await program.tell('churn 41');
   await program.finish();
@@ -162,7 +162,7 @@ test('awkward names and too many tags still make a valid series', async (t) => {
 
 test('a backlog arrives as a timeline, in windows that do not overlap', async (t) => {
   const server = await startPyroscope(t);
-  const program = await startOnCommand(t);
+  const program = await startOnCommand();
   const started = Date.now();
   let kept = 0;
   await until('the recording to have a history', async () => {
@@ -299,7 +299,7 @@ test("run pushes its program and that one's children, and not the folder's other
   const folder = scratch();
   recordCommands(['keep 5'], { folder });
   const options = ['-o', folder, '--interval', '1', '--pyroscope', server.url, '--every', '50ms'];
-  const run = obedient(startFor(t, [command, 'run', ...options, 'sh', '-c', `'${onCommand}'; exit 3`]));
+  const run = obedient(start([command, 'run', ...options, 'sh', '-c', `'${onCommand}'; exit 3`]));
   await run.tell('keep 20000');
   await until('a push while it runs', () => server.allocated('keep') === 20000 * KIB);
   await run.tell('keep 40');

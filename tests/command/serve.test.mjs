@@ -3,13 +3,13 @@ import { copyFileSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { basename, join } from 'node:path';
 import test from 'node:test';
-import { command, heapprof, KIB, mustRun, scratch, until } from '../support/harness.mjs';
-import { recordCommands, startFor, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
+import { command, heapprof, KIB, mustRun, scratch, start, until } from '../support/harness.mjs';
+import { recordCommands, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
 import { goEnvironment } from '../support/pprof.mjs';
 import { decodePprof, sumOf } from '../support/pyroscope.mjs';
 
-async function serve(t, args) {
-  const server = startFor(t, [command, 'serve', '--listen', ':0', ...args]);
+async function serve(args) {
+  const server = start([command, 'serve', '--listen', ':0', ...args]);
   server.url = await until('the address', () => server.output.stderr.match(/Serving on (\S+)\/ until/)?.[1]);
   // Not fetch(), which would tidy the path and set the Host header itself.
   server.get = (path, options = {}) => new Promise((done, failed) => {
@@ -39,9 +39,9 @@ async function scrape(server) {
   return (name, part = '') => lines.filter((line) => line.startsWith(`${name}{`) && line.includes(part)).map((line) => Number(line.split(' ').at(-1)));
 }
 
-test('the page and the metrics show a running process as it is now', async (t) => {
-  const program = await startOnCommand(t, { env: { HEAPPROF_TAGS: 'my.zone=a"b\\c,function=f' } });
-  const server = await serve(t, [String(program.pid)]);
+test('the page and the metrics show a running process as it is now', async () => {
+  const program = await startOnCommand({ env: { HEAPPROF_TAGS: 'my.zone=a"b\\c,function=f' } });
+  const server = await serve([String(program.pid)]);
   assert.match(server.url, /^http:\/\/127\.0\.0\.1:/);
   await program.tell('keep 100');
   assert.deepEqual((await scrape(server))('heapprof_live_bytes', 'my_zone="a\\"b\\\\c"'), [100 * KIB]);
@@ -61,8 +61,8 @@ test('the page and the metrics show a running process as it is now', async (t) =
   await server.stop();
 });
 
-test("Go's pprof reads both routes from their URLs", async (t) => {
-  const server = await serve(t, [recordCommands(['keep 100', 'churn 700'])]);
+test("Go's pprof reads both routes from their URLs", async () => {
+  const server = await serve([recordCommands(['keep 100', 'churn 700'])]);
   const env = { ...goEnvironment, PPROF_TMPDIR: scratch() };
   const top = (route) => mustRun(['go', 'tool', 'pprof', '-top', '-unit=B', `${server.url}/debug/pprof/${route}`], { env }).stdout;
   assert.match(top('heap'), /Type: inuse_space[^]*\n +102400B .* keep\n/);
@@ -70,9 +70,9 @@ test("Go's pprof reads both routes from their URLs", async (t) => {
   await server.stop();
 });
 
-test('scrapes of a folder are cumulative at stable addresses, and a restart frees the old heap', async (t) => {
+test('scrapes of a folder are cumulative at stable addresses, and a restart frees the old heap', async () => {
   const folder = scratch();
-  const server = await serve(t, [folder]);
+  const server = await serve([folder]);
   const allocs = async () => {
     const { type, body } = await server.get('/debug/pprof/allocs');
     assert.equal(type, 'application/octet-stream');
@@ -82,11 +82,11 @@ test('scrapes of a folder are cumulative at stable addresses, and a restart free
   assert.deepEqual((await scrape(server))('heapprof_live_bytes'), []);
   assert.match((await server.get('/')).text, /no recording yet/);
 
-  const first = await startOnCommand(t, { folder });
+  const first = await startOnCommand({ folder });
   await first.tell('keep 100');
   const before = await allocs();
   await first.finish();
-  const second = await startOnCommand(t, { folder });
+  const second = await startOnCommand({ folder });
   await second.tell('keep 5');
   const after = await allocs();
   const addresses = (profile) => profile.samples.find((sample) => sample.frames[0] === 'keep').addresses;
@@ -97,20 +97,20 @@ test('scrapes of a folder are cumulative at stable addresses, and a restart free
   await server.stop();
 });
 
-test('a copied recording makes no series twice, and a damaged one is left out', async (t) => {
+test('a copied recording makes no series twice, and a damaged one is left out', async () => {
   const folder = scratch();
   copyFileSync(recordCommands(['keep 3'], { folder }), join(folder, 'copy.heapprof'));
   writeFileSync(join(folder, 'bad.heapprof'), 'HEAPPROF and no more');
-  const server = await serve(t, [folder]);
+  const server = await serve([folder]);
   assert.deepEqual((await scrape(server))('heapprof_live_bytes'), [3 * KIB]);
   await server.stop();
 });
 
-test('a shifting top makes a bounded number of series, and still shows a late leak', async (t) => {
+test('a shifting top makes a bounded number of series, and still shows a late leak', async () => {
   const file = join(scratch(), 'heap.pb');
   const write = (size) => writeLiveProfile(Array.from({ length: 40 }, (_, i) => [`site${i}`, size(i)]), file);
   write(() => 4096);
-  const server = await serve(t, [file, '--sites', '2']);
+  const server = await serve([file, '--sites', '2']);
   for (let round = 0; round < 15; round++) {
     write((i) => (i >> 1 === round ? 8192 : 4096));
     await server.get('/metrics');
@@ -124,11 +124,11 @@ test('a shifting top makes a bounded number of series, and still shows a late le
   await server.stop();
 });
 
-test('other host names, methods and paths are refused', async (t) => {
+test('other host names, methods and paths are refused', async () => {
   const folder = scratch();
   const recording = recordCommands(['keep 1'], { folder });
   writeFileSync(join(folder, 'notes.txt'), 'private');
-  const server = await serve(t, [folder, '--allow-host', 'shop.example']);
+  const server = await serve([folder, '--allow-host', 'shop.example']);
   const statusFor = async (host) => (await server.get('/metrics', { headers: { host } })).status;
   for (const host of ['localhost:1234', 'LOCALHOST', '[::1]:80', 'shop.example:6060']) assert.equal(await statusFor(host), 200, host);
   for (const host of ['other.example', 'localhost.example', '127.0.0.1.example', 'localhost@other.example', '[::1']) assert.equal(await statusFor(host), 403, host);

@@ -3,9 +3,9 @@ import { readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
-  command, compile, heapprof, heapprofJson, mustRun, profiling, record, scratch, selfOf, until,
+  command, compile, heapprof, heapprofJson, mustRun, profiling, record, scratch, selfOf, start, until,
 } from '../support/harness.mjs';
-import { EVERY_BLOCK, startDuring } from '../support/symbols.mjs';
+import { EVERY_BLOCK } from '../support/symbols.mjs';
 
 const phases = compile('tests/programs/info/phases.c');
 
@@ -58,8 +58,8 @@ test('all heaps are kept', () => {
   assert.equal(top(snapshot(recording), 'live', '--heap', 'mmap').total, 2 << 20);
 });
 
-test('two snapshots of a running process differ by its growth', async (t) => {
-  const child = startDuring(t, [phases], { env: profiling(scratch(), EVERY_BLOCK) });
+test('two snapshots of a running process differ by its growth', async () => {
+  const child = start([phases], { env: profiling(scratch(), EVERY_BLOCK) });
   await until('the program', () => child.output.stdout.includes('ready'));
   const before = snapshot(String(child.pid));
   child.stdin.write('\n\n');

@@ -33,19 +33,11 @@ export function obedient(child) {
   return child;
 }
 
-export async function startOnCommand(t, { env = {}, folder = scratch() } = {}) {
+export async function startOnCommand({ env = {}, folder = scratch() } = {}) {
   const child = obedient(start([onCommand], { env: profiling(folder, { ...exact, ...env }) }));
-  t.after(() => child.kill('SIGKILL'));
   await child.tell('churn 1');
   child.folder = folder;
   child.recording = recordingsIn(folder).find((path) => path === join(folder, `on_command.${child.pid}.heapprof`));
-  return child;
-}
-
-// Starts a command in the background for as long as the test lasts.
-export function startFor(t, argv, options) {
-  const child = start(argv, options);
-  t.after(() => child.kill('SIGKILL'));
   return child;
 }
 

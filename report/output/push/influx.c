@@ -10,7 +10,10 @@
 
 #include <math.h>
 
-enum { MOST_BACKLOG_POINTS = 200, BATCH_SIZE = 1 << 20 };
+enum {
+    MOST_BACKLOG_POINTS = 200,
+    BATCH_SIZE = 256 << 10, /* the last point goes beyond it, and nginx takes 1 MiB by default */
+};
 
 struct influx {
     const struct push_settings *settings;
@@ -28,6 +31,8 @@ struct upload {
     FILE *out;
     char *lines;
     size_t size;
+    size_t newest_point; /* where its lines start */
+    bool lost_old_points;
 };
 
 static void put_tag(FILE *out, const char *key, const char *value)
@@ -86,6 +91,7 @@ static void put_point(struct upload *upload, double time)
 {
     double start = upload->process->start;
     long long milliseconds = llround((start > 0 ? start + time : wall_seconds()) * 1000);
+    upload->newest_point = ftell(upload->out);
     metrics_advance(&upload->metrics, time);
     for (enum heap heap = 0; heap < HEAP_COUNT; heap++) {
         if (upload->metrics.heaps[heap].name)
@@ -103,20 +109,40 @@ static void put_point(struct upload *upload, double time)
     put_vitals(upload, time, milliseconds);
 }
 
-static enum push_result send_batch(struct upload *upload, struct error *error)
+static enum push_result post_lines(const struct upload *upload, size_t offset, struct error *error)
 {
-    fflush(upload->out);
     struct delivery delivery = {
         .url = upload->sink->url,
         .content_type = "text/plain; charset=utf-8",
         .token_scheme = "Token",
         .not_found_hint = upload->sink->not_found_hint,
-        .body = upload->lines,
-        .size = upload->size,
+        .body = upload->lines + offset,
+        .size = upload->size - offset,
     };
-    enum push_result result =
-        upload->size > 0 ? deliver(upload->sink->settings, &delivery, error) : PUSH_SENT;
+    return delivery.size > 0 ? deliver(upload->sink->settings, &delivery, error) : PUSH_SENT;
+}
+
+/* The server then stores the newer points, and still answers with an error. Only the words tell it
+ * from other errors: the first phrase is the older releases', the second the newer ones'. */
+static bool is_past_retention(enum push_result result, const struct error *error)
+{
+    return result == PUSH_REJECTED && (strstr(error->message, "points beyond retention policy") ||
+                                       strstr(error->message, "points outside retention policy"));
+}
+
+/* Points that are too old must not hold up the rest, or a process that has run for longer than the
+ * server keeps data would never get to its present. It is a failure only if the last one is too. */
+static enum push_result send_batch(struct upload *upload, bool is_last, struct error *error)
+{
+    fflush(upload->out);
+    enum push_result result = post_lines(upload, 0, error);
+    bool too_old = is_past_retention(result, error);
+    if (too_old && is_last && upload->newest_point > 0)
+        result = post_lines(upload, upload->newest_point, error);
     rewind(upload->out);
+    upload->lost_old_points |= too_old;
+    if (too_old && !is_last)
+        return PUSH_SENT;
     if (result != PUSH_SENT)
         return result;
     upload->ledger.reached = upload->metrics.time;
@@ -134,21 +160,26 @@ static size_t count_points(const struct upload *upload, double span)
 
 static enum push_result catch_up(struct upload *upload, double end, struct error *error)
 {
-    /* A killed process ends at its last sample, which may lie before the last point that was sent.
-     */
+    /* A killed process ends at its last sample, which may lie before the last point sent. */
     bool running = upload->process->state == PROCESS_RUNNING;
     if (end == upload->ledger.reached || (end < upload->ledger.reached && running))
         return PUSH_NOTHING_NEW;
     double span = end - fmax(upload->ledger.reached, 0);
-    enum push_result result = PUSH_SENT;
     for (size_t count = count_points(upload, span), left = count; left-- > 0;) {
         put_point(upload, end - span * left / count);
-        if (left == 0 || ftell(upload->out) >= BATCH_SIZE)
-            result = send_batch(upload, error);
+        if (left > 0 && ftell(upload->out) < BATCH_SIZE)
+            continue;
+        enum push_result result = send_batch(upload, left == 0, error);
         if (result != PUSH_SENT)
-            break;
+            return result;
     }
-    return result;
+    if (upload->lost_old_points) {
+        char *message = xasprintf("%s: the server kept only the points within its retention policy",
+                                  upload->process->path);
+        print_warning(message, NULL);
+        free(message);
+    }
+    return PUSH_SENT;
 }
 
 static enum push_result influx_send(void *context, const struct view *view, struct error *error)
