@@ -28,6 +28,7 @@ static int open_confined(const char *root, const char *path, int flags)
     return fd;
 #else
     (void)root, (void)path, (void)flags;
+    errno = ENOSYS;
     return -1;
 #endif
 }
@@ -37,7 +38,8 @@ static int open_under(const char *root, const char *path, int flags)
     if (!root)
         return open(path, flags);
     int fd = open_confined(root, path, flags);
-    if (fd >= 0)
+    /* Linux before 5.6 lacks the call, a sandbox may forbid it, and a rename may disturb it. */
+    if (fd >= 0 || (errno != ENOSYS && errno != EPERM && errno != EAGAIN))
         return fd;
     char *joined = xasprintf("%s/%s", root, path);
     fd = open(joined, flags);

@@ -3,10 +3,11 @@
 #include "format/javascript.h"
 #include "report/base/file.h"
 #include "report/base/text.h"
+#include "report/symbols/elf_file.h"
 #include "report/symbols/source_map.h"
 
 #include <ctype.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 enum { FILE_LIMIT = 512 << 20, NAME_SEGMENTS = 8 };
 
@@ -18,17 +19,20 @@ struct script {
     ARRAY(size_t) line_starts; /* and then the end */
 };
 
-/* Returns NULL for anything but a plain file: the path comes from a recording. */
+/* Returns NULL for anything but a regular file of text. */
 static char *read_script_file(const char *sysroot, const char *path)
 {
-    char *whole = xasprintf("%s%s", sysroot ? sysroot : "", path);
-    struct stat status;
-    struct contents contents = {0};
-    struct error unused = {0};
-    bool is_read = stat(whole, &status) == 0 && S_ISREG(status.st_mode) &&
-                   read_text_file(whole, FILE_LIMIT, &contents, &unused);
-    free(whole);
-    return is_read ? contents.bytes : NULL;
+    int file = open_regular_file(sysroot, path, &(struct stat){0});
+    if (file < 0)
+        return NULL;
+    struct contents contents;
+    bool is_text = read_descriptor(file, path, FILE_LIMIT, &contents, &(struct error){0}) &&
+                   normalize_text(&contents);
+    close(file);
+    if (is_text)
+        return contents.bytes;
+    free(contents.bytes);
+    return NULL;
 }
 
 /* The last comment wins, and only blanks and comments may follow it. */
