@@ -1,9 +1,21 @@
 /* The client library is optional, so it is loaded on demand. */
 #include "report/symbols/debuginfod.h"
 
+#include "report/base/terminal.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+typedef int progress_callback(void *client, long done, long total);
+
+/* The total is 0 or less while it is unknown. A result other than 0 would end the download. */
+static int show_progress(void *client, long done, long total)
+{
+    (void)client;
+    progress_show("Downloading symbols", done, total > 0 ? total : 0);
+    return 0;
+}
 
 static void start(struct downloader *downloader)
 {
@@ -22,6 +34,10 @@ static void start(struct downloader *downloader)
     if (begin && downloader->find[DOWNLOAD_DEBUG_FILE] && downloader->find[DOWNLOAD_BINARY] &&
         downloader->end)
         downloader->client = begin();
+    void (*set_progress)(void *, progress_callback *) = dlsym(library, "debuginfod_set_progressfn");
+    /* That variable asks for the library's own display. */
+    if (downloader->client && set_progress && !getenv("DEBUGINFOD_PROGRESS"))
+        set_progress(downloader->client, show_progress);
     dlclose(library);
 }
 

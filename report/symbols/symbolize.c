@@ -1,5 +1,6 @@
 #include "report/symbols/symbolize.h"
 
+#include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/input/running.h"
 #include "report/symbols/advice.h"
@@ -167,6 +168,7 @@ static void name_pending(struct symbolizer *symbolizer, struct profile *profile,
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first; end < count && compare_owners(&pending[first], &pending[end]) == 0; end++)
             addresses[end] = pending[end].address;
+        progress_show("Naming frames", first, count);
         struct batch batch = {pending + first, {addresses + first, end - first}};
         if (symbolizer->skip_names)
             leave_unnamed(profile, batch);

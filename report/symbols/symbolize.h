@@ -19,7 +19,8 @@ struct symbolizer *symbolizer_new(const struct symbol_options *options);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Afterwards every location has at least one frame. What could not be named is left as
- * "module+0xoffset", with a warning in the profile that says why and what to do. */
+ * "module+0xoffset", with a warning in the profile that says why and what to do.
+ * Shows progress, which the caller ends. */
 void symbolize(struct symbolizer *symbolizer, struct profile *profile);
 
 #endif
