@@ -144,12 +144,14 @@ void advise(struct profile *profile, const struct locator *locator, struct outco
 {
     if (count > 1)
         qsort(outcomes, count, sizeof *outcomes, program_then_most_unnamed);
-    struct listing stripped = {0}, also_absent = {0}, without_shared = {0};
+    struct listing stripped = {0}, also_absent = {0}, without_shared = {0}, unreadable = {0};
     size_t absent = 0;
     for (const struct outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
         const struct binary *binary = outcome->binary;
         if (binary->files.lacks_shared)
             list(&without_shared, outcome->module);
+        if (binary->has_unreadable_dwarf)
+            list(&unreadable, outcome->module);
         if (outcome->unnamed == 0)
             continue;
         if (binary->found || is_virtual(outcome->module)) {
@@ -169,6 +171,10 @@ void advise(struct profile *profile, const struct locator *locator, struct outco
     warn_listed(profile, &without_shared, "no lines or inlined frames for",
                 ": the dwz file that the debug information refers to is missing",
                 "Put it in a folder, and pass that with --debug-dir DIR.");
+    warn_listed(profile, &unreadable, "no lines or inlined frames for",
+                ": the debug information is damaged, or in a form that libdw cannot read",
+                "If it is compressed with zstd, run objcopy --decompress-debug-sections on it. "
+                "Do not use dwz --dwarf-5.");
     if (locator->downloader.lacks_library && stripped.count + absent > 0)
         profile_warn(profile, "Install it (libdebuginfod1 on Debian).",
                      "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot be loaded");

@@ -28,8 +28,10 @@ struct binary *binary_open(struct locator *locator, const struct module *module)
         symbol_table_read(&binary->symbols, with_symbols);
         /* Without the right dwz file, libdw would take any file of that name. */
         struct elf_file *dwarf = file_with_dwarf(files);
-        if (dwarf && !files->lacks_shared)
+        if (dwarf && !files->lacks_shared) {
             binary->debug_info = debug_info_open(dwarf, &files->shared, &binary->strings);
+            binary->has_unreadable_dwarf = !binary->debug_info;
+        }
     }
     elf_file_close(&files->binary);
     elf_file_close(&files->debug);

@@ -9,6 +9,9 @@
 
 enum { DEPTH_LIMIT = 1000 };
 
+/* Linkers leave the description of code that they discard, and move it to address 0 or 1. */
+enum { DISCARDED_ADDRESS = 1 };
+
 struct debug_info {
     struct elf_file file, shared_file;
     Dwarf *dwarf, *shared;
@@ -27,6 +30,7 @@ struct unit {
     Dwarf_Die root;
     const char *folder;
     Dwarf_Files *files;
+    uint64_t discarded_end; /* below this, its lines may be those of discarded code */
     struct addresses addresses;
     size_t *innermost; /* a scope for each address */
     size_t unplaced;   /* how many of those are still 0 */
@@ -57,6 +61,15 @@ static Dwarf *begin_dwarf(struct elf_file *file)
     return dwarf;
 }
 
+static bool is_readable(struct debug_info *info)
+{
+    /* libdw passes over a section that it cannot inflate, and the file then has no units. It also
+     * looks in the wrong file for the entries that `dwz --dwarf-5` moved out. */
+    Dwarf_CU *first;
+    return dwarf_get_units(info->dwarf, NULL, &first, NULL, NULL, NULL, NULL) == 0 &&
+           (info->shared || !info->shared_file.elf) && !elf_file_section(&info->file, ".debug_sup");
+}
+
 struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *shared,
                                    struct strings *strings)
 {
@@ -69,7 +82,7 @@ struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *share
 
     info->dwarf = begin_dwarf(&info->file);
     info->shared = begin_dwarf(&info->shared_file);
-    if (!info->dwarf || (info->shared_file.elf && !info->shared)) {
+    if (!is_readable(info)) {
         debug_info_close(info);
         return NULL;
     }
@@ -102,8 +115,7 @@ static bool next_range(Dwarf_Die *entry, struct addresses addresses, struct rang
     Dwarf_Addr start, end;
     while ((cursor->offset = dwarf_ranges(entry, cursor->offset, &cursor->base, &start, &end)) >
            0) {
-        /* Linkers leave the code that they discard at address 0 or 1. */
-        if (start <= 1)
+        if (start <= DISCARDED_ADDRESS)
             continue;
         cursor->inside = addresses_within(addresses, start, end);
         if (cursor->inside.first < cursor->inside.end)
@@ -219,9 +231,21 @@ static const char *source_path(struct debug_info *info, const struct unit *unit,
     return kept;
 }
 
+/* A large discarded function reaches from address 0 into real code. libdw sorts a unit's lines by
+ * address, so there the two cannot be told apart. */
+static uint64_t end_of_discarded_code(Dwarf_Die *root)
+{
+    Dwarf_Addr base, start, end, highest = 0;
+    for (ptrdiff_t offset = 0; (offset = dwarf_ranges(root, offset, &base, &start, &end)) > 0;) {
+        if (start <= DISCARDED_ADDRESS && end > highest)
+            highest = end;
+    }
+    return highest;
+}
+
 static struct source_frame line_at(struct debug_info *info, struct unit *unit, uint64_t address)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
+    Dwarf_Line *row = address < unit->discarded_end ? NULL : dwarf_getsrc_die(&unit->root, address);
     int line = 0, column = 0;
     if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
         return (struct source_frame){0};
@@ -263,6 +287,7 @@ static void place_addresses(struct debug_info *info, struct unit *unit)
     unit->folder = folder ? folder : "";
     if (dwarf_getsrcfiles(&unit->root, &unit->files, NULL) != 0)
         unit->files = NULL;
+    unit->discarded_end = end_of_discarded_code(&unit->root);
     unit->innermost = xcalloc(unit->addresses.count, sizeof *unit->innermost);
     unit->unplaced = unit->addresses.count;
     array_reserve(&unit->scopes, unit->addresses.count);

@@ -2,6 +2,7 @@
  * That one's name is put together from the scopes around its declaration. */
 #include "report/symbols/dwarf_names.h"
 
+#include "report/base/text.h"
 #include "report/symbols/names.h"
 
 #include <dwarf.h>
@@ -20,12 +21,17 @@ static const char *text_of(Dwarf_Die *entry, unsigned attribute)
     return dwarf_formstring(dwarf_attr_integrate(entry, attribute, &value));
 }
 
-static const char *mangled_name_of(Dwarf_Die *function)
+/* The function's symbol, if that says more than its name does. Else NULL. */
+static const char *symbol_of(Dwarf_Die *function)
 {
-    const char *name = text_of(function, DW_AT_linkage_name);
-    if (!name)
-        name = text_of(function, DW_AT_MIPS_linkage_name);
-    return name && is_mangled(name) ? name : NULL;
+    const char *symbol = text_of(function, DW_AT_linkage_name);
+    if (!symbol)
+        symbol = text_of(function, DW_AT_MIPS_linkage_name);
+    if (symbol && is_mangled(symbol))
+        return symbol;
+    /* GCC makes a function of each OpenMP region, and gives it its symbol for a name. */
+    const char *name = text_of(function, DW_AT_name);
+    return name && strstr(name, "._omp_fn.") ? name : NULL;
 }
 
 static bool follow(Dwarf_Die *entry, unsigned attribute)
@@ -92,7 +98,7 @@ static bool is_lambda(Dwarf_Die *type)
     Dwarf_Die member;
     for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
         const char *name = dwarf_diename(&member);
-        if (name && (strstr(name, "operator()") == name || strstr(name, "<lambda")))
+        if (name && (starts_with(name, "operator()") || strstr(name, "<lambda")))
             return true;
     }
     return false;
@@ -127,9 +133,9 @@ static char *qualified_name_of(struct dwarf_names *names, Dwarf_Die scope)
 {
     char *name = NULL;
     for (int depth = 0; depth < NESTING_LIMIT; depth++) {
-        const char *mangled = dwarf_tag(&scope) == DW_TAG_subprogram ? mangled_name_of(&scope) : 0;
-        if (mangled) {
-            char *outer = plain_name(mangled);
+        const char *symbol = dwarf_tag(&scope) == DW_TAG_subprogram ? symbol_of(&scope) : NULL;
+        if (symbol) {
+            char *outer = plain_name(symbol);
             name = qualify(outer, name);
             free(outer);
             break;
@@ -163,9 +169,9 @@ static bool may_be_cpp(Dwarf_Die *entry)
 
 static char *work_out_name(struct dwarf_names *names, Dwarf_Die *function)
 {
-    const char *mangled = mangled_name_of(function), *name = text_of(function, DW_AT_name);
-    if (mangled)
-        return plain_name(mangled);
+    const char *symbol = symbol_of(function), *name = text_of(function, DW_AT_name);
+    if (symbol)
+        return plain_name(symbol);
     if (!name)
         return NULL;
     Dwarf_Die declaration = declaration_of(*function);

@@ -1,5 +1,4 @@
-/* The plain name of a function's entry in DWARF: the same for each of its copies, inlined or not.
- */
+/* The plain name of a function in DWARF: the same for each of its copies, inlined or not. */
 #ifndef SYMBOLS_DWARF_NAMES_H
 #define SYMBOLS_DWARF_NAMES_H
 

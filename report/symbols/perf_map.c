@@ -1,6 +1,8 @@
 /* Each line is "START SIZE name", in hex. Code is moved and freed, so later lines override. */
 #include "report/symbols/perf_map.h"
 
+#include "format/javascript.h"
+#include "report/base/text.h"
 #include "report/input/running.h"
 #include "report/symbols/elf_file.h"
 
@@ -55,18 +57,21 @@ static bool parse_javascript(char *text, struct function *function, struct frame
 {
     static const char *const kinds[] = {"JS:", "LazyCompile:", "Function:", "Script:", "Eval:"};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (strncmp(text, kinds[i], strlen(kinds[i])) != 0)
+        if (!starts_with(text, kinds[i]))
             continue;
         char *name = text + strlen(kinds[i]);
         name += strspn(name, "*~^+'");
         char *space = strstr(name, " /") ? strstr(name, " /") : strrchr(name, ' ');
         if (space) {
             *space = '\0';
-            uint32_t last = take_last_number(space + 1), before = take_last_number(space + 1);
+            char *file = space + 1;
+            uint32_t last = take_last_number(file), before = take_last_number(file);
             frame->line = before ? before : last;
-            function->file = space + 1;
+            if (starts_with(file, "file:///"))
+                url_to_path(file, file + strlen("file://"));
+            function->file = file;
         }
-        function->name = name[0] ? name : "(anonymous)";
+        function->name = name[0] ? name : JS_ANONYMOUS;
         function->line = name[0] ? 0 : frame->line;
         function->language = LANGUAGE_JS;
         return true;
@@ -77,10 +82,12 @@ static bool parse_javascript(char *text, struct function *function, struct frame
 /* CPython writes "py::name:file". */
 static void parse_python(char *text, struct function *function)
 {
-    char *colon = strncmp(text, "py::", 4) == 0 ? strchr(text + 4, ':') : NULL;
-    if (colon && colon > text + 4) {
+    if (!starts_with(text, "py::"))
+        return;
+    char *name = text + strlen("py::"), *colon = strchr(name, ':');
+    if (colon && colon > name) {
         *colon = '\0';
-        function->name = text + 4;
+        function->name = name;
         function->file = colon + 1;
     }
 }

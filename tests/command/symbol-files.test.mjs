@@ -108,6 +108,16 @@ test('--sysroot holds the recorded paths, and absolute links stay inside it', ()
   assertNamed([recording, '--sysroot', sysroot]);
 });
 
+test("an absolute link that leads nowhere in --sysroot does not lead to this machine's file", () => {
+  // A dump has no build id, so nothing else would show that the file is the wrong one.
+  const sysroot = scratch();
+  symlinkSync(original, join(sysroot, 'app'));
+  const dump = join(scratch(), 'app.heap');
+  const record = '1: 1000003 [1: 1000003] @';
+  writeFileSync(dump, `heap profile: ${record} heapprofile\n${record} 0x11001\nMAPPED_LIBRARIES:\n10000-20000 r-xp 0 0:0 1 /app\n`);
+  assertUnnamed([dump, '--sysroot', sysroot], /cannot read \/app for its symbols: No such file/);
+});
+
 test('a FIFO in place of a program or a debug file does not block', () => {
   const { program, recording } = recorded(original, splitWithLink);
   for (const [path, warning] of [[join(dirname(program), 'app.dbg'), /no symbols/], [program, /no longer a program/]]) {
@@ -143,6 +153,23 @@ test('names that dwz moved to a shared file are found, and another shared file i
   assert.equal(leafOf(), 'outer');
   assert.match(stderr, /dwz file/);
   assertNamed([recording, '--debug-dir', kept]);
+});
+
+test('debug information that libdw cannot read leaves the symbol table, and a warning', () => {
+  const withUnknownCompression = (program) => {
+    mustRun(['objcopy', '--compress-debug-sections=zlib', program]);
+    const [, offset] = mustRun(['readelf', '-SW', program]).stdout.match(/\.debug_info +PROGBITS +\w+ (\w+)/);
+    const bytes = readFileSync(program);
+    bytes[parseInt(offset, 16)] = 99;
+    writeFileSync(program, bytes);
+  };
+  const withSupplement = (program) =>
+    mustRun(['dwz', '--dwarf-5', '-m', `${program}.sup`, program, place(program, `${program}.twin`)]);
+  for (const prepare of [withUnknownCompression, withSupplement]) {
+    const { leafOf, stderr } = readStacks([recorded(original, prepare).recording]);
+    assert.equal(leafOf(), 'outer');
+    assert.match(stderr, /no lines or inlined frames for app: .* libdw cannot read/);
+  }
 });
 
 test('MiniDebugInfo names the functions of a stripped program', () => {

@@ -73,6 +73,22 @@ for (const [compiler, ...flags] of [
   });
 }
 
+test('an OpenMP region has the name of its C++ function', () => {
+  const { leafOf } = readStacks([recordExactly([build('g++', 'openmp.cpp', ['-g', '-fopenmp'])]).recording]);
+  assert.deepEqual([leafOf(100001), leafOf(100002)], ['shop::restock', 'main']);
+});
+
+test('code does not take the lines of a function that the linker discarded', () => {
+  // The discarded function is left at address 0, and is long enough to reach over main.
+  const file = join(scratch(), 'app.c');
+  const allocate = 'kept = __builtin_malloc(1000003);\n';
+  writeFileSync(file, `void *volatile kept; int main(void) { ${allocate}} void unused(void) {\n${allocate.repeat(1000)}}`);
+  const program = compile(file, ['-gdwarf-5', '-ffunction-sections', '-Wl,--gc-sections']);
+  const [{ name, line }] = heapprofJson(['top', recordExactly([program]).recording]).functions;
+  assert.equal(name, 'main');
+  assert.ok(!line || line === 1, `line ${line}`);
+});
+
 for (const [mangling, flags, method] of [
   ['the default', [], /^<?names::store::Cache>?::grow$/],
   ['v0', ['-C', 'symbol-mangling-version=v0'], /^<names::store::Cache>::grow$/],
@@ -121,6 +137,9 @@ test("generated code is named from the process's perf map, but not from an older
   assert.equal(readStacks([recording]).leafOf(), 'hot');
   const { file, line } = heapprofJson(['top', recording]).functions[0];
   assert.deepEqual([file, line], ['/srv/my app.js', 12]);
+
+  writeFileSync(map, `${address} 40 JS:^hot file:///srv/my%20app.mjs:12:3\n`);
+  assert.equal(heapprofJson(['top', recording]).functions[0].file, '/srv/my app.mjs');
 
   const anHourAgo = Date.now() / 1000 - 3600;
   utimesSync(map, anHourAgo, anHourAgo);
