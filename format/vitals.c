@@ -66,14 +66,15 @@ static void parse_status(const char *text, struct vitals *vitals)
 
 static void parse_stat(const char *text, struct vitals *vitals)
 {
-    /* The name, field 2, may hold anything. It ends at the last parenthesis. */
+    /* Fields count from 1. The name may hold anything. It ends at the last parenthesis. */
+    enum { NAME = 2, MINOR_FAULTS = 10, MAJOR_FAULTS = 12, USER_TIME = 14, SYSTEM_TIME = 15 };
     const char *name_end = strrchr(text, ')');
     if (!name_end)
         return;
-    set_from_word(vitals, VITAL_MINOR_FAULTS, word_at(name_end, 10 - 2), 1);
-    set_from_word(vitals, VITAL_MAJOR_FAULTS, word_at(name_end, 12 - 2), 1);
-    set_from_word(vitals, VITAL_USER_TIME, word_at(name_end, 14 - 2), CLOCK_TICK_US);
-    set_from_word(vitals, VITAL_SYSTEM_TIME, word_at(name_end, 15 - 2), CLOCK_TICK_US);
+    set_from_word(vitals, VITAL_MINOR_FAULTS, word_at(name_end, MINOR_FAULTS - NAME), 1);
+    set_from_word(vitals, VITAL_MAJOR_FAULTS, word_at(name_end, MAJOR_FAULTS - NAME), 1);
+    set_from_word(vitals, VITAL_USER_TIME, word_at(name_end, USER_TIME - NAME), CLOCK_TICK_US);
+    set_from_word(vitals, VITAL_SYSTEM_TIME, word_at(name_end, SYSTEM_TIME - NAME), CLOCK_TICK_US);
 }
 
 static void parse_host_stat(const char *text, struct vitals *vitals)
@@ -123,6 +124,7 @@ static void parse_diskstats(const char *text, struct vitals *vitals)
 
 void vitals_parse(unsigned source, const char *text, struct vitals *vitals)
 {
+    enum { LOADAVG_RUNNABLE = 3 };
     const char *total;
     switch (source) {
     case SOURCE_STATUS:
@@ -140,7 +142,7 @@ void vitals_parse(unsigned source, const char *text, struct vitals *vitals)
         set_from_line(vitals, VITAL_HOST_AVAILABLE, text, "MemAvailable:", KIB);
         break;
     case SOURCE_LOADAVG:
-        set_from_word(vitals, VITAL_HOST_RUN_QUEUE, word_at(text, 3), 1);
+        set_from_word(vitals, VITAL_HOST_RUN_QUEUE, word_at(text, LOADAVG_RUNNABLE), 1);
         break;
     case SOURCE_VMSTAT:
         set_from_line(vitals, VITAL_HOST_SWAPPED_IN, text, "pswpin ", getpagesize());
@@ -183,6 +185,9 @@ static bool cgroup_file(unsigned source, const char *cgroups, struct fixed_text 
 {
     const char *first_version = cgroup_after(cgroups, ":memory:");
     const char *group = first_version ? first_version : cgroup_after(cgroups, "::");
+    /* A group outside the reader's cgroup namespace is not in the tree that it has mounted. */
+    if (group && (after_prefix(group, "/../") || after_prefix(group, "/..\n")))
+        group = NULL;
     if (source == SOURCE_PRESSURE && (first_version || !group)) {
         append(path, "/proc/pressure/memory");
         return true;
@@ -230,4 +235,20 @@ bool vitals_source_parent(char *path)
         return false;
     memmove(memrchr(path, '/', file - path), file, strlen(file) + 1);
     return true;
+}
+
+unsigned vitals_steps_to_limit(const char *cgroups, char *path, size_t size, vitals_reader *read)
+{
+    uint64_t lowest = UINT64_MAX;
+    unsigned best = 0;
+    bool more = vitals_source_path(SOURCE_CGROUP_LIMIT, "", cgroups, path, size);
+    for (unsigned steps = 0; more; more = vitals_source_parent(path), steps++) {
+        struct vitals found = {0};
+        read(SOURCE_CGROUP_LIMIT, path, &found);
+        if (vitals_has(&found, VITAL_CGROUP_LIMIT) && found.value[VITAL_CGROUP_LIMIT] < lowest) {
+            lowest = found.value[VITAL_CGROUP_LIMIT];
+            best = steps;
+        }
+    }
+    return best;
 }

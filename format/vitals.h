@@ -45,8 +45,7 @@ enum vital {
     VITAL_ALLOCATOR_USED, /* the allocator's own figures; absent when asking could be slow */
     VITAL_ALLOCATOR_FREE,
     VITAL_ALLOCATOR_ARENAS,  /* glibc's, estimated from the threads and its limit */
-    VITAL_MAPPINGS_RESIDENT, /* the resident part of the mmap heap, less the allocator's; estimated
-                              */
+    VITAL_MAPPINGS_RESIDENT, /* of the mmap heap, less the allocator's mappings; estimated */
     VITAL_THREAD_STACKS,     /* resident stacks of the threads but the first; estimated */
     VITAL_PROFILER_MEMORY,
 
@@ -101,5 +100,12 @@ bool vitals_source_parent(char *path);
 
 /* Sets the vitals that this source's text gives. */
 void vitals_parse(unsigned source, const char *text, struct vitals *vitals);
+
+/* Reads the file and parses it. Returns false if it cannot be read. */
+typedef bool vitals_reader(unsigned source, const char *path, struct vitals *vitals);
+
+/* How many steps up the tree of cgroups the lowest limit is; 0 if there is none. The usage to
+ * compare with it is that of the same group. `path` is room to work in. */
+unsigned vitals_steps_to_limit(const char *cgroups, char *path, size_t size, vitals_reader *read);
 
 #endif

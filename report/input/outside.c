@@ -16,7 +16,7 @@ static char *text_of(const char *path)
     return read_whole_file(path, SOURCE_LIMIT, &contents, &ignored) ? contents.bytes : xstrdup("");
 }
 
-static bool read_source(enum vital_source source, const char *path, struct vitals *vitals)
+static bool read_source(unsigned source, const char *path, struct vitals *vitals)
 {
     char *text = text_of(path);
     bool found = *text;
@@ -24,22 +24,6 @@ static bool read_source(enum vital_source source, const char *path, struct vital
         vitals_parse(source, text, vitals);
     free(text);
     return found;
-}
-
-/* How many steps up the tree of cgroups the lowest limit is. The library goes by that one too. */
-static unsigned steps_to_limit(const char *cgroups)
-{
-    char path[PATH_MAX];
-    uint64_t lowest = UINT64_MAX;
-    unsigned best = 0;
-    bool more = vitals_source_path(SOURCE_CGROUP_LIMIT, "", cgroups, path, sizeof path);
-    for (unsigned steps = 0; more; more = vitals_source_parent(path), steps++) {
-        struct vitals found = {.value[VITAL_CGROUP_LIMIT] = UINT64_MAX};
-        read_source(SOURCE_CGROUP_LIMIT, path, &found);
-        best = found.value[VITAL_CGROUP_LIMIT] < lowest ? steps : best;
-        lowest = best == steps ? found.value[VITAL_CGROUP_LIMIT] : lowest;
-    }
-    return best;
 }
 
 bool vitals_from_outside(const struct process *process, struct vitals *vitals)
@@ -51,7 +35,7 @@ bool vitals_from_outside(const struct process *process, struct vitals *vitals)
     snprintf(folder, sizeof folder, "/proc/%ld", pid);
     snprintf(path, sizeof path, "%s/cgroup", folder);
     char *cgroups = text_of(path);
-    unsigned limit_steps = steps_to_limit(cgroups);
+    unsigned limit_steps = vitals_steps_to_limit(cgroups, path, sizeof path, read_source);
 
     *vitals = (struct vitals){.time_us = process->duration * 1e6};
     for (enum vital_source source = 0; source < VITAL_SOURCE_COUNT; source++) {
