@@ -1,5 +1,5 @@
 /* Copies one consistent state of a recording out of a file that may be changing, and checks it.
- * This is all that knows format/layout.h; what the records mean is recording.c's business. */
+ * This is all that knows format/layout.h; what the records mean is replay.c's business. */
 #ifndef INPUT_CAPTURE_H
 #define INPUT_CAPTURE_H
 

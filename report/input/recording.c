@@ -1,311 +1,15 @@
+/* capture.c copies the records out of the file, and replay.c puts them into the model. This works
+ * out what they say of the process as a whole. */
 #include "report/input/recording.h"
 
 #include "report/base/terminal.h"
-#include "report/base/text.h"
 #include "report/base/units.h"
-#include "report/profile/coarsen.h"
+#include "report/input/replay.h"
 
 #include <math.h>
-#include <sys/param.h>
 
-enum { AUTO_INTERVAL_DIVISOR = 128, CHANGES_BEFORE_COARSENING = 1 << 24 };
-
-/* Ticks end at distinct times, so that a time can choose between two that share a microsecond. */
-static const double INSTANT = 1e-8;
-
-struct reader {
-    struct profile *profile;
-    struct process *process;
-    /* What the recording's own numbers stand for in the profile. Item 0 is "none". */
-    ARRAY(const char *) strings;
-    ARRAY(uint32_t) modules, locations, stacks;
-    ARRAY(uint32_t) stack_locations;
-    struct map pair_index; /* of (record kind, key) */
-    ARRAY(size_t) pair_places;
-    size_t change_limit;
-};
-
-/* Reads a record's number for an earlier item. One out of range fails the decoder, and gives 0. */
-static size_t get_reference(struct decoder *in, size_t count)
-{
-    uint64_t number = get_number(in);
-    if (number >= count)
-        in->failed = true;
-    return number < count ? number : 0;
-}
-
-static const char *get_string(struct reader *reader, struct decoder *in)
-{
-    return reader->strings.items[get_reference(in, reader->strings.count)];
-}
-
-static const char *keep_text(struct reader *reader, struct span text)
-{
-    return strings_add_sized(&reader->profile->strings, text.start, strnlen(text.start, text.size));
-}
-
-static double get_time(struct reader *reader, struct decoder *in)
-{
-    double time = get_number(in) / 1e6;
-    reader->process->duration = fmax(reader->process->duration, time);
-    return time;
-}
-
-static const char *keep_command(struct reader *reader, struct span arguments)
-{
-    ARRAY(char) line = {0};
-    array_reserve(&line, 1);
-    for (size_t at = 0, size; at < arguments.size; at += size + 1) {
-        size = strnlen(arguments.start + at, arguments.size - at);
-        char *word = xasprintf("%.*s", (int)size, arguments.start + at);
-        char *quoted = shell_quoted(word);
-        if (at > 0)
-            array_push(&line, ' ');
-        for (const char *letter = quoted; *letter; letter++)
-            array_push(&line, *letter);
-        free(quoted);
-        free(word);
-    }
-    const char *kept = keep_text(reader, (struct span){line.items, line.count});
-    array_free(&line);
-    return kept;
-}
-
-static void read_pair(struct reader *reader, enum record_kind kind, struct decoder *in)
-{
-    struct process *process = reader->process;
-    struct pair pair = {.key = keep_text(reader, get_text(in))};
-    bool is_command = kind == RECORD_FACT && strcmp(pair.key, FACT_COMMAND) == 0;
-    pair.value = (is_command ? keep_command : keep_text)(reader, get_text(in));
-
-    bool added;
-    uint64_t key[] = {kind, (uintptr_t)pair.key};
-    uint32_t index = map_intern(&reader->pair_index, key, sizeof key, &added);
-    struct pairs *pairs = kind == RECORD_FACT  ? &process->facts
-                          : kind == RECORD_TAG ? &process->tags
-                                               : &process->notes;
-    if (added) {
-        array_push(&reader->pair_places, pairs->count);
-        array_push(pairs, pair);
-    }
-    pairs->items[reader->pair_places.items[index]] = pair;
-}
-
-static void read_module(struct reader *reader, struct decoder *in)
-{
-    struct module module = {.path = keep_text(reader, get_text(in))};
-    struct span id = get_text(in);
-    char *hex = xcalloc(id.size + 1, 2);
-    for (size_t i = 0; i < id.size; i++)
-        sprintf(hex + 2 * i, "%02x", (uint8_t)id.start[i]);
-    module.build_id = hex;
-    module.bias = get_number(in);
-    module.start = get_number(in);
-    module.end = get_number(in);
-    module.file_size = get_number(in);
-    module.modified = (int64_t)get_number(in);
-    array_push(&reader->modules, profile_add_module(reader->profile, module));
-    free(hex);
-}
-
-static void read_address_frame(struct reader *reader, struct decoder *in)
-{
-    struct profile *profile = reader->profile;
-    uint32_t module = reader->modules.items[get_reference(in, reader->modules.count)];
-    uint64_t return_address = get_number(in);
-    uint64_t call = return_address - (return_address > 0);
-    array_push(&reader->locations,
-               profile_add_address(profile, module, call, profile->processes.count - 1));
-}
-
-static void read_named_frame(struct reader *reader, struct decoder *in)
-{
-    struct function function = {.name = get_string(reader, in), .module = NONE};
-    struct frame frame = {.file = get_string(reader, in)};
-    frame.line = (uint32_t)get_number(in);
-    frame.column = (uint32_t)get_number(in);
-    uint64_t language = get_number(in);
-    if (has_more(in))
-        function.module = reader->modules.items[get_reference(in, reader->modules.count)];
-    function.file = frame.file;
-    function.language = language < LANGUAGE_COUNT ? language : LANGUAGE_NATIVE;
-    function.unnamed = function.language == LANGUAGE_NATIVE &&
-                       (strstr(function.name, "+0x") || starts_with(function.name, "0x"));
-    if (*function.name == '\0')
-        function.name = "(anonymous)";
-    if (strcmp(function.name, "(anonymous)") == 0) {
-        function.line = frame.line;
-        function.column = frame.column;
-    }
-    frame.function = profile_add_function(reader->profile, function);
-    array_push(&reader->locations, profile_add_named_location(reader->profile, &frame, 1));
-}
-
-static void read_stack(struct reader *reader, struct decoder *in)
-{
-    uint64_t heap = get_number(in);
-    struct stack stack = {.flags = get_number(in) & (STACK_CUT | STACK_OTHER)};
-    stack.thread = get_string(reader, in);
-    stack.labels = get_string(reader, in);
-    stack.type = get_string(reader, in);
-    reader->stack_locations.count = 0;
-    for (uint64_t depth = get_number(in); depth > 0 && !in->failed; depth--) {
-        size_t frame = get_reference(in, reader->locations.count);
-        if (frame != 0)
-            array_push(&reader->stack_locations, reader->locations.items[frame]);
-    }
-    stack.locations = reader->stack_locations.items;
-    stack.depth = reader->stack_locations.count;
-    /* A heap from a later version has no place in this one's totals. */
-    stack.heap = heap < HEAP_COUNT ? heap : HEAP_MALLOC;
-    array_push(&reader->stacks,
-               heap < HEAP_COUNT ? profile_add_stack(reader->profile, stack) : NONE);
-}
-
-static void start_tick(struct process *process, double start, enum tick_cause cause)
-{
-    double end = start;
-    if (process->ticks.count > 0) {
-        start = fmax(start, array_last(&process->ticks)->end);
-        end = start + INSTANT;
-    }
-    array_push(&process->ticks, (struct tick){start, end, process->changes.count, 0, cause});
-}
-
-static void read_tick(struct reader *reader, struct decoder *in)
-{
-    double start = get_time(reader, in);
-    uint64_t cause = get_number(in);
-    start_tick(reader->process, start, cause <= TICK_AT_MARK ? cause : TICK_DUE);
-}
-
-static bool is_variance(double value)
-{
-    return value >= 0 && value < 1e100;
-}
-
-static void read_rows(struct reader *reader, struct decoder *in)
-{
-    struct process *process = reader->process;
-    if (process->ticks.count == 0)
-        start_tick(process, 0, TICK_DUE);
-    struct tick *tick = array_last(&process->ticks);
-    tick->end = fmax(tick->end, get_time(reader, in));
-    while (has_more(in)) {
-        struct row row = get_row(in);
-        const struct weight *weight = &row.weight;
-        if (row.stack == 0 || row.stack >= reader->stacks.count ||
-            !is_variance(weight->bytes_variance) || !is_variance(weight->objects_variance))
-            in->failed = true;
-        if (in->failed || reader->stacks.items[row.stack] == NONE || row.change >= CHANGE_COUNT)
-            continue;
-        struct amount amount = {weight->bytes, (double)weight->objects / OBJECT_UNIT,
-                                weight->bytes_variance, weight->objects_variance};
-        array_push(&process->changes,
-                   (struct change){reader->stacks.items[row.stack], row.change, amount});
-        tick->change_count++;
-    }
-}
-
-static void read_vitals(struct reader *reader, struct decoder *in)
-{
-    struct process *process = reader->process;
-    struct vitals vitals = {.time_us = get_number(in)};
-    process->duration = fmax(process->duration, vitals.time_us / 1e6);
-    while (has_more(in)) {
-        uint64_t vital = get_number(in), value = get_number(in);
-        if (vital < VITAL_COUNT)
-            vitals_set(&vitals, vital, value);
-    }
-    array_push(&process->vitals, vitals);
-}
-
-static void read_mark(struct reader *reader, struct decoder *in)
-{
-    double time = get_time(reader, in);
-    array_push(&reader->process->marks, (struct mark){time, keep_text(reader, get_text(in))});
-}
-
-static void read_record(struct reader *reader, uint64_t kind, struct decoder *in)
-{
-    switch (kind) {
-    case RECORD_FACT:
-    case RECORD_TAG:
-    case RECORD_NOTE:
-        read_pair(reader, kind, in);
-        break;
-    case RECORD_STRING:
-        array_push(&reader->strings, keep_text(reader, get_text(in)));
-        break;
-    case RECORD_MODULE:
-        read_module(reader, in);
-        break;
-    case RECORD_ADDRESS_FRAME:
-        read_address_frame(reader, in);
-        break;
-    case RECORD_NAMED_FRAME:
-        read_named_frame(reader, in);
-        break;
-    case RECORD_STACK:
-        read_stack(reader, in);
-        break;
-    case RECORD_TICK:
-        read_tick(reader, in);
-        break;
-    case RECORD_ROWS:
-        read_rows(reader, in);
-        break;
-    case RECORD_VITALS:
-        read_vitals(reader, in);
-        break;
-    case RECORD_MARK:
-        read_mark(reader, in);
-        break;
-    default:
-        break;
-    }
-}
-
-static bool read_piece(struct reader *reader, const struct piece *piece, uint8_t *raw)
-{
-    struct decoder in = decoder_of(piece->bytes, piece->size);
-    if (piece->raw_size > 0) {
-        size_t size;
-        if (!piece_inflate(piece, raw, &size))
-            return false;
-        in = decoder_of(raw, size);
-    }
-    for (struct record record; get_record(&in, &record);) {
-        read_record(reader, record.kind, &record.fields);
-        if (record.fields.failed)
-            return false;
-    }
-    return !in.failed || piece->cut;
-}
-
-/* Keeps a very long recording from taking gigabytes while it is read. */
-static void limit_memory(struct reader *reader)
-{
-    struct process *process = reader->process;
-    if (process->changes.count < reader->change_limit)
-        return;
-    process_coarsen(process, CHANGES_BEFORE_COARSENING / 2 * sizeof(struct change));
-    reader->change_limit = MAX(CHANGES_BEFORE_COARSENING, 2 * process->changes.count);
-}
-
-static bool read_pieces(struct reader *reader, const struct capture *capture)
-{
-    uint8_t *raw = xreallocarray(NULL, BLOCK_RAW_LIMIT, 1);
-    bool intact = true;
-    for (size_t i = 0; intact && i < capture->pieces.count; i++) {
-        intact = read_piece(reader, &capture->pieces.items[i], raw);
-        limit_memory(reader);
-        if (reader->profile->processes.count == 1)
-            progress_show("Reading", i, capture->pieces.count);
-    }
-    free(raw);
-    return intact;
-}
+/* An automatic interval is this fraction of what has been allocated. */
+enum { AUTO_INTERVAL_DIVISOR = 128 };
 
 static double number_fact(const struct process *process, const char *key)
 {
@@ -334,12 +38,10 @@ static unsigned metrics_held(const struct process *process)
     return held && strcmp(held, "live") == 0 ? HAS_LIVE : HAS_ALLOC | HAS_LIVE;
 }
 
-static void apply_facts(struct reader *reader)
+static void apply_facts(struct profile *profile, struct process *process)
 {
-    struct process *process = reader->process;
     const char *program = process_fact(process, FACT_PROGRAM);
     const char *host = process_fact(process, FACT_HOST);
-    const char *executable = process_fact(process, FACT_EXECUTABLE);
     if (program)
         process->program = program;
     process->pid = (long)fmin(number_fact(process, FACT_PID), INT32_MAX);
@@ -347,11 +49,7 @@ static void apply_facts(struct reader *reader)
     process->interval = largest_interval(process);
     process->has = metrics_held(process);
     if (host && !process_tag(process, "host"))
-        array_push(&process->tags, (struct pair){keep_text(reader, span_of("host")), host});
-    for (size_t i = 1; i < reader->modules.count; i++) {
-        struct module *module = &reader->profile->modules.items[reader->modules.items[i]];
-        module->is_program |= module->path == executable;
-    }
+        array_push(&process->tags, (struct pair){strings_add(&profile->strings, "host"), host});
 }
 
 static int compare_vitals(const void *left, const void *right)
@@ -400,34 +98,19 @@ static void add_warnings(struct profile *profile, const struct process *process,
 
 static bool add_process(struct profile *profile, const char *path, const struct capture *capture)
 {
-    struct reader reader = {.profile = profile,
-                            .process = profile_add_process(profile, path, "heapprof"),
-                            .change_limit = CHANGES_BEFORE_COARSENING};
-    array_push(&reader.strings, strings_add(&profile->strings, ""));
-    array_push(&reader.modules, NONE);
-    array_push(&reader.locations, NONE);
-    array_push(&reader.stacks, NONE);
-    size_t location_count = profile->locations.count;
-
-    bool intact = read_pieces(&reader, capture);
-    if (intact) {
-        apply_facts(&reader);
-        settle_state(reader.process, capture);
-        add_warnings(profile, reader.process, capture);
-    } else {
-        process_free(reader.process);
+    struct process *process = profile_add_process(profile, path, "heapprof");
+    size_t first_location = profile->locations.count;
+    if (!replay_records(profile, capture)) {
+        process_free(process);
         profile->processes.count--;
-        for (size_t i = location_count; i < profile->locations.count; i++)
+        for (size_t i = first_location; i < profile->locations.count; i++)
             profile->locations.items[i].process = NONE;
+        return false;
     }
-    array_free(&reader.strings);
-    array_free(&reader.modules);
-    array_free(&reader.locations);
-    array_free(&reader.stacks);
-    array_free(&reader.stack_locations);
-    array_free(&reader.pair_places);
-    map_free(&reader.pair_index);
-    return intact;
+    apply_facts(profile, process);
+    settle_state(process, capture);
+    add_warnings(profile, process, capture);
+    return true;
 }
 
 bool read_recording(struct profile *profile, const struct source *source, struct error *error)
