@@ -1,19 +1,16 @@
 /* Finds the files that the user's words stand for. */
 #include "report/input/input.h"
 
-#include "report/base/file.h"
 #include "report/base/text.h"
+#include "report/input/running.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { DEEPEST_FOLDER = 6, LONGEST_PID = 9 };
-
-static const char DELETED_SUFFIX[] = FORMAT_SUFFIX " (deleted)";
 
 static void add_file(struct input_files *list, const char *path, const struct stat *status,
                      bool from_folder)
@@ -75,100 +72,17 @@ static bool add_folder(struct input_files *list, const char *folder, int depth)
     return true;
 }
 
-/* Tries the path as it stands, then inside the process's root, which differs in a container. */
-static char *reachable_path(const char *pid, const char *path)
+static bool add_process(struct input_files *list, long pid, struct error *error)
 {
-    char *inside = xasprintf("/proc/%s/root%s", pid, path);
-    struct stat here, there;
-    bool is_here = stat(path, &here) == 0, is_there = stat(inside, &there) == 0;
-    if (is_there && !(is_here && here.st_dev == there.st_dev && here.st_ino == there.st_ino))
-        return inside;
-    free(inside);
-    return is_here ? xstrdup(path) : NULL;
-}
-
-/* A mapping's line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static char *mapped_recording(const char *pid, FILE *maps, bool *was_deleted)
-{
-    char *line = NULL, *found = NULL;
-    for (size_t capacity = 0; !found && getline(&line, &capacity, maps) > 0;) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *path = strchr(line, '/');
-        if (!path || !strstr(line, " rw-s "))
-            continue;
-        if (ends_with(path, FORMAT_SUFFIX))
-            found = reachable_path(pid, path);
-        *was_deleted |= ends_with(path, DELETED_SUFFIX);
-    }
-    free(line);
-    return found;
-}
-
-/* The library's descriptor still leads to a recording that was deleted. */
-static char *open_recording(const char *pid)
-{
-    char *folder_path = xasprintf("/proc/%s/fd", pid), *found = NULL;
-    DIR *folder = opendir(folder_path);
-    for (struct dirent *entry; folder && !found && (entry = readdir(folder));) {
-        char target[PATH_MAX] = "";
-        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
-            (ends_with(target, FORMAT_SUFFIX) || ends_with(target, DELETED_SUFFIX)))
-            found = xasprintf("%s/%s", folder_path, entry->d_name);
-    }
-    if (folder)
-        closedir(folder);
-    free(folder_path);
-    return found;
-}
-
-/* After `heapprof run ./app &`, the id that the shell gives is not the program's but ours. */
-static void follow_wrapper(char pid[static LONGEST_PID + 1])
-{
-    char *name_path = xasprintf("/proc/%s/comm", pid);
-    char *children_path = xasprintf("/proc/%s/task/%s/children", pid, pid);
-    struct contents name = {0}, children = {0};
-    struct error ignored;
-    if (read_whole_file(name_path, PATH_MAX, &name, &ignored) &&
-        strcmp(name.bytes, "heapprof\n") == 0 &&
-        read_whole_file(children_path, PATH_MAX, &children, &ignored) && children.size > 0)
-        snprintf(pid, LONGEST_PID + 1, "%.*s", (int)strcspn(children.bytes, " "), children.bytes);
-    free(name.bytes);
-    free(children.bytes);
-    free(name_path);
-    free(children_path);
-}
-
-static bool add_process(struct input_files *list, const char *input, struct error *error)
-{
-    char pid[LONGEST_PID + 1];
-    snprintf(pid, sizeof pid, "%s", input);
-    follow_wrapper(pid);
-    char maps_path[sizeof "/proc//maps" + LONGEST_PID];
-    snprintf(maps_path, sizeof maps_path, "/proc/%s/maps", pid);
-    FILE *maps = fopen(maps_path, "re");
-    if (!maps && errno == ENOENT)
-        return fail_with_hint(error, "If the process has ended, name its recording instead.",
-                              "%s: no such file or process", pid);
-    if (!maps)
-        return fail_with_hint(error, "Run as the process's user, or name its recording instead.",
-                              "process %s: %s", pid, strerror(errno));
-    bool was_deleted = false;
-    char *path = mapped_recording(pid, maps, &was_deleted);
-    fclose(maps);
+    char *path = recording_of_process(pid, error);
     if (!path)
-        path = open_recording(pid);
-
+        return false;
     struct stat status;
-    bool found = path && stat(path, &status) == 0;
+    bool found = stat(path, &status) == 0 || fail(error, "%s: %s", path, strerror(errno));
     if (found)
         add_file(list, path, &status, false);
     free(path);
-    if (!found && was_deleted)
-        return fail(error, "process %s: its recording was deleted", pid);
-    return found || fail_with_hint(error,
-                                   "Start it with 'heapprof run' or LD_PRELOAD. A child process "
-                                   "gets a recording after a second of life or 8 MiB allocated.",
-                                   "process %s is not being recorded", pid);
+    return found;
 }
 
 bool input_files_add(struct input_files *list, const char *input, struct error *error)
@@ -177,7 +91,7 @@ bool input_files_add(struct input_files *list, const char *input, struct error *
     if ((strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(input, &status)) != 0) {
         size_t digits = strspn(input, "0123456789");
         if (errno == ENOENT && digits > 0 && digits <= LONGEST_PID && input[digits] == '\0')
-            return add_process(list, input, error);
+            return add_process(list, strtol(input, NULL, 10), error);
         return fail(error, "%s: %s", input, strerror(errno));
     }
     if (S_ISDIR(status.st_mode))

@@ -1,26 +1,62 @@
 #include "report/input/running.h"
 
+#include "report/base/file.h"
+#include "report/base/text.h"
+#include "report/input/memory_map.h"
+
+#include <dirent.h>
+#include <errno.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static bool has_memory(long id)
+{
+    char path[64], first_letter;
+    snprintf(path, sizeof path, "/proc/%ld/exe", id);
+    return readlink(path, &first_letter, 1) > 0;
+}
+
+/* Once the main thread has called pthread_exit(), /proc/PID shows no memory and no files. The
+ * folder of any other thread still does, although /proc does not list it. */
+static long living_thread(long pid)
+{
+    if (has_memory(pid))
+        return pid;
+    char *path = xasprintf("/proc/%ld/task", pid);
+    DIR *threads = opendir(path);
+    free(path);
+    if (!threads)
+        return pid;
+    long living = pid;
+    for (struct dirent *entry; living == pid && (entry = readdir(threads));) {
+        long id = strtol(entry->d_name, NULL, 10);
+        if (has_memory(id))
+            living = id;
+    }
+    closedir(threads);
+    return living;
+}
 
 /* The writer keeps its recording mapped. Devices are not compared, since /proc and stat() number
  * those of layered filesystems differently. */
 static bool maps_recording(long pid, unsigned long inode)
 {
-    char *path = xasprintf("/proc/%ld/maps", pid), *line = NULL;
-    FILE *maps = fopen(path, "re");
+    struct memory_map map;
+    if (!memory_map_open(&map, pid))
+        return false;
     bool found = false;
-    for (size_t size = 0; maps && !found && getline(&line, &size, maps) > 0;) {
-        unsigned long mapped;
-        found = sscanf(line, "%*s %*s %*s %*s %lu", &mapped) == 1 && mapped == inode;
-    }
-    if (maps)
-        fclose(maps);
-    free(line);
-    free(path);
+    for (struct region region; !found && memory_map_next(&map, &region);)
+        found = region.is_shared && region.inode == inode;
+    memory_map_close(&map);
     return found;
+}
+
+/* Returns 0 if this process does not write the recording. */
+static long writer_among_threads(long pid, unsigned long inode)
+{
+    long thread = living_thread(pid);
+    return maps_recording(thread, inode) ? thread : 0;
 }
 
 /* The writer also holds a lock, which /proc/locks lists with the pid as we see it. */
@@ -34,8 +70,8 @@ static long lock_holder(unsigned long inode)
         long pid;
         unsigned long locked;
         if (sscanf(line, "%*s FLOCK %*s %*s %ld %*x:%*x:%lu", &pid, &locked) == 2 &&
-            locked == inode && maps_recording(pid, inode))
-            holder = pid;
+            locked == inode)
+            holder = writer_among_threads(pid, inode);
     }
     fclose(locks);
     return holder;
@@ -46,7 +82,8 @@ long running_pid(const struct process *process)
     struct stat status;
     if (process->state != PROCESS_RUNNING || stat(process->path, &status) != 0)
         return 0;
-    return maps_recording(process->pid, status.st_ino) ? process->pid : lock_holder(status.st_ino);
+    long writer = writer_among_threads(process->pid, status.st_ino);
+    return writer ? writer : lock_holder(status.st_ino);
 }
 
 bool recorded_on_this_host(const struct process *process)
@@ -54,4 +91,105 @@ bool recorded_on_this_host(const struct process *process)
     char here[HOST_NAME_MAX + 1] = "";
     const char *host = process_fact(process, FACT_HOST);
     return host && gethostname(here, sizeof here - 1) == 0 && strcmp(host, here) == 0;
+}
+
+/* Tries the path as it stands, then inside the process's root, which differs in a container. */
+static char *reachable_path(long pid, const char *path)
+{
+    char *inside = xasprintf("/proc/%ld/root%s", pid, path);
+    struct stat here, there;
+    bool is_here = stat(path, &here) == 0, is_there = stat(inside, &there) == 0;
+    if (is_there && !(is_here && here.st_dev == there.st_dev && here.st_ino == there.st_ino))
+        return inside;
+    free(inside);
+    return is_here ? xstrdup(path) : NULL;
+}
+
+static char *mapped_recording(long pid, struct memory_map *map, bool *was_deleted)
+{
+    char *found = NULL;
+    for (struct region region; !found && memory_map_next(map, &region);) {
+        if (!region.is_shared || !ends_with(region.path, FORMAT_SUFFIX))
+            continue;
+        if (region.is_deleted)
+            *was_deleted = true;
+        else
+            found = reachable_path(pid, region.path);
+    }
+    return found;
+}
+
+/* The library's descriptor still leads to a recording that was deleted. */
+static char *held_recording(long pid)
+{
+    char *folder_path = xasprintf("/proc/%ld/fd", pid), *found = NULL;
+    DIR *folder = opendir(folder_path);
+    for (struct dirent *entry; folder && !found && (entry = readdir(folder));) {
+        char target[PATH_MAX] = "";
+        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0)
+            continue;
+        cut_deleted_mark(target);
+        if (ends_with(target, FORMAT_SUFFIX))
+            found = xasprintf("%s/%s", folder_path, entry->d_name);
+    }
+    if (folder)
+        closedir(folder);
+    free(folder_path);
+    return found;
+}
+
+/* After `heapprof run ./app &`, the id that the shell gives is not the program's but ours. */
+static long wrapped_pid(long pid)
+{
+    char *name_path = xasprintf("/proc/%ld/comm", pid);
+    char *children_path = xasprintf("/proc/%ld/task/%ld/children", pid, pid);
+    struct contents name = {0}, children = {0};
+    struct error ignored;
+    if (read_whole_file(name_path, PATH_MAX, &name, &ignored) &&
+        strcmp(name.bytes, "heapprof\n") == 0 &&
+        read_whole_file(children_path, PATH_MAX, &children, &ignored) && children.size > 0)
+        pid = strtol(children.bytes, NULL, 10);
+    free(name.bytes);
+    free(children.bytes);
+    free(name_path);
+    free(children_path);
+    return pid;
+}
+
+static void explain_unseen(long pid, int cause, struct error *error)
+{
+    /* A /proc that is mounted with hidepid leaves out other users' processes. */
+    if (cause == ENOENT && pid > 0 && getpgid((pid_t)pid) >= 0)
+        cause = EACCES;
+    if (cause == ENOENT) {
+        error_set(error, "%ld: no such file or process", pid);
+        error_hint(error, "If the process has ended, name its recording instead.");
+    } else {
+        error_set(error, "process %ld: %s", pid, strerror(cause));
+        error_hint(error, "Run as the process's user, or name its recording instead.");
+    }
+}
+
+char *recording_of_process(long pid, struct error *error)
+{
+    pid = wrapped_pid(pid);
+    long thread = living_thread(pid);
+    struct memory_map map;
+    if (!memory_map_open(&map, thread)) {
+        explain_unseen(pid, errno, error);
+        return NULL;
+    }
+    bool was_deleted = false;
+    char *path = mapped_recording(thread, &map, &was_deleted);
+    memory_map_close(&map);
+    if (!path)
+        path = held_recording(thread);
+    if (!path && was_deleted) {
+        error_set(error, "process %ld: its recording was deleted", pid);
+    } else if (!path) {
+        error_set(error, "process %ld is not being recorded", pid);
+        error_hint(error, "Start it with 'heapprof run' or LD_PRELOAD. A child process gets a "
+                          "recording after a second of life or 8 MiB allocated.");
+    }
+    return path;
 }

@@ -1,6 +1,7 @@
 #include "report/symbols/locate.h"
 
 #include "report/base/text.h"
+#include "report/input/memory_map.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -19,9 +20,9 @@ enum wanted { WANT_BINARY, WANT_DEBUG_FILE };
 struct search {
     struct locator *locator;
     enum wanted wanted;
-    const char *build_id;        /* or "", and then: */
-    const struct module *module; /* its size and time identify a binary */
-    GElf_Word checksum;          /* and this a debug file */
+    const char *build_id;        /* or "" */
+    const struct module *module; /* without a build id, its size and time identify a binary */
+    GElf_Word checksum;          /* without a build id, this identifies a debug file */
     struct elf_file *found;
 };
 
@@ -127,19 +128,14 @@ static void try_recorded_path(struct search *search, const char *folder, const c
 static void try_deleted_files(struct search *search, long pid)
 {
     try_path(search, NULL, "/proc/%ld/exe", pid);
-    char *path = xasprintf("/proc/%ld/maps", pid), *line = NULL;
-    FILE *maps = is_over(search) ? NULL : fopen(path, "re");
-    for (size_t size = 0; maps && getline(&line, &size, maps) > 0;) {
-        unsigned long start, end;
-        char access[5];
-        if (strstr(line, " (deleted)") && sscanf(line, "%lx-%lx %4s", &start, &end, access) == 3 &&
-            strchr(access, 'x'))
-            try_path(search, NULL, "/proc/%ld/map_files/%lx-%lx", pid, start, end);
+    struct memory_map map;
+    if (is_over(search) || !memory_map_open(&map, pid))
+        return;
+    for (struct region region; memory_map_next(&map, &region);) {
+        if (region.is_deleted && region.is_code)
+            try_path(search, NULL, "/proc/%ld/map_files/%lx-%lx", pid, region.start, region.end);
     }
-    if (maps)
-        fclose(maps);
-    free(line);
-    free(path);
+    memory_map_close(&map);
 }
 
 static void index_debug_dir(struct locator *locator, const char *folder)

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { compile, freePort, mustRun, profiling, scratch, until } from '../support/harness.mjs';
-import { EVERY_BLOCK, readStacks, recordExactly, source, startDuring } from '../support/symbols.mjs';
+import { compile, freePort, mustRun, profiling, scratch, start, until } from '../support/harness.mjs';
+import { EVERY_BLOCK, readStacks, recordExactly, source } from '../support/symbols.mjs';
 
 const INLINED = 'tests/programs/symbols/inlined.c';
 const UNNAMED = /^app\+0x[0-9a-f]+$/;
@@ -194,10 +194,10 @@ test('damaged debug information never crashes the command', () => {
   }
 });
 
-test("a running process's deleted program is read through /proc, as is its library for root", async (t) => {
+test("a running process's deleted program is read through /proc, as is its library for root", async () => {
   const host = compile('tests/programs/symbols/plugin_host.c');
   const plugin = compile('tests/programs/symbols/plugin.c', ['-shared', '-fPIC']);
-  const child = startDuring(t, [host, plugin], { env: profiling(scratch(), EVERY_BLOCK) });
+  const child = start([host, plugin], { env: profiling(scratch(), EVERY_BLOCK) });
   await until('the call', () => child.output.stdout);
   const [mapping] = readFileSync(`/proc/${child.pid}/maps`, 'utf8').match(/^[0-9a-f-]+/);
   rmSync(host);
@@ -218,12 +218,21 @@ function canRead(path) {
   }
 }
 
-test('debuginfod supplies a deleted program, when DEBUGINFOD_URLS is set', async (t) => {
+test('a process whose main thread has ended is found by its id, and so is its deleted program', async () => {
+  const program = compile('tests/programs/symbols/main_exits.c');
+  const child = start([program], { env: profiling(scratch(), EVERY_BLOCK) });
+  const isZombie = () => /State:\tZ/.test(readFileSync(`/proc/${child.pid}/status`, 'utf8'));
+  await until('the main thread to end', () => child.output.stdout.includes('ready') && isZombie());
+  rmSync(program);
+  assert.equal(readStacks([`${child.pid}`]).leafOf(), 'outlive');
+});
+
+test('debuginfod supplies a deleted program, when DEBUGINFOD_URLS is set', async () => {
   const { program, recording } = recorded(original, strip);
   rmSync(program);
   const port = await freePort();
   const env = { LD_PRELOAD: compile('tests/programs/loopback_only.c', ['-shared', '-fPIC']) };
-  const server = startDuring(t, ['debuginfod', '-p', port, '-d', ':memory:', '-F', dirname(original)], { env });
+  const server = start(['debuginfod', '-p', port, '-d', ':memory:', '-F', dirname(original)], { env });
   const url = `http://127.0.0.1:${port}`;
   const isServed = () => fetch(`${url}/buildid/${buildId(original)}/debuginfo`).then((reply) => reply.ok, () => false);
   await until('debuginfod to index the program', isServed);

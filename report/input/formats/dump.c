@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 #include "report/base/units.h"
+#include "report/input/memory_map.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -150,8 +151,7 @@ static bool parse_long_mapping(char *rest, struct mapping *mapping)
     if (!memchr(rest, 'x', at - rest) || !take_hexadecimal(&at, &mapping->file_offset))
         return false;
     char *path = (char *)past_blanks(past_word(past_word(at)));
-    if (ends_with(path, " (deleted)"))
-        *strrchr(path, ' ') = '\0';
+    cut_deleted_mark(path);
     mapping->path = path;
     return true;
 }

@@ -1,0 +1,45 @@
+#include "report/input/memory_map.h"
+
+#include "report/base/text.h"
+
+#include <stdlib.h>
+
+bool memory_map_open(struct memory_map *map, long pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%ld/maps", pid);
+    *map = (struct memory_map){.file = fopen(path, "re")};
+    return map->file;
+}
+
+bool memory_map_next(struct memory_map *map, struct region *region)
+{
+    char access[sizeof "rwxp"];
+    int path_start;
+    if (getline(&map->line, &map->capacity, map->file) <= 0 ||
+        sscanf(map->line, "%lx-%lx %4s %*x %*x:%*x %lu %n", &region->start, &region->end, access,
+               &region->inode, &path_start) != 4)
+        return false;
+    char *path = map->line + path_start;
+    *strchrnul(path, '\n') = '\0';
+    region->is_code = strchr(access, 'x');
+    region->is_shared = strchr(access, 's');
+    region->is_deleted = cut_deleted_mark(path);
+    region->path = path;
+    return true;
+}
+
+void memory_map_close(struct memory_map *map)
+{
+    fclose(map->file);
+    free(map->line);
+}
+
+bool cut_deleted_mark(char *path)
+{
+    static const char mark[] = " (deleted)";
+    if (!ends_with(path, mark))
+        return false;
+    path[strlen(path) - strlen(mark)] = '\0';
+    return true;
+}
