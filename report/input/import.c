@@ -4,8 +4,6 @@
 #include "report/base/text.h"
 #include "report/input/formats/format.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -99,16 +97,12 @@ static void explain_unread(int file, const char *path, struct error *error)
         explain_foreign(&(struct contents){head, size}, path, error);
 }
 
-bool import_profile(struct profile *profile, const char *path, struct error *error)
+bool import_file(struct profile *profile, const char *path, int file, struct error *error)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return fail(error, "%s: %s", path, strerror(errno));
     struct contents contents;
     bool was_read = read_descriptor(file, path, MAX_FILE_SIZE, &contents, error);
     if (!was_read)
         explain_unread(file, path, error);
-    close(file);
     bool done = was_read && read_contents(profile, path, &contents, error);
     free(contents.bytes);
     return done;

@@ -5,11 +5,11 @@
 #include "report/base/error.h"
 #include "report/profile/profile.h"
 
-/* Adds the file as one PROCESS_SNAPSHOT. Opens `path` once and never seeks, so it may be a pipe.
- * After a failure the profile has no new process. */
-bool import_profile(struct profile *profile, const char *path, struct error *error);
+/* Adds an open file as one PROCESS_SNAPSHOT, and leaves it open. `path` only names it. After a
+ * failure the profile has no new process. */
+bool import_file(struct profile *profile, const char *path, int file, struct error *error);
 
-/* The same for bytes that were already read. `path` only names them. */
+/* The same for bytes that were already read. */
 bool import_bytes(struct profile *profile, const char *path, const void *bytes, size_t size,
                   struct error *error);
 

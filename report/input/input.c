@@ -50,7 +50,7 @@ static bool read_regular_file(struct profile *profile, const char *path, int fil
         return fail(error, "%s: %s", path, strerror(errno));
     if (is_being_written || has_magic(head, size))
         return read_recording(profile, &(struct source){.path = path, .file = file}, error);
-    return import_profile(profile, path, error);
+    return import_file(profile, path, file, error);
 }
 
 bool read_input_file(struct profile *profile, const char *path, struct error *error)

@@ -149,6 +149,12 @@ test('both kinds of memory map turn addresses into offsets in files', () => {
   assert.match(warningsOf(records + short), /\/gone\/app/);
 });
 
+test("a dump's program is its first mapping that is no library", () => {
+  const map = ['libz.so.1', 'plugin.so', 'heat.solver'].map((name, i) => `${i + 1}000-${i + 2}000 r-xp 0 0:0 1 /gone/${name}\n`);
+  const dump = `heap profile: 1: 8 [1: 8] @ heapprofile\n1: 8 [1: 8] @ 0x3001\nMAPPED_LIBRARIES:\n${map.join('')}`;
+  assert.match(heapprof(['info', '-'], { input: dump }).stdout, /program +heat\.solver/);
+});
+
 test('a dump that ends before its memory map is read, with a warning', () => {
   const text = 'heap_v2/2\n@ 0x1000\n t*: 1: 4096 [0: 0]\n@ 0x20';
   assert.equal(topOf(text).total, 4096);

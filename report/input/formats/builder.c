@@ -270,8 +270,7 @@ static void complete_process(struct builder *builder)
 bool builder_finish(struct builder *builder)
 {
     if (builder->failed) {
-        array_free(&builder->process->facts);
-        array_free(&builder->process->notes);
+        process_free(builder->process);
         builder->profile->processes.count--;
     } else {
         complete_process(builder);

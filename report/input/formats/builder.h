@@ -82,6 +82,12 @@ void builder_add_value(struct builder *builder, enum stack_order order, struct s
 /* Gives figures that were already scaled up the variance of sampling at this interval. */
 struct amount sampled_amount(double bytes, double objects, double interval);
 
+/* A line or column, or 0 for a number that cannot be one. */
+static inline uint32_t as_position(double number)
+{
+    return number > 0 && number < UINT32_MAX ? (uint32_t)number : 0;
+}
+
 /* The text of a file, a line at a time. */
 struct lines {
     char *rest;

@@ -16,10 +16,4 @@ json_t *parse_json(struct builder *builder, struct contents *contents);
 const char *text_member(const json_t *object, const char *key);
 double number_member(const json_t *object, const char *key, double otherwise);
 
-/* A line or column, or 0 for a number that cannot be one. */
-static inline uint32_t as_position(double number)
-{
-    return number > 0 && number < UINT32_MAX ? (uint32_t)number : 0;
-}
-
 #endif

@@ -2,6 +2,11 @@
 
 #include "report/base/text.h"
 
+static bool may_be_program(const char *name)
+{
+    return name[0] != '\0' && name[0] != '[' && !ends_with(name, ".so") && !strstr(name, ".so.");
+}
+
 struct mapping make_mapping(struct builder *builder, struct mapping mapping)
 {
     struct strings *strings = &builder->profile->strings;
@@ -14,7 +19,7 @@ struct mapping make_mapping(struct builder *builder, struct mapping mapping)
 
     const char *name = file_name_of(mapping.path);
     mapping.is_allocator = starts_with(name, "libjemalloc") || starts_with(name, "libtcmalloc");
-    mapping.is_program &= name[0] != '\0' && name[0] != '[' && !strstr(name, ".so");
+    mapping.is_program &= may_be_program(name);
     if (mapping.is_program)
         builder_set_program(builder, mapping.path);
     mapping.module = NONE;

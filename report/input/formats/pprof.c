@@ -1,5 +1,4 @@
-/* pprof's protobuf. Its values were scaled up by its writer, and may be negative in a difference.
- */
+/* pprof's protobuf. Its writer has scaled the values up. In a difference they may be negative. */
 #include "pprof.pb-c.h"
 #include "report/base/arena.h"
 #include "report/base/text.h"
@@ -128,11 +127,6 @@ static void index_items(struct reader *reader)
     }
 }
 
-static uint32_t as_line(int64_t number)
-{
-    return number > 0 && number < UINT32_MAX ? number : 0;
-}
-
 /* Returns NONE for a function with no name. */
 static uint32_t convert_function(struct reader *reader, const Pprof__Function *source)
 {
@@ -143,7 +137,7 @@ static uint32_t convert_function(struct reader *reader, const Pprof__Function *s
     if (function.name[0] == '\0')
         return NONE;
     if (strstr(function.name, "anonymous)") || strstr(function.name, "anonymous>"))
-        function.line = as_line(source->first_line);
+        function.line = as_position(source->first_line);
     return builder_function(reader->builder, function);
 }
 
@@ -160,8 +154,8 @@ static void add_frame(struct reader *reader, const Pprof__Line *line)
         *function = convert_function(reader, reader->message->functions[position]);
     if (*function != NONE) {
         const char *file = reader->builder->profile->functions.items[*function].file;
-        array_push(&reader->frames,
-                   (struct frame){*function, file, as_line(line->line), as_line(line->column)});
+        array_push(&reader->frames, (struct frame){*function, file, as_position(line->line),
+                                                   as_position(line->column)});
     }
 }
 

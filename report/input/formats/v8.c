@@ -1,5 +1,6 @@
 /* V8's sampling heap profile (.heapprofile): a tree of calls, each with the live bytes that it
  * allocated itself. V8 has scaled those up already. */
+#include "format/javascript.h"
 #include "report/input/formats/format.h"
 #include "report/input/formats/json.h"
 
@@ -15,7 +16,7 @@ static uint32_t location_of(struct builder *builder, const json_t *node)
     frame = is_old ? node : frame;
     const char *name = text_member(frame, "functionName");
     struct function function = {
-        .name = name[0] ? name : "(anonymous)",
+        .name = name[0] ? name : JS_ANONYMOUS,
         .file = text_member(frame, "url"),
         .line = as_position(number_member(frame, "lineNumber", -1) + !is_old),
         .column = as_position(number_member(frame, "columnNumber", -1) + !is_old),
