@@ -21,6 +21,7 @@ $(FUZZ:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/command/tests/fuzz/%.o $(BUILD)/libre
 	$(CC) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(COMMAND_LIBS)
 
 $(BUILD)/settings: $(BUILD)/command/preload/host/settings.o $(BUILD)/command/preload/base/sys.o
+$(BUILD)/cfi: $(BUILD)/command/preload/stack/cfi.o $(BUILD)/command/preload/stack/cfi_entry.o
 
 -include $(FUZZ:%=$(BUILD)/command/tests/fuzz/%.d)
 endif
