@@ -1,4 +1,4 @@
-#include "report/output/live/activity.h"
+#include "report/analysis/activity.h"
 
 #include "report/analysis/blame.h"
 #include "report/analysis/statistics.h"

@@ -1,6 +1,6 @@
 /* What each site of a view holds now, and what it has done lately. */
-#ifndef LIVE_ACTIVITY_H
-#define LIVE_ACTIVITY_H
+#ifndef ANALYSIS_ACTIVITY_H
+#define ANALYSIS_ACTIVITY_H
 
 #include "report/profile/view.h"
 

@@ -1,7 +1,6 @@
-#include "report/output/top.h"
+#include "report/analysis/top.h"
 
 #include "report/analysis/blame.h"
-#include "report/base/text.h"
 
 /* A group's row names its heaviest path, as a function's does. */
 static void list_groups(struct top *top)
@@ -78,33 +77,12 @@ void top_sort_by_total(struct top *top)
     array_sort(&top->table.rows, compare_totals);
 }
 
-static char *short_place(const struct view *view, const struct step *step)
+const struct step *top_main_caller(const struct top *top, const struct function_row *row)
 {
-    struct place place = step_place(view, step);
-    const struct function *function = step_function(view, step);
-    if (*place.file && place.line)
-        return xasprintf("%s:%u", file_name_of(place.file), place.line);
-    if (*place.file || !function || function->unnamed)
-        return xstrdup(file_name_of(place.file));
-    return xstrdup(file_name_of(step_module(view, step)));
+    return blamed_step(top, row->path);
 }
 
 bool top_is_wrapper(const struct top *top, const struct function_row *row)
 {
-    return row->self.value != 0 && blamed_step(top, row->path)->name != row->name;
-}
-
-char *top_place(const struct top *top, const struct function_row *row)
-{
-    const double nearly_all = 0.95;
-    if (!top_is_wrapper(top, row))
-        return short_place(top->view, &(struct step){row->name, row->frame});
-    const struct step *caller = blamed_step(top, row->path);
-    const char *name = step_name(top->view, caller);
-    const char *others =
-        top->from_main_caller[row->name] / row->self.value < nearly_all ? " and others" : "";
-    struct place place = step_place(top->view, caller);
-    return place.line
-               ? xasprintf("from %s (%s:%u)%s", name, file_name_of(place.file), place.line, others)
-               : xasprintf("from %s%s", name, others);
+    return row->self.value != 0 && top_main_caller(top, row)->name != row->name;
 }

@@ -1,7 +1,5 @@
 #include "report/base/suggest.h"
-#include "report/commands/command.h"
-#include "report/input/outside.h"
-#include "report/input/watch.h"
+#include "report/commands/reload.h"
 #include "report/output/live/console.h"
 
 #include <math.h>
@@ -9,6 +7,7 @@
 
 enum { PLAIN_WIDTH = 120, PLAIN_HEIGHT = 25 };
 
+/* In seconds, as the key w goes through them. */
 static const double WINDOWS[] = {60, 600, INFINITY, 10};
 static const double SHORTEST_DELAY = 0.1;
 
@@ -16,13 +15,9 @@ static const double SHORTEST_DELAY = 0.1;
 static const double LARGEST_LOAD = 0.2;
 
 struct watch {
-    struct watched_inputs inputs;
-    struct symbolizer *symbolizer;
-    struct map paths;
-    ARRAY(struct vitals) outside; /* the last reading taken from outside, by path */
-
+    struct reloader reloader;
     struct selection selection;
-    size_t window;
+    size_t window; /* index into WINDOWS */
     bool paused;
     struct profile *profile;
     struct view *view;
@@ -60,16 +55,6 @@ static bool analyse(struct watch *watch, const struct profile *profile, struct e
     return true;
 }
 
-static void read_from_outside(struct watch *watch, struct profile *profile)
-{
-    array_each(process, &profile->processes) {
-        uint32_t index = map_intern(&watch->paths, process->path, strlen(process->path), NULL);
-        if (index == watch->outside.count)
-            array_push(&watch->outside, (struct vitals){0});
-        freshen_vitals(process, &watch->outside.items[index]);
-    }
-}
-
 static void choose_first_metric(struct watch *watch, const struct profile *profile)
 {
     watch->selection.metric = METRIC_LIVE;
@@ -82,10 +67,8 @@ static void choose_first_metric(struct watch *watch, const struct profile *profi
 static bool reload(struct watch *watch, struct error *error)
 {
     struct profile *profile = xcalloc(1, sizeof *profile);
-    bool loaded = read_inputs(profile, watch->inputs.paths.items, watch->inputs.paths.count, error);
+    bool loaded = reload_profile(&watch->reloader, profile, error);
     if (loaded) {
-        symbolize(watch->symbolizer, profile);
-        read_from_outside(watch, profile);
         if (watch->selection.metric == METRIC_DEFAULT)
             choose_first_metric(watch, profile);
         loaded = analyse(watch, profile, error);
@@ -98,10 +81,10 @@ static bool reload(struct watch *watch, struct error *error)
 
 static bool may_change(const struct watch *watch)
 {
-    bool may = watch->inputs.has_folder;
+    bool may = watch->reloader.inputs.has_folder;
     array_each(process, &watch->profile->processes)
         may |= process->state == PROCESS_RUNNING;
-    return may && !watch->inputs.has_pipe;
+    return may && !watch->reloader.inputs.has_pipe;
 }
 
 /* Skips those that the input cannot answer. The present one can, so this ends. */
@@ -211,10 +194,7 @@ static void watch_free(struct watch *watch)
     array_free(&watch->activity.sites);
     discard_view(watch->view);
     discard_profile(watch->profile);
-    array_free(&watch->outside);
-    map_free(&watch->paths);
-    symbolizer_free(watch->symbolizer);
-    watched_inputs_free(&watch->inputs);
+    reloader_close(&watch->reloader);
 }
 
 static bool choose_order(const struct invocation *invocation, enum activity_order *order,
@@ -236,12 +216,11 @@ static int run_live(const struct invocation *invocation, struct error *error)
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "live needs a process id, a recording or a folder");
     double delay = 1;
-    struct watch watch = {.selection = invocation->selection,
-                          .symbolizer = symbolizer_new(&invocation->symbols)};
+    struct watch watch = {.selection = invocation->selection};
     watch.screen.ascii = !console_speaks_utf8() || option_value(invocation, "ascii");
     bool loaded = option_duration(invocation, "delay", &delay, error) &&
                   choose_order(invocation, &watch.screen.order, error) &&
-                  watch_inputs(&watch.inputs, invocation->operands, error) && reload(&watch, error);
+                  reloader_open(&watch.reloader, invocation, error) && reload(&watch, error);
     progress_end();
     if (loaded)
         show(&watch, fmax(delay, SHORTEST_DELAY));

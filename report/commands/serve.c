@@ -1,60 +1,37 @@
 #include "report/base/terminal.h"
 #include "report/commands/command.h"
+#include "report/commands/reload.h"
 #include "report/commands/warn_once.h"
-#include "report/input/outside.h"
-#include "report/input/watch.h"
+#include "report/output/metrics.h"
 #include "report/output/pprof.h"
 #include "report/output/prometheus.h"
 #include "report/output/server.h"
+#include "report/profile/retire.h"
 #include "report/web/page.h"
 
 #include <signal.h>
 
 enum { BAD_REQUEST = 400, NOT_FOUND = 404, UNAVAILABLE = 503 };
-enum { DEFAULT_SITES = 10, MOST_REMEMBERED = 10000 };
 
 struct serving {
     const struct invocation *invocation;
-    struct watched_inputs inputs;
-    struct symbolizer *symbolizer;
+    struct reloader reloader;
     struct page_options page;
     struct prometheus prometheus;
     struct map warnings; /* that were printed */
-    struct map running_paths;
-    ARRAY(struct vitals) outside_vitals; /* the last of each of those */
 };
-
-static void freshen_running(struct serving *serving, struct profile *profile)
-{
-    if (serving->outside_vitals.count > MOST_REMEMBERED) {
-        map_free(&serving->running_paths);
-        serving->outside_vitals.count = 0;
-    }
-    array_each(process, &profile->processes) {
-        if (process->state != PROCESS_RUNNING)
-            continue;
-        bool added;
-        uint32_t index =
-            map_intern(&serving->running_paths, process->path, strlen(process->path), &added);
-        if (added)
-            array_push(&serving->outside_vitals, (struct vitals){0});
-        freshen_vitals(process, &serving->outside_vitals.items[index]);
-    }
-}
 
 /* A folder with no recording yet gives an empty profile. */
 static bool load(struct serving *serving, struct profile *profile, struct error *error)
 {
     struct input_files files = {0};
-    list_watched(&serving->inputs, &files);
+    list_watched(&serving->reloader.inputs, &files);
     bool is_empty = files.files.count == 0;
     input_files_free(&files);
-    if (is_empty && serving->inputs.has_folder)
+    if (is_empty && serving->reloader.inputs.has_folder)
         return true;
-    if (!read_inputs(profile, serving->inputs.paths.items, serving->inputs.paths.count, error))
+    if (!reload_profile(&serving->reloader, profile, error))
         return false;
-    freshen_running(serving, profile);
-    symbolize(serving->symbolizer, profile);
     array_each(warning, &profile->warnings)
         warn_once(&serving->warnings, warning->message, warning->hint);
     return true;
@@ -67,36 +44,6 @@ static bool write_page(struct serving *serving, struct profile *profile, FILE *o
         return fail(error,
                     "There is no recording yet. Reload this page when a program has started.");
     return page_write(out, profile, &serving->invocation->selection, &serving->page, error);
-}
-
-static void free_everything(struct process *process)
-{
-    struct tick last = {.first_change = process->changes.count};
-    last.start = last.end = array_last(&process->ticks)->end;
-    for (size_t i = 0; i < last.first_change; i++) {
-        struct change change = process->changes.items[i];
-        if (change.kind != CHANGE_ALLOCATED) {
-            process->changes.items[i].amount = (struct amount){0};
-            continue;
-        }
-        change.kind = change_freed(UINT64_MAX, false);
-        array_push(&process->changes, change);
-        last.change_count++;
-    }
-    array_push(&process->ticks, last);
-}
-
-/* While any process runs, those that have ended hold nothing. What they allocated stays in, since a
- * scraper takes differences. */
-static void retire_ended(struct profile *profile)
-{
-    bool any_runs = false;
-    array_each(process, &profile->processes)
-        any_runs = any_runs || process->state == PROCESS_RUNNING;
-    array_each(process, &profile->processes) {
-        if (any_runs && process->state == PROCESS_ENDED && process->ticks.count > 0)
-            free_everything(process);
-    }
 }
 
 static bool open_view(const struct serving *serving, struct view *view,
@@ -112,7 +59,7 @@ static bool open_view(const struct serving *serving, struct view *view,
 static bool write_pprof(struct serving *serving, struct profile *profile, enum metric usual,
                         FILE *out, struct error *error)
 {
-    retire_ended(profile);
+    retire_ended_processes(profile);
     struct view view;
     if (!open_view(serving, &view, profile, usual, error))
         return false;
@@ -204,10 +151,10 @@ static void answer(void *context, const struct server_request *request, struct s
  * that a tag names may be yet to come. */
 static bool check_inputs(struct serving *serving, struct error *error)
 {
-    if (serving->inputs.has_pipe)
+    if (serving->reloader.inputs.has_pipe)
         return fail(error, "serve reads its inputs for each request, so it cannot take a pipe");
     const struct selection *selection = &serving->invocation->selection;
-    if (serving->inputs.has_folder)
+    if (serving->reloader.inputs.has_folder)
         return check_patterns(selection, error);
     struct profile profile = {0};
     struct view view = {0};
@@ -266,20 +213,13 @@ static int run_serve(const struct invocation *invocation, struct error *error)
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "serve needs a recording, a folder or a process id");
     progress_disable();
-    struct serving serving = {
-        .invocation = invocation,
-        .symbolizer = symbolizer_new(&invocation->symbols),
-        .prometheus.sites = DEFAULT_SITES,
-    };
+    struct serving serving = {.invocation = invocation, .prometheus.sites = DEFAULT_SITES};
     bool served = option_count(invocation, "sites", &serving.prometheus.sites, error) &&
-                  watch_inputs(&serving.inputs, invocation->operands, error) &&
+                  reloader_open(&serving.reloader, invocation, error) &&
                   check_inputs(&serving, error) && serve(&serving, error);
-    watched_inputs_free(&serving.inputs);
-    symbolizer_free(serving.symbolizer);
+    reloader_close(&serving.reloader);
     prometheus_free(&serving.prometheus);
     map_free(&serving.warnings);
-    map_free(&serving.running_paths);
-    array_free(&serving.outside_vitals);
     return served ? STATUS_DONE : STATUS_BAD_INPUT;
 }
 

@@ -6,14 +6,6 @@
 
 #define set json_object_set_new
 
-static void set_place(json_t *object, const char *file, uint32_t line)
-{
-    if (*file)
-        set(object, "file", json_text(file));
-    if (line)
-        set(object, "line", json_integer(line));
-}
-
 static json_t *leak_json(const struct view *view, const struct leak *leak)
 {
     const struct process *process = &view->profile->processes.items[leak->process];
@@ -25,7 +17,7 @@ static json_t *leak_json(const struct view *view, const struct leak *leak)
     set(object, "live", json_whole(leak->live));
     set(object, "bytes_per_second", json_fraction(leak->bytes_per_second));
     set(object, "stack", stack);
-    set_place(object, leak->file, leak->line);
+    json_set_place(object, leak->file, leak->line);
     set(object, "heap", json_string(heap_name(leak->heap)));
     set(object, "bytes_per_second_error", json_fraction(leak->rate_error));
     set(object, "growth", json_whole(leak->growth));
@@ -51,9 +43,10 @@ json_t *leaks_json(const struct view *view, const struct leaks *leaks)
     array_each(leak, &leaks->suppressed)
         json_array_append_new(suppressed, leak_json(view, leak));
     array_each(lookalike, &leaks->lookalikes)
-        json_array_append_new(
-            lookalikes, json_pack("{sososs}", "function", json_text(lookalike->function), "live",
-                                  json_whole(lookalike->live), "reason", lookalike->reason));
+        json_array_append_new(lookalikes,
+                              json_pack("{s:o, s:o, s:s}", "function",
+                                        json_text(lookalike->function), "live",
+                                        json_whole(lookalike->live), "reason", lookalike->reason));
     json_t *document = json_object();
     set(document, "leaks", found);
     set(document, "suppressed", suppressed);
@@ -80,7 +73,7 @@ json_t *diff_json(const struct diff *diff)
         set(object, "error", json_whole(ceil(change->error)));
         set(object, "before", json_whole(change->before));
         set(object, "after", json_whole(change->after));
-        set_place(object, change->file, change->line);
+        json_set_place(object, change->file, change->line);
         if (change->caller)
             set(object, "caller", json_text(change->caller));
         json_array_append_new(functions, object);
@@ -109,7 +102,7 @@ static json_t *finding_json(const struct finding *finding)
 {
     json_t *object = json_object(), *paths = json_array();
     array_each(path, &finding->paths)
-        json_array_append_new(paths, json_pack("{sososo}", "stack",
+        json_array_append_new(paths, json_pack("{s:o, s:o, s:o}", "stack",
                                                texts_json(path->names.items, path->names.count),
                                                "value", json_whole(path->value), "share",
                                                json_fraction(round(path->share * 1000) / 1000)));
@@ -119,7 +112,7 @@ static json_t *finding_json(const struct finding *finding)
     set(object, "fix", json_text(finding->fix));
     set(object, "rule", json_string(finding->rule));
     set(object, "severity", json_string(severity_name(finding->severity)));
-    set_place(object, finding->file, finding->line);
+    json_set_place(object, finding->file, finding->line);
     set(object, "evidence", texts_json(finding->evidence.items, finding->evidence.count));
     set(object, "paths", paths);
     return object;
@@ -130,6 +123,6 @@ json_t *findings_json(const struct findings *findings)
     json_t *list = json_array();
     array_each(finding, &findings->list)
         json_array_append_new(list, finding_json(finding));
-    return json_pack("{soso}", "findings", list, "remarks",
+    return json_pack("{s:o, s:o}", "findings", list, "remarks",
                      texts_json(findings->remarks.items, findings->remarks.count));
 }

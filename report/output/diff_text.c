@@ -1,14 +1,12 @@
-/* A diff as a table, and as a differential flame graph. */
-#include "report/analysis/blame.h"
+/* A diff as a table. */
+#include "report/output/diff_text.h"
+
 #include "report/base/text.h"
 #include "report/output/analysis_text.h"
 #include "report/output/caption.h"
-#include "report/output/flame.h"
 #include "report/output/prose.h"
 
-#include <math.h>
-
-enum { FIGURE_WIDTH = 11, MOST_HOGS = 4 };
+enum { FIGURE_WIDTH = 11 };
 
 static char *side_text(const struct view *view)
 {
@@ -29,16 +27,16 @@ char *diff_subject(const struct diff *diff)
     return subject;
 }
 
-static bool has_changes(const struct diff *diff)
+bool diff_has_changes(const struct diff *diff)
 {
     return diff->functions.count > 0 || diff->total != 0;
 }
 
-static char *headline_of(const struct diff *diff)
+char *diff_headline(const struct diff *diff)
 {
     enum unit unit = view_unit(diff->newer);
     const char *metric = metric_name(diff->metric);
-    if (!has_changes(diff))
+    if (!diff_has_changes(diff))
         return xasprintf("no significant change (%s is about %s)", metric,
                          format_figure(diff->after, unit).text);
     if (diff->total == 0)
@@ -51,15 +49,14 @@ static char *headline_of(const struct diff *diff)
                      format_figure(diff->before, unit).text, format_figure(diff->after, unit).text);
 }
 
-/* Whether a function is among the `limit` that grew most, or those that shrank most. */
-static bool is_listed(const struct diff *diff, const struct function_change *change, size_t limit)
+bool diff_lists(const struct diff *diff, const struct function_change *change, size_t limit)
 {
     size_t index = change - diff->functions.items;
     size_t rank = change->self > 0 ? index : diff->functions.count - 1 - index;
     return change->self != 0 && (limit == 0 || rank < limit);
 }
 
-static char *origin_of(const struct function_change *change)
+char *change_origin(const struct function_change *change)
 {
     if (!change->caller)
         return place_text(change->file, change->line);
@@ -71,7 +68,7 @@ static char *origin_of(const struct function_change *change)
 
 static void print_row(FILE *out, const struct function_change *change, enum unit unit)
 {
-    char *place = origin_of(change);
+    char *place = change_origin(change);
     fprintf(out, "%s%*s%s ± %-*s %*s %*s  ", style(out, change->self > 0 ? STYLE_BAD : STYLE_GOOD),
             FIGURE_WIDTH, format_change(change->self, unit).text, style(out, STYLE_PLAIN),
             FIGURE_WIDTH, format_figure(change->error, unit).text, FIGURE_WIDTH,
@@ -92,7 +89,7 @@ static size_t print_functions(FILE *out, const struct diff *diff, size_t limit)
     size_t listed = 0, changed = 0;
     array_each(change, &diff->functions) {
         changed += change->self != 0;
-        if (!is_listed(diff, change, limit))
+        if (!diff_lists(diff, change, limit))
             continue;
         if (listed++ == 0)
             fprintf(out, "\n%s%*s   %-*s %*s %*s  function%s\n", style(out, STYLE_DIM),
@@ -123,7 +120,7 @@ static void print_callers(FILE *out, const struct diff *diff, size_t limit)
 
 void print_diff(FILE *out, const struct diff *diff, size_t limit)
 {
-    char *subject = diff_subject(diff), *headline = headline_of(diff);
+    char *subject = diff_subject(diff), *headline = diff_headline(diff);
     print_styled(out, STYLE_BOLD, subject);
     fprintf(out, ": %s\n", headline);
     free(headline);
@@ -137,46 +134,4 @@ void print_diff(FILE *out, const struct diff *diff, size_t limit)
                         "have been seen is about %s, or more where much memory turns over.",
                         format_bytes(diff->smallest_change).text);
     }
-}
-
-static void add_hog(struct flame_graph *graph, const struct function_change *change)
-{
-    char *place = origin_of(change);
-    char *figures = xasprintf("%s ± %s", format_change(change->self, graph->unit).text,
-                              format_figure(change->error, graph->unit).text);
-    flame_add_hog(graph, (struct flame_hog){.name = change->name,
-                                            .figures = figures,
-                                            .place = place,
-                                            .shrank = change->self < 0});
-    free(figures);
-    free(place);
-}
-
-void write_diff_svg(FILE *out, const struct diff *diff)
-{
-    char *subject = diff_subject(diff), *headline = headline_of(diff);
-    struct flame_graph graph = {
-        .title = subject,
-        .subtitle = headline,
-        .no_hogs = has_changes(diff) ? "No single function stands out." : "No significant change.",
-        .unit = view_unit(diff->newer),
-        .differential = true,
-    };
-    array_each(change, &diff->functions)
-        if (is_listed(diff, change, MOST_HOGS))
-            add_hog(&graph, change);
-    ARRAY(const char *) names = {0};
-    array_each(change, &diff->paths) {
-        const struct path *path = &change->view->paths.items[change->path];
-        names.count = 0;
-        for (uint32_t i = 0; i < path->depth; i++)
-            array_push(&names, step_name(change->view, &path->steps[i]));
-        flame_add_stack(&graph, names.items, names.count,
-                        (struct flame_weight){change->after, change->before, change->change != 0});
-    }
-    flame_write_svg(out, &graph);
-    flame_free(&graph);
-    array_free(&names);
-    free(headline);
-    free(subject);
 }

@@ -16,7 +16,9 @@ enum {
     FOOTER_HEIGHT = 44,
     LABEL_INSET = 4,
     FIGURES_X = MARGIN + 20,
-    SHORTEST_LABEL = 5,
+    SHORTEST_LABEL = 5, /* these three in characters */
+    WIDEST_TITLE = 90,
+    WIDEST_SUBTITLE = 190,
 };
 
 static const double CHARACTER_WIDTH = 7.3, NARROWEST_BOX = 0.1;
@@ -108,7 +110,7 @@ static double *measure_hogs(const struct flame_graph *graph)
     return widths;
 }
 
-/* By parent, which puts parents first; then the widest first. */
+/* By parent, which puts parents first; then the widest first. The root's MAP_ABSENT + 1 is 0. */
 static int compare_boxes(const void *left, const void *right)
 {
     const struct box *a = left, *b = right;
@@ -244,8 +246,8 @@ static void write_head(FILE *out, const struct flame_graph *graph, size_t height
           ".frame:hover rect { stroke: #1b2430 }\n"
           "</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
           out);
-    write_text(out, "title", MARGIN, 32, graph->title, 90);
-    write_text(out, "note", MARGIN, 54, graph->subtitle, 190);
+    write_text(out, "title", MARGIN, 32, graph->title, WIDEST_TITLE);
+    write_text(out, "note", MARGIN, 54, graph->subtitle, WIDEST_SUBTITLE);
     fputc('\n', out);
 }
 

@@ -72,15 +72,23 @@ static int poll_cancelled(void *context, curl_off_t to_receive, curl_off_t recei
     return exchange->request->cancelled && exchange->request->cancelled();
 }
 
+static struct curl_slist *with_line(struct curl_slist *list, const char *line)
+{
+    list = curl_slist_append(list, line);
+    if (!list)
+        out_of_memory();
+    return list;
+}
+
 static struct curl_slist *header_list(const struct http_request *request)
 {
     /* Otherwise libcurl holds a large body back until the server agrees to it. */
-    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
+    struct curl_slist *list = with_line(NULL, "Expect:");
     for (size_t i = 0; i < request->header_count; i++) {
         if (!request->headers[i].value)
             continue;
         char *line = xasprintf("%s: %s", request->headers[i].name, request->headers[i].value);
-        list = curl_slist_append(list, line);
+        list = with_line(list, line);
         free(line);
     }
     return list;

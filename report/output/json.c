@@ -38,6 +38,14 @@ void json_set_text_key(json_t *object, const char *key, json_t *value)
     free(valid);
 }
 
+void json_set_place(json_t *object, const char *file, uint32_t line)
+{
+    if (*file)
+        json_object_set_new(object, "file", json_text(file));
+    if (line)
+        json_object_set_new(object, "line", json_integer(line));
+}
+
 void json_print(FILE *out, json_t *document)
 {
     /* 15 digits survive a double, so 0.1 does not come out as 0.10000000000000001. */

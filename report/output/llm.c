@@ -106,7 +106,9 @@ char *llm_request(const struct llm *llm, const struct view *view, const struct f
                                 "user", "content", json_text(summary.text));
     char *text = json_dumps(request, JSON_INDENT(2));
     json_decref(request);
-    return text ? text : xstrdup("");
+    if (!text)
+        out_of_memory();
+    return text;
 }
 
 static bool read_answer(const struct llm *llm, const struct http_reply *reply, char **answer,

@@ -1,16 +1,11 @@
 #include "report/output/metrics.h"
 
-#include "report/base/text.h"
-
-#include <ctype.h>
 #include <math.h>
 
-enum {
-    MOST_LABELS = 20, /* Pyroscope allows 30, its own and each sample's among them */
-    LONGEST_KEY = 64,
-    WIDEST_VALUE = 200,
-    LONGEST_VALUE = 1000, /* in bytes, which characters without width would leave unbounded */
-};
+/* These multiply the number of top sites that was asked for. See metrics_choose_sites(). */
+enum { MOST_SERIES_FACTOR = 4, MOST_SERIES_FACTOR_IF_DOMINANT = 5 };
+
+static const double DOMINANT_SHARE = 0.1;
 
 static const struct {
     const char *key;
@@ -112,9 +107,11 @@ static void admit_top_sites(struct metric_rows *all, enum figure_id figure, size
         total += site->figures[figure];
     for (size_t i = 0; i < top && i < all->rows.count; i++) {
         const struct metric_row *site = &all->rows.items[i];
-        bool dominant = figure == FIGURE_LIVE_BYTES && site->figures[figure] >= total / 10;
+        bool dominant =
+            figure == FIGURE_LIVE_BYTES && site->figures[figure] >= DOMINANT_SHARE * total;
+        size_t most = top * (dominant ? MOST_SERIES_FACTOR_IF_DOMINANT : MOST_SERIES_FACTOR);
         uint64_t hash = site_hash(site);
-        if (site->figures[figure] > 0 && chosen->keys.count < (dominant ? 5 : 4) * top)
+        if (site->figures[figure] > 0 && chosen->keys.count < most)
             map_intern(chosen, &hash, sizeof hash, NULL);
     }
 }
@@ -147,82 +144,4 @@ struct metric_rows metrics_choose_sites(const struct metrics *metrics, size_t to
     sites.rows.count = kept;
     array_push(&sites.rows, other);
     return sites;
-}
-
-void keep_only_word_characters(char *text, const char *others)
-{
-    for (; *text; text++) {
-        if (!(isascii(*text) && isalnum(*text)) && !strchr(others, *text))
-            *text = '_';
-    }
-}
-
-char *site_label(const char *name)
-{
-    char *label = text_fitted(name, WIDEST_VALUE);
-    if (strcmp(label, name) == 0 && strlen(label) <= LONGEST_VALUE)
-        return label;
-    char *marked =
-        xasprintf("%.*s #%08x", LONGEST_VALUE, label, (uint32_t)hash_bytes(name, strlen(name)));
-    free(label);
-    label = text_valid_utf8(marked);
-    free(marked);
-    return label;
-}
-
-/* A leading underscore marks a server's own labels. */
-static char *label_key(const char *key)
-{
-    bool starts_well = isascii(*key) && isalpha(*key);
-    char *word = xasprintf("%s%.*s", starts_well ? "" : "tag_", LONGEST_KEY, key);
-    keep_only_word_characters(word, "");
-    return word;
-}
-
-void labels_add(struct labels *labels, const char *key, const char *value)
-{
-    char *word = label_key(key), *line = site_label(value);
-    bool wanted = *line && labels->pairs.count < MOST_LABELS;
-    array_each(pair, &labels->pairs)
-        wanted = wanted && strcmp(pair->key, word) != 0;
-    if (wanted) {
-        array_push(&labels->pairs, (struct pair){strings_add(&labels->texts, word),
-                                                 strings_add(&labels->texts, line)});
-    }
-    free(word);
-    free(line);
-}
-
-static void add_tag(struct labels *labels, struct pair tag, const char *const *reserved)
-{
-    char *word = label_key(tag.key);
-    bool clashes = strcmp(word, "program") == 0 || strcmp(word, "pid") == 0;
-    for (; *reserved; reserved++)
-        clashes = clashes || strcmp(word, *reserved) == 0;
-    char *key = xasprintf("%s%s", clashes ? "tag_" : "", word);
-    labels_add(labels, key, tag.value);
-    free(key);
-    free(word);
-}
-
-void labels_add_process(struct labels *labels, const struct process *process,
-                        const struct pair *extra, size_t extra_count, const char *const *reserved)
-{
-    char *pid = process->pid > 0 ? xasprintf("%ld", process->pid) : xstrdup("");
-    labels_add(labels, "program",
-               *process->program ? process->program : file_name_of(process->path));
-    labels_add(labels, "pid", pid);
-    free(pid);
-    for (size_t i = 0; i < extra_count; i++)
-        add_tag(labels, extra[i], reserved);
-    /* Ahead of the rest, which may be too many: it tells apart two processes with one pid. */
-    labels_add(labels, "host", process_tag(process, "host") ?: "");
-    array_each(tag, &process->tags)
-        add_tag(labels, *tag, reserved);
-}
-
-void labels_free(struct labels *labels)
-{
-    array_free(&labels->pairs);
-    strings_free(&labels->texts);
 }

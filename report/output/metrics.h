@@ -7,6 +7,8 @@
 /* Stands for all the functions that have no series of their own. */
 #define OTHER_SITES "[other]"
 
+enum { DEFAULT_SITES = 10 };
+
 enum figure_id {
     FIGURE_LIVE_BYTES,
     FIGURE_LIVE_OBJECTS,
@@ -56,28 +58,5 @@ struct metric_rows {
  * heap, as a late leak does. */
 struct metric_rows metrics_choose_sites(const struct metrics *metrics, size_t top,
                                         struct map *chosen);
-
-/* The tags that a series carries. All zeros is an empty one. */
-struct labels {
-    ARRAY(struct pair) pairs;
-    struct strings texts;
-};
-
-/* Makes the key fit [A-Za-z_][A-Za-z0-9_]* and the value one short printable line. Does nothing if
- * the value is empty, the key is taken, or there are too many. */
-void labels_add(struct labels *labels, const char *key, const char *value);
-
-/* Adds `program`, `pid`, the `extra` tags and the process's own. A tag whose key is `reserved` (a
- * list that ends with NULL) or taken by the first two gets "tag_" before it. */
-void labels_add_process(struct labels *labels, const struct process *process,
-                        const struct pair *extra, size_t extra_count, const char *const *reserved);
-
-void labels_free(struct labels *labels);
-
-/* A function's name as a label's value. A long one is cut, and stays distinct. The caller frees. */
-char *site_label(const char *name);
-
-/* Puts '_' for each byte that is neither an ASCII letter or digit nor among `others`. */
-void keep_only_word_characters(char *text, const char *others);
 
 #endif

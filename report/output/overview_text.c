@@ -1,7 +1,8 @@
+/* One process in full, for people. */
 #include "report/output/overview.h"
 
-#include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/output/prose.h"
 #include "report/output/state.h"
 
 #include <math.h>
@@ -181,9 +182,8 @@ static void print_residency(FILE *out, const struct residency *residency)
 
 void print_process_details(FILE *out, const struct process_overview *entry)
 {
-    fputs(style(out, STYLE_BOLD), out);
-    print_text(out, entry->process->path);
-    fprintf(out, "%s\n", style(out, STYLE_PLAIN));
+    print_styled(out, STYLE_BOLD, entry->process->path);
+    fputc('\n', out);
     print_identity(out, entry->process);
     print_life(out, entry->process);
     print_setting(out, entry->process);
@@ -198,86 +198,4 @@ void print_process_details(FILE *out, const struct process_overview *entry)
         fputs("\nNo allocations were sampled.\n", out);
     if (entry->has_residency)
         print_residency(out, &entry->residency);
-}
-
-struct line {
-    const struct process *process;
-    double allocated, live, resident; /* NAN if unknown */
-};
-
-static struct line line_of(const struct process_overview *entry)
-{
-    unsigned has = entry->process->has;
-    struct line line = {entry->process, has & HAS_ALLOC ? 0 : NAN, has & HAS_LIVE ? 0 : NAN,
-                        entry->has_residency ? entry->residency.resident : NAN};
-    /* The other heaps are carved out of mappings, so those count only when they are all there is.
-     */
-    bool has_others = false;
-    for (enum heap heap = 0; heap < HEAP_COUNT; heap++)
-        has_others |= heap != HEAP_MMAP && entry->heaps[heap].used;
-    for (enum heap heap = 0; heap < HEAP_COUNT; heap++) {
-        if (heap != HEAP_MMAP || !has_others) {
-            line.allocated += entry->heaps[heap].allocated.value;
-            line.live += entry->heaps[heap].live.value;
-        }
-    }
-    return line;
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-    const struct line *left = a, *right = b;
-    double difference = fmax(right->live, 0) - fmax(left->live, 0);
-    if (difference == 0)
-        difference = fmax(right->allocated, 0) - fmax(left->allocated, 0);
-    return difference != 0 ? (difference > 0 ? 1 : -1)
-                           : strcmp(left->process->path, right->process->path);
-}
-
-static void print_sizes(FILE *out, const struct line *line, enum unit unit)
-{
-    const double sizes[] = {line->allocated, line->live, line->resident};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        fprintf(out, "%10s ", isnan(sizes[i]) ? "-" : format_figure(sizes[i], unit).text);
-}
-
-static void print_line(FILE *out, const struct line *line, enum unit unit)
-{
-    const struct process *process = line->process;
-    print_sizes(out, line, unit);
-    fprintf(out, "%12s  ", format_duration(process->duration).text);
-    print_text(out, file_name_of(process->path));
-    char *state = state_text(process);
-    fprintf(out, ": %s", state);
-    free(state);
-    const char *parent = process_fact(process, FACT_PARENT_PID);
-    if (parent) {
-        fputs(", parent ", out);
-        print_text(out, parent);
-    }
-    fputc('\n', out);
-}
-
-void print_process_table(FILE *out, const struct overview *overview, size_t limit)
-{
-    ARRAY(struct line) lines = {0};
-    struct line sum = {.resident = NAN}; /* processes share pages */
-    enum unit unit = UNIT_BYTES;
-    array_each(entry, &overview->processes) {
-        struct line line = line_of(entry);
-        array_push(&lines, line);
-        sum.allocated += line.allocated;
-        sum.live += line.live;
-        unit = entry->process->unitless ? UNIT_COUNT : unit;
-    }
-    array_sort(&lines, compare_lines);
-    fprintf(out, "%s%10s %10s %10s %12s  %s%s\n", style(out, STYLE_BOLD), "allocated", "live",
-            "resident", "duration", "recording", style(out, STYLE_PLAIN));
-    for (size_t i = 0; i < lines.count && i < limit; i++)
-        print_line(out, &lines.items[i], unit);
-    if (lines.count > limit)
-        fprintf(out, "%47s%zu smaller ones; --all shows every one\n", "", lines.count - limit);
-    print_sizes(out, &sum, unit);
-    fprintf(out, "%12s  in all %zu\n", "", lines.count);
-    array_free(&lines);
 }

@@ -4,11 +4,10 @@
 #include "report/base/gzip.h"
 #include "report/base/text.h"
 #include "report/output/file.h"
+#include "report/output/labels.h"
 #include "report/output/pprof_message.h"
 
 #include <math.h>
-
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 enum { MAX_SERIES_VALUE_SIZE = 1000 };
 
@@ -179,10 +178,7 @@ static void sort_samples(struct encoding *encoding)
 
 static const char *series_key(struct encoding *encoding, const char *key)
 {
-    static const char allowed[] = LETTERS "0123456789_";
-    char *text = xasprintf("%s%s", strchr(LETTERS, key[0]) ? "" : "tag_", key);
-    for (char *at = text; *(at += strspn(at, allowed));)
-        *at = '_';
+    char *text = label_key(key);
     key = strings_add(&encoding->label_texts, text);
     free(text);
     return key;
@@ -221,13 +217,10 @@ static void set_label(struct encoding *encoding, const char *key, const char *va
 
 static void set_stack_labels(struct encoding *encoding, const struct stack *stack)
 {
-    for (const char *at = stack->labels; *at;) {
-        const char *end = strchrnul(at, LABEL_SEPARATOR), *equals = memchr(at, '=', end - at);
-        if (equals) {
-            set_label(encoding, strings_add_sized(&encoding->label_texts, at, equals - at),
-                      strings_add_sized(&encoding->label_texts, equals + 1, end - equals - 1));
-        }
-        at = *end ? end + 1 : end;
+    struct span key, value;
+    for (const char *rest = stack->labels; take_label(&rest, &key, &value);) {
+        set_label(encoding, strings_add_sized(&encoding->label_texts, key.start, key.size),
+                  strings_add_sized(&encoding->label_texts, value.start, value.size));
     }
     if (!encoding->options->for_series) {
         set_label(encoding, "thread", stack->thread);

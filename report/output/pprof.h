@@ -25,8 +25,8 @@ struct pprof_options {
     /* Rounding errors are carried from sample to sample, so that totals are exact. A scraper takes
      * differences, and needs instead that a stack's values change only when the stack's own do. */
     bool for_scraper;
-    /* For a receiver that makes a series of each set of labels: no "thread" or "type", keys of
-     * letters, digits and underscores, and values of at most 1,000 bytes. */
+    /* For a receiver that makes a series of each set of labels: no "thread" or "type", keys as
+     * label_key() makes them, and values of at most 1,000 bytes. */
     bool for_series;
     bool gzip;
     struct pprof_limits limits;

@@ -2,6 +2,7 @@
 
 #include "report/analysis/signals.h"
 #include "report/base/memstream.h"
+#include "report/output/labels.h"
 #include "report/output/metrics.h"
 
 #include <math.h>
@@ -152,7 +153,7 @@ static void put_figure(FILE *out, const struct targets *targets, enum figure_id 
             if (!process_has_figure(target->process, figure) ||
                 (counter && strcmp(row->name, OTHER_SITES) == 0))
                 continue;
-            char *label = site_label(row->name);
+            char *label = label_value(row->name);
             fprintf(out, "heapprof_%s{%s,", name, target->labels);
             put_label(out, of_sites ? "function" : "heap", label);
             fprintf(out, "} %.0f\n", row_figure(row, figure));

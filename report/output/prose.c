@@ -13,9 +13,7 @@ enum { ROOT_NAMES = 1, LEAF_NAMES = 6, WIDEST_NAME = 80 };
 __attribute__((format(printf, 3, 0))) static void print_from(FILE *out, size_t column,
                                                              const char *format, va_list arguments)
 {
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        return;
+    char *text = xvasprintf(format, arguments);
     char *line = text_printable(text);
     size_t width = terminal_width(out, NO_WRAP);
     print_wrapped(out, line, column, column, width == NO_WRAP ? width : MIN(width, WIDEST));

@@ -1,5 +1,4 @@
-/* The pieces that `leaks`, `diff` and `explain` lay their text out with. Any text may be a user's.
- */
+/* The pieces that text for people is laid out with. Any text may be a user's. */
 #ifndef OUTPUT_PROSE_H
 #define OUTPUT_PROSE_H
 

@@ -29,8 +29,9 @@ static void close_block(struct recording_writer *writer)
     uLongf size = compressBound(writer->pending.count);
     size_t offset = extend_file(writer, BLOCK_ALIGNMENT, sizeof(struct block_header) + size);
     uint8_t *stored = writer->file.items + offset + sizeof(struct block_header);
-    /* With room for the worst case, only a lack of memory can fail, and the checksum then does. */
-    compress(stored, &size, writer->pending.items, writer->pending.count);
+    /* There is room for the worst case, so nothing else can go wrong. */
+    if (compress(stored, &size, writer->pending.items, writer->pending.count) != Z_OK)
+        out_of_memory();
     writer->file.count = offset + sizeof(struct block_header) + size;
 
     struct block_header block = {.next = seal_link((struct block_link){0}),

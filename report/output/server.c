@@ -107,7 +107,9 @@ static bool is_allowed_host(const struct server *server, const char *header)
     if (!header || !endpoint_parse(header, &named))
         return false;
     for (size_t i = 0; i < server->options->allowed_host_count; i++) {
-        if (strcasecmp(named.host, server->options->allowed_hosts[i]) == 0)
+        struct endpoint allowed; /* as in the header, a port is passed over */
+        const char *text = server->options->allowed_hosts[i];
+        if (strcasecmp(named.host, endpoint_parse(text, &allowed) ? allowed.host : text) == 0)
             return true;
     }
     if (host_is_loopback(named.host) || strcasecmp(named.host, server->asked.host) == 0)
@@ -132,6 +134,8 @@ static void decide(const struct server *server, const struct server_request *req
     }
 }
 
+/* Answers at the first call, when only the headers have come. libmicrohttpd then discards any body
+ * and closes the connection, so a client that has been served holds none of them. */
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, void **state)

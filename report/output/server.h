@@ -1,5 +1,4 @@
-/* A small read-only HTTP server. It knows nothing of files: all that it sends comes from `answer`.
- */
+/* A small read-only HTTP server. It knows nothing of files: it sends what `answer` writes. */
 #ifndef OUTPUT_SERVER_H
 #define OUTPUT_SERVER_H
 

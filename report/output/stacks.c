@@ -37,18 +37,17 @@ static char *encoded(json_t *value)
 {
     char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
     json_decref(value);
-    return text ? text : xstrdup("null");
+    if (!text)
+        out_of_memory();
+    return text;
 }
 
 static char *speedscope_frame(const struct view *view, const struct name *name)
 {
-    json_t *frame = json_pack("{so}", "name", json_text(name->text));
+    json_t *frame = json_pack("{s:o}", "name", json_text(name->text));
     if (name->function != NONE) {
         const struct function *function = &view->profile->functions.items[name->function];
-        if (*function->file)
-            json_object_set_new(frame, "file", json_text(function->file));
-        if (function->line)
-            json_object_set_new(frame, "line", json_integer(function->line));
+        json_set_place(frame, function->file, function->line);
         if (function->column)
             json_object_set_new(frame, "col", json_integer(function->column));
     }

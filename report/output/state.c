@@ -1,21 +1,14 @@
 #include "report/output/state.h"
 
-#include <signal.h>
 #include <stdio.h>
-
-#define NAMED(signal) [signal] = #signal
+#include <string.h>
 
 struct formatted signal_name(int number)
 {
-    static const char *const names[] = {
-        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
-        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
-        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
-        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGPROF), NAMED(SIGSYS),
-    };
+    const char *abbreviation = sigabbrev_np(number);
     struct formatted name;
-    if ((size_t)number < COUNT_OF(names) && names[number])
-        snprintf(name.text, sizeof name.text, "%s", names[number]);
+    if (abbreviation)
+        snprintf(name.text, sizeof name.text, "SIG%s", abbreviation);
     else
         snprintf(name.text, sizeof name.text, "signal %d", number);
     return name;
@@ -48,7 +41,9 @@ char *state_text(const struct process *process)
     case ENDING_EXITED:
         return xasprintf("exited with status %d", code);
     case ENDING_SIGNALED:
-        return xasprintf("killed by signal %d (%s)", code, signal_name(code).text);
+        return sigabbrev_np(code)
+                   ? xasprintf("killed by signal %d (%s)", code, signal_name(code).text)
+                   : xasprintf("killed by signal %d", code);
     case ENDING_REPLACED:
         return xstrdup("executed another program");
     case ENDING_STOPPED:

@@ -15,14 +15,13 @@ static json_t *function_json(const struct top *top, const struct function_row *r
     struct step step = {row->name, row->frame};
     struct place place = step_place(top->view, &step);
     const char *module = step_module(top->view, &step);
-    json_t *entry =
-        json_pack("{sososososo}", "name", json_text(step_name(top->view, &step)), "self",
-                  json_whole(row->self.value), "total", json_whole(row->total.value), "error",
-                  error_json(row->self), "total_error", error_json(row->total));
-    if (*place.file)
-        json_object_set_new(entry, "file", json_text(place.file));
-    if (place.line)
-        json_object_set_new(entry, "line", json_integer(place.line));
+    json_t *entry = json_object();
+    json_object_set_new(entry, "name", json_text(step_name(top->view, &step)));
+    json_object_set_new(entry, "self", json_whole(row->self.value));
+    json_object_set_new(entry, "total", json_whole(row->total.value));
+    json_object_set_new(entry, "error", error_json(row->self));
+    json_object_set_new(entry, "total_error", error_json(row->total));
+    json_set_place(entry, place.file, place.line);
     if (*module)
         json_object_set_new(entry, "module", json_text(module));
     return entry;
@@ -34,7 +33,7 @@ static json_t *groups_json(const struct top *top)
     array_each(row, &top->groups.rows) {
         const char *value = top->view->names.items[row->name].text + strlen(top->by) + strlen("=");
         json_array_append_new(groups,
-                              json_pack("{sosososo}", "key", json_text(top->by), "value",
+                              json_pack("{s:o, s:o, s:o, s:o}", "key", json_text(top->by), "value",
                                         json_text(value), "total", json_whole(row->total.value),
                                         "total_error", error_json(row->total)));
     }
@@ -44,14 +43,17 @@ static json_t *groups_json(const struct top *top)
 void print_top_json(FILE *out, const struct top *top, size_t limit)
 {
     const struct view *view = top->view;
-    json_t *document = json_pack(
-        "{sssssosososososI}", "metric", metric_name(view->metric), "unit",
-        view_unit(view) == UNIT_BYTES ? "bytes" : "count", "total",
-        json_whole(top->table.total.value), "total_error", error_json(top->table.total), "at",
-        json_seconds(view->at), "duration", json_seconds(view->duration), "peak_excess",
-        json_whole(view->peak_excess), "processes", (json_int_t)view->processes.count);
-    if (view->metric != METRIC_PEAK)
-        json_object_del(document, "peak_excess");
+    json_t *document = json_object();
+    json_object_set_new(document, "metric", json_string(metric_name(view->metric)));
+    json_object_set_new(document, "unit",
+                        json_string(view_unit(view) == UNIT_BYTES ? "bytes" : "count"));
+    json_object_set_new(document, "total", json_whole(top->table.total.value));
+    json_object_set_new(document, "total_error", error_json(top->table.total));
+    json_object_set_new(document, "at", json_seconds(view->at));
+    json_object_set_new(document, "duration", json_seconds(view->duration));
+    if (view->metric == METRIC_PEAK)
+        json_object_set_new(document, "peak_excess", json_whole(view->peak_excess));
+    json_object_set_new(document, "processes", json_integer((json_int_t)view->processes.count));
     if (top->by)
         json_object_set_new(document, "groups", groups_json(top));
 

@@ -1,5 +1,6 @@
-#include "report/base/terminal.h"
+#include "report/analysis/blame.h"
 #include "report/base/text.h"
+#include "report/output/prose.h"
 #include "report/output/top.h"
 
 #include <sys/param.h>
@@ -20,8 +21,34 @@ struct line {
     char *place;
 };
 
-static struct columns figure_columns(const struct top *top, const struct function_table *table)
+/* Without a source file, the module says where a function is. An unnamed one's name has it. */
+static char *own_place(const struct view *view, const struct step *step)
 {
+    struct place place = step_place(view, step);
+    const struct function *function = step_function(view, step);
+    if (*place.file || !function || function->unnamed)
+        return place_text(place.file, place.line);
+    return place_text(step_module(view, step), 0);
+}
+
+char *top_place(const struct top *top, const struct function_row *row)
+{
+    const double nearly_all = 0.95;
+    if (!top_is_wrapper(top, row))
+        return own_place(top->view, &(struct step){row->name, row->frame});
+    const struct step *caller = top_main_caller(top, row);
+    const char *name = step_name(top->view, caller);
+    const char *others =
+        top->from_main_caller[row->name] / row->self.value < nearly_all ? " and others" : "";
+    struct place place = step_place(top->view, caller);
+    return place.line
+               ? xasprintf("from %s (%s:%u)%s", name, file_name_of(place.file), place.line, others)
+               : xasprintf("from %s%s", name, others);
+}
+
+static struct columns figure_columns(const struct top *top)
+{
+    const struct function_table *table = &top->table;
     struct columns columns = {.figure = FIGURE_WIDTH, .has_errors = table->total.variance > 0};
     array_each(row, &table->rows) {
         int width = (int)strlen(format_figure(row->total.value, view_unit(top->view)).text);
@@ -84,7 +111,7 @@ static void print_name_and_place(FILE *out, const struct columns *columns, const
 
 static void print_lines(FILE *out, const struct top *top, const struct line *lines, size_t count)
 {
-    struct columns columns = figure_columns(top, &top->table);
+    struct columns columns = figure_columns(top);
     fputs(style(out, STYLE_DIM), out);
     size_t used = print_figure(out, top, &columns, NULL, "self");
     used += fprintf(out, "  %*s  ", columns.figure, "total");
@@ -107,9 +134,8 @@ static void print_rest(FILE *out, const struct top *top, size_t count, double va
 {
     if (count > 0)
         fprintf(out, "%s%*s in %s more %s%s (-n 0 lists all)%s\n", style(out, STYLE_DIM),
-                figure_columns(top, &top->table).figure,
-                format_figure(value, view_unit(top->view)).text, format_count(count).text, what,
-                count == 1 ? "" : "s", style(out, STYLE_PLAIN));
+                figure_columns(top).figure, format_figure(value, view_unit(top->view)).text,
+                format_count(count).text, what, count == 1 ? "" : "s", style(out, STYLE_PLAIN));
 }
 
 void print_top_table(FILE *out, const struct top *top, size_t limit, bool with_callers)
@@ -143,12 +169,10 @@ void print_top_groups(FILE *out, const struct top *top, size_t limit)
     struct line *lines = xcalloc(shown, sizeof *lines);
     for (size_t i = 0; i < shown; i++) {
         const struct function_row *row = &top->groups.rows.items[i];
-        const struct step *steps = view->paths.items[row->path].steps;
-        lines[i] =
-            (struct line){row, view->names.items[row->name].text,
-                          (char *)view->names.items[steps[top->blamed[row->path]].name].text};
+        lines[i] = (struct line){row, view->names.items[row->name].text,
+                                 (char *)step_name(view, top_main_caller(top, row))};
     }
-    struct columns columns = figure_columns(top, &top->table);
+    struct columns columns = figure_columns(top);
     fputs(style(out, STYLE_DIM), out);
     size_t used = print_figure(out, top, &columns, NULL, "total") + fprintf(out, "  ");
     fit_text_columns(&columns, lines, shown, used, terminal_width(out, SIZE_MAX));

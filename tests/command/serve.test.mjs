@@ -97,6 +97,20 @@ test('scrapes of a folder are cumulative at stable addresses, and a restart free
   await server.stop();
 });
 
+test('a process that has ended keeps its history beside one that runs', async () => {
+  const folder = scratch();
+  const first = await startOnCommand({ folder });
+  await first.tell('keep 100');
+  await first.tell('release');
+  await first.tell('keep 80');
+  await first.finish();
+  const second = await startOnCommand({ folder });
+  await second.tell('keep 5');
+  const server = await serve([folder, '--at', 'peak']);
+  assert.equal(sumOf(decodePprof((await server.get('/debug/pprof/heap')).body), 'inuse_space', 'keep'), 100 * KIB);
+  await server.stop();
+});
+
 test('a copied recording makes no series twice, and a damaged one is left out', async () => {
   const folder = scratch();
   copyFileSync(recordCommands(['keep 3'], { folder }), join(folder, 'copy.heapprof'));
@@ -128,9 +142,9 @@ test('other host names, methods and paths are refused', async () => {
   const folder = scratch();
   const recording = recordCommands(['keep 1'], { folder });
   writeFileSync(join(folder, 'notes.txt'), 'private');
-  const server = await serve([folder, '--allow-host', 'shop.example']);
+  const server = await serve([folder, '--allow-host', 'shop.example', '--allow-host', 'till.example:6060']);
   const statusFor = async (host) => (await server.get('/metrics', { headers: { host } })).status;
-  for (const host of ['localhost:1234', 'LOCALHOST', '[::1]:80', 'shop.example:6060']) assert.equal(await statusFor(host), 200, host);
+  for (const host of ['localhost:1234', 'LOCALHOST', '[::1]:80', 'shop.example:6060', 'till.example:6060']) assert.equal(await statusFor(host), 200, host);
   for (const host of ['other.example', 'localhost.example', '127.0.0.1.example', 'localhost@other.example', '[::1']) assert.equal(await statusFor(host), 403, host);
   for (const path of ['/notes.txt', `/${basename(recording)}`, recording, `/..${folder}/notes.txt`, '/metrics/../notes.txt', '/debug/pprof/']) {
     assert.equal((await server.get(path)).status, 404, path);

@@ -13,8 +13,7 @@ struct push_beside;
 bool push_beside_prepare(const struct invocation *invocation, struct push_beside **beside,
                          struct error *error);
 
-/* Starts to follow the recordings of the program and its descendants. A failure is only a warning.
- */
+/* Starts to follow the recordings of the program and its descendants. A failure only warns. */
 void push_beside_start(struct push_beside *beside, const char *folder);
 
 /* Allows a few seconds for sending what is left, and frees `beside`, whether started or not. */

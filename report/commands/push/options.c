@@ -1,10 +1,12 @@
 #include "report/commands/push/options.h"
 
 #include "report/base/file.h"
+#include "report/output/labels.h"
 #include "report/output/metrics.h"
 
 #define SHORTEST_EVERY_SECONDS 0.05
 
+enum { DEFAULT_RETRIES = 4, DEFAULT_EVERY_SECONDS = 10 };
 enum { SECRET_LIMIT = 16 * 1024, LONGEST_PREFIX = 100, MOST_SITES = 200 };
 
 static const struct sink_kind *const kinds[] = {&pyroscope_sink, &influx_sink, &statsd_sink};
@@ -122,11 +124,8 @@ static bool add_tags(const struct invocation *invocation, struct push_settings *
 
 static bool check_ranges(const struct push_settings *settings, struct error *error)
 {
-    char *kept = xasprintf("%.*s", LONGEST_PREFIX, settings->prefix);
-    keep_only_word_characters(kept, ".-");
-    bool plain = strcmp(kept, settings->prefix) == 0;
-    free(kept);
-    if (!plain)
+    if (strlen(settings->prefix) > LONGEST_PREFIX ||
+        !has_only_word_characters(settings->prefix, ".-"))
         return fail(error, "--prefix: use up to %d letters, digits and _ . -", LONGEST_PREFIX);
     if (settings->sites > MOST_SITES)
         return fail(error, "--sites: the most is %d", MOST_SITES);
@@ -149,9 +148,9 @@ bool push_settings_parse(const struct invocation *invocation, struct push_settin
         .state_folder = option_value(invocation, "state"),
         .password = take_variable(PUSH_PASSWORD_VARIABLE),
         .token = take_variable(PUSH_TOKEN_VARIABLE),
-        .sites = 10,
-        .retries = 4,
-        .every = 10,
+        .sites = DEFAULT_SITES,
+        .retries = DEFAULT_RETRIES,
+        .every = DEFAULT_EVERY_SECONDS,
     };
     if (!choose_kind(invocation, settings, error) || !check_uses(invocation, settings->kind, error))
         return false;

@@ -1,15 +1,13 @@
 #include "report/commands/push/pusher.h"
 
 #include "report/base/terminal.h"
+#include "report/commands/push/stop.h"
 #include "report/commands/warn_once.h"
 #include "report/input/outside.h"
 #include "report/input/watch.h"
 
 #include <math.h>
-#include <signal.h>
 #include <sys/stat.h>
-
-#define LAST_ROUND_SECONDS 5.0
 
 enum { MOST_FAILURES_IN_A_ROW = 3 }; /* then it is the server, and the round ends */
 
@@ -33,13 +31,11 @@ struct pusher {
     void *sink;
     struct symbolizer *symbolizer;
     struct followed_files followed;
-    struct map warnings, failures; /* messages that were printed */
-    size_t failures_in_a_row;      /* these two in this round */
-    bool saw_outage;
+    struct map warnings;      /* that were printed */
+    struct map failures;      /* that were printed in this outage */
+    size_t failures_in_a_row; /* in this round */
+    bool saw_outage;          /* in this round */
 };
-
-static volatile sig_atomic_t stop_asked;
-static double deadline = INFINITY;
 
 struct pusher *pusher_new(const struct invocation *invocation, struct push_settings *settings,
                           struct error *error)
@@ -120,10 +116,10 @@ static enum push_result push_file(struct pusher *pusher, const struct input_file
         /* A snapshot that was saved beside its recording would count the same memory twice. */
         bool is_copy = file->from_folder && process->state == PROCESS_SNAPSHOT;
         result = is_copy ? PUSH_LEFT_OUT : push_profile(pusher, &profile, error);
-        followed->settled = process->state != PROCESS_RUNNING &&
-                            (result <= PUSH_LEFT_OUT || result == PUSH_REJECTED);
+        followed->settled =
+            process->state != PROCESS_RUNNING && (!push_failed(result) || result == PUSH_REJECTED);
     }
-    followed->failed = result > PUSH_LEFT_OUT;
+    followed->failed = push_failed(result);
     profile_free(&profile);
     return result;
 }
@@ -151,11 +147,6 @@ static struct followed *follow(struct pusher *pusher, const struct followed_file
     return &pusher->followed.files.items[index];
 }
 
-static bool is_cancelled(const struct pusher *pusher)
-{
-    return pusher->settings->cancelled && pusher->settings->cancelled();
-}
-
 static bool is_outage(enum push_result result)
 {
     return result == PUSH_UNAVAILABLE || result == PUSH_REFUSED;
@@ -164,7 +155,7 @@ static bool is_outage(enum push_result result)
 static void report_failure(struct pusher *pusher, enum push_result result,
                            const struct error *error)
 {
-    if (stop_asked && deadline == INFINITY)
+    if (stop_is_pending())
         return; /* cut short on purpose, and the last round tries it again */
     warn_once(is_outage(result) ? &pusher->failures : &pusher->warnings, error->message,
               error->hint);
@@ -190,7 +181,7 @@ static void end_round(struct pusher *pusher, struct round *round)
 static void visit(struct pusher *pusher, const struct input_file *file, struct followed *followed,
                   struct round *round)
 {
-    if (pusher->failures_in_a_row >= MOST_FAILURES_IN_A_ROW || is_cancelled(pusher)) {
+    if (pusher->failures_in_a_row >= MOST_FAILURES_IN_A_ROW || stop_cancels_round()) {
         followed->failed = true;
         return;
     }
@@ -230,56 +221,17 @@ struct round pusher_round(struct pusher *pusher, const struct input_files *files
     return round;
 }
 
-static void ask_to_stop(int signal)
-{
-    (void)signal;
-    stop_asked = true;
-}
-
-static bool must_stop(void)
-{
-    return deadline == INFINITY ? stop_asked : monotonic_seconds() > deadline;
-}
-
-/* The handlers act once, so that a second signal ends the command at once. */
-static sigset_t catch_stop_signals(void)
-{
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction old;
-        sigaction(signals[i], NULL, &old);
-        if (old.sa_handler == SIG_IGN) /* as under nohup */
-            continue;
-        sigaction(signals[i], &action, NULL);
-        sigaddset(&set, signals[i]);
-    }
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
-    return set;
-}
-
-static void pause_until(double time, const sigset_t *stop_signals)
-{
-    sigset_t usual;
-    sigprocmask(SIG_BLOCK, stop_signals, &usual);
-    for (double left; !stop_asked && (left = fmin(time - monotonic_seconds(), 3600)) > 0;)
-        pselect(0, NULL, NULL, NULL, &(struct timespec){left, fmod(left, 1) * 1e9}, &usual);
-    sigprocmask(SIG_SETMASK, &usual, NULL);
-}
-
 struct round pusher_follow(struct pusher *pusher,
                            bool (*list)(void *context, struct input_files *files), void *context)
 {
-    sigset_t stop_signals = catch_stop_signals();
-    pusher->settings->cancelled = must_stop;
+    stop_catch_signals();
+    pusher->settings->cancelled = stop_cancels_round;
     progress_disable();
     for (;;) {
         double start = monotonic_seconds();
-        bool is_last = stop_asked;
+        bool is_last = stop_is_pending();
         if (is_last) {
-            deadline = start + LAST_ROUND_SECONDS;
+            stop_begin_last_round();
             pusher->settings->retries = 1;
         }
         struct input_files files = {0};
@@ -289,9 +241,7 @@ struct round pusher_follow(struct pusher *pusher,
         if (is_last || (!may_grow && round.open == 0))
             return round;
         /* A slow round is still followed by a rest, which is left to the profiled programs. */
-        double took = monotonic_seconds() - start;
-        pause_until(start +
-                        fmax(pusher->settings->every, took + fmin(took, pusher->settings->every)),
-                    &stop_signals);
+        double took = monotonic_seconds() - start, every = pusher->settings->every;
+        stop_sleep_until(start + fmax(every, took + fmin(took, every)));
     }
 }

@@ -19,7 +19,7 @@ enum {
     PRESSED_END = -11,
 };
 
-/* Whether the locale's character set is UTF-8. */
+/* Adopts the user's character set, as ncurses needs before it starts, and says if it is UTF-8. */
 bool console_speaks_utf8(void);
 
 /* Returns false if standard output is not a terminal that can be drawn on. */

@@ -17,7 +17,8 @@ enum {
     WIDTH_FOR_GROWTH = 44,
     WIDTH_FOR_TREND = 58,
     WIDTH_FOR_ALLOCATION = 76,
-    WIDTH_FOR_ERROR = 96
+    WIDTH_FOR_ERROR = 96,
+    WIDTH_FOR_LONG_TREND = 130,
 };
 
 /* Where the next piece goes. */
@@ -32,7 +33,7 @@ static char *in_ascii(const char *text)
     char *printable = text_printable(text), *ascii = xstrdup(printable), *end = ascii;
     for (text = printable; *text;) {
         uint32_t character = utf8_take(&text);
-        if (character == 0xb1)
+        if (character == U'±')
             end = stpcpy(end, "+-");
         else
             *end++ = character < 0x80 ? (char)character : '?';
@@ -75,7 +76,7 @@ static void end_line(struct pen *pen)
 
 static size_t trend_width(const struct screen *screen)
 {
-    return screen->width >= 130 ? TREND_LENGTH / 2 : TREND_LENGTH / 4;
+    return screen->width >= WIDTH_FOR_LONG_TREND ? TREND_LENGTH / 2 : TREND_LENGTH / 4;
 }
 
 /* Spans the values' own range. Noise stays flat: the span is at least a quarter of their height,

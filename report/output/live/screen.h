@@ -2,8 +2,8 @@
 #ifndef LIVE_SCREEN_H
 #define LIVE_SCREEN_H
 
+#include "report/analysis/activity.h"
 #include "report/base/terminal.h"
-#include "report/output/live/activity.h"
 
 /* Printable text that fits its line. */
 struct piece {

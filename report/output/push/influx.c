@@ -3,6 +3,7 @@
 #include "report/analysis/signals.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
+#include "report/output/labels.h"
 #include "report/output/metrics.h"
 #include "report/output/push/delivery.h"
 #include "report/output/push/ledger.h"
@@ -57,7 +58,7 @@ static void put_series(struct upload *upload, const char *measurement)
 static void put_figures(struct upload *upload, const char *measurement, const char *key,
                         const struct metric_row *row, long long milliseconds)
 {
-    char *name = site_label(*row->name ? row->name : "?");
+    char *name = label_value(*row->name ? row->name : "?");
     put_series(upload, measurement);
     put_tag(upload->out, key, name);
     free(name);
@@ -199,7 +200,7 @@ static enum push_result influx_send(void *context, const struct view *view, stru
     enum push_result result =
         ledger_open(&upload.ledger, settings, destination, upload.process, error);
     free(destination);
-    if (result == PUSH_NOTHING_NEW)
+    if (!push_failed(result))
         result = catch_up(&upload, view->at, error);
 
     ledger_close(&upload.ledger);

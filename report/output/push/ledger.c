@@ -6,7 +6,7 @@
 #include "report/base/file.h"
 #include "report/base/folder.h"
 #include "report/base/text.h"
-#include "report/output/metrics.h"
+#include "report/output/labels.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -137,8 +137,7 @@ static bool load(struct ledger *ledger, struct error *error)
                                    "%s: the note of what was pushed is damaged", ledger->path);
 }
 
-/* One byte of one file for each ledger, since a lock on the ledger itself would go with a rename.
- */
+/* Locks one byte of a shared file. A lock on the ledger itself would be lost when it is saved. */
 static bool take_lock(struct ledger *ledger, const char *folder, uint64_t identity)
 {
     if (!make_writable_folder(folder))
@@ -150,8 +149,7 @@ static bool take_lock(struct ledger *ledger, const char *folder, uint64_t identi
     if (ledger->lock < 0)
         return false;
     struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(identity >> 2), .l_len = 1};
-    /* Some cluster file systems have no locks. There, two pushes of one recording are not caught.
-     */
+    /* Some cluster file systems have no locks, and there a second push goes unnoticed. */
     return fcntl(ledger->lock, F_OFD_SETLK, &byte) == 0 || errno != EAGAIN;
 }
 

@@ -37,7 +37,7 @@ struct ledger {
 };
 
 /* `destination` is any text that tells this server's store from others. Locks the ledger against
- * other processes. Gives PUSH_NOTHING_NEW for success. Close it also after a failure. */
+ * other processes. Test the result with push_failed(). Close it also after a failure. */
 enum push_result ledger_open(struct ledger *ledger, const struct push_settings *settings,
                              const char *destination, const struct process *process,
                              struct error *error);

@@ -2,13 +2,11 @@
  * what is live at its end.
  *
  * Pyroscope keeps one of any profiles that have the same labels and time. So a request that got no
- * answer is repeated with the same figures and times, and counts once whether it had arrived or
- * not.
- */
+ * answer is repeated with the same figures and times, and counts once, arrived or not. */
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
-#include "report/output/metrics.h"
+#include "report/output/labels.h"
 #include "report/output/pprof.h"
 #include "report/output/push/delivery.h"
 #include "report/output/push/ledger.h"
@@ -22,7 +20,9 @@
 #define FURTHEST_AHEAD_SECONDS (5 * 60.0)
 #define SHORTEST_WINDOW_SECONDS 0.002
 
-enum { MOST_WINDOWS = 30 };
+#define SERVICE_PUNCTUATION "./-"
+
+enum { MOST_WINDOWS = 30, LONGEST_SERVICE = 200 };
 
 /* A profile may have 4 MiB, but one that is larger than the burst of 2 MB would never get in. */
 static const struct pprof_limits limits = {
@@ -116,15 +116,13 @@ static void sum_ticks(struct upload *upload, double time)
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
             uint32_t row = upload->row_of_stack[change->stack];
-            if (row == NONE)
-                continue;
-            struct totals *sum = &upload->sums[row];
-            amount_add(change->kind == CHANGE_ALLOCATED ? &sum->allocated : &sum->freed,
-                       &change->amount);
+            if (row != NONE)
+                totals_add(&upload->sums[row], change);
         }
     }
 }
 
+/* By how much an amount is above these figures, in whole numbers. */
 static struct ledger_amount excess(const struct amount *amount, double bytes, double objects)
 {
     return (struct ledger_amount){fmax(round(amount->bytes - bytes), 0),
@@ -192,8 +190,8 @@ static char *series_name(const struct upload *upload)
     struct labels labels = {0};
     labels_add_process(&labels, upload->process, settings->tags.items, settings->tags.count,
                        reserved);
-    char *service = xasprintf("%.200s", pushed_service(settings, upload->process));
-    keep_only_word_characters(service, "./-");
+    char *service = xasprintf("%.*s", LONGEST_SERVICE, pushed_service(settings, upload->process));
+    keep_only_word_characters(service, SERVICE_PUNCTUATION);
 
     char *name;
     size_t size;
@@ -299,7 +297,7 @@ static enum push_result catch_up(struct upload *upload, struct error *error)
         windows = 1;
     for (int window = 1; window < windows; window++) {
         enum push_result result = send_up_to(upload, from + (end - from) * window / windows, error);
-        if (result > PUSH_NOTHING_NEW)
+        if (push_failed(result))
             return result;
     }
     return send_up_to(upload, end, error);
@@ -313,7 +311,7 @@ static enum push_result upload_process(struct upload *upload, struct error *erro
         settle_pending(upload, false);
 
     enum push_result result = ledger->has_pending ? send_pending(upload, error) : PUSH_NOTHING_NEW;
-    if (result <= PUSH_NOTHING_NEW) {
+    if (!push_failed(result)) {
         enum push_result later = catch_up(upload, error);
         result = later == PUSH_NOTHING_NEW ? result : later;
     }
@@ -328,7 +326,7 @@ static enum push_result pyroscope_send(void *context, const struct view *view, s
     struct upload upload = {.sink = sink, .view = view, .process = pushed_process(view)};
     enum push_result result =
         ledger_open(&upload.ledger, sink->settings, sink->destination, upload.process, error);
-    if (result == PUSH_NOTHING_NEW)
+    if (!push_failed(result))
         result = upload_process(&upload, error);
     ledger_close(&upload.ledger);
     free(upload.row_of_stack);
@@ -339,12 +337,9 @@ static enum push_result pyroscope_send(void *context, const struct view *view, s
 
 static bool check_service(const char *service, struct error *error)
 {
-    char *kept = xstrdup(service);
-    keep_only_word_characters(kept, "./-");
-    bool valid = strcmp(kept, service) == 0;
-    free(kept);
-    return valid || fail_with_hint(error, "Pyroscope allows letters, digits and _ . / - only.",
-                                   "--service: '%s' is not a service name", service);
+    return has_only_word_characters(service, SERVICE_PUNCTUATION) ||
+           fail_with_hint(error, "Pyroscope allows letters, digits and _ . / - only.",
+                          "--service: '%s' is not a service name", service);
 }
 
 static void *pyroscope_open(const struct push_settings *settings, struct error *error)

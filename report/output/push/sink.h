@@ -17,6 +17,11 @@ enum push_result {
     PUSH_REJECTED,    /* the server will never take this */
 };
 
+static inline bool push_failed(enum push_result result)
+{
+    return result >= PUSH_UNREADABLE;
+}
+
 struct push_settings {
     const struct sink_kind *kind;
     const char *address; /* a URL, or HOST:PORT */

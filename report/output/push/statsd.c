@@ -5,6 +5,7 @@
 #include "report/analysis/signals.h"
 #include "report/base/endpoint.h"
 #include "report/base/memstream.h"
+#include "report/output/labels.h"
 #include "report/output/metrics.h"
 #include "report/output/push/sink.h"
 
