@@ -32,14 +32,16 @@ static size_t ticks_size(const struct process *process)
            process->ticks.count * sizeof(struct tick);
 }
 
-static size_t peak_tick(const struct process *process)
+/* Mappings are left out, as in a view: the other heaps are carved out of them. */
+static size_t peak_tick(const struct profile *profile, const struct process *process)
 {
     double live = 0, highest = 0;
     size_t peak = 0;
     array_each(tick, &process->ticks) {
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
-            live += change_sign(change) * change->amount.bytes;
+            if (!profile || profile->stacks.items[change->stack].heap != HEAP_MMAP)
+                live += change_sign(change) * change->amount.bytes;
         }
         if (live > highest) {
             highest = live;
@@ -79,10 +81,10 @@ static struct chains chains_for(const struct process *process)
                            xreallocarray(NULL, process->changes.count, sizeof(size_t))};
 }
 
-static void merge_ticks(struct process *process, size_t slices)
+static void merge_ticks(const struct profile *profile, struct process *process, size_t slices)
 {
     struct tick *ticks = process->ticks.items, *merged = NULL;
-    size_t count = process->ticks.count, peak = peak_tick(process), used = 0;
+    size_t count = process->ticks.count, peak = peak_tick(profile, process), used = 0;
     double width = ticks[count - 1].end / slices;
     struct chains chains = chains_for(process);
     process->ticks.count = 0;
@@ -112,7 +114,7 @@ static bool thin_vitals(struct process *process, size_t wanted)
     return true;
 }
 
-bool process_coarsen(struct process *process, size_t budget)
+bool profile_coarsen(const struct profile *profile, struct process *process, size_t budget)
 {
     size_t vitals_budget = budget / VITALS_SHARE, ticks_budget = budget - vitals_budget;
     size_t tick_count = process->ticks.count;
@@ -120,7 +122,7 @@ bool process_coarsen(struct process *process, size_t budget)
     for (size_t slices = tick_count; slices > FEWEST_TICKS && ticks_size(process) > ticks_budget;) {
         double share = (double)ticks_budget / ticks_size(process);
         slices = MAX(FEWEST_TICKS, (size_t)(slices * fmin(share, 0.5)));
-        merge_ticks(process, slices);
+        merge_ticks(profile, process, slices);
     }
     array_trim(&process->changes);
     array_trim(&process->ticks);

@@ -7,6 +7,12 @@
 /* Merges neighbouring ticks and thins the vitals until they take about `budget` bytes, but always
  * keeps enough ticks to show a trend. The last tick is left as it is. Returns false if it had
  * nothing to do. */
-bool process_coarsen(struct process *process, size_t budget);
+bool profile_coarsen(const struct profile *profile, struct process *process, size_t budget);
+
+/* The same, but it counts mappings towards the peak. */
+static inline bool process_coarsen(struct process *process, size_t budget)
+{
+    return profile_coarsen(NULL, process, budget);
+}
 
 #endif
