@@ -10,6 +10,9 @@ static const double TOOTH_DEPTH = 0.4;
 /* A random walk has troughs too, but it dithers on its way down. */
 static const double DIRECT = 0.8;
 
+/* The deviations by which a sudden fall must stand out of the sampling noise. */
+static const double DROP_Z = 4;
+
 static void set_variance(struct curve *curve, size_t from, size_t to, double variance)
 {
     curve->variances[from * curve->count + to] = variance;
@@ -130,7 +133,8 @@ static double mean_variance(const struct curve *curve, struct range left, struct
     return sum / (double)((left.end - left.first) * (right.end - right.first));
 }
 
-/* One point for the mean of each range. */
+/* One point for the mean of each range. With V(A, B) the mean variance of a change from a point of
+ * A to one of B, the change between the two means has V(A, B) - (V(A, A) + V(B, B))/2. */
 static struct curve merge(const struct curve *curve, const struct range *ranges, size_t count)
 {
     struct curve merged = {.count = count, .variances = xcalloc(count * count, sizeof(double))};
@@ -178,7 +182,8 @@ struct curve curve_lows(const struct curve *curve, size_t first, size_t end, siz
     return merge(curve, ranges, count);
 }
 
-/* A trough is read a little after it happened, anywhere up to one point's rise too high. */
+/* A trough is read a little after it happened, anywhere up to one point's rise too high. A
+ * uniform error over r has the variance r²/12, and a change between two troughs has two of them. */
 static void add_reading_error(struct curve *troughs, const struct curve *curve,
                               const struct range *ranges)
 {
@@ -229,7 +234,7 @@ bool curve_drops(const struct curve *curve, size_t first, size_t end)
     double least = curve_largest_fall(curve, first, end) / 2;
     for (size_t i = first; i + 2 < end; i++) {
         double drop = curve->value[i] - curve->value[i + 2];
-        if (drop > least && drop > 4 * sqrt(curve_variance(curve, i, i + 2)))
+        if (drop > least && drop > DROP_Z * sqrt(curve_variance(curve, i, i + 2)))
             return true;
     }
     return false;
@@ -251,6 +256,9 @@ double curve_largest_fall(const struct curve *curve, size_t first, size_t end)
     return fall;
 }
 
+/* V(i, j) = C(i, i) + C(j, j) - 2 C(i, j) for covariances C. In the sum of w(i) w(j) C(i, j), the
+ * terms with C(i, i) drop out as the weights add up to 0, which leaves -w(i) w(j) V(i, j) for each
+ * pair. */
 double curve_contrast_variance(const struct curve *curve, const double *weights)
 {
     double variance = 0;

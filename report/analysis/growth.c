@@ -1,3 +1,6 @@
+/* What sampling adds to a rise is worked out, and held to a stated chance of a false alarm. What
+ * tells a leak from a cache or a batch is a matter of shape, for which there is no such model:
+ * those thresholds were chosen on the services of tests/support/shapes.h. */
 #include "report/analysis/growth.h"
 
 #include "report/analysis/statistics.h"
@@ -25,7 +28,22 @@ static const double QUIETEST = 0.2;
 /* An eighth of a run that rises this many times more than any other holds a one-off load. */
 static const double ONE_OFF = 3.5;
 
-enum { MOST_LEVELS = 32 };
+/* The deviations by which a slowing must stand out: fewer if the pace is below half of SLOWED. */
+static const double SLOWED_Z = 2.7, STALLED_Z = 2.2;
+
+/* The shares of the whole curve's pace that a restless one must keep in its later parts. */
+static const double PACE_OF_LAST_HALF = 0.6, PACE_OF_LAST_THIRD = 0.4;
+
+/* The share of its pace that a restless curve must keep outside its steepest part. */
+static const double PACE_ELSEWHERE = 0.4;
+
+/* A buffer grows by a factor between these two, so its last step is over a fifth of it. */
+static const double LEAST_FACTOR = 1.3, GREATEST_FACTOR = 2.8, LEAST_JUMP = 0.2;
+
+/* Fewer samples than this say little of the traffic. */
+enum { FEWEST_FOR_TRAFFIC = 100 };
+
+enum { MOST_LEVELS = 32, LUMP_PARTS = 16 };
 
 struct stretch {
     const struct curve *curve;
@@ -60,11 +78,12 @@ static bool stands_out(double rise, double variance, const struct criteria *crit
 }
 
 /* The size of the lumps in which growth comes, be they samples or bursts: the variance of a part's
- * rise over its mean. Comparing neighbouring parts keeps a slow change of pace out of it. */
+ * rise over its mean. Comparing neighbouring parts keeps a slow change of pace out of it: the
+ * difference of two independent rises has twice the variance of one. */
 static double lump_size(struct stretch stretch)
 {
     const double *value = stretch.curve->value;
-    size_t step = (stretch.last - stretch.first) / 16 + 1;
+    size_t step = (stretch.last - stretch.first) / LUMP_PARTS + 1;
     double squares = 0, largest = 0;
     for (size_t i = stretch.first + step; i + step <= stretch.last; i += step) {
         double bend = value[i + step] - 2 * value[i] + value[i - step];
@@ -83,7 +102,7 @@ static double expected_ratio(const struct run *run, struct stretch early, struct
     double ratio = length_of(late) / length_of(early);
     double before = run_work(run, time[early.first], time[early.last]);
     double after = run_work(run, time[late.first], time[late.last]);
-    if (before < fmax(2 * rise_of(early), 100 * run->interval))
+    if (before < fmax(2 * rise_of(early), FEWEST_FOR_TRAFFIC * run->interval))
         return ratio;
     return fmin(ratio, fmax(after / before, QUIETEST * ratio));
 }
@@ -108,9 +127,11 @@ static bool slows_down(const struct run *run, struct stretch stretch, double pau
             lump > 0 && variance_of(late) > 2 * lump * fmax(rise_of(late), SLOWED * expected);
         if ((tail.follows_rise && i == 0) || replaces)
             return true;
+        /* Of ratio * early - late. At an even pace each part has the variance lump * its rise,
+         * which gives the first term; sampling alone gives the second. */
         double variance = fmax(lump * rise_of(stretch) * ratio,
                                ratio * ratio * variance_of(early) + variance_of(late));
-        double z = rise_of(late) < SLOWED / 2 * expected ? 2.2 : 2.7;
+        double z = rise_of(late) < SLOWED / 2 * expected ? STALLED_Z : SLOWED_Z;
         if (expected - rise_of(late) > z * sqrt(variance))
             return true;
     }
@@ -171,10 +192,11 @@ static bool doubles(const struct rhythm *rhythm)
     for (size_t i = 0; i + 1 < COUNT_OF(rhythm->gaps); i++) {
         double ratio = rhythm->gaps[i] / rhythm->gaps[i + 1];
         double began = rhythm->gap_ends[i] - rhythm->gaps[i];
-        if (!(ratio > 1.3 && ratio < 2.8) || fabs(began - rhythm->gap_ends[i + 1]) > 1e-9)
+        if (!(ratio > LEAST_FACTOR && ratio < GREATEST_FACTOR) ||
+            fabs(began - rhythm->gap_ends[i + 1]) > 1e-9)
             return false;
     }
-    return rhythm->gap_ends[0] == rhythm->last && rhythm->last_jump > 0.2;
+    return rhythm->gap_ends[0] == rhythm->last && rhythm->last_jump > LEAST_JUMP;
 }
 
 /* How long the curve may stand still at its end, going by how it paused before. One long pause
@@ -270,7 +292,8 @@ bool grows_steadily(const struct curve *curve, size_t first, size_t end,
     return stands_out(sustained.value, sustained.variance, criteria, (struct tail){0});
 }
 
-/* The rise of the least-squares line, from the first point to the last. */
+/* The rise of the least-squares line, from the first point to the last: the sum of w(i) x(i), with
+ * w(i) = length * (t(i) - mean t) / (the sum of (t - mean t)²). */
 static struct estimate fitted_rise(struct stretch stretch)
 {
     const struct curve *curve = stretch.curve;
@@ -293,12 +316,14 @@ static bool keeps_pace(struct stretch all, double rise)
     struct stretch third = part_of(all, all.last - (all.last + 2) / 3, all.last);
     struct estimate late = fitted_rise(half);
     double pace = rise / length_of(all);
-    return late.value > LATE_Z * sqrt(late.variance) && late.value > 0.6 * pace * length_of(half) &&
-           fitted_rise(third).value > 0.4 * pace * length_of(third);
+    return late.value > LATE_Z * sqrt(late.variance) &&
+           late.value > PACE_OF_LAST_HALF * pace * length_of(half) &&
+           fitted_rise(third).value > PACE_OF_LAST_THIRD * pace * length_of(third);
 }
 
 /* The variance that the rise would have if the curve's scatter, beyond what sampling explains, were
- * the steps of a random walk. Averaging hides a third of such steps' variance. */
+ * the steps of a random walk. A walk that gains the variance v in each part gains only 2v/3 between
+ * the means of neighbouring parts, hence the 1.5. */
 static double wander_variance(struct stretch all, double rise)
 {
     double scatter = 0, explained = 0, count = (double)all.last;
@@ -316,7 +341,7 @@ static bool is_spread(struct stretch all, size_t width)
 {
     struct stretch largest = steepest_part(all, width, (struct stretch){0});
     double rest_share = 1 - length_of(largest) / length_of(all);
-    return rise_of(all) - rise_of(largest) > 0.4 * rest_share * rise_of(all);
+    return rise_of(all) - rise_of(largest) > PACE_ELSEWHERE * rest_share * rise_of(all);
 }
 
 bool grows_on_the_whole(const struct curve *curve, bool may_be_uneven,
@@ -333,6 +358,8 @@ bool grows_on_the_whole(const struct curve *curve, bool may_be_uneven,
 
     bool only_rises = rise.value >= RISE_TO_FALL * curve_largest_fall(curve, 0, curve->count);
     double wander = may_be_uneven && only_rises ? 0 : wander_variance(all, rise.value);
+    /* The sampling variance is known, but the wander was estimated from these very points, less two
+     * for the line. So the rise must exceed sqrt(z² sampling + t² wander), with Student's t. */
     double t = student_quantile(WANDER_Z, (double)curve->count - 2);
     if (rise.value * rise.value < criteria->z * criteria->z * rise.variance + t * t * wander)
         return false;

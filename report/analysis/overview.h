@@ -24,8 +24,7 @@ struct overview {
     ARRAY(struct process_overview) processes; /* in the order of the inputs */
 };
 
-/* Unlike a view, it has the mmap heap too unless heaps are selected. Free `processes` afterwards.
- */
+/* Unlike a view, it has the mmap heap too by default. Free `processes` afterwards. */
 bool overview_of(const struct profile *profile, const struct selection *selection,
                  struct overview *overview, struct error *error);
 

@@ -19,6 +19,9 @@ static const double LEAST_SCATTERED = 16 << 20;
 /* The share of a leak that one place must have to be named for all of it. */
 static const double MOST = 0.8;
 
+/* n samples stand sqrt(n) deviations out, and no threshold is below 3. */
+enum { FEWEST_SAMPLES = 9 };
+
 enum { DEEPEST_SPLIT = 5 };
 
 static const struct path *path_of(const struct search *search, const struct track *track)
@@ -100,7 +103,7 @@ static bool is_worth_testing(const struct search *search, struct site site)
 {
     struct estimate held = held_by(site);
     return held.value >= search->criteria.least_growth &&
-           held.value * held.value >= 9 * held.variance;
+           held.value * held.value >= FEWEST_SAMPLES * held.variance;
 }
 
 /* Whether a site could leak all that it holds, and still pass unseen. */
@@ -340,6 +343,7 @@ static void set_criteria(struct search *search, struct site all)
     };
     for (struct site function; take_part(search, &all, 0, &function);)
         search->site_count += count_sites(search, function, 0);
+    /* Bonferroni: each try gets an equal part of the chance of a false alarm. */
     double tries = TRIES_PER_SITE * (double)(search->site_count + 1) * (double)search->run_count;
     search->criteria.z = normal_quantile(FALSE_ALARMS / tries);
 }

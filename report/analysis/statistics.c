@@ -17,7 +17,8 @@ double normal_quantile(double tail)
     return high;
 }
 
-/* The first terms of the Cornish-Fisher expansion. */
+/* The first terms of the Cornish-Fisher expansion, for n degrees of freedom:
+ *   t = z + (z³ + z)/4n + (5z⁵ + 16z³ + 3z)/96n² */
 double student_quantile(double z, double freedom)
 {
     double z2 = z * z;
@@ -25,13 +26,16 @@ double student_quantile(double z, double freedom)
            (1 + (z2 + 1) / (4 * freedom) + (5 * z2 * z2 + 16 * z2 + 3) / (96 * freedom * freedom));
 }
 
-/* n samples stand sqrt(n) deviations out. Solves mean - 1.645 * sqrt(mean) = z^2. */
+/* Growth of m intervals gives a Poisson number n of samples, which stands sqrt(n) deviations out.
+ * So it shows if n >= z², and 19 times in 20 if m - 1.645 sqrt(m) = z²: a quadratic in sqrt(m). */
 double smallest_visible(double z, double interval)
 {
     double half = 1.645 / 2, root = half + sqrt(half * half + z * z);
     return root * root * interval;
 }
 
+/* A free at s seconds into the width is of a block from before the moment only if its age is over
+ * lag + s. With s uniform, and every age at the bucket's limit, that is (limit - lag)/width. */
 double share_born_before(unsigned bucket, double lag, double width)
 {
     double reach = age_bucket_limit_us(bucket) / 1e6 - lag;
@@ -40,6 +44,9 @@ double share_born_before(unsigned bucket, double lag, double width)
     return reach >= width ? 1 : reach / width;
 }
 
+/* Blocks are sampled independently, and the change is (born and still alive) - (died). The first
+ * has the variance after - (before - died), so the sum is after - before + 2 died. No more can have
+ * died than was there, and no less than went missing. */
 double change_variance(double before, double after, double died)
 {
     died = fmax(fmin(died, before), before - after);

@@ -25,8 +25,7 @@ struct function_table function_table_of(const struct view *view, const struct es
 struct function_table function_table_to(const struct view *view, const struct estimate *estimates,
                                         const uint32_t *leaves);
 
-/* A hog accounts by itself for a tenth of the total, or is the largest with at least a twentieth.
- */
+/* A hog has a tenth of the total by itself, or is the largest with at least a twentieth. */
 bool is_hog(const struct function_table *table, const struct function_row *row);
 
 #endif
