@@ -49,6 +49,8 @@ static const char *const ALLOCATOR_NAMES[] = {
     "memalign", "strdup",   "strndup", "memdup",  "asprintf",     "vasprintf",
     "nmalloc",  "2realloc", "getline", "wcsdup",  "getdelim"};
 
+enum { SHORT_PREFIX = 3 };
+
 static const char *const WRAPPER_PREFIXES[] = {"safe_", "checked_", "must_",
                                                "wrap_", "__wrap_",  "CRYPTO_"};
 
@@ -105,6 +107,15 @@ const char *step_module(const struct view *view, const struct step *step)
     return view->profile->modules.items[function->module].path;
 }
 
+bool runs_under_interpreter(const struct view *view, uint32_t path)
+{
+    const struct path *own = &view->paths.items[path];
+    for (uint32_t i = 0; i < own->depth; i++)
+        if (matches_any(file_name_of(step_module(view, &own->steps[i])), INTERPRETERS, starts_with))
+            return true;
+    return false;
+}
+
 static bool is_library_name(const char *name)
 {
     /* Rust writes a trait's method as <Type as Trait>::method. It is the library's if the type is,
@@ -123,7 +134,7 @@ static bool is_wrapper_name(const char *name)
         if (!ends_with(name, ALLOCATOR_NAMES[i]))
             continue;
         size_t prefix = size - strlen(ALLOCATOR_NAMES[i]);
-        if (prefix <= 3 || matches_any(name, WRAPPER_PREFIXES, starts_with))
+        if (prefix <= SHORT_PREFIX || matches_any(name, WRAPPER_PREFIXES, starts_with))
             return true;
     }
     return false;

@@ -11,6 +11,9 @@ uint32_t *blame_steps(const struct view *view);
 /* Whether a name is that of a place where every program or thread starts. */
 bool is_entry_point(const char *name);
 
+/* Whether a path runs through Python, Ruby, Perl's library or PHP. */
+bool runs_under_interpreter(const struct view *view, uint32_t path);
+
 /* Writes the names of a path's steps up to `last`, less those of standard libraries and wrappers on
  * the way, which only hide the user's own. Returns how many; `names` needs room for last + 1. */
 size_t own_names(const struct view *view, uint32_t path, uint32_t last, const char **names);

@@ -121,12 +121,25 @@ static void remark_on_largest(const struct inquiry *inquiry)
 {
     bool allocated = inquiry->totals[FIGURE_ALLOCATED] > 0;
     enum figure figure = allocated ? FIGURE_ALLOCATED : FIGURE_LIVE;
-    double bytes;
-    const struct suspect *largest = heaviest_suspect(inquiry, inquiry->paths[figure], &bytes);
+    double bytes = 0, of_runtime = 0;
+    const struct suspect *largest = NULL;
+    array_each(suspect, &inquiry->suspects) {
+        if (runtime_advice(suspect->name)) {
+            of_runtime += suspect->figures[figure];
+        } else if (suspect->figures[figure] > bytes) {
+            bytes = suspect->figures[figure];
+            largest = suspect;
+        }
+    }
+    const char *does = allocated ? "allocates" : "holds";
     if (largest)
-        findings_add_remark(inquiry->findings, "%s %s the most: %s (%s).", largest->name,
-                            allocated ? "allocates" : "holds", BYTES(bytes),
+        findings_add_remark(inquiry->findings, "%s %s the most%s: %s (%s).", largest->name, does,
+                            of_runtime > bytes ? " of the program's functions" : "", BYTES(bytes),
                             PERCENT(bytes, inquiry->totals[figure]));
+    if (of_runtime > bytes)
+        findings_add_remark(inquiry->findings,
+                            "The runtime %s %s for its own work, such as compiling code.", does,
+                            BYTES(of_runtime));
 }
 
 static void add_remarks(const struct inquiry *inquiry)

@@ -15,6 +15,9 @@ static const double SHORTEST_RUN = 1;
 /* A site that holds less of the peak is not what a reader would suspect. */
 static const double LOOKALIKE_SHARE = 0.05;
 
+/* A runtime's compiler holds up to tens of mebibytes while a healthy program warms up. */
+static const double COMPILER_ALLOWANCE = 64 << 20;
+
 enum { FEWEST_SNAPSHOTS = 3, MOST_LOOKALIKES = 5 };
 
 /* Why a run cannot be judged, or NULL. */
@@ -23,7 +26,7 @@ static const char *objection_to(const struct view *view, const struct run_member
     uint32_t first = members->processes.items[0];
     const struct process *process = view_process(view, first);
     if (process->state == PROCESS_SNAPSHOT)
-        return members->processes.count < FEWEST_SNAPSHOTS
+        return run_snapshot_count(view, members) < FEWEST_SNAPSHOTS
                    ? "the history is too short to judge; it takes at least 3 snapshots of one run"
                    : NULL;
     return fmin(process->duration, view->at - view_process_offset(view, first)) < SHORTEST_RUN
@@ -122,12 +125,12 @@ static void add_leak(struct leaks *leaks, struct leak leak, bool suppressed, boo
 }
 
 static void add_lookalike(struct leaks *leaks, const struct search *search,
-                          const struct verdict *verdict)
+                          const struct verdict *verdict, const char *reason)
 {
     const struct step *step = &search->view->paths.items[verdict->path].steps[verdict->step];
     struct lookalike lookalike = {
         step_name(search->view, step),
-        site_live_at(search->run, verdict->site, verdict->trend.until).value, verdict->trend.shape};
+        site_live_at(search->run, verdict->site, verdict->trend.until).value, reason};
     if (lookalike.live < LOOKALIKE_SHARE * search->run->peak)
         return;
     array_each(known, &leaks->lookalikes) {
@@ -139,10 +142,25 @@ static void add_lookalike(struct leaks *leaks, const struct search *search,
     array_push(&leaks->lookalikes, lookalike);
 }
 
-/* A collector's tables grow with its heap, which is judged by itself. */
-static bool is_collector(const char *name)
+static bool is_either(const char *name, const char *one, const char *other)
 {
-    return strcmp(name, "[V8 collector]") == 0 || strcmp(name, "[JVM: garbage collector]") == 0;
+    return strcmp(name, one) == 0 || strcmp(name, other) == 0;
+}
+
+/* Why real and steady growth is no leak after all, or NULL. */
+static const char *excuse_for(const struct run *run, const struct leak *leak)
+{
+    if (leak->freed_at_exit && !run->over)
+        return "grew, and was given back";
+    bool began_late = leak->since > run->start + WARM_UP * (run->end - run->start);
+    if (leak->freed_at_exit && is_collected(leak->heap) && began_late)
+        return "rose lately, and was garbage by the end";
+    if (is_either(leak->function, "[V8 collector]", "[JVM: garbage collector]"))
+        return "grows with the heap that it collects";
+    if (is_either(leak->function, "[V8 compiler]", "[JVM: compiler]") &&
+        leak->growth < COMPILER_ALLOWANCE)
+        return "grows while the program warms up";
+    return NULL;
 }
 
 static void judge_run(struct search search, const struct run_members *members, struct leaks *leaks)
@@ -155,12 +173,14 @@ static void judge_run(struct search search, const struct run_members *members, s
     struct leaks own = {0};
     array_each(verdict, &search.verdicts) {
         if (!verdict->trend.leaks) {
-            add_lookalike(leaks, &search, verdict);
+            add_lookalike(leaks, &search, verdict, verdict->trend.shape);
             continue;
         }
-        /* What a process gives back while it lives on was not leaked. */
         struct leak leak = leak_of(&search, verdict);
-        if ((!leak.freed_at_exit || run.over) && !is_collector(leak.function))
+        const char *excuse = excuse_for(&run, &leak);
+        if (excuse)
+            add_lookalike(leaks, &search, verdict, excuse);
+        else
             add_leak(&own, leak, verdict->suppressed, true);
     }
     array_each(leak, &own.found)

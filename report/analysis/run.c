@@ -153,17 +153,31 @@ static void read_recording(struct reader *reader, uint32_t index)
     }
 }
 
+static bool is_undated(const struct view *view, const struct run_members *members)
+{
+    const uint32_t *indexes = members->processes.items;
+    for (size_t i = 1; i < members->processes.count; i++)
+        if (end_of(view, indexes[i]) <= end_of(view, indexes[i - 1]))
+            return true;
+    return false;
+}
+
+size_t run_snapshot_count(const struct view *view, const struct run_members *members)
+{
+    size_t count = members->processes.count;
+    if (!is_undated(view, members))
+        while (count > 0 && end_of(view, members->processes.items[count - 1]) > view->at)
+            count--;
+    return count;
+}
+
 static void read_snapshots(struct reader *reader, const struct run_members *members)
 {
     const struct view *view = reader->view;
     struct run *run = reader->run;
     const uint32_t *indexes = members->processes.items;
-    for (size_t i = 1; i < members->processes.count; i++)
-        run->undated |= end_of(view, indexes[i]) <= end_of(view, indexes[i - 1]);
-
-    for (size_t i = 0; i < members->processes.count; i++) {
-        if (i > 0 && !run->undated && end_of(view, indexes[i]) > view->at)
-            break;
+    run->undated = is_undated(view, members);
+    for (size_t i = 0, count = run_snapshot_count(view, members); i < count; i++) {
         array_push(&run->times, run->undated ? (double)i : end_of(view, indexes[i]));
         if (i > 0)
             array_each(tick, &view_process(view, indexes[i - 1])->ticks)

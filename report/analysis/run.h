@@ -1,5 +1,9 @@
 /* One history in which to look for leaks: a recorded process, or a series of snapshots of one. Its
- * changes are sorted by call path, so that the curve of any set of paths is quick to draw. */
+ * changes are sorted by call path, so that the curve of any set of paths is quick to draw.
+ *
+ *   times    | 0.1 s | 0.2 s | 0.3 s | ...      one step for each tick or snapshot
+ *   tracks   | path 7        | path 2    | ...
+ *   events   | +  +  -  +  - | +  -  +   | ...  each track's lie together, and name their step */
 #ifndef ANALYSIS_RUN_H
 #define ANALYSIS_RUN_H
 
@@ -50,6 +54,9 @@ struct run_list {
 /* Leaves out the inputs that do not say what is live. */
 struct run_list run_list_of(const struct view *view);
 void run_list_free(struct run_list *list);
+
+/* How many of a series of snapshots were taken by the view's selected time. */
+size_t run_snapshot_count(const struct view *view, const struct run_members *members);
 
 /* Reads up to the view's selected time. */
 void run_read(const struct view *view, const struct run_members *members, struct run *run);

@@ -7,11 +7,20 @@
 /* The shares of a run from which growth is looked for. The first leaves out the start-up. */
 static const double STARTS[] = {0.04, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8};
 
-/* What happens in this share of a run may be its start-up. */
-static const double WARM_UP = 0.25;
-
 /* A late rise must be this many times any earlier fall. */
 static const double RISE_TO_TOOTH = 3;
+
+/* A restless curve needs the rest of the run from here to show growth. */
+static const double LATEST_RESTLESS_START = 0.6;
+
+/* An earlier rise leaves a tail if it was this many times as fast. */
+static const double FASTER = 1.2;
+
+/* The share of its pace that a tail keeps from one stretch to the next: at most, and if it ends. */
+static const double SLOWEST_DECAY = 0.9, ABRUPT_DECAY = 0.15;
+
+/* The deviations by which a last fall must stand out of the sampling noise. */
+static const double CLEAN_UP_Z = 3;
 
 enum { FEW_POINTS = 24, MEANS = 12, LOWS = 8, TROUGH_ROUNDS = 2 };
 
@@ -42,24 +51,24 @@ static double level_at(const struct subject *subject, double share)
     return subject->curve->value[point_at(subject, time_at(subject, share))];
 }
 
-/* Carries on the decay between the two stretches of `width` that end at `start`. */
+/* Carries on the decay between the two stretches of `width` that end at `start`. If the later rose
+ * r times what the earlier did, the n that are left rise by later * (r + r² + ... + rⁿ). */
 static double decay_after(const struct subject *subject, double start, double width, double *ratio)
 {
     double middle = level_at(subject, start - width);
     double earlier = middle - level_at(subject, start - 2 * width);
     double later = fmax(0, level_at(subject, start) - middle);
-    *ratio = later < 0.9 * earlier ? later / earlier : 0.9;
+    *ratio = later < SLOWEST_DECAY * earlier ? later / earlier : SLOWEST_DECAY;
     return later * *ratio * (1 - pow(*ratio, (1 - start) / width)) / (1 - *ratio);
 }
 
-/* A cache fills ever more slowly, and the end of its curve, taken alone, looks like a small leak.
- */
+/* A cache fills ever more slowly, so the end of its curve alone looks like a small leak. */
 static struct tail tail_at(const struct subject *subject, double start)
 {
     double level = level_at(subject, start);
     double before = (level - level_at(subject, STARTS[0])) / (start - STARTS[0]);
     double after = (level_at(subject, 1) - level) / (1 - start);
-    if (start <= STARTS[0] || before <= 1.2 * after)
+    if (start <= STARTS[0] || before <= FASTER * after)
         return (struct tail){0};
 
     double ratio, width = fmin(start / 2, 0.2);
@@ -68,7 +77,7 @@ static struct tail tail_at(const struct subject *subject, double start)
         /* Narrow stretches are noisy, and count only if they show an abrupt end. */
         width /= 2;
         double narrow = decay_after(subject, start, width, &ratio);
-        if (ratio < 0.15)
+        if (ratio < ABRUPT_DECAY)
             bytes = fmin(bytes, narrow);
     }
     return (struct tail){true, bytes};
@@ -101,7 +110,7 @@ typedef struct curve summary(const struct curve *curve, size_t first, size_t end
 static bool summary_rises(const struct subject *subject, summary *summarize, size_t parts,
                           bool may_be_uneven, struct growth *growth)
 {
-    for (size_t i = 0; i < COUNT_OF(STARTS) && STARTS[i] <= 0.6; i++) {
+    for (size_t i = 0; i < COUNT_OF(STARTS) && STARTS[i] <= LATEST_RESTLESS_START; i++) {
         /* Snapshots were taken when the user chose, and each of a few is needed. */
         size_t first = may_be_uneven && i == 0 ? 0 : point_at(subject, time_at(subject, STARTS[i]));
         struct curve points = summarize(subject->curve, first, subject->end, parts);
@@ -175,7 +184,8 @@ static size_t end_before_clean_up(const struct run *run, const struct curve *cur
         if (curve->value[i] > curve->value[highest])
             highest = i;
     double fall = curve->value[highest] - curve->value[last];
-    return fall > 3 * sqrt(curve_variance(curve, highest, last)) ? highest + 1 : curve->count;
+    return fall > CLEAN_UP_Z * sqrt(curve_variance(curve, highest, last)) ? highest + 1
+                                                                          : curve->count;
 }
 
 static double share_on_reaching(const struct subject *subject, double level)

@@ -4,6 +4,9 @@
 
 #include "report/analysis/growth.h"
 
+/* What happens in this share of a run may be its start-up. */
+#define WARM_UP 0.25
+
 struct trend {
     bool leaks;
     struct growth growth; /* if it leaks */

@@ -56,16 +56,22 @@ static struct process *add_rank(int rank, double held)
     return process;
 }
 
-static void explain(void)
+static void explain_selection(struct selection selection)
 {
+    findings_free(&findings);
     struct view view;
     struct error error;
     struct leaks leaks;
-    assert_true(view_open(&view, &profile, &(struct selection){0}, &error));
+    assert_true(view_open(&view, &profile, &selection, &error));
     leaks_find(&view, NULL, &leaks);
     explain_view(&view, &leaks, &findings);
     leaks_free(&leaks);
     view_close(&view);
+}
+
+static void explain(void)
+{
+    explain_selection((struct selection){0});
 }
 
 static const struct finding *finding_of(const char *rule)
@@ -81,7 +87,8 @@ static void assert_finding(const char *rule, const char *function, const char *w
     const struct finding *finding = finding_of(rule);
     assert_non_null(finding);
     assert_string_equal(finding->function, function);
-    bool said = strstr(finding->bottleneck, words) || strstr(finding->cause, words);
+    bool said = strstr(finding->bottleneck, words) || strstr(finding->cause, words) ||
+                strstr(finding->fix, words);
     array_each(evidence, &finding->evidence)
         said |= strstr(*evidence, words) != NULL;
     if (!said)
@@ -151,6 +158,8 @@ static void says_when_a_process_died_at_its_limit(void **state)
     set_vital(process, VITAL_CGROUP_LIMIT, 64 * MIB, 0);
     explain();
     assert_finding("limit", "load", "probably ran out of memory");
+    explain_selection((struct selection){.at = "50%"});
+    assert_finding("limit", "load", "is close to the container's memory limit");
 }
 
 static void charges_collection_time_to_what_was_allocated_meanwhile(void **state)
@@ -183,6 +192,102 @@ static void looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers(void 
     explain();
     assert_finding("leak", "App.pack", "Deflaters");
     assert_finding("direct-buffers", "App.stage", "direct buffers");
+}
+
+static void tells_each_kind_of_unclosed_resource_by_its_frames(void **state)
+{
+    static const struct {
+        const char *path, *rule, *function, *fix;
+    } CASES[] = {
+        {"App.pack;java.util.zip.Deflater.<init>;deflateInit2_", "unclosed-deflaters", "App.pack",
+         "end() on each Deflater"},
+        {"App.read;java.util.zip.Inflater.<init>;inflateInit2_", "unclosed-inflaters", "App.read",
+         "end() on each Inflater"},
+        {"App.grab;sun.misc.Unsafe.allocateMemory;Unsafe_AllocateMemory0", "unsafe-memory",
+         "App.grab", "freeMemory"},
+        {"Script.squeeze;deflateInit2_", "unclosed-zlib", "Script.squeeze", "deflateEnd"},
+        {"main;scan;_IO_file_doallocate", "unclosed-files", "scan", "fclose"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        for (int large = 0; large < 2; large++) {
+            tear_down(state);
+            set_up(state);
+            add_process(CASES[i].path, large ? 60 * MIB : 10 * MIB);
+            explain();
+            assert_int_equal(findings.list.count, large);
+        }
+        assert_finding(CASES[i].rule, CASES[i].function, CASES[i].fix);
+    }
+}
+
+static void points_to_the_mmap_heap_when_mappings_hold_most_of_what_is_resident(void **state)
+{
+    (void)state;
+    struct process *process = add_process("main;load", 10 * MIB);
+    set_vital(process, VITAL_RESIDENT, 400 * MIB, 0);
+    set_vital(process, VITAL_MAPPINGS_RESIDENT, 300 * MIB, 0);
+    explain();
+    assert_finding("mappings", "", "300 MiB of the resident memory is in mappings");
+    explain_selection((struct selection){.heaps = 1U << HEAP_MMAP});
+    assert_null(finding_of("mappings"));
+
+    set_vital(process, VITAL_MAPPINGS_RESIDENT, 150 * MIB, 0);
+    explain();
+    assert_null(finding_of("mappings"));
+}
+
+static void a_runtime_s_own_memory_gets_the_runtime_s_advice(void **state)
+{
+    (void)state;
+    add_ramp(add_site(&simulation, "[JVM: class metadata]", 64 * KIB), 0, 1, 40 * MIB);
+    add_process("[JVM: threads]", 200 * MIB);
+    explain();
+    assert_finding("leak", "[JVM: class metadata]", "MaxMetaspaceSize");
+    assert_finding("hog", "[JVM: threads]", "thread pool with no bound");
+    assert_int_equal(finding_of("hog")->severity, SEVERITY_NOTE);
+}
+
+static void a_compiler_that_warms_up_is_neither_a_leak_nor_the_leading_function(void **state)
+{
+    (void)state;
+    struct simulated_site *compiler = add_site(&simulation, "[V8 compiler]", 64 * KIB);
+    add_ramp(compiler, 0, 1, 30 * MIB);
+    compiler->churn = 5000 * MIB;
+    add_process("main;load", 20 * MIB);
+    explain();
+    assert_int_equal(findings.list.count, 0);
+    assert_non_null(strstr(findings.remarks.items[1], "load allocates the most of the program's"));
+    assert_non_null(strstr(findings.remarks.items[2], "The runtime allocates"));
+}
+
+static void a_compiler_that_grows_far_beyond_a_warm_up_leaks(void **state)
+{
+    (void)state;
+    add_ramp(add_site(&simulation, "[V8 compiler]", 64 * KIB), 0, 1, 200 * MIB);
+    add_process("main;load", MIB);
+    explain();
+    assert_finding("leak", "[V8 compiler]", "new Function");
+}
+
+static void a_leak_under_an_interpreter_is_looked_for_in_the_script(void **state)
+{
+    (void)state;
+    add_ramp(add_site(&simulation, "run_script;join_strings", 64 * KIB), 0, 1, 50 * MIB);
+    add_process("run_script", MIB);
+    uint32_t python = profile_add_module(&profile, (struct module){.path = "/usr/bin/python3"});
+    array_each(function, &profile.functions)
+        function->module = python;
+    explain();
+    assert_finding("leak", "join_strings", "in the script");
+}
+
+static void native_churn_under_java_gets_advice_that_java_can_follow(void **state)
+{
+    (void)state;
+    add_site(&simulation, "App.pack;deflateInit2_", 64 * KIB)->churn = 5000 * MIB;
+    add_process("main;load", MIB);
+    explain();
+    assert_finding("churn", "App.pack", "reuse one compressor");
 }
 
 static void a_function_that_allocates_for_many_callers_is_a_wrapper(void **state)
@@ -240,6 +345,13 @@ int main(void)
         TEST(says_when_a_process_died_at_its_limit),
         TEST(charges_collection_time_to_what_was_allocated_meanwhile),
         TEST(looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers),
+        TEST(tells_each_kind_of_unclosed_resource_by_its_frames),
+        TEST(points_to_the_mmap_heap_when_mappings_hold_most_of_what_is_resident),
+        TEST(a_runtime_s_own_memory_gets_the_runtime_s_advice),
+        TEST(a_compiler_that_warms_up_is_neither_a_leak_nor_the_leading_function),
+        TEST(a_compiler_that_grows_far_beyond_a_warm_up_leaks),
+        TEST(a_leak_under_an_interpreter_is_looked_for_in_the_script),
+        TEST(native_churn_under_java_gets_advice_that_java_can_follow),
         TEST(a_function_that_allocates_for_many_callers_is_a_wrapper),
         TEST(a_constructor_that_a_container_calls_gives_way_to_the_container_s_owner),
         TEST(counters_become_rates_and_a_pause_stays_a_gap),

@@ -3,6 +3,8 @@
 #include "report/analysis/leaks.h"
 #include "report/analysis/statistics.h"
 #include "report/analysis/suppressions.h"
+#include "report/profile/coarsen.h"
+#include "report/profile/peak.h"
 #include "tests/support/simulator.h"
 
 #include <setjmp.h>
@@ -232,6 +234,56 @@ static void a_last_phase_is_no_leak_if_the_one_before_it_was_collected(void **st
     }
 }
 
+static void a_late_rise_that_is_collected_at_the_end_was_garbage(void **state)
+{
+    (void)state;
+    for (int collected = 0; collected < 2; collected++) {
+        struct fixture f = fixture_of(1);
+        struct simulated_site *site = add_site(&f.simulation, "main;build", MIB);
+        add_ramp(site, 0.5, 0.98, 100 * MIB);
+        add_ramp(site, 0.99, 0.99, collected * -100 * MIB);
+        add_site(&f.simulation, "main;answer", MIB)->churn = 500 * MIB;
+        array_each(each, &f.simulation.sites)
+            each->heap = HEAP_JS;
+        judge(&f);
+        assert_int_equal(f.leaks.found.count, !collected);
+        finish(&f);
+    }
+}
+
+static void a_leak_beneath_three_waves_of_its_own_size_has_its_own_rate(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    struct simulated_site *site = add_site(&f.simulation, "main;keep", MIB);
+    for (int i = 0; i < STEPS; i++)
+        site->level[i] = 100 * MIB * (1 + sin(2 * M_PI * 3 * i / STEPS));
+    add_ramp(site, 0, 1, 200 * MIB);
+    judge(&f);
+    assert_float_equal(only_leak(&f, "keep")->bytes_per_second, 2 * MIB, 0.2 * MIB);
+    finish(&f);
+}
+
+static void snapshots_after_the_selected_time_do_not_count_towards_a_verdict(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    for (int i = 1; i <= 3; i++) {
+        add_ramp(add_site(&f.simulation, "main;keep", MIB), 0, 0, i * 100 * MIB);
+        f.simulation.seconds = i * 10;
+        struct process *process = simulate(&f.simulation, &f.profile);
+        process->state = PROCESS_SNAPSHOT;
+        process->pid = 7;
+    }
+    judge(&f);
+    only_leak(&f, "keep");
+    leaks_free(&f.leaks);
+    f.view.at = 25;
+    leaks_find(&f.view, NULL, &f.leaks);
+    assert_non_null(f.leaks.unjudged);
+    finish(&f);
+}
+
 static void merged_processes_are_judged_one_by_one(void **state)
 {
     (void)state;
@@ -298,6 +350,23 @@ static void runs_of_one_program_do_not_differ_even_at_different_intervals(void *
     assert_int_equal(changes, 0);
 }
 
+static void merging_ticks_keeps_the_heap_s_peak_whatever_is_mapped(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    f.simulation.interval = 1;
+    struct simulated_site *site = add_site(&f.simulation, "main;sort", MIB);
+    add_ramp(site, 0, 0.3, 100 * MIB);
+    add_ramp(site, 0.31, 0.31, -100 * MIB);
+    site = add_site(&f.simulation, "main;reserve", MIB);
+    site->heap = HEAP_MMAP;
+    add_ramp(site, 0, 1, 1000 * MIB);
+    assert_true(profile_coarsen(&f.profile, simulate(&f.simulation, &f.profile), 1));
+    open_view(&f);
+    assert_true(find_peak(&f.view, INFINITY).bytes.value == 100 * MIB);
+    finish(&f);
+}
+
 static void quantiles_agree_with_the_tables(void **state)
 {
     (void)state;
@@ -346,9 +415,13 @@ int main(void)
         cmocka_unit_test(growth_may_be_garbage_until_old_objects_are_seen_to_be_collected),
         cmocka_unit_test(growth_that_no_collection_has_tested_is_no_leak),
         cmocka_unit_test(a_last_phase_is_no_leak_if_the_one_before_it_was_collected),
+        cmocka_unit_test(a_late_rise_that_is_collected_at_the_end_was_garbage),
+        cmocka_unit_test(a_leak_beneath_three_waves_of_its_own_size_has_its_own_rate),
+        cmocka_unit_test(snapshots_after_the_selected_time_do_not_count_towards_a_verdict),
         cmocka_unit_test(merged_processes_are_judged_one_by_one),
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),
         cmocka_unit_test(runs_of_one_program_do_not_differ_even_at_different_intervals),
+        cmocka_unit_test(merging_ticks_keeps_the_heap_s_peak_whatever_is_mapped),
         cmocka_unit_test(quantiles_agree_with_the_tables),
         cmocka_unit_test(patterns_match_anywhere_unless_they_are_anchored),
     };

@@ -33,11 +33,15 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
     suspect->busy = true;
     finding->bottleneck =
         xasprintf("%s churns through %s of short-lived blocks.", suspect->name, BYTES(bytes));
-    finding->cause = xasprintf("It allocates temporaries of about %s and frees them at once. That "
+    bool native = suspect->language == LANGUAGE_NATIVE;
+    finding->cause = xasprintf("%s allocates temporaries of about %s and frees them at once. That "
                                "costs time in the allocator, though the heap does not grow.",
-                               BYTES(bytes / blocks));
-    finding->fix = xstrdup("Allocate once, outside the loop, and reuse the buffer. Small "
-                           "temporaries can live on the stack, or in an arena for each request.");
+                               native ? "It" : "Native code that it calls", BYTES(bytes / blocks));
+    finding->fix = xstrdup(
+        native ? "Allocate once, outside the loop, and reuse the buffer. Small temporaries can "
+                 "live on the stack, or in an arena for each request."
+               : "Make fewer and larger calls, or reuse one compressor, parser or buffer between "
+                 "them. `heapprof top --heap malloc --all-frames` names the native code.");
     finding_add_evidence(finding, "About %s blocks were freed within " SHORT_LIFE ".",
                          ABOUT(blocks));
     finding_add_evidence(finding, "They are %s of all bytes allocated, and %s of all blocks.",

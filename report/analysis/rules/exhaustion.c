@@ -7,10 +7,13 @@
 /* Readings lag by up to a second, so a process that was killed seems further from its limit. */
 static const double NEAR = 0.9, NEAR_FOR_THE_DEAD = 0.75;
 
-static bool died_abruptly(const struct process *process)
+/* By the selected time. */
+static bool died_abruptly(const struct inquiry *inquiry, uint32_t index)
 {
+    const struct process *process = inquiry_process(inquiry, index);
+    double end = view_process_offset(inquiry->view, index) + process->duration;
     struct ending ending = process->ending;
-    return process->state == PROCESS_ENDED &&
+    return process->state == PROCESS_ENDED && end <= inquiry->view->at &&
            (ending.kind == ENDING_NONE ||
             (ending.kind == ENDING_SIGNALED && (ending.code == SIGKILL || ending.code == SIGABRT)));
 }
@@ -30,8 +33,8 @@ static void report(struct inquiry *inquiry, uint32_t index, enum heap heap, stru
 
     char *name = describe_process(process);
     finding->bottleneck = xasprintf(
-        died_abruptly(process) ? "%s ended abruptly near %s: it probably ran out of memory."
-                               : "%s is close to %s.",
+        died_abruptly(inquiry, index) ? "%s ended abruptly near %s: it probably ran out of memory."
+                                      : "%s is close to %s.",
         name, limit.name);
     finding->cause =
         suspect ? xasprintf("The largest holder is %s, with %s.", suspect->name, BYTES(held))
@@ -53,7 +56,7 @@ void find_exhaustion(struct inquiry *inquiry)
     array_each(index, &inquiry->processes) {
         const struct process *process = inquiry_process(inquiry, *index);
         struct limit limit = nearest_limit(process, heap, inquiry_time_in(inquiry, *index));
-        double near = died_abruptly(process) ? NEAR_FOR_THE_DEAD : NEAR;
+        double near = died_abruptly(inquiry, *index) ? NEAR_FOR_THE_DEAD : NEAR;
         if (limit.name && limit.room < (1 - near) * limit.bytes &&
             (worst == NONE || limit.room < nearest.room)) {
             worst = *index;

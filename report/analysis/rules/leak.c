@@ -10,7 +10,7 @@ static const double DAY = 86400;
 /* A smaller leak that meets no limit within a day ranks with the other findings. */
 static const double CRITICAL_GROWTH = 16 * MIB;
 
-static const char *fix_for(enum language language)
+static const char *fix_for(const struct view *view, uint32_t path, enum language language)
 {
     if (language == LANGUAGE_JS)
         return "Find the array, Map, closure or event listener that keeps these objects reachable. "
@@ -18,6 +18,10 @@ static const char *fix_for(enum language language)
     if (language == LANGUAGE_JAVA)
         return "Find the collection, static field, listener or ThreadLocal that keeps these "
                "objects reachable. Remove them when their work ends, or bound it by size or age.";
+    if (runs_under_interpreter(view, path))
+        return "This runs for a script, whose own functions are not recorded. Find the list, "
+               "dictionary or cache in the script that keeps growing, and bound it. If there is "
+               "none, look for an extension module that does not free what it allocates.";
     return "Free each block when its owner is done with it, on error paths too. If the blocks are "
            "kept on purpose, in a cache or a list, give that a size limit and evict old entries.";
 }
@@ -61,8 +65,9 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
                              BYTES(leak->limit), DURATION(leak->seconds_to_limit));
     if (inquiry->processes.count > 1) {
         char *process = describe_process(inquiry_process(inquiry, leak->process));
-        finding_add_evidence(finding, "It grows in %zu of %zu processes, most in %s.",
-                             leak->process_count, inquiry->processes.count, process);
+        finding_add_evidence(finding, "It grows in %zu of %zu processes%s %s.", leak->process_count,
+                             inquiry->processes.count, leak->process_count > 1 ? ", most in" : ":",
+                             process);
         free(process);
     }
 }
@@ -90,7 +95,7 @@ static void report(struct inquiry *inquiry, const struct leak *leak)
                                           resource->things, resource->cause)
                               : cause_of(leak, suspect);
     const char *fix = resource ? resource->fix : runtime_advice(leak->function);
-    finding->fix = xstrdup(fix ? fix : fix_for(suspect->language));
+    finding->fix = xstrdup(fix ? fix : fix_for(inquiry->view, leak->path, suspect->language));
     add_evidence(inquiry, finding, leak);
 }
 
