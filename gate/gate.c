@@ -53,8 +53,7 @@ __attribute__((constructor)) static void pass_gate(int argc, char **argv, char *
     }
     remove_between(stpcpy(name, LIBRARY_NAME), name + strlen(GATE_NAME));
 
-    /* A program that was started as `ld.so PROGRAM` has lost the arguments that would repeat that.
-     */
+    /* A program that was started as `ld.so PROGRAM` has lost the arguments to repeat that. */
     bool is_own_executable = getauxval(AT_BASE) != 0;
     char program[PATH_MAX] = "";
     if (is_own_executable && readlink("/proc/self/exe", program, sizeof program - 1) > 0)

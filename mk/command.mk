@@ -8,7 +8,7 @@ COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs $(COMMAND_PACKAGES) 2>/dev/null) -l
 
 $(BUILD)/heapprof: $(COMMAND_OBJECTS)
 	$(call say,link,$@)
-	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(COMMAND_LIBS)
+	$(CC) $(CFLAGS) $(SANITIZE) -Wl,-z,relro,-z,now $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(COMMAND_LIBS)
 
 $(BUILD)/command/%.o: %.c | prerequisites
 	@mkdir -p $(@D)

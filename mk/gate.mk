@@ -5,4 +5,5 @@ all: $(BUILD)/libheapprof-gate.so
 
 $(BUILD)/libheapprof-gate.so: gate/gate.c
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) -O2 -fPIC -U_FORTIFY_SOURCE -shared -o $@ $<
+	$(call say,compile,$<)
+	$(CC) $(COMMON_FLAGS) -O2 -fPIC -U_FORTIFY_SOURCE -shared -Wl,-soname,$(@F) -Wl,-z,now -o $@ $<

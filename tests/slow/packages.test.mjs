@@ -44,7 +44,8 @@ test('the tarball installs and makes the same tarball and a Debian package, all 
   const [prefix, system] = [scratch(), scratch()];
   assert.ok(!existsSync(join(sources, '.git')));
   make(sources, 'install', `PREFIX=${prefix}`);
-  make(sources, 'deb');
+  make(sources, 'deb', 'DEBFULLNAME=heapprof tests', 'DEBEMAIL=tests@example.org');
+  mustRun(['lintian', '--fail-on', 'error,warning', builtFile(sources, '.deb')]);
   make(sources, 'dist');
   const listing = (folder) => mustRun(['tar', '-tf', builtFile(folder, '.tar.gz')]).stdout;
   assert.equal(listing(sources), listing(root));
@@ -55,6 +56,7 @@ test('the tarball installs and makes the same tarball and a Debian package, all 
   assertProfiles(join(system, 'usr/bin/heapprof'));
   const read = (path) => readFileSync(join(system, path), 'utf8');
   assert.match(read('DEBIAN/control'), /^Depends: libc6 \(>= .*libdw1/m);
+  assert.match(read('DEBIAN/control'), /^Maintainer: heapprof tests <tests@example\.org>$/m);
   assert.match(read('DEBIAN/triggers'), /ldconfig/);
   assert.match(read('usr/share/doc/heapprof/copyright'), /The heapprof authors[^]*License: Zlib[^]*libiberty/);
   mustRun(['md5sum', '--check', 'DEBIAN/md5sums'], { cwd: system });
