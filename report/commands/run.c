@@ -9,6 +9,8 @@
 
 #include <errno.h>
 
+static const double LARGEST_INTERVAL = 1024.0 * 1024 * 1024 * 1024;
+
 enum role { ROLE_ALONE, ROLE_FIRST_RANK, ROLE_OTHER_RANK };
 
 static enum role role_in_job(void)
@@ -53,7 +55,7 @@ static bool set_interval(const char *text, struct error *error)
         return true;
     if (strcmp(text, "auto") == 0)
         return setenv("HEAPPROF_INTERVAL", text, true) == 0;
-    if (!parse_size(text, &bytes) || bytes < 1 || bytes > 0x1p40)
+    if (!parse_size(text, &bytes) || bytes < 1 || bytes > LARGEST_INTERVAL)
         return fail_with_hint(error, "For example: 4096, 512K, auto, or 1 to record every block.",
                               "--interval: '%s' is not a size from 1 byte to 1024G", text);
     char digits[32];

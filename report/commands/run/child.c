@@ -3,11 +3,14 @@
 #include "report/base/memory.h"
 #include "report/commands/run/witness.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,30 +50,51 @@ static _Noreturn void become_program(char *const *argv, const struct signal_stat
     _exit(write(failure_pipe, &cause, sizeof cause) > 0 ? 127 : 126);
 }
 
+/* Those that we opened ourselves are closed on exec, and those that we inherited cannot be. */
+static void close_inherited_descriptors(void)
+{
+    DIR *entries = opendir("/proc/self/fd");
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        int number = (int)strtol(entry->d_name, NULL, 10);
+        if (number > STDERR_FILENO && !(fcntl(number, F_GETFD) & FD_CLOEXEC))
+            close(number);
+    }
+    closedir(entries);
+}
+
 /* The other end of a pipe must notice when the program closes its own. */
-static void give_up_input_and_output(void)
+static void give_up_descriptors(void)
 {
     int nothing = open("/dev/null", O_RDWR);
-    if (nothing < 0)
-        return;
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
+    if (nothing >= 0) {
+        dup2(nothing, STDIN_FILENO);
+        dup2(nothing, STDOUT_FILENO);
+    }
     if (nothing > STDERR_FILENO)
         close(nothing);
+    close_inherited_descriptors();
 }
 
 static bool fail_to_start(const char *program, int cause, struct error *error)
 {
-    bool searched = !strchr(program, '/');
+    struct stat file;
+    bool searched = !strchr(program, '/'), exists = stat(program, &file) == 0;
     if (cause == ENOENT && searched) {
         error_set(error, "cannot run %s: there is no such program in PATH", program);
-        if (access(program, X_OK) == 0)
+        if (exists && S_ISREG(file.st_mode))
             error_hint(error, "To run the one in this folder: heapprof run ./%s", program);
         return false;
     }
-    if (cause == ENOENT && access(program, F_OK) == 0)
+    if (cause == ENOENT && exists)
         return fail(error, "cannot run %s: its interpreter or dynamic loader is missing", program);
-    return fail(error, "cannot run %s: %s", program, strerror(cause));
+    if (cause == EACCES && exists && !searched && S_ISDIR(file.st_mode))
+        cause = EISDIR;
+    error_set(error, "cannot run %s: %s", program, strerror(cause));
+    if (cause == EACCES && exists && !searched && !(file.st_mode & S_IXUSR))
+        error_hint(error, "Make it executable with chmod +x, or put its interpreter before it.");
+    return false;
 }
 
 bool child_start(char *const *argv, pid_t *pid, struct error *error)
@@ -94,7 +118,7 @@ bool child_start(char *const *argv, pid_t *pid, struct error *error)
         restore_signals(&before);
         return fail_to_start(argv[0], cause, error);
     }
-    give_up_input_and_output();
+    give_up_descriptors();
     return true;
 }
 
@@ -103,11 +127,19 @@ static bool is_stop_request(int number)
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
+static bool is_from_a_process(const siginfo_t *signal)
+{
+    return signal->si_code <= SI_USER;
+}
+
 static bool reached_whole_group(const siginfo_t *signal, struct witness witness)
 {
     int number = signal->si_signo;
-    if (signal->si_code <= SI_USER)
-        return number != SIGCONT && !is_stop_request(number) && witness_also_got(witness, signal);
+    /* Asked in every case: a copy that stayed with the witness would mask the next one. */
+    bool witnessed =
+        number != SIGCONT && !is_stop_request(number) && witness_also_got(witness, signal);
+    if (is_from_a_process(signal))
+        return witnessed;
     /* The rest come from the kernel. A terminal tells its foreground group of Ctrl-C and the like,
      * but only the session's leader that it hung up. */
     if (number == SIGHUP || number == SIGCONT)
@@ -117,7 +149,7 @@ static bool reached_whole_group(const siginfo_t *signal, struct witness witness)
 
 static bool should_pass_on(const siginfo_t *signal, pid_t pid, struct witness witness)
 {
-    bool from_a_process = signal->si_code <= SI_USER;
+    bool from_a_process = is_from_a_process(signal);
     if (!from_a_process && signal->si_signo == SIGCHLD)
         return false;
     bool program_has_it = reached_whole_group(signal, witness) && getpgid(pid) == getpgrp();
@@ -183,11 +215,17 @@ int child_wait(pid_t pid)
     sigset_t all;
     sigfillset(&all);
     struct witness witness = witness_start();
+    /* A container's first process inherits every orphan, which stays a zombie until it is reaped.
+     */
+    pid_t whom = getpid() == 1 ? -1 : pid;
     bool stopped = false;
     int stop_request = 0;
     for (;;) {
         int status;
-        while (waitpid(pid, &status, WNOHANG | WUNTRACED | WCONTINUED) == pid) {
+        for (pid_t changed;
+             (changed = waitpid(whom, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
+            if (changed != pid)
+                continue;
             if (WIFEXITED(status) || WIFSIGNALED(status)) {
                 witness_end(witness);
                 allow_early_end(status);

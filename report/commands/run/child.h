@@ -6,8 +6,9 @@
 
 #include <sys/types.h>
 
-/* Starts argv[0], found as a shell would, with our environment and signal state. Our stdin and
- * stdout become the program's alone. From here on signals are held for child_wait(). */
+/* Starts argv[0], found as a shell would, with our environment and signal state. All that we
+ * inherited open, but for stderr, becomes the program's alone. From here on signals are held for
+ * child_wait(). */
 bool child_start(char *const *argv, pid_t *pid, struct error *error);
 
 /* Passes signals on until the program ends, and returns its status as waitpid() gives it.

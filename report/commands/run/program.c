@@ -34,7 +34,7 @@ static bool can_execute(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static char *find_in_path(const char *name)
+char *find_in_path(const char *name)
 {
     if (strchr(name, '/'))
         return can_execute(name) ? xstrdup(name) : NULL;
@@ -114,6 +114,17 @@ static bool has_dynamic_text(const struct elf_file *file, int kind, const char *
     return false;
 }
 
+static bool uses_musl(const struct elf_file *file)
+{
+    static const char loader[] = "/ld-musl-";
+    GElf_Phdr segment;
+    Elf_Data *path =
+        elf_file_segment(file, PT_INTERP, &segment)
+            ? elf_getdata_rawchunk(file->elf, segment.p_offset, segment.p_filesz, ELF_T_BYTE)
+            : NULL;
+    return path && memmem(path->d_buf, path->d_size, loader, strlen(loader));
+}
+
 static struct finding check_loading(const struct elf_file *file)
 {
     if (!is_for_this_machine(file))
@@ -126,6 +137,10 @@ static struct finding check_loading(const struct elf_file *file)
         return (struct finding){OBSTACLE_NOT_LOADED,
                                 "is statically linked, so it cannot be profiled",
                                 "No library can be preloaded into it. Link it dynamically."};
+    if (uses_musl(file))
+        return (struct finding){OBSTACLE_NOT_LOADED,
+                                "uses musl, so it cannot be profiled, and may fail to start",
+                                "The library needs glibc. Build the program against that."};
     if (has_dynamic_text(file, DT_NEEDED, "libasan."))
         return (struct finding){OBSTACLE_OWN_MALLOC,
                                 "uses AddressSanitizer, which refuses to run behind another malloc",

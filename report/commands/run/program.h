@@ -13,6 +13,9 @@ enum obstacle {
 /* Prints a warning if there is an obstacle. For a script, it looks at the interpreter. */
 enum obstacle warn_of_obstacle(const char *program);
 
+/* The file that execvp() would run, or NULL. The caller frees it. */
+char *find_in_path(const char *name);
+
 bool is_for_this_machine(const struct elf_file *file);
 
 #endif

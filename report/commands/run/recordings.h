@@ -1,5 +1,4 @@
-/* The recordings that one run left, in a folder that may hold those of earlier and parallel runs.
- */
+/* The recordings that one run left, in a folder that may hold those of other runs. */
 #ifndef COMMANDS_RUN_RECORDINGS_H
 #define COMMANDS_RUN_RECORDINGS_H
 
