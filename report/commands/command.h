@@ -1,5 +1,4 @@
-/* What every subcommand is made of. main.c lists them, parses their options and prints their help.
- */
+/* What every subcommand is made of. main.c lists them, parses their options and prints help. */
 #ifndef COMMANDS_COMMAND_H
 #define COMMANDS_COMMAND_H
 
@@ -54,9 +53,6 @@ bool option_count(const struct invocation *invocation, const char *name, size_t 
 int usage_error(const struct invocation *invocation, struct error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* The operands as the user would type them again, for naming the next command. The caller frees. */
-char *quoted_operands(const struct invocation *invocation);
-
 /* Reads and symbolizes files, folders and pids into an empty profile, and prints its warnings.
  * The caller frees the profile, also after a failure. */
 bool load_profile(const struct invocation *invocation, char *const *inputs, size_t count,
@@ -66,6 +62,7 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
 bool open_selected_view(const struct invocation *invocation, const struct profile *profile,
                         struct view *view, struct error *error);
 
+/* The first few, and how many more there are. */
 void print_warnings(const struct profile *profile);
 
 #endif

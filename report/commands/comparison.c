@@ -25,33 +25,47 @@ static bool check_operands(const struct invocation *invocation, struct error *er
     return false;
 }
 
-static bool open_side(struct comparison *comparison, const struct invocation *invocation,
-                      size_t side, struct error *error)
+static bool open_side(struct view *view, const struct invocation *invocation,
+                      const struct profile *profile, enum metric metric, const char *when,
+                      struct error *error)
 {
-    struct invocation chosen = *invocation;
-    chosen.selection = comparison->selection;
-    chosen.selection.at = comparison->when[side];
-    const struct profile *profile = &comparison->profiles[invocation->operand_count > 1 ? side : 0];
-    return open_selected_view(&chosen, profile, &comparison->views[side], error);
+    struct invocation side = *invocation;
+    side.selection.metric = metric;
+    side.selection.at = when;
+    return open_selected_view(&side, profile, view, error);
 }
 
+/* The newer view is open. Under METRIC_PEAK each end is the highest point up to its moment. */
 static bool compare_moments(struct comparison *comparison, const struct invocation *invocation,
                             struct error *error)
 {
-    struct view *view = &comparison->views[1];
-    double from;
-    if (!view_parse_time(view, comparison->when[0], &from, error))
+    struct view *older = &comparison->views[0], *view = &comparison->views[1];
+    const char *from = comparison->when[0], *to = comparison->when[1];
+    double start, end = view->duration;
+    if (!view_parse_time(view, from, &start, error) ||
+        (to && !view_parse_time(view, to, &end, error)))
         return false;
-    if (view->metric == METRIC_PEAK) {
-        if (!open_side(comparison, invocation, 0, error))
-            return false;
-        diff_views(&comparison->views[0], view, &comparison->diff);
-        return true;
-    }
-    if (from > view->at)
+    if (start > end)
         return fail_with_hint(error, "Swap them.", "--from (%s) is later than --to (%s)",
-                              format_duration(from).text, format_duration(view->at).text);
-    diff_moments(view, from, view->at, &comparison->diff);
+                              format_duration(start).text, format_duration(end).text);
+    if (view->metric == METRIC_PEAK) {
+        if (!open_side(older, invocation, view->profile, METRIC_PEAK, from, error))
+            return false;
+        start = older->at;
+    }
+    diff_moments(view, start, view->at, &comparison->diff);
+    return true;
+}
+
+/* The newer view is open. */
+static bool compare_inputs(struct comparison *comparison, const struct invocation *invocation,
+                           struct error *error)
+{
+    struct view *older = &comparison->views[0], *newer = &comparison->views[1];
+    const char *from = comparison->when[0];
+    if (!open_side(older, invocation, &comparison->profiles[0], newer->metric, from, error))
+        return false;
+    diff_views(older, newer, &comparison->diff);
     return true;
 }
 
@@ -59,7 +73,7 @@ static bool compare_moments(struct comparison *comparison, const struct invocati
 static void warn_of_clean_up(const struct view *view, double at_end)
 {
     array_each(index, &view->processes)
-        if (view->profile->processes.items[*index].state != PROCESS_ENDED)
+        if (view_process(view, *index)->state != PROCESS_ENDED)
             return;
     struct totals *totals = view_totals(view, NONE, -INFINITY, view_peak_time(view));
     double peak = 0;
@@ -74,32 +88,31 @@ static void warn_of_clean_up(const struct view *view, double at_end)
 bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
                      struct error *error)
 {
-    *comparison = (struct comparison){.selection = invocation->selection};
+    *comparison = (struct comparison){0};
+    struct profile *profiles = comparison->profiles;
+    size_t count = invocation->operand_count;
     if (!check_operands(invocation, error))
         return false;
-    for (size_t i = 0; i < invocation->operand_count; i++)
-        if (!load_profile(invocation, invocation->operands + i, 1, &comparison->profiles[i], error))
+    for (size_t i = 0; i < count; i++)
+        if (!load_profile(invocation, invocation->operands + i, 1, &profiles[i], error))
             return false;
 
-    bool one_input = invocation->operand_count == 1;
-    const char *from = option_value(invocation, "from"), *to = option_value(invocation, "to");
-    comparison->when[0] = from ? from : one_input ? "start" : invocation->selection.at;
-    comparison->when[1] = to ? to : invocation->selection.at;
-    if (comparison->selection.metric == METRIC_DEFAULT) {
-        bool live =
-            all_have_live(&comparison->profiles[0]) && all_have_live(&comparison->profiles[1]);
-        comparison->selection.metric = live ? METRIC_LIVE : METRIC_ALLOC;
-    }
-    if (!open_side(comparison, invocation, 1, error))
-        return false;
-    if (one_input ? !compare_moments(comparison, invocation, error)
-                  : !open_side(comparison, invocation, 0, error))
-        return false;
-    if (!one_input)
-        diff_views(&comparison->views[0], &comparison->views[1], &comparison->diff);
-    if (invocation->selection.metric == METRIC_DEFAULT && !comparison->when[1])
+    enum metric metric = invocation->selection.metric;
+    if (metric == METRIC_DEFAULT)
+        metric =
+            all_have_live(&profiles[0]) && all_have_live(&profiles[1]) ? METRIC_LIVE : METRIC_ALLOC;
+    const char *to = option_value(invocation, "to") ?: invocation->selection.at;
+    comparison->when[0] = option_value(invocation, "from")
+                              ?: count == 1 ? "start"
+                                            : invocation->selection.at;
+    comparison->when[1] = to;
+    bool compared =
+        open_side(&comparison->views[1], invocation, &profiles[count - 1], metric, to, error) &&
+        (count == 1 ? compare_moments(comparison, invocation, error)
+                    : compare_inputs(comparison, invocation, error));
+    if (compared && invocation->selection.metric == METRIC_DEFAULT && !to)
         warn_of_clean_up(&comparison->views[1], comparison->diff.after);
-    return true;
+    return compared;
 }
 
 void comparison_close(struct comparison *comparison)

@@ -1,21 +1,17 @@
-#include "report/base/text.h"
 #include "report/commands/comparison.h"
+#include "report/commands/next.h"
+#include "report/commands/saving.h"
 #include "report/output/analysis_json.h"
 #include "report/output/analysis_text.h"
-#include "report/output/file.h"
 #include "report/web/page.h"
 
 #include <math.h>
-#include <strings.h>
 
 enum { USUAL_LIMIT = 15 };
 
 static bool choose_kind(const char *path, enum output_kind *kind, struct error *error)
 {
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    *kind = dot && strcasecmp(dot, ".svg") == 0 ? OUTPUT_SVG : OUTPUT_HTML;
-    return !path || *kind == OUTPUT_SVG ||
-           (dot && (strcasecmp(dot, ".html") == 0 || strcasecmp(dot, ".htm") == 0)) ||
+    return !path || kind_by_name(path, GRAPH_KINDS, kind) ||
            fail_with_hint(error, "End the name in .html or .svg.",
                           "%s: cannot tell which kind of graph to draw", path);
 }
@@ -27,17 +23,29 @@ static bool draw(const struct invocation *invocation, const struct comparison *c
     struct output output;
     if (!output_open(&output, path, kind, diff->newer->profile, error))
         return false;
-    struct page_side before = {diff->older->profile, comparison->when[0]};
-    struct page_side after = {diff->newer->profile, comparison->when[1]};
     struct page_options options = {.without_source = option_value(invocation, "no-source")};
     if (kind == OUTPUT_SVG) {
         write_diff_svg(output.stream, diff);
-    } else if (!page_write_diff(output.stream, before, after, &comparison->selection, &options,
-                                error)) {
+    } else if (!page_write_diff(output.stream, diff, comparison->when, &invocation->selection,
+                                &options, error)) {
         output_discard(&output);
         return false;
     }
-    return output_finish(&output, error);
+    return finish_and_tell(&output, kind, error);
+}
+
+static void show(const struct invocation *invocation, const struct diff *diff, size_t limit)
+{
+    const struct next_step steps[] = {
+        {"explain --diff", NULL, "the cause, and what to change"},
+        {option_value(invocation, "output") ? NULL : "diff", "-o diff.html", "the flame graph"},
+    };
+    if (option_value(invocation, "json"))
+        json_print(stdout, diff_json(diff));
+    else
+        print_diff(stdout, diff, limit);
+    if (diff->growth > 0)
+        offer_next_steps(invocation, steps, COUNT_OF(steps));
 }
 
 static int run_diff(const struct invocation *invocation, struct error *error)
@@ -45,20 +53,17 @@ static int run_diff(const struct invocation *invocation, struct error *error)
     const char *path = option_value(invocation, "output");
     double most = INFINITY;
     size_t limit = USUAL_LIMIT;
-    enum output_kind kind;
+    enum output_kind kind = OUTPUT_HTML;
     if (!option_size(invocation, "fail-above", &most, error) ||
         !option_count(invocation, "limit", &limit, error) || !choose_kind(path, &kind, error))
         return STATUS_BAD_INPUT;
 
     struct comparison comparison;
+    const struct diff *diff = &comparison.diff;
     int status = STATUS_BAD_INPUT;
     if (comparison_open(&comparison, invocation, error) &&
         (!path || draw(invocation, &comparison, path, kind, error))) {
-        const struct diff *diff = &comparison.diff;
-        if (option_value(invocation, "json"))
-            json_print(stdout, diff_json(diff));
-        else
-            print_diff(stdout, diff, limit);
+        show(invocation, diff, limit);
         status = status_for_growth(diff->growth, most, view_unit(diff->newer));
     }
     comparison_close(&comparison);

@@ -1,4 +1,5 @@
 #include "report/commands/comparison.h"
+#include "report/commands/next.h"
 #include "report/output/analysis_json.h"
 #include "report/output/analysis_text.h"
 #include "report/output/caption.h"
@@ -69,6 +70,13 @@ static int show(const struct invocation *invocation, const struct view *view, ch
     return wanted && !ready ? STATUS_BAD_INPUT : STATUS_DONE;
 }
 
+static void offer_graph(const struct invocation *invocation, int status, const char *command,
+                        const char *options)
+{
+    if (status == STATUS_DONE && !option_value(invocation, "dry-run"))
+        offer_next_steps(invocation, &(struct next_step){command, options, "the flame graph"}, 1);
+}
+
 static int explain_comparison(const struct invocation *invocation, struct error *error)
 {
     struct comparison comparison;
@@ -79,6 +87,7 @@ static int explain_comparison(const struct invocation *invocation, struct error 
         explain_diff(diff, &findings);
         status = show(invocation, diff->newer, diff_subject(diff), &findings,
                       view_unit(diff->newer), error);
+        offer_graph(invocation, status, "diff", "-o diff.html");
     }
     comparison_close(&comparison);
     return status;
@@ -103,6 +112,7 @@ static int run_explain(const struct invocation *invocation, struct error *error)
         status = show(invocation, &view, view_subject(&view), &findings,
                       view_is_unitless(&view) ? UNIT_COUNT : UNIT_BYTES, error);
         leaks_free(&leaks);
+        offer_graph(invocation, status, "report", "-o report.html");
     }
     view_close(&view);
     profile_free(&profile);
@@ -118,8 +128,8 @@ const struct command explain_command = {
     .description =
         "Gives each bottleneck with its cause, a fix and the evidence: leaks, hogs, churn, growth "
         "by realloc, a passing peak, fragmentation, garbage collection, unclosed streams, "
-        "swapping, "
-        "disk waits, and the odd one out among many processes. It works offline, by rules.\n\n"
+        "swapping, disk waits, and the odd one out among many processes. It works offline, by "
+        "rules.\n\n"
         "--llm also sends a summary to an OpenAI-compatible server. Set HEAPPROF_LLM_URL, "
         "HEAPPROF_LLM_MODEL and, if the server wants one, HEAPPROF_LLM_KEY. Nothing leaves the "
         "machine without --llm.",

@@ -1,8 +1,7 @@
 #include "report/base/suggest.h"
 #include "report/base/terminal.h"
-#include "report/base/text.h"
 #include "report/commands/command.h"
-#include "report/output/file.h"
+#include "report/commands/saving.h"
 #include "report/output/pprof.h"
 #include "report/output/stacks.h"
 
@@ -11,27 +10,20 @@
 static const char *const format_names[] = {
     [OUTPUT_FOLDED] = "folded", [OUTPUT_PPROF] = "pprof", [OUTPUT_SPEEDSCOPE] = "speedscope"};
 
-static const struct {
-    const char *suffix;
-    enum output_kind format;
-} suffixes[] = {
-    {".folded", OUTPUT_FOLDED},
-    {".pb.gz", OUTPUT_PPROF},
-    {".pprof", OUTPUT_PPROF},
-    {".speedscope.json", OUTPUT_SPEEDSCOPE},
-};
-
-static bool choose_format(const struct invocation *invocation, size_t *format, struct error *error)
+static bool choose_format(const struct invocation *invocation, enum output_kind *format,
+                          struct error *error)
 {
-    const char *name = option_value(invocation, "format"),
-               *path = option_value(invocation, "output");
-    if (name)
-        return choose_word("--format", name, format_names, COUNT_OF(format_names), format, error);
-    for (size_t i = 0; path && i < COUNT_OF(suffixes); i++) {
-        *format = suffixes[i].format;
-        if (ends_with(path, suffixes[i].suffix))
-            return true;
+    const char *name = option_value(invocation, "format");
+    const char *path = option_value(invocation, "output");
+    size_t index;
+    if (name) {
+        if (!choose_word("--format", name, format_names, COUNT_OF(format_names), &index, error))
+            return false;
+        *format = index;
+        return true;
     }
+    if (path && kind_by_name(path, ~GRAPH_KINDS, format))
+        return true;
     usage_error(invocation, error, "export needs --format: folded, pprof or speedscope");
     return false;
 }
@@ -62,12 +54,12 @@ static bool export_view(const struct view *view, enum output_kind format, const 
     else if (write_speedscope(output.stream, view) > 0)
         print_warning("stacks with negative figures were left out, as speedscope refuses them",
                       "The folded and pprof formats keep them.");
-    return output_finish(&output, error);
+    return finish_and_tell(&output, format, error);
 }
 
 static int run_export(const struct invocation *invocation, struct error *error)
 {
-    size_t format;
+    enum output_kind format;
     struct profile profile = {0};
     struct view view = {0};
     bool done = choose_format(invocation, &format, error) &&
@@ -85,10 +77,8 @@ const struct command export_command = {
     .summary = "write folded stacks, pprof or speedscope for other tools",
     .usage = "INPUT... --format folded|pprof|speedscope [-o FILE]",
     .description = "Writes the profile in another tool's format. Folded stacks (for flamegraph.pl "
-                   "and its kin) "
-                   "and speedscope hold the selected metric. pprof holds allocated and live bytes "
-                   "and objects, "
-                   "with lines, tags and labels.",
+                   "and its kin) and speedscope hold the selected metric. pprof holds allocated "
+                   "and live bytes and objects, with lines, tags and labels.",
     .examples =
         (const char *const[]){
             "heapprof export app.1234.heapprof --format folded --metric live > live.folded",

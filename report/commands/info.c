@@ -1,6 +1,4 @@
-#include "report/base/terminal.h"
-#include "report/base/text.h"
-#include "report/commands/command.h"
+#include "report/commands/next.h"
 #include "report/output/json.h"
 #include "report/output/overview.h"
 
@@ -39,6 +37,9 @@ static int run_info(const struct invocation *invocation, struct error *error)
         json_print(stdout, overview_json(&overview));
     else if (done)
         print_overview_text(invocation, &overview);
+    if (done)
+        offer_next_steps(invocation, &(struct next_step){"top", NULL, "which code allocated it"},
+                         1);
     array_free(&overview.processes);
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;

@@ -1,12 +1,10 @@
 #include "report/analysis/suppressions.h"
-#include "report/base/terminal.h"
-#include "report/base/text.h"
 #include "report/commands/comparison.h"
+#include "report/commands/next.h"
 #include "report/output/analysis_json.h"
 #include "report/output/analysis_text.h"
 
 #include <math.h>
-#include <unistd.h>
 
 static bool read_suppressions(const struct invocation *invocation,
                               struct suppressions *suppressions, struct error *error)
@@ -18,26 +16,16 @@ static bool read_suppressions(const struct invocation *invocation,
     return true;
 }
 
-static void print_next_step(const struct invocation *invocation)
-{
-    char *operands = quoted_operands(invocation), *inputs = text_printable(operands);
-    fflush(stdout);
-    fprintf(stderr, "\n%sNext:\n  heapprof explain %s   # the cause, and what to change%s\n",
-            style(stderr, STYLE_DIM), inputs, style(stderr, STYLE_PLAIN));
-    free(inputs);
-    free(operands);
-}
-
 static int report(const struct invocation *invocation, const struct view *view,
                   const struct leaks *leaks, double most, struct error *error)
 {
-    if (option_value(invocation, "json")) {
+    static const struct next_step explain = {"explain", NULL, "the cause, and what to change"};
+    if (option_value(invocation, "json"))
         json_print(stdout, leaks_json(view, leaks));
-    } else {
+    else
         print_leaks(stdout, view, leaks);
-        if (leaks->found.count > 0 && isatty(STDOUT_FILENO))
-            print_next_step(invocation);
-    }
+    if (leaks->found.count > 0)
+        offer_next_steps(invocation, &explain, 1);
     /* A gate must not pass because it could not look. */
     if (leaks->unjudged && isfinite(most)) {
         error_set(error, "--fail-above cannot be checked: %s", leaks->unjudged);

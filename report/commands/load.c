@@ -57,7 +57,7 @@ static void warn_of_empty_view(const struct view *view)
     } else if (heaps & view->heaps) {
         print_warning(
             "no stack passes the selectors",
-            "--focus and --ignore match any part of a function's name, and mind the case.");
+            "--focus, --ignore and --thread match any part of a name, and mind the case.");
     } else {
         char *hint = xasprintf("Try --heap %s.", heap_name(__builtin_ctz(heaps)));
         print_warning("the input holds nothing of the selected heap", hint);

@@ -2,9 +2,9 @@
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/commands/options.h"
+#include "report/commands/run/program.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 extern const struct command run_command, top_command, report_command, export_command, info_command,
     snapshot_command, diff_command, leaks_command, explain_command, live_command, push_command,
@@ -16,26 +16,38 @@ static const struct command *const commands[] = {
     &push_command,     &serve_command, &spark_command,
 };
 
+/* `typed` stands where a command should. It may be a mistyped one, or what should follow one. */
+static void hint_at_command(const char *typed, struct error *error)
+{
+    const char *names[COUNT_OF(commands) + 2] = {"help", "version"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        names[i + 2] = commands[i]->name;
+    const char *closest = closest_word(typed + strspn(typed, "-"), names, COUNT_OF(names));
+    char *quoted = shell_quoted(typed), *program = find_in_path(typed);
+    if (strcmp(typed, "-v") == 0 || closest == names[1])
+        error_hint(error, "Did you mean 'heapprof --version'?");
+    else if (ends_with(typed, FORMAT_SUFFIX))
+        error_hint(error, "To read this recording: heapprof top %s", quoted);
+    else if (closest && !strchr(typed, '/'))
+        error_hint(error, "Did you mean 'heapprof %s'?", closest);
+    else if (program)
+        error_hint(error, "To profile this program: heapprof run %s", quoted);
+    else if (starts_with(typed, "flame"))
+        error_hint(error, "For a flame graph: heapprof report INPUT -o report.html");
+    else
+        error_hint(error, "heapprof --help lists the commands.");
+    free(program);
+    free(quoted);
+}
+
 static const struct command *find_command(const char *name, struct error *error)
 {
-    const char *names[COUNT_OF(commands)];
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(name, commands[i]->name) == 0)
             return commands[i];
-        names[i] = commands[i]->name;
     }
-    const char *closest = closest_word(name + strspn(name, "-"), names, COUNT_OF(commands));
-    char *quoted = shell_quoted(name);
     error_set(error, "there is no command '%s'", name);
-    if (closest)
-        error_hint(error, "Did you mean 'heapprof %s'?", closest);
-    else if (ends_with(name, FORMAT_SUFFIX))
-        error_hint(error, "To read this recording: heapprof top %s", quoted);
-    else if (strchr(name, '/') && access(name, X_OK) == 0)
-        error_hint(error, "To profile this program: heapprof run %s", quoted);
-    else
-        error_hint(error, "heapprof --help lists the commands.");
-    free(quoted);
+    hint_at_command(name, error);
     return NULL;
 }
 

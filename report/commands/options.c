@@ -175,19 +175,3 @@ int usage_error(const struct invocation *invocation, struct error *error, const 
                (int)strcspn(command->usage, "\n"), command->usage, command->name);
     return STATUS_BAD_INPUT;
 }
-
-char *quoted_operands(const struct invocation *invocation)
-{
-    enum { MOST_SPELLED_OUT = 3 };
-    if (invocation->operand_count > MOST_SPELLED_OUT)
-        return xstrdup("INPUT...");
-    char *line = xstrdup("");
-    for (size_t i = 0; i < invocation->operand_count; i++) {
-        char *word = shell_quoted(invocation->operands[i]);
-        char *longer = xasprintf("%s%s%s", line, i ? " " : "", word);
-        free(word);
-        free(line);
-        line = longer;
-    }
-    return line;
-}

@@ -1,4 +1,4 @@
-/* Parses a command line and explains it. For main.c. */
+/* Parses a command line and explains it. */
 #ifndef COMMANDS_OPTIONS_H
 #define COMMANDS_OPTIONS_H
 

@@ -1,34 +1,29 @@
 #include "report/base/suggest.h"
-#include "report/base/text.h"
 #include "report/commands/command.h"
-#include "report/output/file.h"
+#include "report/commands/saving.h"
 #include "report/output/top.h"
 #include "report/web/page.h"
-
-#include <strings.h>
-#include <unistd.h>
 
 static bool choose_kind(const struct invocation *invocation, const char *path,
                         enum output_kind *kind, struct error *error)
 {
     static const char *const names[] = {"html", "svg"};
-    const char *format = option_value(invocation, "format"),
-               *dot = path ? strrchr(path, '.') : NULL;
-    size_t index;
+    static const enum output_kind kinds[] = {OUTPUT_HTML, OUTPUT_SVG};
+    const char *format = option_value(invocation, "format");
     if (!path) {
         usage_error(invocation, error, "report needs -o FILE.html or -o FILE.svg");
         return false;
     }
-    if (format && !choose_word("--format", format, names, COUNT_OF(names), &index, error))
-        return false;
     if (!format)
-        format = dot ? dot + 1 : "";
-    *kind = strcasecmp(format, "svg") == 0 ? OUTPUT_SVG : OUTPUT_HTML;
-    return *kind == OUTPUT_SVG || strcasecmp(format, "html") == 0 ||
-           strcasecmp(format, "htm") == 0 ||
-           fail_with_hint(error,
-                          "End the name in .html or .svg, or add --format html or --format svg.",
-                          "%s: cannot tell which kind of report to write", path);
+        return kind_by_name(path, GRAPH_KINDS, kind) ||
+               fail_with_hint(
+                   error, "End the name in .html or .svg, or add --format html or --format svg.",
+                   "%s: cannot tell which kind of report to write", path);
+    size_t index;
+    if (!choose_word("--format", format, names, COUNT_OF(names), &index, error))
+        return false;
+    *kind = kinds[index];
+    return true;
 }
 
 static bool write_svg(FILE *out, const struct invocation *invocation, const struct profile *profile,
@@ -51,21 +46,13 @@ static bool write_report(const struct invocation *invocation, const struct profi
     if (!output_open(&output, path, kind, profile, error))
         return false;
     struct page_options options = {.without_source = option_value(invocation, "no-source")};
-    bool is_file = output.target;
     if (!(kind == OUTPUT_SVG
               ? write_svg(output.stream, invocation, profile, error)
               : page_write(output.stream, profile, &invocation->selection, &options, error))) {
         output_discard(&output);
         return false;
     }
-    if (!output_finish(&output, error))
-        return false;
-    if (is_file && isatty(STDERR_FILENO)) {
-        fputs("Wrote ", stderr);
-        print_text(stderr, path);
-        fputs(". Open it in a browser.\n", stderr);
-    }
-    return true;
+    return finish_and_tell(&output, kind, error);
 }
 
 static int run_report(const struct invocation *invocation, struct error *error)

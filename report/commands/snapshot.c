@@ -1,7 +1,6 @@
 #include "report/output/snapshot.h"
-#include "report/base/text.h"
 #include "report/commands/command.h"
-#include "report/output/file.h"
+#include "report/commands/saving.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,21 +10,14 @@ static bool save(const struct snapshot *snapshot, const char *path, struct error
     struct output output;
     if (!output_open(&output, path, OUTPUT_SNAPSHOT, snapshot->profile, error))
         return false;
+    if (isatty(fileno(output.stream))) {
+        output_discard(&output);
+        return fail(error, "a snapshot is not text: give -o a file or a pipe");
+    }
     if (output.temporary)
         fchmod(fileno(output.stream), S_IRUSR | S_IWUSR);
     write_snapshot(output.stream, snapshot);
-    return output_finish(&output, error);
-}
-
-static void print_next_step(const struct snapshot *snapshot, const char *path)
-{
-    if (!isatty(STDERR_FILENO) || strcmp(path, "-") == 0)
-        return;
-    char *quoted = shell_quoted(path), *shown = text_printable(quoted);
-    fprintf(stderr, "Wrote %s, the heap at %s.\nNext: heapprof top %s, or heapprof diff %s LATER\n",
-            shown, format_duration(snapshot->time).text, shown, shown);
-    free(shown);
-    free(quoted);
+    return finish_and_tell(&output, OUTPUT_SNAPSHOT, error);
 }
 
 static int run_snapshot(const struct invocation *invocation, struct error *error)
@@ -33,16 +25,12 @@ static int run_snapshot(const struct invocation *invocation, struct error *error
     const char *path = option_value(invocation, "output");
     if (!path)
         return usage_error(invocation, error, "snapshot needs a file to write: -o FILE");
-    if (strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
-        return usage_error(invocation, error, "a snapshot is not text: give -o a file or a pipe");
     struct profile profile = {0};
     struct snapshot snapshot = {0};
     bool done = load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                              error) &&
                 snapshot_take(&snapshot, &profile, &invocation->selection, error) &&
                 save(&snapshot, path, error);
-    if (done)
-        print_next_step(&snapshot, path);
     snapshot_free(&snapshot);
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;

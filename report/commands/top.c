@@ -2,10 +2,8 @@
 #include "report/base/suggest.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
-#include "report/commands/command.h"
+#include "report/commands/next.h"
 #include "report/output/caption.h"
-
-#include <unistd.h>
 
 enum { USUAL_LIMIT = 20, NOTE_WIDTH = 100 };
 
@@ -60,26 +58,22 @@ static bool has_wrapper_among_hogs(const struct top *top)
     return false;
 }
 
-static void print_next_steps(const struct invocation *invocation, const struct top *top)
+static void offer_next(const struct invocation *invocation, const struct top *top)
 {
     const struct view *view = top->view;
-    if (!isatty(STDOUT_FILENO) || view->paths.count == 0)
+    if (view->paths.count == 0)
         return;
-    const struct process *process = &view->profile->processes.items[view->processes.items[0]];
-    char *operands = quoted_operands(invocation), *inputs = text_printable(operands);
-    fflush(stdout);
-    fprintf(stderr, "\n%sNext:\n", style(stderr, STYLE_DIM));
-    if (has_wrapper_among_hogs(top))
-        fprintf(stderr, "  heapprof top %s --blame   # who calls these wrappers\n", inputs);
-    if (invocation->selection.metric == METRIC_DEFAULT && view->metric == METRIC_ALLOC &&
-        !process->unitless && process->has & HAS_LIVE)
-        fprintf(stderr, "  heapprof top %s --metric live   # what is still held\n", inputs);
-    else if (process->state != PROCESS_SNAPSHOT)
-        fprintf(stderr, "  heapprof leaks %s   # what is growing\n", inputs);
-    fprintf(stderr, "  heapprof report %s -o report.html   # the flame graph%s\n", inputs,
-            style(stderr, STYLE_PLAIN));
-    free(inputs);
-    free(operands);
+    const struct process *process = view_process(view, view->processes.items[0]);
+    bool hides_live = invocation->selection.metric == METRIC_DEFAULT &&
+                      view->metric == METRIC_ALLOC && !process->unitless && process->has & HAS_LIVE;
+    bool may_grow = !hides_live && process->state != PROCESS_SNAPSHOT;
+    const struct next_step steps[] = {
+        {has_wrapper_among_hogs(top) ? "top" : NULL, "--blame", "who calls these wrappers"},
+        {hides_live ? "top" : NULL, "--metric live", "what is still held"},
+        {may_grow ? "leaks" : NULL, NULL, "what is growing"},
+        {"report", "-o report.html", "the flame graph"},
+    };
+    offer_next_steps(invocation, steps, COUNT_OF(steps));
 }
 
 static void show(const struct invocation *invocation, const struct view *view,
@@ -94,7 +88,7 @@ static void show(const struct invocation *invocation, const struct view *view,
         print_top_json(stdout, &top, settings->limit);
     } else {
         print_table(&top, settings);
-        print_next_steps(invocation, &top);
+        offer_next(invocation, &top);
     }
     top_free(&top);
 }

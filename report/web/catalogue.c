@@ -37,10 +37,14 @@ static uint32_t *add_names(struct catalogue *catalogue, const struct view *view)
     for (size_t i = 0; i < view->names.count; i++) {
         const struct name *name = &view->names.items[i];
         char *longer = NULL;
-        if (uses[intern(&texts, name->text)] > 1 && name->function != NONE) {
+        bool tell_apart = catalogue->naming == NAMING_AS_TOP
+                              ? uses[intern(&texts, name->text)] > 1
+                              : strcmp(name->text, "(anonymous)") == 0;
+        if (tell_apart && name->function != NONE) {
             const struct function *function = &view->profile->functions.items[name->function];
+            uint32_t line = catalogue->naming == NAMING_AS_DIFF_OF_BUILDS ? 0 : function->line;
             longer = xasprintf("%s (%s%s%.0u)", name->text, file_name_of(function->file),
-                               function->line ? ":" : "", function->line);
+                               line ? ":" : "", line);
         }
         names[i] = intern(&catalogue->names, longer ? longer : name->text);
         free(longer);

@@ -15,8 +15,16 @@
 #include "report/profile/view.h"
 #include "report/web/packer.h"
 
+/* Which functions of one name are told apart, so that the page lists what the command does. */
+enum naming {
+    NAMING_AS_TOP,             /* all, by file and line */
+    NAMING_AS_DIFF_OF_ONE_RUN, /* only the anonymous ones */
+    NAMING_AS_DIFF_OF_BUILDS,  /* only those, and only by file, since lines move */
+};
+
 /* All zeros is an empty one. */
 struct catalogue {
+    enum naming naming;
     struct map names, texts, places, paths;
     ARRAY(struct quotable) quotable; /* for each place */
     uint32_t *rank;                  /* where each path was packed */

@@ -116,21 +116,13 @@ static void date_free(struct builder *builder, const struct moment *moment,
 
 static void add_moment(struct builder *builder, const struct moment *moment)
 {
-    const struct view *view = builder->view;
-    const struct process *process = &view->profile->processes.items[moment->process];
-    const struct tick *tick = &process->ticks.items[moment->tick];
     uint32_t slot = builder->outline->slots[moment->process];
-    for (size_t i = 0; i < tick->change_count; i++) {
-        const struct change *change = &process->changes.items[tick->first_change + i];
-        uint32_t path = view_path_of(view, moment->process, change->stack);
-        if (path == NONE)
-            continue;
-        uint32_t series = touch_series(builder, builder->paths[path], slot);
-        struct totals *totals = &builder->series.items[series].bucket;
-        bool allocated = change->kind == CHANGE_ALLOCATED;
-        amount_add(allocated ? &totals->allocated : &totals->freed, &change->amount);
+    for (struct walk at = walk_of(builder->view, moment); walk_next(&at);) {
+        const struct change *change = at.change;
+        uint32_t series = touch_series(builder, builder->paths[at.path], slot);
+        totals_add(&builder->series.items[series].bucket, change);
         builder->history.has_objects |= change->amount.objects != 0;
-        if (!allocated && change->amount.bytes_variance > 0)
+        if (change->kind != CHANGE_ALLOCATED && change->amount.bytes_variance > 0)
             date_free(builder, moment, change, series);
     }
 }
@@ -259,16 +251,12 @@ void history_add_old_frees(struct amount *sums, const struct view *view, const u
                            double until, double age, double sign)
 {
     array_each(moment, &view->moments) {
-        const struct process *process = &view->profile->processes.items[moment->process];
-        const struct tick *tick = &process->ticks.items[moment->tick];
-        for (size_t i = 0; i < tick->change_count && moment->end <= until; i++) {
-            const struct change *change = &process->changes.items[tick->first_change + i];
-            uint32_t path = view_path_of(view, moment->process, change->stack);
-            if (path == NONE || change->kind == CHANGE_ALLOCATED)
+        for (struct walk at = walk_of(view, moment); moment->end <= until && walk_next(&at);) {
+            if (at.change->kind == CHANGE_ALLOCATED)
                 continue;
-            double share = sign * share_born_before(change_age_bucket(change->kind), 0, age);
-            sums[paths[path]].bytes_variance += share * change->amount.bytes_variance;
-            sums[paths[path]].objects_variance += share * change->amount.objects_variance;
+            double share = sign * share_born_before(change_age_bucket(at.change->kind), 0, age);
+            sums[paths[at.path]].bytes_variance += share * at.change->amount.bytes_variance;
+            sums[paths[at.path]].objects_variance += share * at.change->amount.objects_variance;
         }
     }
 }

@@ -46,14 +46,9 @@ static uint32_t *thread_numbers(const struct view *view)
 static void apply_moment(const struct view *view, const struct moment *moment, unsigned heaps,
                          const uint32_t *threads, struct heap_level *levels)
 {
-    const struct process *process = &view->profile->processes.items[moment->process];
-    const struct tick *tick = &process->ticks.items[moment->tick];
-    for (size_t i = 0; i < tick->change_count; i++) {
-        const struct change *change = &process->changes.items[tick->first_change + i];
-        uint32_t path = view_path_of(view, moment->process, change->stack);
-        if (path == NONE)
-            continue;
-        enum heap heap = path_heap(view, path);
+    for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+        const struct change *change = at.change;
+        enum heap heap = path_heap(view, at.path);
         apply(&levels[LEVEL_OF_HEAP + heap], change);
         if (heap != HEAP_MMAP)
             apply(&levels[LEVEL_OF_ALL_BUT_MMAP], change);
@@ -61,8 +56,8 @@ static void apply_moment(const struct view *view, const struct moment *moment, u
             continue;
         apply(&levels[LEVEL_OF_OPENING], change);
         apply(&levels[LEVEL_OF_PROCESS + moment->process], change);
-        if (threads[path] < MOST_THREAD_PEAKS)
-            apply(&levels[LEVEL_OF_THREAD + threads[path]], change);
+        if (threads[at.path] < MOST_THREAD_PEAKS)
+            apply(&levels[LEVEL_OF_THREAD + threads[at.path]], change);
     }
 }
 
@@ -127,7 +122,7 @@ static void gather_marks(struct outline *outline, const struct view *view)
 {
     array_each(index, &view->processes) {
         double offset = view_process_offset(view, *index);
-        array_each(mark, &view->profile->processes.items[*index].marks)
+        array_each(mark, &view_process(view, *index)->marks)
             array_push(&outline->marks, (struct mark){offset + mark->time, mark->name});
     }
     array_sort(&outline->marks, earliest_mark_first);

@@ -3,6 +3,7 @@
 #include "report/web/page.h"
 
 #include "report/analysis/blame.h"
+#include "report/base/memstream.h"
 #include "report/output/json.h"
 #include "report/web/catalogue.h"
 #include "report/web/document.h"
@@ -15,9 +16,9 @@ enum { ALL_HEAPS = (1 << HEAP_COUNT) - 1, MOST_WARNINGS = 6 };
 
 /* One profile of the page. */
 struct run {
-    struct view chosen; /* as the selectors show it */
-    struct view whole;  /* with every heap */
-    double at;          /* the selected time, even under METRIC_PEAK */
+    const struct view *chosen; /* as the selectors show it */
+    struct view whole;         /* with every heap */
+    double at;                 /* the selected time, even under METRIC_PEAK */
     struct outline outline;
     uint32_t *paths; /* the page's number for each path of `whole` */
 };
@@ -26,33 +27,33 @@ struct page {
     const struct selection *selection;
     struct run runs[2];
     size_t run_count;
-    double from;   /* for a comparison of two moments; else NAN */
-    bool same_run; /* the two runs are snapshots of one */
+    const struct diff *diff; /* NULL unless it opens on a comparison */
+    double from;             /* for a comparison of two moments; else NAN */
     struct findings findings;
 };
 
-static bool add_run(struct page *page, struct page_side side, struct error *error)
+static bool has_two_snapshots_of_one_run(const struct page *page)
+{
+    return page->run_count == 2 && page->diff->same_run;
+}
+
+static bool add_run(struct page *page, const struct view *chosen, const char *when,
+                    struct error *error)
 {
     struct run *run = &page->runs[page->run_count++];
-    struct selection chosen = *page->selection;
-    chosen.at = side.at ? side.at : chosen.at;
-    if (!view_open(&run->chosen, side.profile, &chosen, error))
+    *run = (struct run){.chosen = chosen, .at = chosen->duration};
+    if (when && !view_parse_time(chosen, when, &run->at, error))
         return false;
-    run->at = run->chosen.duration;
-    if (chosen.at && !view_parse_time(&run->chosen, chosen.at, &run->at, error))
-        return false;
-
-    struct selection whole = chosen;
+    struct selection whole = *page->selection;
     whole.heaps = ALL_HEAPS;
-    whole.metric = run->chosen.metric == METRIC_PEAK ? METRIC_LIVE : run->chosen.metric;
+    whole.metric = chosen->metric == METRIC_PEAK ? METRIC_LIVE : chosen->metric;
     whole.at = NULL;
-    return view_open(&run->whole, side.profile, &whole, error);
+    return view_open(&run->whole, chosen->profile, &whole, error);
 }
 
 static void page_free(struct page *page)
 {
     for (struct run *run = page->runs; run < page->runs + page->run_count; run++) {
-        view_close(&run->chosen);
         view_close(&run->whole);
         outline_free(&run->outline);
         free(run->paths);
@@ -115,18 +116,17 @@ static json_t *selectors_json(const struct selection *selection)
                                    {"ignore", selection->ignore},
                                    {"thread", selection->thread},
                                    {"by", selection->by}};
-    char *text = xstrdup("");
-    for (size_t i = 0; i < COUNT_OF(options) + selection->tag_count; i++) {
-        const struct pair *tag =
-            i < COUNT_OF(options) ? NULL : &selection->tags[i - COUNT_OF(options)];
-        if (!tag && !options[i].value)
-            continue;
-        char *longer = tag ? xasprintf("%s --tag %s=%s", text, tag->key, tag->value)
-                           : xasprintf("%s --%s %s", text, options[i].key, options[i].value);
-        free(text);
-        text = longer;
+    char *text;
+    size_t size;
+    FILE *out = xopen_memstream(&text, &size);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (options[i].value)
+            fprintf(out, " --%s %s", options[i].key, options[i].value);
     }
-    json_t *string = json_printable(text + (*text == ' '));
+    for (size_t i = 0; i < selection->tag_count; i++)
+        fprintf(out, " --tag %s=%s", selection->tags[i].key, selection->tags[i].value);
+    fclose(out);
+    json_t *string = json_printable(text + (size > 0));
     free(text);
     return string;
 }
@@ -158,6 +158,9 @@ static json_t *warnings_json(const struct profile *profile)
         json_array_append_new(list, json_printable(text));
         free(text);
     }
+    if (profile->warnings.count > MOST_WARNINGS)
+        json_array_append_new(list, json_sprintf("Warnings that are not shown: %zu.",
+                                                 profile->warnings.count - MOST_WARNINGS));
     return list;
 }
 
@@ -175,7 +178,7 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
     bool has_history = false;
     double interval = 0;
     array_each(index, &view->processes) {
-        const struct process *process = &view->profile->processes.items[*index];
+        const struct process *process = view_process(view, *index);
         has_history |= process->state != PROCESS_SNAPSHOT && view->duration > 0;
         interval = fmax(interval, process->interval);
         abilities->has &= process->has;
@@ -223,7 +226,7 @@ static void outline_run(const struct page *page, struct run *run)
             array_push(&accused, finding->process);
     }
     run->outline =
-        outline_of(&run->whole, run->chosen.heaps, run->at, accused.items, accused.count);
+        outline_of(&run->whole, run->chosen->heaps, run->at, accused.items, accused.count);
     array_push(&run->outline.exact_times, run->at);
     array_push(&run->outline.exact_times, page->from);
     array_free(&accused);
@@ -246,7 +249,7 @@ static void pack_deaths(struct packer *out, const struct page *page, size_t path
 
 static void describe_page(json_t *document, const struct page *page, struct abilities abilities)
 {
-    const struct view *chosen = &page->runs[0].chosen;
+    const struct view *chosen = page->runs[0].chosen;
     json_t *heaps = json_array();
     for (enum heap heap = 0; heap < HEAP_COUNT; heap++)
         json_array_append_new(heaps, json_string(heap_name(heap)));
@@ -254,7 +257,7 @@ static void describe_page(json_t *document, const struct page *page, struct abil
     json_object_set_new(document, "selectors", selectors_json(page->selection));
     json_object_set_new(document, "metrics", metrics_json(abilities, chosen->metric));
     json_object_set_new(document, "unitless", json_boolean(abilities.unitless));
-    json_object_set_new(document, "sameRun", json_boolean(page->same_run));
+    json_object_set_new(document, "sameRun", json_boolean(has_two_snapshots_of_one_run(page)));
     json_object_set_new(document, "heaps", heaps);
     json_object_set_new(document, "signals", signal_kinds_json());
     json_object_set_new(document, "findings", page_findings_json(page));
@@ -266,7 +269,9 @@ static void describe_page(json_t *document, const struct page *page, struct abil
 static void pack_page(struct packer *out, struct page *page, const struct page_options *options)
 {
     struct run *runs_end = page->runs + page->run_count;
-    struct catalogue catalogue = {0};
+    struct catalogue catalogue = {.naming = !page->diff            ? NAMING_AS_TOP
+                                            : page->diff->same_run ? NAMING_AS_DIFF_OF_ONE_RUN
+                                                                   : NAMING_AS_DIFF_OF_BUILDS};
     for (struct run *run = page->runs; run < runs_end; run++) {
         outline_run(page, run);
         run->paths = catalogue_add(&catalogue, &run->whole);
@@ -283,7 +288,7 @@ static void pack_page(struct packer *out, struct page *page, const struct page_o
             run->paths[i] = catalogue.rank[run->paths[i]];
         json_array_append_new(runs, pack_run(&body, run, catalogue.paths.keys.count, &abilities));
     }
-    if (page->same_run)
+    if (has_two_snapshots_of_one_run(page))
         pack_deaths(&body, page, catalogue.paths.keys.count);
     describe_page(document, page, abilities);
     pack_json(out, document);
@@ -298,9 +303,8 @@ static bool write_page(FILE *out, struct page *page, const struct page_options *
 {
     struct packer data = {0};
     pack_page(&data, page, options);
-    bool is_diff = page->run_count > 1 || !isnan(page->from);
-    bool written =
-        document_write(out, &data, &page->findings, is_diff ? NULL : &page->runs[0].chosen, error);
+    bool written = document_write(out, &data, &page->findings,
+                                  page->diff ? NULL : page->runs[0].chosen, error);
     array_free(&data);
     return written;
 }
@@ -308,7 +312,7 @@ static bool write_page(FILE *out, struct page *page, const struct page_options *
 /* A view of the peak ends there, where whatever built the peak would look like a leak. */
 static bool explain_run(struct page *page, struct error *error)
 {
-    const struct view *view = &page->runs[0].chosen;
+    const struct view *view = page->runs[0].chosen;
     struct view past_peak = {0};
     if (view->metric == METRIC_PEAK) {
         struct selection selection = *page->selection;
@@ -328,50 +332,38 @@ static bool explain_run(struct page *page, struct error *error)
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error)
 {
+    struct view view;
+    if (!view_open(&view, profile, selection, error))
+        return false;
     struct page page = {.selection = selection, .from = NAN};
-    bool written = add_run(&page, (struct page_side){profile, NULL}, error) &&
-                   explain_run(&page, error) && write_page(out, &page, options, error);
+    bool written = add_run(&page, &view, selection->at, error) && explain_run(&page, error) &&
+                   write_page(out, &page, options, error);
     page_free(&page);
+    view_close(&view);
     return written;
 }
 
-static bool compare_moments(struct page *page, struct page_side before, struct page_side after,
-                            struct diff *diff, struct error *error)
+/* Under METRIC_PEAK the diff's own times are those of two peaks, and the range lies between them.
+ */
+static bool add_moments(struct page *page, struct error *error)
 {
-    const struct run *run = &page->runs[0];
-    if (!add_run(page, after, error) ||
-        !view_parse_time(&run->chosen, before.at ? before.at : "start", &page->from, error))
+    if (!add_run(page, page->diff->newer, NULL, error))
         return false;
-    if (page->from > run->at)
-        return fail(error, "the comparison would start after it ends");
-    diff_moments(&run->chosen, page->from, run->at, diff);
+    page->from = page->diff->from;
+    page->runs[0].at = page->diff->to;
     return true;
 }
 
-static bool compare_runs(struct page *page, struct page_side before, struct page_side after,
-                         struct diff *diff, struct error *error)
-{
-    if (!add_run(page, before, error) || !add_run(page, after, error))
-        return false;
-    diff_views(&page->runs[0].chosen, &page->runs[1].chosen, diff);
-    page->same_run = diff->same_run;
-    return true;
-}
-
-bool page_write_diff(FILE *out, struct page_side before, struct page_side after,
+bool page_write_diff(FILE *out, const struct diff *diff, const char *const when[2],
                      const struct selection *selection, const struct page_options *options,
                      struct error *error)
 {
-    struct page page = {.selection = selection, .from = NAN};
-    struct diff diff = {0};
-    bool written = before.profile == after.profile
-                       ? compare_moments(&page, before, after, &diff, error)
-                       : compare_runs(&page, before, after, &diff, error);
-    if (written) {
-        explain_diff(&diff, &page.findings);
-        diff_free(&diff);
-        written = write_page(out, &page, options, error);
-    }
+    struct page page = {.selection = selection, .diff = diff, .from = NAN};
+    explain_diff(diff, &page.findings);
+    bool added = diff->older == diff->newer ? add_moments(&page, error)
+                                            : add_run(&page, diff->older, when[0], error) &&
+                                                  add_run(&page, diff->newer, when[1], error);
+    bool written = added && write_page(out, &page, options, error);
     page_free(&page);
     return written;
 }

@@ -2,7 +2,7 @@
 #ifndef WEB_PAGE_H
 #define WEB_PAGE_H
 
-#include "report/profile/view.h"
+#include "report/analysis/diff.h"
 
 #include <stdio.h>
 
@@ -17,13 +17,9 @@ struct page_options {
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error);
 
-/* One end of a comparison. For two moments of one run, give both ends the same profile. */
-struct page_side {
-    const struct profile *profile;
-    const char *at; /* a WHEN; NULL is the selection's */
-};
-
-bool page_write_diff(FILE *out, struct page_side before, struct page_side after,
+/* The page of a comparison, whose older and newer views were opened with `selection`, but at the
+ * times in `when` and with the diff's own metric. */
+bool page_write_diff(FILE *out, const struct diff *diff, const char *const when[2],
                      const struct selection *selection, const struct page_options *options,
                      struct error *error);
 

@@ -14,8 +14,8 @@ function saved(name, contents) {
   return path;
 }
 
-function onTerminal(line, env = {}) {
-  return run(['script', '-qec', `stty cols 80; ${command} ${line}`, '/dev/null'], { env: { TERM: 'xterm', NO_COLOR: '', ...env } }).stdout;
+function onTerminal(line, env = {}, cwd = undefined) {
+  return run(['script', '-qec', `stty cols 80; ${command} ${line}`, '/dev/null'], { cwd, env: { TERM: 'xterm', NO_COLOR: '', ...env } }).stdout;
 }
 
 const xpath = (path, query) => mustRun(['xmllint', '--xpath', query, path]).stdout.trim();
@@ -38,6 +38,11 @@ test('a mistake gets status 2 and the word that was meant', () => {
   for (const [args, advice] of [
     [[], /^Usage/],
     [['tpo'], /Did you mean 'heapprof top'/],
+    [['--verison'], /Did you mean 'heapprof --version'/],
+    [['-v'], /Did you mean 'heapprof --version'/],
+    [['perl', 'job.pl'], /heapprof run perl/],
+    [['flamegraph'], /heapprof report/],
+    [['diff', recording, '--from', 'end', '--to', 'start', '--metric', 'peak'], /later than --to/],
     [[recording], /heapprof top \//],
     [['top'], /top needs an input/],
     [['top', recording, '--jsno'], /Did you mean --json/],
@@ -71,6 +76,29 @@ test('a terminal gets colour, fitted lines and the next command; NO_COLOR and pi
   assert.ok(piped.stdout.includes('very_long_name_'.repeat(20)) && !piped.stdout.includes(ESCAPE));
   assert.equal(piped.stderr, '');
   assert.match(onTerminal(`export ${recording} --format pprof`), /will not be written to a terminal/);
+});
+
+test('each command names next ones, which work and look at the same data', () => {
+  const cwd = scratch();
+  const selectors = "--ignore 'no such|function' --all-frames";
+  for (const line of ['info', 'top', 'explain', 'diff --from start --metric alloc', 'explain --from start', 'snapshot -o moment']) {
+    const shown = onTerminal(`${line} ${recording} ${selectors}`, { NO_COLOR: '1' }, cwd);
+    const steps = shown.split('Next:\r\n')[1].trim().split('\r\n');
+    for (const step of steps) {
+      assert.ok(line.startsWith('snapshot') || step.includes(selectors), step);
+      mustRun(['sh', '-c', step.replace('LATER', 'moment')], { cwd });
+    }
+  }
+  assert.match(onTerminal(`export ${recording} -o a.pb.gz`, {}, cwd), /^Wrote a\.pb\.gz\. .*go tool pprof a\.pb\.gz/);
+  assert.doesNotMatch(onTerminal(`info ${recording} --json`), /Next:/);
+  assert.match(onTerminal(`snapshot ${recording} -o /dev/stdout`), /^.*a snapshot is not text/);
+});
+
+test('a reader that stops early gets no complaint', () => {
+  const input = saved('many.folded', Array.from({ length: 30000 }, (_, i) => `main;function_${i} 1\n`).join(''));
+  for (const words of ['top -n 0', 'top --json', 'export -f folded', 'report -f html -o -']) {
+    assert.equal(mustRun(['sh', '-c', `'${command}' ${words} '${input}' | head -c 1`]).stderr, '', words);
+  }
 });
 
 test('the table accounts for the functions that it does not list', () => {

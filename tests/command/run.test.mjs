@@ -3,7 +3,7 @@ import { chmodSync, copyFileSync, existsSync, mkdirSync, readFileSync, writeFile
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import {
-  command, compile, heapprof, heapprofJson, library, mustRun, recordingsIn, run, scratch, start, until,
+  command, compile, heapprof, heapprofJson, library, mustRun, recordingsIn, root, run, scratch, start, until,
 } from '../support/harness.mjs';
 
 const hog = compile('tests/programs/symbols/inlined.c');
@@ -36,9 +36,11 @@ test('it ends with the top sites, and with next commands that work', () => {
   assert.deepEqual([status, stdout], [0, '']);
   assert.match(stderr, /inlined exited with status 0/);
   assert.match(stderr, /977 KiB .* innermost +inlined\.c:\d+/);
-  const suggested = [...stderr.matchAll(/^ +heapprof (.*)$/gm)].map((match) => match[1].split(' '));
+  const suggested = [...stderr.matchAll(/^ +(\S*heapprof .*)$/gm)].map((match) => match[1]);
   assert.equal(suggested.length, 2);
-  for (const args of suggested) mustRun([command, ...args], { cwd: folder });
+  for (const line of suggested) mustRun(['sh', '-c', line], { cwd: folder });
+  const env = { PATH: `${dirname(command)}:${process.env.PATH}` };
+  assert.match(runIn([hog], { env }).stderr, /^ {2}heapprof explain /m);
 });
 
 test("the program's input, output, arguments and status pass through", () => {
@@ -102,6 +104,37 @@ test('Ctrl-C at a terminal reaches the program once', async () => {
   process.kill(parent, 'SIGTERM');
   assert.equal((await child.ended).status, 7);
   assert.deepEqual(got(), ['INT', 'TERM']);
+});
+
+test('Ctrl-C does not make a later signal to the group arrive twice', async () => {
+  const { child, parent, got } = await startSignalLog(['script', '-qec', `trap : INT; '${command}' run '${signalLog}'; exit`, '/dev/null']);
+  const group = Number(readFileSync(`/proc/${parent}/stat`, 'utf8').split(') ')[1].split(' ')[2]);
+  child.stdin.write('\x03');
+  await until('Ctrl-C', () => got().includes('INT'));
+  process.kill(parent, 'SIGUSR1');
+  await until('SIGUSR1', () => got().includes('USR1'));
+  process.kill(parent, 'SIGSTOP');
+  await until('the stop', () => stateOf(parent) === 'T');
+  process.kill(-group, 'SIGINT');
+  await until('SIGINT', () => got().length === 3);
+  process.kill(parent, 'SIGCONT');
+  process.kill(parent, 'SIGTERM');
+  await child.ended;
+  assert.deepEqual(got().filter((name) => name !== 'CONT'), ['INT', 'USR1', 'INT', 'TERM']);
+});
+
+test('the other end of a pipe notices when the program closes its own', async () => {
+  const child = start([command, 'run', 'sh', '-c', 'exec 1>&- 3>&-; read line'], { cwd: scratch(), stdio: ['pipe', 'pipe', 'ignore', 'pipe'] });
+  child.stdio[3].resume();
+  await until('both to close', () => child.stdout.readableEnded && child.stdio[3].readableEnded);
+  child.stdin.end('\n');
+  assert.equal((await child.ended).status, 0);
+});
+
+test("as a container's first process it reaps orphans", () => {
+  const container = ['unshare', '--map-root-user', '--pid', '--fork', '--kill-child', '--mount-proc'];
+  const waitForOrphan = 'orphan=$(sleep 0.1 & echo $!); while [ -e /proc/$orphan ]; do sleep 0.05; done; exit 5';
+  assert.equal(run([...container, command, 'run', 'sh', '-c', waitForOrphan], { cwd: scratch(), timeout: 60_000 }).status, 5);
 });
 
 test('it stops and continues with the program', async () => {
@@ -215,6 +248,11 @@ test('a program for another architecture is called so', () => {
   assert.match(runIn([script(bytes)]).stderr, /is built for another architecture/);
 });
 
+test('a program for musl is called so', () => {
+  const program = compile('tests/programs/symbols/inlined.c', ['-Wl,--dynamic-linker=/lib/ld-musl-any.so.1']);
+  assert.match(runIn([program]).stderr, /inlined uses musl, so it cannot be profiled/);
+});
+
 test('a program with its own malloc is told so, once', () => {
   const { status, stderr } = runIn([compile('tests/programs/run/own_malloc.c', ['-fno-builtin'])]);
   assert.equal(status, 0);
@@ -232,6 +270,8 @@ test('what cannot start gives a clear error and status 2', () => {
     [[], /needs a program/],
     [['no-such-program'], /cannot run no-such-program: there is no such program in PATH/],
     [[script('#!/no/such/shell\n')], /its interpreter or dynamic loader is missing/],
+    [[scratch()], /Is a directory/],
+    [[join(root, 'README.md')], /Permission denied\n.*chmod \+x/],
     [['--interval', '0', hog], /--interval: '0' is not a size/],
     [['--allocator', 'jemaloc', hog], /jemalloc/],
     [['-o', hog, hog], /cannot write recordings there/],

@@ -79,6 +79,14 @@ test('other languages’ strings and comments are left out too', () => {
   const sources = {
     'raw.cpp': 'auto text = R"(\nhunter\n)"; kept(grow);\n',
     'lifetime.rs': 'fn grow<\'a>(text: &\'a str) { let key = "\nhunter\n"; kept(\'"\'); }\n',
+    'named.cpp': 'auto text = u8R"json({"hunter": ")",\nhunter\n})json"; kept(grow);\n',
+    'digits.cpp': '\n\nkept(grow, 1\'000, "it\'s hunter");\n',
+    'raw.rs': '\nlet text = r#"{"hunter": 1}"#;\nkept(grow, r"\\", "hunter");\n',
+    'raw.go': '\n\nkept(grow, `\\`, `hunter`)\n',
+    'comment.c': '\n\n/* \\*/ kept(grow, "*/ hunter");\n',
+    'lines.zig': 'const text =\n  \\\\hunter\n; kept(grow);\n',
+    'fixed.f': 'C hunter\n      subroutine grow\n      call kept(1)\n',
+    'continued.f90': 'text = "a&\n&hunter"\ncall kept(grow)\n',
     'old.f90': '! hunter\nsubroutine grow\ncall kept(1) ! hunter\n',
   };
   for (const [name, text] of Object.entries(sources)) {
@@ -105,6 +113,12 @@ test('functions that share a name are told apart by their place', async () => {
   const page = await openPage(browser, writePage(['report', profileOf([['load', '/a.js', 1], ['load', '/b.js', 1]])]));
   await page.locator('#function-table tbody tr').nth(1).click();
   assert.match(await page.textContent('#details h2'), /^load.*b\.js/);
+});
+
+test('two builds are matched by name, although functions that share one have moved', async () => {
+  const sites = (line) => [['load', '/a.js', line], ['load', '/b.js', line], ['', '/a.js', line + 5], ['', '/b.js', line + 5]];
+  const page = await openPage(browser, writePage(['diff', profileOf(sites(1)), profileOf(sites(2))]));
+  assert.match(await page.textContent('#verdict'), /^No significant change/);
 });
 
 test('long template arguments are folded, and operators and constructors are not', async () => {

@@ -3,7 +3,7 @@
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
-#include "report/commands/command.h"
+#include "report/commands/next.h"
 #include "report/input/input.h"
 #include "report/output/state.h"
 #include "report/output/top.h"
@@ -17,7 +17,7 @@ enum { SITES_SHOWN = 5, PATHS_SHOWN = 4, NAME_WIDTH = 56 };
 /* A site below the first share is not listed, and a process above the second stands for the run. */
 static const double NEGLIGIBLE_SHARE = 0.005, DOMINANT_SHARE = 0.98;
 
-/* As the user would type it from here. */
+/* As the user would type it from here, but never so that it looks like an option or a pid. */
 static char *typed_path(const char *path)
 {
     char *here = getcwd(NULL, 0);
@@ -43,24 +43,16 @@ static char *typed_paths(const struct run_recording *recordings, size_t count)
     return list;
 }
 
-static void print_next(const char *command, const char *inputs, const char *rest)
-{
-    fprintf(stderr, "  heapprof %s ", command);
-    print_text(stderr, inputs);
-    fprintf(stderr, "%s\n", rest);
-}
-
 static void print_next_commands(const struct run *run, const struct run_recordings *recordings)
 {
+    static const struct next_step steps[] = {{"explain", NULL, NULL},
+                                             {"report", "-o report.html", NULL}};
     size_t count = recordings->all.count;
     bool by_folder = count > PATHS_SHOWN;
     char *inputs = by_folder ? typed_path(run->folder) : typed_paths(recordings->all.items, count);
-    fprintf(stderr, "Next%s:\n",
-            by_folder && recordings->folder_has_others
-                ? " (the folder holds other runs too; run -o DIR keeps them apart)"
-                : "");
-    print_next("explain", inputs, "");
-    print_next("report", inputs, " -o report.html");
+    if (by_folder && recordings->folder_has_others)
+        fputs("The folder holds other runs too; run -o DIR keeps them apart.\n", stderr);
+    print_next_steps(inputs, steps, COUNT_OF(steps));
     free(inputs);
 }
 
@@ -104,7 +96,7 @@ static void print_sites(const struct profile *profile, enum metric metric)
     view_close(&view);
 }
 
-/* The reader makes a warning of each note. */
+/* The library notes this obstacle too, and the reader makes a warning of each note. */
 static void drop_own_malloc_warnings(struct profile *profile)
 {
     const char *sentence = NULL;
@@ -227,9 +219,12 @@ void print_summary(const struct run *run, const struct run_recordings *recording
 
 void print_job_summary(const struct run *run)
 {
-    char *folder = typed_path(run->folder), *shown = text_printable(folder);
-    fprintf(stderr, "heapprof: each rank left a recording. Next: heapprof top %s --by rank\n",
-            shown);
-    free(shown);
+    char *heapprof = own_command(), *folder = typed_path(run->folder);
+    char *next = xasprintf("%s top %s --by rank", heapprof, folder);
+    fputs("heapprof: each rank left a recording. Next: ", stderr);
+    print_text(stderr, next);
+    fputc('\n', stderr);
+    free(next);
     free(folder);
+    free(heapprof);
 }

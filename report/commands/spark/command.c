@@ -17,8 +17,7 @@
 /* Spark reads each item of --files as a URI and as a pattern. */
 #define SPECIAL_IN_FILES ",#%?*[]{}\\\"<>^`|"
 
-/* The library's settings that the nodes are given. No other variable is, since any may be secret.
- */
+/* The settings that the nodes are given. No other variable is, since any may be secret. */
 static const char *const passed_on[] = {
     "HEAPPROF_OUT",  "HEAPPROF_INTERVAL", "HEAPPROF_MAX_SIZE",
     "HEAPPROF_ARGS", "HEAPPROF_SEED",     "HEAPPROF_RUNTIMES",
@@ -73,10 +72,22 @@ static char *gate_beside(const char *library)
     return xstrdup(library);
 }
 
-/* Spark refuses two files of one name. */
+static bool lists_file_named(const char *list, const char *name)
+{
+    char *copy = xstrdup(list), *rest = copy;
+    bool found = false;
+    for (char *item; !found && (item = strsep(&rest, ","));) {
+        const char *alias = strrchr(item, '#');
+        found = strcmp(alias ? alias + 1 : file_name_of(item), name) == 0;
+    }
+    free(copy);
+    return found;
+}
+
+/* Takes over the list. Spark refuses two files of one name. */
 static char *with_file(char *list, const char *path)
 {
-    if (strstr(list, file_name_of(path)))
+    if (lists_file_named(list, file_name_of(path)))
         return list;
     char *longer = xasprintf("%s%sfile://%s", list, *list ? "," : "", path);
     free(list);
@@ -128,8 +139,7 @@ static void profile_scope(struct job *job, const char *scope)
         set_remote(&job->submission, scope, passed_on[i], getenv(passed_on[i]), NULL);
 }
 
-/* Returns the variables' scope for a driver that the cluster starts, or NULL if it inherits ours.
- */
+/* The scope of the variables for a driver that the cluster starts; NULL if it inherits ours. */
 static const char *driver_scope(const struct submission *submission)
 {
     if (!submission_has_remote_driver(submission))

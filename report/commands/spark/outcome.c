@@ -2,6 +2,7 @@
 
 #include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/commands/next.h"
 
 struct census {
     size_t drivers, python_workers;
@@ -88,6 +89,20 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
+static void print_next_commands(const struct census *census, const struct run_id *id,
+                                const char *folder)
+{
+    const struct next_step steps[] = {
+        {"top", census->executors.keys.count > 0 ? "--by executor" : "--by role", NULL},
+        {"explain", NULL, NULL},
+    };
+    char *quoted = shell_quoted(folder),
+         *tagged = xasprintf("%s --tag run_id=%s", quoted, id->text);
+    print_next_steps(census->folder_has_others ? tagged : quoted, steps, COUNT_OF(steps));
+    free(tagged);
+    free(quoted);
+}
+
 void print_outcome(const struct submission *submission, const struct run_id *id, const char *folder,
                    const char *library, bool job_failed)
 {
@@ -100,16 +115,10 @@ void print_outcome(const struct submission *submission, const struct run_id *id,
         print_warning("no executor left a recording, but the job may have failed before any began",
                       NULL);
     if (census.drivers + executors + workers > 0) {
-        char *quoted = shell_quoted(folder);
-        char *inputs = census.folder_has_others ? xasprintf("%s --tag run_id=%s", quoted, id->text)
-                                                : xstrdup(quoted);
-        fprintf(stderr,
-                "heapprof: recorded %s%zu executor%s and %zu Python worker%s. Next:\n"
-                "  heapprof top %s --by %s\n  heapprof explain %s\n",
+        fprintf(stderr, "heapprof: recorded %s%zu executor%s and %zu Python worker%s. ",
                 census.drivers > 0 ? "the driver, " : "", executors, plural(executors), workers,
-                plural(workers), inputs, executors > 0 ? "executor" : "role", inputs);
-        free(inputs);
-        free(quoted);
+                plural(workers));
+        print_next_commands(&census, id, folder);
     }
     map_free(&census.executors);
 }

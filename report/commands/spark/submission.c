@@ -1,11 +1,11 @@
 #include "report/commands/spark/submission.h"
 
 #include "report/base/text.h"
+#include "report/commands/run/program.h"
 #include "report/commands/spark/properties.h"
 
 #include <glob.h>
 #include <libgen.h>
-#include <unistd.h>
 
 #define LOCAL_CLUSTER "local-cluster["
 
@@ -72,26 +72,13 @@ static void set(void *context, const char *key, const char *value)
     submission->values.items[index] = strings_add(&submission->texts, value);
 }
 
-/* Returns the real path of a program as a shell would find it, or NULL. */
-static char *find_program(const char *name)
-{
-    if (strchr(name, '/'))
-        return realpath(name, NULL);
-    char *folders = xstrdup(getenv("PATH") ?: ""), *rest = folders, *found = NULL;
-    for (const char *folder; !found && (folder = strsep(&rest, ":"));) {
-        char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-        found = access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
-        free(path);
-    }
-    free(folders);
-    return found;
-}
-
 /* Spark's scripts look beside themselves or in pyspark's package, and vendors' in /etc. */
 static char *guess_conf_folder(const char *program)
 {
     static const char *const places[] = {"conf", "lib/python3*/site-packages/pyspark/conf"};
-    char *path = find_program(program), *found = NULL;
+    char *named = find_in_path(program), *found = NULL;
+    char *path = named ? realpath(named, NULL) : NULL;
+    free(named);
     const char *home = path ? dirname(dirname(path)) : NULL;
     for (size_t i = 0; home && !found && i < COUNT_OF(places); i++) {
         char *pattern = xasprintf("%s/%s", home, places[i]);

@@ -1,5 +1,4 @@
-/* A spark-submit command line, with the settings that Spark will take from it and from its files.
- */
+/* A spark-submit command line, and the settings that Spark will take from it and its files. */
 #ifndef COMMANDS_SPARK_SUBMISSION_H
 #define COMMANDS_SPARK_SUBMISSION_H
 

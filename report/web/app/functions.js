@@ -1,5 +1,6 @@
 // Figures summed by function, and a function's callers, callees and lines.
-import { Sum } from './measure.js';
+import { Sum, pathsIn, sumOf } from './measure.js';
+import { changeJudge, couldStandOut } from './statistics.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
@@ -17,7 +18,7 @@ import { Sum } from './measure.js';
  * @param {import('./payload.js').Data} data @param {import('./measure.js').Figures} figures @param {number[]} paths
  * @returns {FunctionRow[]} by name, with holes for those that have no figure
  */
-export function functionRows(data, figures, paths) {
+function functionRows(data, figures, paths) {
   const { first, names, places, site } = data.paths;
   /** @type {FunctionRow[]} */
   const rows = new Array(data.names.length);
@@ -42,6 +43,34 @@ export function functionRows(data, figures, paths) {
   return rows;
 }
 
+/**
+ * As `heapprof diff` does, it takes paths that differ only in lines, threads or labels as one.
+ * @param {import('./payload.js').Data} data @param {import('./measure.js').Figures} figures @param {number[]} paths
+ */
+function sumsByRoute({ paths: { first, names } }, figures, paths) {
+  /** @type {Map<string, Sum>} */
+  const sums = new Map();
+  for (const path of paths) {
+    const route = names.subarray(first[path], first[path + 1]).join();
+    const sum = sums.get(route) ?? new Sum();
+    sum.add(figures, path);
+    sums.set(route, sum);
+  }
+  return [...sums.values()];
+}
+
+/**
+ * The paths that have a figure, their sums, and in a comparison the test of a change.
+ * @param {import('./payload.js').Data} data @param {import('./measure.js').Figures} figures
+ */
+export function digest(data, figures) {
+  const paths = pathsIn(figures);
+  const functions = functionRows(data, figures, paths);
+  const tested = figures.before ? [...functions.flatMap(({ self, total }) => [self, total]), ...sumsByRoute(data, figures, paths)] : [];
+  const tries = 1 + tested.filter((sum) => couldStandOut(figures, sum)).length;
+  return { figures, paths, functions, total: sumOf(figures, paths), isSignificant: changeJudge(figures, tries) };
+}
+
 /** Sums by key, in which no path counts twice however deeply it recurses. */
 class Tally {
   /** @type {Map<number, {key: number, sum: Sum, lastPath: number}>} */
@@ -63,7 +92,7 @@ class Tally {
 /** Callers and callees are keyed by name, lines by place, and types by text. @param {Scene} scene @param {number} name */
 export function neighboursOf({ data, figures, paths }, name) {
   const { first, names, places, type } = data.paths;
-  const [callers, callees, lines, types] = [0, 0, 0, 0].map(() => new Tally());
+  const [callers, callees, lines, types] = Array.from({ length: 4 }, () => new Tally());
   for (const path of paths) {
     const leaf = first[path + 1] - 1;
     for (let step = first[path]; step <= leaf; step++) {

@@ -17,7 +17,7 @@ import { allowForPeak, plateauOf } from './statistics.js';
  * @property {number} [excess] of a peak: how many bytes chance may have added
  * @property {Figures} [before] in a comparison
  * @property {Float64Array} [died] if that is within one run: the variance of the older blocks that were freed
- * @property {{bytes: Float64Array, objects: Float64Array, counts: boolean, intervals: number[]}} [blocks] else, all that both allocated
+ * @property {{bytes: Float64Array, objects: Float64Array, counts: boolean, intervals: number[]}} [blocks] else, all that was allocated on the sides that have a figure
  */
 
 /** @param {Data} data @param {Run} run @param {{heap: string, thread: string, process: string}} choice @returns {Scope} */
@@ -127,15 +127,17 @@ export function measureChange(scope, metric, from, to) {
 
 /** @param {Data} data @param {Scope[]} scopes the older run and the newer @param {string} metric @returns {Figures} */
 export function measureRuns(data, scopes, metric) {
-  const [before, after] = scopes.map((scope) => measure(scope, metric, 0, scope.run.at));
+  // Two peaks read high alike, so neither's variance is widened.
+  const ends = scopes.map((scope) => (metric === 'peak' ? peakBetween(scope, 0, scope.run.at) : scope.run.at));
+  const [before, after] = scopes.map((scope, side) => measure(scope, metric === 'peak' ? 'live' : metric, 0, ends[side]));
   const counts = metric.endsWith('-count');
   if (data.sameRun) {
     const died = Float64Array.from(data.deaths, ({ bytes, objects }) => (metric.startsWith('alloc') ? 0 : counts ? objects : bytes));
     return { ...after, before, died };
   }
   const [bytes, objects] = ['alloc', 'alloc-count'].map((kind) => {
-    const [older, newer] = scopes.map((scope) => measure(scope, kind, 0, scope.run.at).value);
-    return older.map((own, path) => own + newer[path]);
+    const [older, newer] = scopes.map((scope, side) => measure(scope, kind, 0, ends[side]).value);
+    return older.map((own, path) => (before.value[path] ? own : 0) + (after.value[path] ? newer[path] : 0));
   });
   return { ...after, before, blocks: { bytes, objects, counts, intervals: scopes.map(({ run }) => run.interval) } };
 }

@@ -1,9 +1,8 @@
 // Everything that the reader's choices imply. Each part is worked out again only when it must be,
 // so a part of the page can tell by identity whether it needs redrawing.
-import { functionRows } from './functions.js';
-import { measure, measureChange, measureRuns, pathsIn, scopeOf, sumOf } from './measure.js';
+import { digest } from './functions.js';
+import { measure, measureChange, measureRuns, scopeOf } from './measure.js';
 import { bandsOf } from './sites.js';
-import { changeJudge, couldStandOut } from './statistics.js';
 import { applyTheme } from './theme.js';
 import { treeOf } from './tree.js';
 import { formatBytes, formatCount } from './units.js';
@@ -66,14 +65,9 @@ export function sceneOf(data, state) {
   const [from, to] = comparesRuns ? [0, scope.run.at] : rangeOf(scope.run, state);
   const compares = comparesRuns || (state.show === 'change' && scope.run.hasHistory);
 
-  const measured = whenChanged('figures', [scope, metric, from, to, compares, comparesRuns], () => {
-    const figures = comparesRuns ? measureRuns(data, scopes, metric) : (compares ? measureChange : measure)(scope, metric, from, to);
-    const paths = pathsIn(figures);
-    const functions = functionRows(data, figures, paths);
-    const sums = compares ? [...functions.flatMap(({ self, total }) => [self, total]), ...paths.map((path) => sumOf(figures, [path]))] : [];
-    const tries = 1 + sums.filter((sum) => couldStandOut(figures, sum)).length;
-    return { figures, paths, functions, total: sumOf(figures, paths), isSignificant: changeJudge(figures, tries) };
-  });
+  const measured = whenChanged('figures', [scope, metric, from, to, compares, comparesRuns], () =>
+    digest(data, comparesRuns ? measureRuns(data, scopes, metric) : (compares ? measureChange : measure)(scope, metric, from, to)),
+  );
   const { figures, paths } = measured;
   const bottomUp = state.direction === 'up';
   const bands = whenChanged('bands', [scope], () => bandsOf(data, scope, theme.sites.length));

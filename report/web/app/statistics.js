@@ -1,13 +1,14 @@
 // How far a figure can be trusted. The command's own rules, from report/profile/metric.c and peak.c
-// and report/analysis/diff.c, for the ranges that a reader picks. The tests compare the two.
+// and report/analysis/diff.c, for the ranges that a reader picks, which the command cannot know.
+// tests/web/statistics.test.mjs holds the two to the same answers.
 
 /** @typedef {import('./measure.js').Sum} Sum */
 /** @typedef {import('./measure.js').Figures} Figures */
 
 const Z_95 = 1.96;
 const ADDED_SAMPLES = 2;
-const FALSE_ALARM_CHANCE = 0.005;
-const FEWEST_DEVIATIONS = 2.5;
+const FALSE_ALARMS = 0.005;
+const HOPELESS_Z = 2.5;
 const PLATEAU_DEPTH = 6;
 
 /** Blocks that are alive at both of two moments cancel. Two runs share nothing. @param {Figures} figures @param {Sum} sum */
@@ -36,7 +37,7 @@ export function errorOf(figures, sum) {
 
 /** A sum of too few samples could never stand out, so it is not a try. @param {Figures} figures @param {Sum} sum */
 export function couldStandOut(figures, sum) {
-  return Math.max(Math.abs(sum.before), Math.abs(sum.value)) > FEWEST_DEVIATIONS * Math.sqrt(changeVariance(figures, sum));
+  return Math.max(Math.abs(sum.before), Math.abs(sum.value)) > HOPELESS_Z * Math.sqrt(changeVariance(figures, sum));
 }
 
 /** The z that a standard normal exceeds with a small chance. @param {number} tail */
@@ -53,7 +54,7 @@ function normalQuantile(tail) {
 
 /** The more tries there are, the further a change must stand out. @param {Figures} figures @param {number} tries */
 export function changeJudge(figures, tries) {
-  const z = normalQuantile(FALSE_ALARM_CHANCE / 2 / tries);
+  const z = normalQuantile(FALSE_ALARMS / 2 / tries);
   return (/** @type {Sum} */ sum) => Math.abs(sum.change) > Math.max(0.5, z * Math.sqrt(changeVariance(figures, sum)));
 }
 

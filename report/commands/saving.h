@@ -1,0 +1,15 @@
+/* What the commands that write a file share. */
+#ifndef COMMANDS_SAVING_H
+#define COMMANDS_SAVING_H
+
+#include "report/output/file.h"
+
+/* Returns false if the end of the name tells none of the kinds in `allowed`, a bit for each. */
+bool kind_by_name(const char *path, unsigned allowed, enum output_kind *kind);
+
+enum { GRAPH_KINDS = 1 << OUTPUT_HTML | 1 << OUTPUT_SVG };
+
+/* output_finish(). If that wrote a file, someone at a terminal is told so, and what opens it. */
+bool finish_and_tell(struct output *output, enum output_kind kind, struct error *error);
+
+#endif
