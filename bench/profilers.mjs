@@ -1,7 +1,7 @@
 // The profilers that are compared, and how to time them fairly.
 import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { library, mustRun, scratch } from '../tests/support/harness.mjs';
+import { KIB, library, mustRun, scratch } from '../tests/support/harness.mjs';
 
 /**
  * How to start a program under a profiler that writes into `folder`.
@@ -48,15 +48,38 @@ export function timed(name, program, folder = scratch()) {
 }
 
 /**
+ * A run that another tool starts. It goes through env, so that the tool itself is not profiled.
+ * @type {(name: string, program: string[], folder: string) => string[]}
+ */
+function behindEnv(name, program, folder) {
+  const { argv, env } = launchers[name](program, folder);
+  return ['env', 'PERL_HASH_SEED=1', ...Object.entries(env).map((pair) => pair.join('=')), ...argv];
+}
+
+/**
+ * The processor time of all the run's processes, and the largest resident size among them.
+ * @param {string} name
+ * @param {string[]} program
+ */
+export function usage(name, program) {
+  const folder = scratch();
+  const figures = join(folder, 'usage');
+  mustRun(['/usr/bin/time', '-f', '%U %S %M', '-o', figures, ...behindEnv(name, program, folder)], { timeout: 600_000 });
+  const [user, system, kib] = readFileSync(figures, 'utf8').split(' ').map(Number);
+  return { seconds: user + system, residentMb: (kib * KIB) / 1e6 };
+}
+
+/**
  * The median of `rounds` ratios, each from two runs side by side, in alternating order.
  * @param {string} name
  * @param {string[]} program
  * @param {number} rounds
+ * @param {(name: string, program: string[]) => { seconds: number }} measure
  */
-export function slowdown(name, program, rounds) {
+export function slowdown(name, program, rounds, measure = timed) {
   const ratios = Array.from({ length: rounds }, (_, round) => {
     const order = round % 2 ? [name, baselineOf(name)] : [baselineOf(name), name];
-    const seconds = Object.fromEntries(order.map((each) => [each, timed(each, program).seconds]));
+    const seconds = Object.fromEntries(order.map((each) => [each, measure(each, program).seconds]));
     return seconds[name] / seconds[baselineOf(name)];
   });
   const ratio = median(ratios);
@@ -71,11 +94,8 @@ export function slowdown(name, program, rounds) {
 export function instructions(name, program) {
   const folder = scratch();
   const counts = join(folder, 'counts');
-  const { argv, env } = launchers[name](program, folder);
-  // Through env, so that valgrind's own launcher is not profiled.
-  const settings = Object.entries(env).map((pair) => pair.join('='));
   const valgrind = ['valgrind', '--tool=callgrind', '--trace-children=yes', `--callgrind-out-file=${counts}`];
-  mustRun([...valgrind, 'env', 'PERL_HASH_SEED=1', ...settings, ...argv], { timeout: 600_000 });
+  mustRun([...valgrind, ...behindEnv(name, program, folder)], { timeout: 600_000 });
   const total = Number(readFileSync(counts, 'utf8').match(/^(?:summary|totals): (\d+)/m)?.[1]);
   rmSync(counts);
   return total;

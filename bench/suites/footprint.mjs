@@ -1,8 +1,7 @@
 // What a profiler costs besides run time.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { KIB, command, compile, library, mustRun, root, scratch } from '../../tests/support/harness.mjs';
-import { PROFILERS, baselineOf, launchers, median, timed } from '../profilers.mjs';
+import { PROFILERS, baselineOf, median, timed, usage } from '../profilers.mjs';
 import { workloads } from '../workloads.mjs';
 
 /** @type {(measure: string, target: string, value: (name: string) => string) => object} */
@@ -15,17 +14,8 @@ function addedStartUp(name) {
   return `${(median(differences) * 1000).toFixed(1)} ms`;
 }
 
-/** The largest resident size among the run's processes. @type {(name: string, program: string[]) => number} */
-function residentMb(name, program) {
-  const folder = scratch();
-  const { argv, env } = launchers[name](program, folder);
-  const settings = Object.entries(env).map((pair) => pair.join('='));
-  mustRun(['/usr/bin/time', '-f', '%M', '-o', join(folder, 'kib'), 'env', ...settings, ...argv], { timeout: 600_000 });
-  return (Number(readFileSync(join(folder, 'kib'), 'utf8')) * KIB) / 1e6;
-}
-
 /** @type {(name: string, program: string[]) => string} */
-const addedResident = (name, program) => `${(residentMb(name, program) - residentMb(baselineOf(name), program)).toFixed(1)} MB`;
+const addedResident = (name, program) => `${(usage(name, program).residentMb - usage(baselineOf(name), program).residentMb).toFixed(1)} MB`;
 
 /** @type {Record<string, (program: string, file: string) => string[]>} */
 const reporters = {

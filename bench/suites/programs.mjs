@@ -1,11 +1,11 @@
 // Time on real programs, as a ratio to the plain run.
-import { slowdown } from '../profilers.mjs';
+import { slowdown, usage } from '../profilers.mjs';
 import { workloads } from '../workloads.mjs';
 
 export default async function programsSuite() {
   return Object.entries(workloads).flatMap(([name, workload]) => {
     const argv = workload(1);
-    const heaptrack = slowdown('heaptrack', argv, 3);
+    const heaptrack = slowdown('heaptrack', argv, 7);
     return [
       {
         measure: `${name}: time`,
@@ -15,7 +15,8 @@ export default async function programsSuite() {
         gperftools: slowdown('gperftools', workload(0.1), 1),
         'jemalloc prof': slowdown('jemalloc prof', argv, 3),
       },
-      { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 3), target: 'below heaptrack', heaptrack },
+      { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 7), target: 'below heaptrack', heaptrack },
+      { measure: `${name}: the same in processor time`, heapprof: slowdown('exact', argv, 3, usage), heaptrack: slowdown('heaptrack', argv, 3, usage) },
     ];
   });
 }
