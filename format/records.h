@@ -16,7 +16,8 @@ enum record_kind {
     RECORD_MODULE = 5,        /* text path, text build id (raw), load bias, start, end,
                                  file size, modification time in s (both 0 if unknown) */
     RECORD_ADDRESS_FRAME = 6, /* module, return address less the module's load bias */
-    RECORD_NAMED_FRAME = 7,   /* string function, string file, line, column, enum language */
+    RECORD_NAMED_FRAME = 7,   /* string function, string file, line, column, enum language,
+                                 and in a snapshot the module */
     RECORD_STACK = 8,         /* enum heap, STACK_* flags, string thread, string labels,
                                  string type, depth, that many frames with the leaf first */
     RECORD_TICK = 9,          /* start time, enum tick_cause; ends the tick before it */
@@ -59,7 +60,10 @@ enum {
 
 enum tick_cause { TICK_DUE, TICK_AFTER_PEAK, TICK_AT_MARK };
 
-enum { OBJECT_UNIT = 256, AGE_BUCKETS = 18, AUTO_INTERVAL_LIMIT = 512 * 1024 };
+enum { OBJECT_UNIT = 256, AGE_BUCKETS = 18 };
+
+/* The automatic interval is one such share of the bytes allocated so far, up to the limit. */
+enum { AUTO_INTERVAL_SHARE = 128, AUTO_INTERVAL_LIMIT = 512 * 1024 };
 
 /* What some samples stand for. Whole numbers, so that a free cancels its allocation exactly. */
 struct weight {

@@ -69,6 +69,12 @@ static struct rule rule_at(unsigned base, int64_t offset)
                          false};
 }
 
+/* Wraps, since the tables may say anything. */
+static int64_t factored(const struct machine *machine, uint64_t offset)
+{
+    return (int64_t)(offset * (uint64_t)machine->entry->data_factor);
+}
+
 static unsigned base_of(uint64_t reg)
 {
     return reg == REGISTER_SP ? BASE_SP : reg == REGISTER_FP ? BASE_FP : BASE_UNSUPPORTED;
@@ -99,13 +105,12 @@ static void describe_register(struct machine *machine, unsigned code, uint64_t r
                               struct decoder *in)
 {
     struct rule *rule = rule_for(machine, &machine->now, reg);
-    int64_t factor = machine->entry->data_factor;
     switch (code) {
     case CFA_OFFSET_EXTENDED:
-        *rule = rule_at(BASE_CFA, (int64_t)get_number(in) * factor);
+        *rule = rule_at(BASE_CFA, factored(machine, get_number(in)));
         break;
     case CFA_OFFSET_EXTENDED_SF:
-        *rule = rule_at(BASE_CFA, get_signed(in) * factor);
+        *rule = rule_at(BASE_CFA, factored(machine, get_signed(in)));
         break;
     case CFA_RESTORE_EXTENDED:
         *rule = *rule_for(machine, &machine->initial, reg);
@@ -137,7 +142,6 @@ static void describe_register(struct machine *machine, unsigned code, uint64_t r
 static void execute_extended(struct machine *machine, unsigned code, struct decoder *in)
 {
     struct rule *cfa = &machine->now.cfa;
-    int64_t factor = machine->entry->data_factor;
     unsigned base = cfa->base;
     switch (code) {
     case CFA_NOP:
@@ -174,7 +178,7 @@ static void execute_extended(struct machine *machine, unsigned code, struct deco
         base = base_of(get_number(in));
         __attribute__((fallthrough));
     case CFA_DEF_CFA_OFFSET_SF:
-        *cfa = rule_at(base, get_signed(in) * factor);
+        *cfa = rule_at(base, factored(machine, get_signed(in)));
         break;
     case CFA_DEF_CFA_REGISTER:
         *cfa = rule_at(base_of(get_number(in)), cfa->offset);

@@ -4,7 +4,7 @@
 #include "preload/host/lineage.h"
 #include "preload/host/settings.h"
 
-enum { SAMPLES_AT_FIRST = 128, MANTISSA_BITS = 52, EXPONENT_BIAS = 1023, VARIANCE_BITS = 9 };
+enum { MANTISSA_BITS = 52, EXPONENT_BIAS = 1023, VARIANCE_BITS = 9 };
 
 static const double LN_2 = 0.6931471805599453;
 
@@ -96,7 +96,7 @@ uint64_t sampler_interval(void)
 {
     if (settings.interval != INTERVAL_AUTO)
         return settings.interval;
-    uint64_t share = LOAD_RELAXED(bytes_so_far) / SAMPLES_AT_FIRST;
+    uint64_t share = LOAD_RELAXED(bytes_so_far) / AUTO_INTERVAL_SHARE;
     return LESSER(GREATER(share, 1), AUTO_INTERVAL_LIMIT);
 }
 

@@ -49,22 +49,12 @@ static bool read_file(const char *name, char *buffer, size_t size)
     return got;
 }
 
-/* How many steps up the tree of cgroups the lowest limit is. */
-static unsigned steps_to_limit(void)
+static bool read_and_parse(unsigned source, const char *name, struct vitals *vitals)
 {
-    uint64_t lowest = UINT64_MAX;
-    unsigned best = 0, steps = 0;
-    bool more = vitals_source_path(SOURCE_CGROUP_LIMIT, "", cgroups, path, sizeof path);
-    for (; more; more = vitals_source_parent(path), steps++) {
-        struct vitals found = {0};
-        if (read_file(path, text, sizeof text))
-            vitals_parse(SOURCE_CGROUP_LIMIT, text, &found);
-        if (vitals_has(&found, VITAL_CGROUP_LIMIT) && found.value[VITAL_CGROUP_LIMIT] < lowest) {
-            lowest = found.value[VITAL_CGROUP_LIMIT];
-            best = steps;
-        }
-    }
-    return best;
+    if (!read_file(name, text, sizeof text))
+        return false;
+    vitals_parse(source, text, vitals);
+    return true;
 }
 
 static int open_source(unsigned source)
@@ -75,7 +65,9 @@ static int open_source(unsigned source)
     bool is_cgroups = source >= SOURCE_CGROUP_LIMIT;
     if (is_cgroups && !cgroups[0])
         read_file("/proc/self/cgroup", cgroups, sizeof cgroups);
-    unsigned steps = is_cgroups && source != SOURCE_PRESSURE ? steps_to_limit() : 0;
+    unsigned steps = is_cgroups && source != SOURCE_PRESSURE
+                         ? vitals_steps_to_limit(cgroups, path, sizeof path, read_and_parse)
+                         : 0;
     bool is_threads = asks_own_thread && source == SOURCE_STATUS;
     if (!vitals_source_path(source, is_threads ? "/proc/thread-self" : "/proc/self", cgroups, path,
                             sizeof path))

@@ -57,6 +57,11 @@ test('stacks pass through a realigned frame and a signal handler', () => {
   assert.deepEqual(frames.filter((name) => known.includes(name)), known);
 });
 
+test('stacks pass through a frame of a MiB', () => {
+  const stacks = folded([record([scenes, 'huge_frame']).recording]).filter(({ frames }) => frames.at(-1) === 'huge_frame');
+  assert.deepEqual(stacks.map(({ frames, value }) => [frames[0], frames.at(-2), value]), [['_start', 'main', 128 * MIB]]);
+});
+
 test('stacks in perl, sqlite3 and the C++ compiler are the same as libunwind takes', () => {
   const compiler = mustRun(['c++', '-print-prog-name=cc1plus']).stdout.trim();
   for (const argv of [

@@ -86,6 +86,16 @@ SITE interrupted(void)
     CHECK(signal(SIGUSR1, in_handler) != SIG_ERR && raise(SIGUSR1) == 0);
 }
 
+/* Its offsets are too large for the unwinder's cache. Twice, for a cold walk and a warm one. */
+SITE huge_frame(void)
+{
+    char locals[MIB];
+    memset(opaque(locals), 1, sizeof locals);
+    for (size_t i = 0; i < opaque_size(2); i++)
+        sink = malloc(64 * MIB);
+    opaque(locals);
+}
+
 ALLOCATES(small_at_thread_start, malloc(16))
 
 static void *allocate_once(void *unused)
@@ -260,9 +270,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {SCENE(family), SCENE(deep),       SCENE(interrupted), SCENE(many_threads),
-                  SCENE(api),    SCENE(forks),      SCENE(mappings),    SCENE(ends),
-                  SCENE(idles),  SCENE(main_leaves)};
+    } scenes[] = {SCENE(family), SCENE(deep),        SCENE(interrupted), SCENE(many_threads),
+                  SCENE(api),    SCENE(forks),       SCENE(mappings),    SCENE(ends),
+                  SCENE(idles),  SCENE(main_leaves), SCENE(huge_frame)};
     number = argc > 2 ? atol(argv[2]) : 0;
     for (int i = 0; argc > 1 && i < COUNT(scenes); i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {
