@@ -8,9 +8,6 @@
 
 #include <math.h>
 
-/* An automatic interval is this fraction of what has been allocated. */
-enum { AUTO_INTERVAL_DIVISOR = 128 };
-
 static double number_fact(const struct process *process, const char *key)
 {
     const char *text = process_fact(process, key);
@@ -26,7 +23,7 @@ static double largest_interval(const struct process *process)
         if (change->kind == CHANGE_ALLOCATED)
             allocated += change->amount.bytes;
     }
-    return fmin(fmax(round(allocated / AUTO_INTERVAL_DIVISOR), 1), AUTO_INTERVAL_LIMIT);
+    return fmin(fmax(round(allocated / AUTO_INTERVAL_SHARE), 1), AUTO_INTERVAL_LIMIT);
 }
 
 /* A snapshot of another profiler's file holds only what that file did. */

@@ -1,7 +1,7 @@
 // For tests that record every block, and find a stack by the exact size of its one allocation.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { heapprof, record, root, start } from './harness.mjs';
+import { heapprof, record, root } from './harness.mjs';
 
 export const EVERY_BLOCK = { HEAPPROF_INTERVAL: '1' };
 export const SIZE = 1000003;
@@ -24,11 +24,4 @@ export function readStacks(args, options) {
     return line.slice(0, line.lastIndexOf(' ')).split(';');
   };
   return { stderr, stackOf, leafOf: (size) => stackOf(size).at(-1) };
-}
-
-// start(), for a program that must not outlive a failed test.
-export function startDuring(t, argv, options) {
-  const child = start(argv, options);
-  t.after(() => child.kill('SIGKILL'));
-  return child;
 }
