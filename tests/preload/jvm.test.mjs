@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertNear, folded, heapprof, heapprofJson, MIB, record, selfOf, until } from '../support/harness.mjs';
 import {
-  bytesUnder, checkJniLibrary, checkLifetimes, checkMemoryHog, checkMixedSizes, checkOutOfMemory, javaCommand, systemJdk as jdk, whileRunning,
+  bytesUnder, checkJniLibrary, checkLargeArrays, checkLifetimes, checkMemoryHog, checkMixedSizes, checkNames, checkOutOfMemory, javaCommand,
+  systemJdk as jdk, whileRunning,
 } from '../support/java.mjs';
 
 let hog;
@@ -39,6 +40,10 @@ test('deaths are recorded while the program idles, and objects have their class 
 test('large arrays keep their share among small objects', () => {
   checkMixedSizes(jdk);
 });
+
+test('G1 still frees large arrays early, and their deaths are recorded', () => checkLargeArrays(jdk));
+
+test('names keep characters above U+FFFF, and only a lambda loses its ending', () => checkNames(jdk));
 
 test('after an OutOfMemoryError the recording names the hog and the limit', () => {
   const { findings } = heapprofJson(['explain', checkOutOfMemory(jdk, ['-XX:+UseG1GC'])]);

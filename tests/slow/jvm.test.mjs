@@ -5,8 +5,8 @@ import { test } from 'node:test';
 import { install } from '../support/conda.mjs';
 import { heapprof, mustRun, record, root, scratch } from '../support/harness.mjs';
 import {
-  checkJavac, checkJniLibrary, checkLifetimes, checkMemoryHog, checkMixedSizes, checkOutOfMemory, checkRedefinition, checkStress,
-  javaCommand, jdkOf, recordUnnoticed, systemJdk,
+  checkJavac, checkJniLibrary, checkLargeArrays, checkLifetimes, checkMemoryHog, checkMixedSizes, checkOutOfMemory, checkRedefinition,
+  checkStress, javaCommand, jdkOf, recordUnnoticed, systemJdk,
 } from '../support/java.mjs';
 
 const COLLECTORS = {
@@ -52,6 +52,8 @@ for (const version of [8, 11, 17, 21, 25]) {
   });
 
   test(`JDK ${version}: javac writes the same classes`, () => checkJavac(jdk));
+
+  if (hasJavaHeap) test(`JDK ${version}: G1 still frees large arrays early, and may move them`, () => checkLargeArrays(jdk));
 
   if (version >= 17) test(`JDK ${version}: large arrays keep their share`, () => checkMixedSizes(jdk));
 }

@@ -166,6 +166,23 @@ export function checkMixedSizes(jdk) {
   for (const size of ['small', 'medium', 'large', 'huge']) assertNear(selfOf(top, `MixedSizes.${size}`), 2048 * MIB, 0.3, size);
 }
 
+export function checkLargeArrays(jdk) {
+  // A marking cycle would free the arrays too, so none is started.
+  const flags = ['-XX:+UseG1GC', '-Xms128m', '-Xmx128m', '-Xmn8m', '-XX:-G1UseAdaptiveIHOP', '-XX:InitiatingHeapOccupancyPercent=100'];
+  const { recording, stdout } = record(javaCommand(jdk, ...flags, 'LargeArrays'), { env: FINE });
+  assert.equal(stdout, '0\n', 'full collections');
+  const live = heapprofJson(['top', recording, '--heap', 'java', '--metric', 'live']);
+  assertNear(selfOf(live, 'LargeArrays.keep'), 24 * MIB, 0.01, 'what is kept');
+  assert.deepEqual([selfOf(live, 'LargeArrays.hold'), selfOf(live, 'LargeArrays.churn')], [0, 0]);
+}
+
+export function checkNames(jdk) {
+  const { recording } = record(javaCommand(jdk, 'Names'));
+  for (const heap of ['java', 'malloc']) {
+    assert.ok(bytesUnder(folded([recording, '--heap', heap]), 'Names$$LambdaTable.größe𝒳𝒳') >= 16 * MIB, heap);
+  }
+}
+
 export function checkJavac(jdk) {
   const [plain, profiled] = [{}, profiling(scratch())].map((env) => {
     const output = scratch();

@@ -96,11 +96,11 @@ static bool prepare_events(void)
            jvm_listen(JVMTI_EVENT_VM_DEATH);
 }
 
-static void start(JNIEnv *jni, const struct link_map *libjvm)
+static void start(JNIEnv *jni)
 {
     jvm.version = feature_version();
     record_version();
-    native_start(jni, libjvm);
+    native_start(jni);
     runtime_attach(&runtime);
     watcher_start(jni);
     heap_start();
@@ -108,17 +108,15 @@ static void start(JNIEnv *jni, const struct link_map *libjvm)
 
 bool jvm_attach(JNIEnv *jni)
 {
-    const struct link_map *libjvm =
-        (*jni)->GetJavaVM(jni, &jvm.vm) == JNI_OK ? hotspot_image() : NULL;
+    jvm.image = (*jni)->GetJavaVM(jni, &jvm.vm) == JNI_OK ? hotspot_image() : NULL;
     jint status =
-        libjvm ? (*jvm.vm)->GetEnv(jvm.vm, (void **)&jvm.jvmti, JVMTI_VERSION_1_2) : JNI_ERR;
+        jvm.image ? (*jvm.vm)->GetEnv(jvm.vm, (void **)&jvm.jvmti, JVMTI_VERSION_1_2) : JNI_ERR;
     /* Classes are loaded before the JVM is ready for agents: for --add-modules, for one. */
     if (status == JNI_EDETACHED)
         return false;
 
-    if (status == JNI_OK && prepare_events() &&
-        (*jni)->PushLocalFrame(jni, LOCAL_REFERENCES) == JNI_OK) {
-        start(jni, libjvm);
+    if (status == JNI_OK && prepare_events() && jvm_push_frame(jni, LOCAL_REFERENCES)) {
+        start(jni);
         (*jni)->PopLocalFrame(jni, NULL);
     } else {
         recorder_note(NOTE_JVM, "This JVM is not HotSpot, or has no JVMTI, so only its native "

@@ -10,6 +10,7 @@ enum { CACHE_SETS = 1 << 14, NUMBER_BITS = 22, NUMBER_MASK = (1 << NUMBER_BITS) 
  * fixed because a program may make and unload classes for ever. */
 static uint64_t cache[CACHE_SETS][2];
 
+/* Whether a jmethodID is the address of a word that points at the method, as metadata.c needs. */
 static bool ids_are_pointers;
 
 static uint32_t ask_for_line(jmethodID method, jlocation bytecode_index)
@@ -49,6 +50,7 @@ static bool ask_jvmti(JNIEnv *jni, jmethodID method, jlocation bytecode_index,
     return named;
 }
 
+/* Whether metadata.c says of this method what JVMTI says. */
 static bool reads_right(JNIEnv *jni, jmethodID method)
 {
     const jlocation end = UINT16_MAX; /* so that the whole line table counts */
@@ -58,13 +60,13 @@ static bool reads_right(JNIEnv *jni, jmethodID method)
            asked.line == read.line;
 }
 
-bool frames_start(JNIEnv *jni, const struct link_map *libjvm)
+bool frames_start(JNIEnv *jni)
 {
     jclass string = (*jni)->FindClass(jni, "java/lang/String");
     if (jvm_threw(jni))
         return false;
     jmethodID method = (*jni)->GetMethodID(jni, string, "hashCode", "()I");
-    ids_are_pointers = !jvm_threw(jni) && metadata_start(libjvm) && reads_right(jni, method);
+    ids_are_pointers = !jvm_threw(jni) && metadata_start() && reads_right(jni, method);
     return ids_are_pointers;
 }
 

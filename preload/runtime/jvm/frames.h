@@ -6,10 +6,8 @@
 #include "preload/runtime/jvm/jvm.h"
 #include "preload/stack/stack.h"
 
-#include <link.h>
-
-/* Whether this JVM's methods can be named inside malloc. It tries some, and compares with JVMTI. */
-bool frames_start(JNIEnv *jni, const struct link_map *libjvm);
+/* Whether this JVM's methods can be named inside malloc. It tries one, and compares with JVMTI. */
+bool frames_start(JNIEnv *jni);
 
 /* With a JNIEnv it asks JVMTI. With NULL it is safe inside malloc, if frames_start said so. */
 frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index);

@@ -2,6 +2,7 @@
 
 #include "preload/record/recorder.h"
 #include "preload/runtime/jvm/frames.h"
+#include "preload/runtime/jvm/humongous.h"
 #include "preload/runtime/jvm/interval.h"
 #include "preload/runtime/jvm/names.h"
 #include "preload/runtime/jvm/objects.h"
@@ -31,7 +32,7 @@ static void name_class(char name[JAVA_NAME_SIZE], jclass class)
     jvm_release(signature);
 }
 
-static void record(JNIEnv *jni, jobject object, jclass class, struct weight weight)
+static void record(JNIEnv *jni, jobject object, jclass class, size_t size, struct weight weight)
 {
     struct stack *stack = stack_borrow(HEAP_JAVA);
     if (!stack)
@@ -43,7 +44,7 @@ static void record(JNIEnv *jni, jobject object, jclass class, struct weight weig
     struct sample sample;
     bool recorded = recorder_allocated(stack, weight, &sample);
     stack_return(stack);
-    if (recorded)
+    if (recorded && !humongous_follow(object, size, &sample))
         objects_follow(jni, object, &sample);
 }
 
@@ -58,7 +59,7 @@ void JNICALL heap_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobjec
     if (interval_take(size, &weight)) {
         /* What a collection freed goes in before what follows it, or the peak would read high. */
         objects_sweep_if_due(jni);
-        record(jni, object, class, weight);
+        record(jni, object, class, size, weight);
     }
     profiler_leave(&visit);
 }
@@ -73,6 +74,7 @@ void heap_start(void)
         recorder_note(NOTE_JAVA_HEAP, "The Java heap was not recorded, because another agent has "
                                       "the JVM's one allocation sampler. Native memory was.");
     } else {
+        humongous_start();
         interval_start();
         jvm_listen(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
     }

@@ -21,8 +21,9 @@ enum {
     SAMPLES_AT_FIRST = 128,
 };
 
-static uint64_t wanted_interval, bytes_so_far, picks;
-static uint32_t jvm_interval;
+static uint64_t wanted_interval; /* R */
+static uint32_t jvm_interval;    /* r */
+static uint64_t bytes_so_far, picks;
 
 /* The JVM has one interval, but draws a thread's countdown when the thread starts and just before
  * each of its picks. 0 in a thread that is older than our interval. */

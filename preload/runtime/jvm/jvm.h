@@ -1,8 +1,9 @@
 /* The attached JVM, as the files of this folder share it.
  *
- *   hook -> attach -+-> heap -> interval, objects    the Java heap, through JVMTI's sampler
- *                   +-> watcher -> objects           collections, and the deaths that they cause
- *                   `-> native                       Java frames for malloc and mmap
+ *   hook -> attach -+-> heap -> interval              the Java heap, through JVMTI's sampler
+ *                   |    `----> objects, humongous    the samples that are still alive
+ *                   +-> watcher ---^                  collections, and the deaths that they cause
+ *                   `-> native                        Java frames for malloc and mmap
  *
  * Heap and native name their frames through frames.h. A JNI or JVMTI call may wait for a
  * collection, so none is made under a lock of ours, and none that can wait is made inside malloc.
@@ -14,11 +15,13 @@
 #include "preload/track/profiler.h"
 
 #include <jvmti.h>
+#include <link.h>
 
 struct jvm {
     JavaVM *vm;
     jvmtiEnv *jvmti;
-    int version; /* 8, 11, 17, ... */
+    const struct link_map *image; /* libjvm.so */
+    int version;                  /* 8, 11, 17, ... */
     bool has_ended;
 };
 
@@ -46,6 +49,13 @@ static inline bool jvm_threw(JNIEnv *jni)
     if (threw)
         (*jni)->ExceptionClear(jni);
     return threw;
+}
+
+/* The local references that are made from now on last until PopLocalFrame. */
+static inline bool jvm_push_frame(JNIEnv *jni, jint references)
+{
+    jint status = (*jni)->PushLocalFrame(jni, references);
+    return !jvm_threw(jni) && status == JNI_OK;
 }
 
 #endif

@@ -1,11 +1,14 @@
-/*   jmethodID -> Method -> ConstMethod -> ConstantPool -> Klass
- *                            | name's index    | Symbols       | name, a Symbol
- *                            ` bytecodes, then the line table
+/*   jmethodID -> Method -> ConstMethod ---------> ConstantPool ----------> Klass
+ *                           flags                  index of the file        name, a Symbol
+ *                           size of the code       (in the Klass at first)
+ *                           index of the name
+ *   and just after each:    bytecodes, line table  a word for each index;
+ *                                                  a name's points at a Symbol: length, bytes
  */
 #include "preload/runtime/jvm/metadata.h"
 
 #include "preload/base/sys.h"
-#include "preload/host/image.h"
+#include "preload/runtime/jvm/vm_structs.h"
 
 enum { PAGE = 4096, HAS_LINE_TABLE = 1, FIRST_VERSION_WITHOUT_ZERO_BYTES = 20 };
 
@@ -17,77 +20,30 @@ static struct {
     int64_t symbol_length, symbol_body;
 } layout;
 
-static const struct wanted {
-    const char *type, *field; /* without a field, the type's size */
-    int64_t *value;
-} wanted[] = {
-    {"Method", "_constMethod", &layout.const_method},
-    {"ConstMethod", "_constants", &layout.constants},
-    {"ConstMethod", "_flags", &layout.flags},
-    {"ConstMethod", "_flags._flags", &layout.flags}, /* since JDK 21 */
-    {"ConstMethod", "_code_size", &layout.code_size},
-    {"ConstMethod", "_name_index", &layout.name_index},
-    {"ConstMethod", NULL, &layout.const_method_size},
-    {"ConstantPool", "_pool_holder", &layout.pool_holder},
-    {"ConstantPool", NULL, &layout.pool_size},
-    {"Klass", "_name", &layout.class_name},
-    {"Symbol", "_length", &layout.symbol_length},
-    {"Symbol", "_body", &layout.symbol_body},
+static bool keep(int64_t *place, int64_t value)
+{
+    *place = value;
+    return value != VM_MISSING;
+}
+
+bool metadata_start(void)
+{
     /* A JVM has one of these two. */
-    {"ConstantPool", "_source_file_name_index", &layout.pool_file_index},
-    {"InstanceKlass", "_source_file_name_index", &layout.class_file_index},
-};
-
-enum { REQUIRED = COUNT_OF(wanted) - 2, MISSING = -1 };
-
-static int64_t exported(const struct link_map *libjvm, const char *name)
-{
-    const int64_t *value = image_address_of(libjvm, name);
-    return value ? *value : MISSING;
-}
-
-static void offer(const char *type, const char *field, int64_t value)
-{
-    for (const struct wanted *item = wanted; item < wanted + COUNT_OF(wanted); item++) {
-        if (!item->field == !field && strcmp(item->type, type) == 0 &&
-            (!field || strcmp(item->field, field) == 0))
-            *item->value = value;
-    }
-}
-
-/* The names of the exported words that describe one table. It ends at an entry with no type. */
-struct table_names {
-    const char *start, *stride, *type, *field, *value;
-};
-
-static void read_table(const struct link_map *libjvm, struct table_names names)
-{
-    int64_t entry = exported(libjvm, names.start), stride = exported(libjvm, names.stride);
-    int64_t type = exported(libjvm, names.type), value = exported(libjvm, names.value);
-    int64_t field = names.field ? exported(libjvm, names.field) : 0;
-    if (entry <= 0 || stride <= 0 || type < 0 || value < 0 || field < 0)
-        return;
-    for (; *(const char **)(entry + type); entry += stride)
-        offer(*(const char **)(entry + type), names.field ? *(const char **)(entry + field) : NULL,
-              *(const int64_t *)(entry + value));
-}
-
-bool metadata_start(const struct link_map *libjvm)
-{
-    for (size_t i = 0; i < COUNT_OF(wanted); i++)
-        *wanted[i].value = MISSING;
-    read_table(libjvm, (struct table_names){"gHotSpotVMStructs", "gHotSpotVMStructEntryArrayStride",
-                                            "gHotSpotVMStructEntryTypeNameOffset",
-                                            "gHotSpotVMStructEntryFieldNameOffset",
-                                            "gHotSpotVMStructEntryOffsetOffset"});
-    read_table(libjvm, (struct table_names){"gHotSpotVMTypes", "gHotSpotVMTypeEntryArrayStride",
-                                            "gHotSpotVMTypeEntryTypeNameOffset", NULL,
-                                            "gHotSpotVMTypeEntrySizeOffset"});
-    for (size_t i = 0; i < REQUIRED; i++) {
-        if (*wanted[i].value == MISSING)
-            return false;
-    }
-    return true;
+    layout.pool_file_index = vm_field("ConstantPool", "_source_file_name_index");
+    layout.class_file_index = vm_field("InstanceKlass", "_source_file_name_index");
+    int64_t flags =
+        vm_either(vm_field("ConstMethod", "_flags"), vm_field("ConstMethod", "_flags._flags"));
+    return keep(&layout.const_method, vm_field("Method", "_constMethod")) &&
+           keep(&layout.constants, vm_field("ConstMethod", "_constants")) &&
+           keep(&layout.flags, flags) &&
+           keep(&layout.code_size, vm_field("ConstMethod", "_code_size")) &&
+           keep(&layout.name_index, vm_field("ConstMethod", "_name_index")) &&
+           keep(&layout.const_method_size, vm_size("ConstMethod")) &&
+           keep(&layout.pool_holder, vm_field("ConstantPool", "_pool_holder")) &&
+           keep(&layout.pool_size, vm_size("ConstantPool")) &&
+           keep(&layout.class_name, vm_field("Klass", "_name")) &&
+           keep(&layout.symbol_length, vm_field("Symbol", "_length")) &&
+           keep(&layout.symbol_body, vm_field("Symbol", "_body"));
 }
 
 /* A redefinition can free a method from under us, so each page is probed before it is read.
@@ -141,7 +97,7 @@ static struct span read_constant(struct reader *reader, uintptr_t pool, uint16_t
 }
 
 /* Pack200's UNSIGNED5: up to five bytes of six bits' weight each, the last of them below 192. The
- * sign is in the lowest bit. */
+ * sign is in the lowest bit. Later versions add 1 to every byte, so that none is zero. */
 static int32_t read_signed(struct reader *reader, uintptr_t *at)
 {
     enum { MOST_BYTES = 5, BITS = 6, FIRST_HIGH_BYTE = 192 };
@@ -183,9 +139,9 @@ bool metadata_describe(jmethodID id, jlocation bytecode_index, struct java_place
     uint16_t name_index = read_short(&reader, method + layout.name_index), file_index = 0;
     uintptr_t pool = read_pointer(&reader, method + layout.constants);
     uintptr_t class = read_pointer(&reader, pool + layout.pool_holder);
-    if (layout.pool_file_index != MISSING)
+    if (layout.pool_file_index != VM_MISSING)
         file_index = read_short(&reader, pool + layout.pool_file_index);
-    else if (layout.class_file_index != MISSING)
+    else if (layout.class_file_index != VM_MISSING)
         file_index = read_short(&reader, class + layout.class_file_index);
 
     struct span class_name = read_symbol(&reader, class + layout.class_name);

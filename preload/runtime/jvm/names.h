@@ -1,4 +1,4 @@
-/* Turns the JVM's spellings of classes and methods into those of Java source. */
+/* Turns the JVM's spellings of classes and methods into those of Java source, in UTF-8. */
 #ifndef PRELOAD_JVM_NAMES_H
 #define PRELOAD_JVM_NAMES_H
 

@@ -55,7 +55,7 @@ void JNICALL native_on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread threa
 static void make_ids_for_loaded_classes(JNIEnv *jni)
 {
     /* The references come all at once, and -Xcheck:jni counts them at the next JNI call. */
-    if ((*jni)->PushLocalFrame(jni, 1) != JNI_OK)
+    if (!jvm_push_frame(jni, 1))
         return;
     jint count;
     jclass *classes;
@@ -67,10 +67,10 @@ static void make_ids_for_loaded_classes(JNIEnv *jni)
     (*jni)->PopLocalFrame(jni, NULL);
 }
 
-void native_start(JNIEnv *jni, const struct link_map *libjvm)
+void native_start(JNIEnv *jni)
 {
-    call_tracer *tracer = (call_tracer *)image_address_of(libjvm, "AsyncGetCallTrace");
-    if (frames_start(jni, libjvm) && tracer && jvm_listen(JVMTI_EVENT_CLASS_LOAD) &&
+    call_tracer *tracer = (call_tracer *)image_address_of(jvm.image, "AsyncGetCallTrace");
+    if (frames_start(jni) && tracer && jvm_listen(JVMTI_EVENT_CLASS_LOAD) &&
         jvm_listen(JVMTI_EVENT_CLASS_PREPARE)) {
         make_ids_for_loaded_classes(jni);
         trace_calls = tracer;

@@ -5,10 +5,8 @@
 #include "preload/runtime/jvm/jvm.h"
 #include "preload/stack/stack.h"
 
-#include <link.h>
-
 /* Leaves a note if this JVM does not allow it. */
-void native_start(JNIEnv *jni, const struct link_map *libjvm);
+void native_start(JNIEnv *jni);
 
 void native_amend_stack(struct stack *stack);
 

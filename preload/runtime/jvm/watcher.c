@@ -1,6 +1,7 @@
 #include "preload/runtime/jvm/watcher.h"
 
 #include "preload/base/sys.h"
+#include "preload/runtime/jvm/humongous.h"
 #include "preload/runtime/jvm/objects.h"
 #include "preload/track/monitor.h"
 
@@ -36,15 +37,18 @@ static void report_pauses(void)
     monitor_report(VITAL_GC_COUNT, pauses);
 }
 
+/* JVMTI allows these two no JNI call, and hardly any of its own. */
 void JNICALL watcher_on_pause_start(jvmtiEnv *jvmti)
 {
     (void)jvmti;
     pause_start = sys_clock_us(CLOCK_MONOTONIC);
+    humongous_before_pause();
 }
 
 void JNICALL watcher_on_pause_end(jvmtiEnv *jvmti)
 {
     (void)jvmti;
+    humongous_after_pause();
     if (pause_start)
         paused_us += sys_clock_us(CLOCK_MONOTONIC) - pause_start;
     pauses++;

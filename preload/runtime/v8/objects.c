@@ -1,6 +1,7 @@
 #include "preload/runtime/v8/objects.h"
 
 #include "preload/base/sys.h"
+#include "preload/runtime/utf8.h"
 
 #include <string.h>
 
@@ -121,31 +122,20 @@ struct run string_run(struct reader *reader, tagged string, size_t index, size_t
     return (struct run){0};
 }
 
-static size_t put_utf8(char *out, unsigned point)
-{
-    static const uint8_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t size = 1 + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    for (size_t i = size - 1; i > 0; i--, point >>= 6)
-        out[i] = (char)(0x80 | (point & 0x3f));
-    out[0] = (char)(leads[size] | point);
-    return size;
-}
-
 /* Steps past one character, which may be a pair of surrogates. */
 static unsigned take_character(struct run run, size_t *index)
 {
-    enum { HIGH = 0xd800, LOW = 0xdc00, SURROGATES = 0x400, REPLACEMENT = 0xfffd };
+    enum { REPLACEMENT = 0xfffd };
     unsigned unit = run_at(run, (*index)++);
-    if (unit - HIGH >= 2 * SURROGATES)
+    if (!is_surrogate(unit))
         return unit;
-    if (unit >= LOW || *index == run.length || run_at(run, *index) - LOW >= SURROGATES)
-        return REPLACEMENT;
-    return 0x10000 + (unit - HIGH) * SURROGATES + run_at(run, (*index)++) - LOW;
+    unsigned character = *index < run.length ? join_surrogates(unit, run_at(run, *index)) : 0;
+    *index += character != 0;
+    return character ? character : REPLACEMENT;
 }
 
 void string_copy(struct reader *reader, tagged string, char *buffer, size_t size)
 {
-    enum { LONGEST_CHARACTER = 4 };
     const char *full = buffer + size - LONGEST_CHARACTER;
     struct run run;
     for (size_t done = 0; buffer < full && (run = string_run(reader, string, done, size)).length;
