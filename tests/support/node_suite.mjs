@@ -1,6 +1,6 @@
 // What must hold on every version of Node.js. `findNode` gives the path of the one to test.
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync, rmSync } from 'node:fs';
+import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import {
@@ -88,6 +88,20 @@ export function testNode(label, findNode) {
       assertNear(total, 1000 * ROW, 0.25, name);
     }
     assertNear(bytesEndingIn(folded([recording, '--heap', 'js']), 'manyLocals', 'hog'), 1000 * ROW, 0.25);
+  });
+
+  check('far into a script, lines agree with V8 however they end', () => {
+    const folder = scratch();
+    const endings = { lf: ['\n'], crlf: ['\r\n'], mixed: ['\n', '\r', '\r\n', '\n\r'], wide: ['\n', '\u2028', '\u2029'] };
+    for (const [name, list] of Object.entries(endings)) {
+      const padding = Array.from({ length: 9000 }, (_, i) => `//${'-'.repeat(i % 7)}${list[i % list.length]}`).join('');
+      const body = `globalThis.kept = new Array(1e6).fill(0); console.log(new Error().stack.match(/:(\\d+):\\d+\\)/)[1]);`;
+      writeFileSync(join(folder, `${name}.cjs`), `${padding}function ${name}() { ${body} } ${name}();`);
+    }
+    const names = Object.keys(endings);
+    const { recording, stdout } = recordNode([...names.flatMap((name) => ['-r', join(folder, `${name}.cjs`)]), '-e', '0']);
+    const { functions } = top(recording, '--heap', 'js');
+    assert.deepEqual(names.map((name) => functions.find((entry) => entry.name === name)?.line), stdout.trim().split('\n').map(Number));
   });
 
   check('native memory lies under the JavaScript function that caused it, without hex', () => {

@@ -1,9 +1,7 @@
 /* A humongous object starts a region, and that region's tag says so for as long as it lives. G1
- * frees regions only in a pause, so the tags before and after show which objects died. We only
- * read.
+ * frees regions only in a pause, so the tags before and after show which objects died.
  *
- *   Universe -> G1CollectedHeap [ manager [ table ] ] -> a pointer for each region -> region [ tag
- * ]
+ *   Universe -> G1CollectedHeap [ manager [ table ] ] -> array of pointers -> region [ tag ]
  *
  * Since JDK 21, the last collection before an OutOfMemoryError also slides these objects down. So
  * each, in order, is matched to the next start that is left, unless that lies above it:

@@ -1,6 +1,6 @@
 /*   jmethodID -> Method -> ConstMethod ---------> ConstantPool ----------> Klass
  *                           flags                  index of the file        name, a Symbol
- *                           size of the code       (in the Klass at first)
+ *                           size of the code       (or the Klass has it)
  *                           index of the name
  *   and just after each:    bytecodes, line table  a word for each index;
  *                                                  a name's points at a Symbol: length, bytes

@@ -1,5 +1,6 @@
 /* The part of V8's and Node's public C++ interface that we call, as C sees it. A method takes its
- * object first, and a Local is one word. */
+ * object first. A Local is one word and trivial to copy, so on both architectures it is passed and
+ * returned in a register. */
 #ifndef PRELOAD_V8_API_H
 #define PRELOAD_V8_API_H
 
@@ -15,6 +16,7 @@ struct node_environment;
 
 enum v8_collection { V8_SCAVENGE = 1, V8_MINOR_COLLECTION = 2, V8_FULL_COLLECTION = 4 };
 
+/* How it begins. */
 struct v8_weak_callback_info {
     struct v8_isolate *isolate;
     void *parameter;
@@ -44,7 +46,7 @@ struct v8_api {
                           int flags);
     void (*stop_sampler)(struct v8_heap_profiler *profiler);
 
-    /* Each version has one of these two. */
+    /* Node 18 and 20 have the first of these two, and later ones the second. */
     uintptr_t *(*handle_from_slot)(struct v8_isolate *isolate, uintptr_t *slot);
     uintptr_t *(*handle_from_value)(struct v8_isolate *isolate, uintptr_t value);
     void (*make_weak)(uintptr_t *handle, void *parameter, v8_weak_callback *callback, int kind);

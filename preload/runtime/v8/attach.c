@@ -11,6 +11,7 @@
 #include "preload/runtime/v8/api.h"
 #include "preload/runtime/v8/isolate.h"
 #include "preload/runtime/v8/layout.h"
+#include "preload/stack/unwind.h"
 #include "preload/track/profiler.h"
 
 #include <sys/types.h>
@@ -18,10 +19,48 @@
 enum { SENTENCE_SIZE = 256 };
 
 static pid_t (*real_getpid)(void);
+static __thread bool has_met_isolate;
+
+/* An interrupt comes between two of V8's operations, with a handle scope open. It must not run
+ * JavaScript or allocate on the heap. */
+static void meet_isolate(struct v8_isolate *isolate, void *nothing)
+{
+    (void)nothing;
+    if (!runtime_is_attached(&v8_runtime))
+        return;
+    /* Node runs some scripts of its own before it has an environment. A later call will do. */
+    struct node_environment *environment =
+        v8.in_context(isolate) ? v8.environment(v8.current_context(isolate)) : NULL;
+    has_met_isolate = environment != NULL;
+    if (environment)
+        isolate_start(isolate, environment);
+}
+
+/* V8's helper threads can have a current isolate too, but they never run generated code. */
+static bool is_called_from_javascript(void)
+{
+    struct visit visit;
+    if (!profiler_enter(&visit))
+        return false;
+    struct stack *stack = stack_borrow(HEAP_JS);
+    bool answer = false;
+    if (stack) {
+        unwind(stack);
+        answer = stack->guess_count > 0 && !stack->in_signal_handler;
+        stack_return(stack);
+    }
+    profiler_leave(&visit);
+    return answer;
+}
 
 static pid_t discovering_getpid(void)
 {
-    isolate_discover();
+    struct v8_isolate *isolate =
+        !has_met_isolate && runtime_is_attached(&v8_runtime) ? v8.current_isolate() : NULL;
+    if (isolate && is_called_from_javascript()) {
+        has_met_isolate = true;
+        v8.request_interrupt(isolate, meet_isolate, NULL);
+    }
     return real_getpid();
 }
 

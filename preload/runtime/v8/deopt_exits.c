@@ -2,21 +2,31 @@
 
 #include <string.h>
 
-enum { CODE_INSTRUCTION_SIZE = 56, STREAM_RELOCATIONS = 16 };
+/* The offset in V8 13's Code. */
+enum { CODE_INSTRUCTION_SIZE = 56 };
 
-/* A record's first byte is a tag below a step in the offset, or below a kind if the tag is LONG. */
+/* A relocation record steps on through the instructions, in one of three forms:
+ *
+ *   short   step above a tag of 0 to 2
+ *   long    kind above the tag LONG, step, then four bytes, one or none, by kind
+ *   far     KIND_FAR_STEP above LONG, then the step's high bits, seven to a byte
+ */
+enum { TAG_BITS = 2, LONG = 3, FAR_STEP_SHIFT = 6 };
+
+/* The end of V8 13's RelocInfo::Mode. The kinds before these have no data. */
 enum {
-    TAG_BITS = 2,
-    LONG = 3,
-    KIND_INLINING = 18,
-    KIND_WITH_BYTE = 19,
-    KIND_FAR_STEP = 22,
-    KINDS_WITH_INTEGER = 0x378000,
-    FAR_STEP_SHIFT = 6,
+    KIND_CONSTANT_POOL = 15,
+    KIND_VENEER_POOL,
+    KIND_SCRIPT_OFFSET,
+    KIND_INLINING,
+    KIND_REASON,
+    KIND_EXIT_NUMBER,
+    KIND_NODE,
+    KIND_FAR_STEP,
 };
 
-/* They follow the instructions. Each entry is: offset, [exit's number, exit's offset + 1], a byte,
- * registers. */
+/* The head of Maglev's table of safepoints, which follows the instructions. The sizes are those of
+ * an entry's parts: offset, [exit's number, exit's offset + 1], one byte, registers. */
 struct safepoints {
     uint32_t stack_slots, count;
     uint32_t has_exits : 1, registers_size : 3, offset_size : 3, number_size : 3;
@@ -69,6 +79,11 @@ static int64_t take_far_step(struct bytes *records)
     return step << FAR_STEP_SHIFT;
 }
 
+static size_t data_size(unsigned kind)
+{
+    return kind == KIND_REASON ? 1 : kind >= KIND_CONSTANT_POOL ? sizeof(int32_t) : 0;
+}
+
 int inlining_by_exit(struct reader *reader, struct code code, uintptr_t address, size_t reach)
 {
     int64_t exit = exit_of(reader, code, address + 1 - code.start, reach);
@@ -81,8 +96,7 @@ int inlining_by_exit(struct reader *reader, struct code code, uintptr_t address,
             offset += take_far_step(&records);
         } else {
             offset += take_last(&records, 1);
-            bool has_integer = (uint64_t)KINDS_WITH_INTEGER >> kind & 1;
-            uint32_t data = take_last(&records, has_integer ? 4 : kind == KIND_WITH_BYTE);
+            uint32_t data = take_last(&records, data_size(kind));
             if (kind == KIND_INLINING && offset == exit)
                 return (int32_t)data;
         }

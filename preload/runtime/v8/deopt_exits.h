@@ -14,8 +14,8 @@ struct code {
     uintptr_t start; /* of the instructions */
 };
 
-/* That of the first call that ends after `address`, and at most `reach` bytes further than the
- * next. */
+/* The inlining of the first call that returns after `address`, if it does so within `reach` + 1
+ * bytes; or NOT_INLINED. */
 int inlining_by_exit(struct reader *reader, struct code code, uintptr_t address, size_t reach);
 
 #endif

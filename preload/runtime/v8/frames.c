@@ -18,6 +18,7 @@ static bool is_written_inside(const struct function *inner, const struct functio
            inner->end <= outer->end;
 }
 
+/* A nameless callee becomes a callback once its caller proves to be the function around it. */
 static void push_function(struct walk *walk, const struct function *function)
 {
     struct namer *namer = walk->namer;
@@ -110,10 +111,10 @@ void frames_drop_generated(struct stack *stack)
     stack->guess_count = 0;
 }
 
-void namer_after_collection(struct namer *namer, bool was_full)
+void namer_before_collection(struct namer *namer, bool is_full)
 {
     namer->reader = (struct reader){0};
-    if (was_full) {
+    if (is_full) {
         functions_moved(&namer->functions);
         call_sites_clear(&namer->sites);
     }
@@ -121,6 +122,6 @@ void namer_after_collection(struct namer *namer, bool was_full)
 
 void namer_clear(struct namer *namer)
 {
-    namer_after_collection(namer, true);
+    namer_before_collection(namer, true);
     functions_clear(&namer->functions);
 }

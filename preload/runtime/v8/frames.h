@@ -21,7 +21,8 @@ void frames_name(struct namer *namer, struct stack *stack, struct room room);
 /* For when the heap cannot be read. Drops the addresses of generated code, which mean nothing. */
 void frames_drop_generated(struct stack *stack);
 
-void namer_after_collection(struct namer *namer, bool was_full);
+/* Forgets what a collection may move or unmap. Name nothing until it is over. */
+void namer_before_collection(struct namer *namer, bool is_full);
 
 /* Before it is used for another isolate. */
 void namer_clear(struct namer *namer);

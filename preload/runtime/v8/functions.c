@@ -3,7 +3,8 @@
  *   map, flags, parameter count, local count, [start, end], local names, local modes,
  *   name, slot of the name, [inferred name], [start, end]
  *
- * Start and end are in the first place or the second, by version. */
+ * Start and end are in the first place or the second, by version. From LOCALS_IN_A_TABLE locals on,
+ * one hash table stands for all of their names. */
 #include "preload/runtime/v8/functions.h"
 
 #include "format/javascript.h"

@@ -13,7 +13,7 @@ struct functions {
 };
 
 struct function {
-    uint64_t key;
+    uint64_t key; /* its SharedFunctionInfo */
     frame_t frame;
     frame_t as_callback; /* 0 until it is needed */
     tagged script;       /* 0 for a built-in function */
@@ -29,7 +29,7 @@ bool function_describe(struct reader *reader, struct functions *functions, tagge
 frame_t function_as_callback(struct reader *reader, struct functions *functions,
                              const struct function *function);
 
-/* After a full collection, the only kind that moves or frees functions. */
+/* At a full collection, the only kind that moves or frees functions. */
 void functions_moved(struct functions *functions);
 
 /* Before they are used for another isolate. */

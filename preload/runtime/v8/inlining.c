@@ -8,9 +8,10 @@
 
 enum { SITE_LIMIT = 1 << 16, LARGE_ARRAY = 512, CODE_SIZE_LIMIT = 256 * 1024 };
 
+/* V8's InliningPosition. */
 struct inlining {
-    uint64_t position;
-    int32_t function; /* among the literals */
+    uint64_t position; /* of the call */
+    int32_t function;  /* among the literals */
 };
 
 static bool is_instructions_header(struct reader *reader, struct call_sites *sites, uintptr_t at)
@@ -22,13 +23,14 @@ static bool is_instructions_header(struct reader *reader, struct call_sites *sit
     return map != 0 && map == sites->instructions_map;
 }
 
-/* The function's own pointer will not do: it may have been given other code since it was called. */
+/* Searches back from the address for the map that begins its object. The function's own pointer
+ * will not do: it may have been given other code since it was called. */
 static struct code code_holding(struct reader *reader, struct call_sites *sites, uintptr_t address)
 {
-    enum { PAGE = 4096 };
     uintptr_t first = address & ~(uintptr_t)(WORD_SIZE - 1);
     for (uintptr_t at = first; first - at < CODE_SIZE_LIMIT; at -= WORD_SIZE) {
-        if ((at == first || (at + WORD_SIZE) % PAGE == 0) && !is_readable(reader, at, WORD_SIZE))
+        if ((at == first || (at + WORD_SIZE) % PROBED_SIZE == 0) &&
+            !is_readable(reader, at, WORD_SIZE))
             break;
         if (!is_instructions_header(reader, sites, at))
             continue;
@@ -60,6 +62,8 @@ static uint64_t position_at(struct bytes table, int64_t offset)
     return position;
 }
 
+/* From its lowest bit, a position has a flag, 30 bits of offset in the script, and 16 bits of the
+ * inlining's index plus 1. So it gives NOT_INLINED for the outer function's own code. */
 static int inlining_of(uint64_t position)
 {
     enum { INLINING_SHIFT = 31 };
@@ -72,9 +76,9 @@ static bool is_optimized_from(struct reader *reader, tagged deoptimization, tagg
     return function == outer || read_field(reader, function, WRAPPER_SHARED) == outer;
 }
 
-/* Without positions only calls are known. But a large array is mostly handed straight to a call in
- * the same function, such as fill, and the code that clears it first is no longer than the array.
- */
+/* How far on to look for a call, in code without positions, where only calls have a known inlining.
+ * A large array is mostly handed straight to a call in the same function, such as fill, and the
+ * code that clears it first is no longer than the array. */
 static size_t reach_of(struct point point)
 {
     return point.room_size >= LARGE_ARRAY ? point.room_size + LARGE_ARRAY / 2 : 0;

@@ -29,7 +29,7 @@ struct call_site {
 const struct call_site *call_site_at(struct reader *reader, struct call_sites *sites,
                                      struct point point, tagged outer);
 
-/* After a full collection, the only kind that moves or frees code. */
+/* At a full collection, the only kind that moves or frees code. */
 void call_sites_clear(struct call_sites *sites);
 
 #endif

@@ -35,7 +35,6 @@ struct isolate {
 };
 
 static __thread struct isolate *this_isolate;
-static __thread bool was_discovered;
 
 /* Those of workers that have ended, since the room of their small tables cannot be given back. */
 static struct isolate *spares;
@@ -86,6 +85,7 @@ static void amend_stack(struct stack *stack)
 
 const struct runtime v8_runtime = {amend_stack};
 
+/* Inside the collection. V8 requires that the handle be disposed of, and allows no other call. */
 static void object_died(const struct v8_weak_callback_info *info)
 {
     uintptr_t *handle = info->parameter;
@@ -104,7 +104,8 @@ static void record(struct isolate *isolate, uintptr_t address, size_t size)
     if (!stack)
         return;
     unwind(stack);
-    frames_name(&isolate->namer, stack, (struct room){size, hash_add(0, address) % size});
+    struct room room = {.size = size, .sampled_byte = hash_add(0, address) % size};
+    frames_name(&isolate->namer, stack, room);
     struct sample sample;
     bool recorded =
         recorder_allocated(stack, sampler_weigh(size, isolate->observer->interval), &sample);
@@ -167,12 +168,14 @@ static void widen_interval(struct v8_isolate *unused, void *nothing)
 
 static void before_collection(struct v8_isolate *unused, enum v8_collection kind, int flags)
 {
-    (void)unused, (void)kind, (void)flags;
+    (void)unused, (void)flags;
     struct isolate *isolate = current();
     if (!isolate)
         return;
     isolate->is_collecting = true;
     isolate->collection_start = recorder_clock();
+    /* Now, since a weak callback may start another collection before this one's end is told. */
+    namer_before_collection(&isolate->namer, kind == V8_FULL_COLLECTION);
     struct visit visit;
     if (profiler_enter(&visit)) {
         survivors_follow_trimmed(&isolate->survivors);
@@ -208,14 +211,12 @@ static void after_collection(struct v8_isolate *unused, enum v8_collection kind,
     struct isolate *isolate = current();
     if (!isolate || !isolate->is_collecting)
         return;
-    bool was_full = kind == V8_FULL_COLLECTION;
-    namer_after_collection(&isolate->namer, was_full);
     isolate->is_collecting = false;
 
     uint64_t now = recorder_clock();
     monitor_report(VITAL_GC_TIME, ADD_RELAXED(collection_time, now - isolate->collection_start));
     monitor_report(VITAL_GC_COUNT, ADD_RELAXED(collection_count, 1));
-    if (isolate->is_main && (was_full || now >= isolate->statistics_due))
+    if (isolate->is_main && (kind == V8_FULL_COLLECTION || now >= isolate->statistics_due))
         report_heap(isolate, now);
     struct visit visit;
     if (profiler_enter(&visit)) {
@@ -258,17 +259,9 @@ static void note_start(const struct isolate *isolate)
     profiler_leave(&visit);
 }
 
-/* In an interrupt, V8 is between two operations and any call is safe. */
-static void isolate_starts(struct v8_isolate *v8_isolate, void *nothing)
+void isolate_start(struct v8_isolate *v8_isolate, struct node_environment *environment)
 {
-    (void)nothing;
-    if (!runtime_is_attached(&v8_runtime))
-        return;
-    /* Node runs some scripts of its own before it has an environment. A later call will do. */
-    struct node_environment *environment =
-        v8.in_context(v8_isolate) ? v8.environment(v8.current_context(v8_isolate)) : NULL;
-    was_discovered = environment != NULL;
-    struct isolate *isolate = environment ? isolate_new() : NULL;
+    struct isolate *isolate = isolate_new();
     if (!isolate)
         return;
     isolate->v8 = v8_isolate;
@@ -279,32 +272,4 @@ static void isolate_starts(struct v8_isolate *v8_isolate, void *nothing)
     v8.add_gc_epilogue(v8_isolate, after_collection, COLLECTIONS);
     observe(isolate, settings.interval == INTERVAL_AUTO ? FIRST_INTERVAL : settings.interval);
     note_start(isolate);
-}
-
-/* V8's helper threads can have a current isolate too, but they never run generated code. */
-static bool is_called_from_javascript(void)
-{
-    struct visit visit;
-    if (!profiler_enter(&visit))
-        return false;
-    struct stack *stack = stack_borrow(HEAP_JS);
-    bool answer = false;
-    if (stack) {
-        unwind(stack);
-        answer = stack->guess_count > 0 && !stack->in_signal_handler;
-        stack_return(stack);
-    }
-    profiler_leave(&visit);
-    return answer;
-}
-
-void isolate_discover(void)
-{
-    if (was_discovered || !runtime_is_attached(&v8_runtime))
-        return;
-    struct v8_isolate *isolate = v8.current_isolate();
-    if (isolate && is_called_from_javascript()) {
-        was_discovered = true;
-        v8.request_interrupt(isolate, isolate_starts, NULL);
-    }
 }

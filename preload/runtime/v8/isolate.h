@@ -1,15 +1,23 @@
-/* Profiles one isolate, that of the main thread or of a worker, from its start to its end. */
+/* Profiles one isolate, that of the main thread or of a worker, from its start to its end.
+ *
+ *   attach -> isolate -+-> observer                                   each sampled object
+ *                      +-> survivors                                  its death
+ *                      `-> frames -+-> functions -> scripts           names, files and lines
+ *                                  +-> inlining -> deopt_exits        inlined functions
+ *                                  `-> slow_path                      which of them allocated
+ *
+ * They call V8 through api.h, and read its heap through objects.h, with the offsets of layout.h. */
 #ifndef PRELOAD_V8_ISOLATE_H
 #define PRELOAD_V8_ISOLATE_H
 
 #include "preload/runtime/runtime.h"
+#include "preload/runtime/v8/api.h"
 
 #define NOTE_NO_JAVASCRIPT "no-javascript"
 
 extern const struct runtime v8_runtime;
 
-/* Starts on the calling thread's isolate, if it has one that is running JavaScript and that has not
- * been seen. Not for use inside malloc. */
-void isolate_discover(void);
+/* For the isolate's own thread, in an interrupt. It ends with the environment. */
+void isolate_start(struct v8_isolate *isolate, struct node_environment *environment);
 
 #endif

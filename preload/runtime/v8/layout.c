@@ -14,7 +14,7 @@ struct instance_types types;
     .inlinings_index = (inlinings)
 
 static const struct offsets known[] = {
-    {10, 2, "18", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(128, 16, 24), INDEXES(2, 6, 7),
+    {10, 2, "18", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(0, 16, 24), INDEXES(2, 6, 7),
      .code_holds_instructions = true},
     {11, 3, "20", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(40, 16, 24), INDEXES(2, 6, 7)},
     {12, 4, "22", .function_shared = 32, IN_SHARED(16, 32), IN_CODE(40, 8, 16), INDEXES(2, 6, 7)},
@@ -68,11 +68,19 @@ static bool learn_offsets(const char *version)
     return false;
 }
 
+/* The header before the instructions is padded to an alignment that depends on the processor. */
+static bool learn_code_start(const struct link_map *image)
+{
+    return !offsets.code_holds_instructions ||
+           read_constant(image, "v8dbg_class_Code__instruction_start__uintptr_t",
+                         &offsets.code_start);
+}
+
 bool layout_learn(const struct link_map *image, const char *version)
 {
     /* A build with compressed pointers, such as Electron's, has fields of half the size. */
     return learn_offsets(version) && constant_is(image, "v8dbg_TaggedSize", WORD_SIZE) &&
            constant_is(image, "v8dbg_class_JSFunction__shared__SharedFunctionInfo",
                        offsets.function_shared) &&
-           learn_types(image);
+           learn_code_start(image) && learn_types(image);
 }

@@ -1,4 +1,16 @@
-/* Where V8 keeps the fields that we read. Offsets are bytes from the start of an object.
+/* Where V8 keeps the fields that we read. Offsets are bytes from the start of an object, where its
+ * map is. The classes are V8's, and are declared in its src/objects/.
+ *
+ *   frame pointer  +16  arguments, if it called the runtime
+ *                   -8  context
+ *                  -16  JSFunction -> SharedFunctionInfo -+-> ScopeInfo: name, start, end
+ *                                                         `-> Script: source, file's name
+ *
+ *   return address in InstructionStream -> Code -+-> positions: an inlining for each offset
+ *                                                `-> DeoptimizationData -+-> inlinings
+ *                                                                        `-> literals: functions
+ *
+ * The first path names a frame (functions.c), and the second what was inlined in it (inlining.c).
  *
  * Instance types differ between builds, so they come from the v8dbg_ constants that Node exports
  * for debuggers. Those constants leave out or misstate several offsets, so offsets come from a
@@ -15,44 +27,81 @@
 /* The same in every version of the table. */
 enum {
     WORD_SIZE = 8,
-    FRAME_CONTEXT = -8, /* from the frame pointer; a frame that is not JavaScript's has a number */
+
+    /* From the frame pointer. A frame that is not JavaScript's has a number for a context. */
+    FRAME_CONTEXT = -8,
     FRAME_FUNCTION = -16,
-    FRAME_ARGUMENTS = 16,
+    FRAME_ARGUMENTS = 16, /* past the saved frame pointer and the return address; the last first */
+
+    /* Map: its own map, four single bytes, then the type in two. */
     OBJECT_MAP = 0,
     MAP_INSTANCE_WORDS = 8,
     MAP_INSTANCE_TYPE = 12,
+
+    /* FreeSpace, and every kind of array: map, size or length, items. */
     FREE_SPACE_SIZE = 8,
     ARRAY_LENGTH = 8,
     ARRAY_ITEMS = 16,
+
+    /* String: map, hash and length in four bytes each, then what its form needs.
+     *
+     *                   first           second
+     *   sequential      characters ...
+     *   concatenated    left string     right string
+     *   sliced          whole string    offset
+     *   thin            real string
+     *   external        its owner       address of the characters
+     */
     STRING_LENGTH = 12,
     STRING_CHARACTERS = 16,
-    STRING_FIRST = 16, /* of a concatenation; or the string that a slice or a thin one stands for */
-    STRING_SECOND = 24, /* of a concatenation; or a slice's offset, or external characters */
+    STRING_FIRST = 16,
+    STRING_SECOND = 24,
+
+    /* Script: map, source, name, line and column offsets, context data, type, line ends, id. */
     SCRIPT_SOURCE = 8,
     SCRIPT_NAME = 16,
     SCRIPT_LINE_OFFSET = 24,
     SCRIPT_COLUMN_OFFSET = 32,
     SCRIPT_ID = 64,
+
+    /* DebugInfo: map, function, hints, script. */
     DEBUG_INFO_SCRIPT = 24,
+
+    /* ScopeInfo, which functions.c draws. */
     SCOPE_LOCAL_COUNT = 24,
     SCOPE_VARIABLE_PART = 32,
+
+    /* InstructionStream: map, code, relocation records. */
     STREAM_CODE = 8,
+    STREAM_RELOCATIONS = 16,
+
+    /* SharedFunctionInfoWrapper, through which later deoptimization data names its function. */
     WRAPPER_SHARED = 8,
 };
 
 struct offsets {
     unsigned major, minor; /* V8's */
     const char *release;   /* Node's */
+
+    /* JSFunction: map, properties, elements, [code, since V8 12], shared. */
     int function_shared;
+
+    /* SharedFunctionInfo: map, one word of data or two, name or scope, outer scope, script. */
     int shared_scope, shared_script;
     bool scope_starts_with_positions;
-    bool code_holds_instructions; /* else an instruction stream does, and points at the code */
-    int code_start;               /* the instructions, or else a pointer to them */
+
+    /* In V8 10 a Code holds its instructions, and code_start is their offset. Later an
+     * InstructionStream holds them, and code_start is the offset of their address in the Code. */
+    bool code_holds_instructions;
+    int code_start;
     int code_deoptimization, code_positions;
-    int literals_index, outer_function_index, inlinings_index; /* in the deoptimization data */
-    bool positions_have_flags;
-    bool exits_name_inlinings; /* as deopt_exits.c reads them */
-    bool free_space_is_in_words;
+
+    /* DeoptimizationData is an array, and these are indexes in it. */
+    int literals_index, outer_function_index, inlinings_index;
+
+    bool positions_have_flags;   /* two below each step in the table, and not one */
+    bool exits_name_inlinings;   /* as deopt_exits.c reads them */
+    bool free_space_is_in_words; /* and not in bytes */
 };
 
 struct instance_types {

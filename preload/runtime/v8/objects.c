@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { PROBED_SIZE = 4096, ADDRESS_BITS = 48, NESTING_LIMIT = 64 };
+enum { ADDRESS_BITS = 48, NESTING_LIMIT = 64 };
 
 /* The bits of a string's instance type. */
 enum {

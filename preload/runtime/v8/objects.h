@@ -14,9 +14,9 @@
 /* An object's address plus 1, or a small integer in the upper half. */
 typedef uintptr_t tagged;
 
-enum { OBJECT_TAG = 1, WEAK_TAG = 2, NO_TYPE = -1 };
+enum { OBJECT_TAG = 1, WEAK_TAG = 2, NO_TYPE = -1, PROBED_SIZE = 4096 };
 
-/* The pages that are known to be readable. Zero it after a collection, which may unmap some. */
+/* The pages that are known to be readable. Zero it at each collection, which may unmap some. */
 struct reader {
     uintptr_t pages[512];
 };

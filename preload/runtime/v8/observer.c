@@ -2,7 +2,11 @@
 
 enum { HEAP_PROFILER_WORDS = 16, ANY_DEPTH = 1, NO_FLAGS = 0 };
 
-/* How V8's SamplingHeapProfiler begins. */
+/* How V8's SamplingHeapProfiler begins.
+ *
+ *   HeapProfiler -> sampler [ isolate, heap, ..., observer [ methods, ..., sampler ] ]
+ *               ^ the place                       ^ each space of the heap points here
+ */
 struct v8_sampler {
     struct v8_isolate *isolate;
     void *heap;

@@ -5,6 +5,7 @@
 
 enum { MILE = 4096, MILESTONE_LIMIT = 1 << 16 };
 
+/* How many lines come before a position. A milestone is the count at a multiple of MILE. */
 struct count {
     uint32_t position, lines, line_start;
     unsigned previous; /* the character before the position */
@@ -25,24 +26,44 @@ static bool ends_line(unsigned character)
     return character == '\n' || character == '\r' || character == 0x2028 || character == 0x2029;
 }
 
-static bool count_to(struct reader *reader, tagged source, struct count *count, uint32_t end)
+static void count_characters(struct count *count, struct run run)
 {
     struct count at = *count;
-    while (at.position < end) {
-        struct run run = string_run(reader, source, at.position, end - at.position);
-        if (run.length == 0)
-            return false;
-        for (size_t i = 0; i < run.length; i++) {
-            unsigned character = run_at(run, i);
-            at.position++;
-            if (unlikely(ends_line(character))) {
-                at.lines += !(character == '\n' && at.previous == '\r');
-                at.line_start = at.position;
-            }
-            at.previous = character;
+    for (size_t i = 0; i < run.length; i++) {
+        unsigned character = run_at(run, i);
+        at.position++;
+        if (unlikely(ends_line(character))) {
+            at.lines += !(character == '\n' && at.previous == '\r');
+            at.line_start = at.position;
         }
+        at.previous = character;
     }
     *count = at;
+}
+
+/* The quick way, for a narrow run that has no carriage return in it or just before it. */
+static void count_line_feeds(struct count *count, struct run run)
+{
+    const char *start = run.start, *end = start + run.length;
+    for (const char *at = start; (at = memchr(at, '\n', end - at));) {
+        count->lines++;
+        count->line_start = count->position + (++at - start);
+    }
+    count->position += run.length;
+    count->previous = run_at(run, run.length - 1);
+}
+
+static bool count_to(struct reader *reader, tagged source, struct count *count, uint32_t end)
+{
+    while (count->position < end) {
+        struct run run = string_run(reader, source, count->position, end - count->position);
+        if (run.length == 0)
+            return false;
+        if (run.is_wide || count->previous == '\r' || memchr(run.start, '\r', run.length))
+            count_characters(count, run);
+        else
+            count_line_feeds(count, run);
+    }
     return true;
 }
 

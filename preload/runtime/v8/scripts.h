@@ -11,8 +11,7 @@ struct place {
     uint32_t line, column;
 };
 
-/* `milestones` remembers the counts along large scripts. It starts empty, and outlives collections.
- */
+/* `milestones` keeps counts along large scripts. It starts empty, and outlives collections. */
 struct place script_place(struct reader *reader, struct table *milestones, tagged script,
                           uint32_t position);
 void milestones_clear(struct table *milestones);

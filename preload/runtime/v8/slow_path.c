@@ -1,10 +1,18 @@
+/* Each processor has four matchers: next_candidate, jump_target, bump_at and is_map_store.
+ *
+ * A bump begins an object: the top of the space is moved past it, by adding the object's size to a
+ * register and storing the sum. A match could be chance, so the sizes must add up to the room's. */
 #include "preload/runtime/v8/slow_path.h"
 
 #include <string.h>
 
+/* In bytes of code. */
 enum {
-    RESTORING_LIMIT = 256, /* bytes of code from the request to the jump */
+    RESTORING_LIMIT = 256, /* from the request to the jump */
     JUMP_LIMIT = 256 * 1024,
+    FIRST_BUMP_LIMIT = 24, /* from where it lands */
+    FILLING_LIMIT = 4096,
+    MAP_STORE_LIMIT = 96, /* from the bump */
     LONGEST_PATTERN = 16,
 };
 
@@ -17,7 +25,7 @@ static int32_t operand_at(const uint8_t *code)
 
 #ifdef __x86_64__
 
-/* There is no decoder here: patterns are tried at every byte, and the sizes must add up. */
+/* There is no decoder here: patterns are tried at every byte. */
 enum {
     STORE = 0x89,
     LOAD_ADDRESS = 0x8d,
@@ -27,9 +35,6 @@ enum {
     NEEDS_INDEX_BYTE = 4,
     BYTE_DISPLACEMENT = 1,
     LONG_DISPLACEMENT = 2,
-    MAP_STORE_LIMIT = 96,
-    FIRST_BUMP_LIMIT = 24,
-    FILLING_LIMIT = 4096,
 };
 
 struct memory_operand {
@@ -70,8 +75,7 @@ static const uint8_t *jump_target(const uint8_t *code)
                                    : NULL;
 }
 
-/* Each object begins with the top of the space being moved past it: lea R, [old + size], and then a
- * store of R. Returns the size, or 0. */
+/* lea R, [old + size], and then a store of R. Returns the size, or 0. */
 static size_t bump_at(const uint8_t *code)
 {
     struct memory_operand sum = match(code, LOAD_ADDRESS);
@@ -80,6 +84,64 @@ static size_t bump_at(const uint8_t *code)
     struct memory_operand store = match(code + sum.size, STORE);
     return store.size && store.value_register == sum.value_register ? sum.displacement : 0;
 }
+
+static bool is_map_store(const uint8_t *code)
+{
+    return match(code, STORE).displacement == OBJECT_MAP - OBJECT_TAG;
+}
+
+#else
+
+enum { INSTRUCTION_SIZE = 4, REGISTER_MASK = 31 };
+
+/* The bits that make an instruction one of a kind. All of these are on 64-bit registers. */
+struct pattern {
+    uint32_t mask, bits;
+};
+
+static const struct pattern branch = {0xfc000000, 0x14000000};       /* b LABEL */
+static const struct pattern add_constant = {0xffc00000, 0x91000000}; /* add R, S, #N */
+static const struct pattern any_store = {0xfec00000, 0xf8000000};    /* str or stur R, [...] */
+static const struct pattern map_store = {0xfffffc00, 0xf81ff000};    /* stur R, [S, #-1] */
+
+static bool matches(const uint8_t *code, struct pattern pattern)
+{
+    return (operand_at(code) & pattern.mask) == pattern.bits;
+}
+
+static const uint8_t *next_candidate(const uint8_t *code)
+{
+    return code + INSTRUCTION_SIZE;
+}
+
+static const uint8_t *jump_target(const uint8_t *code)
+{
+    enum { OPCODE_BITS = 6 };
+    int32_t distance = (int32_t)((uint32_t)operand_at(code) << OPCODE_BITS) >> OPCODE_BITS;
+    return matches(code, branch) ? code + (ptrdiff_t)distance * INSTRUCTION_SIZE : NULL;
+}
+
+/* add R, old, #size, and then a store of R. One instruction between them may form the address.
+ * Returns the size, or 0. */
+static size_t bump_at(const uint8_t *code)
+{
+    enum { CONSTANT_SHIFT = 10, CONSTANT_MASK = 0xfff };
+    size_t size = operand_at(code) >> CONSTANT_SHIFT & CONSTANT_MASK;
+    if (!matches(code, add_constant) || size % WORD_SIZE != 0)
+        return 0;
+    const uint8_t *store = next_candidate(code);
+    if (!matches(store, any_store))
+        store = next_candidate(store);
+    bool is_of_the_sum = ((operand_at(store) ^ operand_at(code)) & REGISTER_MASK) == 0;
+    return matches(store, any_store) && is_of_the_sum ? size : 0;
+}
+
+static bool is_map_store(const uint8_t *code)
+{
+    return matches(code, map_store);
+}
+
+#endif
 
 static const uint8_t *sampled_object(struct reader *reader, const uint8_t *start, struct room room)
 {
@@ -107,34 +169,11 @@ static const uint8_t *filling_in(struct reader *reader, const uint8_t *start, st
         return object;
     for (const uint8_t *code = object; code < object + MAP_STORE_LIMIT;
          code = next_candidate(code)) {
-        if (match(code, STORE).displacement == OBJECT_MAP - OBJECT_TAG)
+        if (is_map_store(code))
             return code;
     }
     return object;
 }
-
-#else
-
-static const uint8_t *next_candidate(const uint8_t *code)
-{
-    return code + sizeof(int32_t);
-}
-
-static const uint8_t *jump_target(const uint8_t *code)
-{
-    enum { BRANCH = 5, DISTANCE_BITS = 26 };
-    uint32_t instruction = operand_at(code);
-    int32_t words = (int32_t)(instruction << (32 - DISTANCE_BITS)) >> (32 - DISTANCE_BITS);
-    return instruction >> DISTANCE_BITS == BRANCH ? code + words * (ptrdiff_t)sizeof words : NULL;
-}
-
-static const uint8_t *filling_in(struct reader *reader, const uint8_t *start, struct room room)
-{
-    (void)reader, (void)room;
-    return start;
-}
-
-#endif
 
 uintptr_t slow_path_origin(struct reader *reader, uintptr_t return_address, struct room room)
 {

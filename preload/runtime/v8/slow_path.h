@@ -2,7 +2,15 @@
  *
  * The request lies out of line, at the end of the code, and may have no source position. It jumps
  * back to the instructions that fill the room in, and those have one. The room may be for several
- * objects, of different inlined functions. */
+ * objects, of different inlined functions.
+ *
+ *             if there is no room, go to request
+ *   fill:     move the top past object 1, store its map, store its fields
+ *             move the top past object 2, store its map, ...
+ *             ...
+ *   request:  call the runtime             <- the return address in the stack
+ *             restore registers, go to fill
+ */
 #ifndef PRELOAD_V8_SLOW_PATH_H
 #define PRELOAD_V8_SLOW_PATH_H
 

@@ -1,20 +1,29 @@
 /* Array.shift and its like cut the front off an array in place, and leave filler where it began.
  * V8 corrects only the references that it knows of, and a handle to filler would dangle after a
  * collection. So until an object proves not to be such an array, its handle is checked before each
- * collection, the only time when V8 looks at it, and moved past any filler. */
+ * collection, the only time when V8 looks at it, and moved past any filler.
+ *
+ *   when sampled   | map    | length | a      | b | c |
+ *   after a shift  | filler | map    | length | b | c |
+ *                  ^ handle ^ where it must be moved to
+ */
 #include "preload/runtime/v8/survivors.h"
 
 #include "preload/runtime/v8/objects.h"
 
-enum { WITH_PARAMETER = 0, LARGEST_PLAIN_FILLER = 2 * WORD_SIZE };
+enum { WITH_PARAMETER = 0 }; /* V8's WeakCallbackType::kParameter */
+
+/* A gap up to this size is a Filler, whose map gives its size. A larger one is a FreeSpace, which
+ * holds its own. */
+enum { LARGEST_PLAIN_FILLER = 2 * WORD_SIZE };
 
 struct survivor {
-    uint64_t handle;
+    uint64_t handle; /* the address of the word in which V8 keeps the object's */
     struct sample sample;
     size_t trimmable; /* the bytes from its present start to its end; 0 if it cannot be trimmed */
 };
 
-/* Not among the exported types. The type for larger gaps is the next one. */
+/* Not among the exported types, so it is learned from the first sample. FreeSpace's is the next. */
 static int filler_type;
 
 /* These take only objects that are known to be there, and so need no reader. */
