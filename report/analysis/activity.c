@@ -25,7 +25,7 @@ static void tally_change(struct tally *tally, const struct change *change,
                          const struct moment *moment, struct window window)
 {
     bool allocated = change->kind == CHANGE_ALLOCATED;
-    double sign = allocated ? 1 : -1;
+    double sign = change_sign(change);
     struct estimate net = {sign * change->amount.bytes, sign * change->amount.bytes_variance};
     estimate_add(&tally->after, net);
     if (moment->end <= window.from) {
@@ -93,15 +93,9 @@ struct activity activity_of(const struct view *view, double seconds)
     size_t count;
     uint32_t *of_path = tally_figures(view, &tallies, &count);
     array_each(moment, &view->moments) {
-        const struct process *process = &view->profile->processes.items[moment->process];
-        const struct tick *tick = &process->ticks.items[moment->tick];
-        for (size_t i = 0; i < tick->change_count && moment->end <= now; i++) {
-            const struct change *change = &process->changes.items[tick->first_change + i];
-            uint32_t path = view_path_of(view, moment->process, change->stack);
-            if (path == NONE)
-                continue;
-            tally_change(&tallies[0], change, moment, window);
-            tally_change(&tallies[of_path[path]], change, moment, window);
+        for (struct walk at = walk_of(view, moment); moment->end <= now && walk_next(&at);) {
+            tally_change(&tallies[0], at.change, moment, window);
+            tally_change(&tallies[of_path[at.path]], at.change, moment, window);
         }
     }
     struct activity activity = {.view = view, .window = window.to - window.from};

@@ -8,7 +8,7 @@
 
 static json_t *leak_json(const struct view *view, const struct leak *leak)
 {
-    const struct process *process = &view->profile->processes.items[leak->process];
+    const struct process *process = view_process(view, leak->process);
     const struct path *path = &view->paths.items[leak->path];
     json_t *object = json_object(), *stack = json_array();
     for (uint32_t i = 0; i < path->depth; i++)

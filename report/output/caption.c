@@ -4,7 +4,7 @@
 
 static const struct process *selected(const struct view *view, size_t index)
 {
-    return &view->profile->processes.items[view->processes.items[index]];
+    return view_process(view, view->processes.items[index]);
 }
 
 char *view_subject(const struct view *view)
@@ -37,7 +37,7 @@ char *estimate_text(struct estimate estimate, enum unit unit)
 static char *time_phrase(const struct view *view)
 {
     struct formatted at = format_duration(view->at), duration = format_duration(view->duration);
-    bool is_sum = view->metric == METRIC_ALLOC || view->metric == METRIC_ALLOC_COUNT;
+    bool is_sum = metric_is_cumulative(view->metric);
     if (view->duration == 0)
         return xstrdup("");
     if (view->metric == METRIC_PEAK)

@@ -81,7 +81,7 @@ static void print_leak(FILE *out, const struct view *view, const struct leaks *l
     print_trend(out, leak);
     print_stack(out, view, leak);
     if (leaks->run_count > 1) {
-        char *process = describe_process(&view->profile->processes.items[leak->process]);
+        char *process = describe_process(view_process(view, leak->process));
         print_labelled(out, "process", "%s%s (%zu of %zu processes)",
                        leak->process_count > 1 ? "most in " : "", process, leak->process_count,
                        leaks->run_count);

@@ -10,11 +10,12 @@ static const double DOMINANT_SHARE = 0.1;
 static const struct {
     const char *key;
     unsigned needs;
+    bool is_count;
 } figures[FIGURE_COUNT] = {
-    [FIGURE_LIVE_BYTES] = {"live_bytes", HAS_LIVE},
-    [FIGURE_LIVE_OBJECTS] = {"live_objects", HAS_LIVE},
-    [FIGURE_ALLOCATED_BYTES] = {"allocated_bytes", HAS_ALLOC},
-    [FIGURE_ALLOCATED_OBJECTS] = {"allocated_objects", HAS_ALLOC},
+    [FIGURE_LIVE_BYTES] = {"live_bytes", HAS_LIVE, false},
+    [FIGURE_LIVE_OBJECTS] = {"live_objects", HAS_LIVE, true},
+    [FIGURE_ALLOCATED_BYTES] = {"allocated_bytes", HAS_ALLOC, false},
+    [FIGURE_ALLOCATED_OBJECTS] = {"allocated_objects", HAS_ALLOC, true},
 };
 
 const char *figure_key(enum figure_id figure)
@@ -24,6 +25,8 @@ const char *figure_key(enum figure_id figure)
 
 bool process_has_figure(const struct process *process, enum figure_id figure)
 {
+    if (process->unitless || (process->without_counts && figures[figure].is_count))
+        return false;
     return process->has & figures[figure].needs;
 }
 
@@ -60,8 +63,8 @@ static void add_change(struct metrics *metrics, const struct change *change)
     bool allocated = change->kind == CHANGE_ALLOCATED;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         double *sums = rows[i]->figures;
-        sums[FIGURE_LIVE_BYTES] += allocated ? change->amount.bytes : -change->amount.bytes;
-        sums[FIGURE_LIVE_OBJECTS] += allocated ? change->amount.objects : -change->amount.objects;
+        sums[FIGURE_LIVE_BYTES] += change_sign(change) * change->amount.bytes;
+        sums[FIGURE_LIVE_OBJECTS] += change_sign(change) * change->amount.objects;
         sums[FIGURE_ALLOCATED_BYTES] += allocated ? change->amount.bytes : 0;
         sums[FIGURE_ALLOCATED_OBJECTS] += allocated ? change->amount.objects : 0;
     }
@@ -69,7 +72,7 @@ static void add_change(struct metrics *metrics, const struct change *change)
 
 void metrics_advance(struct metrics *metrics, double time)
 {
-    const struct process *process = &metrics->view->profile->processes.items[metrics->process];
+    const struct process *process = view_process(metrics->view, metrics->process);
     double offset = view_process_offset(metrics->view, metrics->process);
     array_each(tick, &process->ticks) {
         if (offset + tick->end <= metrics->time || offset + tick->end > time)

@@ -45,7 +45,7 @@ struct encoding {
 
 static const struct process *process_at(const struct view *view, size_t position)
 {
-    return &view->profile->processes.items[view->processes.items[position]];
+    return view_process(view, view->processes.items[position]);
 }
 
 static int64_t whole(double value)

@@ -115,7 +115,7 @@ static struct targets find_targets(struct prometheus *prometheus, const struct v
     struct targets targets = {0};
     double *latest = latest_starts(view);
     for (size_t i = 0; i < view->processes.count; i++) {
-        const struct process *process = &view->profile->processes.items[view->processes.items[i]];
+        const struct process *process = view_process(view, view->processes.items[i]);
         if (process->state != PROCESS_RUNNING && latest[i] > process->start + process->duration)
             continue;
         struct target target = {.process = process, .labels = labels_of(process)};

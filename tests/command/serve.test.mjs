@@ -138,6 +138,13 @@ test('a shifting top makes a bounded number of series, and still shows a late le
   await server.stop();
 });
 
+test('a figure that a file does not hold is left out, and not given as 0', async () => {
+  const server = await serve([writeLiveProfile([['load', 4096]])]);
+  const values = await scrape(server);
+  assert.deepEqual(['live_bytes', 'live_objects', 'allocated_bytes_total'].map((name) => values(`heapprof_${name}`)), [[4096], [], []]);
+  await server.stop();
+});
+
 test('other host names, methods and paths are refused', async () => {
   const folder = scratch();
   const recording = recordCommands(['keep 1'], { folder });

@@ -172,7 +172,7 @@ static double signal_sum(const struct view *view, enum signal_id id)
 {
     double sums[2] = {NAN, NAN};
     array_each(index, &view->processes) {
-        const struct process *process = &view->profile->processes.items[*index];
+        const struct process *process = view_process(view, *index);
         double value = signal_at(process, id, INFINITY);
         double *sum = &sums[process->state == PROCESS_RUNNING];
         if (!isnan(value))

@@ -57,7 +57,7 @@ extern const struct sink_kind pyroscope_sink, influx_sink, statsd_sink;
 
 static inline const struct process *pushed_process(const struct view *view)
 {
-    return &view->profile->processes.items[view->processes.items[0]];
+    return view_process(view, view->processes.items[0]);
 }
 
 /* The chosen name, or else the `service` tag, or else the program. */
