@@ -236,6 +236,20 @@ static void points_to_the_mmap_heap_when_mappings_hold_most_of_what_is_resident(
     assert_null(finding_of("mappings"));
 }
 
+static void mappings_that_a_collector_has_emptied_are_put_down_to_it(void **state)
+{
+    (void)state;
+    struct simulated_site *garbage = add_site(&simulation, "App.main;App.render", MIB);
+    garbage->heap = HEAP_JAVA;
+    add_ramp(garbage, 0, 0.5, 300 * MIB);
+    add_ramp(garbage, 0.6, 0.6, -300 * MIB);
+    struct process *process = add_process("main;load", 10 * MIB);
+    set_vital(process, VITAL_RESIDENT, 400 * MIB, 0);
+    set_vital(process, VITAL_MAPPINGS_RESIDENT, 300 * MIB, 0);
+    explain();
+    assert_finding("mappings", "", "the collector has emptied");
+}
+
 static void a_runtime_s_own_memory_gets_the_runtime_s_advice(void **state)
 {
     (void)state;
@@ -347,6 +361,7 @@ int main(void)
         TEST(looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers),
         TEST(tells_each_kind_of_unclosed_resource_by_its_frames),
         TEST(points_to_the_mmap_heap_when_mappings_hold_most_of_what_is_resident),
+        TEST(mappings_that_a_collector_has_emptied_are_put_down_to_it),
         TEST(a_runtime_s_own_memory_gets_the_runtime_s_advice),
         TEST(a_compiler_that_warms_up_is_neither_a_leak_nor_the_leading_function),
         TEST(a_compiler_that_grows_far_beyond_a_warm_up_leaks),

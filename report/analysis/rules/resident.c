@@ -116,9 +116,21 @@ void find_mappings(struct inquiry *inquiry)
     finding->heap = HEAP_MMAP;
     finding->bottleneck =
         xasprintf("%s of the resident memory is in mappings, outside the heap.", BYTES(mapped));
-    finding->cause =
-        xstrdup("The program, or an allocator or runtime inside it, calls mmap itself.");
-    finding->fix = xstrdup("Run this command again with --heap mmap to see who maps it.");
+    double emptied = inquiry->heap_totals[HEAP_JAVA][FIGURE_AT_PEAK] +
+                     inquiry->heap_totals[HEAP_JS][FIGURE_AT_PEAK] -
+                     residency.parts[RESIDENT_RUNTIME_HEAP];
+    if (inquiry->processes.count == 1 && emptied >= mapped / 2) {
+        finding->cause = xasprintf("The runtime's heap was %s larger at its peak, and keeps the "
+                                   "room that the collector has emptied since.",
+                                   BYTES(emptied));
+        finding->fix = xstrdup("This is usual. To have it collect sooner and keep less, lower -Xmx "
+                               "in a JVM, or --max-old-space-size in Node.");
+    } else {
+        finding->cause =
+            xstrdup("The program, or an allocator or runtime inside it, calls mmap itself.");
+        finding->fix = xstrdup("Run this command again with --heap mmap to see who maps it.");
+    }
     finding_add_evidence(finding, "Resident memory is %s, while the live heap is %s.",
-                         BYTES(residency.resident), BYTES(residency.live));
+                         BYTES(residency.resident),
+                         BYTES(residency.live + residency.parts[RESIDENT_RUNTIME_HEAP]));
 }
