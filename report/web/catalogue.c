@@ -1,6 +1,7 @@
 #include "report/web/catalogue.h"
 
 #include "report/analysis/blame.h"
+#include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/web/source.h"
 
@@ -99,6 +100,7 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view)
     for (size_t i = 0; i < view->paths.count; i++) {
         const struct path *path = &view->paths.items[i];
         const struct stack *stack = &view->profile->stacks.items[path->stack];
+        progress_show("Numbering stacks", i, view->paths.count);
         array_reserve(&key, path->depth + TAIL_SIZE);
         for (uint32_t depth = 0; depth < path->depth; depth++) {
             const struct step *step = &path->steps[depth];
@@ -189,6 +191,7 @@ static void pack_paths(struct catalogue *catalogue, struct packer *out)
     pack_number(out, steps);
     for (uint32_t i = 0; i < count; i++) {
         const struct sorted_path *path = &sorted[i];
+        progress_show("Packing stacks", i, count);
         uint32_t shared = i > 0 ? shared_steps(path, path - 1) : 0;
         pack_number(out, shared);
         pack_number(out, path->depth - shared);

@@ -1,6 +1,7 @@
 #include "report/web/history.h"
 
 #include "report/analysis/statistics.h"
+#include "report/base/terminal.h"
 
 #include <math.h>
 
@@ -197,6 +198,7 @@ static bool fill_buckets(struct builder *builder, size_t spare_rows)
     for (; builder->bucket + 1 < builder->history.times.count; builder->bucket++) {
         double end = times[builder->bucket + 1], start = end;
         for (; next < view->moments.count && view->moments.items[next].end <= end; next++) {
+            progress_show("Packing the timeline", next, view->moments.count);
             start = fmin(start, view->moments.items[next].start);
             add_moment(builder, &view->moments.items[next]);
         }

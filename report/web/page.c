@@ -4,6 +4,7 @@
 
 #include "report/analysis/blame.h"
 #include "report/base/memstream.h"
+#include "report/base/terminal.h"
 #include "report/output/json.h"
 #include "report/web/catalogue.h"
 #include "report/web/document.h"
@@ -303,6 +304,7 @@ static bool write_page(FILE *out, struct page *page, const struct page_options *
 {
     struct packer data = {0};
     pack_page(&data, page, options);
+    progress_end();
     bool written = document_write(out, &data, &page->findings,
                                   page->diff ? NULL : page->runs[0].chosen, error);
     array_free(&data);

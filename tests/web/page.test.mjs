@@ -115,6 +115,7 @@ test('two moments open on their difference', async () => {
 test('two runs compare as diff does, and each can be seen alone', async () => {
   await withPage(writePage(['diff', recording, newer]), {}, async (page) => {
     await assertAgrees(page, heapprofJson(['diff', recording, newer]));
+    assert.doesNotMatch(await page.textContent('#findings'), /`/);
     assertNear((await tableOf(page))[0].self, 96 * MIB, 0.15);
     await choose(page, 'Before');
     await assertAgrees(page, heapprofJson(['top', recording, '--metric', 'live']));

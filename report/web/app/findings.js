@@ -18,9 +18,14 @@ function headlineOf({ bottleneck, function: name }) {
   return element('h2', '', ...(at < 0 ? [bottleneck] : [bottleneck.slice(0, at), element('code', '', name), bottleneck.slice(at + name.length)]));
 }
 
+/** Sets the commands that a sentence quotes as code. @param {string} sentence */
+function withCommands(sentence) {
+  return sentence.split(/`(heapprof [^`]*)`/).map((piece, i) => (i % 2 ? element('code', '', piece) : piece));
+}
+
 /** @param {string[]} sentences */
 function bullets(sentences) {
-  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', sentence)));
+  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', ...withCommands(sentence))));
 }
 
 /** @param {Finding['paths'][number]} path */
@@ -63,8 +68,8 @@ function findingItem(data, finding, open) {
   const body = element(
     'div',
     'body',
-    part('', 'Why', element('p', '', finding.cause)),
-    part('', 'What to do', element('p', '', finding.fix)),
+    part('', 'Why', element('p', '', ...withCommands(finding.cause))),
+    part('', 'What to do', element('p', '', ...withCommands(finding.fix))),
     finding.evidence.length > 0 && part('evidence', 'Evidence', bullets(finding.evidence)),
     part('routes', finding.paths.length > 0 && 'Reached through', element('div', '', routes, action)),
   );

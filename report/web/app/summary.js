@@ -12,9 +12,9 @@ import { counted, formatBytes, formatCount, formatDate, formatDuration } from '.
 
 const NOTABLE_EXCESS = 0.05;
 
-/** @param {import('./payload.js').Run} run */
+/** The largest first, so that wrapper scripts do not lead. @param {import('./payload.js').Run} run */
 function programsOf({ processes }) {
-  const programs = [...new Set(processes.map(({ program }) => program))];
+  const programs = [...new Set([...processes].sort((a, b) => b.peak - a.peak).map(({ program }) => program))];
   return programs.slice(0, 3).join(', ') + (programs.length > 3 ? ' and others' : '');
 }
 
