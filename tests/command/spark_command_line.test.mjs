@@ -48,6 +48,7 @@ test("on YARN the library is shipped with the job's own files, wherever those ar
     [[], '/etc/hive-site.xml'],
     [['--files', 'old', '--files=a#b,c', '--conf', 'spark.files=d'], 'a#b,c'],
     [['-c', 'spark.files=d'], 'd'],
+    [['--files', 'old-libheapprof.so.txt'], 'old-libheapprof.so.txt'],
     [['--properties-file', properties], 'hdfs:///a.txt,bA.txt'],
   ]) {
     const { files, conf } = submit([...args, 'job.py'], { defaults });
