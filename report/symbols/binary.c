@@ -24,8 +24,9 @@ struct binary *binary_open(struct locator *locator, const struct module *module)
         read_segments(binary, &files->binary);
         bool use_debug = !files->binary.elf || elf_file_section(&files->debug, ".symtab");
         const struct elf_file *with_symbols = use_debug ? &files->debug : &files->binary;
-        binary->stripped = !elf_file_section(with_symbols, ".symtab");
         symbol_table_read(&binary->symbols, with_symbols);
+        binary->stripped =
+            !elf_file_section(with_symbols, ".symtab") || binary->symbols.symbols.count == 0;
         /* Without the right dwz file, libdw would take any file of that name. */
         struct elf_file *dwarf = file_with_dwarf(files);
         if (dwarf && !files->lacks_shared) {

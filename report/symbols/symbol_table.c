@@ -37,6 +37,10 @@ static void add_symbols(struct symbol_table *table, Dwfl_Module *module)
 void symbol_table_read(struct symbol_table *table, const struct elf_file *file)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_debug_file};
+    /* An object file has no addresses yet, and libdw would ask a callback to choose them. */
+    GElf_Ehdr header;
+    if (!gelf_getehdr(file->elf, &header) || header.e_type == ET_REL)
+        return;
     Dwfl *session = dwfl_begin(&callbacks);
     int fd = session ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (fd >= 0) {

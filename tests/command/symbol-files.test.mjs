@@ -108,14 +108,22 @@ test('--sysroot holds the recorded paths, and absolute links stay inside it', ()
   assertNamed([recording, '--sysroot', sysroot]);
 });
 
-test("an absolute link that leads nowhere in --sysroot does not lead to this machine's file", () => {
-  // A dump has no build id, so nothing else would show that the file is the wrong one.
-  const sysroot = scratch();
-  symlinkSync(original, join(sysroot, 'app'));
+// A dump has no build id, so any file at its path is taken for the program.
+function dumpOf(program) {
   const dump = join(scratch(), 'app.heap');
   const record = '1: 1000003 [1: 1000003] @';
-  writeFileSync(dump, `heap profile: ${record} heapprofile\n${record} 0x11001\nMAPPED_LIBRARIES:\n10000-20000 r-xp 0 0:0 1 /app\n`);
-  assertUnnamed([dump, '--sysroot', sysroot], /cannot read \/app for its symbols: No such file/);
+  writeFileSync(dump, `heap profile: ${record} heapprofile\n${record} 0x11001\nMAPPED_LIBRARIES:\n10000-20000 r-xp 0 0:0 1 ${program}\n`);
+  return dump;
+}
+
+test("an absolute link that leads nowhere in --sysroot does not lead to this machine's file", () => {
+  const sysroot = scratch();
+  symlinkSync(original, join(sysroot, 'app'));
+  assertUnnamed([dumpOf('/app'), '--sysroot', sysroot], /cannot read \/app for its symbols: No such file/);
+});
+
+test('an object file in place of a program names nothing', () => {
+  assertUnnamed([dumpOf(compile(INLINED, ['-c'], join(scratch(), 'app')))], /no symbols/);
 });
 
 test('a FIFO in place of a program or a debug file does not block', () => {
