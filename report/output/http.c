@@ -28,10 +28,24 @@ void blank_out(char *text, const char *secret)
         memset(at, '*', strlen(secret));
 }
 
+/* An echoed Authorization header holds the password in base64, where blank_out does not see it.
+ * A plain word, as in "Basic Auth required", is only prose. */
+static void blank_out_basic_credentials(char *text)
+{
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+    for (char *at = text; (at = strstr(at, "Basic "));) {
+        at += strlen("Basic ");
+        size_t size = strspn(at, LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/=\\%");
+        if (size > 1 + strspn(at + (size > 0), LOWER_CASE))
+            memset(at, '*', size);
+    }
+}
+
 char *http_reply_excerpt(const struct http_reply *reply, const char *secret)
 {
     char *text = xstrdup(reply->body ? reply->body : "");
     blank_out(text, secret);
+    blank_out_basic_credentials(text);
     size_t size = 0;
     for (const char *at = text; *at && size < EXCERPT_LIMIT; at++) {
         if (*at > ' ' && *at < 0x7f)

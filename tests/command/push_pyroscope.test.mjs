@@ -213,9 +213,11 @@ test('credentials reach the named server, and no message, file or other server',
 
   server.behaviour = () => ({ status: 401, text: 'wrong password "open sesame"' });
   assert.doesNotMatch((await push(server, login, { status: 2 })).stderr, /sesame/);
+  server.behaviour = () => ({ status: 401, text: `Basic Auth failed for Basic ${btoa('123:open sesame')}.` });
+  assert.match((await push(server, login, { status: 2 })).stderr, /Basic Auth failed for Basic \*+\./);
   server.behaviour = () => ({ status: 307, headers: { location: `${other.url}/ingest` } });
   assert.match((await push(server, login, { status: 2 })).stderr, /Redirects are not followed/);
-  assert.deepEqual([server.requests, other.requests], [2, 0]);
+  assert.deepEqual([server.requests, other.requests], [3, 0]);
 
   server.behaviour = () => undefined;
   await push(server, login);
