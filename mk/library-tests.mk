@@ -2,7 +2,7 @@
 # entry points with a file from tests/programs/.
 
 CORE_SOURCES := $(filter-out preload/base/sys.c,$(wildcard format/*.c preload/base/*.c preload/host/*.c \
-	preload/stack/*.c preload/record/*.c preload/track/*.c preload/runtime/*.c))
+	preload/stack/*.c preload/record/*.c preload/track/*.c))
 CORE_HEADERS := $(wildcard format/*.h preload/*/*.h)
 CORE_OBJECTS = $(CORE_SOURCES:%.c=$(BUILD)/library/%.o)
 ENTRY_OBJECTS = $(filter $(BUILD)/library/preload/entry/%,$(LIBRARY_OBJECTS))

@@ -1,6 +1,6 @@
 # libheapprof.so: preload/ and format/.
 
-LIBRARY_SOURCES := $(wildcard format/*.c preload/*.c preload/*/*.c preload/*/*/*.c)
+LIBRARY_SOURCES := $(wildcard format/*.c preload/*/*.c preload/*/*/*.c)
 LIBRARY_OBJECTS = $(LIBRARY_SOURCES:%.c=$(BUILD)/library/%.o)
 
 # These follow CFLAGS because the library needs them, whatever a distribution passes:

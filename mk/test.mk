@@ -19,6 +19,7 @@ test-all: ## the same, with the slow suites and the runtimes' version matrices
 lint: ## run the formatter's check, the linters and the type checker
 	@scripts/install-packages build lint
 	@$(MAKE) --no-print-directory -j$(JOBS) all node_modules/.package-lock.json
+	@scripts/check-folders
 	@scripts/lint $(COMMON_FLAGS) $(COMMAND_FLAGS) $(LINT_FLAGS)
 
 test-build: all sanitized node_modules/.package-lock.json

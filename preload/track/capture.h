@@ -2,8 +2,8 @@
 #ifndef PRELOAD_CAPTURE_H
 #define PRELOAD_CAPTURE_H
 
-#include "preload/runtime/runtime.h"
 #include "preload/stack/unwind.h"
+#include "preload/track/runtime.h"
 
 /* The caller returns the stack. Gives NULL when there is no memory. */
 static inline struct stack *capture_stack(enum heap heap)

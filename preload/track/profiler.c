@@ -10,12 +10,12 @@
 #include "preload/host/settings.h"
 #include "preload/record/identity.h"
 #include "preload/record/store.h"
-#include "preload/runtime/runtime.h"
 #include "preload/stack/modules.h"
 #include "preload/track/allocator.h"
 #include "preload/track/live.h"
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
+#include "preload/track/runtime.h"
 #include "preload/track/sampler.h"
 
 enum phase {

@@ -7,7 +7,7 @@
 #include "preload/runtime/jvm/interval.h"
 #include "preload/runtime/jvm/native.h"
 #include "preload/runtime/jvm/watcher.h"
-#include "preload/runtime/runtime.h"
+#include "preload/track/runtime.h"
 
 #include <dlfcn.h>
 

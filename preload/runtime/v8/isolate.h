@@ -10,8 +10,8 @@
 #ifndef PRELOAD_V8_ISOLATE_H
 #define PRELOAD_V8_ISOLATE_H
 
-#include "preload/runtime/runtime.h"
 #include "preload/runtime/v8/api.h"
+#include "preload/track/runtime.h"
 
 #define NOTE_NO_JAVASCRIPT "no-javascript"
 

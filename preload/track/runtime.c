@@ -1,4 +1,4 @@
-#include "preload/runtime/runtime.h"
+#include "preload/track/runtime.h"
 
 #include "preload/base/compiler.h"
 
