@@ -1,10 +1,10 @@
 #include "report/commands/comparison.h"
 #include "report/commands/next.h"
-#include "report/output/analysis_json.h"
-#include "report/output/analysis_text.h"
 #include "report/output/caption.h"
-#include "report/output/llm.h"
+#include "report/output/net/llm.h"
 #include "report/output/prose.h"
+#include "report/output/results/analysis_json.h"
+#include "report/output/results/analysis_text.h"
 
 static void print_request(const struct view *view, const struct findings *findings)
 {

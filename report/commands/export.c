@@ -2,8 +2,8 @@
 #include "report/base/terminal.h"
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
-#include "report/output/pprof.h"
-#include "report/output/stacks.h"
+#include "report/output/export/pprof.h"
+#include "report/output/export/stacks.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "report/commands/next.h"
 #include "report/output/json.h"
-#include "report/output/overview.h"
+#include "report/output/results/overview.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 #include "report/analysis/suppressions.h"
 #include "report/commands/comparison.h"
 #include "report/commands/next.h"
-#include "report/output/analysis_json.h"
-#include "report/output/analysis_text.h"
+#include "report/output/results/analysis_json.h"
+#include "report/output/results/analysis_text.h"
 
 #include <math.h>
 

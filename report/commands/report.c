@@ -1,7 +1,7 @@
 #include "report/base/suggest.h"
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
-#include "report/output/top.h"
+#include "report/output/results/top.h"
 #include "report/web/page.h"
 
 static bool choose_kind(const struct invocation *invocation, const char *path,

@@ -1,4 +1,4 @@
-#include "report/output/snapshot.h"
+#include "report/output/export/snapshot.h"
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
 

@@ -1,11 +1,8 @@
-#include "report/output/top.h"
+#include "report/output/results/top.h"
 #include "report/base/suggest.h"
-#include "report/base/terminal.h"
-#include "report/base/text.h"
 #include "report/commands/next.h"
-#include "report/output/caption.h"
 
-enum { USUAL_LIMIT = 20, NOTE_WIDTH = 100 };
+enum { USUAL_LIMIT = 20 };
 
 enum order { ORDER_SELF, ORDER_TOTAL };
 
@@ -25,28 +22,6 @@ static bool parse_settings(const struct invocation *invocation, struct settings 
     return option_count(invocation, "limit", &settings->limit, error) &&
            (!order ||
             choose_word("--sort", order, orders, COUNT_OF(orders), &settings->order, error));
-}
-
-static void print_table(const struct top *top, const struct settings *settings)
-{
-    char *subject = view_subject(top->view), *headline = view_headline(top->view, top->table.total);
-    char *caveat = peak_caveat(top->view, top->table.total);
-    fputs(style(stdout, STYLE_BOLD), stdout);
-    print_text(stdout, subject);
-    printf("%s: %s\n", style(stdout, STYLE_PLAIN), headline);
-    if (caveat)
-        print_wrapped(stdout, caveat, 0, 0, terminal_width(stdout, NOTE_WIDTH));
-    if (top->groups.rows.count > 0) {
-        putchar('\n');
-        print_top_groups(stdout, top, settings->limit);
-    }
-    if (top->table.rows.count > 0) {
-        putchar('\n');
-        print_top_table(stdout, top, settings->limit, settings->order == ORDER_TOTAL);
-    }
-    free(caveat);
-    free(headline);
-    free(subject);
 }
 
 static bool has_wrapper_among_hogs(const struct top *top)
@@ -87,7 +62,7 @@ static void show(const struct invocation *invocation, const struct view *view,
     if (settings->json) {
         print_top_json(stdout, &top, settings->limit);
     } else {
-        print_table(&top, settings);
+        print_top_text(stdout, &top, settings->limit, settings->order == ORDER_TOTAL);
         offer_next(invocation, &top);
     }
     top_free(&top);

@@ -1,7 +1,7 @@
 /* Any bytes, through gzip and the telling of formats. What can be read must come back from pprof.
  */
 #include "report/input/import.h"
-#include "report/output/pprof.h"
+#include "report/output/export/pprof.h"
 #include "tests/fuzz/fuzz.h"
 
 static void export_and_read_back(const struct profile *profile)

@@ -1,7 +1,7 @@
 /* The options of the pprof encoder that only push and serve use. */
 #include "pprof.pb-c.h"
 #include "report/input/import.h"
-#include "report/output/pprof.h"
+#include "report/output/export/pprof.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -2,7 +2,7 @@
 #include "report/commands/push/options.h"
 #include "report/commands/push/pusher.h"
 #include "report/input/watch.h"
-#include "report/output/url.h"
+#include "report/output/net/url.h"
 
 #include <signal.h>
 

@@ -2,7 +2,7 @@
 
 #include "report/base/file.h"
 #include "report/output/labels.h"
-#include "report/output/metrics.h"
+#include "report/output/series/metrics.h"
 
 #define SHORTEST_EVERY_SECONDS 0.05
 

@@ -5,8 +5,8 @@
 #include "report/base/units.h"
 #include "report/commands/next.h"
 #include "report/input/input.h"
+#include "report/output/results/top.h"
 #include "report/output/state.h"
-#include "report/output/top.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,8 +1,8 @@
 #include "report/output/push/delivery.h"
 
 #include "report/base/terminal.h"
-#include "report/output/http.h"
-#include "report/output/url.h"
+#include "report/output/net/http.h"
+#include "report/output/net/url.h"
 
 #include <math.h>
 #include <unistd.h>

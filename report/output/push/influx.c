@@ -4,10 +4,10 @@
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/output/labels.h"
-#include "report/output/metrics.h"
+#include "report/output/net/url.h"
 #include "report/output/push/delivery.h"
 #include "report/output/push/ledger.h"
-#include "report/output/url.h"
+#include "report/output/series/metrics.h"
 
 #include <math.h>
 

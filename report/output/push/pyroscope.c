@@ -6,11 +6,11 @@
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/output/export/pprof.h"
 #include "report/output/labels.h"
-#include "report/output/pprof.h"
+#include "report/output/net/url.h"
 #include "report/output/push/delivery.h"
 #include "report/output/push/ledger.h"
-#include "report/output/url.h"
 
 #include <math.h>
 

@@ -6,8 +6,8 @@
 #include "report/base/endpoint.h"
 #include "report/base/memstream.h"
 #include "report/output/labels.h"
-#include "report/output/metrics.h"
 #include "report/output/push/sink.h"
+#include "report/output/series/metrics.h"
 
 #include <errno.h>
 #include <math.h>

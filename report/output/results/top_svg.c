@@ -1,7 +1,7 @@
 #include "report/analysis/blame.h"
 #include "report/output/caption.h"
 #include "report/output/flame.h"
-#include "report/output/top.h"
+#include "report/output/results/top.h"
 
 #include <math.h>
 

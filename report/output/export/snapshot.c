@@ -1,6 +1,6 @@
-#include "report/output/snapshot.h"
+#include "report/output/export/snapshot.h"
 
-#include "report/output/recording_writer.h"
+#include "report/output/export/recording_writer.h"
 
 #include <math.h>
 #include <sys/param.h>

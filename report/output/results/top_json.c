@@ -1,6 +1,6 @@
 #include "report/analysis/blame.h"
 #include "report/output/json.h"
-#include "report/output/top.h"
+#include "report/output/results/top.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "report/output/url.h"
+#include "report/output/net/url.h"
 
 #include "report/base/endpoint.h"
 #include "report/base/memory.h"

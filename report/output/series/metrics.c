@@ -1,4 +1,4 @@
-#include "report/output/metrics.h"
+#include "report/output/series/metrics.h"
 
 #include <math.h>
 

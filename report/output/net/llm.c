@@ -1,10 +1,10 @@
-#include "report/output/llm.h"
+#include "report/output/net/llm.h"
 
 #include "report/base/text.h"
-#include "report/output/http.h"
 #include "report/output/json.h"
+#include "report/output/net/http.h"
+#include "report/output/net/url.h"
 #include "report/output/prose.h"
-#include "report/output/url.h"
 #include "report/profile/functions.h"
 
 #include <stdarg.h>

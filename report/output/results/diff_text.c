@@ -1,10 +1,10 @@
 /* A diff as a table. */
-#include "report/output/diff_text.h"
+#include "report/output/results/diff_text.h"
 
 #include "report/base/text.h"
-#include "report/output/analysis_text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
+#include "report/output/results/analysis_text.h"
 
 enum { FIGURE_WIDTH = 11 };
 

@@ -1,4 +1,4 @@
-#include "report/output/stacks.h"
+#include "report/output/export/stacks.h"
 
 #include "report/base/text.h"
 #include "report/output/caption.h"

@@ -1,4 +1,4 @@
-#include "report/output/analysis_json.h"
+#include "report/output/results/analysis_json.h"
 
 #include "report/analysis/blame.h"
 

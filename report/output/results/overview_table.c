@@ -1,7 +1,7 @@
 /* Many processes, a line each. */
 #include "report/base/terminal.h"
 #include "report/base/text.h"
-#include "report/output/overview.h"
+#include "report/output/results/overview.h"
 #include "report/output/state.h"
 
 #include <math.h>

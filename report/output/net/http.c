@@ -1,7 +1,7 @@
-#include "report/output/http.h"
+#include "report/output/net/http.h"
 
 #include "report/base/memory.h"
-#include "report/output/url.h"
+#include "report/output/net/url.h"
 
 #include <curl/curl.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "report/analysis/blame.h"
 #include "report/analysis/inquiry.h"
 #include "report/base/text.h"
-#include "report/output/analysis_text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
+#include "report/output/results/analysis_text.h"
 
 #include <math.h>
 

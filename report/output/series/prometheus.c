@@ -1,9 +1,9 @@
-#include "report/output/prometheus.h"
+#include "report/output/series/prometheus.h"
 
 #include "report/analysis/signals.h"
 #include "report/base/memstream.h"
 #include "report/output/labels.h"
-#include "report/output/metrics.h"
+#include "report/output/series/metrics.h"
 
 #include <math.h>
 

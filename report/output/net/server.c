@@ -1,4 +1,4 @@
-#include "report/output/server.h"
+#include "report/output/net/server.h"
 
 #include "report/base/endpoint.h"
 #include "report/base/memory.h"

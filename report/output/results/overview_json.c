@@ -1,5 +1,5 @@
 #include "report/output/json.h"
-#include "report/output/overview.h"
+#include "report/output/results/overview.h"
 #include "report/output/state.h"
 
 static json_t *number_fact_json(const struct process *process, const char *key)

@@ -1,11 +1,11 @@
 /* Chooses a profile's columns, samples and labels, and fits them to the limits. */
-#include "report/output/pprof.h"
+#include "report/output/export/pprof.h"
 
 #include "report/base/gzip.h"
 #include "report/base/text.h"
+#include "report/output/export/pprof_message.h"
 #include "report/output/file.h"
 #include "report/output/labels.h"
-#include "report/output/pprof_message.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "report/output/recording_writer.h"
+#include "report/output/export/recording_writer.h"
 
 #include "format/layout.h"
 

@@ -9,10 +9,9 @@
 /* "hog.c:12", or for a wrapper "from load_index (hog.c:12) and others". The caller frees it. */
 char *top_place(const struct top *top, const struct function_row *row);
 
-/* Prints the table alone, with at most `limit` functions (0 for all). Those that only call others
- * are left out unless `with_callers`. */
-void print_top_table(FILE *out, const struct top *top, size_t limit, bool with_callers);
-void print_top_groups(FILE *out, const struct top *top, size_t limit);
+/* Prints at most `limit` functions (0 for all). Those that only call others are left out unless
+ * `with_callers`. */
+void print_top_text(FILE *out, const struct top *top, size_t limit, bool with_callers);
 
 void print_top_json(FILE *out, const struct top *top, size_t limit);
 void write_top_svg(FILE *out, const struct top *top);

@@ -1,5 +1,5 @@
 /* One process in full, for people. */
-#include "report/output/overview.h"
+#include "report/output/results/overview.h"
 
 #include "report/base/text.h"
 #include "report/output/prose.h"

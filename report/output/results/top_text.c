@@ -1,11 +1,15 @@
 #include "report/analysis/blame.h"
+#include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/output/caption.h"
 #include "report/output/prose.h"
-#include "report/output/top.h"
+#include "report/output/results/top.h"
 
 #include <sys/param.h>
 
 enum { FIGURE_WIDTH = 9, SHARE_WIDTH = 6, GAP = 2, WIDEST_PADDING = 48, NARROWEST_NAME = 16 };
+
+enum { NOTE_WIDTH = 100 };
 
 struct columns {
     int figure;
@@ -138,7 +142,7 @@ static void print_rest(FILE *out, const struct top *top, size_t count, double va
                 format_count(count).text, what, count == 1 ? "" : "s", style(out, STYLE_PLAIN));
 }
 
-void print_top_table(FILE *out, const struct top *top, size_t limit, bool with_callers)
+static void print_table(FILE *out, const struct top *top, size_t limit, bool with_callers)
 {
     ARRAY(struct line) lines = {0};
     size_t rest_count = 0;
@@ -162,7 +166,7 @@ void print_top_table(FILE *out, const struct top *top, size_t limit, bool with_c
     array_free(&lines);
 }
 
-void print_top_groups(FILE *out, const struct top *top, size_t limit)
+static void print_groups(FILE *out, const struct top *top, size_t limit)
 {
     const struct view *view = top->view;
     size_t count = top->groups.rows.count, shown = limit ? MIN(limit, count) : count;
@@ -187,4 +191,26 @@ void print_top_groups(FILE *out, const struct top *top, size_t limit)
         rest += top->groups.rows.items[i].total.value;
     print_rest(out, top, count - shown, rest, "value");
     free(lines);
+}
+
+void print_top_text(FILE *out, const struct top *top, size_t limit, bool with_callers)
+{
+    char *subject = view_subject(top->view), *headline = view_headline(top->view, top->table.total);
+    char *caveat = peak_caveat(top->view, top->table.total);
+    fputs(style(out, STYLE_BOLD), out);
+    print_text(out, subject);
+    fprintf(out, "%s: %s\n", style(out, STYLE_PLAIN), headline);
+    if (caveat)
+        print_wrapped(out, caveat, 0, 0, terminal_width(out, NOTE_WIDTH));
+    if (top->groups.rows.count > 0) {
+        fputc('\n', out);
+        print_groups(out, top, limit);
+    }
+    if (top->table.rows.count > 0) {
+        fputc('\n', out);
+        print_table(out, top, limit, with_callers);
+    }
+    free(caveat);
+    free(headline);
+    free(subject);
 }

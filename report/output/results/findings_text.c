@@ -1,6 +1,6 @@
 #include "report/base/text.h"
-#include "report/output/analysis_text.h"
 #include "report/output/prose.h"
+#include "report/output/results/analysis_text.h"
 
 static void print_finding(FILE *out, const struct finding *finding, size_t number, enum unit unit)
 {

@@ -1,8 +1,8 @@
 /* A diff as a differential flame graph. */
 #include "report/analysis/blame.h"
-#include "report/output/analysis_text.h"
-#include "report/output/diff_text.h"
 #include "report/output/flame.h"
+#include "report/output/results/analysis_text.h"
+#include "report/output/results/diff_text.h"
 
 enum { MOST_HOGS = 4 };
 

@@ -1,4 +1,4 @@
-#include "report/output/pprof_message.h"
+#include "report/output/export/pprof_message.h"
 
 #include "pprof.pb-c.h"
 #include "report/base/arena.h"
