@@ -48,8 +48,8 @@ static int feature_version(void)
 static void append_property(struct fixed_text *text, const char *key, const char *after)
 {
     char *value = NULL;
-    if ((*jvm.jvmti)->GetSystemProperty(jvm.jvmti, key, &value) == JVMTI_ERROR_NONE)
-        append(text, value);
+    jvm_settle((*jvm.jvmti)->GetSystemProperty(jvm.jvmti, key, &value), &value);
+    append(text, value ? value : "");
     append(text, after);
     jvm_release(value);
 }

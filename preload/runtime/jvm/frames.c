@@ -34,9 +34,9 @@ static bool ask_jvmti(JNIEnv *jni, jmethodID method, jlocation bytecode_index,
     if ((*jvmti)->GetMethodDeclaringClass(jvmti, method, &class) != JVMTI_ERROR_NONE)
         return false;
     char *signature = NULL, *name = NULL, *file = NULL;
-    (*jvmti)->GetClassSignature(jvmti, class, &signature, NULL);
-    (*jvmti)->GetMethodName(jvmti, method, &name, NULL, NULL);
-    (*jvmti)->GetSourceFileName(jvmti, class, &file);
+    jvm_settle((*jvmti)->GetClassSignature(jvmti, class, &signature, NULL), &signature);
+    jvm_settle((*jvmti)->GetMethodName(jvmti, method, &name, NULL, NULL), &name);
+    jvm_settle((*jvmti)->GetSourceFileName(jvmti, class, &file), &file);
     (*jni)->DeleteLocalRef(jni, class);
 
     bool named = signature && name;

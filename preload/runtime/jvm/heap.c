@@ -27,7 +27,7 @@ static void push_java_frames(struct stack *stack, JNIEnv *jni)
 static void name_class(char name[JAVA_NAME_SIZE], jclass class)
 {
     char *signature = NULL;
-    (*jvm.jvmti)->GetClassSignature(jvm.jvmti, class, &signature, NULL);
+    jvm_settle((*jvm.jvmti)->GetClassSignature(jvm.jvmti, class, &signature, NULL), &signature);
     java_type_name(name, signature ? signature : "");
     jvm_release(signature);
 }

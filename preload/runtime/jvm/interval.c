@@ -18,7 +18,6 @@ enum {
     SHORT_INTERVAL = 64 * 1024,
     JVM_DEFAULT_INTERVAL = 512 * 1024,
     FIRST_AUTO_INTERVAL = 32 * 1024,
-    SAMPLES_AT_FIRST = 128,
 };
 
 static uint64_t wanted_interval; /* R */
@@ -57,7 +56,7 @@ void JNICALL interval_on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thre
 static void widen_interval(uint64_t bytes)
 {
     static bool widening;
-    uint64_t share = ADD_RELAXED(bytes_so_far, bytes) / SAMPLES_AT_FIRST;
+    uint64_t share = ADD_RELAXED(bytes_so_far, bytes) / AUTO_INTERVAL_SHARE;
     if (__atomic_exchange_n(&widening, true, __ATOMIC_ACQUIRE))
         return;
     if (share >= 2 * wanted_interval && wanted_interval < AUTO_INTERVAL_LIMIT)

@@ -42,6 +42,13 @@ static inline void jvm_release(void *memory)
     (*jvm.jvmti)->Deallocate(jvm.jvmti, memory);
 }
 
+/* After an error, what a JVMTI function left in *text is undefined. This makes it NULL. */
+static inline void jvm_settle(jvmtiError error, char **text)
+{
+    if (error != JVMTI_ERROR_NONE)
+        *text = NULL;
+}
+
 /* Whether the last JNI call threw. The program never sees the exception. */
 static inline bool jvm_threw(JNIEnv *jni)
 {

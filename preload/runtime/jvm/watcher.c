@@ -117,7 +117,8 @@ static jthread new_thread(JNIEnv *jni)
 {
     jint count = 0;
     jthreadGroup *groups = NULL;
-    (*jvm.jvmti)->GetTopThreadGroups(jvm.jvmti, &count, &groups);
+    if ((*jvm.jvmti)->GetTopThreadGroups(jvm.jvmti, &count, &groups) != JVMTI_ERROR_NONE)
+        return NULL;
     jthreadGroup group = count > 0 ? groups[0] : NULL;
     jvm_release(groups);
 
