@@ -4,13 +4,12 @@
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
-#include "preload/track/shard.h"
 
 /* Blocks that share a counter share a shard, so its lock guards the counter too. */
 static struct guarded_shard {
     _Alignas(64) struct lock lock;
     struct shard samples;
-} shards[1 << SHARD_BITS];
+} shards[SHARD_COUNT];
 
 struct filters live_filters;
 
@@ -25,13 +24,13 @@ void live_start(bool inherited)
 
 static struct guarded_shard *shard_of(const void *block)
 {
-    return &shards[fibonacci_hash(filter_index(block), SHARD_BITS)];
+    return &shards[shard_number((uintptr_t)block)];
 }
 
 static uint8_t *fine_counter(const void *block)
 {
     size_t index = fibonacci_hash((uintptr_t)block, FINE_FILTER_BITS);
-    return &live_filters.fine[shard_of(block) - shards][index];
+    return &live_filters.fine[shard_number((uintptr_t)block)][index];
 }
 
 bool live_probably_holds(const void *block)

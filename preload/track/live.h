@@ -8,20 +8,18 @@
 #define PRELOAD_LIVE_H
 
 #include "preload/base/compiler.h"
-#include "preload/record/recorder.h"
+#include "preload/track/shard.h"
 
-enum { FILTER_SHIFT = 10, FILTER_SIZE = 1 << (32 - FILTER_SHIFT) };
-
-enum { SHARD_BITS = 6, FINE_FILTER_BITS = 11 };
+enum { FILTER_SIZE = 1 << (32 - STRIP_BITS), FINE_FILTER_BITS = 11 };
 
 extern HIDDEN struct filters {
     uint8_t coarse[FILTER_SIZE];
-    uint8_t fine[1 << SHARD_BITS][1 << FINE_FILTER_BITS];
+    uint8_t fine[SHARD_COUNT][1 << FINE_FILTER_BITS];
 } live_filters;
 
 static inline uint32_t filter_index(const void *block)
 {
-    return (uint32_t)(uintptr_t)block >> FILTER_SHIFT;
+    return (uint32_t)(uintptr_t)block >> STRIP_BITS;
 }
 
 /* The whole fast path of free. False means that the block is surely not sampled. */

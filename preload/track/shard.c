@@ -1,14 +1,13 @@
 #include "preload/track/shard.h"
 
 #include "preload/base/compiler.h"
-#include "preload/base/hash.h"
 #include "preload/base/pages.h"
 
 enum {
     FEWEST_BUCKETS = 128,
     BUCKETS_PER_ENTRY = 2,
-    NEIGHBOURHOOD_BITS = 10, /* the blocks of one KiB get a run of buckets, */
-    BLOCK_BITS = 5,          /* one for each 32 bytes */
+    BLOCK_BITS = 5,   /* a bucket for each 32 bytes, glibc's smallest block */
+    REGION_BITS = 22, /* within 4 MiB, the buckets are in the order of the addresses */
 };
 
 struct entry {
@@ -22,7 +21,10 @@ struct entry {
 
 static uint32_t *bucket_of(const struct shard *shard, uintptr_t address)
 {
-    uint64_t place = hash_add(0, address >> NEIGHBOURHOOD_BITS) + (address >> BLOCK_BITS);
+    /* Without the bits that chose the shard, this shard's strips lie end to end. */
+    uintptr_t closed_up =
+        address >> (STRIP_BITS + SHARD_BITS) << STRIP_BITS | address % (1 << STRIP_BITS);
+    uint64_t place = hash_add(0, address >> REGION_BITS) + (closed_up >> BLOCK_BITS);
     return &shard->buckets[place & (shard->bucket_count - 1)];
 }
 
@@ -36,7 +38,7 @@ static void link_in(struct shard *shard, uint32_t number)
 /* Only while no entry is spare. Without memory, the chains grow longer instead. */
 static COLD void add_buckets(struct shard *shard)
 {
-    size_t count = GREATER(4 * shard->bucket_count, FEWEST_BUCKETS);
+    size_t count = GREATER(2 * shard->bucket_count, FEWEST_BUCKETS);
     uint32_t *buckets = pages_get(count * sizeof *buckets);
     if (!buckets)
         return;

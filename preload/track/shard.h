@@ -10,7 +10,18 @@
 #ifndef PRELOAD_SHARD_H
 #define PRELOAD_SHARD_H
 
+#include "preload/base/hash.h"
 #include "preload/record/recorder.h"
+
+enum { SHARD_BITS = 6, SHARD_COUNT = 1 << SHARD_BITS, STRIP_BITS = 10 };
+
+/* Memory is dealt out in strips of a KiB, modulo 4 GiB. Each round of the deal starts at another
+ * shard, or blocks with a wide alignment would all meet in one. */
+static inline unsigned shard_number(uintptr_t address)
+{
+    uint32_t strip = (uint32_t)address >> STRIP_BITS;
+    return (strip + fibonacci_hash(strip >> SHARD_BITS, SHARD_BITS)) % SHARD_COUNT;
+}
 
 struct shard {
     uint32_t *buckets;
