@@ -116,7 +116,7 @@ static void drop_snapshots_of_recordings(struct profile *profile, const bool *fr
 static void fit_budget(struct profile *profile, size_t file_count)
 {
     if (file_count > 1 &&
-        process_coarsen(array_last(&profile->processes), MERGED_BUDGET / file_count))
+        profile_coarsen(profile, array_last(&profile->processes), MERGED_BUDGET / file_count))
         profile_warn(profile, "Totals are exact. Give fewer inputs to see more detail in time.",
                      "neighbouring ticks were merged, to fit %zu inputs in memory", file_count);
 }

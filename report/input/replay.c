@@ -290,7 +290,8 @@ static void limit_memory(struct reader *reader)
     struct process *process = reader->process;
     if (process->changes.count < reader->change_limit)
         return;
-    process_coarsen(process, CHANGES_BEFORE_COARSENING / 2 * sizeof(struct change));
+    profile_coarsen(reader->profile, process,
+                    CHANGES_BEFORE_COARSENING / 2 * sizeof(struct change));
     reader->change_limit = MAX(CHANGES_BEFORE_COARSENING, 2 * process->changes.count);
 }
 

@@ -40,7 +40,7 @@ static size_t peak_tick(const struct profile *profile, const struct process *pro
     array_each(tick, &process->ticks) {
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
-            if (!profile || profile->stacks.items[change->stack].heap != HEAP_MMAP)
+            if (profile->stacks.items[change->stack].heap != HEAP_MMAP)
                 live += change_sign(change) * change->amount.bytes;
         }
         if (live > highest) {

@@ -9,10 +9,4 @@
  * nothing to do. */
 bool profile_coarsen(const struct profile *profile, struct process *process, size_t budget);
 
-/* The same, but it counts mappings towards the peak. */
-static inline bool process_coarsen(struct process *process, size_t budget)
-{
-    return profile_coarsen(NULL, process, budget);
-}
-
 #endif

@@ -203,7 +203,7 @@ static void coarsening_keeps_totals_marks_and_the_peak(void **state)
                                    frees ? change_freed(0, false) : CHANGE_ALLOCATED,
                                    {.bytes = i <= PEAK + 1000 ? 10 : 1}});
     }
-    assert_true(process_coarsen(process, 1));
+    assert_true(profile_coarsen(&profile, process, 1));
     assert_true(process->ticks.count < 40);
     assert_true(total_of(&profile, METRIC_PEAK, NULL) == 10 * (PEAK + 1));
     assert_true(total_of(&profile, METRIC_ALLOC, "mark") == 10 * (PEAK + 1) + MARK - (PEAK + 1001));
