@@ -1,6 +1,8 @@
 #include "report/base/terminal.h"
 
+#include "report/base/memory.h"
 #include "report/base/text.h"
+#include "report/base/units.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -82,10 +84,13 @@ void progress_show(const char *what, size_t done, size_t total)
     progress.next_time = now + PROGRESS_PERIOD;
     if (!takes_escapes(stderr))
         return;
-    char *fitted = text_fitted(what, terminal_width(stderr, USUAL_WIDTH) - sizeof ": 100%");
-    fprintf(stderr, "\r%s: %.0f%%\033[K", fitted, total ? 100.0 * done / total : 0);
+    char *line = total ? xasprintf("%s: %.0f%%", what, 100.0 * done / total)
+                       : xasprintf("%s: %s", what, format_count(done).text);
+    char *fitted = text_fitted(line, terminal_width(stderr, USUAL_WIDTH) - 1);
+    fprintf(stderr, "\r%s\033[K", fitted);
     fflush(stderr);
     free(fitted);
+    free(line);
     progress.visible = true;
 }
 

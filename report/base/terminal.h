@@ -20,8 +20,8 @@ size_t terminal_width(FILE *stream, size_t otherwise);
 void print_failure(const char *message, const char *hint);
 void print_warning(const char *message, const char *hint);
 
-/* Shows "what: 12%" on stderr once the work has taken half a second. Cheap enough to call for each
- * file or block. End it before printing anything else. */
+/* Shows "what: 12%" on stderr once the work has taken half a second, or the count alone if `total`
+ * is 0. Cheap enough to call for each file or block. End it before printing anything else. */
 void progress_show(const char *what, size_t done, size_t total);
 void progress_end(void);
 
