@@ -36,13 +36,3 @@ void list_watched(const struct watched_inputs *watched, struct input_files *file
     array_each(path, &watched->paths)
         input_files_add(files, *path, &(struct error){0});
 }
-
-bool check_patterns(const struct selection *selection, struct error *error)
-{
-    struct selection patterns = {
-        .focus = selection->focus, .ignore = selection->ignore, .thread = selection->thread};
-    struct view view;
-    bool good = view_open(&view, &(struct profile){0}, &patterns, error);
-    view_close(&view);
-    return good;
-}

@@ -3,7 +3,6 @@
 #define INPUT_WATCH_H
 
 #include "report/input/input.h"
-#include "report/profile/view.h"
 
 struct watched_inputs {
     ARRAY(char *) paths;
@@ -17,8 +16,5 @@ void watched_inputs_free(struct watched_inputs *watched);
 
 /* The files that there are now. What has been removed since the start is left out. */
 void list_watched(const struct watched_inputs *watched, struct input_files *files);
-
-/* Fails for the selectors that no later input could make right. */
-bool check_patterns(const struct selection *selection, struct error *error);
 
 #endif

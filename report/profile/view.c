@@ -161,6 +161,16 @@ void view_close(struct view *view)
     *view = (struct view){0};
 }
 
+bool check_patterns(const struct selection *selection, struct error *error)
+{
+    struct selection patterns = {
+        .focus = selection->focus, .ignore = selection->ignore, .thread = selection->thread};
+    struct view view;
+    bool good = view_open(&view, &(struct profile){0}, &patterns, error);
+    view_close(&view);
+    return good;
+}
+
 static void add_process_totals(const struct view *view, uint32_t index, double from, double to,
                                struct totals *totals)
 {

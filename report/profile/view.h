@@ -90,6 +90,9 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
                struct error *error);
 void view_close(struct view *view);
 
+/* Fails for the selectors that no input could make right. */
+bool check_patterns(const struct selection *selection, struct error *error);
+
 /* Returns the path of one process's stack, or NONE if the selectors leave it out. */
 uint32_t view_path_of(const struct view *view, uint32_t process, uint32_t stack);
 
