@@ -128,13 +128,19 @@ static void add_lookalike(struct leaks *leaks, const struct search *search,
                           const struct verdict *verdict, const char *reason)
 {
     const struct step *step = &search->view->paths.items[verdict->path].steps[verdict->step];
+    struct place place = step_place(search->view, step);
     struct lookalike lookalike = {
-        step_name(search->view, step),
-        site_live_at(search->run, verdict->site, verdict->trend.until).value, reason};
+        .function = step_name(search->view, step),
+        .name = step->name,
+        .file = place.file,
+        .line = place.line,
+        .live = site_live_at(search->run, verdict->site, verdict->trend.until).value,
+        .reason = reason,
+    };
     if (lookalike.live < LOOKALIKE_SHARE * search->run->peak)
         return;
     array_each(known, &leaks->lookalikes) {
-        if (known->function == lookalike.function) {
+        if (known->name == lookalike.name) {
             known->live += lookalike.live;
             return;
         }
@@ -234,7 +240,7 @@ static void rank(struct leaks *leaks)
     array_each(lookalike, &leaks->lookalikes) {
         bool leaks_elsewhere = false;
         array_each(leak, &leaks->found)
-            leaks_elsewhere |= leak->function == lookalike->function;
+            leaks_elsewhere |= leak->name == lookalike->name;
         if (!leaks_elsewhere && kept < MOST_LOOKALIKES)
             leaks->lookalikes.items[kept++] = *lookalike;
     }

@@ -39,6 +39,9 @@ struct leak {
 /* A large site that looks like a leak at first sight, and is not. */
 struct lookalike {
     const char *function;
+    uint32_t name; /* these three as in a leak */
+    const char *file;
+    uint32_t line;
     double live;
     const char *reason; /* "loaded at start-up", "levels off", ... */
 };

@@ -49,3 +49,9 @@ test('while the express server runs, explain names its hog and leaks its leak', 
   server.kill();
   assert.equal((await server.ended).signal, 'SIGTERM');
 });
+
+test('nameless functions that are large but do not leak are told apart by their lines', () => {
+  const { recording } = record([process.execPath, join(root, 'tests/programs/node/tables.cjs')]);
+  const { stdout } = heapprof(['leaks', recording]);
+  assert.match(stdout, /40\.\d MiB +\(anonymous\) tables\.cjs:3: [^]*30\.\d MiB +\(anonymous\) tables\.cjs:4: /);
+});

@@ -1,3 +1,4 @@
+#include "format/javascript.h"
 #include "report/analysis/blame.h"
 #include "report/analysis/inquiry.h"
 #include "report/base/text.h"
@@ -89,10 +90,18 @@ static void print_leak(FILE *out, const struct view *view, const struct leaks *l
     }
 }
 
-static void print_aside(FILE *out, double bytes, const char *function, const char *remark)
+static void print_aside(FILE *out, double bytes, const char *function, const char *file,
+                        uint32_t line, const char *remark)
 {
     fprintf(out, "   %9s  ", BYTES(bytes));
     print_text(out, function);
+    /* A name says enough here, unless there is none. */
+    if (strcmp(function, JS_ANONYMOUS) == 0) {
+        char *place = place_text(file, line);
+        fputc(' ', out);
+        print_text(out, place);
+        free(place);
+    }
     fprintf(out, "%s: %s%s\n", style(out, STYLE_DIM), remark, style(out, STYLE_PLAIN));
 }
 
@@ -101,11 +110,12 @@ static void print_closing(FILE *out, const struct leaks *leaks)
     if (leaks->suppressed.count > 0)
         fputs("\nSuppressed:\n", out);
     array_each(leak, &leaks->suppressed)
-        print_aside(out, leak->live, leak->function, "keeps growing");
+        print_aside(out, leak->live, leak->function, leak->file, leak->line, "keeps growing");
     if (leaks->lookalikes.count > 0)
         fputs("\nLarge, but not leaking:\n", out);
     array_each(lookalike, &leaks->lookalikes)
-        print_aside(out, lookalike->live, lookalike->function, lookalike->reason);
+        print_aside(out, lookalike->live, lookalike->function, lookalike->file, lookalike->line,
+                    lookalike->reason);
 
     fputc('\n', out);
     if (leaks->smallest_growth > 0)
