@@ -92,7 +92,7 @@ struct weight sampler_weigh(uint64_t size, uint64_t interval)
                            shortened(objects * objects * (1 - chance))};
 }
 
-uint64_t sampler_interval(void)
+static uint64_t present_interval(void)
 {
     if (settings.interval != INTERVAL_AUTO)
         return settings.interval;
@@ -109,7 +109,7 @@ uint64_t sampler_draw(uint64_t interval)
 
 static void draw(void)
 {
-    this_thread.interval = sampler_interval();
+    this_thread.interval = present_interval();
     this_thread.countdown = sampler_draw(this_thread.interval);
 }
 

@@ -37,9 +37,6 @@ static inline void sampler_skip(void)
 /* The weight of a block that some sampler picked with this interval. 1 is exact. */
 struct weight sampler_weigh(uint64_t size, uint64_t interval);
 
-/* The interval for a draw that is made now. */
-uint64_t sampler_interval(void);
-
 /* The bytes to the next sample, for a runtime that keeps a countdown of its own. */
 uint64_t sampler_draw(uint64_t interval);
 

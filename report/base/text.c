@@ -165,13 +165,6 @@ void print_text(FILE *out, const char *text)
     print_up_to(out, text, strchr(text, '\0'));
 }
 
-void print_column(FILE *out, const char *text, size_t width)
-{
-    char *fitted = text_fitted(text, width);
-    fprintf(out, "%s%*s", fitted, (int)(width - text_width(fitted)), "");
-    free(fitted);
-}
-
 void print_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t width)
 {
     for (bool line_is_empty = true; *text;) {

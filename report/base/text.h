@@ -33,9 +33,8 @@ char *name_fitted(const char *name, size_t width);
 /* The columns that the printable form takes. */
 size_t text_width(const char *text);
 
-/* These print the printable form: whole, or fitted and padded to exactly `width` columns. */
+/* Prints the printable form. */
 void print_text(FILE *out, const char *text);
-void print_column(FILE *out, const char *text, size_t width);
 
 /* Prints a paragraph, broken at spaces, from column `column`; later lines start at `indent`. Keeps
  * the text's own line breaks, and adds one at the end. */
