@@ -136,7 +136,8 @@ NOINLINE void unwind_from(struct stack *stack, struct registers at)
     if (!holds(window, at.sp))
         window.start = window.end = at.sp & ~(uintptr_t)(PAGE - 1);
 
-    frame_t *next = stack->frames, *end = next + STACK_DEPTH_LIMIT;
+    frame_t *end = stack->frames + STACK_DEPTH_LIMIT;
+    frame_t *next = follow_calls(&at, NO_MODULE, window, stack->frames, end);
     struct recipe recipe = {.kind = RECIPE_CALL};
     unsigned module = NO_MODULE;
     for (int steps = 0; steps < 2 * STACK_DEPTH_LIMIT && next < end && is_code_address(at.ip);
