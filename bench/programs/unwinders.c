@@ -3,7 +3,6 @@
 #define UNW_LOCAL_ONLY
 #include "tests/hazards/hazard.h"
 
-#include "preload/host/image.h"
 #include "preload/stack/unwind.h"
 
 #include <libunwind.h>
@@ -83,8 +82,8 @@ static long kib_per_thread(void (*take)(void))
 
 int main(void)
 {
-    images_start();
     even(16, ours);
+    CHECK(stack.depth >= 20);
     even(16, theirs);
     long bare = kib_per_thread(nothing), with_ours = kib_per_thread(ours);
     printf("%ld %ld\n", with_ours - bare, kib_per_thread(theirs) - bare);

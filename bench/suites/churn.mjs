@@ -19,9 +19,9 @@ export default async function churnSuite() {
     };
   };
   return [
-    row('time, 1 thread', 1, 20, 0, 11),
-    row('time, 2 threads', 2, 20, 0, 11),
-    row('time, 64 threads', 64, 0.6, 0, 7),
-    row('time, 10 million live blocks', 1, 15, 1e7, 3),
+    row('time, 1 thread', 1, 20, 0, 31),
+    row('time, 2 threads', 2, 20, 0, 31),
+    row('time, 64 threads', 64, 0.6, 0, 21),
+    row('time, 10 million live blocks', 1, 15, 1e7, 7),
   ];
 }

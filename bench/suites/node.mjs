@@ -59,8 +59,8 @@ export default async function nodeSuite() {
   const ratio = (/** @type {number} */ profiled, /** @type {number} */ plain) => profiled / plain;
   const version = `Node.js ${process.versions.node}`;
   return [
-    { measure: `${version}, the TypeScript compiler: time`, ...(await beside(milliseconds(check), 5, ratio)), target: '1.05' },
-    { measure: `${version}, the express server: time a request`, ...(await beside(timePerRequest, 3, ratio)), target: '1.05' },
-    { measure: `${version}, start-up: ms added`, ...(await beside(milliseconds(['-e', '0']), 21, (a, b) => a - b)), target: '10' },
+    { measure: `${version}, the TypeScript compiler: time`, ...(await beside(milliseconds(check), 11, ratio)), target: '1.05' },
+    { measure: `${version}, the express server: time a request`, ...(await beside(timePerRequest, 11, ratio)), target: '1.05' },
+    { measure: `${version}, start-up: ms added`, ...(await beside(milliseconds(['-e', '0']), 61, (a, b) => a - b)), target: '10' },
   ];
 }

@@ -5,17 +5,17 @@ import { workloads } from '../workloads.mjs';
 export default async function programsSuite() {
   return Object.entries(workloads).flatMap(([name, workload]) => {
     const argv = workload(1);
-    const heaptrack = slowdown('heaptrack', argv, 7);
+    const heaptrack = slowdown('heaptrack', argv, 15);
     return [
       {
         measure: `${name}: time`,
-        heapprof: slowdown('heapprof', argv, 11),
+        heapprof: slowdown('heapprof', argv, 41),
         target: '1.02',
         heaptrack,
         gperftools: slowdown('gperftools', workload(0.1), 1),
         'jemalloc prof': slowdown('jemalloc prof', argv, 3),
       },
-      { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 7), target: 'below heaptrack', heaptrack },
+      { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 15), target: 'below heaptrack', heaptrack },
       { measure: `${name}: the same in processor time`, heapprof: slowdown('exact', argv, 3, usage), heaptrack: slowdown('heaptrack', argv, 3, usage) },
     ];
   });
