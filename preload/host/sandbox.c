@@ -21,7 +21,7 @@ static const int our_calls[] = {
     SYS_newfstatat,      SYS_openat,    SYS_ppoll,          SYS_prctl,
     SYS_pread64,         SYS_prlimit64, SYS_pwrite64,       SYS_read,
     SYS_geteuid,         SYS_write,     SYS_rt_sigprocmask, SYS_rt_sigpending,
-    SYS_rt_sigtimedwait, SYS_unlinkat,
+    SYS_rt_sigtimedwait, SYS_unlinkat,  SYS_gettid,
 };
 
 static bool is_survivable(uint32_t verdict)
