@@ -121,9 +121,10 @@ test('nginx, whose workers drop privileges and still get recordings', async () =
   const folder = scratch();
   const port = await freePort();
   const temporaries = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path t;`).join(' ');
+  // Without root there is nothing to drop, and it takes the large pools to earn a recording.
   const prefix = folderWith({
     'nginx.conf': `daemon off; worker_processes 2; pid pid; events {}
-      http { access_log off; ${temporaries} gzip on; gzip_min_length 1; default_type text/html;
+      http { access_log off; ${temporaries} request_pool_size 128k; gzip on; gzip_min_length 1; default_type text/html;
              server { listen 127.0.0.1:${port}; return 200 "hello $arg_n"; } }`,
   });
   const server = start(['/usr/sbin/nginx', '-p', prefix, '-c', 'nginx.conf', '-e', 'stderr'], { env: profiling(folder) });
