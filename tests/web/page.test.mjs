@@ -37,15 +37,16 @@ async function assertAgrees(page, { functions }, errorTolerance = 0.01) {
 }
 
 const choose = (page, label) => page.getByRole('button', { name: label, exact: true }).first().click();
-const urlValue = (page, key) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(key);
 
 async function drag(page, from, to) {
   await page.mouse.move(...(await pointOn(page, '#heap-chart', from, 100)));
   await page.mouse.down();
   await page.mouse.move(...(await pointOn(page, '#heap-chart', to, 110)), { steps: 3 });
   await page.mouse.up();
+  // Asked of the page, since page.url() learns of a change some time later.
+  const url = new URLSearchParams(await page.evaluate('location.hash.slice(1)'));
   // The URL has 14 digits, and a moment that ends on a boundary belongs before it.
-  return ['from', 'to'].map((key) => `${(Number(urlValue(page, key)) + 1e-7).toFixed(7)}s`);
+  return ['from', 'to'].map((key) => `${(Number(url.get(key)) + 1e-7).toFixed(7)}s`);
 }
 
 test('it opens on the findings that explain gives, and they lead to the flame graph', () =>
