@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 
-.PHONY: test test-all test-build sanitized unit-tests lint
+.PHONY: test test-all test-build sanitized unit-tests lint linters
 
 test: ## install what the tests need, then run them
 	@scripts/install-packages build test
@@ -18,7 +18,10 @@ test-all: ## the same, with the slow suites and the runtimes' version matrices
 
 lint: ## run the formatter's check, the linters and the type checker
 	@scripts/install-packages build lint
-	@$(MAKE) --no-print-directory -j$(JOBS) all node_modules/.package-lock.json
+	@$(MAKE) --no-print-directory -j$(JOBS) linters
+
+# A make of its own, because the flags can be looked up only once the packages are there.
+linters: all node_modules/.package-lock.json
 	@scripts/check-folders
 	@scripts/lint $(COMMON_FLAGS) $(COMMAND_FLAGS) $(LINT_FLAGS)
 
