@@ -2,6 +2,7 @@
 #include "report/symbols/perf_map.h"
 
 #include "format/javascript.h"
+#include "report/base/file.h"
 #include "report/base/text.h"
 #include "report/input/running.h"
 #include "report/symbols/elf_file.h"
@@ -11,7 +12,9 @@
 #include <unistd.h>
 
 /* File times are coarse, and a killed process may have outlived its last tick by a while. */
-enum { SECONDS_BEFORE_START = 2, SECONDS_AFTER_END = 600, LINE_LIMIT = 8192 };
+enum { SECONDS_BEFORE_START = 2, SECONDS_AFTER_END = 600 };
+
+enum { LINE_LIMIT = 8192, EDITED_MAP_LIMIT = 1 << 30 };
 
 /* Pids come round again, and anyone may write to /tmp. */
 static bool may_belong_to(const struct process *process, const struct stat *map)
@@ -111,7 +114,6 @@ static void apply_line(struct profile *profile, char *line, struct addresses add
     if (size_text == line || name == size_text || !isblank((unsigned char)*name))
         return;
     name += strspn(name, " \t");
-    name[strcspn(name, "\r\n")] = '\0';
     struct index_range inside = addresses_within(addresses, start, start + size);
     if (!name[0] || inside.first == inside.end)
         return;
@@ -120,18 +122,53 @@ static void apply_line(struct profile *profile, char *line, struct addresses add
         frames[i] = frame;
 }
 
+static void apply_text(struct profile *profile, char *text, struct addresses addresses,
+                       struct frame *frames)
+{
+    for (char *line; (line = take_line(&text));)
+        apply_line(profile, line, addresses, frames);
+}
+
+/* A runtime's own map can run to gigabytes, so it is never held whole. */
+static void apply_stream(struct profile *profile, FILE *map, struct addresses addresses,
+                         struct frame *frames)
+{
+    bool at_line_start = true;
+    rewind(map);
+    for (char line[LINE_LIMIT]; fgets(line, sizeof line, map);) {
+        bool ends_line = strchr(line, '\n');
+        line[strcspn(line, "\r")] = '\0';
+        if (at_line_start)
+            apply_text(profile, line, addresses, frames);
+        at_line_start = ends_line;
+    }
+}
+
+/* Whether it starts in a form that an editor saves and no runtime writes. */
+static bool was_edited(int file)
+{
+    struct contents start = {xcalloc(LINE_LIMIT + 1, 1), 0};
+    ssize_t size = pread(file, start.bytes, LINE_LIMIT, 0);
+    start.size = size > 0 ? size : 0;
+    bool edited = size > 0 && (strchr(start.bytes, '\r') ||
+                               (normalize_text(&start) && start.size != (size_t)size));
+    free(start.bytes);
+    return edited;
+}
+
 void perf_map_find(struct profile *profile, const struct process *process, const char *sysroot,
                    struct addresses addresses, struct frame *frames)
 {
     FILE *map = open_map(process, sysroot);
     if (!map)
         return;
-    bool at_line_start = true;
-    for (char line[LINE_LIMIT]; fgets(line, sizeof line, map);) {
-        bool ends_line = strchr(line, '\n');
-        if (at_line_start)
-            apply_line(profile, line, addresses, frames);
-        at_line_start = ends_line;
-    }
+    struct contents text = {0};
+    if (was_edited(fileno(map)) &&
+        read_descriptor(fileno(map), "", EDITED_MAP_LIMIT, &text, &(struct error){0}) &&
+        normalize_text(&text))
+        apply_text(profile, text.bytes, addresses, frames);
+    else
+        apply_stream(profile, map, addresses, frames);
+    free(text.bytes);
     fclose(map);
 }

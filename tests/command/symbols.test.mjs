@@ -145,3 +145,26 @@ test("generated code is named from the process's perf map, but not from an older
   utimesSync(map, anHourAgo, anHourAgo);
   assert.doesNotMatch(readStacks([recording]).leafOf(), /hot/);
 });
+
+test('a perf map reads the same however it was saved', (t) => {
+  const { recording, pid, stdout: address } = recordExactly([compile('tests/programs/symbols/generated_code.c')]);
+  const map = `/tmp/perf-${pid}.map`;
+  t.after(() => rmSync(map, { force: true }));
+
+  const text = `${address} 40 JS:*größe /srv/app.js:12:3\n1000 8 other\n`;
+  const saved = {
+    'trailing blanks': text.replaceAll('\n', ' \t\n'),
+    'CR alone': `2000 8 first\n${text}`.replaceAll('\n', '\r'),
+    'a byte order mark': `\ufeff${text}`,
+    'UTF-16': Buffer.from(`\ufeff${text}`, 'utf16le'),
+    'UTF-16 without a mark': Buffer.from(text, 'utf16le'),
+    'big-endian UTF-16': Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
+    'zeros at the end, as a crash leaves': text + '\0'.repeat(4096),
+  };
+  const read = Object.entries(saved).map(([form, bytes]) => {
+    writeFileSync(map, bytes);
+    const { name, file, line } = heapprofJson(['top', recording]).functions[0];
+    return [form, name, file, line];
+  });
+  assert.deepEqual(read, Object.keys(saved).map((form) => [form, 'größe', '/srv/app.js', 12]));
+});
