@@ -128,10 +128,15 @@ test('a library that took the place of an unloaded one does not take its names',
   assert.deepEqual([leafOf(1000001), leafOf(1000002)], ['in_first', 'in_other']);
 });
 
-test("generated code is named from the process's perf map, but not from an older process's", (t) => {
+function recordGeneratedCode(t) {
   const { recording, pid, stdout: address } = recordExactly([compile('tests/programs/symbols/generated_code.c')]);
   const map = `/tmp/perf-${pid}.map`;
   t.after(() => rmSync(map, { force: true }));
+  return { recording, address, map };
+}
+
+test("generated code is named from the process's perf map, but not from an older process's", (t) => {
+  const { recording, address, map } = recordGeneratedCode(t);
 
   writeFileSync(map, `${address} 40 moved away\r\n\nnonsense\n0x${address} 0x40 JS:*hot /srv/my app.js:12:3\r\n1000 8 other`);
   assert.equal(readStacks([recording]).leafOf(), 'hot');
@@ -147,9 +152,7 @@ test("generated code is named from the process's perf map, but not from an older
 });
 
 test('a perf map reads the same however it was saved', (t) => {
-  const { recording, pid, stdout: address } = recordExactly([compile('tests/programs/symbols/generated_code.c')]);
-  const map = `/tmp/perf-${pid}.map`;
-  t.after(() => rmSync(map, { force: true }));
+  const { recording, address, map } = recordGeneratedCode(t);
 
   const text = `${address} 40 JS:*größe /srv/app.js:12:3\n1000 8 other\n`;
   const saved = {
