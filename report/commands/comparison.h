@@ -2,7 +2,7 @@
 #ifndef COMMANDS_COMPARISON_H
 #define COMMANDS_COMPARISON_H
 
-#include "report/analysis/diff.h"
+#include "report/analysis/ranking/diff.h"
 #include "report/commands/command.h"
 
 /* Refers to itself, so it must not move. With one input, only the first profile is used. */

@@ -1,4 +1,4 @@
-#include "report/analysis/suppressions.h"
+#include "report/analysis/growth/suppressions.h"
 #include "report/commands/comparison.h"
 #include "report/commands/next.h"
 #include "report/output/results/analysis_json.h"

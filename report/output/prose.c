@@ -1,6 +1,6 @@
 #include "report/output/prose.h"
 
-#include "report/analysis/blame.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/base/text.h"
 
 #include <stdarg.h>

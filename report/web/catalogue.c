@@ -1,6 +1,6 @@
 #include "report/web/catalogue.h"
 
-#include "report/analysis/blame.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/web/source.h"

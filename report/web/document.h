@@ -2,7 +2,7 @@
 #ifndef WEB_DOCUMENT_H
 #define WEB_DOCUMENT_H
 
-#include "report/analysis/findings.h"
+#include "report/analysis/findings/findings.h"
 #include "report/web/packer.h"
 
 #include <stdio.h>

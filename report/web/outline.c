@@ -1,6 +1,6 @@
 #include "report/web/outline.h"
 
-#include "report/analysis/blame.h"
+#include "report/analysis/ranking/blame.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * catalogue, each run's history, and for two snapshots of one run what died between them. */
 #include "report/web/page.h"
 
-#include "report/analysis/blame.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/output/json.h"

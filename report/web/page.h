@@ -2,7 +2,7 @@
 #ifndef WEB_PAGE_H
 #define WEB_PAGE_H
 
-#include "report/analysis/diff.h"
+#include "report/analysis/ranking/diff.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "report/web/processes.h"
 
-#include "report/analysis/signals.h"
+#include "report/analysis/process/signals.h"
 #include "report/base/text.h"
 #include "report/output/json.h"
 #include "report/output/state.h"

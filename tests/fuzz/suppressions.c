@@ -1,5 +1,5 @@
 /* Suppression files, and the matching of their patterns. */
-#include "report/analysis/suppressions.h"
+#include "report/analysis/growth/suppressions.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 /* The rules that need a machine in trouble, a fleet or a runtime, on recordings built in memory. */
-#include "report/analysis/findings.h"
-#include "report/analysis/signals.h"
+#include "report/analysis/findings/findings.h"
+#include "report/analysis/process/signals.h"
 #include "tests/support/simulator.h"
 
 #include <setjmp.h>

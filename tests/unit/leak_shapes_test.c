@@ -1,6 +1,6 @@
 /* Hits and false alarms of `leaks` on simulated services. With a number of runs for each shape as
  * its argument, and perhaps a first seed, it prints the table instead. */
-#include "report/analysis/leaks.h"
+#include "report/analysis/growth/leaks.h"
 #include "tests/support/shapes.h"
 
 #include <setjmp.h>

@@ -1,8 +1,8 @@
 /* What `leaks` and `diff` make of particular histories, built in memory. */
-#include "report/analysis/diff.h"
-#include "report/analysis/leaks.h"
+#include "report/analysis/growth/leaks.h"
+#include "report/analysis/growth/suppressions.h"
+#include "report/analysis/ranking/diff.h"
 #include "report/analysis/statistics.h"
-#include "report/analysis/suppressions.h"
 #include "report/profile/coarsen.h"
 #include "report/profile/peak.h"
 #include "tests/support/simulator.h"

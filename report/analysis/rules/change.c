@@ -1,5 +1,5 @@
 /* Explains a diff: who is behind each significant change, once wrappers are looked through. */
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
 
 #include <math.h>
 

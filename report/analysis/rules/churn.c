@@ -1,5 +1,5 @@
 /* Memory that costs time rather than space: short-lived blocks, and buffers regrown by realloc. */
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
 
 #include <math.h>
 

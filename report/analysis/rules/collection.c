@@ -1,6 +1,6 @@
 /* Time spent collecting garbage, shared among the functions that allocated while it was spent. */
-#include "report/analysis/inquiry.h"
-#include "report/analysis/signals.h"
+#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/process/signals.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* A process that is at its limit, or died there. */
-#include "report/analysis/inquiry.h"
-#include "report/analysis/limit.h"
+#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/process/limit.h"
 
 #include <signal.h>
 

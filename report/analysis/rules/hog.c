@@ -1,5 +1,5 @@
 /* The function that allocates or holds far more than the others, for a while or for good. */
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
 
 #include <math.h>
 

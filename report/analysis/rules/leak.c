@@ -1,5 +1,5 @@
 /* Steady growth, and the time left until a limit. */
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A process that waits for its machine: for swap, or for a disk. The host's signals count only when
  * the process's own agree, so that a busy neighbour is not blamed on it. */
-#include "report/analysis/inquiry.h"
-#include "report/analysis/signals.h"
+#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/process/signals.h"
 
 #include <math.h>
 

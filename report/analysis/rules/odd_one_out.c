@@ -1,5 +1,5 @@
 /* The process that holds far more than others that run the same program. */
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Resident memory that the live heap does not account for. */
-#include "report/analysis/inquiry.h"
-#include "report/analysis/residency.h"
+#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/process/residency.h"
 
 #include <math.h>
 

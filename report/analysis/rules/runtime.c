@@ -1,5 +1,5 @@
 /* What to do about the memory that a runtime uses for itself. */
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
 #include "report/base/text.h"
 
 static const struct {

@@ -1,5 +1,5 @@
 /* Native memory behind small objects that must be closed: the collector does not see its size. */
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
 
 static const double LEAST_HELD = 32 * MIB, LEAST_SHARE = 0.1;
 

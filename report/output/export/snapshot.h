@@ -2,7 +2,7 @@
 #ifndef OUTPUT_SNAPSHOT_H
 #define OUTPUT_SNAPSHOT_H
 
-#include "report/analysis/snapshot.h"
+#include "report/analysis/ranking/snapshot.h"
 
 #include <stdio.h>
 

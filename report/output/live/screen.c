@@ -1,7 +1,7 @@
 #include "report/output/live/screen.h"
 
-#include "report/analysis/blame.h"
-#include "report/analysis/signals.h"
+#include "report/analysis/process/signals.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/state.h"

@@ -2,7 +2,7 @@
 #ifndef LIVE_SCREEN_H
 #define LIVE_SCREEN_H
 
-#include "report/analysis/activity.h"
+#include "report/analysis/ranking/activity.h"
 #include "report/base/terminal.h"
 
 /* Printable text that fits its line. */

@@ -2,7 +2,7 @@
 #ifndef OUTPUT_LLM_H
 #define OUTPUT_LLM_H
 
-#include "report/analysis/findings.h"
+#include "report/analysis/findings/findings.h"
 
 struct llm {
     const char *url, *model;

@@ -1,6 +1,6 @@
 /* Writes a process's timeline in InfluxDB's line protocol. Every field is a level, or a count from
  * the process's start, so a point that is written twice changes no figure. */
-#include "report/analysis/signals.h"
+#include "report/analysis/process/signals.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/output/labels.h"

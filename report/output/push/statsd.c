@@ -2,7 +2,7 @@
  *
  * A StatsD server keeps every name for ever, so no name holds a pid. The processes that share a
  * name, such as one service's workers, are a group, and are added up over a round. */
-#include "report/analysis/signals.h"
+#include "report/analysis/process/signals.h"
 #include "report/base/endpoint.h"
 #include "report/base/memstream.h"
 #include "report/output/labels.h"

@@ -2,7 +2,7 @@
 #ifndef OUTPUT_ANALYSIS_JSON_H
 #define OUTPUT_ANALYSIS_JSON_H
 
-#include "report/analysis/findings.h"
+#include "report/analysis/findings/findings.h"
 #include "report/output/json.h"
 
 json_t *leaks_json(const struct view *view, const struct leaks *leaks);

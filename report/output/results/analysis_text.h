@@ -2,7 +2,7 @@
 #ifndef OUTPUT_ANALYSIS_TEXT_H
 #define OUTPUT_ANALYSIS_TEXT_H
 
-#include "report/analysis/findings.h"
+#include "report/analysis/findings/findings.h"
 
 #include <stdio.h>
 

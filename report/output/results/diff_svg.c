@@ -1,5 +1,5 @@
 /* A diff as a differential flame graph. */
-#include "report/analysis/blame.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/output/flame.h"
 #include "report/output/results/analysis_text.h"
 #include "report/output/results/diff_text.h"

@@ -2,7 +2,7 @@
 #ifndef OUTPUT_DIFF_TEXT_H
 #define OUTPUT_DIFF_TEXT_H
 
-#include "report/analysis/diff.h"
+#include "report/analysis/ranking/diff.h"
 
 bool diff_has_changes(const struct diff *diff);
 

@@ -1,6 +1,6 @@
 #include "format/javascript.h"
-#include "report/analysis/blame.h"
-#include "report/analysis/inquiry.h"
+#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"

@@ -2,7 +2,7 @@
 #ifndef OUTPUT_OVERVIEW_H
 #define OUTPUT_OVERVIEW_H
 
-#include "report/analysis/overview.h"
+#include "report/analysis/process/overview.h"
 
 #include <jansson.h>
 #include <stdio.h>

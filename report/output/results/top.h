@@ -2,7 +2,7 @@
 #ifndef OUTPUT_TOP_H
 #define OUTPUT_TOP_H
 
-#include "report/analysis/top.h"
+#include "report/analysis/ranking/top.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "report/analysis/blame.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/output/json.h"
 #include "report/output/results/top.h"
 

@@ -1,4 +1,4 @@
-#include "report/analysis/blame.h"
+#include "report/analysis/ranking/blame.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"

@@ -1,6 +1,6 @@
 #include "report/output/series/prometheus.h"
 
-#include "report/analysis/signals.h"
+#include "report/analysis/process/signals.h"
 #include "report/base/memstream.h"
 #include "report/output/labels.h"
 #include "report/output/series/metrics.h"

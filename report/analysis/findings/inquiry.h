@@ -1,0 +1,142 @@
+/* What the rules of `explain` work from, and how they write a finding.
+ * To add a rule, write it in rules/, declare it here and list it in findings.c. */
+#ifndef ANALYSIS_INQUIRY_H
+#define ANALYSIS_INQUIRY_H
+
+#include "report/analysis/findings/findings.h"
+#include "report/analysis/ranking/blame.h"
+
+#define MIB (1024.0 * 1024)
+
+/* For the arguments of a printf. */
+#define BYTES(value) (format_bytes(value).text)
+#define RATE(value) (format_rate(value).text)
+#define COUNT(value) (format_count(value).text)
+#define ABOUT(count) COUNT(roughly(count))
+#define DURATION(value) (format_duration(value).text)
+#define PERCENT(part, whole) (format_percent(part, whole).text)
+
+/* To three significant digits. */
+double roughly(double value);
+
+/* All up to the view's selected time. */
+enum figure {
+    FIGURE_ALLOCATED,
+    FIGURE_BLOCKS, /* allocated */
+    FIGURE_LIVE,
+    FIGURE_LIVE_BLOCKS,
+    FIGURE_AT_PEAK,     /* live when the whole heap was highest */
+    FIGURE_USUAL,       /* live when the whole heap was at its median */
+    FIGURE_SHORT_LIVED, /* freed within SHORT_LIFE, and not by realloc */
+    FIGURE_SHORT_LIVED_BLOCKS,
+    FIGURE_REALLOCATED, /* the old sizes of the blocks given to realloc */
+    FIGURE_REALLOCATIONS,
+    FIGURE_COUNT
+};
+
+enum { SHORT_LIFE_BUCKETS = 2 };
+#define SHORT_LIFE "4 ms"
+
+/* A function that the user can change, with all that it allocates on one heap, through whatever
+ * wrappers. */
+struct suspect {
+    const char *name;
+    enum heap heap;
+    enum language language;
+    double figures[FIGURE_COUNT];
+    unsigned findings; /* how many name it so far */
+    bool busy;         /* one of those is about how much it allocates */
+};
+
+static inline bool mostly_churns(const struct suspect *suspect)
+{
+    return suspect->figures[FIGURE_SHORT_LIVED] > suspect->figures[FIGURE_ALLOCATED] / 2;
+}
+
+/* What it holds at the end, unless it held much more at the peak. */
+static inline enum figure held_figure(const struct suspect *suspect)
+{
+    const double *figures = suspect->figures;
+    return figures[FIGURE_AT_PEAK] > 1.25 * figures[FIGURE_LIVE] ? FIGURE_AT_PEAK : FIGURE_LIVE;
+}
+
+struct inquiry {
+    const struct view *view;
+    const struct leaks *leaks;
+    struct findings *findings;
+    uint32_t *blamed;            /* for each path, its suspect's step */
+    uint32_t *suspect_of;        /* for each path */
+    double *paths[FIGURE_COUNT]; /* each figure for each path */
+    ARRAY(struct suspect) suspects;
+    ARRAY(uint32_t) processes; /* the view's, but only the last of a series of snapshots */
+    double totals[FIGURE_COUNT], heap_totals[HEAP_COUNT][FIGURE_COUNT];
+    double peak_time;
+    double seconds; /* the length of the run; 0 for snapshots */
+};
+
+void inquiry_open(struct inquiry *inquiry, const struct view *view);
+void inquiry_close(struct inquiry *inquiry);
+
+static inline const struct process *inquiry_process(const struct inquiry *inquiry, uint32_t index)
+{
+    return view_process(inquiry->view, index);
+}
+
+/* The selected time on a process's own clock. */
+static inline double inquiry_time_in(const struct inquiry *inquiry, uint32_t process)
+{
+    return inquiry->view->at - view_process_offset(inquiry->view, process);
+}
+
+/* Returns each path's live bytes in one process at a view's time. The caller frees it. */
+double *live_by_path(const struct view *view, uint32_t process, double time);
+
+/* The suspect with the largest sum of `weights`, which has an item for each path, and that sum.
+ * NULL if none is above 0. */
+struct suspect *heaviest_suspect(const struct inquiry *inquiry, const double *weights, double *sum);
+
+/* "rank 3 on node-b", "executor 2", "pid 812". The caller frees it. */
+char *describe_process(const struct process *process);
+
+/* A new finding, which moves when the next is added. The rule then sets its three sentences. */
+struct finding *finding_add(struct findings *findings, const char *rule, enum severity severity,
+                            double weight);
+
+/* Names the finding's function, file and line, and lists the heaviest ways to reach it. `weights`
+ * has an item for each path. `suspect` may be NULL. */
+void finding_blame(const struct inquiry *inquiry, struct finding *finding, struct suspect *suspect,
+                   const double *weights);
+
+/* For a finding that knows its own path: that from the root to `step`. */
+void finding_set_place(struct finding *finding, const struct view *view, uint32_t path,
+                       uint32_t step);
+void finding_add_path(struct finding *finding, const struct view *view, uint32_t path,
+                      uint32_t step, double value, double share);
+
+#define finding_add_evidence(finding, ...) array_push(&(finding)->evidence, xasprintf(__VA_ARGS__))
+#define findings_add_remark(findings, ...) array_push(&(findings)->remarks, xasprintf(__VA_ARGS__))
+
+/* Memory that belongs to something which must be closed, such as a Deflater. */
+struct resource {
+    const char *rule;
+    const char *frames[4]; /* one of these stands in the name of a frame that allocates for it */
+    const char *things;    /* "Deflaters or compressing streams" */
+    const char *cause, *fix;
+};
+
+/* NULL if the path allocates for none. */
+const struct resource *resource_of(const struct view *view, uint32_t path);
+
+/* The fix for a made-up step that stands for a runtime's own work; NULL for any other name. */
+const char *runtime_advice(const char *name);
+
+typedef void rule(struct inquiry *inquiry);
+
+rule find_leaks, find_exhaustion, find_odd_one_out, find_unclosed, find_regrowth, find_churn,
+    find_passing_peak, find_hogs, find_collection_time, find_fragmentation, find_mappings,
+    find_swapping, find_disk_waits;
+
+/* The only rule for an input whose values are not bytes. */
+rule find_largest_share;
+
+#endif

@@ -1,0 +1,376 @@
+#include "report/analysis/growth/sites.h"
+
+#include "report/analysis/growth/collections.h"
+#include "report/analysis/ranking/blame.h"
+#include "report/analysis/statistics.h"
+
+#include <math.h>
+
+/* The chance that sampling noise alone gives a false alarm anywhere, and how many stretches of one
+ * curve count as separate tries. */
+static const double FALSE_ALARMS = 0.005, TRIES_PER_SITE = 3;
+
+/* Growth below this share of the run's peak is not reported, within these bounds. */
+static const double LEAST_SHARE = 0.02, LEAST_BYTES = 32 << 10, ALWAYS_ENOUGH = 4 << 20;
+
+/* Many small sites grow together in any program that warms up, so their sum must be large. */
+static const double LEAST_SCATTERED = 16 << 20;
+
+/* The share of a leak that one place must have to be named for all of it. */
+static const double MOST = 0.8;
+
+/* n samples stand sqrt(n) deviations out, and no threshold is below 3. */
+enum { FEWEST_SAMPLES = 9 };
+
+enum { DEEPEST_SPLIT = 5 };
+
+static const struct path *path_of(const struct search *search, const struct track *track)
+{
+    return &search->view->paths.items[track->path];
+}
+
+/* Counts outwards from the blamed step. NULL past the root. */
+static const struct step *step_of(const struct search *search, const struct track *track,
+                                  uint32_t outwards)
+{
+    uint32_t blamed = search->blamed[track->path];
+    return outwards <= blamed ? &path_of(search, track)->steps[blamed - outwards] : NULL;
+}
+
+/* Tracks are sorted by their keys at each level: the function, its line, its caller, the caller's
+ * line, and so on outwards. The tracks that agree down to some level are a site. */
+static uint64_t key_of(const struct search *search, const struct track *track, uint32_t level)
+{
+    const struct step *step = step_of(search, track, level / 2);
+    if (!step)
+        return UINT64_MAX;
+    if (level % 2)
+        return step_place(search->view, step).line;
+    uint64_t kind = 2 * path_heap(search->view, track->path) + search->suppressed[track->path];
+    return level == 0 ? kind << 32 | step->name : step->name;
+}
+
+/* The first level at which two tracks differ, or NONE. */
+static uint32_t parting_level(const struct search *search, const struct track *left,
+                              const struct track *right)
+{
+    for (uint32_t level = 0;; level++) {
+        uint64_t key = key_of(search, left, level);
+        if (key != key_of(search, right, level))
+            return level;
+        if (key == UINT64_MAX)
+            return NONE;
+    }
+}
+
+static int by_keys(const void *left, const void *right, void *search)
+{
+    const struct track *a = *(const struct track **)left, *b = *(const struct track **)right;
+    uint32_t level = parting_level(search, a, b);
+    if (level == NONE)
+        return (a->path > b->path) - (a->path < b->path);
+    return key_of(search, a, level) < key_of(search, b, level) ? -1 : 1;
+}
+
+static uint32_t split_level(const struct search *search, struct site site)
+{
+    return parting_level(search, site.tracks[0], site.tracks[site.count - 1]);
+}
+
+/* Takes from `rest` its first tracks that share a key. Returns false when none is left. */
+static bool take_part(const struct search *search, struct site *rest, uint32_t level,
+                      struct site *part)
+{
+    *part = (struct site){rest->tracks, 0};
+    while (part->count < rest->count && key_of(search, rest->tracks[part->count], level) ==
+                                            key_of(search, rest->tracks[0], level))
+        part->count++;
+    rest->tracks += part->count;
+    rest->count -= part->count;
+    return part->count > 0;
+}
+
+static struct estimate held_by(struct site site)
+{
+    struct estimate held = {0};
+    for (size_t i = 0; i < site.count; i++)
+        estimate_add(&held, site.tracks[i]->held);
+    return held;
+}
+
+/* A site with too few samples could never pass, so it is neither tested nor counted. */
+static bool is_worth_testing(const struct search *search, struct site site)
+{
+    struct estimate held = held_by(site);
+    return held.value >= search->criteria.least_growth &&
+           held.value * held.value >= FEWEST_SAMPLES * held.variance;
+}
+
+/* Whether a site could leak all that it holds, and still pass unseen. */
+static bool is_small(const struct search *search, struct site site)
+{
+    double visible = smallest_visible(search->criteria.z, search->run->interval);
+    return held_by(site).value < fmax(visible, search->criteria.least_growth);
+}
+
+static size_t count_sites(const struct search *search, struct site site, int splits)
+{
+    if (!is_worth_testing(search, site))
+        return 0;
+    size_t count = 1;
+    uint32_t level = split_level(search, site);
+    struct site part;
+    while (level != NONE && splits < DEEPEST_SPLIT && take_part(search, &site, level, &part))
+        count += count_sites(search, part, splits + 1);
+    return count;
+}
+
+/* A site's trend, once garbage has been allowed for. */
+static struct trend judge(const struct search *search, struct site site, double given_back)
+{
+    struct trend trend = trend_of(search->run, site, &search->criteria, given_back);
+    if (trend.leaks && is_collected(path_heap(search->view, site.tracks[0]->path)) &&
+        !survived_collection(search->view, search->run, site, &trend.growth)) {
+        trend.leaks = false;
+        trend.shape = "grew, but has not been through a garbage collection yet";
+    }
+    return trend;
+}
+
+/* Over the later part of a leak's stretch, when caches beside it have filled. */
+static double late_growth(const struct search *search, struct site site, const struct trend *trend)
+{
+    double from = trend->growth.since + (trend->until - trend->growth.since) / 4;
+    return site_growth(search->run, site, from, trend->until);
+}
+
+static const struct track *fastest_track(const struct search *search, struct site site,
+                                         const struct trend *trend)
+{
+    const struct track *fastest = site.tracks[0];
+    double most = -INFINITY;
+    for (size_t i = 0; i < site.count && trend->leaks; i++) {
+        double growth = late_growth(search, (struct site){site.tracks + i, 1}, trend);
+        if (growth > most) {
+            most = growth;
+            fastest = site.tracks[i];
+        }
+    }
+    return fastest;
+}
+
+/* How many names two paths have in common from the root, up to and including a step. */
+static uint32_t shared_depth(const struct path *model, uint32_t step, const struct path *path)
+{
+    uint32_t depth = 0;
+    while (depth <= step && depth < path->depth &&
+           path->steps[depth].name == model->steps[depth].name)
+        depth++;
+    return depth;
+}
+
+/* The share of a leak's growth that comes by the same way as `fastest`, as far as a step. */
+static double share_through(const struct search *search, struct site site,
+                            const struct track *fastest, uint32_t step, const struct trend *trend)
+{
+    double through = 0;
+    for (size_t i = 0; i < site.count; i++)
+        if (shared_depth(path_of(search, fastest), step, path_of(search, site.tracks[i])) > step)
+            through += late_growth(search, (struct site){site.tracks + i, 1}, trend);
+    return fmin(1, fmax(0, through / late_growth(search, site, trend)));
+}
+
+static void add_verdict(struct search *search, struct site site, const struct track *fastest,
+                        uint32_t step, const struct trend *trend)
+{
+    double share = trend->leaks ? share_through(search, site, fastest, step, trend) : 0;
+    array_push(&search->verdicts, (struct verdict){site, fastest->path, step, share,
+                                                   search->suppressed[fastest->path], *trend});
+}
+
+static struct amount allocated_by(struct site site)
+{
+    struct amount sum = {0};
+    for (size_t i = 0; i < site.count; i++) {
+        sum.bytes += site.tracks[i]->allocated;
+        sum.objects += site.tracks[i]->objects;
+    }
+    return sum;
+}
+
+/* Whether a function is a mere go-between for one leaking caller: it also serves others, of whom
+ * several, or one that asks for blocks of another size, keep nothing. */
+static bool serves_innocents(const struct search *search, struct site site, uint32_t level,
+                             struct site guilty, const struct trend *trend)
+{
+    const struct step *callee = step_of(search, guilty.tracks[0], level / 2 - 1);
+    const struct step *caller = step_of(search, guilty.tracks[0], level / 2);
+    const struct function *function = step_function(search->view, callee);
+    if (!caller || !function || function->language != LANGUAGE_NATIVE ||
+        caller->name == callee->name || is_entry_point(step_name(search->view, caller)))
+        return false;
+
+    struct amount own = allocated_by(guilty);
+    double growth = late_growth(search, guilty, trend);
+    size_t innocents = 0;
+    for (struct site part; take_part(search, &site, level, &part);) {
+        struct amount other = allocated_by(part);
+        if (part.tracks == guilty.tracks || other.bytes < growth / 16 ||
+            late_growth(search, part, trend) > 0.1 * other.bytes * growth / own.bytes)
+            continue;
+        double sizes = (other.bytes / other.objects) / (own.bytes / own.objects);
+        innocents += sizes > 1.2 || sizes < 1 / 1.2 ? 2 : 1;
+    }
+    return innocents >= 2;
+}
+
+/* Where a search stands: how far it has come, and what it has learnt on the way. */
+struct descent {
+    int splits;
+    uint32_t outwards; /* the step to blame, counted from the innermost */
+    double given_back;
+};
+
+static double amount_of(const struct trend *trend)
+{
+    return trend->growth.rate * (trend->until - trend->growth.since);
+}
+
+static void search_site(struct search *search, struct site site, struct descent descent,
+                        const struct trend *trend);
+
+static void search_parts(struct search *search, struct site site, struct descent descent)
+{
+    uint32_t level = split_level(search, site);
+    if (level == NONE || descent.splits >= DEEPEST_SPLIT)
+        return;
+    struct site rest = site;
+    for (struct site part; take_part(search, &rest, level, &part);) {
+        if (!is_worth_testing(search, part))
+            continue;
+        struct trend trend = judge(search, part, descent.given_back);
+        struct descent inner = {descent.splits + 1, descent.outwards, descent.given_back};
+        if (trend.leaks && level == 2 * descent.outwards + 2 &&
+            serves_innocents(search, site, level, part, &trend))
+            inner.outwards++;
+        search_site(search, part, inner, &trend);
+    }
+}
+
+/* Whether the verdicts from `first` on, which are parts of a leaking site, are all of its leak:
+ * what is left either adds nothing, or is large enough to be judged by itself and does not leak. */
+static bool parts_suffice(const struct search *search, struct site site, size_t first,
+                          const struct trend *trend)
+{
+    struct site rest = {xcalloc(site.count, sizeof *site.tracks), 0};
+    for (size_t i = 0, part = first; i < site.count;) {
+        if (part < search->verdicts.count &&
+            search->verdicts.items[part].site.tracks == site.tracks + i)
+            i += search->verdicts.items[part++].site.count;
+        else
+            rest.tracks[rest.count++] = site.tracks[i++];
+    }
+    bool suffice =
+        late_growth(search, rest, trend) < 0.05 * late_growth(search, site, trend) ||
+        (!is_small(search, rest) && !trend_of(search->run, rest, &search->criteria, 0).leaks);
+    free(rest.tracks);
+    return suffice;
+}
+
+/* Parts that account for a leak give a sharper rate and a better name than the whole does. */
+static void search_site(struct search *search, struct site site, struct descent descent,
+                        const struct trend *trend)
+{
+    size_t first = search->verdicts.count;
+    descent.given_back = fmax(descent.given_back, trend->largest_fall);
+    search_parts(search, site, descent);
+    if (!trend->leaks ||
+        (search->verdicts.count > first && parts_suffice(search, site, first, trend)))
+        return;
+    search->verdicts.count = first;
+    const struct track *fastest = fastest_track(search, site, trend);
+    add_verdict(search, site, fastest, search->blamed[fastest->path] - descent.outwards, trend);
+}
+
+/* Returns whether any of it leaks. */
+static bool search_function(struct search *search, struct site function)
+{
+    size_t first = search->verdicts.count;
+    struct trend trend = judge(search, function, 0);
+    search_site(search, function, (struct descent){0}, &trend);
+    if (search->verdicts.count > first) {
+        double visible = smallest_visible(search->criteria.z, search->run->interval);
+        if (!is_collected(path_heap(search->view, function.tracks[0]->path)) ||
+            !grows_in_phases(search->run, function, trend.until, visible / 2))
+            return true;
+        search->verdicts.count = first;
+        trend.leaks = false;
+        trend.shape = "grew in separate phases, which may be garbage by now";
+    }
+    const struct track *any = function.tracks[0];
+    add_verdict(search, function, any, search->blamed[any->path], &trend);
+    return false;
+}
+
+/* An object whose parts come from many functions can leak with none of them standing out. It is
+ * put down to their nearest common caller. */
+static void search_scattered(struct search *search, struct site small)
+{
+    if (!is_worth_testing(search, small))
+        return;
+    struct trend trend = judge(search, small, 0);
+    if (!trend.leaks || amount_of(&trend) < LEAST_SCATTERED)
+        return;
+    const struct track *fastest = fastest_track(search, small, &trend);
+    for (uint32_t step = search->blamed[fastest->path] + 1; step-- > 0;) {
+        if (share_through(search, small, fastest, step, &trend) >= MOST) {
+            add_verdict(search, small, fastest, step, &trend);
+            return;
+        }
+    }
+}
+
+static void set_criteria(struct search *search, struct site all)
+{
+    const struct run *run = search->run;
+    double length = run->busy_until - run->start;
+    search->criteria = (struct criteria){
+        .run = run,
+        .least_growth = fmin(fmax(LEAST_SHARE * run->peak, LEAST_BYTES), ALWAYS_ENOUGH),
+        .shortest_span = fmax(fmin(0.15 * length, 60), 0.05 * length),
+        .start = run->start,
+        .end = run->busy_until,
+    };
+    for (struct site function; take_part(search, &all, 0, &function);)
+        search->site_count += count_sites(search, function, 0);
+    /* Bonferroni: each try gets an equal part of the chance of a false alarm. */
+    double tries = TRIES_PER_SITE * (double)(search->site_count + 1) * (double)search->run_count;
+    search->criteria.z = normal_quantile(FALSE_ALARMS / tries);
+}
+
+void search_run(struct search *search)
+{
+    const struct run *run = search->run;
+    search->tracks = xcalloc(2 * run->tracks.count, sizeof *search->tracks);
+    struct site all = {search->tracks, run->tracks.count}, small = {all.tracks + all.count, 0};
+    for (size_t i = 0; i < all.count; i++)
+        all.tracks[i] = &run->tracks.items[i];
+    qsort_r(all.tracks, all.count, sizeof *all.tracks, by_keys, search);
+    set_criteria(search, all);
+
+    for (struct site function; take_part(search, &all, 0, &function);) {
+        bool leaks = is_worth_testing(search, function) && search_function(search, function);
+        if (!leaks && is_small(search, function) && !search->suppressed[function.tracks[0]->path]) {
+            memcpy(small.tracks + small.count, function.tracks,
+                   function.count * sizeof *function.tracks);
+            small.count += function.count;
+        }
+    }
+    search_scattered(search, small);
+}
+
+void search_free(struct search *search)
+{
+    array_free(&search->verdicts);
+    free(search->tracks);
+}

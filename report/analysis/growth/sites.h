@@ -1,0 +1,35 @@
+/* Searches one run for the places that leak. A function is tested as a whole, which finds a leak
+ * that is spread over its call paths, and then line by line and caller by caller, which finds one
+ * that hides among them. */
+#ifndef ANALYSIS_SITES_H
+#define ANALYSIS_SITES_H
+
+#include "report/analysis/growth/trend.h"
+
+struct verdict {
+    struct site site;
+    uint32_t path, step; /* the path that grew most, and the function to blame in it */
+    double path_share;   /* of the growth, in that path and its twins in other threads and lines */
+    bool suppressed;
+    struct trend trend;
+};
+
+struct search {
+    const struct view *view;
+    const struct run *run;
+    const uint32_t *blamed; /* for each path, from blame_steps() */
+    const bool *suppressed; /* for each path */
+    size_t run_count;       /* how many runs share the chance of a false alarm */
+
+    /* The results, which point into the run. Verdicts are the leaks, and the other functions that
+     * hold enough to have been tested. */
+    struct criteria criteria;
+    size_t site_count;
+    ARRAY(struct verdict) verdicts;
+    const struct track **tracks;
+};
+
+void search_run(struct search *search);
+void search_free(struct search *search);
+
+#endif

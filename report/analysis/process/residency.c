@@ -1,0 +1,202 @@
+/* Only the total is measured. The parts draw on it in turn, the best known first, and each gets no
+ * more than is left: a block or a mapping that was never written to takes no memory. */
+#include "report/analysis/process/residency.h"
+
+#include "report/input/outside.h"
+#include "report/profile/view.h"
+
+#include <math.h>
+
+/* A size word, and rounding up to 16 bytes. */
+enum { GLIBC_BYTES_PER_BLOCK = 16 };
+
+/* Figures that only the process can take stay good while it changes by less than this share. */
+static const double STEADY_SHARE = 0.05;
+
+struct heaps {
+    struct estimate live[HEAP_COUNT];
+    double blocks, freed; /* of malloc */
+};
+
+static struct heaps heaps_at(const struct profile *profile, const struct process *process,
+                             double time)
+{
+    struct heaps heaps = {0};
+    array_each(tick, &process->ticks) {
+        /* A reading within a tick goes with the nearer of its ends. */
+        if (process->state != PROCESS_SNAPSHOT && (tick->start + tick->end) / 2 > time + 1e-6)
+            break;
+        for (size_t i = 0; i < tick->change_count; i++) {
+            const struct change *change = &process->changes.items[tick->first_change + i];
+            enum heap heap = profile->stacks.items[change->stack].heap;
+            double sign = change_sign(change);
+            heaps.live[heap].value += sign * change->amount.bytes;
+            heaps.live[heap].variance += sign * change->amount.bytes_variance;
+            heaps.blocks += heap == HEAP_MALLOC ? sign * change->amount.objects : 0;
+            heaps.freed += heap == HEAP_MALLOC && sign < 0 ? change->amount.bytes : 0;
+        }
+    }
+    return heaps;
+}
+
+static double vital_or(const struct vitals *vitals, enum vital vital, double otherwise)
+{
+    return vitals_has(vitals, vital) ? (double)vitals->value[vital] : otherwise;
+}
+
+static const struct vitals *last_reading(const struct process *process, double time)
+{
+    for (size_t i = process->vitals.count; i-- > 0;) {
+        const struct vitals *reading = &process->vitals.items[i];
+        if (reading->time_us / 1e6 <= time && vitals_has(reading, VITAL_RESIDENT))
+            return reading;
+    }
+    return NULL;
+}
+
+static void carry_over(const struct vitals *old, struct vitals *new, enum vital vital)
+{
+    if (vitals_has(old, vital))
+        vitals_set(new, vital, old->value[vital]);
+}
+
+/* A reading from outside lacks what only the process knows. */
+static void complete_reading(const struct profile *profile, const struct process *process,
+                             const struct vitals *old, struct vitals *new)
+{
+    carry_over(old, new, VITAL_PROFILER_MEMORY);
+    carry_over(old, new, VITAL_THREAD_STACKS);
+    carry_over(old, new, VITAL_RUNTIME_HEAP_USED);
+    carry_over(old, new, VITAL_RUNTIME_HEAP_LIMIT);
+
+    struct heaps then = heaps_at(profile, process, old->time_us / 1e6);
+    struct heaps now = heaps_at(profile, process, INFINITY);
+    double resident = vital_or(new, VITAL_RESIDENT, 0), slack = STEADY_SHARE * resident;
+    if (fabs(resident - vital_or(old, VITAL_RESIDENT, 0)) > slack)
+        return;
+    if (fabs(now.live[HEAP_MMAP].value - then.live[HEAP_MMAP].value) <= slack)
+        carry_over(old, new, VITAL_MAPPINGS_RESIDENT);
+    if (fabs(now.live[HEAP_MALLOC].value - then.live[HEAP_MALLOC].value) <= slack) {
+        carry_over(old, new, VITAL_ALLOCATOR_USED);
+        carry_over(old, new, VITAL_ALLOCATOR_FREE);
+        carry_over(old, new, VITAL_ALLOCATOR_ARENAS);
+    }
+}
+
+bool resident_vitals_at(const struct profile *profile, const struct process *process, double time,
+                        struct vitals *vitals)
+{
+    const struct vitals *recorded = last_reading(process, time);
+    if (time >= process->duration && vitals_from_outside(process, vitals) &&
+        vitals_has(vitals, VITAL_RESIDENT)) {
+        if (recorded)
+            complete_reading(profile, process, recorded, vitals);
+        return true;
+    }
+    if (recorded)
+        *vitals = *recorded;
+    return recorded;
+}
+
+static void draw(struct residency *residency, enum resident_part part, double bytes)
+{
+    double *left = &residency->parts[RESIDENT_UNEXPLAINED];
+    bytes = fmin(fmax(round(bytes), 0), *left);
+    residency->parts[part] += bytes;
+    *left -= bytes;
+}
+
+static void draw_live_heap(struct residency *residency, const struct process *process,
+                           const struct vitals *vitals, const struct heaps *heaps)
+{
+    struct estimate live = heaps->live[HEAP_MALLOC];
+    const char *allocator = process_fact(process, FACT_ALLOCATOR);
+    double overhead =
+        allocator && strcmp(allocator, "glibc") == 0 ? heaps->blocks * GLIBC_BYTES_PER_BLOCK : 0;
+    residency->live = fmax(live.value, 0);
+    if (vitals_has(vitals, VITAL_ALLOCATOR_USED)) {
+        /* The allocator's count is exact, so what it leaves within our error is our error. */
+        double used = vital_or(vitals, VITAL_ALLOCATOR_USED, 0);
+        live.variance = fmax(live.variance, 0);
+        if (fabs(used - overhead - live.value) <= 2 * estimate_error(live))
+            residency->live = fmax(used - overhead, 0);
+        overhead = used - residency->live;
+    }
+    draw(residency, RESIDENT_LIVE_HEAP, residency->live);
+    draw(residency, RESIDENT_BLOCK_OVERHEAD, overhead);
+    residency->untouched = fmax(round(residency->live) - residency->parts[RESIDENT_LIVE_HEAP], 0);
+}
+
+static void split(struct residency *residency, const struct process *process,
+                  const struct vitals *vitals, const struct heaps *heaps)
+{
+    draw(residency, RESIDENT_FILES, vital_or(vitals, VITAL_RESIDENT_FILES, 0));
+    draw(residency, RESIDENT_MAPPINGS, vital_or(vitals, VITAL_RESIDENT_SHARED, 0));
+    draw(residency, RESIDENT_PROFILER, vital_or(vitals, VITAL_PROFILER_MEMORY, 0));
+    draw(residency, RESIDENT_STACKS,
+         vital_or(vitals, VITAL_MAIN_STACK, 0) + vital_or(vitals, VITAL_THREAD_STACKS, 0));
+    double sampled = heaps->live[HEAP_JS].value + heaps->live[HEAP_JAVA].value;
+    draw(residency, RESIDENT_RUNTIME_HEAP, vital_or(vitals, VITAL_RUNTIME_HEAP_USED, sampled));
+
+    /* Runtimes carve their heaps out of mappings, and shared ones are counted already. */
+    double counted = residency->parts[RESIDENT_MAPPINGS] + residency->parts[RESIDENT_RUNTIME_HEAP];
+    bool measured = vitals_has(vitals, VITAL_MAPPINGS_RESIDENT);
+    if (measured)
+        draw(residency, RESIDENT_MAPPINGS, vital_or(vitals, VITAL_MAPPINGS_RESIDENT, 0) - counted);
+    draw_live_heap(residency, process, vitals, heaps);
+    draw(residency, RESIDENT_ALLOCATOR_FREE, vital_or(vitals, VITAL_ALLOCATOR_FREE, 0));
+
+    residency->mappings_are_estimated = !measured && heaps->live[HEAP_MMAP].value > counted;
+    if (residency->mappings_are_estimated)
+        draw(residency, RESIDENT_MAPPINGS, heaps->live[HEAP_MMAP].value - counted);
+    residency->free_is_estimated = !vitals_has(vitals, VITAL_ALLOCATOR_FREE);
+    if (residency->free_is_estimated)
+        draw(residency, RESIDENT_ALLOCATOR_FREE, heaps->freed);
+}
+
+bool residency_at(const struct profile *profile, const struct process *process, double time,
+                  struct residency *residency)
+{
+    struct vitals vitals;
+    if (!resident_vitals_at(profile, process, time, &vitals))
+        return false;
+    *residency = (struct residency){.time = vitals.time_us / 1e6,
+                                    .resident = vital_or(&vitals, VITAL_RESIDENT, 0),
+                                    .swapped = vital_or(&vitals, VITAL_SWAPPED, 0)};
+    residency->parts[RESIDENT_UNEXPLAINED] = residency->resident;
+    struct heaps heaps = heaps_at(profile, process, residency->time);
+    split(residency, process, &vitals, &heaps);
+    residency->later_growth =
+        heaps_at(profile, process, time).live[HEAP_MALLOC].value - heaps.live[HEAP_MALLOC].value;
+    return true;
+}
+
+bool resident_part_is_estimated(const struct residency *residency, enum resident_part part)
+{
+    return (part == RESIDENT_ALLOCATOR_FREE && residency->free_is_estimated) ||
+           (part == RESIDENT_MAPPINGS && residency->mappings_are_estimated);
+}
+
+static const struct {
+    const char *key, *label;
+} part_names[RESIDENT_PART_COUNT] = {
+    [RESIDENT_LIVE_HEAP] = {"live_heap", "live heap"},
+    [RESIDENT_BLOCK_OVERHEAD] = {"block_overhead", "block headers and padding"},
+    [RESIDENT_ALLOCATOR_FREE] = {"allocator_free", "free, held by the allocator"},
+    [RESIDENT_RUNTIME_HEAP] = {"runtime_heap", "the runtime's heap"},
+    [RESIDENT_MAPPINGS] = {"other_mappings", "other mappings"},
+    [RESIDENT_STACKS] = {"stacks", "stacks"},
+    [RESIDENT_FILES] = {"files", "files (code, mapped data)"},
+    [RESIDENT_PROFILER] = {"profiler", "the profiler"},
+    [RESIDENT_UNEXPLAINED] = {"unexplained", "unexplained"},
+};
+
+const char *resident_part_key(enum resident_part part)
+{
+    return part_names[part].key;
+}
+
+const char *resident_part_label(enum resident_part part)
+{
+    return part_names[part].label;
+}

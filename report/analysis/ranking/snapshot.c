@@ -1,0 +1,169 @@
+#include "report/analysis/ranking/snapshot.h"
+
+#include "report/analysis/process/overview.h"
+
+#include <math.h>
+
+typedef const char *pair_lookup(const struct process *process, const char *key);
+
+static const struct process *process_at(const struct view *view, size_t place)
+{
+    return view_process(view, view->processes.items[place]);
+}
+
+/* Equal strings of a profile are one pointer. */
+static void keep_common(struct pairs *common, const struct view *view, const struct pairs *first,
+                        pair_lookup *lookup)
+{
+    array_each(pair, first) {
+        size_t agreeing = 1;
+        while (agreeing < view->processes.count &&
+               lookup(process_at(view, agreeing), pair->key) == pair->value)
+            agreeing++;
+        if (agreeing == view->processes.count && strcmp(pair->key, FACT_SNAPSHOT) != 0)
+            array_push(common, *pair);
+    }
+}
+
+static struct pair *find_pair(const struct pairs *pairs, const char *key)
+{
+    array_each(pair, pairs) {
+        if (strcmp(pair->key, key) == 0)
+            return pair;
+    }
+    return NULL;
+}
+
+static void add_missing_fact(struct snapshot *snapshot, const char *key, char *value)
+{
+    if (!find_pair(&snapshot->facts, key))
+        array_push(&snapshot->facts, (struct pair){key, strings_add(&snapshot->strings, value)});
+    free(value);
+}
+
+static void describe(struct snapshot *snapshot, const struct view *view)
+{
+    const struct process *first = process_at(view, 0);
+    keep_common(&snapshot->facts, view, &first->facts, process_fact);
+    keep_common(&snapshot->tags, view, &first->tags, process_tag);
+    snapshot->has = HAS_ALLOC | HAS_LIVE;
+    double interval = 0;
+    for (size_t i = 0; i < view->processes.count; i++) {
+        const struct process *process = process_at(view, i);
+        snapshot->has &= process->has;
+        interval = fmax(interval, process->interval);
+        array_each(note, &process->notes) {
+            if (!find_pair(&snapshot->notes, note->key))
+                array_push(&snapshot->notes, *note);
+        }
+    }
+    add_missing_fact(snapshot, FACT_PROGRAM, xstrdup(first->program));
+    if (view->origin > 0)
+        add_missing_fact(snapshot, FACT_START, xasprintf("%.0f", view->origin * 1e6));
+    if (interval > 0)
+        add_missing_fact(snapshot, FACT_INTERVAL, xasprintf("%.0f", interval));
+    snapshot->time = fmax(fmin(view->at, view->duration), 0);
+    if (view->processes.count == 1)
+        snapshot->has_vitals = resident_vitals_at(
+            view->profile, first, selected_process_time(view, view->processes.items[0]),
+            &snapshot->vitals);
+}
+
+static const char *join_labels(struct snapshot *snapshot, const char *first, const char *second)
+{
+    if (!first[0] || !second[0])
+        return strings_add(&snapshot->strings, first[0] ? first : second);
+    char *joined = xasprintf("%s%c%s", first, LABEL_SEPARATOR, second);
+    const char *kept = strings_add(&snapshot->strings, joined);
+    free(joined);
+    return kept;
+}
+
+static const char *own_tags_of(struct snapshot *snapshot, const struct process *process)
+{
+    const char *labels = "";
+    array_each(tag, &process->tags) {
+        if (!find_pair(&snapshot->tags, tag->key)) {
+            char *label = xasprintf("%s=%s", tag->key, tag->value);
+            labels = join_labels(snapshot, labels, label);
+            free(label);
+        }
+    }
+    return labels;
+}
+
+static void add_process(struct snapshot *snapshot, struct map *row_index, const struct view *view,
+                        uint32_t index)
+{
+    const struct process *process = view_process(view, index);
+    const char *tags = own_tags_of(snapshot, process);
+    for (uint32_t tick = 0; tick < process->ticks.count; tick++) {
+        struct moment moment = view_moment(view, index, tick);
+        if (moment.end > view->at)
+            break;
+        for (struct walk at = walk_of(view, &moment); walk_next(&at);) {
+            const struct change *change = at.change;
+            bool added;
+            uint64_t key[] = {(uint64_t)change->stack << 32 | change->kind, (uintptr_t)tags};
+            uint32_t row = map_intern(row_index, key, sizeof key, &added);
+            if (added) {
+                const char *own = view->profile->stacks.items[change->stack].labels;
+                array_push(&snapshot->rows,
+                           (struct snapshot_row){change->stack, change->kind,
+                                                 join_labels(snapshot, own, tags), .amount = {0}});
+            }
+            amount_add(&snapshot->rows.items[row].amount, &change->amount);
+        }
+    }
+}
+
+static bool add_processes(struct snapshot *snapshot, const struct view *view, struct error *error)
+{
+    const char *hint = "Convert it with heapprof export --format pprof.";
+    if (view->processes.count == 0)
+        return fail(error, "no process is selected");
+    const char *path = process_at(view, 0)->path;
+    if (process_at(view, 0)->unitless)
+        return fail_with_hint(error, hint, "%s: a snapshot holds bytes, and this does not", path);
+    describe(snapshot, view);
+    struct map row_index = {0};
+    array_each(index, &view->processes)
+        add_process(snapshot, &row_index, view, *index);
+    map_free(&row_index);
+    array_each(row, &snapshot->rows) {
+        if (row->amount.bytes < 0 || row->amount.objects < 0)
+            return fail_with_hint(error, hint, "%s: a snapshot cannot hold negative figures", path);
+    }
+    return true;
+}
+
+bool snapshot_take(struct snapshot *snapshot, const struct profile *profile,
+                   const struct selection *selection, struct error *error)
+{
+    *snapshot = (struct snapshot){.profile = profile};
+    /* The peak is that of the heaps that other commands show, and then all heaps are kept. */
+    struct view view;
+    if (!view_open(&view, profile, selection, error))
+        return false;
+    if (selection->heaps == 0) {
+        double at = view.at;
+        struct selection everything = *selection;
+        everything.heaps = (1U << HEAP_COUNT) - 1;
+        view_close(&view);
+        if (!view_open(&view, profile, &everything, error))
+            return false;
+        view.at = at;
+    }
+    bool taken = add_processes(snapshot, &view, error);
+    view_close(&view);
+    return taken;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    array_free(&snapshot->facts);
+    array_free(&snapshot->tags);
+    array_free(&snapshot->notes);
+    array_free(&snapshot->rows);
+    strings_free(&snapshot->strings);
+}

@@ -1,0 +1,88 @@
+#include "report/analysis/ranking/top.h"
+
+#include "report/analysis/ranking/blame.h"
+
+/* A group's row names its heaviest path, as a function's does. */
+static void list_groups(struct top *top)
+{
+    bool *is_group = xcalloc(top->view->names.count, sizeof *is_group);
+    array_each(path, &top->view->paths)
+        is_group[path->steps[0].name] = true;
+    array_each(row, &top->table.rows) {
+        if (is_group[row->name])
+            array_push(&top->groups.rows, *row);
+    }
+    top->groups.total = top->table.total;
+    free(is_group);
+}
+
+static const struct step *blamed_step(const struct top *top, uint32_t path)
+{
+    return &top->view->paths.items[path].steps[top->blamed[path]];
+}
+
+static void weigh_main_callers(struct top *top)
+{
+    const struct view *view = top->view;
+    uint32_t *main_callers = xcalloc(view->names.count, sizeof *main_callers);
+    top->from_main_caller = xcalloc(view->names.count, sizeof *top->from_main_caller);
+    array_each(row, &top->table.rows)
+        main_callers[row->name] = blamed_step(top, row->path)->name;
+    for (uint32_t i = 0; i < view->paths.count; i++) {
+        uint32_t leaf = view->paths.items[i].steps[view->paths.items[i].depth - 1].name;
+        if (blamed_step(top, i)->name == main_callers[leaf])
+            top->from_main_caller[leaf] += top->estimates[i].value;
+    }
+    free(main_callers);
+}
+
+struct top top_of(const struct view *view, const char *by)
+{
+    struct top top = {
+        .view = view, .estimates = view_estimates(view), .blamed = blame_steps(view), .by = by};
+    top.table = function_table_of(view, top.estimates);
+    weigh_main_callers(&top);
+    if (by)
+        list_groups(&top);
+    return top;
+}
+
+void top_free(struct top *top)
+{
+    free(top->estimates);
+    free(top->blamed);
+    free(top->from_main_caller);
+    array_free(&top->table.rows);
+    array_free(&top->groups.rows);
+}
+
+void top_blame_callers(struct top *top)
+{
+    array_free(&top->table.rows);
+    top->table = function_table_to(top->view, top->estimates, top->blamed);
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    const struct function_row *a = left, *b = right;
+    if (a->total.value != b->total.value)
+        return a->total.value > b->total.value ? -1 : 1;
+    if (a->self.value != b->self.value)
+        return a->self.value < b->self.value ? -1 : 1; /* a caller before its callee */
+    return (a->name > b->name) - (a->name < b->name);
+}
+
+void top_sort_by_total(struct top *top)
+{
+    array_sort(&top->table.rows, compare_totals);
+}
+
+const struct step *top_main_caller(const struct top *top, const struct function_row *row)
+{
+    return blamed_step(top, row->path);
+}
+
+bool top_is_wrapper(const struct top *top, const struct function_row *row)
+{
+    return row->self.value != 0 && top_main_caller(top, row)->name != row->name;
+}
