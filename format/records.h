@@ -41,10 +41,17 @@ enum record_kind {
 #define FACT_ALLOCATOR "allocator" /* glibc, jemalloc, tcmalloc, mimalloc or a file name */
 #define FACT_INTERVAL "interval"   /* bytes; 0 is auto */
 #define FACT_RUNTIME "runtime"     /* such as "Node.js 20.11.0" */
+#define FACT_UNWINDER "unwinder"   /* builtin or libunwind */
 #define FACT_SNAPSHOT "snapshot"   /* present in a file that `heapprof snapshot` wrote */
 
 /* The note left when the program's own malloc comes before ours. */
 #define NOTE_OWN_MALLOC "own-malloc"
+
+/* The note left when libunwind was asked for and could not be loaded. */
+#define NOTE_NO_LIBUNWIND "no-libunwind"
+
+/* The named frame that stands where a caller was found by scanning, and frames may be missing. */
+#define GAP_FUNCTION "[gap]"
 
 /* A stack's labels are one string: key=value pairs with this between them. */
 #define LABEL_SEPARATOR '\x1f'
@@ -56,6 +63,12 @@ enum language { LANGUAGE_NATIVE, LANGUAGE_JS, LANGUAGE_JAVA, LANGUAGE_COUNT };
 enum {
     STACK_CUT = 1,   /* frames at the root end are missing */
     STACK_OTHER = 2, /* stands for every stack past the limit, and has no frames */
+
+    /* Why it is cut, if not for its depth. The frame at the root end is the one at fault. */
+    STACK_NO_TABLES = 4,     /* no unwind tables cover it */
+    STACK_COMPLEX_RULES = 8, /* its tables have rules that only libunwind follows */
+    STACK_WRONG_RULES = 16,  /* its tables led to no caller */
+    STACK_CUT_REASONS = STACK_NO_TABLES | STACK_COMPLEX_RULES | STACK_WRONG_RULES,
 };
 
 enum tick_cause { TICK_DUE, TICK_AFTER_PEAK, TICK_AT_MARK };

@@ -4,6 +4,8 @@
 #ifndef PRELOAD_SYS_H
 #define PRELOAD_SYS_H
 
+#include "preload/base/valgrind.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -77,8 +79,10 @@ static inline uint64_t sys_limit(int resource)
  * instead of faulting, through the one call that every sandbox allows. */
 static inline bool sys_is_readable(uintptr_t address)
 {
-    int elsewhere;
+    int elsewhere = 0;
+    valgrind_pause_reports();
     long result = SYS(SYS_futex, address & ~3UL, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &elsewhere, 0);
+    valgrind_resume_reports();
     return result == 0 || result == -EAGAIN;
 }
 

@@ -6,7 +6,9 @@
 #include "preload/host/image.h"
 #include "preload/host/lineage.h"
 #include "preload/host/next.h"
+#include "preload/host/settings.h"
 #include "preload/record/recorder.h"
+#include "preload/stack/libunwind.h"
 #include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
 #include "preload/track/monitor.h"
@@ -62,6 +64,17 @@ static void note_own_malloc(void)
             "allocations. Link the allocator as a shared library, or look at --heap mmap.");
 }
 
+static void start_libunwind(void)
+{
+    if (libunwind_load())
+        return;
+    settings.libunwind = false;
+    recorder_fact(FACT_UNWINDER, "builtin");
+    recorder_note(NOTE_NO_LIBUNWIND,
+                  "libunwind could not be loaded, so the built-in unwinder took every stack. "
+                  "Install libunwind 1.x (libunwind8 on Debian).");
+}
+
 /* After most libraries' constructors, and before the program's. */
 __attribute__((constructor(101))) static void start_with_the_program(void)
 {
@@ -71,6 +84,8 @@ __attribute__((constructor(101))) static void start_with_the_program(void)
         if (lineage.is_first)
             recorder_save();
         note_own_malloc();
+        if (settings.libunwind)
+            start_libunwind();
         if (!allocator_is_glibc())
             cover_allocator_extensions();
         pthread_atfork(profiler_before_fork, profiler_after_fork_in_parent,

@@ -120,6 +120,12 @@ static bool read_runtimes(const char *text)
     return parse_switch(text, &settings.runtimes);
 }
 
+static bool read_unwinder(const char *text)
+{
+    settings.libunwind = is_word(text, "libunwind");
+    return settings.libunwind || is_word(text, "builtin");
+}
+
 #define VARIABLE(name, read, wanted)                        \
     {                                                       \
         name, read, name " must be " wanted ", but it is: " \
@@ -137,6 +143,7 @@ static const struct {
     VARIABLE("HEAPPROF_ARGS", read_keep_arguments, "0 or 1"),
     VARIABLE("HEAPPROF_QUIET", read_quiet, "0 or 1"),
     VARIABLE("HEAPPROF_RUNTIMES", read_runtimes, "0 or 1"),
+    VARIABLE("HEAPPROF_UNWINDER", read_unwinder, "builtin or libunwind"),
     VARIABLE("HEAPPROF_SEED", read_seed, "a whole number"),
 };
 

@@ -21,6 +21,7 @@ struct settings {
     bool keep_arguments;
     bool quiet;
     bool runtimes; /* whether to profile V8 and the JVM */
+    bool libunwind;
 };
 
 extern HIDDEN struct settings settings;

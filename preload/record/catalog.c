@@ -114,6 +114,8 @@ static uint32_t module_number(unsigned loaded)
 
 static uint32_t frame_number(frame_t frame)
 {
+    if (frame == GAP_FRAME)
+        return catalog_named_frame(&(struct frame_name){.function = GAP_FUNCTION, .file = ""});
     if (frame_module(frame) == NAMED_FRAMES)
         return frame_address(frame);
     uint64_t hash = hash_add(hash_add(0, RECORD_ADDRESS_FRAME), frame);

@@ -88,6 +88,7 @@ void identity_gather(const char *allocator)
 struct span identity_records(void)
 {
     size = shared_size;
+    add_fact(FACT_UNWINDER, settings.libunwind ? "libunwind" : "builtin");
     add_number(FACT_PID, lineage.pid);
     add_number(FACT_START, lineage.start_wall_us);
     if (lineage.parent_pid) {

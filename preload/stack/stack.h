@@ -11,6 +11,10 @@ typedef uint64_t frame_t;
 
 enum { FRAME_ADDRESS_BITS = 48, NO_MODULE = 0, NAMED_FRAMES = 0xffff };
 
+/* Stands for the frames, if any, between code without unwind tables and a caller found by scanning.
+ */
+#define GAP_FRAME UINT64_MAX
+
 static inline frame_t frame_of(unsigned module, uint64_t address)
 {
     return (uint64_t)module << FRAME_ADDRESS_BITS | address;

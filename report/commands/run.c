@@ -63,6 +63,14 @@ static bool set_interval(const char *text, struct error *error)
     return setenv("HEAPPROF_INTERVAL", digits, true) == 0;
 }
 
+static bool set_unwinder(const char *name, struct error *error)
+{
+    if (name && strcmp(name, "builtin") != 0 && strcmp(name, "libunwind") != 0)
+        return fail_with_hint(error, "The unwinders are builtin and libunwind.",
+                              "--unwinder: there is no unwinder '%s'", name);
+    return !name || setenv("HEAPPROF_UNWINDER", name, true) == 0;
+}
+
 /* Takes over the path, which is NULL after a failure. */
 static bool preload_found(char *library, struct error *error)
 {
@@ -76,6 +84,7 @@ static char *prepare_environment(const struct invocation *invocation, struct err
 {
     const char *allocator = option_value(invocation, "allocator");
     if (!set_interval(option_value(invocation, "interval"), error) ||
+        !set_unwinder(option_value(invocation, "unwinder"), error) ||
         (allocator && !preload_found(find_allocator_library(allocator, error), error)) ||
         !preload_found(find_profiler_library(error), error))
         return NULL;
@@ -146,6 +155,8 @@ const struct command run_command = {
             {"interval", 0, "SIZE",
              "mean bytes between samples; 1 records every block (default: auto, at most 512K)"},
             {"allocator", 0, "NAME", "run on jemalloc, tcmalloc or mimalloc"},
+            {"unwinder", 0, "NAME",
+             "libunwind also follows the rare frames that builtin cannot (default: builtin)"},
             PUSH_OPTION_SPECS,
             {0},
         },

@@ -145,7 +145,7 @@ static void read_named_frame(struct reader *reader, struct decoder *in)
 static void read_stack(struct reader *reader, struct decoder *in)
 {
     uint64_t heap = get_number(in);
-    struct stack stack = {.flags = get_number(in) & (STACK_CUT | STACK_OTHER)};
+    struct stack stack = {.flags = get_number(in) & (STACK_CUT | STACK_OTHER | STACK_CUT_REASONS)};
     stack.thread = get_string(reader, in);
     stack.labels = get_string(reader, in);
     stack.type = get_string(reader, in);

@@ -10,9 +10,9 @@ static json_t *number_fact_json(const struct process *process, const char *key)
 
 static void add_identity(json_t *object, const struct process *process)
 {
-    static const char *const facts[] = {FACT_COMMAND, FACT_EXECUTABLE,    FACT_HOST,
-                                        FACT_KERNEL,  FACT_ARCHITECTURE,  FACT_ALLOCATOR,
-                                        FACT_RUNTIME, FACT_PARENT_PROGRAM};
+    static const char *const facts[] = {FACT_COMMAND, FACT_EXECUTABLE,     FACT_HOST,
+                                        FACT_KERNEL,  FACT_ARCHITECTURE,   FACT_ALLOCATOR,
+                                        FACT_RUNTIME, FACT_PARENT_PROGRAM, FACT_UNWINDER};
     json_object_set_new(object, "file", json_text(process->path));
     json_object_set_new(object, "format", json_text(process->format));
     json_object_set_new(object, "program", json_text(process->program));

@@ -72,6 +72,7 @@ static void print_setting(FILE *out, const struct process *process)
     else
         print_field(out, "kernel", kernel);
     print_field(out, "allocator", process_fact(process, FACT_ALLOCATOR));
+    print_field(out, "unwinder", process_fact(process, FACT_UNWINDER));
     print_field(out, "runtime", process_fact(process, FACT_RUNTIME));
     const char *interval = process_fact(process, FACT_INTERVAL);
     bool is_auto = interval && strcmp(interval, "0") == 0;
