@@ -1,4 +1,4 @@
-# Installing and packaging, and what is made from docs/reference.md for them.
+# Installing and packaging, and the manual that is made from the option tables.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -11,12 +11,14 @@ ZSHCOMPDIR ?= $(PREFIX)/share/zsh/site-functions
 FISHCOMPDIR ?= $(PREFIX)/share/fish/vendor_completions.d
 LDCONFIG ?= ldconfig
 
+# A cross build runs this compiler's programs, and none of CC's.
+CC_FOR_BUILD ?= $(if $(shell command -v cc),cc,$(CC))
+
 INSTALL_SETTINGS = $(foreach name,BUILD VERSION DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR \
 	PKGCONFIGDIR BASHCOMPDIR ZSHCOMPDIR FISHCOMPDIR LDCONFIG,$(name)='$(subst ','\'',$($(name)))')
 
 SHARE := $(BUILD)/share
-REFERENCE := docs/reference.md packaging/reference/read.awk
-FROM_REFERENCE = awk -f packaging/reference/read.awk -f $<
+MANUAL_SOURCES := $(wildcard packaging/manual/*.c report/commands/tables/*.c)
 TARBALL := $(BUILD)/heapprof-$(VERSION).tar.gz
 
 .PHONY: install uninstall dist deb reference test-fresh
@@ -44,21 +46,25 @@ deb: ## install what is missing, and make a Debian package in build/
 		LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH) ZSHCOMPDIR=/usr/share/zsh/vendor-completions
 	packaging/debian/build $(BUILD)/deb $(VERSION) $(BUILD)
 
-reference: $(BUILD)/heapprof ## bring docs/reference.md up to date with --help
-	HEAPPROF_UNDER_TEST=$< node scripts/reference.mjs > $(BUILD)/reference.md
+reference: $(BUILD)/manual ## bring docs/reference.md up to date with the option tables
+	$< reference < docs/reference.md > $(BUILD)/reference.md
 	cp $(BUILD)/reference.md docs/reference.md
 
 test-fresh: ## follow the README in a new, minimal Debian (needs root or sudo)
 	@scripts/install-packages fresh
 	scripts/test-fresh $(STEPS)
 
-$(SHARE)/man1/heapprof.1: packaging/reference/man.awk $(REFERENCE) Makefile
-	@mkdir -p $(SHARE)/man1 $(SHARE)/man7
-	$(FROM_REFERENCE) -v folder=$(SHARE) -v version=$(VERSION) -v date=$$(date -u -r docs/reference.md +%F) \
-		docs/reference.md
-
-$(SHARE)/completion.bash: packaging/reference/completion.bash
-$(SHARE)/completion.%: packaging/reference/%.awk $(REFERENCE)
+$(BUILD)/manual: $(MANUAL_SOURCES) packaging/manual/manual.h report/commands/tables/table.h Makefile | prerequisites
 	@mkdir -p $(@D)
-	$(FROM_REFERENCE) docs/reference.md > $@
+	$(call say,compile,$@)
+	$(CC_FOR_BUILD) $(COMMON_FLAGS) $(CFLAGS_FOR_BUILD) -o $@ $(MANUAL_SOURCES)
+
+$(SHARE)/man1/heapprof.1: $(BUILD)/manual docs/reference.md
+	@mkdir -p $(SHARE)/man1 $(SHARE)/man7
+	$< man $(SHARE) $$(date -u -r docs/reference.md +%F) < docs/reference.md
+
+$(SHARE)/completion.bash: packaging/manual/completion.bash
+$(SHARE)/completion.%: $(BUILD)/manual
+	@mkdir -p $(@D)
+	$< $* > $@
 	cat /dev/null $(filter %.bash,$^) >> $@

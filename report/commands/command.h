@@ -1,18 +1,12 @@
-/* What every subcommand is made of. main.c lists them, parses their options and prints help. */
+/* What a subcommand is given, once main.c has parsed its command line by its table. */
 #ifndef COMMANDS_COMMAND_H
 #define COMMANDS_COMMAND_H
 
+#include "report/commands/tables/table.h"
 #include "report/profile/view.h"
 #include "report/symbols/symbolize.h"
 
 enum status { STATUS_DONE = 0, STATUS_LIMIT_PASSED = 1, STATUS_BAD_INPUT = 2 };
-
-struct option_spec {
-    const char *name;     /* "fail-above"; NULL ends a list */
-    char letter;          /* or 0 */
-    const char *argument; /* "SIZE", or NULL for a switch */
-    const char *help;
-};
 
 /* A parsed command line. */
 struct invocation {
@@ -24,22 +18,15 @@ struct invocation {
     struct symbol_options symbols;
 };
 
-struct command {
-    const char *name;
-    const char *summary;         /* one line */
-    const char *usage;           /* what follows "heapprof NAME"; a line for each form */
-    const char *description;     /* for --help */
-    const char *const *examples; /* whole command lines; ends with NULL */
-    const struct option_spec *options;
-    bool reads_inputs;  /* it also takes the selectors and the symbol options */
-    bool wraps_program; /* options stop at the first operand */
-
-    /* Returns the exit status. main prints the error, if one was set. */
-    int (*run)(const struct invocation *invocation, struct error *error);
-};
+/* Each returns the exit status. main prints the error, if one was set. */
+#define DECLARE_MAIN(name) int name##_main(const struct invocation *, struct error *);
+EACH_COMMAND(DECLARE_MAIN)
 
 /* The last value given for an option, or NULL. */
 const char *option_value(const struct invocation *invocation, const char *name);
+
+/* The place of an option's value among its `choices`: 0 if it was not given. */
+size_t option_choice(const struct invocation *invocation, const char *name);
 
 /* Parse an option's value, and leave the result alone if the option was not given. */
 bool option_size(const struct invocation *invocation, const char *name, double *bytes,

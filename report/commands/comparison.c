@@ -17,6 +17,9 @@ static bool all_have_live(const struct profile *profile)
 static bool check_operands(const struct invocation *invocation, struct error *error)
 {
     bool has_times = option_value(invocation, "from") || option_value(invocation, "to");
+    if (invocation->selection.at && option_value(invocation, "to") &&
+        (invocation->operand_count == 1 || option_value(invocation, "from")))
+        return fail(error, "--at cannot go with --to here: no other moment is left for it to name");
     if (invocation->operand_count == 2 || (invocation->operand_count == 1 && has_times))
         return true;
     usage_error(invocation, error,

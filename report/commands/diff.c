@@ -48,7 +48,7 @@ static void show(const struct invocation *invocation, const struct diff *diff, s
         offer_next_steps(invocation, steps, COUNT_OF(steps));
 }
 
-static int run_diff(const struct invocation *invocation, struct error *error)
+int diff_main(const struct invocation *invocation, struct error *error)
 {
     const char *path = option_value(invocation, "output");
     double most = INFINITY;
@@ -69,31 +69,3 @@ static int run_diff(const struct invocation *invocation, struct error *error)
     comparison_close(&comparison);
     return status;
 }
-
-const struct command diff_command = {
-    .name = "diff",
-    .summary = "compare two runs, two snapshots or two moments",
-    .usage = "OLD NEW [--json] [-o FILE] [--fail-above SIZE]\n"
-             "INPUT --from WHEN --to WHEN [--json] [-o FILE] [--fail-above SIZE]",
-    .description =
-        "Lists the functions whose live memory (or another --metric) changed by more than the "
-        "sampling error. Functions are matched by name, so OLD and NEW may be different builds. "
-        "`heapprof explain --diff OLD NEW` puts the changes into words.",
-    .examples =
-        (const char *const[]){"heapprof diff before.heapprof after.heapprof",
-                              "heapprof diff app.1234.heapprof --from 25% --to end -o growth.html",
-                              "heapprof diff main/ branch/ --metric peak --fail-above 20M", NULL},
-    .options =
-        (const struct option_spec[]){
-            {"from", 0, "WHEN", "the earlier moment (default: the start; in OLD, its end)"},
-            {"to", 0, "WHEN", "the later moment (default: the end)"},
-            {"output", 'o', "FILE", "also draw a differential flame graph, as .html or .svg"},
-            {"no-source", 0, NULL, "quote no lines of source code in the page"},
-            {"fail-above", 0, "SIZE", "exit with 1 if the significant growth adds up to more"},
-            {"limit", 'n', "COUNT", "list this many that grew, and that shrank; 0 is all"},
-            {"json", 0, NULL, "print JSON"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_diff,
-};

@@ -93,11 +93,16 @@ static int explain_comparison(const struct invocation *invocation, struct error 
     return status;
 }
 
-static int run_explain(const struct invocation *invocation, struct error *error)
+int explain_main(const struct invocation *invocation, struct error *error)
 {
     if (option_value(invocation, "diff") || option_value(invocation, "from") ||
         option_value(invocation, "to"))
         return explain_comparison(invocation, error);
+    enum metric metric = invocation->selection.metric;
+    if ((metric_is_cumulative(metric) || metric_is_count(metric)) &&
+        !option_value(invocation, "llm") && !option_value(invocation, "dry-run"))
+        return usage_error(invocation, error, "--metric %s needs --diff, --from, --to or --llm",
+                           metric_name(metric));
 
     struct profile profile = {0};
     struct view view = {0};
@@ -118,35 +123,3 @@ static int run_explain(const struct invocation *invocation, struct error *error)
     profile_free(&profile);
     return status;
 }
-
-const struct command explain_command = {
-    .name = "explain",
-    .summary = "say what is wrong, why, and what to change",
-    .usage = "INPUT... [--json] [--llm [--dry-run]]\n"
-             "--diff OLD NEW [--json] [--llm [--dry-run]]\n"
-             "INPUT --from WHEN --to WHEN [--json] [--llm [--dry-run]]",
-    .description =
-        "Gives each bottleneck with its cause, a fix and the evidence: leaks, hogs, churn, growth "
-        "by realloc, a passing peak, fragmentation, garbage collection, unclosed streams, "
-        "swapping, disk waits, and the odd one out among many processes. It works offline, by "
-        "rules.\n\n"
-        "--llm also sends a summary to an OpenAI-compatible server. Set HEAPPROF_LLM_URL, "
-        "HEAPPROF_LLM_MODEL and, if the server wants one, HEAPPROF_LLM_KEY. Nothing leaves the "
-        "machine without --llm.",
-    .examples = (const char *const[]){"heapprof explain app.1234.heapprof",
-                                      "heapprof explain recordings/ --json",
-                                      "heapprof explain --diff before.heapprof after.heapprof",
-                                      "heapprof explain app.1234.heapprof --llm --dry-run", NULL},
-    .options =
-        (const struct option_spec[]){
-            {"diff", 0, NULL, "explain the change from OLD to NEW, instead of merging them"},
-            {"from", 0, "WHEN", "explain the change since this moment"},
-            {"to", 0, "WHEN", "and up to this one"},
-            {"llm", 0, NULL, "also ask the language model that the environment names"},
-            {"dry-run", 0, NULL, "print what --llm would send, and send nothing"},
-            {"json", 0, NULL, "print JSON"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_explain,
-};

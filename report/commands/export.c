@@ -1,4 +1,3 @@
-#include "report/base/suggest.h"
 #include "report/base/terminal.h"
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
@@ -7,22 +6,12 @@
 
 #include <unistd.h>
 
-static const char *const format_names[] = {
-    [OUTPUT_FOLDED] = "folded", [OUTPUT_PPROF] = "pprof", [OUTPUT_SPEEDSCOPE] = "speedscope"};
-
 static bool choose_format(const struct invocation *invocation, enum output_kind *format,
                           struct error *error)
 {
-    const char *name = option_value(invocation, "format");
     const char *path = option_value(invocation, "output");
-    size_t index;
-    if (name) {
-        if (!choose_word("--format", name, format_names, COUNT_OF(format_names), &index, error))
-            return false;
-        *format = index;
-        return true;
-    }
-    if (path && kind_by_name(path, ~GRAPH_KINDS, format))
+    *format = option_choice(invocation, "format");
+    if (option_value(invocation, "format") || (path && kind_by_name(path, ~GRAPH_KINDS, format)))
         return true;
     usage_error(invocation, error, "export needs --format: folded, pprof or speedscope");
     return false;
@@ -57,7 +46,7 @@ static bool export_view(const struct view *view, enum output_kind format, const 
     return finish_and_tell(&output, format, error);
 }
 
-static int run_export(const struct invocation *invocation, struct error *error)
+int export_main(const struct invocation *invocation, struct error *error)
 {
     enum output_kind format;
     struct profile profile = {0};
@@ -71,27 +60,3 @@ static int run_export(const struct invocation *invocation, struct error *error)
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
-
-const struct command export_command = {
-    .name = "export",
-    .summary = "write folded stacks, pprof or speedscope for other tools",
-    .usage = "INPUT... --format folded|pprof|speedscope [-o FILE]",
-    .description = "Writes the profile in another tool's format. Folded stacks (for flamegraph.pl "
-                   "and its kin) and speedscope hold the selected metric. pprof holds allocated "
-                   "and live bytes and objects, with lines, tags and labels.",
-    .examples =
-        (const char *const[]){
-            "heapprof export app.1234.heapprof --format folded --metric live > live.folded",
-            "heapprof export app.1234.heapprof --format pprof -o heap.pb.gz",
-            "heapprof export recordings/ --by rank -o heap.speedscope.json", NULL},
-    .options =
-        (const struct option_spec[]){
-            {"format", 'f', "FORMAT",
-             "folded, pprof or speedscope; not needed if FILE ends in .folded, .pb.gz, .pprof or "
-             ".speedscope.json"},
-            {"output", 'o', "FILE", "write here, not to standard output"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_export,
-};

@@ -16,9 +16,9 @@ static void print_heading(FILE *out, const char *heading)
     fprintf(out, "\n%s%s:%s\n", style(out, STYLE_BOLD), heading, style(out, STYLE_PLAIN));
 }
 
-static void print_options(FILE *out, const struct option_spec *specs)
+static void print_options(FILE *out, const struct option_spec *specs, size_t count)
 {
-    for (const struct option_spec *spec = specs; spec && spec->name; spec++) {
+    for (const struct option_spec *spec = specs; spec < specs + count; spec++) {
         int column = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
         column += fprintf(out, "--%s", spec->name);
         if (spec->argument)
@@ -28,7 +28,9 @@ static void print_options(FILE *out, const struct option_spec *specs)
             column = 0;
         }
         fprintf(out, "%*s", HELP_COLUMN - column, "");
-        print_wrapped(out, spec->help, HELP_COLUMN, HELP_COLUMN, help_width(out));
+        char *help = xasprintf("%s%s", spec->help, spec->repeats ? REPEATS_NOTE : "");
+        print_wrapped(out, help, HELP_COLUMN, HELP_COLUMN, help_width(out));
+        free(help);
     }
 }
 
@@ -44,24 +46,24 @@ void print_help(FILE *out, const struct command *command)
     print_wrapped(out, command->description, 0, 0, help_width(out));
 
     print_heading(out, "Options");
-    print_options(out, command->options);
-    print_options(out, (struct option_spec[]){{"help", 'h', NULL, "show this help"}, {0}});
+    struct option_specs specs = command_options(command);
+    print_options(out, specs.items, specs.own);
     if (command->reads_inputs) {
         print_heading(out, "Selectors");
-        print_options(out, selector_options);
+        print_options(out, specs.items + specs.own, specs.count - specs.own);
     }
     print_heading(out, "Examples");
     for (const char *const *example = command->examples; example && *example; example++)
         fprintf(out, "  %s\n", *example);
 }
 
-void print_overview(FILE *out, const struct command *const *commands, size_t count)
+void print_overview(FILE *out)
 {
     fputs("Usage: heapprof COMMAND [OPTION...] [ARGUMENT...]\n\n"
           "A sampling heap profiler: it shows which code holds memory, and what is growing.\n",
           out);
     print_heading(out, "Commands");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < COMMAND_COUNT; i++) {
         size_t column = fprintf(out, "  %-10s", commands[i]->name);
         print_wrapped(out, commands[i]->summary, column, column, help_width(out));
     }

@@ -24,7 +24,7 @@ static void print_overview_text(const struct invocation *invocation,
         fputs("\nFor one process in full, give its recording alone.\n", stderr);
 }
 
-static int run_info(const struct invocation *invocation, struct error *error)
+int info_main(const struct invocation *invocation, struct error *error)
 {
     struct profile profile = {0};
     struct overview overview = {0};
@@ -44,24 +44,3 @@ static int run_info(const struct invocation *invocation, struct error *error)
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
-
-const struct command info_command = {
-    .name = "info",
-    .summary = "describe a process: its state, its totals, and what its RSS is made of",
-    .usage = "INPUT... [--json]",
-    .description =
-        "Says what was recorded, whether the process still runs or how it ended, and how much each "
-        "heap allocated and holds. It splits resident memory into the live heap, free memory that "
-        "the allocator keeps, other mappings, stacks, files and the rest. More than four processes "
-        "get a line each.",
-    .examples = (const char *const[]){"heapprof info app.4312.heapprof", "heapprof info 4312",
-                                      "heapprof info profiles/ --json", NULL},
-    .options =
-        (const struct option_spec[]){
-            {"json", 0, NULL, "print JSON"},
-            {"all", 0, NULL, "describe every process in full, however many there are"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_info,
-};

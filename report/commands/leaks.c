@@ -34,7 +34,7 @@ static int report(const struct invocation *invocation, const struct view *view,
     return status_for_growth(leaks->total_growth, most, UNIT_BYTES);
 }
 
-static int run_leaks(const struct invocation *invocation, struct error *error)
+int leaks_main(const struct invocation *invocation, struct error *error)
 {
     double most = INFINITY;
     struct suppressions suppressions = {0};
@@ -56,31 +56,3 @@ static int run_leaks(const struct invocation *invocation, struct error *error)
     suppressions_free(&suppressions);
     return status;
 }
-
-const struct command leaks_command = {
-    .name = "leaks",
-    .summary = "find the functions whose memory keeps growing",
-    .usage = "INPUT... [--json] [--suppress FILE] [--fail-above SIZE]",
-    .description =
-        "Ranks the places whose live memory grows through the run, with their rate and the time "
-        "left until the memory limit. A start-up load, a cache that levels off, a sawtooth and "
-        "heavy churn are not leaks. Memory that grows until the end is one, even if it is freed on "
-        "the way out.\n\n"
-        "The process may be running, finished or killed, and must have run for at least a second. "
-        "Three or more snapshots of one run do as well.",
-    .examples =
-        (const char *const[]){"heapprof leaks app.1234.heapprof", "heapprof leaks 1234",
-                              "heapprof leaks monday.heapprof tuesday.heapprof friday.heapprof",
-                              "heapprof leaks recordings/ --suppress lsan.supp --fail-above 10M",
-                              NULL},
-    .options =
-        (const struct option_spec[]){
-            {"suppress", 0, "FILE", "leave out the stacks that match its leak:PATTERN lines"},
-            {"fail-above", 0, "SIZE",
-             "exit with 1 if the leaks grew by more, and with 2 if the run is too short to judge"},
-            {"json", 0, NULL, "print JSON"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_leaks,
-};

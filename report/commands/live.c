@@ -1,4 +1,3 @@
-#include "report/base/suggest.h"
 #include "report/commands/reload.h"
 #include "report/output/live/console.h"
 
@@ -197,29 +196,15 @@ static void watch_free(struct watch *watch)
     reloader_close(&watch->reloader);
 }
 
-static bool choose_order(const struct invocation *invocation, enum activity_order *order,
-                         struct error *error)
-{
-    static const char *const names[] = {[BY_FIGURE] = "size",
-                                        [BY_GROWTH] = "growth",
-                                        [BY_ALLOCATION] = "allocating",
-                                        [BY_NAME] = "name"};
-    const char *word = option_value(invocation, "sort");
-    size_t index = BY_FIGURE;
-    bool known = !word || choose_word("--sort", word, names, COUNT_OF(names), &index, error);
-    *order = index;
-    return known;
-}
-
-static int run_live(const struct invocation *invocation, struct error *error)
+int live_main(const struct invocation *invocation, struct error *error)
 {
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "live needs a process id, a recording or a folder");
     double delay = 1;
     struct watch watch = {.selection = invocation->selection};
+    watch.screen.order = option_choice(invocation, "sort");
     watch.screen.ascii = !console_speaks_utf8() || option_value(invocation, "ascii");
     bool loaded = option_duration(invocation, "delay", &delay, error) &&
-                  choose_order(invocation, &watch.screen.order, error) &&
                   reloader_open(&watch.reloader, invocation, error) && reload(&watch, error);
     progress_end();
     if (loaded)
@@ -227,26 +212,3 @@ static int run_live(const struct invocation *invocation, struct error *error)
     watch_free(&watch);
     return loaded ? STATUS_DONE : STATUS_BAD_INPUT;
 }
-
-const struct command live_command = {
-    .name = "live",
-    .summary = "watch a running process's heap, as top does",
-    .usage = "PID\nINPUT...",
-    .description =
-        "Lists the functions that hold memory, with their growth, their rate of allocation and a "
-        "trend line, and refreshes the list until you press q. It only reads the recording, so it "
-        "does not disturb the process. The default metric is live. Without a terminal it prints "
-        "the list once.",
-    .examples =
-        (const char *const[]){"heapprof live 1234", "heapprof live recordings/ --sort growth",
-                              "heapprof live 1234 --heap js --delay 5s", NULL},
-    .options =
-        (const struct option_spec[]){
-            {"delay", 'd', "DURATION", "the time between refreshes (default 1s)"},
-            {"sort", 0, "COLUMN", "size (default), growth, allocating or name"},
-            {"ascii", 0, NULL, "draw with ASCII only, as in a locale without UTF-8"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_live,
-};

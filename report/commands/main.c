@@ -3,24 +3,18 @@
 #include "report/base/text.h"
 #include "report/commands/options.h"
 #include "report/commands/run/program.h"
+#include "report/commands/selectors.h"
 
 #include <errno.h>
 
-extern const struct command run_command, top_command, report_command, export_command, info_command,
-    snapshot_command, diff_command, leaks_command, explain_command, live_command, push_command,
-    serve_command, spark_command;
-
-static const struct command *const commands[] = {
-    &run_command,      &top_command,   &report_command, &export_command,  &info_command,
-    &snapshot_command, &diff_command,  &leaks_command,  &explain_command, &live_command,
-    &push_command,     &serve_command, &spark_command,
-};
+#define MAIN_OF(name) name##_main,
+static int (*const mains[])(const struct invocation *, struct error *) = {EACH_COMMAND(MAIN_OF)};
 
 /* `typed` stands where a command should. It may be a mistyped one, or what should follow one. */
 static void hint_at_command(const char *typed, struct error *error)
 {
-    const char *names[COUNT_OF(commands) + 2] = {"help", "version"};
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    const char *names[COMMAND_COUNT + 2] = {"help", "version"};
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
         names[i + 2] = commands[i]->name;
     const char *closest = closest_word(typed + strspn(typed, "-"), names, COUNT_OF(names));
     char *quoted = shell_quoted(typed), *program = find_in_path(typed);
@@ -40,27 +34,19 @@ static void hint_at_command(const char *typed, struct error *error)
     free(quoted);
 }
 
-static const struct command *find_command(const char *name, struct error *error)
+static int run(size_t index, char **words, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(name, commands[i]->name) == 0)
-            return commands[i];
-    }
-    error_set(error, "there is no command '%s'", name);
-    hint_at_command(name, error);
-    return NULL;
-}
-
-static int run(const struct command *command, char **words, struct error *error)
-{
+    const struct command *command = commands[index];
     struct invocation invocation;
-    int status = STATUS_DONE;
-    if (!invocation_parse(&invocation, command, words, error))
-        status = STATUS_BAD_INPUT;
-    else if (option_value(&invocation, "help"))
+    int status = STATUS_BAD_INPUT;
+    bool parsed = invocation_parse(&invocation, command, words, error);
+    if (parsed && option_value(&invocation, "help")) {
         print_help(stdout, command);
-    else
-        status = command->run(&invocation, error);
+        status = STATUS_DONE;
+    } else if (parsed && (!command->reads_inputs || selectors_parse(&invocation, error))) {
+        status = mains[index](&invocation, error);
+    }
+    selectors_free(&invocation);
     invocation_free(&invocation);
     return status;
 }
@@ -73,7 +59,7 @@ static bool is_help(const char *word)
 static int dispatch(char **words, struct error *error)
 {
     if (!words[0]) {
-        print_overview(stderr, commands, COUNT_OF(commands));
+        print_overview(stderr);
         return STATUS_BAD_INPUT;
     }
     if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "-V") == 0) {
@@ -82,13 +68,15 @@ static int dispatch(char **words, struct error *error)
     }
     bool wants_help = is_help(words[0]);
     if (wants_help && (!words[1] || is_help(words[1]))) {
-        print_overview(stdout, commands, COUNT_OF(commands));
+        print_overview(stdout);
         return STATUS_DONE;
     }
-    const struct command *command = find_command(words[wants_help], error);
-    if (!command)
-        return STATUS_BAD_INPUT;
-    return run(command, wants_help ? (char *[]){"--help", NULL} : words + 1, error);
+    size_t index = command_index(words[wants_help]);
+    if (index < COMMAND_COUNT)
+        return run(index, wants_help ? (char *[]){"--help", NULL} : words + 1, error);
+    error_set(error, "there is no command '%s'", words[wants_help]);
+    hint_at_command(words[wants_help], error);
+    return STATUS_BAD_INPUT;
 }
 
 int main(int count, char **words)

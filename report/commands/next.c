@@ -3,7 +3,6 @@
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
-#include "report/commands/options.h"
 #include "report/commands/run/program.h"
 
 #include <errno.h>
@@ -21,34 +20,39 @@ char *own_command(void)
     return shell_quoted(leads_here ? "heapprof" : program_invocation_name);
 }
 
-void print_next_steps(const char *inputs, const struct next_step *steps, size_t count)
+static void print_next_step(const char *inputs, const struct next_step *step)
 {
     char *heapprof = own_command();
-    fflush(stdout);
-    fputs("Next:\n", stderr);
-    for (const struct next_step *step = steps; step < steps + count; step++) {
-        if (!step->command)
-            continue;
-        char *line = xasprintf("  %s %s %s", heapprof, step->command, inputs);
-        print_text(stderr, line);
-        free(line);
-        if (step->options)
-            fprintf(stderr, " %s", step->options);
-        if (step->purpose)
-            fprintf(stderr, "   %s# %s%s", style(stderr, STYLE_DIM), step->purpose,
-                    style(stderr, STYLE_PLAIN));
-        fputc('\n', stderr);
-    }
+    char *line = xasprintf("  %s %s %s", heapprof, step->command, inputs);
+    print_text(stderr, line);
+    if (step->options)
+        fprintf(stderr, " %s", step->options);
+    if (step->purpose)
+        fprintf(stderr, "   %s# %s%s", style(stderr, STYLE_DIM), step->purpose,
+                style(stderr, STYLE_PLAIN));
+    fputc('\n', stderr);
+    free(line);
     free(heapprof);
 }
 
-static bool chooses_data(const char *option)
+void print_next_steps(const char *inputs, const struct next_step *steps, size_t count)
 {
-    for (const struct option_spec *spec = selector_options; spec->name; spec++) {
-        if (strcmp(option, spec->name) == 0)
-            return true;
+    fflush(stdout);
+    fputs("Next:\n", stderr);
+    for (const struct next_step *step = steps; step < steps + count; step++) {
+        if (step->command)
+            print_next_step(inputs, step);
     }
-    return strcmp(option, "from") == 0 || strcmp(option, "to") == 0;
+}
+
+/* Whether an option chooses what to look at, and `next`, a command's words, can do so too. */
+static bool passes_on(const struct pair *option, const char *next)
+{
+    char *name = xasprintf("%.*s", (int)strcspn(next, " "), next);
+    const struct option_spec *spec = command_option(commands[command_index(name)], option->key);
+    free(name);
+    return spec && (!spec->choices || has_word(spec->choices, option->value)) &&
+           (find_option(selector_options, option->key) || spec->suggestions == moments);
 }
 
 static void put_word(FILE *out, const char *word)
@@ -59,7 +63,7 @@ static void put_word(FILE *out, const char *word)
 }
 
 /* The words that make another command look at the same data. The caller frees them. */
-static char *same_inputs(const struct invocation *invocation)
+static char *same_inputs(const struct invocation *invocation, const char *next)
 {
     char *words;
     size_t size;
@@ -71,10 +75,10 @@ static char *same_inputs(const struct invocation *invocation)
             put_word(out, invocation->operands[i]);
     }
     array_each(option, &invocation->options) {
-        if (!chooses_data(option->key))
+        if (!passes_on(option, next))
             continue;
         fprintf(out, " --%s", option->key);
-        if (strcmp(option->key, "all-frames") != 0)
+        if (command_option(invocation->command, option->key)->argument)
             put_word(out, option->value);
     }
     fclose(out);
@@ -86,9 +90,13 @@ void offer_next_steps(const struct invocation *invocation, const struct next_ste
 {
     if (!isatty(STDOUT_FILENO) || option_value(invocation, "json"))
         return;
-    char *inputs = same_inputs(invocation);
     fflush(stdout);
-    fputc('\n', stderr);
-    print_next_steps(inputs, steps, count);
-    free(inputs);
+    fputs("\nNext:\n", stderr);
+    for (const struct next_step *step = steps; step < steps + count; step++) {
+        if (!step->command)
+            continue;
+        char *inputs = same_inputs(invocation, step->command);
+        print_next_step(inputs, step);
+        free(inputs);
+    }
 }

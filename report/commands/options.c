@@ -2,6 +2,7 @@
 #include "report/commands/options.h"
 
 #include "report/base/suggest.h"
+#include "report/base/terminal.h"
 #include "report/base/text.h"
 
 #include <errno.h>
@@ -9,15 +10,9 @@
 
 struct parser {
     struct invocation *invocation;
-    ARRAY(struct option_spec) specs;
+    struct option_specs specs;
     char **next;
 };
-
-static void add_specs(struct parser *parser, const struct option_spec *specs)
-{
-    for (; specs && specs->name; specs++)
-        array_push(&parser->specs, *specs);
-}
 
 static bool unknown_option(const struct parser *parser, const char *word, struct error *error)
 {
@@ -25,12 +20,14 @@ static bool unknown_option(const struct parser *parser, const char *word, struct
     const char *name = word + strspn(word, "-");
     char *typed = xasprintf("%.*s", (int)strcspn(name, "="), name);
     ARRAY(const char *) names = {0};
-    array_each(spec, &parser->specs)
+    each_option(spec, &parser->specs)
         array_push(&names, spec->name);
     const char *closest = closest_word(typed, names.items, names.count);
     /* Without the value, which might be a secret. */
     error_set(error, "%s has no option %.*s", command->name, (int)strcspn(word, "="), word);
-    if (closest)
+    if (has_word(command->without, typed))
+        error_hint(error, "It would change nothing in what %s does.", command->name);
+    else if (closest)
         error_hint(error, "Did you mean --%s?", closest);
     else
         error_hint(error, "See heapprof %s --help.", command->name);
@@ -47,17 +44,29 @@ static const struct option_spec *find_spec(const struct parser *parser, const ch
     size_t size = is_long ? strcspn(word + 2, "=") : 0;
     const char *rest = word + 2 + size;
     *value = *rest == '=' ? rest + 1 : *rest ? rest : NULL;
-    array_each(spec, &parser->specs) {
+    each_option(spec, &parser->specs) {
         /* "-format" is a mistyped long option, not -f with the value "ormat". */
         if (!is_long && *rest && strcmp(word + 1, spec->name) == 0)
             return NULL;
     }
-    array_each(spec, &parser->specs) {
+    each_option(spec, &parser->specs) {
         if (is_long ? strlen(spec->name) == size && starts_with(word + 2, spec->name)
                     : spec->letter == word[1] && (spec->argument || !*value))
             return spec;
     }
     return NULL;
+}
+
+/* A wrapper script's default may be overridden in this way, so it is no error. */
+static void warn_of_override(const struct invocation *invocation, const struct option_spec *spec,
+                             const char *value)
+{
+    const char *earlier = option_value(invocation, spec->name);
+    if (spec->repeats || !earlier || strcmp(earlier, value) == 0)
+        return;
+    char *message = xasprintf("--%s is given more than once, and the last one counts", spec->name);
+    print_warning(message, NULL);
+    free(message);
 }
 
 static bool take_option(struct parser *parser, struct error *error)
@@ -73,7 +82,15 @@ static bool take_option(struct parser *parser, struct error *error)
             return fail(error, "%s needs a value: %s", word, spec->argument);
         value = *parser->next++;
     }
-    array_push(&parser->invocation->options, (struct pair){spec->name, value ? value : ""});
+    value = value ?: "";
+    if (spec->choices && !has_word(spec->choices, value)) {
+        error_set(error, "--%s cannot be '%s' in %s", spec->name, value,
+                  parser->invocation->command->name);
+        hint_choices(error, value, spec->choices, word_index(spec->choices, ""));
+        return false;
+    }
+    warn_of_override(parser->invocation, spec, value);
+    array_push(&parser->invocation->options, (struct pair){spec->name, value});
     return true;
 }
 
@@ -95,6 +112,36 @@ static bool take_words(struct parser *parser, struct error *error)
     return true;
 }
 
+static const char *first_given(const struct invocation *invocation, const char *const *names)
+{
+    while (names && *names && !option_value(invocation, *names))
+        names++;
+    return names ? *names : NULL;
+}
+
+static bool check_combinations(const struct parser *parser, struct error *error)
+{
+    each_option(spec, &parser->specs) {
+        if (!option_value(parser->invocation, spec->name))
+            continue;
+        const char *excluded = first_given(parser->invocation, spec->excludes);
+        if (excluded)
+            return fail(error, "--%s cannot go with --%s", spec->name, excluded);
+        if (!spec->needs || first_given(parser->invocation, spec->needs))
+            continue;
+        if (!spec->needs[1])
+            return fail(error, "--%s goes with --%s only", spec->name, spec->needs[0]);
+        error_set(error, "--%s needs --%s", spec->name, spec->needs[0]);
+        for (const char *const *name = spec->needs + 1; *name; name++) {
+            size_t size = strlen(error->message);
+            snprintf(error->message + size, sizeof error->message - size, "%s --%s",
+                     name[1] ? "," : " or", *name);
+        }
+        return false;
+    }
+    return true;
+}
+
 bool invocation_parse(struct invocation *invocation, const struct command *command, char **words,
                       struct error *error)
 {
@@ -104,21 +151,13 @@ bool invocation_parse(struct invocation *invocation, const struct command *comma
     *invocation =
         (struct invocation){.command = command, .operands = xcalloc(count + 1, sizeof(char *))};
 
-    struct parser parser = {.invocation = invocation, .next = words};
-    add_specs(&parser, command->options);
-    if (command->reads_inputs)
-        add_specs(&parser, selector_options);
-    array_push(&parser.specs, (struct option_spec){.name = "help", .letter = 'h'});
-    bool parsed = take_words(&parser, error);
-    array_free(&parser.specs);
-    if (!parsed || !command->reads_inputs || option_value(invocation, "help"))
-        return parsed;
-    return selectors_parse(invocation, error);
+    struct parser parser = {invocation, command_options(command), words};
+    return take_words(&parser, error) &&
+           (option_value(invocation, "help") || check_combinations(&parser, error));
 }
 
 void invocation_free(struct invocation *invocation)
 {
-    selectors_free(invocation);
     free(invocation->operands);
     array_free(&invocation->options);
 }
@@ -131,6 +170,12 @@ const char *option_value(const struct invocation *invocation, const char *name)
             value = option->value;
     }
     return value;
+}
+
+size_t option_choice(const struct invocation *invocation, const char *name)
+{
+    const char *value = option_value(invocation, name);
+    return value ? word_index(command_option(invocation->command, name)->choices, value) : 0;
 }
 
 bool option_size(const struct invocation *invocation, const char *name, double *bytes,

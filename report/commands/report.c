@@ -1,4 +1,3 @@
-#include "report/base/suggest.h"
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
 #include "report/output/results/top.h"
@@ -7,8 +6,6 @@
 static bool choose_kind(const struct invocation *invocation, const char *path,
                         enum output_kind *kind, struct error *error)
 {
-    static const char *const names[] = {"html", "svg"};
-    static const enum output_kind kinds[] = {OUTPUT_HTML, OUTPUT_SVG};
     const char *format = option_value(invocation, "format");
     if (!path) {
         usage_error(invocation, error, "report needs -o FILE.html or -o FILE.svg");
@@ -19,10 +16,7 @@ static bool choose_kind(const struct invocation *invocation, const char *path,
                fail_with_hint(
                    error, "End the name in .html or .svg, or add --format html or --format svg.",
                    "%s: cannot tell which kind of report to write", path);
-    size_t index;
-    if (!choose_word("--format", format, names, COUNT_OF(names), &index, error))
-        return false;
-    *kind = kinds[index];
+    *kind = strcmp(format, "svg") == 0 ? OUTPUT_SVG : OUTPUT_HTML;
     return true;
 }
 
@@ -55,7 +49,7 @@ static bool write_report(const struct invocation *invocation, const struct profi
     return finish_and_tell(&output, kind, error);
 }
 
-static int run_report(const struct invocation *invocation, struct error *error)
+int report_main(const struct invocation *invocation, struct error *error)
 {
     const char *path = option_value(invocation, "output");
     enum output_kind kind;
@@ -67,25 +61,3 @@ static int run_report(const struct invocation *invocation, struct error *error)
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
-
-const struct command report_command = {
-    .name = "report",
-    .summary = "draw an interactive page, or a flame graph as a picture",
-    .usage = "INPUT... -o FILE.html\nINPUT... -o FILE.svg",
-    .description =
-        "Writes one file that needs no network. The HTML page has the findings, a timeline, a "
-        "flame graph to zoom and search, and a table; the selectors choose the view that it opens "
-        "on. The SVG is a picture of one flame graph, with its hogs coloured and listed.",
-    .examples = (const char *const[]){"heapprof report app.1234.heapprof -o app.html",
-                                      "heapprof report app.1234.heapprof --metric peak -o peak.svg",
-                                      "heapprof report recordings/ --by host -o fleet.html", NULL},
-    .options =
-        (const struct option_spec[]){
-            {"output", 'o', "FILE", "the file to write, or - for standard output"},
-            {"format", 'f', "FORMAT", "html or svg, if the file's name does not say"},
-            {"no-source", 0, NULL, "quote no lines of source code in the page"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_report,
-};

@@ -63,14 +63,6 @@ static bool set_interval(const char *text, struct error *error)
     return setenv("HEAPPROF_INTERVAL", digits, true) == 0;
 }
 
-static bool set_unwinder(const char *name, struct error *error)
-{
-    if (name && strcmp(name, "builtin") != 0 && strcmp(name, "libunwind") != 0)
-        return fail_with_hint(error, "The unwinders are builtin and libunwind.",
-                              "--unwinder: there is no unwinder '%s'", name);
-    return !name || setenv("HEAPPROF_UNWINDER", name, true) == 0;
-}
-
 /* Takes over the path, which is NULL after a failure. */
 static bool preload_found(char *library, struct error *error)
 {
@@ -84,10 +76,11 @@ static char *prepare_environment(const struct invocation *invocation, struct err
 {
     const char *allocator = option_value(invocation, "allocator");
     if (!set_interval(option_value(invocation, "interval"), error) ||
-        !set_unwinder(option_value(invocation, "unwinder"), error) ||
         (allocator && !preload_found(find_allocator_library(allocator, error), error)) ||
         !preload_found(find_profiler_library(error), error))
         return NULL;
+    if (option_value(invocation, "unwinder"))
+        setenv("HEAPPROF_UNWINDER", option_value(invocation, "unwinder"), true);
     char *folder = choose_folder(invocation, error);
     if (folder)
         setenv("HEAPPROF_OUT", folder, true);
@@ -123,7 +116,7 @@ static bool supervise(struct run *run, char *const *argv, struct push_beside *be
     return true;
 }
 
-static int run_program(const struct invocation *invocation, struct error *error)
+int run_main(const struct invocation *invocation, struct error *error)
 {
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "run needs a program to profile");
@@ -135,31 +128,3 @@ static int run_program(const struct invocation *invocation, struct error *error)
     free(folder);
     return ran ? child_end_likewise(run.wait_status) : STATUS_BAD_INPUT;
 }
-
-const struct command run_command = {
-    .name = "run",
-    .summary = "profile a program and its descendants",
-    .usage = "[-o DIR] [--interval SIZE] [--allocator NAME] [--] PROGRAM [ARG...]",
-    .description =
-        "Runs a program with the profiler preloaded, then lists on stderr the functions that "
-        "allocated most. The program keeps its input and output. Signals are passed on to it, and "
-        "its exit status or fatal signal becomes this command's; the status is 2 if it could not "
-        "be started.",
-    .examples = (const char *const[]){"heapprof run ./server --port 8080",
-                                      "heapprof run -o profiles --interval 64K node app.js",
-                                      "heapprof run --allocator jemalloc -- python3 job.py", NULL},
-    .options =
-        (const struct option_spec[]){
-            {"output", 'o', "DIR",
-             "the folder for recordings, created if missing (default: HEAPPROF_OUT, or this one)"},
-            {"interval", 0, "SIZE",
-             "mean bytes between samples; 1 records every block (default: auto, at most 512K)"},
-            {"allocator", 0, "NAME", "run on jemalloc, tcmalloc or mimalloc"},
-            {"unwinder", 0, "NAME",
-             "libunwind also follows the rare frames that builtin cannot (default: builtin)"},
-            PUSH_OPTION_SPECS,
-            {0},
-        },
-    .wraps_program = true,
-    .run = run_program,
-};

@@ -1,39 +1,16 @@
-/* The options that all reading commands share. */
+#include "report/commands/selectors.h"
+
 #include "report/base/suggest.h"
-#include "report/commands/options.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-const struct option_spec selector_options[] = {
-    {"metric", 0, "METRIC",
-     "alloc (all bytes ever allocated), live (not yet freed), peak (live when the heap was "
-     "largest), alloc-count or live-count"},
-    {"heap", 0, "HEAP", "malloc, mmap, js or java, or several with commas (default: all but mmap)"},
-    {"at", 0, "WHEN",
-     "the moment to look at: 90s, -10m (before the end), 50%, an ISO time, peak, or a mark's name "
-     "(default: the end)"},
-    {"focus", 0, "REGEX", "keep only stacks with a function that matches"},
-    {"ignore", 0, "REGEX", "leave out stacks with a function that matches"},
-    {"thread", 0, "REGEX", "keep only threads whose name matches"},
-    {"tag", 0, "KEY=VALUE", "keep only processes with this tag or stacks with this label; repeats"},
-    {"by", 0, "KEY", "split by a tag or label, or by thread, heap, type, pid or program"},
-    {"all-frames", 0, NULL, "show the inner frames of Node.js and the JVM too"},
-    {"debug-dir", 0, "DIR", "look here for binaries and debug files; repeats"},
-    {"sysroot", 0, "DIR", "the root of the container or machine that made the recording"},
-    {0},
-};
-
-static bool parse_metric(const char *word, enum metric *metric, struct error *error)
+static enum metric metric_named(const char *word)
 {
-    const char *names[METRIC_LIVE_COUNT];
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        names[i] = metric_name(METRIC_ALLOC + i);
-    size_t index;
-    if (!choose_word("--metric", word, names, COUNT_OF(names), &index, error))
-        return false;
-    *metric = METRIC_ALLOC + index;
-    return true;
+    enum metric metric = METRIC_ALLOC;
+    while (strcmp(word, metric_name(metric)) != 0)
+        metric++;
+    return metric;
 }
 
 static bool parse_heaps(const char *list, unsigned *heaps, struct error *error)
@@ -86,7 +63,7 @@ static bool apply_option(struct invocation *invocation, const struct pair *optio
 {
     struct selection *selection = &invocation->selection;
     if (strcmp(option->key, "metric") == 0)
-        return parse_metric(option->value, &selection->metric, error);
+        selection->metric = metric_named(option->value);
     if (strcmp(option->key, "heap") == 0)
         return parse_heaps(option->value, &selection->heaps, error);
     if (strcmp(option->key, "tag") == 0)
@@ -100,13 +77,27 @@ static bool apply_option(struct invocation *invocation, const struct pair *optio
     return true;
 }
 
+/* A regular expression that matches what any of the option's values does, or NULL. */
+static char *any_pattern(const struct invocation *invocation, const char *name)
+{
+    char *pattern = NULL;
+    array_each(option, &invocation->options) {
+        if (strcmp(option->key, name) != 0)
+            continue;
+        char *earlier = pattern;
+        pattern = xasprintf("%s%s%s", earlier ?: "", earlier ? "|" : "", option->value);
+        free(earlier);
+    }
+    return pattern;
+}
+
 bool selectors_parse(struct invocation *invocation, struct error *error)
 {
     invocation->selection = (struct selection){
         .at = option_value(invocation, "at"),
-        .focus = option_value(invocation, "focus"),
-        .ignore = option_value(invocation, "ignore"),
-        .thread = option_value(invocation, "thread"),
+        .focus = any_pattern(invocation, "focus"),
+        .ignore = any_pattern(invocation, "ignore"),
+        .thread = any_pattern(invocation, "thread"),
         .by = option_value(invocation, "by"),
         .all_frames = option_value(invocation, "all-frames") != NULL,
     };
@@ -123,5 +114,8 @@ void selectors_free(struct invocation *invocation)
     for (size_t i = 0; i < invocation->selection.tag_count; i++)
         free((void *)invocation->selection.tags[i].key);
     free((void *)invocation->selection.tags);
+    free((void *)invocation->selection.focus);
+    free((void *)invocation->selection.ignore);
+    free((void *)invocation->selection.thread);
     free((void *)invocation->symbols.debug_dirs);
 }

@@ -208,7 +208,7 @@ static bool serve(struct serving *serving, struct error *error)
     return served;
 }
 
-static int run_serve(const struct invocation *invocation, struct error *error)
+int serve_main(const struct invocation *invocation, struct error *error)
 {
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "serve needs a recording, a folder or a process id");
@@ -222,30 +222,3 @@ static int run_serve(const struct invocation *invocation, struct error *error)
     map_free(&serving.warnings);
     return served ? STATUS_DONE : STATUS_BAD_INPUT;
 }
-
-const struct command serve_command = {
-    .name = "serve",
-    .summary = "serve the report, pprof profiles and Prometheus metrics",
-    .usage = "INPUT... [--listen HOST:PORT]",
-    .description =
-        "Reads the inputs anew for each request, so running processes and new recordings in a "
-        "folder show as they are now. It serves the report at /, pprof profiles at "
-        "/debug/pprof/heap and /debug/pprof/allocs, Prometheus metrics at /metrics, and nothing "
-        "else. There is no password, so by default only this machine can connect.",
-    .examples =
-        (const char *const[]){
-            "heapprof serve 1234",
-            "heapprof serve recordings/ --listen 0.0.0.0:6060 --allow-host shop.example.com",
-            NULL,
-        },
-    .options =
-        (const struct option_spec[]){
-            {"listen", 0, "HOST:PORT", "where to listen; port 0 is any (default: 127.0.0.1:6060)"},
-            {"allow-host", 0, "NAME", "also answer requests that call the server this; repeats"},
-            {"sites", 0, "N", "how many top functions /metrics gives a process (default: 10)"},
-            {"no-source", 0, NULL, "quote no source code in the report"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_serve,
-};

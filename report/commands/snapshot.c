@@ -20,7 +20,7 @@ static bool save(const struct snapshot *snapshot, const char *path, struct error
     return finish_and_tell(&output, OUTPUT_SNAPSHOT, error);
 }
 
-static int run_snapshot(const struct invocation *invocation, struct error *error)
+int snapshot_main(const struct invocation *invocation, struct error *error)
 {
     const char *path = option_value(invocation, "output");
     if (!path)
@@ -35,25 +35,3 @@ static int run_snapshot(const struct invocation *invocation, struct error *error
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }
-
-const struct command snapshot_command = {
-    .name = "snapshot",
-    .summary = "save one moment of a process, with its symbols, as a small file",
-    .usage = "PID|INPUT -o FILE [--at WHEN]",
-    .description =
-        "Saves what had been allocated and what was live at one moment, by default the latest. "
-        "Function names, files and lines are inside, so every command reads the snapshot on a "
-        "machine that lacks the binaries. Only the recording is read: a running process is "
-        "neither stopped nor signalled.",
-    .examples =
-        (const char *const[]){"heapprof snapshot 4312 -o before.snapshot",
-                              "heapprof snapshot app.4312.heapprof --at peak -o peak.snapshot",
-                              NULL},
-    .options =
-        (const struct option_spec[]){
-            {"output", 'o', "FILE", "the file to write, or - for stdout"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_snapshot,
-};

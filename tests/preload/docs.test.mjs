@@ -6,7 +6,7 @@ import { cpSync, existsSync, mkdirSync, openSync, readFileSync, readdirSync, sym
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { mustRun, root, scratch, start } from '../support/harness.mjs';
-import { readCommands } from '../support/help.mjs';
+import { manual, readCommands } from '../support/help.mjs';
 
 const FENCE = /^ *```(\w*)\n([^]*?)^ *```$/gm;
 const pagesIn = (folder) => readdirSync(join(root, folder)).filter((name) => name.endsWith('.md')).map((name) => join(folder, name));
@@ -74,13 +74,12 @@ function faultIn([name, ...words]) {
   if (['help', '--help', '--version', 'COMMAND'].includes(name)) return null;
   const command = commands.find((known) => known.name === name);
   if (!command) return `there is no command ${name}`;
-  const wrapsProgram = command.usage[0].endsWith('[ARG...]');
   for (let word; (word = words.shift()) && word !== '--'; ) {
     if (/^-./.test(word)) {
-      const option = [...command.options, ...command.selectors].find((known) => [known.name, known.letter].includes(word.split('=')[0]));
+      const option = command.options.find((known) => [`--${known.name}`, `-${known.letter}`].includes(word.split('=')[0]));
       if (!option) return `${name} has no option ${word}`;
       if (option.argument && !word.includes('=') && !words.shift()) return `${name} ${word} lacks its value`;
-    } else if (wrapsProgram) {
+    } else if (command.wrapsProgram) {
       break;
     }
   }
@@ -127,8 +126,8 @@ test('links and images lead to files and headings that exist', () => {
   assert.deepEqual(pages.flatMap((page) => brokenLinks(page).map((link) => `${page}: ${link}`)), []);
 });
 
-test('the reference says what --help says', () => {
-  const current = mustRun([process.execPath, join(root, 'scripts/reference.mjs')]).stdout;
+test('the reference says what the option tables say', () => {
+  const current = mustRun([manual, 'reference'], { input: read('docs/reference.md') }).stdout;
   assert.ok(current === read('docs/reference.md'), 'docs/reference.md is out of date: run `make reference`');
 });
 

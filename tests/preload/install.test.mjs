@@ -66,9 +66,9 @@ test('the man pages are well formed, and hold each option, example and variable'
     return mustRun(['sh', '-c', 'mandoc -Tascii -Owidth=999 "$1" | sed "s/.\\x08//g"', 'sh', path]).stdout;
   }
   const overview = rendered('man1/heapprof.1');
-  for (const { name, usage, options, selectors, examples } of commands) {
+  for (const { name, usage, options, examples } of commands) {
     const page = rendered(`man1/heapprof-${name}.1`);
-    const expected = [...usage, ...examples, ...[...options, ...selectors].flatMap((option) => [option.name, option.help])];
+    const expected = [...usage.split('\n'), ...examples, ...options.flatMap((option) => [`--${option.name}`, option.help])];
     assert.deepEqual(expected.filter((text) => !page.includes(text.replaceAll('`', ''))), []);
     assert.ok(overview.includes(`heapprof-${name}(1)`));
   }

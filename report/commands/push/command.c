@@ -86,8 +86,8 @@ static int push(const struct invocation *invocation, struct push_settings *setti
         return usage_error(invocation, error, "push needs --pyroscope, --influx or --statsd");
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "push needs a recording, a folder or a process id");
-    if (following && (settings->again || invocation->selection.at))
-        return usage_error(invocation, error, "--follow cannot go with --again or --at");
+    if (!following && settings->kind == &statsd_sink && option_value(invocation, "every"))
+        return usage_error(invocation, error, "--every needs --follow, as StatsD takes no history");
     if (!option_count(invocation, "retries", &settings->retries, error))
         return STATUS_BAD_INPUT;
 
@@ -102,7 +102,7 @@ static int push(const struct invocation *invocation, struct push_settings *setti
     return status;
 }
 
-static int run_push(const struct invocation *invocation, struct error *error)
+int push_main(const struct invocation *invocation, struct error *error)
 {
     struct push_settings settings;
     int status = push_settings_parse(invocation, &settings, error)
@@ -111,35 +111,3 @@ static int run_push(const struct invocation *invocation, struct error *error)
     push_settings_free(&settings);
     return status;
 }
-
-const struct command push_command = {
-    .name = "push",
-    .summary = "send recordings to Pyroscope, InfluxDB or StatsD",
-    .usage = "INPUT... [--follow] --pyroscope URL | --influx URL | --statsd HOST:PORT",
-    .description =
-        "Sends each process to a server, with its tags. What was sent is noted, so a later push "
-        "goes on from there: after an outage or a restart nothing is lost, and nothing counts "
-        "twice. A password or token comes from the environment or a file, never from the command "
-        "line.",
-    .examples =
-        (const char *const[]){
-            "heapprof push recordings/ --follow --pyroscope http://localhost:4040 --service shop",
-            "heapprof push app.1234.heapprof --influx http://localhost:8086 --database metrics",
-            "heapprof push . --influx http://db:8086 --org acme --bucket heap --token-file token",
-            "heapprof push 1234 --follow --statsd localhost:8125 --prefix prod.heap",
-            NULL,
-        },
-    .options =
-        (const struct option_spec[]){
-            {"follow", 'f', NULL,
-             "keep sending: until the processes end, or for a folder until stopped"},
-            PUSH_OPTION_SPECS,
-            {"retries", 0, "N",
-             "how often to repeat a request that the server cannot take now "
-             "(default: 4)"},
-            {"again", 0, NULL, "send everything from the start, even what was sent before"},
-            {0},
-        },
-    .reads_inputs = true,
-    .run = run_push,
-};

@@ -10,22 +10,6 @@ enum { DEFAULT_RETRIES = 4, DEFAULT_EVERY_SECONDS = 10 };
 enum { SECRET_LIMIT = 16 * 1024, LONGEST_PREFIX = 100, MOST_SITES = 200 };
 
 static const struct sink_kind *const kinds[] = {&pyroscope_sink, &influx_sink, &statsd_sink};
-static const struct option_spec specs[] = {PUSH_OPTION_SPECS};
-
-/* The options that only some servers have a use for. */
-static const struct {
-    const char *option, *servers;
-} uses[] = {
-    {"tenant", "--pyroscope"},
-    {"database", "--influx"},
-    {"org", "--influx"},
-    {"bucket", "--influx"},
-    {"prefix", "--influx or --statsd"},
-    {"sites", "--influx or --statsd"},
-    {"auth-user", "--pyroscope or --influx"},
-    {"password-file", "--pyroscope or --influx"},
-    {"token-file", "--pyroscope or --influx"},
-};
 
 static char *take_variable(const char *name)
 {
@@ -77,6 +61,8 @@ static bool choose_kind(const struct invocation *invocation, struct push_setting
                         struct error *error)
 {
     array_each(option, &invocation->options) {
+        if (!*option->value && find_option(server_options, option->key))
+            return fail(error, "--%s is empty", option->key);
         for (size_t i = 0; i < COUNT_OF(kinds); i++) {
             if (strcmp(option->key, kinds[i]->option) != 0)
                 continue;
@@ -86,23 +72,6 @@ static bool choose_kind(const struct invocation *invocation, struct push_setting
             settings->kind = kinds[i];
             settings->address = option->value;
         }
-    }
-    return true;
-}
-
-static bool check_uses(const struct invocation *invocation, const struct sink_kind *kind,
-                       struct error *error)
-{
-    for (size_t i = 0; i < COUNT_OF(specs); i++) {
-        const char *value = option_value(invocation, specs[i].name);
-        if (value && !kind)
-            return fail(error, "--%s needs --pyroscope, --influx or --statsd", specs[i].name);
-        if (value && !*value)
-            return fail(error, "--%s is empty", specs[i].name);
-    }
-    for (size_t i = 0; kind && i < COUNT_OF(uses); i++) {
-        if (option_value(invocation, uses[i].option) && !strstr(uses[i].servers, kind->option))
-            return fail(error, "--%s goes with %s only", uses[i].option, uses[i].servers);
     }
     return true;
 }
@@ -152,7 +121,7 @@ bool push_settings_parse(const struct invocation *invocation, struct push_settin
         .retries = DEFAULT_RETRIES,
         .every = DEFAULT_EVERY_SECONDS,
     };
-    if (!choose_kind(invocation, settings, error) || !check_uses(invocation, settings->kind, error))
+    if (!choose_kind(invocation, settings, error))
         return false;
     return !settings->kind ||
            (option_duration(invocation, "every", &settings->every, error) &&

@@ -2,7 +2,6 @@
 #include "report/base/folder.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
-#include "report/commands/push/options.h"
 #include "report/commands/run/child.h"
 #include "report/commands/run/libraries.h"
 #include "report/commands/run/recordings.h"
@@ -11,8 +10,6 @@
 #include <errno.h>
 #include <time.h>
 #include <unistd.h>
-
-#define GATE_NAME "libheapprof-gate.so"
 
 /* Spark reads each item of --files as a URI and as a pattern. */
 #define SPECIAL_IN_FILES ",#%?*[]{}\\\"<>^`|"
@@ -264,7 +261,7 @@ static bool submit(struct job *job, const struct invocation *invocation, int *wa
     return true;
 }
 
-static int run_spark(const struct invocation *invocation, struct error *error)
+int spark_main(const struct invocation *invocation, struct error *error)
 {
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "spark needs a spark-submit command line");
@@ -284,31 +281,3 @@ static int run_spark(const struct invocation *invocation, struct error *error)
         return child_end_likewise(wait_status);
     return error->message[0] ? STATUS_BAD_INPUT : STATUS_DONE;
 }
-
-const struct command spark_command = {
-    .name = "spark",
-    .summary = "profile a Spark job: its driver, executors and Python workers",
-    .usage = "[-o DIR] [--library PATH] [--dry-run] spark-submit [ARG...]",
-    .description =
-        "Runs the spark-submit command line with the settings that preload the profiler on every "
-        "node, and keeps the job's own files and settings. On YARN the library travels with the "
-        "job; elsewhere the nodes need it at the same path, or at --library. A node that lacks it "
-        "runs unprofiled, and at the end you are told what was recorded. The exit status is the "
-        "job's. HEAPPROF_INTERVAL, HEAPPROF_MAX_SIZE and HEAPPROF_TAGS reach the nodes too.",
-    .examples =
-        (const char *const[]){
-            "heapprof spark spark-submit job.py",
-            "heapprof spark -o /shared/profiles spark-submit --master yarn --class Main job.jar",
-            NULL,
-        },
-    .options =
-        (const struct option_spec[]){
-            {"output", 'o', "DIR",
-             "the folder for recordings, on every node (default: a new one in this folder)"},
-            {"library", 0, "PATH", "where the nodes have " GATE_NAME " or libheapprof.so"},
-            {"dry-run", 0, NULL, "print the command line, and run nothing"},
-            {0},
-        },
-    .wraps_program = true,
-    .run = run_spark,
-};

@@ -242,8 +242,8 @@ static void *influx_open(const struct push_settings *settings, struct error *err
 {
     if (!delivery_check(settings, error))
         return NULL;
-    if (settings->database ? settings->org || settings->bucket
-                           : settings->org && !settings->bucket) {
+    bool has_bucket = settings->bucket || has_parameter(settings->address, "bucket=");
+    if (settings->database ? settings->org || has_bucket : settings->org && !settings->bucket) {
         error_set(error, "give --database for InfluxDB 1.x, or --org and --bucket for 2.x");
         return NULL;
     }

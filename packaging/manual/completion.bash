@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # the tables come from bash.awk
+# shellcheck shell=bash disable=SC2154 # the tables come from completions.c
 
 # Usage: _heapprof_offer WORD COMPGEN_OPTION...
 _heapprof_offer() { mapfile -t COMPREPLY < <(compgen "${@:2}" -- "$1"); }
