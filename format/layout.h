@@ -20,7 +20,7 @@
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 0,
+    FORMAT_MINOR = 1,
     BLOCK_ALIGNMENT = 256,
     BLOCK_RAW_LIMIT = 1 << 20, /* no identity, journal or inflated block is larger */
     ENTRY_CHECKSUM_SIZE = 4,

@@ -8,6 +8,7 @@
  * pass frees too little, the next one is twice as coarse. */
 #include "preload/record/compaction.h"
 
+#include "format/births.h"
 #include "preload/base/compiler.h"
 #include "preload/host/failure.h"
 #include "preload/record/merger.h"
@@ -62,19 +63,27 @@ void compaction_start(size_t block_size)
     state = (struct state){.block_size = block_size};
 }
 
+/* Aligned powers of two, so that each pass joins whole ticks of the one before. */
+static unsigned joined_bits(uint64_t time)
+{
+    if (state.coarseness == COARSEST)
+        return log2_of(state.pass_time) + 1;
+    uint64_t age = state.pass_time - LESSER(time, state.pass_time);
+    if (state.coarseness < KEEPS_DETAIL_BELOW && age < SHARP_US)
+        return 0;
+    return log2_of(LESSER(state.pass_time << state.coarseness >> SPAN_BITS,
+                          age << state.coarseness >> AGE_BITS));
+}
+
 static bool joins_old_ticks(uint64_t start, uint64_t next, enum tick_cause cause)
 {
     if (tick_follows_peak(next))
         return false;
     if (cause == TICK_AFTER_PEAK || state.coarseness == COARSEST)
         return true;
-    uint64_t age = state.pass_time - LESSER(next, state.pass_time);
-    if (state.coarseness < KEEPS_DETAIL_BELOW && (cause == TICK_AT_MARK || age < SHARP_US))
+    if (state.coarseness < KEEPS_DETAIL_BELOW && cause == TICK_AT_MARK)
         return false;
-    uint64_t width = LESSER(state.pass_time << state.coarseness >> SPAN_BITS,
-                            age << state.coarseness >> AGE_BITS);
-    /* Aligned powers of two, so that each pass joins whole ticks of the one before. */
-    return (start ^ next) >> (63 - __builtin_clzll(width | 1)) == 0;
+    return (start ^ next) >> joined_bits(next) == 0;
 }
 
 static void begin_job(size_t first, size_t limit)
@@ -86,6 +95,7 @@ static void begin_job(size_t first, size_t limit)
         state.in_pass = false;
         return;
     }
+    job.merger->joined_bits = state.in_pass ? joined_bits : NULL;
     job.merger->tick_start = chain_blocks()->items[first].tick_start;
     merger_begin_block(job.merger);
 }

@@ -13,7 +13,7 @@
 
 #include <errno.h>
 
-enum { SMALLEST_JOURNAL = 6 * 1024, SHORTEST_ROW_ENTRY = 12, RECORD_HEAD_SIZE = 2 };
+enum { SMALLEST_JOURNAL = 6 * 1024, FEWEST_BYTES_PER_ROW = 11, RECORD_HEAD_SIZE = 2 };
 
 static struct journal {
     uint32_t offset, size;
@@ -54,7 +54,7 @@ static bool write_header(struct span identity)
 bool journal_start(struct span identity)
 {
     uint32_t size = LESSER(GREATER(settings.max_size / 16, SMALLEST_JOURNAL), JOURNAL_LIMIT) & ~7U;
-    size_t most_rows = size / SHORTEST_ROW_ENTRY;
+    size_t most_rows = size / FEWEST_BYTES_PER_ROW;
     journal = (struct journal){
         .offset = (sizeof(struct file_header) + identity.size + 7) & ~7U,
         .size = size,

@@ -1,5 +1,6 @@
 #include "preload/record/merger.h"
 
+#include "format/births.h"
 #include "preload/base/compiler.h"
 #include "preload/base/pages.h"
 
@@ -67,12 +68,24 @@ static bool add_row(struct merger *merger, const struct row *row)
     return true;
 }
 
+/* Returns false if the birth now lies in the tick of the free, and so needs no row. */
+static bool coarsen_birth(const struct merger *merger, struct row *row)
+{
+    struct cohort cohort = change_cohort(row->change);
+    struct cohort tick = cohort_around(merger->tick_start, merger->joined_bits(merger->tick_start));
+    row->change = change_born_in(cohort_widened(cohort, merger->joined_bits(cohort_end(cohort))));
+    return cohort.start < tick.start;
+}
+
 static bool add_rows(struct merger *merger, struct decoder fields)
 {
     merger->reached = get_number(&fields);
     merger->has_rows = true;
     while (has_more(&fields)) {
         struct row row = get_row(&fields);
+        if (unlikely(change_is_birth(row.change)) && merger->joined_bits &&
+            !coarsen_birth(merger, &row))
+            continue;
         if (!add_row(merger, &row))
             return false;
     }

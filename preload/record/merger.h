@@ -12,8 +12,12 @@ enum { VITALS_RECORD_LIMIT = (VITAL_COUNT + 2) * (1 + NUMBER_MAX_SIZE) };
 /* Whether the tick that starts at `next` becomes part of the one that starts at `start`. */
 typedef bool join_policy(uint64_t start, uint64_t next, enum tick_cause cause);
 
+/* How wide the joined ticks around that time are, as a power of two. */
+typedef unsigned width_policy(uint64_t time);
+
 struct merger {
     join_policy *joins;
+    width_policy *joined_bits; /* births are made as coarse as the ticks; NULL leaves them */
 
     /* The tick being summed. Of its vitals, only the last are kept. */
     uint64_t tick_start, reached;

@@ -1,5 +1,6 @@
 #include "preload/record/recorder.h"
 
+#include "format/births.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
@@ -104,7 +105,8 @@ static NOINLINE void start_tick(enum tick_cause cause)
     journal_end(&record);
 }
 
-static bool write_row(const struct row *row, bool after_peak)
+/* `birth` is the change of a birth row to go with it, or 0. */
+static bool write_row(const struct row *row, uint32_t birth, bool after_peak)
 {
     if (unlikely(tick_is_due(recorder.now)))
         start_tick(TICK_DUE);
@@ -113,6 +115,8 @@ static bool write_row(const struct row *row, bool after_peak)
     struct encoder record = journal_begin(RECORD_ROWS);
     put_number(&record, recorder.now);
     put_row(&record, row);
+    if (unlikely(birth))
+        put_row(&record, &(struct row){row->stack, birth, {.bytes = row->weight.bytes}});
     return journal_end(&record);
 }
 
@@ -122,7 +126,7 @@ bool recorder_allocated(const struct stack *stack, struct weight weight, struct 
     if (!begin())
         return false;
     struct row row = {catalog_stack(stack), CHANGE_ALLOCATED, weight};
-    bool recorded = row.stack != 0 && write_row(&row, false);
+    bool recorded = row.stack != 0 && write_row(&row, 0, false);
     *sample = (struct sample){weight, recorder.now, row.stack, stack->heap};
     ticks_count_allocation(stack->heap, &weight);
     recorder.unsaved_bytes += weight.bytes;
@@ -138,7 +142,8 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
     uint64_t now = recorder.now;
     struct row row = {sample->stack, change_freed(now - sample->time_us, by_realloc),
                       sample->weight};
-    write_row(&row, ticks_count_free(sample->heap, &sample->weight));
+    write_row(&row, change_born(sample->time_us, now),
+              ticks_count_free(sample->heap, &sample->weight));
     STORE_RELAXED(recorder.live_bytes, recorder.live_bytes - sample->weight.bytes);
     end();
     return now;

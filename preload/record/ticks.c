@@ -1,11 +1,9 @@
 #include "preload/record/ticks.h"
 
+#include "format/births.h"
 #include "preload/base/compiler.h"
 
 enum {
-    NARROWEST_US = 10 * 1000,
-    WIDEST_US = 5 * 1000 * 1000,
-    TICKS_PER_AGE = 100,
     PEAK_STEPS = 100,            /* a new high counts when it is 1% above the last */
     SHOWN_TOGETHER = HEAP_COUNT, /* all heaps but mmap, as the command shows them by default */
 };
@@ -25,7 +23,7 @@ static struct {
 void ticks_start(void)
 {
     memset(&ticks, 0, sizeof ticks);
-    ticks.due = NARROWEST_US;
+    ticks.due = 1 << NARROWEST_TICK_BITS;
 }
 
 bool tick_is_due(uint64_t now)
@@ -37,7 +35,7 @@ uint64_t tick_started(uint64_t now, enum tick_cause cause)
 {
     ticks.last_start = GREATER(now, ticks.last_start + 1);
     if (cause != TICK_AFTER_PEAK)
-        ticks.due = now + LESSER(GREATER(now / TICKS_PER_AGE, NARROWEST_US), WIDEST_US);
+        ticks.due = cohort_end(cohort_around(now, tick_bits_at(now)));
     for (struct level *level = ticks.levels; level <= &ticks.levels[SHOWN_TOGETHER]; level++) {
         if (level->awaits_tick)
             level->tick_after_high = ticks.last_start;

@@ -115,6 +115,7 @@ static bool read_identity(struct attempt *attempt)
         return cut_too_early(attempt);
     if (!check_version(attempt))
         return false;
+    attempt->capture->minor = header->minor;
     if (header->identity_size > BLOCK_RAW_LIMIT || header->journal_size > BLOCK_RAW_LIMIT ||
         header->journal_offset < sizeof *header + header->identity_size)
         return damaged(attempt, "its header is malformed");

@@ -106,6 +106,7 @@ static bool add_process(struct profile *profile, const char *path, const struct 
     }
     apply_facts(profile, process);
     settle_state(process, capture);
+    process->has_births = capture->minor >= 1 && process->state != PROCESS_SNAPSHOT;
     add_warnings(profile, process, capture);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "report/input/replay.h"
 
+#include "format/births.h"
 #include "format/javascript.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
@@ -198,7 +199,12 @@ static void read_rows(struct reader *reader, struct decoder *in)
         if (row.stack == 0 || row.stack >= reader->stacks.count ||
             !is_variance(weight->bytes_variance) || !is_variance(weight->objects_variance))
             in->failed = true;
-        if (in->failed || reader->stacks.items[row.stack] == NONE || row.change >= CHANGE_COUNT)
+        if (in->failed || reader->stacks.items[row.stack] == NONE)
+            continue;
+        if (change_is_birth(row.change))
+            array_push(&process->births, (struct birth){reader->stacks.items[row.stack], row.change,
+                                                        tick->start, weight->bytes});
+        if (row.change >= CHANGE_COUNT)
             continue;
         struct amount amount = {weight->bytes, (double)weight->objects / OBJECT_UNIT,
                                 weight->bytes_variance, weight->objects_variance};
@@ -288,11 +294,12 @@ static bool read_piece(struct reader *reader, const struct piece *piece, uint8_t
 static void limit_memory(struct reader *reader)
 {
     struct process *process = reader->process;
-    if (process->changes.count < reader->change_limit)
+    if (process->changes.count + process->births.count < reader->change_limit)
         return;
     profile_coarsen(reader->profile, process,
                     CHANGES_BEFORE_COARSENING / 2 * sizeof(struct change));
-    reader->change_limit = MAX(CHANGES_BEFORE_COARSENING, 2 * process->changes.count);
+    reader->change_limit =
+        MAX(CHANGES_BEFORE_COARSENING, 2 * (process->changes.count + process->births.count));
 }
 
 static bool read_pieces(struct reader *reader, const struct capture *capture)

@@ -1,5 +1,7 @@
 #include "report/profile/coarsen.h"
 
+#include "format/births.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -29,6 +31,7 @@ struct chains {
 static size_t ticks_size(const struct process *process)
 {
     return process->changes.count * sizeof(struct change) +
+           process->births.count * sizeof(struct birth) +
            process->ticks.count * sizeof(struct tick);
 }
 
@@ -81,11 +84,45 @@ static struct chains chains_for(const struct process *process)
                            xreallocarray(NULL, process->changes.count, sizeof(size_t))};
 }
 
+static int compare_births(const void *left, const void *right)
+{
+    const struct birth *a = left, *b = right;
+    if (a->freed != b->freed)
+        return a->freed < b->freed ? -1 : 1;
+    if (a->stack != b->stack)
+        return a->stack < b->stack ? -1 : 1;
+    return (a->cohort > b->cohort) - (a->cohort < b->cohort);
+}
+
+/* After the ticks were merged to a width of 2^bits microseconds. */
+static void merge_births(struct process *process, unsigned bits)
+{
+    const struct tick *tick = process->ticks.items;
+    array_each(birth, &process->births) {
+        while (tick < array_last(&process->ticks) && tick[1].start <= birth->freed)
+            tick++;
+        birth->freed = tick->start;
+        birth->cohort = change_born_in(cohort_widened(change_cohort(birth->cohort), bits));
+    }
+    array_sort(&process->births, compare_births);
+    struct birth *births = process->births.items;
+    size_t kept = 0;
+    array_each(birth, &process->births) {
+        if (kept > 0 && compare_births(birth, &births[kept - 1]) == 0)
+            births[kept - 1].bytes += birth->bytes;
+        else
+            births[kept++] = *birth;
+    }
+    process->births.count = kept;
+}
+
 static void merge_ticks(const struct profile *profile, struct process *process, size_t slices)
 {
     struct tick *ticks = process->ticks.items, *merged = NULL;
     size_t count = process->ticks.count, peak = peak_tick(profile, process), used = 0;
-    double width = ticks[count - 1].end / slices;
+    /* On the grid of the cohorts, which must stay made of whole ticks. */
+    unsigned bits = (unsigned)fmin(ceil(log2(fmax(ticks[count - 1].end * 1e6 / slices, 1))), 62);
+    double width = ldexp(1e-6, (int)bits);
     struct chains chains = chains_for(process);
     process->ticks.count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -101,6 +138,7 @@ static void merge_ticks(const struct profile *profile, struct process *process, 
     free(chains.latest);
     free(chains.earlier);
     process->changes.count = used;
+    merge_births(process, bits);
 }
 
 static bool thin_vitals(struct process *process, size_t wanted)
@@ -125,6 +163,7 @@ bool profile_coarsen(const struct profile *profile, struct process *process, siz
         merge_ticks(profile, process, slices);
     }
     array_trim(&process->changes);
+    array_trim(&process->births);
     array_trim(&process->ticks);
     array_trim(&process->vitals);
     return thinned || process->ticks.count < tick_count;

@@ -169,6 +169,7 @@ void process_free(struct process *process)
     array_free(&process->notes);
     array_free(&process->ticks);
     array_free(&process->changes);
+    array_free(&process->births);
     array_free(&process->vitals);
     array_free(&process->marks);
 }

@@ -75,6 +75,14 @@ struct change {
     struct amount amount;
 };
 
+/* Of a stack's frees in one tick, those whose blocks come from an earlier cohort. */
+struct birth {
+    uint32_t stack;
+    uint32_t cohort; /* for change_cohort(), in format/births.h */
+    double freed;    /* the start of that tick */
+    double bytes;
+};
+
 /* All times in the model are seconds since its process's start. */
 struct tick {
     double start, end; /* its changes happened between these; the heap stood still outside ticks */
@@ -120,12 +128,14 @@ struct process {
     bool unitless;       /* its values are counts of something, not bytes */
     bool without_counts; /* it gives bytes, but not how many objects they are */
     bool cut_short;
+    bool has_births;    /* a free that `births` does not list was born in its own cohort */
     double interval;    /* the largest mean distance between samples; 1 if exact, 0 if unknown */
     struct pairs facts; /* FACT_*; the command is one line, quoted as for a shell */
     struct pairs tags;
     struct pairs notes;
     ARRAY(struct tick) ticks; /* in order of time */
     ARRAY(struct change) changes;
+    ARRAY(struct birth) births;  /* in order of `freed` */
     ARRAY(struct vitals) vitals; /* in order of time */
     ARRAY(struct mark) marks;
 };
