@@ -6,26 +6,12 @@
 #include "preload/runtime/jvm/heap.h"
 #include "preload/runtime/jvm/interval.h"
 #include "preload/runtime/jvm/native.h"
+#include "preload/runtime/jvm/note.h"
 #include "preload/runtime/jvm/watcher.h"
-#include "preload/track/runtime.h"
 
 #include <dlfcn.h>
 
 enum { OLDEST_VERSION = 8, LOCAL_REFERENCES = 32 };
-
-struct jvm jvm;
-
-static const struct runtime runtime = {.amend_stack = native_amend_stack};
-
-bool jvm_enter(struct visit *visit)
-{
-    if (!profiler_enter(visit))
-        return false;
-    if (runtime_is_attached(&runtime))
-        return true;
-    profiler_leave(visit);
-    return false;
-}
 
 /* NULL for any other JVM. */
 static const struct link_map *hotspot_image(void)
@@ -101,7 +87,8 @@ static void start(JNIEnv *jni)
     jvm.version = feature_version();
     record_version();
     native_start(jni);
-    runtime_attach(&runtime);
+    jvm.runtime.amend_stack = native_amend_stack;
+    runtime_attach(&jvm.runtime);
     watcher_start(jni);
     heap_start();
 }

@@ -4,9 +4,6 @@
 
 #include <stdbool.h>
 
-/* The key of the note that says why a JVM's recording has no Java frames. */
-#define NOTE_JVM "jvm"
-
 struct JNINativeInterface_;
 
 /* Starts profiling the calling thread's JVM, or leaves a note that says why not. Returns false if

@@ -13,6 +13,7 @@
 
 #include "preload/base/compiler.h"
 #include "preload/track/profiler.h"
+#include "preload/track/runtime.h"
 
 #include <jvmti.h>
 #include <link.h>
@@ -22,6 +23,7 @@ struct jvm {
     jvmtiEnv *jvmti;
     const struct link_map *image; /* libjvm.so */
     int version;                  /* 8, 11, 17, ... */
+    struct runtime runtime;
     bool has_ended;
 };
 

@@ -1,6 +1,7 @@
 /* Stands in for the rest of this folder when the build has no JDK headers. */
 #include "preload/record/recorder.h"
 #include "preload/runtime/jvm/attach.h"
+#include "preload/runtime/jvm/note.h"
 
 bool jvm_attach(const struct JNINativeInterface_ **jni)
 {

@@ -6,8 +6,8 @@
 #include "preload/host/image.h"
 #include "preload/host/next.h"
 #include "preload/record/recorder.h"
-#include "preload/runtime/jvm/attach.h"
 #include "preload/runtime/jvm/frames.h"
+#include "preload/runtime/jvm/note.h"
 #include "preload/stack/modules.h"
 
 #include <ucontext.h>
