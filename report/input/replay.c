@@ -130,6 +130,11 @@ static void read_named_frame(struct reader *reader, struct decoder *in)
     if (has_more(in))
         function.module = reader->modules.items[get_reference(in, reader->modules.count)];
     function.file = frame.file;
+    if (has_more(in)) {
+        function.file = get_string(reader, in);
+        function.linkage = get_number(in) % LINKAGE_COUNT;
+        function.column = (uint32_t)get_number(in);
+    }
     function.language = language < LANGUAGE_COUNT ? language : LANGUAGE_NATIVE;
     function.unnamed = function.language == LANGUAGE_NATIVE &&
                        (strstr(function.name, "+0x") || starts_with(function.name, "0x"));

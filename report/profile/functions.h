@@ -1,8 +1,27 @@
-/* A view's figures, summed by function. */
+/* Functions: which are one and the same, what tells namesakes apart, and their figures in a view.
+ */
 #ifndef PROFILE_FUNCTIONS_H
 #define PROFILE_FUNCTIONS_H
 
 #include "report/profile/view.h"
+
+/* Returns, for each of the profile's functions, the one that stands for it. An inline function in
+ * many modules is one, and so is a function in several builds of its module. The caller frees it.
+ */
+uint32_t *identify_functions(const struct profile *profile);
+
+/* Sets each name's label, which then belongs to `texts`. */
+void label_names(struct view *view, struct strings *texts);
+
+/* The functions of two views, numbered alike. They are matched by name and file. */
+struct matching {
+    uint32_t *numbers[2];       /* for each name of the older view, and of the newer */
+    ARRAY(const char *) labels; /* for each number */
+    struct strings texts;
+};
+
+struct matching match_functions(const struct view *older, const struct view *newer, bool same_run);
+void matching_free(struct matching *matching);
 
 struct function_row {
     uint32_t name;         /* index into view.names */

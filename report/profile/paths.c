@@ -3,6 +3,7 @@
 #include "report/base/terminal.h"
 #include "report/profile/allocator.h"
 #include "report/profile/fold.h"
+#include "report/profile/functions.h"
 #include "report/profile/keys.h"
 
 #include <regex.h>
@@ -35,6 +36,7 @@ struct builder {
     regex_t filters[FILTER_COUNT];
     bool has_filter[FILTER_COUNT];
 
+    uint32_t *identities; /* from identify_functions() */
     struct map group_index;
     struct map line_index;       /* of (name, file, line) */
     ARRAY(uint32_t) line_frames; /* the frame that stands for each of those */
@@ -61,7 +63,7 @@ static uint32_t intern_name(struct builder *builder, const char *key, size_t siz
     uint32_t name = map_intern(&view->private->name_index, key, size, &added);
     if (added) {
         const char *text = view->private->name_index.keys.items[name].bytes;
-        array_push(&view->names, (struct name){text, function});
+        array_push(&view->names, (struct name){text, .function = function});
         array_push(&builder->name_filters, matches(builder, FILTER_FOCUS, text) << FILTER_FOCUS |
                                                matches(builder, FILTER_IGNORE, text)
                                                    << FILTER_IGNORE);
@@ -71,14 +73,16 @@ static uint32_t intern_name(struct builder *builder, const char *key, size_t siz
 
 static uint32_t function_name(struct builder *builder, uint32_t index)
 {
+    index = builder->identities[index];
     const struct function *function = &builder->profile->functions.items[index];
-    if (function->line == 0 && function->language != LANGUAGE_JS)
-        return intern_name(builder, function->name, strlen(function->name), index);
-    char *key =
-        xasprintf("%s %u:%u %s", function->name, function->line, function->column, function->file);
-    size_t size = strlen(key);
-    key[strlen(function->name)] = '\0';
-    uint32_t name = intern_name(builder, key, size, index);
+    size_t size = strlen(function->name);
+    /* One that has nothing but a name may be a step that an earlier view made up. */
+    if (!*function->file && function->module == NONE && function->language != LANGUAGE_JS)
+        return intern_name(builder, function->name, size, index);
+    char *key = xasprintf("%s %u", function->name, index);
+    size_t key_size = strlen(key);
+    key[size] = '\0';
+    uint32_t name = intern_name(builder, key, key_size, index);
     free(key);
     return name;
 }
@@ -349,6 +353,7 @@ static void builder_free(struct builder *builder)
     array_free(&builder->name_filters);
     array_free(&builder->expanded.steps);
     array_free(&builder->key);
+    free(builder->identities);
     free(builder->frame_steps);
     free(builder->is_allocator);
 }
@@ -362,6 +367,7 @@ bool paths_build(struct view *view, const struct selection *selection, struct er
         .view = view,
         .profile = profile,
         .selection = selection,
+        .identities = identify_functions(profile),
         .frame_steps = xcalloc(profile->frames.count, sizeof(struct step)),
         .is_allocator = xcalloc(profile->functions.count, 1),
         .expanded.profile = profile,
@@ -373,6 +379,7 @@ bool paths_build(struct view *view, const struct selection *selection, struct er
     for (uint32_t i = 0; prepared && i < profile->processes.count; i++)
         add_process(&builder, i);
     progress_end();
+    label_names(view, &view->private->labels);
     builder_free(&builder);
     if (prepared && selection->tag_count > 0 && view->processes.count == 0)
         return fail(error, "--tag: no process has all of these tags at once");

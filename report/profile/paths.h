@@ -13,7 +13,8 @@ struct view_private {
     ARRAY(uint32_t) other_paths;
 
     struct map name_index, path_index; /* these hold the names' texts and the paths' steps */
-    double *added_variance;            /* for METRIC_PEAK, to each path; else NULL */
+    struct strings labels;
+    double *added_variance; /* for METRIC_PEAK, to each path; else NULL */
 };
 
 /* Fills in the view's names, paths and processes. */

@@ -28,13 +28,17 @@ struct module {
     bool symbolized;
 };
 
+/* Vague linkage is that of inline functions and templates, of which any module may have a copy. */
+enum linkage { LINKAGE_UNKNOWN, LINKAGE_INTERNAL, LINKAGE_EXTERNAL, LINKAGE_VAGUE, LINKAGE_COUNT };
+
 struct function {
     const char *name; /* plain: "createMemoryHog", "ns::Type::method", "libz.so.1+0x1a2b" */
-    const char *file;
-    uint32_t line;   /* tells same-named functions of one file apart (anonymous ones); else 0 */
-    uint32_t column; /* likewise, in minified code */
-    uint32_t module; /* or NONE */
+    const char *file; /* that defines it */
+    uint32_t line;    /* tells same-named functions of one file apart (anonymous ones); else 0 */
+    uint32_t column;  /* likewise, in minified code; with no line, tells same-named files apart */
+    uint32_t module;  /* or NONE */
     enum language language;
+    enum linkage linkage;
     bool unnamed; /* no symbol was found, and the name is a module and an offset */
 };
 

@@ -150,6 +150,7 @@ void view_close(struct view *view)
         free(private->first_group_paths);
         map_free(&private->other_index);
         array_free(&private->other_paths);
+        strings_free(&private->labels);
         map_free(&private->name_index);
         map_free(&private->path_index);
         free(private);

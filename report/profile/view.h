@@ -43,8 +43,7 @@ struct selection {
     bool all_frames; /* do not fold a runtime's inner frames */
 };
 
-/* One step of a path. Functions that share a plain name share a step's `name`, unless they are told
- * apart by `line`, or are JavaScript from different files. Under `by`, the first step is
+/* One step of a path. Each function (see functions.h) has one `name`. Under `by`, the first step is
  * "KEY=VALUE". Cut stacks start with the step "[cut]", and the overflow stack is "[other]". */
 struct step {
     uint32_t name;  /* index into view.names */
@@ -52,8 +51,9 @@ struct step {
 };
 
 struct name {
-    const char *text;
-    uint32_t function; /* the first of profile.functions with this name, or NONE */
+    const char *text;  /* plain, and so shared by namesakes: "grow" */
+    const char *label; /* unique in the view: "grow", or "grow (table.c)" if it must be */
+    uint32_t function; /* index into profile.functions, or NONE */
 };
 
 /* Paths differ in a name, a line, the heap, the thread, the labels or the type. */

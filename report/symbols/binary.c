@@ -1,5 +1,6 @@
 #include "report/symbols/binary.h"
 
+#include "report/symbols/icf.h"
 #include "report/symbols/names.h"
 
 static void read_segments(struct binary *binary, const struct elf_file *file)
@@ -25,6 +26,7 @@ struct binary *binary_open(struct locator *locator, const struct module *module)
         bool use_debug = !files->binary.elf || elf_file_section(&files->debug, ".symtab");
         const struct elf_file *with_symbols = use_debug ? &files->debug : &files->binary;
         symbol_table_read(&binary->symbols, with_symbols);
+        binary->linked_by_gold = elf_file_section(with_symbols, ".note.gnu.gold-version");
         binary->stripped =
             !elf_file_section(with_symbols, ".symtab") || binary->symbols.symbols.count == 0;
         /* Without the right dwz file, libdw would take any file of that name. */
@@ -64,21 +66,16 @@ static uint64_t elf_address(const struct binary *binary, uint64_t address)
     return 0;
 }
 
-/* A library's source may call a function "_IO_new_fopen" and export it as "fopen". */
-static bool prefers_symbol(const char *source_name, const struct symbol *symbol, const char *name)
-{
-    return !source_name || (source_name[0] == '_' && symbol->exported && !is_mangled(name));
-}
-
-static void name_outermost(struct binary *binary, struct source_frame *frame,
+/* DWARF's word stands, but a library's source may call a function "_IO_new_fopen" and export it as
+ * "fopen". */
+static void name_outermost(struct binary *binary, struct function *function,
                            const struct symbol *symbol)
 {
-    const char *name = symbol_name(&binary->symbols, symbol);
-    if (prefers_symbol(frame->function, symbol, name)) {
-        char *plain = plain_name(name);
-        frame->function = strings_add(&binary->strings, plain);
-        free(plain);
-    }
+    if (!function->name)
+        *function = symbol_function(&binary->symbols, symbol, &binary->strings);
+    else if (function->name[0] == '_' && symbol->binding != STB_LOCAL &&
+             !is_mangled(symbol_name(&binary->symbols, symbol)))
+        function->name = symbol_function(&binary->symbols, symbol, &binary->strings).name;
 }
 
 static void resolve_new(struct binary *binary, struct addresses addresses)
@@ -87,6 +84,9 @@ static void resolve_new(struct binary *binary, struct addresses addresses)
     if (binary->debug_info)
         debug_info_find(binary->debug_info, addresses, &binary->frames, places);
     const struct symbol **symbols = symbol_table_find(&binary->symbols, addresses);
+    struct folding folding = {&binary->symbols, .strings = &binary->strings};
+    if (binary->debug_info && binary->linked_by_gold)
+        folding.claims = debug_info_claims(binary->debug_info, addresses);
 
     for (size_t i = 0; i < addresses.count; i++) {
         if (places[i].first == places[i].end) {
@@ -94,13 +94,20 @@ static void resolve_new(struct binary *binary, struct addresses addresses)
             places[i] =
                 (struct index_range){binary->frames.all.count - 1, binary->frames.all.count};
         }
+        struct source_frame *outermost = &binary->frames.all.items[places[i].end - 1];
         if (symbols[i])
-            name_outermost(binary, &binary->frames.all.items[places[i].end - 1], symbols[i]);
+            name_outermost(binary, &outermost->function, symbols[i]);
+        /* The lines and inlined calls of folded code are those of any one of its functions. */
+        if (name_folded_code(&folding, addresses.items[i], symbols[i], &outermost->function)) {
+            *outermost = (struct source_frame){.function = outermost->function};
+            places[i].first = places[i].end - 1;
+        }
         bool added;
         map_intern(&binary->resolved, &addresses.items[i], sizeof addresses.items[i], &added);
         if (added)
             array_push(&binary->places, places[i]);
     }
+    array_free(&folding.claims.all);
     free(symbols);
     free(places);
 }

@@ -9,7 +9,7 @@
 struct binary {
     bool found;
     bool stripped; /* it has no full symbol table, and no debug file has one for it */
-    bool has_unreadable_dwarf;
+    bool has_unreadable_dwarf, linked_by_gold;
     struct module_files files; /* closed by now, but they tell what went wrong */
     ARRAY(GElf_Phdr) segments;
     bool takes_file_offsets;

@@ -3,6 +3,7 @@
  * its entries finds the innermost function around every one of them. */
 #include "report/symbols/debug_info.h"
 
+#include "report/base/text.h"
 #include "report/symbols/dwarf_names.h"
 
 #include <dwarf.h>
@@ -219,16 +220,60 @@ static Dwarf_Die entries_of(const struct debug_info *info, struct unit *unit)
     return found && split.addr ? split : unit->root;
 }
 
-static const char *source_path(struct debug_info *info, const struct unit *unit, const char *file)
+static const char *source_path(struct debug_info *info, const char *folder, const char *file)
 {
     if (!file)
         return NULL;
-    if (file[0] == '/' || unit->folder[0] != '/')
+    if (file[0] == '/' || !folder || folder[0] != '/')
         return strings_add(info->names.strings, file);
-    char *path = xasprintf("%s/%s", unit->folder, strncmp(file, "./", 2) == 0 ? file + 2 : file);
+    char *path = xasprintf("%s/%s", folder, strncmp(file, "./", 2) == 0 ? file + 2 : file);
     const char *kept = strings_add(info->names.strings, path);
     free(path);
     return kept;
+}
+
+/* Each unit has its own way to a header: "/src/a/../list.h", "/src/./list.h". */
+static const char *normalized(struct strings *strings, const char *path)
+{
+    if (!path || !strstr(path, "/."))
+        return path;
+    char *copy = xstrdup(path), *out = copy;
+    for (const char *in = path; *in;) {
+        char *parent = starts_with(in, "/../") ? memrchr(copy, '/', out - copy) : NULL;
+        if (parent || starts_with(in, "/./")) {
+            out = parent ?: out;
+            in = strchr(in + 1, '/');
+        } else {
+            *out++ = *in++;
+        }
+    }
+    path = strings_add_sized(strings, copy, out - copy);
+    free(copy);
+    return path;
+}
+
+/* With LTO and dwz, the DIE that names the file lies in another unit, whose file table applies. */
+static struct function function_of(struct debug_info *info, struct unit *unit, Dwarf_Die *entry)
+{
+    struct function function = {.name = dwarf_function_name(&info->names, entry)};
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die root = unit->root;
+    Dwarf_Files *files = unit->files;
+    if (dwarf_formudata(dwarf_attr_integrate(entry, DW_AT_decl_file, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        (attribute.cu != entry->cu && dwarf_getsrcfiles(&root, &files, NULL) != 0))
+        return function;
+    const char *folder = text_of(&root, DW_AT_comp_dir) ?: unit->folder,
+               *source = dwarf_diename(&root);
+    function.file = normalized(info->names.strings,
+                               source_path(info, folder, dwarf_filesrc(files, index, NULL, NULL)));
+    if (function.file)
+        function.linkage = !source || strcmp(file_name_of(function.file), file_name_of(source)) != 0
+                               ? LINKAGE_VAGUE
+                           : dwarf_hasattr_integrate(entry, DW_AT_external) ? LINKAGE_EXTERNAL
+                                                                            : LINKAGE_INTERNAL;
+    return function;
 }
 
 /* A large discarded function reaches from address 0 into real code. libdw sorts a unit's lines by
@@ -249,15 +294,15 @@ static struct source_frame line_at(struct debug_info *info, struct unit *unit, u
     int line = 0, column = 0;
     if (!row || dwarf_lineno(row, &line) != 0 || dwarf_linecol(row, &column) != 0)
         return (struct source_frame){0};
-    const char *file = source_path(info, unit, dwarf_linesrc(row, NULL, NULL));
-    return (struct source_frame){NULL, file, line, column};
+    const char *file = source_path(info, unit->folder, dwarf_linesrc(row, NULL, NULL));
+    return (struct source_frame){.file = file, line, column};
 }
 
 static struct source_frame line_of_call(struct debug_info *info, struct unit *unit, Dwarf_Die *call)
 {
     const char *file =
         dwarf_filesrc(unit->files, number_of(call, DW_AT_call_file, UINT32_MAX), NULL, NULL);
-    return (struct source_frame){NULL, source_path(info, unit, file),
+    return (struct source_frame){.file = source_path(info, unit->folder, file),
                                  number_of(call, DW_AT_call_line, 0),
                                  number_of(call, DW_AT_call_column, 0)};
 }
@@ -271,9 +316,13 @@ static struct index_range add_frames(struct debug_info *info, struct unit *unit,
         array_push(&frames->all, frame);
     for (size_t number = unit->innermost[index]; number != 0;) {
         struct scope *scope = &unit->scopes.items[number - 1];
-        frame.function = dwarf_function_name(&info->names, &scope->entry);
+        frame.function = function_of(info, unit, &scope->entry);
+        if (!frame.function.file && frame.file) { /* as for lambdas and implicit constructors */
+            frame.function.file = normalized(info->names.strings, frame.file);
+            frame.function.linkage = LINKAGE_VAGUE;
+        }
         number = scope->caller;
-        if (frame.function || number == 0)
+        if (frame.function.name || number == 0)
             array_push(&frames->all, frame);
         if (number != 0)
             frame = line_of_call(info, unit, &scope->entry);
@@ -281,12 +330,16 @@ static struct index_range add_frames(struct debug_info *info, struct unit *unit,
     return (struct index_range){first, frames->all.count};
 }
 
+static struct unit unit_of(Dwarf_Die *root, struct addresses addresses)
+{
+    struct unit unit = {*root, text_of(root, DW_AT_comp_dir) ?: "", .addresses = addresses};
+    if (dwarf_getsrcfiles(root, &unit.files, NULL) != 0)
+        unit.files = NULL;
+    return unit;
+}
+
 static void place_addresses(struct debug_info *info, struct unit *unit)
 {
-    const char *folder = text_of(&unit->root, DW_AT_comp_dir);
-    unit->folder = folder ? folder : "";
-    if (dwarf_getsrcfiles(&unit->root, &unit->files, NULL) != 0)
-        unit->files = NULL;
     unit->discarded_end = end_of_discarded_code(&unit->root);
     unit->innermost = xcalloc(unit->addresses.count, sizeof *unit->innermost);
     unit->unplaced = unit->addresses.count;
@@ -314,7 +367,7 @@ static void search_unit(struct debug_info *info, Dwarf_Die *root, struct address
     for (size_t i = 0; i < indices.count; i++)
         own[i] = addresses.items[indices.items[i]];
 
-    struct unit unit = {.root = *root, .addresses = {own, indices.count}};
+    struct unit unit = unit_of(root, (struct addresses){own, indices.count});
     place_addresses(info, &unit);
     for (size_t i = 0; i < indices.count; i++)
         found[indices.items[i]] = add_frames(info, &unit, i, frames);
@@ -334,4 +387,36 @@ void debug_info_find(struct debug_info *info, struct addresses addresses,
         if (root.addr)
             search_unit(info, &root, addresses, frames, found);
     }
+}
+
+static void add_claims(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+                       struct claims *claims, int depth)
+{
+    Dwarf_Die entry;
+    for (int end = depth > DEPTH_LIMIT || dwarf_child(parent, &entry); !end;
+         end = dwarf_siblingof(&entry, &entry)) {
+        for (struct range_cursor at = {0};
+             dwarf_tag(&entry) == DW_TAG_subprogram && next_range(&entry, unit->addresses, &at);) {
+            for (size_t i = at.inside.first; i < at.inside.end; i++)
+                array_push(&claims->all, (struct claim){unit->addresses.items[i],
+                                                        function_of(info, unit, &entry)});
+        }
+        add_claims(info, unit, &entry, claims, depth + 1);
+    }
+}
+
+struct claims debug_info_claims(struct debug_info *info, struct addresses addresses)
+{
+    struct claims claims = {0};
+    Dwarf_Die root;
+    for (Dwarf_CU *cu = NULL;
+         dwarf_get_units(info->dwarf, cu, &cu, NULL, NULL, &root, NULL) == 0;) {
+        if (!root.addr || !next_range(&root, addresses, &(struct range_cursor){0}))
+            continue;
+        struct unit unit = unit_of(&root, addresses);
+        Dwarf_Die entries = entries_of(info, &unit);
+        add_claims(info, &unit, &entries, &claims, 0);
+    }
+    array_sort(&claims.all, compare_addresses);
+    return claims;
 }

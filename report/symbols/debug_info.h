@@ -2,13 +2,13 @@
 #ifndef SYMBOLS_DEBUG_INFO_H
 #define SYMBOLS_DEBUG_INFO_H
 
-#include "report/base/strings.h"
+#include "report/profile/profile.h"
 #include "report/symbols/addresses.h"
 #include "report/symbols/elf_file.h"
 
 struct source_frame {
-    const char *function; /* NULL if unknown */
-    const char *file;     /* NULL if unknown */
+    struct function function; /* its name and file are NULL if unknown */
+    const char *file;         /* likewise */
     uint32_t line, column;
 };
 
@@ -29,5 +29,18 @@ void debug_info_close(struct debug_info *info);
  * Leaves the items of addresses that it knows nothing of. */
 void debug_info_find(struct debug_info *info, struct addresses addresses,
                      struct source_frames *frames, struct index_range *found);
+
+/* gold keeps no symbol for a static function that it folded into another, but leaves both of their
+ * DIEs at one address. This lists every function that claims an address, in order of address. */
+struct claim {
+    uint64_t address;
+    struct function function;
+};
+
+struct claims {
+    ARRAY(struct claim) all;
+};
+
+struct claims debug_info_claims(struct debug_info *info, struct addresses addresses);
 
 #endif

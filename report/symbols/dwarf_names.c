@@ -1,5 +1,6 @@
-/* A mangled name says everything, but GCC gives none to a function that is local to its file.
- * That one's name is put together from the scopes around its declaration. */
+/* A mangled name says everything, but GCC gives none to a function that is local to its file,
+ * and the demangler does not know the newest forms, such as Clang's constrained templates. Then the
+ * name is put together from the scopes around the declaration. */
 #include "report/symbols/dwarf_names.h"
 
 #include "report/base/text.h"
@@ -27,7 +28,7 @@ static const char *symbol_of(Dwarf_Die *function)
     const char *symbol = text_of(function, DW_AT_linkage_name);
     if (!symbol)
         symbol = text_of(function, DW_AT_MIPS_linkage_name);
-    if (symbol && is_mangled(symbol))
+    if (symbol && demangles(symbol))
         return symbol;
     /* GCC makes a function of each OpenMP region, and gives it its symbol for a name. */
     const char *name = text_of(function, DW_AT_name);
@@ -160,6 +161,8 @@ static bool may_be_cpp(Dwarf_Die *entry)
     case DW_LANG_C_plus_plus_03:
     case DW_LANG_C_plus_plus_11:
     case DW_LANG_C_plus_plus_14:
+    case 0x2a: /* C++17 and C++20, which older headers do not name */
+    case 0x2b:
     case -1: /* the units that dwz shares have no language */
         return true;
     default:

@@ -172,3 +172,20 @@ char *plain_name(const char *symbol)
     free(bare);
     return demangled;
 }
+
+bool demangles(const char *symbol)
+{
+    char *plain = is_mangled(symbol) ? plain_name(symbol) : NULL;
+    bool known = plain && !is_mangled(plain);
+    free(plain);
+    return known;
+}
+
+bool has_internal_linkage(const char *symbol)
+{
+    /* GCC and Clang put an L before the name, after those of its namespaces. */
+    char *at = (char *)symbol + strspn(symbol, "_ZN");
+    for (size_t size; isdigit((unsigned char)*at); at += strnlen(at, size))
+        size = strtoul(at, &at, 10);
+    return *at == 'L' || strstr(symbol, "_GLOBAL__N_");
+}

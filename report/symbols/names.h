@@ -5,6 +5,10 @@
 #include <stdbool.h>
 
 bool is_mangled(const char *symbol);
+bool demangles(const char *symbol);
+
+/* For a mangled symbol: whether it is static, or in an anonymous namespace. */
+bool has_internal_linkage(const char *symbol);
 
 /* From a linker's symbol: "_ZN2ns4Type4growEm.cold" gives "ns::Type::grow". The caller frees it. */
 char *plain_name(const char *symbol);

@@ -92,6 +92,7 @@ static void parse_python(char *text, struct function *function)
         *colon = '\0';
         function->name = name;
         function->file = colon + 1;
+        function->linkage = LINKAGE_INTERNAL;
     }
 }
 

@@ -91,7 +91,8 @@ static uint32_t add_unnamed_function(struct profile *profile, const struct pendi
 static struct frame frame_from(struct profile *profile, const struct pending *pending,
                                const struct source_frame *source)
 {
-    struct function named = {source->function, source->file, .module = pending->module};
+    struct function named = source->function;
+    named.module = pending->module;
     uint32_t function =
         named.name ? profile_add_function(profile, named) : add_unnamed_function(profile, pending);
     return (struct frame){function, source->file, source->line, source->column};
@@ -114,7 +115,7 @@ static struct outcome name_module_code(struct symbolizer *symbolizer, struct pro
         for (size_t j = 0; j < count; j++)
             array_push(&frames, frame_from(profile, &batch.pending[i], &sources[j]));
         profile_set_frames(profile, batch.pending[i].location, frames.items, frames.count);
-        outcome.unnamed += !sources[count - 1].function;
+        outcome.unnamed += !sources[count - 1].function.name;
     }
     array_free(&frames);
     module->symbolized = binary->found;

@@ -78,7 +78,7 @@ static void write_plain_functions(FILE *out, const struct view *view)
     for (size_t i = 0; i < table.rows.count && i < PLAIN_FUNCTIONS; i++) {
         const struct function_row *row = &table.rows.items[i];
         fputs("<tr>", out);
-        write_element(out, "td", view->names.items[row->name].text);
+        write_element(out, "td", view->names.items[row->name].label);
         write_element(out, "td", format_figure(row->self.value, view_unit(view)).text);
         write_element(out, "td", format_figure(row->total.value, view_unit(view)).text);
         fputs("</tr>\n", out);

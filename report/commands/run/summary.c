@@ -58,7 +58,7 @@ static void print_next_commands(const struct run *run, const struct run_recordin
 
 static void print_site(const struct top *top, const struct function_row *row)
 {
-    char *name = text_fitted(top->view->names.items[row->name].text, NAME_WIDTH);
+    char *name = text_fitted(top->view->names.items[row->name].label, NAME_WIDTH);
     char *place = top_place(top, row);
     fprintf(stderr, "  %10s %6s  %s%s%s", format_bytes(row->self.value).text,
             format_percent(row->self.value, top->table.total.value).text, style(stderr, STYLE_BOLD),

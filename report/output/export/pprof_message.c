@@ -230,7 +230,7 @@ static uint64_t add_location(struct pprof_message *message, const struct site *s
 
     Pprof__Location *location = new_location(message, count);
     for (size_t i = 0; i < count; i++) {
-        location->lines[i] = new_line(message, view->names.items[sites[i].name].text,
+        location->lines[i] = new_line(message, view->names.items[sites[i].name].label,
                                       &view->profile->frames.items[sites[i].frame]);
     }
     const struct location *sources = view->profile->locations.items;

@@ -119,7 +119,15 @@ static uint32_t define_frame(struct definitions *file, const struct frame *frame
     uint32_t name = define_string(file, function->name);
     uint32_t source = define_string(file, frame->file);
     uint32_t module = define_module(file, function->module);
-    uint32_t fields[] = {name, source, frame->line, frame->column, function->language, module};
+    uint32_t fields[] = {name,
+                         source,
+                         frame->line,
+                         frame->column,
+                         function->language,
+                         module,
+                         define_string(file, function->file),
+                         function->linkage,
+                         function->column};
     bool added;
     uint32_t number = map_intern(&file->frames, fields, sizeof fields, &added) + 1;
     if (added) {

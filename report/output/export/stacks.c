@@ -17,7 +17,7 @@ void write_folded(FILE *out, const struct view *view)
 {
     char **labels = xcalloc(view->names.count, sizeof *labels);
     for (size_t i = 0; i < view->names.count; i++) {
-        labels[i] = text_printable(view->names.items[i].text);
+        labels[i] = text_printable(view->names.items[i].label);
         for (char *at = labels[i]; (at = strchr(at, ';'));)
             *at = ':';
     }
@@ -44,11 +44,11 @@ static char *encoded(json_t *value)
 
 static char *speedscope_frame(const struct view *view, const struct name *name)
 {
-    json_t *frame = json_pack("{s:o}", "name", json_text(name->text));
+    json_t *frame = json_pack("{s:o}", "name", json_text(name->label));
     if (name->function != NONE) {
         const struct function *function = &view->profile->functions.items[name->function];
         json_set_place(frame, function->file, function->line);
-        if (function->column)
+        if (function->line && function->column)
             json_object_set_new(frame, "col", json_integer(function->column));
     }
     return encoded(frame);

@@ -84,7 +84,7 @@ static void add_functions(struct summary *summary, const struct view *view)
         const struct function_row *row = &table.rows.items[i];
         if (row->self.value > 0)
             add_line(summary, "  %s %s", format_figure(row->self.value, view_unit(view)).text,
-                     view->names.items[row->name].text);
+                     view->names.items[row->name].label);
     }
     array_free(&table.rows);
     free(estimates);

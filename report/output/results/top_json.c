@@ -17,6 +17,7 @@ static json_t *function_json(const struct top *top, const struct function_row *r
     const char *module = step_module(top->view, &step);
     json_t *entry = json_object();
     json_object_set_new(entry, "name", json_text(step_name(top->view, &step)));
+    json_object_set_new(entry, "label", json_text(top->view->names.items[row->name].label));
     json_object_set_new(entry, "self", json_whole(row->self.value));
     json_object_set_new(entry, "total", json_whole(row->total.value));
     json_object_set_new(entry, "error", error_json(row->self));

@@ -11,7 +11,7 @@ static void add_hog(struct flame_graph *graph, const struct top *top,
     char *estimate = estimate_text(row->self, graph->unit), *place = top_place(top, row);
     char *figures = xasprintf("%s (%s)", estimate,
                               format_percent(row->self.value, top->table.total.value).text);
-    flame_add_hog(graph, (struct flame_hog){.name = top->view->names.items[row->name].text,
+    flame_add_hog(graph, (struct flame_hog){.name = top->view->names.items[row->name].label,
                                             .figures = figures,
                                             .place = place});
     free(figures);
@@ -29,7 +29,7 @@ static void add_paths(struct flame_graph *graph, const struct top *top)
             continue;
         names.count = 0;
         for (uint32_t j = 0; j < path->depth; j++)
-            array_push(&names, step_name(top->view, &path->steps[j]));
+            array_push(&names, top->view->names.items[path->steps[j].name].label);
         /* Only another profiler's difference has negative figures. */
         graph->differential |= value < 0;
         flame_add_stack(graph, names.items, names.count,

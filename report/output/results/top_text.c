@@ -151,7 +151,7 @@ static void print_table(FILE *out, const struct top *top, size_t limit, bool wit
         if (row->self.value == 0 && !with_callers)
             continue;
         if (limit == 0 || lines.count < limit) {
-            array_push(&lines, (struct line){row, top->view->names.items[row->name].text,
+            array_push(&lines, (struct line){row, top->view->names.items[row->name].label,
                                              top_place(top, row)});
         } else {
             rest_count++;

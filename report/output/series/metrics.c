@@ -42,7 +42,7 @@ void metrics_start(struct metrics *metrics, const struct view *view, uint32_t pr
 
 static struct metric_row *site_of(struct metrics *metrics, const struct path *path)
 {
-    const char *name = metrics->view->names.items[path->steps[path->depth - 1].name].text;
+    const char *name = metrics->view->names.items[path->steps[path->depth - 1].name].label;
     bool added;
     uint32_t index = map_intern(&metrics->site_index, name, strlen(name), &added);
     if (added)
