@@ -17,18 +17,18 @@ const ROWS_BELOW_ZOOM = 6;
 const MOST_CHIPS = 6;
 
 /** @param {Scene} scene */
-function flameCaption({ data, scope, metric, from, to, compares, comparesRuns }) {
+function flameCaption({ data, scope, metric, from, to, times: chosen, compares, comparesRuns }) {
   const { times, hasHistory } = scope.run;
   const what = metric.endsWith('-count') ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
-  const at = (/** @type {number} */ boundary) => formatDuration(times[boundary]);
+  const [start, end] = chosen.map((time) => formatDuration(time));
   const subject = `${what} ${metric.startsWith('alloc') ? 'allocated' : 'in use'}`;
   if (comparesRuns) return `${subject}${metric === 'peak' ? ' at the peak' : ''}: what changed between the two`;
   if (!hasHistory) return data.unitless ? what : subject;
-  if (compares) return `${subject}: what changed from ${at(from)} to ${at(to)}`;
-  if (metric === 'peak') return `${subject} at the peak, at ${at(peakBetween(scope, from, to))}`;
+  if (compares) return `${subject}: what changed from ${start} to ${end}`;
+  if (metric === 'peak') return `${subject} at the peak, at ${formatDuration(times[peakBetween(scope, from, to)])}`;
   const toTheEnd = to === times.length - 1;
-  if (metric.startsWith('live')) return `${subject} at ${toTheEnd ? 'the end' : at(to)}`;
-  return from === 0 && toTheEnd ? `${subject} over the whole run` : `${subject} from ${at(from)} to ${at(to)}`;
+  if (metric.startsWith('live')) return `${subject} at ${toTheEnd ? 'the end' : end}`;
+  return chosen[0] === 0 && toTheEnd ? `${subject} over the whole run` : `${subject} from ${start} to ${end}`;
 }
 
 /** @param {Scene} scene */

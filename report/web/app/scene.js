@@ -22,22 +22,27 @@ export function whenChanged(key, inputs, work) {
   return result;
 }
 
-/** @param {number[]} times @param {number} time */
-export function nearestBoundary(times, time) {
-  let nearest = 0;
-  if (time <= 0) return nearest;
-  times.forEach((own, boundary) => {
-    if (Math.abs(own - time) <= Math.abs(times[nearest] - time)) nearest = boundary;
-  });
-  return nearest;
+/** @typedef {{boundary: number, time: number}} Moment The figures at the boundary are those at the time. */
+
+/**
+ * The heap stands still from a boundary until its bucket's first change. A time after that moves to
+ * the nearer end of the bucket's changes.
+ * @param {import('./payload.js').Run} run @param {number} time @returns {Moment}
+ */
+export function momentAt({ times, starts }, time) {
+  if (time <= 0) return { boundary: 0, time: 0 };
+  const next = times.findIndex((own) => own > time);
+  if (next < 0) return { boundary: times.length - 1, time: times[times.length - 1] };
+  const start = starts[next - 1];
+  return time - start < times[next] - time ? { boundary: next - 1, time: Math.min(time, start) } : { boundary: next, time: times[next] };
 }
 
-/** @param {import('./payload.js').Run} run @param {import('./state.js').State} state */
-function rangeOf({ times, at, hasHistory }, state) {
-  const boundary = (/** @type {string} */ time, /** @type {number} */ otherwise) =>
-    hasHistory && time && Number.isFinite(Number(time)) ? nearestBoundary(times, Number(time)) : otherwise;
-  const to = boundary(state.to, at);
-  return [Math.min(boundary(state.from, 0), to), to];
+/** @param {import('./payload.js').Run} run @param {{from: string, to: string}} state */
+function rangeOf(run, state) {
+  const moment = (/** @type {string} */ time, /** @type {number} */ boundary) =>
+    run.hasHistory && time && Number.isFinite(Number(time)) ? momentAt(run, Number(time)) : { boundary, time: run.times[boundary] };
+  const [from, to] = [moment(state.from, 0), moment(state.to, run.at)];
+  return [from.time > to.time ? to : from, to];
 }
 
 /** A search finds its text in any case, and "|" separates alternatives. @param {Data} data @param {string} search */
@@ -62,7 +67,8 @@ export function sceneOf(data, state) {
   const choice = { ...state, process: comparesRuns ? '' : state.process };
   const scopes = whenChanged('scopes', [choice.heap, choice.thread, choice.process], () => data.runs.map((run) => scopeOf(data, run, choice)));
   const scope = scopes[state.side === 'before' ? 0 : scopes.length - 1];
-  const [from, to] = comparesRuns ? [0, scope.run.at] : rangeOf(scope.run, state);
+  const range = rangeOf(scope.run, comparesRuns ? { from: '', to: '' } : state);
+  const [from, to] = range.map(({ boundary }) => boundary);
   const compares = comparesRuns || (state.show === 'change' && scope.run.hasHistory);
 
   const measured = whenChanged('figures', [scope, metric, from, to, compares, comparesRuns], () =>
@@ -79,6 +85,7 @@ export function sceneOf(data, state) {
     scope,
     from,
     to,
+    times: range.map(({ time }) => time),
     compares,
     comparesRuns,
     bands,

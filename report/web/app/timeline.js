@@ -1,7 +1,7 @@
 // The timeline's card: the legend, pointing, and choosing a range by dragging or with keys.
 import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
 import { HeapChart } from './heap-chart.js';
-import { nearestBoundary, whenChanged } from './scene.js';
+import { momentAt, whenChanged } from './scene.js';
 import { makeLanes, sampleAt } from './signals.js';
 import { adjust, navigate, state, toggleSearch } from './state.js';
 import { formatDate, formatDuration, formatSignal } from './units.js';
@@ -33,14 +33,15 @@ function legendOf(chart) {
   ];
 }
 
-/** @param {HeapChart} chart @param {number} boundary */
-function momentTooltip(chart, boundary) {
-  const { times, origin, marks } = chart.scene.scope.run;
-  const time = times[boundary];
+/** @param {HeapChart} chart @param {number} time */
+function momentTooltip(chart, time) {
+  const { run } = chart.scene.scope;
+  const { origin, marks } = run;
+  const { boundary } = momentAt(run, time);
   const at = (/** @type {Float64Array} */ values) => sampleAt(values, chart.axis, time);
   return [
     element('div', '', element('b', '', formatDuration(time)), origin > 0 && element('span', 'faint', ` · ${formatDate(origin + time)}`)),
-    ...marks.filter((mark) => nearestBoundary(times, mark.time) === boundary).slice(0, 4).map(({ name }) => tooltipRow('Mark', name)),
+    ...marks.filter((mark) => Math.abs(chart.axis.x(mark.time) - chart.axis.x(time)) <= SHORTEST_DRAG).slice(0, 4).map(({ name }) => tooltipRow('Mark', name)),
     tooltipRow(chart.showsRate ? 'Allocating' : 'In use', chart.format(chart.totals[boundary])),
     ...[...chart.bands].reverse().map(({ label, colour, values }) => values[boundary] > 0 && tooltipRow(label, chart.format(values[boundary]), swatch(colour))),
     ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(at(line.values), line.unit), lineKey(line))),
@@ -53,7 +54,7 @@ export class Timeline {
   #lanes = [];
   /** @type {HeapChart | null} */
   #chart = null;
-  /** @type {number | null} these two are boundaries */
+  /** @type {number | null} these two are times */
   #cursor = null;
   /** @type {number | null} where the range that is being chosen began */
   #anchor = null;
@@ -87,19 +88,18 @@ export class Timeline {
       for (const lane of this.#lanes) this.#listen(lane.canvas);
       this.#cursor = this.#anchor = null;
     });
-    whenChanged('timeline range', [this.#chart, scene.from, scene.to, state.machine], () => this.#paint());
+    whenChanged('timeline range', [this.#chart, ...scene.times, state.machine], () => this.#paint());
   }
 
   #paint() {
     if (!this.#chart) return;
-    const { theme, scope } = this.scene;
-    const { times } = scope.run;
-    const cursor = this.#cursor === null ? null : times[this.#cursor];
-    const [from, to] = this.#chosenRange() ?? [this.scene.from, this.scene.to];
+    const { theme } = this.scene;
+    const cursor = this.#cursor;
+    const [from, to] = this.#chosenRange() ?? this.scene.times;
     const lanes = this.#machine.open ? this.#lanes : [];
     for (const { pen, axis, height } of [this.#chart.paint(), ...lanes.map((lane) => lane.paint(cursor))]) {
-      const [left, right] = [axis.x(times[from]), axis.x(times[to])];
-      if (from > 0 || to < times.length - 1) {
+      const [left, right] = [axis.x(from), axis.x(to)];
+      if (from > 0 || right < axis.right - 0.5) {
         pen.fillStyle = `${theme.card}b0`;
         pen.fillRect(axis.left, 0, left - axis.left, height);
         pen.fillRect(right, 0, axis.right + 1 - right, height);
@@ -118,7 +118,7 @@ export class Timeline {
 
   /** @param {(range: {from: string, to: string}) => void} apply */
   #commit(apply) {
-    const [from, to] = this.#chosenRange()?.map((boundary) => String(this.scene.scope.run.times[boundary])) ?? [];
+    const [from, to] = this.#chosenRange()?.map(String) ?? [];
     if (from) apply({ from, to });
   }
 
@@ -133,7 +133,7 @@ export class Timeline {
     let pressedX = 0;
     const point = (/** @type {PointerEvent} */ event) => {
       if (!this.#chart) return;
-      this.#cursor = nearestBoundary(this.scene.scope.run.times, this.#chart.axis.time(event.offsetX));
+      this.#cursor = momentAt(this.scene.scope.run, this.#chart.axis.time(event.offsetX)).time;
       showTooltip(event, ...momentTooltip(this.#chart, this.#cursor));
       this.#paint();
     };
@@ -151,7 +151,7 @@ export class Timeline {
     canvas.onpointerup = (event) => {
       if (this.#anchor === null) return;
       if (Math.abs(event.clientX - pressedX) >= SHORTEST_DRAG) this.#commit(navigate);
-      else navigate({ from: '', to: String(this.scene.scope.run.times[this.#anchor]) });
+      else navigate({ from: '', to: String(this.#anchor) });
       this.#leave();
     };
     canvas.onpointerleave = canvas.onpointercancel = () => this.#leave();
@@ -159,19 +159,22 @@ export class Timeline {
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    const { times } = this.scene.scope.run;
-    const last = times.length - 1;
-    const current = this.#cursor ?? this.scene.from;
-    const stride = Math.ceil(last / 50);
+    const { run } = this.scene.scope;
+    const last = run.times[run.times.length - 1];
+    const current = this.#cursor ?? this.scene.times[0];
+    const stride = last / 50;
     const moved = { ArrowLeft: current - stride, ArrowRight: current + stride, Home: 0, End: last }[event.key];
-    if (event.key === 'Enter') navigate({ from: '', to: String(times[current]) });
+    if (event.key === 'Enter') navigate({ from: '', to: String(current) });
     if (moved === undefined || !this.#chart || event.altKey) return;
     event.preventDefault();
     this.#anchor = event.shiftKey ? (this.#anchor ?? current) : null;
-    this.#cursor = Math.min(last, Math.max(0, moved));
+    // A bucket's changes may be wider than a step.
+    let reach = moved;
+    while (reach !== current && reach > 0 && reach < last && momentAt(run, reach).time === current) reach += moved - current;
+    this.#cursor = momentAt(run, reach).time;
     this.#commit(adjust);
     this.#paint();
     const { left, top } = this.#chart.canvas.getBoundingClientRect();
-    showTooltip({ clientX: left + this.#chart.axis.x(times[this.#cursor]), clientY: top }, ...momentTooltip(this.#chart, this.#cursor));
+    showTooltip({ clientX: left + this.#chart.axis.x(this.#cursor), clientY: top }, ...momentTooltip(this.#chart, this.#cursor));
   }
 }

@@ -45,8 +45,8 @@ export function chooseShow({ metric }, show) {
 }
 
 /** @param {Scene} scene */
-export function hasRange({ from, to, scope, comparesRuns, compares }) {
-  return !comparesRuns && (compares || from > 0 || to < scope.run.times.length - 1);
+export function hasRange({ to, times, scope, comparesRuns, compares }) {
+  return !comparesRuns && (compares || times[0] > 0 || to < scope.run.times.length - 1);
 }
 
 /** @param {Scene} scene */
@@ -56,7 +56,7 @@ export function clearRange({ scope: { run } }) {
 
 /** @param {Scene} scene */
 function rangeControls(scene) {
-  const [from, to] = [scene.from, scene.to].map((boundary) => formatDuration(scene.scope.run.times[boundary]));
+  const [from, to] = scene.times.map((time) => formatDuration(time));
   const clear = button('', `${from} to ${to} ×`, () => clearRange(scene));
   clear.id = 'clear-range';
   clear.title = 'Back to the whole run (Esc)';
