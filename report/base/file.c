@@ -6,11 +6,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 64 * 1024, SNIFFED_SIZE = 512 };
+enum { READ_SIZE = 64 * 1024 };
 
 static bool too_large(const char *path, size_t limit, struct error *error)
 {
@@ -57,47 +58,29 @@ bool read_whole_file(const char *path, size_t limit, struct contents *contents, 
     return done;
 }
 
-/* Returns which byte of a UTF-16 unit is the high one, or -1 if this is not UTF-16. */
-static int utf16_high_byte(const struct contents *contents)
+/* iconv takes the byte order from the mark. */
+static bool decode_utf16(struct contents *contents)
 {
-    if (starts_with(contents->bytes, "\xff\xfe"))
-        return 1;
-    if (starts_with(contents->bytes, "\xfe\xff"))
-        return 0;
-    size_t zeros[2] = {0, 0}, size = MIN(contents->size, SNIFFED_SIZE);
-    for (size_t i = 0; i < size; i++)
-        zeros[i % 2] += contents->bytes[i] == '\0';
-    int high = zeros[1] > zeros[0];
-    return zeros[high] > size / 4 && zeros[!high] <= size / 32 ? high : -1;
-}
-
-static void decode_utf16(struct contents *contents, int high)
-{
-    const uint8_t *in = (const uint8_t *)contents->bytes, *end = in + contents->size / 2 * 2;
-    char *text = xreallocarray(NULL, contents->size / 2 + 1, 3), *out = text;
-    for (; in < end; in += 2) {
-        uint32_t unit = in[high] << 8 | in[!high];
-        uint32_t next = in + 2 < end ? in[2 + high] << 8 | in[2 + !high] : 0;
-        if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
-            in += 2;
-        } else if ((unit & 0xf800) == 0xd800) {
-            unit = REPLACEMENT_CHARACTER;
-        }
-        out += utf8_put(out, unit);
+    size_t left = contents->size, room = left / 2 * 3;
+    char *in = contents->bytes, *text = xcalloc(room + 1, 1), *out = text;
+    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+    bool decoded = false;
+    if ((intptr_t)decoder != -1) {
+        decoded = iconv(decoder, &in, &left, &out, &room) != (size_t)-1;
+        iconv_close(decoder);
     }
-    *out = '\0';
-    free(contents->bytes);
-    *contents = (struct contents){text, out - text};
+    free(decoded ? contents->bytes : text);
+    if (decoded)
+        *contents = (struct contents){text, out - text};
+    return decoded;
 }
 
 bool normalize_text(struct contents *contents)
 {
     static const char mark[] = "\xef\xbb\xbf";
-    int high = utf16_high_byte(contents);
-    if (high >= 0)
-        decode_utf16(contents, high);
-    if (memchr(contents->bytes, '\0', contents->size))
+    bool is_utf16 =
+        starts_with(contents->bytes, "\xff\xfe") || starts_with(contents->bytes, "\xfe\xff");
+    if ((is_utf16 && !decode_utf16(contents)) || memchr(contents->bytes, '\0', contents->size))
         return false;
     char *out = contents->bytes;
     for (const char *in = out + (starts_with(out, mark) ? strlen(mark) : 0); *in; in++) {
@@ -119,7 +102,7 @@ bool read_text_file(const char *path, size_t limit, struct contents *contents, s
         return true;
     free(contents->bytes);
     *contents = (struct contents){0};
-    return fail(error, "%s: not a text file", path);
+    return fail(error, "%s: not text in UTF-8, or in UTF-16 with a byte order mark", path);
 }
 
 char *take_line(char **text)

@@ -20,8 +20,8 @@ bool read_whole_file(const char *path, size_t limit, struct contents *contents,
 bool read_descriptor(int file, const char *path, size_t limit, struct contents *contents,
                      struct error *error);
 
-/* Makes text as editors save it plain: UTF-16 (with or without a mark) becomes UTF-8, a byte order
- * mark goes, and CRLF and CR become LF. Returns false if it holds a zero, and so is not text. */
+/* Makes text as editors save it plain: UTF-16 with a byte order mark becomes UTF-8, the mark goes,
+ * and CRLF and CR become LF. Returns false for bad UTF-16, or a zero, which is no text. */
 bool normalize_text(struct contents *contents);
 
 /* Reads and normalizes. */

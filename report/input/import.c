@@ -60,7 +60,8 @@ static const struct format *identify(struct contents *contents, const char *path
     }
     error_set(error, "%s: not a recording or a profile that heapprof knows", path);
     error_hint(error, "It reads .heapprof recordings, pprof, V8 .heapprofile, jemalloc and "
-                      "gperftools dumps, folded stacks and speedscope.");
+                      "gperftools dumps, folded stacks and speedscope. Text must be UTF-8, or "
+                      "UTF-16 with a byte order mark.");
     return NULL;
 }
 

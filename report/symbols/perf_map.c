@@ -14,7 +14,7 @@
 /* File times are coarse, and a killed process may have outlived its last tick by a while. */
 enum { SECONDS_BEFORE_START = 2, SECONDS_AFTER_END = 600 };
 
-enum { LINE_LIMIT = 8192, EDITED_MAP_LIMIT = 1 << 30 };
+static const size_t MAP_LIMIT = (size_t)2 << 30;
 
 /* Pids come round again, and anyone may write to /tmp. */
 static bool may_belong_to(const struct process *process, const struct stat *map)
@@ -27,22 +27,21 @@ static bool may_belong_to(const struct process *process, const struct stat *map)
            (process->state == PROCESS_RUNNING || written <= process->duration + SECONDS_AFTER_END);
 }
 
-static FILE *open_map(const struct process *process, const char *sysroot)
+static int open_map(const struct process *process, const char *sysroot, const char *path)
 {
-    char path[64], process_root[32];
-    snprintf(path, sizeof path, "/tmp/perf-%ld.map", process->pid);
+    char process_root[32];
     long pid = running_pid(process);
     snprintf(process_root, sizeof process_root, "/proc/%ld/root", pid);
     const char *root = pid ? process_root : sysroot;
     if (!root && !recorded_on_this_host(process))
-        return NULL;
+        return -1;
 
     struct stat status;
     int fd = open_regular_file(root, path, &status);
-    FILE *map = fd >= 0 && may_belong_to(process, &status) ? fdopen(fd, "r") : NULL;
-    if (!map && fd >= 0)
-        close(fd);
-    return map;
+    if (fd < 0 || may_belong_to(process, &status))
+        return fd;
+    close(fd);
+    return -1;
 }
 
 /* Cuts a final ":123" off the text and returns the number, or 0. */
@@ -123,53 +122,24 @@ static void apply_line(struct profile *profile, char *line, struct addresses add
         frames[i] = frame;
 }
 
-static void apply_text(struct profile *profile, char *text, struct addresses addresses,
-                       struct frame *frames)
-{
-    for (char *line; (line = take_line(&text));)
-        apply_line(profile, line, addresses, frames);
-}
-
-/* A runtime's own map can run to gigabytes, so it is never held whole. */
-static void apply_stream(struct profile *profile, FILE *map, struct addresses addresses,
-                         struct frame *frames)
-{
-    bool at_line_start = true;
-    rewind(map);
-    for (char line[LINE_LIMIT]; fgets(line, sizeof line, map);) {
-        bool ends_line = strchr(line, '\n');
-        line[strcspn(line, "\r")] = '\0';
-        if (at_line_start)
-            apply_text(profile, line, addresses, frames);
-        at_line_start = ends_line;
-    }
-}
-
-/* Whether it starts in a form that an editor saves and no runtime writes. */
-static bool was_edited(int file)
-{
-    struct contents start = {xcalloc(LINE_LIMIT + 1, 1), 0};
-    ssize_t size = pread(file, start.bytes, LINE_LIMIT, 0);
-    start.size = size > 0 ? size : 0;
-    bool edited = size > 0 && (strchr(start.bytes, '\r') ||
-                               (normalize_text(&start) && start.size != (size_t)size));
-    free(start.bytes);
-    return edited;
-}
-
 void perf_map_find(struct profile *profile, const struct process *process, const char *sysroot,
                    struct addresses addresses, struct frame *frames)
 {
-    FILE *map = open_map(process, sysroot);
-    if (!map)
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%ld.map", process->pid);
+    int map = open_map(process, sysroot, path);
+    if (map < 0)
         return;
-    struct contents text = {0};
-    if (was_edited(fileno(map)) &&
-        read_descriptor(fileno(map), "", EDITED_MAP_LIMIT, &text, &(struct error){0}) &&
-        normalize_text(&text))
-        apply_text(profile, text.bytes, addresses, frames);
-    else
-        apply_stream(profile, map, addresses, frames);
+    struct contents text;
+    struct error error;
+    if (read_descriptor(map, path, MAP_LIMIT, &text, &error)) {
+        normalize_text(
+            &text); /* A crash leaves zeros at the end, and what is before them counts. */
+        for (char *rest = text.bytes, *line; (line = take_line(&rest));)
+            apply_line(profile, line, addresses, frames);
+    } else {
+        profile_warn(profile, "Generated code is shown as addresses.", "%s", error.message);
+    }
     free(text.bytes);
-    fclose(map);
+    close(map);
 }

@@ -160,7 +160,6 @@ test('a perf map reads the same however it was saved', (t) => {
     'CR alone': `2000 8 first\n${text}`.replaceAll('\n', '\r'),
     'a byte order mark': `\ufeff${text}`,
     'UTF-16': Buffer.from(`\ufeff${text}`, 'utf16le'),
-    'UTF-16 without a mark': Buffer.from(text, 'utf16le'),
     'big-endian UTF-16': Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
     'zeros at the end, as a crash leaves': text + '\0'.repeat(4096),
   };

@@ -112,7 +112,7 @@ static void text_reads_the_same_however_it_was_saved(void **state)
     CHECK_NORMALIZED("\xef\xbb\xbfx é\r\ny\r\n");
     CHECK_NORMALIZED("x é\ry\r");
     CHECK_NORMALIZED("\xff\xfex\0 \0\xe9\0\r\0\n\0y\0\n\0");
-    CHECK_NORMALIZED("\0x\0 \0\xe9\0\n\0y\0\n");
+    CHECK_NORMALIZED("\xfe\xff\0x\0 \0\xe9\0\n\0y\0\n");
 }
 
 int main(void)
