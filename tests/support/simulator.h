@@ -1,8 +1,10 @@
-/* Builds recordings in memory. A site is told how much to hold at each step; the simulator
- * allocates and frees blocks to match, and samples them as the library does. */
+/* Builds recordings in memory. A site is told how much to hold at each step, or else how much
+ * arrives and for how long; the simulator allocates and frees blocks to match, and samples them as
+ * the library does. */
 #ifndef TESTS_SIMULATOR_H
 #define TESTS_SIMULATOR_H
 
+#include "format/births.h"
 #include "report/profile/view.h"
 
 #include <math.h>
@@ -23,11 +25,17 @@ struct simulated_site {
     double turnover;     /* how many times in the run it replaces all that it holds */
     double churn;        /* bytes, over the run, that are freed at once */
     double level[STEPS]; /* bytes to hold after each step */
+
+    /* With a lifetime, `level` is instead the bytes that arrive in each step. */
+    double lifetime, spread; /* log-normal: the median as a share of the run, and sigma */
+    double kept;             /* the share that is never freed */
 };
 
 struct simulation {
     uint64_t random;
     double seconds, interval;
+    const double *traffic; /* at each step, about 1: it paces turnover and churn. NULL is even. */
+    double shutdown;       /* from this share of the run on, all is freed; 0 is never */
     ARRAY(struct simulated_site) sites;
 };
 
@@ -92,7 +100,7 @@ static inline uint32_t simulated_stack(struct profile *profile, const char *path
 }
 
 struct simulated_block {
-    int born;
+    int born, dies;
     bool sampled;
 };
 
@@ -102,7 +110,9 @@ struct simulated_pool {
     double block, chance;
     ARRAY(struct simulated_block) blocks;
     size_t oldest;
-    double to_replace, to_sample;
+    double to_replace, to_sample, to_arrive;
+    struct process *process;
+    double tick_start;
     struct amount tick[CHANGE_COUNT];
 };
 
@@ -118,9 +128,27 @@ static inline void pool_allocate(struct simulation *simulation, struct simulated
                                  int step)
 {
     bool sampled = uniform(simulation, 0, 1) < pool->chance;
-    array_push(&pool->blocks, (struct simulated_block){step, sampled});
+    array_push(&pool->blocks, (struct simulated_block){step, STEPS, sampled});
     if (sampled)
         pool_note(pool, CHANGE_ALLOCATED);
+}
+
+static inline uint64_t step_us(const struct simulation *simulation, int step)
+{
+    return (uint64_t)((step + 1.0) * simulation->seconds / STEPS * 1e6);
+}
+
+static inline void pool_note_free(const struct simulation *simulation, struct simulated_pool *pool,
+                                  struct simulated_block block, int step)
+{
+    if (!block.sampled)
+        return;
+    uint64_t born = step_us(simulation, block.born), now = step_us(simulation, step);
+    pool_note(pool, change_freed(now - born, pool->site->block == 0));
+    if (change_born(born, now))
+        array_push(&pool->process->births,
+                   (struct birth){pool->stack, change_born(born, now), pool->tick_start,
+                                  round(pool->block / pool->chance)});
 }
 
 static inline void pool_free(struct simulation *simulation, struct simulated_pool *pool, int step)
@@ -134,14 +162,41 @@ static inline void pool_free(struct simulation *simulation, struct simulated_poo
         block = blocks[index];
         blocks[index] = blocks[last];
     }
-    double age_us = (step - block.born) * simulation->seconds / STEPS * 1e6;
-    if (block.sampled)
-        pool_note(pool, change_freed(age_us, pool->site->block == 0));
+    pool_note_free(simulation, pool, block, step);
+}
+
+/* The share of what it held that a program has yet to free as it shuts down. */
+static inline double left_running(const struct simulation *simulation, int step)
+{
+    double from = simulation->shutdown;
+    return from > 0 ? fmin(1, (1 - (step + 1.0) / STEPS) / (1 - from)) : 1;
+}
+
+static inline void pool_age(struct simulation *simulation, struct simulated_pool *pool, int step)
+{
+    const struct simulated_site *site = pool->site;
+    size_t kept = 0;
+    array_each(block, &pool->blocks) {
+        if (block->dies <= step || left_running(simulation, step) < 1)
+            pool_note_free(simulation, pool, *block, step);
+        else
+            pool->blocks.items[kept++] = *block;
+    }
+    pool->blocks.count = kept;
+    pool->to_arrive += site->level[step] / site->block;
+    while (pool->to_arrive >= 1) {
+        pool->to_arrive--;
+        pool_allocate(simulation, pool, step);
+        double life = STEPS * site->lifetime * exp(site->spread * gaussian(simulation));
+        if (uniform(simulation, 0, 1) >= site->kept)
+            array_last(&pool->blocks)->dies = step + 1 + (int)fmin(life, STEPS);
+        pool->blocks.count -= !array_last(&pool->blocks)->sampled;
+    }
 }
 
 static inline void pool_resize(struct simulation *simulation, struct simulated_pool *pool, int step)
 {
-    double size = pool->site->level[step];
+    double size = left_running(simulation, step) < 1 ? 0 : pool->site->level[step];
     if (size == pool->block)
         return;
     if (pool->blocks.count > pool->oldest)
@@ -159,8 +214,15 @@ static inline void pool_step(struct simulation *simulation, struct simulated_poo
         pool_resize(simulation, pool, step);
         return;
     }
-    size_t wanted = fmax(0, round(site->level[step] / site->block));
-    pool->to_replace += site->turnover * (double)(pool->blocks.count - pool->oldest) / STEPS;
+    if (site->lifetime > 0) {
+        pool_age(simulation, pool, step);
+        return;
+    }
+    double traffic = simulation->traffic ? simulation->traffic[step] : 1;
+    size_t wanted =
+        fmax(0, round(left_running(simulation, step) * site->level[step] / site->block));
+    pool->to_replace +=
+        traffic * site->turnover * (double)(pool->blocks.count - pool->oldest) / STEPS;
     size_t replaced = pool->to_replace;
     pool->to_replace -= replaced;
     for (size_t i = 0; i < replaced && pool->blocks.count > pool->oldest; i++)
@@ -170,7 +232,7 @@ static inline void pool_step(struct simulation *simulation, struct simulated_poo
     while (pool->blocks.count - pool->oldest < wanted)
         pool_allocate(simulation, pool, step);
 
-    pool->to_sample -= site->churn / STEPS / site->block * pool->chance;
+    pool->to_sample -= traffic * site->churn / STEPS / site->block * pool->chance;
     while (pool->to_sample < 0) {
         pool->to_sample -= log(uniform(simulation, 0, 1));
         pool_note(pool, CHANGE_ALLOCATED);
@@ -214,16 +276,20 @@ static inline struct process *simulate(struct simulation *simulation, struct pro
     process->state = PROCESS_ENDED;
     process->ending.kind = ENDING_EXITED;
     process->has = HAS_ALLOC | HAS_LIVE;
+    process->has_births = true;
     process->interval = simulation->interval;
 
-    double start = 0;
+    double start = (double)step_us(simulation, 0) / 1e6;
     for (int step = 0; step < STEPS; step++) {
-        double now = (step + 1.0) * simulation->seconds / STEPS;
-        for (size_t i = 0; i < count; i++)
+        uint64_t now = step_us(simulation, step), next = step_us(simulation, step + 1);
+        for (size_t i = 0; i < count; i++) {
+            pools[i].process = process;
+            pools[i].tick_start = start;
             pool_step(simulation, &pools[i], step);
-        if (now - start >= fmin(fmax(0.01, now / 100), 5) || step + 1 == STEPS) {
-            close_tick(process, pools, count, start, now);
-            start = now;
+        }
+        if (next >= cohort_end(cohort_around(now, tick_bits_at(now))) || step + 1 == STEPS) {
+            close_tick(process, pools, count, start, (double)now / 1e6);
+            start = (double)next / 1e6;
         }
     }
     for (size_t i = 0; i < count; i++)
