@@ -4,7 +4,7 @@
 #include "report/symbols/debug_info.h"
 
 #include "report/base/text.h"
-#include "report/symbols/dwarf_names.h"
+#include "report/symbols/vanished.h"
 
 #include <dwarf.h>
 
@@ -36,6 +36,7 @@ struct unit {
     size_t *innermost; /* a scope for each address */
     size_t unplaced;   /* how many of those are still 0 */
     ARRAY(struct scope) scopes;
+    struct vanished vanished;
 };
 
 /* libdw inflates every compressed section that it knows, as soon as it opens a file. */
@@ -317,6 +318,8 @@ static struct index_range add_frames(struct debug_info *info, struct unit *unit,
     for (size_t number = unit->innermost[index]; number != 0;) {
         struct scope *scope = &unit->scopes.items[number - 1];
         frame.function = function_of(info, unit, &scope->entry);
+        if (scope->caller && frame.function.linkage == LINKAGE_INTERNAL)
+            frame.function.name = name_with_vanished(&unit->vanished, &info->names, &scope->entry);
         if (!frame.function.file && frame.file) { /* as for lambdas and implicit constructors */
             frame.function.file = normalized(info->names.strings, frame.file);
             frame.function.linkage = LINKAGE_VAGUE;
@@ -373,6 +376,7 @@ static void search_unit(struct debug_info *info, Dwarf_Die *root, struct address
         found[indices.items[i]] = add_frames(info, &unit, i, frames);
 
     array_free(&unit.scopes);
+    array_free(&unit.vanished.functions);
     free(unit.innermost);
     free(own);
     array_free(&indices);

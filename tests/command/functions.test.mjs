@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { cpSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { command, folded, heapprofJson, mustRun, scratch, start, until } from '../support/harness.mjs';
+import { command, compile, folded, heapprofJson, mustRun, scratch, start, until } from '../support/harness.mjs';
 import { readStacks, recordExactly, source } from '../support/symbols.mjs';
 
 // Each build has its own copy of the sources, in another folder.
@@ -89,6 +89,12 @@ for (const line of [
     assert.deepEqual([name, number ?? 0], ['new_invoice or new_order', 0]);
   });
 }
+
+test('so has a function that GCC folded and then inlined', () => {
+  const program = compile('tests/programs/symbols/identical_inlined.c');
+  assert.doesNotMatch(mustRun(['nm', program]).stdout, /new_/);
+  assert.equal(readStacks([recordExactly([program]).recording]).leafOf(1001003), 'new_invoice or new_order');
+});
 
 test("a symbol that does not demangle gives way to DWARF's name", () => {
   for (const compiler of ['g++', 'clang++']) {
