@@ -17,14 +17,14 @@ void *arena_allocate(struct arena *arena, size_t size)
     arena->used += size;
     if (size >= LARGE_BLOCK_SIZE)
         return add_chunk(arena, size);
-    if (size > arena->spare_size) {
+    if (size > arena->available) {
         /* Each chunk is as large as all before it, so that a small arena stays small. */
-        arena->spare_size = MIN(SMALLEST_CHUNK + arena->used, LARGEST_CHUNK);
-        arena->spare = add_chunk(arena, arena->spare_size);
+        arena->available = MIN(SMALLEST_CHUNK + arena->used, LARGEST_CHUNK);
+        arena->next = add_chunk(arena, arena->available);
     }
-    char *block = arena->spare;
-    arena->spare += size;
-    arena->spare_size -= size;
+    char *block = arena->next;
+    arena->next += size;
+    arena->available -= size;
     return block;
 }
 

@@ -6,8 +6,8 @@
 
 struct arena {
     ARRAY(char *) chunks;
-    char *spare;
-    size_t spare_size;
+    char *next;
+    size_t available;
     size_t used; /* the sum of all blocks */
 };
 

@@ -19,16 +19,16 @@ static struct {
     bool visible, disabled;
 } progress;
 
-static bool takes_escapes(FILE *stream)
+static bool supports_ansi(FILE *stream)
 {
-    const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+    const char *term = getenv("TERM");
+    return isatty(fileno(stream)) && !(term && strcmp(term, "dumb") == 0);
 }
 
 bool uses_color(FILE *stream)
 {
-    const char *refusal = getenv("NO_COLOR");
-    return !(refusal && *refusal) && takes_escapes(stream);
+    const char *no_color = getenv("NO_COLOR");
+    return !(no_color && *no_color) && supports_ansi(stream);
 }
 
 const char *style(FILE *stream, enum style style)
@@ -82,7 +82,7 @@ void progress_show(const char *what, size_t done, size_t total)
     if (now < progress.next_time)
         return;
     progress.next_time = now + PROGRESS_PERIOD;
-    if (!takes_escapes(stderr))
+    if (!supports_ansi(stderr))
         return;
     char *line = total ? xasprintf("%s: %.0f%%", what, 100.0 * done / total)
                        : xasprintf("%s: %s", what, format_count(done).text);

@@ -40,15 +40,16 @@ size_t utf8_put(char out[UTF8_MAX_SIZE], uint32_t character)
     return size;
 }
 
-static uint32_t take_printable(const char **text)
+static uint32_t utf8_take_printable(const char **text)
 {
     uint32_t c = utf8_take(text);
     bool is_control = c < 0x20 || (c >= 0x7f && c < 0xa0);
-    bool moves_text = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-    return is_control || moves_text || c == 0xfffe || c == 0xffff ? REPLACEMENT_CHARACTER : c;
+    bool is_bidi_or_separator = (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+    return is_control || is_bidi_or_separator || c == 0xfffe || c == 0xffff ? REPLACEMENT_CHARACTER
+                                                                            : c;
 }
 
-static char *recoded(const char *text, uint32_t (*take)(const char **))
+static char *transcode(const char *text, uint32_t (*take)(const char **))
 {
     /* At worst each byte becomes the three of U+FFFD. */
     char *result = xreallocarray(NULL, strlen(text) + 1, 3), *out = result;
@@ -60,12 +61,12 @@ static char *recoded(const char *text, uint32_t (*take)(const char **))
 
 char *text_valid_utf8(const char *text)
 {
-    return recoded(text, utf8_take);
+    return transcode(text, utf8_take);
 }
 
 char *text_printable(const char *text)
 {
-    return recoded(text, take_printable);
+    return transcode(text, utf8_take_printable);
 }
 
 static locale_t utf8_locale;
@@ -92,7 +93,7 @@ size_t text_width(const char *text)
 {
     size_t width = 0;
     while (*text)
-        width += character_width(take_printable(&text));
+        width += character_width(utf8_take_printable(&text));
     return width;
 }
 
@@ -105,7 +106,7 @@ char *text_fitted(const char *text, size_t width)
     size_t tail = (width - dots) / 2, head = width - dots - tail;
     char *result = xreallocarray(NULL, strlen(text) + 2, 3), *out = result;
     for (size_t column = 0; *text;) {
-        uint32_t character = take_printable(&text);
+        uint32_t character = utf8_take_printable(&text);
         size_t columns = character_width(character);
         column += columns;
         if (column <= head || left <= tail) {
@@ -152,7 +153,7 @@ static size_t print_up_to(FILE *out, const char *text, const char *end)
     size_t width = 0;
     while (text < end) {
         char bytes[UTF8_MAX_SIZE];
-        uint32_t character = take_printable(&text);
+        uint32_t character = utf8_take_printable(&text);
         if (out)
             fwrite(bytes, 1, utf8_put(bytes, character), out);
         width += character_width(character);
@@ -184,6 +185,24 @@ void print_wrapped(FILE *out, const char *text, size_t column, size_t indent, si
         }
     }
     fputc('\n', out);
+}
+
+void normalize_path(char *path)
+{
+    char *out = path;
+    for (const char *in = path; *in;) {
+        char *parent =
+            starts_with(in, "/../") ? memrchr(path, '/', out - path + (out == path)) : NULL;
+        if (parent && out - parent == 3 && starts_with(parent, "/.."))
+            parent = NULL;
+        if (parent || starts_with(in, "/./") || starts_with(in, "//")) {
+            out = parent ?: out;
+            in = strchr(in + 1, '/');
+        } else {
+            *out++ = *in++;
+        }
+    }
+    *out = '\0';
 }
 
 char *shell_quoted(const char *word)

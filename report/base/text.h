@@ -40,6 +40,9 @@ void print_text(FILE *out, const char *text);
  * the text's own line breaks, and adds one at the end. */
 void print_wrapped(FILE *out, const char *text, size_t column, size_t indent, size_t width);
 
+/* Takes out "." and "..", without asking the file system. */
+void normalize_path(char *path);
+
 /* One word for a shell, quoted only if it must be. */
 char *shell_quoted(const char *word);
 

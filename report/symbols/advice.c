@@ -97,12 +97,12 @@ static bool is_virtual(const struct module *module)
     return module->path[0] == '[' || starts_with(module->path, "linux-vdso");
 }
 
-static void warn_absent(struct profile *profile, const struct outcome *outcome)
+static void warn_absent(struct profile *profile, const struct module_result *module_result)
 {
     const char *hint = "Its frames are shown as addresses. Pass the original with --debug-dir DIR, "
                        "or its machine's files with --sysroot DIR.";
-    const struct module *module = outcome->module;
-    const struct module_files *files = &outcome->binary->files;
+    const struct module *module = module_result->module;
+    const struct module_files *files = &module_result->binary->files;
     if (files->open_error == ENOEXEC)
         profile_warn(profile, hint, "%s is no longer a program or library", module->path);
     else if (files->open_error)
@@ -131,7 +131,7 @@ static void warn_listed(struct profile *profile, const struct listing *listing, 
 
 static int program_then_most_unnamed(const void *a, const void *b)
 {
-    const struct outcome *left = a, *right = b;
+    const struct module_result *left = a, *right = b;
     if (left->module->is_program != right->module->is_program)
         return right->module->is_program - left->module->is_program;
     if (left->unnamed != right->unnamed)
@@ -139,28 +139,29 @@ static int program_then_most_unnamed(const void *a, const void *b)
     return strcmp(left->module->path, right->module->path);
 }
 
-void advise(struct profile *profile, const struct locator *locator, struct outcome *outcomes,
-            size_t count)
+void warn_of_missing_symbols(struct profile *profile, const struct locator *locator,
+                             struct module_result *results, size_t count)
 {
     if (count > 1)
-        qsort(outcomes, count, sizeof *outcomes, program_then_most_unnamed);
-    struct listing stripped = {0}, also_absent = {0}, without_shared = {0}, unreadable = {0};
+        qsort(results, count, sizeof *results, program_then_most_unnamed);
+    struct listing stripped = {0}, also_absent = {0}, without_alt = {0}, unreadable = {0};
     size_t absent = 0;
-    for (const struct outcome *outcome = outcomes; outcome < outcomes + count; outcome++) {
-        const struct binary *binary = outcome->binary;
-        if (binary->files.lacks_shared)
-            list(&without_shared, outcome->module);
+    for (const struct module_result *module_result = results; module_result < results + count;
+         module_result++) {
+        const struct binary *binary = module_result->binary;
+        if (binary->files.lacks_alt)
+            list(&without_alt, module_result->module);
         if (binary->has_unreadable_dwarf)
-            list(&unreadable, outcome->module);
-        if (outcome->unnamed == 0)
+            list(&unreadable, module_result->module);
+        if (module_result->unnamed == 0)
             continue;
-        if (binary->found || is_virtual(outcome->module)) {
-            if (binary->stripped && !is_system_runtime(profile, outcome->module))
-                list(&stripped, outcome->module);
+        if (binary->found || is_virtual(module_result->module)) {
+            if (binary->stripped && !is_system_runtime(profile, module_result->module))
+                list(&stripped, module_result->module);
         } else if (absent++ < LISTED_LIMIT - 1) {
-            warn_absent(profile, outcome);
+            warn_absent(profile, module_result);
         } else {
-            list(&also_absent, outcome->module);
+            list(&also_absent, module_result->module);
         }
     }
     warn_listed(profile, &also_absent, "also missing or rebuilt:", "", NULL);
@@ -168,14 +169,14 @@ void advise(struct profile *profile, const struct locator *locator, struct outco
                 " (stripped), so they are shown as addresses",
                 "Build with -g and do not strip, install the debug package, pass --debug-dir DIR, "
                 "or set DEBUGINFOD_URLS.");
-    warn_listed(profile, &without_shared, "no lines or inlined frames for",
+    warn_listed(profile, &without_alt, "no lines or inlined frames for",
                 ": the dwz file that the debug information refers to is missing",
                 "Put it in a folder, and pass that with --debug-dir DIR.");
     warn_listed(profile, &unreadable, "no lines or inlined frames for",
                 ": the debug information is damaged, or in a form that libdw cannot read",
                 "If it is compressed with zstd, run objcopy --decompress-debug-sections on it. "
                 "Do not use dwz --dwarf-5.");
-    if (locator->downloader.lacks_library && stripped.count + absent > 0)
+    if (locator->debuginfod.lacks_library && stripped.count + absent > 0)
         profile_warn(profile, "Install it (libdebuginfod1 on Debian).",
                      "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 cannot be loaded");
 }

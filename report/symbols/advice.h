@@ -5,14 +5,14 @@
 #include "report/symbols/binary.h"
 
 /* What came of one module. */
-struct outcome {
+struct module_result {
     const struct module *module;
     const struct binary *binary;
     size_t unnamed; /* addresses */
 };
 
-/* Reorders the outcomes. */
-void advise(struct profile *profile, const struct locator *locator, struct outcome *outcomes,
-            size_t count);
+/* Reorders the results. */
+void warn_of_missing_symbols(struct profile *profile, const struct locator *locator,
+                             struct module_result *results, size_t count);
 
 #endif

@@ -31,14 +31,14 @@ struct binary *binary_open(struct locator *locator, const struct module *module)
             !elf_file_section(with_symbols, ".symtab") || binary->symbols.symbols.count == 0;
         /* Without the right dwz file, libdw would take any file of that name. */
         struct elf_file *dwarf = file_with_dwarf(files);
-        if (dwarf && !files->lacks_shared) {
-            binary->debug_info = debug_info_open(dwarf, &files->shared, &binary->strings);
+        if (dwarf && !files->lacks_alt) {
+            binary->debug_info = debug_info_open(dwarf, &files->alt, &binary->strings);
             binary->has_unreadable_dwarf = !binary->debug_info;
         }
     }
     elf_file_close(&files->binary);
     elf_file_close(&files->debug);
-    elf_file_close(&files->shared);
+    elf_file_close(&files->alt);
     return binary;
 }
 

@@ -18,10 +18,10 @@ struct source_frames {
 
 struct debug_info;
 
-/* `shared` is the file that dwz moved common entries to, or a closed one. Takes over both files,
+/* `alt` is the file that dwz moved common DIEs to, or a closed one. Takes over both files,
  * also when it returns NULL because libdw cannot read them. The frames' texts will belong to
  * `strings`. */
-struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *shared,
+struct debug_info *debug_info_open(struct elf_file *file, struct elf_file *alt,
                                    struct strings *strings);
 void debug_info_close(struct debug_info *info);
 

@@ -17,48 +17,48 @@ static int show_progress(void *client, long done, long total)
     return 0;
 }
 
-static void start(struct downloader *downloader)
+static void start(struct debuginfod *debuginfod)
 {
-    downloader->started = true;
+    debuginfod->started = true;
     const char *urls = getenv("DEBUGINFOD_URLS");
     if (!urls || !urls[0])
         return;
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
-    downloader->lacks_library = !library;
+    debuginfod->lacks_library = !library;
     if (!library)
         return;
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-    downloader->find[DOWNLOAD_DEBUG_FILE] = dlsym(library, "debuginfod_find_debuginfo");
-    downloader->find[DOWNLOAD_BINARY] = dlsym(library, "debuginfod_find_executable");
-    downloader->end = dlsym(library, "debuginfod_end");
-    if (begin && downloader->find[DOWNLOAD_DEBUG_FILE] && downloader->find[DOWNLOAD_BINARY] &&
-        downloader->end)
-        downloader->client = begin();
+    debuginfod->find[ARTIFACT_DEBUGINFO] = dlsym(library, "debuginfod_find_debuginfo");
+    debuginfod->find[ARTIFACT_EXECUTABLE] = dlsym(library, "debuginfod_find_executable");
+    debuginfod->end = dlsym(library, "debuginfod_end");
+    if (begin && debuginfod->find[ARTIFACT_DEBUGINFO] && debuginfod->find[ARTIFACT_EXECUTABLE] &&
+        debuginfod->end)
+        debuginfod->client = begin();
     void (*set_progress)(void *, progress_callback *) = dlsym(library, "debuginfod_set_progressfn");
     /* That variable asks for the library's own display. */
-    if (downloader->client && set_progress && !getenv("DEBUGINFOD_PROGRESS"))
-        set_progress(downloader->client, show_progress);
+    if (debuginfod->client && set_progress && !getenv("DEBUGINFOD_PROGRESS"))
+        set_progress(debuginfod->client, show_progress);
     dlclose(library);
 }
 
-char *download(struct downloader *downloader, enum download_kind kind, const char *build_id)
+char *debuginfod_fetch(struct debuginfod *debuginfod, enum artifact kind, const char *build_id)
 {
-    if (!downloader->started)
-        start(downloader);
-    if (!downloader->client)
+    if (!debuginfod->started)
+        start(debuginfod);
+    if (!debuginfod->client)
         return NULL;
     /* A size of 0 says that the id is in hex. */
     char *path = NULL;
-    int fd = downloader->find[kind](downloader->client, (const unsigned char *)build_id, 0, &path);
+    int fd = debuginfod->find[kind](debuginfod->client, (const unsigned char *)build_id, 0, &path);
     if (fd < 0)
         return NULL;
     close(fd);
     return path;
 }
 
-void downloader_free(struct downloader *downloader)
+void debuginfod_free(struct debuginfod *debuginfod)
 {
-    if (downloader->client)
-        downloader->end(downloader->client);
-    *downloader = (struct downloader){0};
+    if (debuginfod->client)
+        debuginfod->end(debuginfod->client);
+    *debuginfod = (struct debuginfod){0};
 }

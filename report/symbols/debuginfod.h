@@ -4,10 +4,10 @@
 
 #include <stdbool.h>
 
-enum download_kind { DOWNLOAD_DEBUG_FILE, DOWNLOAD_BINARY };
+enum artifact { ARTIFACT_DEBUGINFO, ARTIFACT_EXECUTABLE };
 
 /* All zeros is one that has not been used yet. */
-struct downloader {
+struct debuginfod {
     bool started;
     bool lacks_library; /* servers are set, but libdebuginfod is not installed */
     void *client;
@@ -16,8 +16,8 @@ struct downloader {
 };
 
 /* Returns the path of the file in the client's cache, or NULL. The caller frees it. */
-char *download(struct downloader *downloader, enum download_kind kind, const char *build_id);
+char *debuginfod_fetch(struct debuginfod *debuginfod, enum artifact kind, const char *build_id);
 
-void downloader_free(struct downloader *downloader);
+void debuginfod_free(struct debuginfod *debuginfod);
 
 #endif

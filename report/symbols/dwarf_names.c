@@ -8,88 +8,89 @@
 
 #include <dwarf.h>
 
-/* Damaged entries may refer to each other in a circle. */
+/* Damaged DIEs may refer to each other in a circle. */
 enum { REFERENCE_LIMIT = 16, NESTING_LIMIT = 64 };
 
-/* An entry's children, in the order of the file. */
-struct family {
+/* A DIE's children, in the order of the file. */
+struct child_list {
     ARRAY(Dwarf_Die) children;
 };
 
-static const char *text_of(Dwarf_Die *entry, unsigned attribute)
+static const char *string_attribute(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
-    return dwarf_formstring(dwarf_attr_integrate(entry, attribute, &value));
+    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &value));
 }
 
 /* The function's symbol, if that says more than its name does. Else NULL. */
-static const char *symbol_of(Dwarf_Die *function)
+static const char *linkage_name_of(Dwarf_Die *function)
 {
-    const char *symbol = text_of(function, DW_AT_linkage_name);
+    const char *symbol = string_attribute(function, DW_AT_linkage_name);
     if (!symbol)
-        symbol = text_of(function, DW_AT_MIPS_linkage_name);
+        symbol = string_attribute(function, DW_AT_MIPS_linkage_name);
     if (symbol && demangles(symbol))
         return symbol;
     /* GCC makes a function of each OpenMP region, and gives it its symbol for a name. */
-    const char *name = text_of(function, DW_AT_name);
+    const char *name = string_attribute(function, DW_AT_name);
     return name && strstr(name, "._omp_fn.") ? name : NULL;
 }
 
-static bool follow(Dwarf_Die *entry, unsigned attribute)
+static bool follow_reference(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute value;
     Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(entry, attribute, &value), &target))
+    if (!dwarf_formref_die(dwarf_attr(die, attribute, &value), &target))
         return false;
-    *entry = target;
+    *die = target;
     return true;
 }
 
-static Dwarf_Die declaration_of(Dwarf_Die entry)
+static Dwarf_Die declaration_of(Dwarf_Die die)
 {
     for (int i = 0; i < REFERENCE_LIMIT; i++) {
-        if (!follow(&entry, DW_AT_abstract_origin) && !follow(&entry, DW_AT_specification) &&
-            !follow(&entry, DW_AT_signature))
+        if (!follow_reference(&die, DW_AT_abstract_origin) &&
+            !follow_reference(&die, DW_AT_specification) &&
+            !follow_reference(&die, DW_AT_signature))
             break;
     }
-    return entry;
+    return die;
 }
 
-static struct family family_of(struct dwarf_names *names, Dwarf_Die *parent)
+static struct child_list children_of(struct dwarf_names *names, Dwarf_Die *parent)
 {
     bool added;
     uint32_t index = map_intern(&names->parents, &parent->addr, sizeof parent->addr, &added);
     if (added) {
-        struct family family = {0};
+        struct child_list child_list = {0};
         Dwarf_Die child;
         for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child))
-            array_push(&family.children, child);
-        array_push(&names->families, family);
+            array_push(&child_list.children, child);
+        array_push(&names->child_lists, child_list);
     }
-    return names->families.items[index];
+    return names->child_lists.items[index];
 }
 
-/* Entries do not point at their parents, but each lies between its parent and that one's next
+/* DIEs do not point at their parents, but each lies between its parent and that one's next
  * sibling. Returns false for a child of the unit. */
-static bool find_parent(struct dwarf_names *names, Dwarf_Die *entry, Dwarf_Die *parent)
+static bool find_parent(struct dwarf_names *names, Dwarf_Die *die, Dwarf_Die *parent)
 {
-    if (!dwarf_diecu(entry, parent, NULL, NULL))
+    if (!dwarf_diecu(die, parent, NULL, NULL))
         return false;
     for (int depth = 0; depth < NESTING_LIMIT; depth++) {
-        struct family family = family_of(names, parent);
-        size_t low = 0, high = family.children.count;
+        struct child_list child_list = children_of(names, parent);
+        size_t low = 0, high = child_list.children.count;
         while (low < high) {
             size_t middle = low + (high - low) / 2;
-            if (family.children.items[middle].addr <= entry->addr)
+            if (child_list.children.items[middle].addr <= die->addr)
                 low = middle + 1;
             else
                 high = middle;
         }
         if (low == 0)
             return false;
-        if (family.children.items[low - 1].addr == entry->addr)
+        if (child_list.children.items[low - 1].addr == die->addr)
             return depth > 0;
-        *parent = family.children.items[low - 1];
+        *parent = child_list.children.items[low - 1];
     }
     return false;
 }
@@ -105,10 +106,10 @@ static bool is_lambda(Dwarf_Die *type)
     return false;
 }
 
-/* Returns NULL for an entry that adds nothing to a name, such as a block. */
+/* Returns NULL for a DIE that adds nothing to a name, such as a block. */
 static const char *own_name_of(Dwarf_Die *scope)
 {
-    const char *name = text_of(scope, DW_AT_name);
+    const char *name = string_attribute(scope, DW_AT_name);
     switch (dwarf_tag(scope)) {
     case DW_TAG_namespace:
         return name ? name : ANONYMOUS_NAMESPACE;
@@ -134,7 +135,8 @@ static char *qualified_name_of(struct dwarf_names *names, Dwarf_Die scope)
 {
     char *name = NULL;
     for (int depth = 0; depth < NESTING_LIMIT; depth++) {
-        const char *symbol = dwarf_tag(&scope) == DW_TAG_subprogram ? symbol_of(&scope) : NULL;
+        const char *symbol =
+            dwarf_tag(&scope) == DW_TAG_subprogram ? linkage_name_of(&scope) : NULL;
         if (symbol) {
             char *outer = plain_name(symbol);
             name = qualify(outer, name);
@@ -153,10 +155,10 @@ static char *qualified_name_of(struct dwarf_names *names, Dwarf_Die scope)
     return plain;
 }
 
-static bool may_be_cpp(Dwarf_Die *entry)
+static bool may_be_cpp(Dwarf_Die *die)
 {
     Dwarf_Die unit;
-    switch (dwarf_srclang(dwarf_diecu(entry, &unit, NULL, NULL))) {
+    switch (dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL))) {
     case DW_LANG_C_plus_plus:
     case DW_LANG_C_plus_plus_03:
     case DW_LANG_C_plus_plus_11:
@@ -170,9 +172,9 @@ static bool may_be_cpp(Dwarf_Die *entry)
     }
 }
 
-static char *work_out_name(struct dwarf_names *names, Dwarf_Die *function)
+static char *name_of(struct dwarf_names *names, Dwarf_Die *function)
 {
-    const char *symbol = symbol_of(function), *name = text_of(function, DW_AT_name);
+    const char *symbol = linkage_name_of(function), *name = string_attribute(function, DW_AT_name);
     if (symbol)
         return plain_name(symbol);
     if (!name)
@@ -185,11 +187,11 @@ const char *dwarf_function_name(struct dwarf_names *names, Dwarf_Die *function)
 {
     Dwarf_Die origin = *function;
     if (dwarf_tag(function) == DW_TAG_inlined_subroutine)
-        follow(&origin, DW_AT_abstract_origin);
+        follow_reference(&origin, DW_AT_abstract_origin);
     bool added;
     uint32_t index = map_intern(&names->declarations, &origin.addr, sizeof origin.addr, &added);
     if (added) {
-        char *name = work_out_name(names, &origin);
+        char *name = name_of(names, &origin);
         array_push(&names->names, name && name[0] ? strings_add(names->strings, name) : NULL);
         free(name);
     }
@@ -198,9 +200,9 @@ const char *dwarf_function_name(struct dwarf_names *names, Dwarf_Die *function)
 
 void dwarf_names_free(struct dwarf_names *names)
 {
-    array_each(family, &names->families)
-        array_free(&family->children);
-    array_free(&names->families);
+    array_each(child_list, &names->child_lists)
+        array_free(&child_list->children);
+    array_free(&names->child_lists);
     array_free(&names->names);
     map_free(&names->parents);
     map_free(&names->declarations);

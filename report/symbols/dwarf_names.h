@@ -11,8 +11,8 @@ struct dwarf_names {
     struct strings *strings;
     struct map declarations; /* those already named, beside `names` */
     ARRAY(const char *) names;
-    struct map parents; /* those whose children were listed, beside `families` */
-    ARRAY(struct family) families;
+    struct map parents; /* those whose children were listed, beside `child_lists` */
+    ARRAY(struct child_list) child_lists;
 };
 
 /* Returns NULL for a function that has no name. The result belongs to `strings`. */

@@ -37,7 +37,7 @@ void locator_init(struct locator *locator, const struct symbol_options *options)
 
 void locator_free(struct locator *locator)
 {
-    downloader_free(&locator->downloader);
+    debuginfod_free(&locator->debuginfod);
     array_free(&locator->debug_dirs);
     array_free(&locator->pids);
     array_free(&locator->index);
@@ -70,9 +70,9 @@ static bool is_same_build(const struct search *search, const struct elf_file *fi
     return bytes && crc32_z(0, (const Bytef *)bytes, size) == search->checksum;
 }
 
-enum merit { USELESS, SYMBOLS_ONLY, COMPLETE };
+enum completeness { USELESS, SYMBOLS_ONLY, COMPLETE };
 
-static enum merit merit_of(const struct search *search, const struct elf_file *file)
+static enum completeness completeness_of(const struct search *search, const struct elf_file *file)
 {
     if (!file->elf)
         return USELESS;
@@ -84,9 +84,9 @@ static enum merit merit_of(const struct search *search, const struct elf_file *f
     return elf_file_section(file, ".symtab") ? SYMBOLS_ONLY : USELESS;
 }
 
-static bool is_over(const struct search *search)
+static bool is_done(const struct search *search)
 {
-    return merit_of(search, search->found) == COMPLETE;
+    return completeness_of(search, search->found) == COMPLETE;
 }
 
 __attribute__((format(printf, 3, 4))) static void try_path(struct search *search, const char *root,
@@ -99,9 +99,10 @@ __attribute__((format(printf, 3, 4))) static void try_path(struct search *search
     va_end(arguments);
 
     struct elf_file file;
-    if (size >= PATH_MAX || is_over(search) || !elf_file_open(&file, root, path))
+    if (size >= PATH_MAX || is_done(search) || !elf_file_open(&file, root, path))
         return;
-    if (merit_of(search, &file) > merit_of(search, search->found) && is_same_build(search, &file)) {
+    if (completeness_of(search, &file) > completeness_of(search, search->found) &&
+        is_same_build(search, &file)) {
         elf_file_close(search->found);
         *search->found = file;
     } else {
@@ -129,7 +130,7 @@ static void try_deleted_files(struct search *search, long pid)
 {
     try_path(search, NULL, "/proc/%ld/exe", pid);
     struct memory_map map;
-    if (is_over(search) || !memory_map_open(&map, pid))
+    if (is_done(search) || !memory_map_open(&map, pid))
         return;
     for (struct region region; memory_map_next(&map, &region);) {
         if (region.is_deleted && region.is_code)
@@ -173,10 +174,10 @@ static void try_index(struct search *search)
     }
 }
 
-static void try_download(struct search *search)
+static void try_debuginfod(struct search *search)
 {
-    enum download_kind kind = search->wanted == WANT_BINARY ? DOWNLOAD_BINARY : DOWNLOAD_DEBUG_FILE;
-    char *path = download(&search->locator->downloader, kind, search->build_id);
+    enum artifact kind = search->wanted == WANT_BINARY ? ARTIFACT_EXECUTABLE : ARTIFACT_DEBUGINFO;
+    char *path = debuginfod_fetch(&search->locator->debuginfod, kind, search->build_id);
     if (path)
         try_path(search, NULL, "%s", path);
     free(path);
@@ -200,10 +201,10 @@ static void try_build_id(struct search *search)
     array_each(folder, &search->locator->debug_dirs)
         try_path(search, NULL, "%s/%s", *folder, name);
     try_recorded_path(search, SYSTEM_DEBUG_DIR, name);
-    if (!is_over(search))
+    if (!is_done(search))
         try_index(search);
-    if (!is_over(search))
-        try_download(search);
+    if (!is_done(search))
+        try_debuginfod(search);
 }
 
 static void try_debug_dirs(struct search *search, const char *path, const char *suffix)
@@ -227,7 +228,7 @@ static void find_binary(struct locator *locator, const struct module *module,
     try_debug_dirs(&search, module->path, "");
     array_each(pid, &locator->pids)
         try_deleted_files(&search, *pid);
-    if (!is_over(&search))
+    if (!is_done(&search))
         try_build_id(&search);
 }
 
@@ -273,8 +274,8 @@ static void find_debug_file(struct locator *locator, const struct module *module
 }
 
 /* A .gnu_debugaltlink section holds a path, a zero byte and a build id. */
-static void find_shared_file(struct locator *locator, const struct elf_file *file,
-                             struct module_files *files)
+static void find_alt_file(struct locator *locator, const struct elf_file *file,
+                          struct module_files *files)
 {
     Elf_Data *link = elf_getdata(elf_file_section(file, ".gnu_debugaltlink"), NULL);
     if (!link)
@@ -284,13 +285,13 @@ static void find_shared_file(struct locator *locator, const struct elf_file *fil
     if (end)
         build_id_text(end + 1, link->d_size - (end + 1 - path), build_id);
     if (end && build_id[0]) {
-        struct search search = {locator, WANT_DEBUG_FILE, build_id, NULL, 0, &files->shared};
+        struct search search = {locator, WANT_DEBUG_FILE, build_id, NULL, 0, &files->alt};
         if (path[0] != '/')
             elf_file_folder(file, folder);
         try_recorded_path(&search, folder, path);
         try_build_id(&search);
     }
-    files->lacks_shared = !files->shared.elf;
+    files->lacks_alt = !files->alt.elf;
 }
 
 static void explain_absence(const struct locator *locator, const struct module *module,
@@ -319,5 +320,5 @@ void locate_module(struct locator *locator, const struct module *module, struct 
         find_debug_file(locator, module, files);
     const struct elf_file *dwarf = file_with_dwarf(files);
     if (dwarf)
-        find_shared_file(locator, dwarf, files);
+        find_alt_file(locator, dwarf, files);
 }

@@ -13,15 +13,15 @@ struct locator {
     ARRAY(long) pids;    /* running processes that may hold the files; the caller keeps this */
     bool indexed;
     ARRAY(struct pair) index; /* the build id and path of each file in the debug folders */
-    struct downloader downloader;
+    struct debuginfod debuginfod;
 };
 
 /* Any of the files may be closed. The caller closes the others. */
 struct module_files {
     struct elf_file binary;
-    struct elf_file debug;  /* a separate one, with DWARF or at least a symbol table */
-    struct elf_file shared; /* the dwz file that the DWARF refers to */
-    bool lacks_shared;      /* it refers to one that was not found */
+    struct elf_file debug; /* a separate one, with DWARF or at least a symbol table */
+    struct elf_file alt;   /* the alternate (dwz) file that the DWARF refers to */
+    bool lacks_alt;        /* it refers to one that was not found */
 
     /* What stands at the recorded path, when that is not the binary. */
     int open_error; /* an errno, or 0 for another build */

@@ -70,23 +70,6 @@ static char *data_url_contents(const char *url)
     return text;
 }
 
-/* Takes out "." and "..". The sources need not exist here, so the file system is not asked. */
-static void tidy_path(char *path)
-{
-    char *out = path;
-    for (const char *part = path; *part;) {
-        size_t size = 1 + strcspn(part + 1, "/");
-        if (size == 3 && starts_with(part, "/..")) {
-            char *slash = memrchr(path, '/', out - path);
-            out = slash ? slash : path;
-        } else if (size > 2 || (size == 2 && part[1] != '.')) {
-            out = (char *)memmove(out, part, size) + size;
-        }
-        part += size;
-    }
-    *out = '\0';
-}
-
 /* A URL of another scheme, such as webpack://app/src/a.ts, is left as it is. */
 static char *resolve_url(const char *base, const char *url)
 {
@@ -97,7 +80,7 @@ static char *resolve_url(const char *base, const char *url)
     int folder_size = url[0] == '/' ? 0 : (int)(file_name_of(base) - base);
     char *path = xasprintf("%.*s%s", folder_size, base, url);
     url_to_path(path + folder_size, path + folder_size);
-    tidy_path(path);
+    normalize_path(path);
     return path;
 }
 

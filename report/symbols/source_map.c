@@ -6,7 +6,7 @@
 
 enum field { COLUMN, SOURCE, ORIGINAL_LINE, ORIGINAL_COLUMN, NAME, FIELD_COUNT };
 
-struct origin {
+struct offset {
     uint32_t line, column;
 };
 
@@ -20,18 +20,18 @@ int base64_value(char digit)
 }
 
 /* Five bits a digit, lowest first; the lowest of all is the sign. */
-static bool take_difference(const char **text, int64_t *difference)
+static bool take_vlq(const char **text, int64_t *delta)
 {
-    enum { DIGIT_BITS = 5, MORE = 1 << DIGIT_BITS, BIT_LIMIT = 35 };
+    enum { DIGIT_BITS = 5, CONTINUATION_BIT = 1 << DIGIT_BITS, BIT_LIMIT = 35 };
     int64_t value = 0;
     for (int shift = 0; shift < BIT_LIMIT; shift += DIGIT_BITS) {
         int digit = base64_value(**text);
         if (digit < 0)
             return false;
         ++*text;
-        value |= (int64_t)(digit % MORE) << shift;
-        if (digit < MORE) {
-            *difference = value % 2 ? -(value / 2) : value / 2;
+        value |= (int64_t)(digit % CONTINUATION_BIT) << shift;
+        if (digit < CONTINUATION_BIT) {
+            *delta = value % 2 ? -(value / 2) : value / 2;
             return true;
         }
     }
@@ -42,10 +42,10 @@ static bool take_difference(const char **text, int64_t *difference)
 static size_t take_fields(const char **text, int64_t fields[FIELD_COUNT])
 {
     size_t count = 0;
-    for (int64_t difference; **text && **text != ',' && **text != ';'; count++) {
-        if (count == FIELD_COUNT || !take_difference(text, &difference))
+    for (int64_t delta; **text && **text != ',' && **text != ';'; count++) {
+        if (count == FIELD_COUNT || !take_vlq(text, &delta))
             return 0;
-        fields[count] += difference;
+        fields[count] += delta;
         if (fields[count] < 0 || fields[count] > INT32_MAX)
             return 0;
     }
@@ -70,13 +70,13 @@ static const char *item_or_null(const string_list *list, int64_t index)
     return (size_t)index < list->count ? list->items[index] : NULL;
 }
 
-static bool add_segments(struct source_map *map, const char *text, struct origin origin,
+static bool add_segments(struct source_map *map, const char *text, struct offset offset,
                          const string_list *sources, const string_list *names)
 {
     int64_t fields[FIELD_COUNT] = {0};
     while (*text) {
         if (*text == ';')
-            origin = (struct origin){origin.line + 1, fields[COLUMN] = 0};
+            offset = (struct offset){offset.line + 1, fields[COLUMN] = 0};
         if (*text == ';' || *text == ',') {
             text++;
             continue;
@@ -85,7 +85,7 @@ static bool add_segments(struct source_map *map, const char *text, struct origin
         if (count == 0)
             return false;
         array_push(&map->segments,
-                   (struct segment){origin.line, origin.column + fields[COLUMN],
+                   (struct segment){offset.line, offset.column + fields[COLUMN],
                                     fields[ORIGINAL_LINE], fields[ORIGINAL_COLUMN],
                                     count > SOURCE ? item_or_null(sources, fields[SOURCE]) : NULL,
                                     count > NAME ? item_or_null(names, fields[NAME]) : NULL});
@@ -93,41 +93,41 @@ static bool add_segments(struct source_map *map, const char *text, struct origin
     return true;
 }
 
-static bool add_plain_map(struct source_map *map, const json_t *json, struct origin origin)
+static bool add_regular_map(struct source_map *map, const json_t *json, struct offset offset)
 {
     const char *mappings = json_string_value(json_object_get(json, "mappings"));
     const char *root = json_string_value(json_object_get(json, "sourceRoot"));
     string_list sources = intern_all(map, json_object_get(json, "sources"), root ? root : "");
     string_list names = intern_all(map, json_object_get(json, "names"), "");
-    bool is_good = mappings && add_segments(map, mappings, origin, &sources, &names);
+    bool is_good = mappings && add_segments(map, mappings, offset, &sources, &names);
     array_free(&sources);
     array_free(&names);
     return is_good;
 }
 
-/* An index map is a list of plain ones, each for a part of the file. */
+/* An index map is a list of regular ones, each for a part of the file. */
 static bool add_map(struct source_map *map, const json_t *json)
 {
     const json_t *sections = json_object_get(json, "sections");
     for (size_t i = 0; i < json_array_size(sections); i++) {
         const json_t *section = json_array_get(sections, i);
-        const json_t *offset = json_object_get(section, "offset");
-        struct origin origin = {json_integer_value(json_object_get(offset, "line")),
-                                json_integer_value(json_object_get(offset, "column"))};
-        if (!add_plain_map(map, json_object_get(section, "map"), origin))
+        const json_t *start = json_object_get(section, "offset");
+        struct offset offset = {json_integer_value(json_object_get(start, "line")),
+                                json_integer_value(json_object_get(start, "column"))};
+        if (!add_regular_map(map, json_object_get(section, "map"), offset))
             return false;
     }
-    return json_is_array(sections) || add_plain_map(map, json, (struct origin){0});
+    return json_is_array(sections) || add_regular_map(map, json, (struct offset){0});
 }
 
-static uint64_t place_of(const struct segment *segment)
+static uint64_t position_of(const struct segment *segment)
 {
     return (uint64_t)segment->line << 32 | segment->column;
 }
 
-static int compare_places(const void *a, const void *b)
+static int compare_positions(const void *a, const void *b)
 {
-    return (place_of(a) > place_of(b)) - (place_of(a) < place_of(b));
+    return (position_of(a) > position_of(b)) - (position_of(a) < position_of(b));
 }
 
 bool source_map_parse(struct source_map *map, const char *text, const char *path,
@@ -144,17 +144,17 @@ bool source_map_parse(struct source_map *map, const char *text, const char *path
     json_decref(json);
     if (!is_good)
         return fail(error, "%s is not a source map: its \"mappings\" are missing or damaged", path);
-    array_sort(&map->segments, compare_places);
+    array_sort(&map->segments, compare_positions);
     return true;
 }
 
 const struct segment *source_map_find(const struct source_map *map, uint32_t line, uint32_t column)
 {
-    uint64_t wanted = place_of(&(struct segment){.line = line, .column = column});
+    uint64_t wanted = position_of(&(struct segment){.line = line, .column = column});
     size_t low = 0, high = map->segments.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (place_of(&map->segments.items[middle]) <= wanted)
+        if (position_of(&map->segments.items[middle]) <= wanted)
             low = middle + 1;
         else
             high = middle;

@@ -98,14 +98,14 @@ static struct frame frame_from(struct profile *profile, const struct pending *pe
     return (struct frame){function, source->file, source->line, source->column};
 }
 
-static struct outcome name_module_code(struct symbolizer *symbolizer, struct profile *profile,
-                                       struct batch batch)
+static struct module_result name_module_code(struct symbolizer *symbolizer, struct profile *profile,
+                                             struct batch batch)
 {
     struct module *module = &profile->modules.items[batch.pending->module];
     struct binary *binary = binary_of(symbolizer, profile, module);
     binary_resolve(binary, batch.addresses);
 
-    struct outcome outcome = {module, binary, 0};
+    struct module_result module_result = {module, binary, 0};
     ARRAY(struct frame) frames = {0};
     for (size_t i = 0; i < batch.addresses.count; i++) {
         size_t count;
@@ -115,11 +115,11 @@ static struct outcome name_module_code(struct symbolizer *symbolizer, struct pro
         for (size_t j = 0; j < count; j++)
             array_push(&frames, frame_from(profile, &batch.pending[i], &sources[j]));
         profile_set_frames(profile, batch.pending[i].location, frames.items, frames.count);
-        outcome.unnamed += !sources[count - 1].function.name;
+        module_result.unnamed += !sources[count - 1].function.name;
     }
     array_free(&frames);
     module->symbolized = binary->found;
-    return outcome;
+    return module_result;
 }
 
 static void name_generated_code(struct symbolizer *symbolizer, struct profile *profile,
@@ -147,7 +147,7 @@ static void leave_unnamed(struct profile *profile, struct batch batch)
     }
 }
 
-static int compare_owners(const struct pending *a, const struct pending *b)
+static int compare_modules(const struct pending *a, const struct pending *b)
 {
     if (a->module != b->module)
         return a->module < b->module ? -1 : 1;
@@ -157,7 +157,7 @@ static int compare_owners(const struct pending *a, const struct pending *b)
 static int compare_pending(const void *a, const void *b)
 {
     const struct pending *left = a, *right = b;
-    int order = compare_owners(left, right);
+    int order = compare_modules(left, right);
     return order ? order : compare_addresses(&left->address, &right->address);
 }
 
@@ -165,9 +165,10 @@ static void name_pending(struct symbolizer *symbolizer, struct profile *profile,
                          const struct pending *pending, size_t count)
 {
     uint64_t *addresses = xcalloc(count, sizeof *addresses);
-    ARRAY(struct outcome) outcomes = {0};
+    ARRAY(struct module_result) results = {0};
     for (size_t first = 0, end; first < count; first = end) {
-        for (end = first; end < count && compare_owners(&pending[first], &pending[end]) == 0; end++)
+        for (end = first; end < count && compare_modules(&pending[first], &pending[end]) == 0;
+             end++)
             addresses[end] = pending[end].address;
         progress_show("Naming frames", first, count);
         struct batch batch = {pending + first, {addresses + first, end - first}};
@@ -176,10 +177,10 @@ static void name_pending(struct symbolizer *symbolizer, struct profile *profile,
         else if (pending[first].module == NONE)
             name_generated_code(symbolizer, profile, batch);
         else
-            array_push(&outcomes, name_module_code(symbolizer, profile, batch));
+            array_push(&results, name_module_code(symbolizer, profile, batch));
     }
-    advise(profile, &symbolizer->locator, outcomes.items, outcomes.count);
-    array_free(&outcomes);
+    warn_of_missing_symbols(profile, &symbolizer->locator, results.items, results.count);
+    array_free(&results);
     free(addresses);
 }
 
