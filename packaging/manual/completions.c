@@ -20,7 +20,7 @@ static void put_value(const struct option_spec *spec, const char *const *forms)
     const char *form = forms[value_of(spec)], *slot = strstr(form, "%s");
     if (slot) {
         printf("%.*s", (int)(slot - form), form);
-        for (const char *const *word = spec->choices ?: spec->suggestions; *word; word++)
+        for (const char *const *word = spec->choices ?: spec->suggestions; word && *word; word++)
             printf("%s%s", *word, word[1] ? " " : "");
     }
     fputs(slot ? slot + 2 : form, stdout);

@@ -54,7 +54,7 @@ static void add_symbols(struct symbol_table *table, Dwfl_Module *module)
             file = add_name(table, file_name_of(name));
             uint32_t index =
                 map_intern(&files, file_name_of(name), strlen(file_name_of(name)), NULL);
-            if (index == copies.count)
+            while (copies.count <= index)
                 array_push(&copies, 0);
             copy = copies.items[index]++;
         }

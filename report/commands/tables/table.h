@@ -20,7 +20,8 @@
 #define PUSH_PASSWORD_VARIABLE "HEAPPROF_PUSH_PASSWORD"
 #define PUSH_TOKEN_VARIABLE "HEAPPROF_PUSH_TOKEN"
 
-/* Each list is WORDS(), or NULL. */
+/* Each list is WORDS(), or NULL. The order of the fields is that of the tables.
+ * NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 struct option_spec {
     const char *name;     /* "fail-above"; NULL ends a table */
     char letter;          /* or 0 */
