@@ -78,11 +78,7 @@ static void warn_of_clean_up(const struct view *view, double at_end)
     array_each(index, &view->processes)
         if (view_process(view, *index)->state != PROCESS_ENDED)
             return;
-    struct totals *totals = view_totals(view, NONE, -INFINITY, view_peak_time(view));
-    double peak = 0;
-    for (size_t i = 0; i < view->paths.count; i++)
-        peak += totals_estimate(&totals[i], METRIC_LIVE).value;
-    free(totals);
+    double peak = view_level(view, NONE, INFINITY).peak;
     if (peak > SMALL_HEAP && at_end < peak / 10)
         print_warning("the run had freed nearly everything by its end, which is what is compared",
                       "To compare what it held while it ran, add --metric peak or --at 90%.");
@@ -131,6 +127,7 @@ bool open_history(const struct invocation *invocation, const struct profile *pro
                   struct view *view, struct error *error)
 {
     struct invocation whole = *invocation;
+    whole.selection.judges = true;
     if (whole.selection.metric == METRIC_PEAK)
         whole.selection.metric = METRIC_LIVE;
     return open_selected_view(&whole, profile, view, error);

@@ -98,6 +98,8 @@ bool selectors_parse(struct invocation *invocation, struct error *error)
         .focus = any_pattern(invocation, "focus"),
         .ignore = any_pattern(invocation, "ignore"),
         .thread = any_pattern(invocation, "thread"),
+        .own = any_pattern(invocation, "own"),
+        .not_own = any_pattern(invocation, "not-own"),
         .by = option_value(invocation, "by"),
         .all_frames = option_value(invocation, "all-frames") != NULL,
     };
@@ -117,5 +119,7 @@ void selectors_free(struct invocation *invocation)
     free((void *)invocation->selection.focus);
     free((void *)invocation->selection.ignore);
     free((void *)invocation->selection.thread);
+    free((void *)invocation->selection.own);
+    free((void *)invocation->selection.not_own);
     free((void *)invocation->symbols.debug_dirs);
 }

@@ -6,7 +6,6 @@
 #include "report/output/net/server.h"
 #include "report/output/series/metrics.h"
 #include "report/output/series/prometheus.h"
-#include "report/profile/retire.h"
 #include "report/web/page.h"
 
 #include <signal.h>
@@ -59,7 +58,6 @@ static bool open_view(const struct serving *serving, struct view *view,
 static bool write_pprof(struct serving *serving, struct profile *profile, enum metric usual,
                         FILE *out, struct error *error)
 {
-    retire_ended_processes(profile);
     struct view view;
     if (!open_view(serving, &view, profile, usual, error))
         return false;

@@ -1,7 +1,7 @@
 #include "report/output/prose.h"
 
-#include "report/analysis/ranking/blame.h"
 #include "report/base/text.h"
+#include "report/profile/owner.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

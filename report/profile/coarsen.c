@@ -1,6 +1,7 @@
 #include "report/profile/coarsen.h"
 
 #include "format/births.h"
+#include "report/profile/lifetime.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -36,22 +37,31 @@ static size_t ticks_size(const struct process *process)
 }
 
 /* Mappings are left out, as in a view: the other heaps are carved out of them. */
-static size_t peak_tick(const struct profile *profile, const struct process *process)
+static uint32_t group_unless_mapping(const void *profile, uint32_t process, uint32_t stack)
 {
-    double live = 0, highest = 0;
-    size_t peak = 0;
+    (void)process;
+    return ((const struct profile *)profile)->stacks.items[stack].heap == HEAP_MMAP ? NONE : 0;
+}
+
+/* The ends of the merged ticks. The caller frees the array. */
+static struct times merged_ends(const struct profile *profile, const struct process *process,
+                                double width)
+{
+    struct moments moments = moments_of(profile, process - profile->processes.items, 0);
+    struct level level = {0};
+    follow_levels(&moments, INFINITY, (struct grouping){group_unless_mapping, profile}, &level,
+                  NULL);
+    struct times ends = {0};
+    array_push(&ends, level.peak_time);
+    array_push(&ends, process_teardown(profile, process));
     array_each(tick, &process->ticks) {
-        for (size_t i = 0; i < tick->change_count; i++) {
-            const struct change *change = &process->changes.items[tick->first_change + i];
-            if (profile->stacks.items[change->stack].heap != HEAP_MMAP)
-                live += change_sign(change) * change->amount.bytes;
-        }
-        if (live > highest) {
-            highest = live;
-            peak = tick - process->ticks.items;
-        }
+        if (tick > process->ticks.items &&
+            (tick->cause == TICK_AT_MARK || tick == array_last(&process->ticks)))
+            array_push(&ends, tick[-1].end);
     }
-    return peak;
+    join_moments(&moments, width, &ends);
+    array_free(&moments);
+    return ends;
 }
 
 /* Moves a tick's changes to the end of `merged`, which lies no later in the same array. */
@@ -119,22 +129,24 @@ static void merge_births(struct process *process, unsigned bits)
 static void merge_ticks(const struct profile *profile, struct process *process, size_t slices)
 {
     struct tick *ticks = process->ticks.items, *merged = NULL;
-    size_t count = process->ticks.count, peak = peak_tick(profile, process), used = 0;
+    size_t count = process->ticks.count, used = 0, next = 0;
     /* On the grid of the cohorts, which must stay made of whole ticks. */
     unsigned bits = (unsigned)fmin(ceil(log2(fmax(ticks[count - 1].end * 1e6 / slices, 1))), 62);
-    double width = ldexp(1e-6, (int)bits);
+    struct times ends = merged_ends(profile, process, ldexp(1e-6, (int)bits));
     struct chains chains = chains_for(process);
     process->ticks.count = 0;
     for (size_t i = 0; i < count; i++) {
         struct tick tick = ticks[i];
-        if (!merged || tick.cause == TICK_AT_MARK || i == peak + 1 || i + 1 == count ||
-            floor(tick.end / width) > floor(merged->end / width)) {
+        if (!merged || tick.end > ends.items[next]) {
+            while (tick.end > ends.items[next])
+                next++;
             merged = &ticks[process->ticks.count++];
             *merged = (struct tick){.start = tick.start, .first_change = used, .cause = tick.cause};
         }
         absorb(process->changes.items, merged, tick, chains);
         used = merged->first_change + merged->change_count;
     }
+    array_free(&ends);
     free(chains.latest);
     free(chains.earlier);
     process->changes.count = used;

@@ -1,4 +1,4 @@
-/* Trades a process's detail in time for memory. Totals, marks and the peak stay exact. */
+/* Trades a process's detail in time for memory. Totals, marks, peak and teardown stay exact. */
 #ifndef PROFILE_COARSEN_H
 #define PROFILE_COARSEN_H
 

@@ -1,5 +1,7 @@
 #include "report/profile/functions.h"
 
+#include "report/profile/owner.h"
+
 #include <math.h>
 
 struct tally {
@@ -42,16 +44,16 @@ static void count_path(struct tally *tallies, const struct path *path, uint32_t 
     }
 }
 
-struct function_table function_table_to(const struct view *view, const struct estimate *estimates,
-                                        const uint32_t *leaves)
+static struct function_table table_of(const struct view *view, const struct estimate *estimates,
+                                      bool by_owner)
 {
     struct function_table table = {0};
     struct tally *tallies = xcalloc(view->names.count, sizeof *tallies);
     for (uint32_t i = 0; i < view->paths.count; i++) {
         estimate_add(&table.total, estimates[i]);
         struct path path = view->paths.items[i];
-        if (leaves)
-            path.depth = leaves[i] + 1;
+        if (by_owner)
+            path.depth = path_owner(view, i) + 1;
         if (estimates[i].value != 0)
             count_path(tallies, &path, i, estimates[i]);
     }
@@ -70,7 +72,12 @@ struct function_table function_table_to(const struct view *view, const struct es
 
 struct function_table function_table_of(const struct view *view, const struct estimate *estimates)
 {
-    return function_table_to(view, estimates, NULL);
+    return table_of(view, estimates, false);
+}
+
+struct function_table owner_table_of(const struct view *view, const struct estimate *estimates)
+{
+    return table_of(view, estimates, true);
 }
 
 bool is_hog(const struct function_table *table, const struct function_row *row)

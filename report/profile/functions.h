@@ -40,9 +40,8 @@ struct function_table {
 /* `estimates` has one item for each path, as from view_estimates(). Free `rows` afterwards. */
 struct function_table function_table_of(const struct view *view, const struct estimate *estimates);
 
-/* The same, with each path ending at its step `leaves[path]`. */
-struct function_table function_table_to(const struct view *view, const struct estimate *estimates,
-                                        const uint32_t *leaves);
+/* The same, with each path ending at its owner. */
+struct function_table owner_table_of(const struct view *view, const struct estimate *estimates);
 
 /* A hog has a tenth of the total by itself, or is the largest with at least a twentieth. */
 bool is_hog(const struct function_table *table, const struct function_row *row);

@@ -12,6 +12,8 @@ char *process_key_value(const struct process *process, const char *key)
         return xasprintf("%ld", process->pid);
     if (strcmp(key, "program") == 0 && *process->program)
         return xstrdup(process->program);
+    if (strcmp(key, "state") == 0 && process->state != PROCESS_SNAPSHOT)
+        return xstrdup(process->state == PROCESS_RUNNING ? "running" : "ended");
     return NULL;
 }
 
@@ -31,7 +33,7 @@ bool stack_key_value(const struct stack *stack, const char *key, struct span *va
 
 static void collect_keys(const struct profile *profile, struct strings *keys)
 {
-    static const char *const built_in[] = {"thread", "heap", "type", "pid", "program"};
+    static const char *const built_in[] = {"thread", "heap", "type", "pid", "program", "state"};
     array_each(process, &profile->processes) {
         array_each(tag, &process->tags)
             strings_add(keys, tag->key);

@@ -1,4 +1,4 @@
-/* The keys of --tag and --by: a process's tags, "pid" and "program", and a stack's labels,
+/* The keys of --tag and --by: a process's tags, "pid", "program" and "state", and a stack's labels,
  * "thread", "heap" and "type". */
 #ifndef PROFILE_KEYS_H
 #define PROFILE_KEYS_H

@@ -1,18 +1,13 @@
 #include "report/profile/paths.h"
 
 #include "report/base/terminal.h"
-#include "report/profile/allocator.h"
 #include "report/profile/fold.h"
 #include "report/profile/functions.h"
 #include "report/profile/keys.h"
 
-#include <regex.h>
-
 #define UNSEEN (NONE - 1)
 
 enum { PROGRESS_STRIDE = 4096 };
-
-enum filter { FILTER_FOCUS, FILTER_IGNORE, FILTER_THREAD, FILTER_COUNT };
 
 enum answer { UNASKED, NO, YES };
 
@@ -33,8 +28,6 @@ struct builder {
     struct view *view;
     const struct profile *profile;
     const struct selection *selection;
-    regex_t filters[FILTER_COUNT];
-    bool has_filter[FILTER_COUNT];
 
     uint32_t *identities; /* from identify_functions() */
     struct map group_index;
@@ -49,11 +42,6 @@ struct builder {
 
 enum { HEAD_STEPS = sizeof(struct path_head) / sizeof(struct step) };
 
-static bool matches(const struct builder *builder, enum filter filter, const char *text)
-{
-    return builder->has_filter[filter] && regexec(&builder->filters[filter], text, 0, NULL, 0) == 0;
-}
-
 /* The key is the text, then whatever tells it from others like it, so it serves as the text too. */
 static uint32_t intern_name(struct builder *builder, const char *key, size_t size,
                             uint32_t function)
@@ -64,9 +52,9 @@ static uint32_t intern_name(struct builder *builder, const char *key, size_t siz
     if (added) {
         const char *text = view->private->name_index.keys.items[name].bytes;
         array_push(&view->names, (struct name){text, .function = function});
-        array_push(&builder->name_filters, matches(builder, FILTER_FOCUS, text) << FILTER_FOCUS |
-                                               matches(builder, FILTER_IGNORE, text)
-                                                   << FILTER_IGNORE);
+        array_push(&builder->name_filters,
+                   filter_matches(view, FILTER_FOCUS, text) << FILTER_FOCUS |
+                       filter_matches(view, FILTER_IGNORE, text) << FILTER_IGNORE);
     }
     return name;
 }
@@ -183,7 +171,7 @@ static bool add_steps(struct builder *builder)
         matched |= builder->name_filters.items[step.name];
         array_push(&builder->key, step);
     }
-    return matched == (unsigned)builder->has_filter[FILTER_FOCUS] << FILTER_FOCUS;
+    return matched == (unsigned)(builder->selection->focus != NULL) << FILTER_FOCUS;
 }
 
 static uint32_t make_path(struct builder *builder, const struct group *group, uint32_t index)
@@ -191,7 +179,7 @@ static uint32_t make_path(struct builder *builder, const struct group *group, ui
     struct view *view = builder->view;
     const struct stack *stack = &builder->profile->stacks.items[index];
     if (!(view->heaps >> stack->heap & 1) || !has_tags(builder, group, stack) ||
-        (builder->has_filter[FILTER_THREAD] && !matches(builder, FILTER_THREAD, stack->thread)))
+        (builder->selection->thread && !filter_matches(view, FILTER_THREAD, stack->thread)))
         return NONE;
 
     struct path_head head = {stack->thread, stack->labels, stack->type, stack->heap};
@@ -308,12 +296,13 @@ static bool compile_filter(struct builder *builder, enum filter filter, const ch
 {
     if (!pattern)
         return true;
-    int failure = regcomp(&builder->filters[filter], pattern, REG_EXTENDED | REG_NOSUB);
-    builder->has_filter[filter] = failure == 0;
+    int failure =
+        regcomp(&builder->view->private->filters[filter], pattern, REG_EXTENDED | REG_NOSUB);
+    builder->view->private->has_filter[filter] = failure == 0;
     if (failure == 0)
         return true;
     char reason[128];
-    regerror(failure, &builder->filters[filter], reason, sizeof reason);
+    regerror(failure, &builder->view->private->filters[filter], reason, sizeof reason);
     return fail_with_hint(error,
                           "Put a backslash before any of ( ) [ { * + ? | that is part of a name.",
                           "%s: '%s' is not a regular expression: %s", option, pattern, reason);
@@ -330,7 +319,9 @@ static bool prepare_selectors(struct builder *builder, struct error *error)
     return (!selection->by || check_key(builder->profile, "--by", selection->by, NULL, error)) &&
            compile_filter(builder, FILTER_FOCUS, "--focus", selection->focus, error) &&
            compile_filter(builder, FILTER_IGNORE, "--ignore", selection->ignore, error) &&
-           compile_filter(builder, FILTER_THREAD, "--thread", selection->thread, error);
+           compile_filter(builder, FILTER_THREAD, "--thread", selection->thread, error) &&
+           compile_filter(builder, FILTER_OWN, "--own", selection->own, error) &&
+           compile_filter(builder, FILTER_NOT_OWN, "--not-own", selection->not_own, error);
 }
 
 static uint32_t *filled(size_t count, uint32_t value)
@@ -343,10 +334,6 @@ static uint32_t *filled(size_t count, uint32_t value)
 
 static void builder_free(struct builder *builder)
 {
-    for (size_t i = 0; i < FILTER_COUNT; i++) {
-        if (builder->has_filter[i])
-            regfree(&builder->filters[i]);
-    }
     map_free(&builder->group_index);
     map_free(&builder->line_index);
     array_free(&builder->line_frames);

@@ -2,7 +2,19 @@
 #ifndef PROFILE_PATHS_H
 #define PROFILE_PATHS_H
 
+#include "report/profile/origin.h"
 #include "report/profile/view.h"
+
+#include <regex.h>
+
+enum filter {
+    FILTER_FOCUS,
+    FILTER_IGNORE,
+    FILTER_THREAD,
+    FILTER_OWN,
+    FILTER_NOT_OWN,
+    FILTER_COUNT
+};
 
 struct view_private {
     /* Processes that the selectors cannot tell apart are one group, and share their paths. Nearly
@@ -14,10 +26,21 @@ struct view_private {
 
     struct map name_index, path_index; /* these hold the names' texts and the paths' steps */
     struct strings labels;
+    regex_t filters[FILTER_COUNT];
+    bool has_filter[FILTER_COUNT];
+    enum origin *origins;   /* for each function; NULL until owner.c is asked */
+    uint32_t *owners;       /* for each path, likewise */
     double *added_variance; /* for METRIC_PEAK, to each path; else NULL */
 };
 
 /* Fills in the view's names, paths and processes. */
 bool paths_build(struct view *view, const struct selection *selection, struct error *error);
+
+/* False if the selector was not given. */
+static inline bool filter_matches(const struct view *view, enum filter filter, const char *text)
+{
+    return view->private->has_filter[filter] &&
+           regexec(&view->private->filters[filter], text, 0, NULL, 0) == 0;
+}
 
 #endif

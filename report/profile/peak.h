@@ -10,10 +10,9 @@ struct peak {
     double excess_bytes;   /* by how much, at most, chance raised it */
 };
 
-/* Works from the view's moments, up to `until`. */
-struct peak find_peak(const struct view *view, double until);
-
-/* The same. Also sets, for each path, the variance that must be added to its own. */
-struct peak find_peak_by_path(const struct view *view, double until, double *added_variances);
+/* Of one process or (NONE) all, up to `until`. Unless `added_variances` is NULL, it also gets for
+ * each path the variance that must be added to its own. */
+struct peak find_peak(const struct view *view, uint32_t process, double until,
+                      double *added_variances);
 
 #endif

@@ -194,6 +194,11 @@ bool take_label(const char **labels, struct span *key, struct span *value);
 
 void profile_free(struct profile *profile);
 
+static inline bool is_collected(enum heap heap)
+{
+    return heap == HEAP_JS || heap == HEAP_JAVA;
+}
+
 /* What a change adds to the live figures: 1 times its amount for an allocation, -1 for a free. */
 static inline double change_sign(const struct change *change)
 {

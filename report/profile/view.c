@@ -1,5 +1,6 @@
 #include "report/profile/view.h"
 
+#include "report/profile/lifetime.h"
 #include "report/profile/paths.h"
 #include "report/profile/peak.h"
 
@@ -7,47 +8,29 @@
 
 enum { DEFAULT_HEAPS = ((1 << HEAP_COUNT) - 1) & ~(1 << HEAP_MMAP) };
 
-double view_process_offset(const struct view *view, uint32_t process)
+const struct function *step_function(const struct view *view, const struct step *step)
 {
-    double start = view_process(view, process)->start;
-    return start > 0 ? start - view->origin : 0;
+    const struct profile *profile = view->profile;
+    if (step->frame == NONE)
+        return NULL;
+    return &profile->functions.items[profile->frames.items[step->frame].function];
 }
 
-struct moment view_moment(const struct view *view, uint32_t process, uint32_t tick)
+struct place step_place(const struct view *view, const struct step *step)
 {
-    const struct tick *own = &view_process(view, process)->ticks.items[tick];
-    double offset = view_process_offset(view, process);
-    return (struct moment){offset + own->start, offset + own->end, process, tick};
+    if (step->frame == NONE)
+        return (struct place){"", 0};
+    const struct frame *frame = &view->profile->frames.items[step->frame];
+    return (struct place){*frame->file ? frame->file : step_function(view, step)->file,
+                          frame->line};
 }
 
-static int compare_moments(const void *left, const void *right)
+const char *step_module(const struct view *view, const struct step *step)
 {
-    const struct moment *a = left, *b = right;
-    if (a->end != b->end)
-        return a->end < b->end ? -1 : 1;
-    if (a->process != b->process)
-        return a->process < b->process ? -1 : 1;
-    return (a->tick > b->tick) - (a->tick < b->tick);
-}
-
-static void align_processes(struct view *view)
-{
-    array_each(index, &view->processes) {
-        double start = view_process(view, *index)->start;
-        if (start > 0 && (view->origin == 0 || start < view->origin))
-            view->origin = start;
-    }
-    array_each(index, &view->processes) {
-        const struct process *process = view_process(view, *index);
-        double offset = view_process_offset(view, *index);
-        view->duration = fmax(view->duration, offset + process->duration);
-        for (uint32_t i = 0; i < process->ticks.count; i++) {
-            array_push(&view->moments, view_moment(view, *index, i));
-            view->duration = fmax(view->duration, array_last(&view->moments)->end);
-        }
-    }
-    if (view->processes.count > 1)
-        array_sort(&view->moments, compare_moments);
+    const struct function *function = step_function(view, step);
+    if (!function || function->module == NONE)
+        return "";
+    return view->profile->modules.items[function->module].path;
 }
 
 static const struct process *first_without(const struct view *view, unsigned wanted)
@@ -110,18 +93,21 @@ static bool check_units(const struct view *view, struct error *error)
 static void move_to_peak(struct view *view)
 {
     view->private->added_variance = xcalloc(view->paths.count, sizeof(double));
-    struct peak peak = find_peak_by_path(view, view->at, view->private->added_variance);
+    struct peak peak = find_peak(view, NONE, view->at, view->private->added_variance);
     view->at = peak.time;
     view->peak_excess = peak.excess_bytes;
 }
 
 static bool choose_time(struct view *view, const char *when, struct error *error)
 {
-    view->at = view->duration;
+    bool at_teardown = when ? strcmp(when, "teardown") == 0 : view->selection.judges;
+    view->at = at_teardown ? view_teardown(view) : view->duration;
     if (when && !view_parse_time(view, when, &view->at, error))
         return false;
     if (view->metric == METRIC_PEAK)
         move_to_peak(view);
+    else
+        lives_cut(view, at_teardown);
     return true;
 }
 
@@ -129,11 +115,12 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
                struct error *error)
 {
     *view = (struct view){.profile = profile,
+                          .selection = *selection,
                           .heaps = selection->heaps ? selection->heaps : DEFAULT_HEAPS,
                           .private = xcalloc(1, sizeof *view->private)};
     if (paths_build(view, selection, error) && check_units(view, error) &&
         choose_metric(view, selection->metric, error) && check_counts(view, error)) {
-        align_processes(view);
+        lives_build(view);
         if (choose_time(view, selection->at, error))
             return true;
     }
@@ -145,6 +132,12 @@ void view_close(struct view *view)
 {
     struct view_private *private = view->private;
     if (private) {
+        for (size_t i = 0; i < FILTER_COUNT; i++) {
+            if (private->has_filter[i])
+                regfree(&private->filters[i]);
+        }
+        free(private->origins);
+        free(private->owners);
         free(private->added_variance);
         free(private->group_of);
         free(private->first_group_paths);
@@ -155,6 +148,11 @@ void view_close(struct view *view)
         map_free(&private->path_index);
         free(private);
     }
+    for (size_t i = 0; view->lives && i < view->processes.count; i++) {
+        array_free(&view->lives[view->processes.items[i]].moments);
+        free(view->lives[view->processes.items[i]].exit);
+    }
+    free(view->lives);
     array_free(&view->names);
     array_free(&view->paths);
     array_free(&view->processes);
@@ -164,39 +162,48 @@ void view_close(struct view *view)
 
 bool check_patterns(const struct selection *selection, struct error *error)
 {
-    struct selection patterns = {
-        .focus = selection->focus, .ignore = selection->ignore, .thread = selection->thread};
+    struct selection patterns = {.focus = selection->focus,
+                                 .ignore = selection->ignore,
+                                 .thread = selection->thread,
+                                 .own = selection->own,
+                                 .not_own = selection->not_own};
     struct view view;
     bool good = view_open(&view, &(struct profile){0}, &patterns, error);
     view_close(&view);
     return good;
 }
 
-static void add_process_totals(const struct view *view, uint32_t index, double from, double to,
-                               struct totals *totals)
+static uint32_t group_if_selected(const void *view, uint32_t process, uint32_t stack)
 {
-    const struct process *process = view_process(view, index);
-    for (uint32_t tick = 0; tick < process->ticks.count; tick++) {
-        struct moment moment = view_moment(view, index, tick);
-        if (moment.end > from && moment.end <= to)
-            for (struct walk at = walk_of(view, &moment); walk_next(&at);)
-                totals_add(&totals[at.path], at.change);
-    }
+    return view_path_of(view, process, stack) == NONE ? NONE : 0;
 }
 
-struct totals *view_totals(const struct view *view, uint32_t process, double from, double to)
+struct grouping view_grouping(const struct view *view)
+{
+    return (struct grouping){group_if_selected, view};
+}
+
+struct level view_level(const struct view *view, uint32_t process, double until)
+{
+    struct level level = {0};
+    follow_levels(view_moments(view, process), until, view_grouping(view), &level, NULL);
+    return level;
+}
+
+struct totals *view_totals(const struct view *view, uint32_t process, double time)
 {
     struct totals *totals = xcalloc(view->paths.count, sizeof *totals);
-    array_each(index, &view->processes) {
-        if (process == NONE || process == *index)
-            add_process_totals(view, *index, from, to, totals);
+    array_each(moment, view_moments(view, process)) {
+        if (view_counts(view, moment, time))
+            for (struct walk at = walk_of(view, moment); walk_next(&at);)
+                totals_add(&totals[at.path], at.change);
     }
     return totals;
 }
 
 struct estimate *view_estimates(const struct view *view)
 {
-    struct totals *totals = view_totals(view, NONE, -INFINITY, view->at);
+    struct totals *totals = view_totals(view, NONE, view->at);
     struct estimate *estimates = xcalloc(view->paths.count, sizeof *estimates);
     for (size_t i = 0; i < view->paths.count; i++) {
         estimates[i] = totals_estimate(&totals[i], view->metric);

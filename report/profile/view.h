@@ -8,7 +8,7 @@
 
 #include "report/base/error.h"
 #include "report/base/units.h"
-#include "report/profile/profile.h"
+#include "report/profile/timeline.h"
 
 enum metric {
     METRIC_DEFAULT, /* alloc where the input has it, else live */
@@ -33,8 +33,10 @@ static inline bool metric_is_cumulative(enum metric metric)
 /* All zeros selects the defaults. */
 struct selection {
     enum metric metric;
-    unsigned heaps;             /* a bit for each enum heap; 0 is all but mmap */
-    const char *at;             /* a WHEN; NULL is the end */
+    unsigned heaps; /* a bit for each enum heap; 0 is all but mmap */
+    const char *at; /* a WHEN; NULL is the end, or with `judges` the teardown */
+    bool judges;
+    const char *own, *not_own;  /* regular expressions on functions, files and modules, or NULL */
     const char *focus, *ignore; /* regular expressions on function names, or NULL */
     const char *thread;         /* a regular expression on thread names, or NULL */
     const char *by;             /* a tag or label whose values become root frames, or NULL */
@@ -63,16 +65,19 @@ struct path {
     uint32_t stack;           /* one of its stacks, for the heap, thread, labels and type */
 };
 
-/* A stretch of a view's changes: those of one tick of one process. */
-struct moment {
+/* A process on the view's clock. lifetime.h has the rules. */
+struct life {
     double start, end;
-    uint32_t process;
-    uint32_t tick;
+    double work_end;        /* its teardown or its end, as selected; INFINITY unless it has ended */
+    double counted_until;   /* the same, if the selected moment holds it still there */
+    struct moments moments; /* its ticks, and last its exit, if that comes within the view */
+    struct change *exit;    /* that exit's changes, or NULL */
 };
 
 struct view {
     const struct profile *profile;
-    enum metric metric; /* never METRIC_DEFAULT */
+    struct selection selection; /* as it was given */
+    enum metric metric;         /* never METRIC_DEFAULT */
     unsigned heaps;
     double origin;      /* seconds since 1970 at time 0; 0 if unknown */
     double duration;    /* the latest end */
@@ -80,12 +85,17 @@ struct view {
     double peak_excess; /* for METRIC_PEAK: by how many bytes, at most, chance raised the maximum */
     ARRAY(struct name) names;
     ARRAY(struct path) paths;
-    ARRAY(uint32_t) processes;    /* the selected ones */
-    ARRAY(struct moment) moments; /* in order of their end; one counts from its end on */
+    ARRAY(uint32_t) processes; /* the selected ones */
+    struct life *lives;        /* for each of the profile's processes */
+    struct moments moments;    /* of all of those */
+    bool any_runs;
+    bool sums_ended; /* the selected moment adds up several that have ended, whenever they did */
+    bool before_teardown; /* it leaves out a clean-up */
     struct view_private *private;
 };
 
-/* The profile must be symbolized, and outlive the view. Fails for a bad selector. */
+/* The profile must be symbolized, and outlive the view, as must the selection's texts.
+ * Fails for a bad selector. */
 bool view_open(struct view *view, const struct profile *profile, const struct selection *selection,
                struct error *error);
 void view_close(struct view *view);
@@ -108,41 +118,82 @@ struct walk {
     uint32_t path;
 
     const struct view *view;
-    uint32_t process;
-    size_t next, end; /* in the process's changes */
+    const struct moment *moment;
+    size_t next;
 };
 
 static inline struct walk walk_of(const struct view *view, const struct moment *moment)
 {
-    const struct tick *tick = &view_process(view, moment->process)->ticks.items[moment->tick];
-    return (struct walk){.view = view,
-                         .process = moment->process,
-                         .next = tick->first_change,
-                         .end = tick->first_change + tick->change_count};
+    return (struct walk){.view = view, .moment = moment};
 }
 
 static inline bool walk_next(struct walk *walk)
 {
-    while (walk->next < walk->end) {
-        walk->change = &view_process(walk->view, walk->process)->changes.items[walk->next++];
-        walk->path = view_path_of(walk->view, walk->process, walk->change->stack);
+    while (walk->next < walk->moment->change_count) {
+        walk->change = &walk->moment->changes[walk->next++];
+        walk->path = view_path_of(walk->view, walk->moment->process, walk->change->stack);
         if (walk->path != NONE)
             return true;
     }
     return false;
 }
 
+/* Of one process or (NONE) of all. */
+static inline const struct moments *view_moments(const struct view *view, uint32_t process)
+{
+    return process == NONE ? &view->moments : &view->lives[process].moments;
+}
+
+/* Whether a moment is part of the figures at a time. */
+static inline bool view_counts(const struct view *view, const struct moment *moment, double time)
+{
+    return moment->end <= time &&
+           (time < view->at || moment->end <= view->lives[moment->process].counted_until);
+}
+
 /* The view's time at which a process started. */
-double view_process_offset(const struct view *view, uint32_t process);
+static inline double view_process_offset(const struct view *view, uint32_t process)
+{
+    return view->lives[process].start;
+}
 
-/* One of a process's ticks, on the view's clock. */
-struct moment view_moment(const struct view *view, uint32_t process, uint32_t tick);
+static inline const char *step_name(const struct view *view, const struct step *step)
+{
+    return view->names.items[step->name].text;
+}
 
-/* Reads a WHEN: 90s, -10m, 50%, an ISO time, start, end, peak or a mark's name. */
+static inline const char *step_label(const struct view *view, const struct step *step)
+{
+    return view->names.items[step->name].label;
+}
+
+static inline enum heap path_heap(const struct view *view, uint32_t path)
+{
+    return view->profile->stacks.items[view->paths.items[path].stack].heap;
+}
+
+struct place {
+    const char *file; /* "" if unknown */
+    uint32_t line;    /* 0 if unknown */
+};
+
+/* Where a step makes its call. */
+struct place step_place(const struct view *view, const struct step *step);
+
+/* NULL for a step that the view made up. */
+const struct function *step_function(const struct view *view, const struct step *step);
+
+/* "" for a step that lies in no module. */
+const char *step_module(const struct view *view, const struct step *step);
+
+/* Reads a WHEN: 90s, -10m, 50%, an ISO time, start, end, peak, teardown or a mark's name. */
 bool view_parse_time(const struct view *view, const char *when, double *time, struct error *error);
 
-/* When the selected live bytes were highest. */
-double view_peak_time(const struct view *view);
+/* All that the selectors keep, as one level. */
+struct grouping view_grouping(const struct view *view);
+
+/* That level for one process or (NONE) for all, of those that live at each moment up to `until`. */
+struct level view_level(const struct view *view, uint32_t process, double until);
 
 /* What one path did in a stretch of time. */
 struct totals {
@@ -155,9 +206,9 @@ static inline void totals_add(struct totals *totals, const struct change *change
                &change->amount);
 }
 
-/* Sums the moments that end after `from` and no later than `to`, for one process or (NONE) for all.
- * Use -INFINITY for "from the start". Returns one item for each path; the caller frees it. */
-struct totals *view_totals(const struct view *view, uint32_t process, double from, double to);
+/* Sums the moments that count at `time`, for one process or (NONE) for all. Returns one item for
+ * each path; the caller frees it. */
+struct totals *view_totals(const struct view *view, uint32_t process, double time);
 
 /* A figure in the unit of some metric. */
 struct estimate {

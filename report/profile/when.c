@@ -1,6 +1,6 @@
 /* Reads a WHEN. */
 #include "report/base/suggest.h"
-#include "report/profile/view.h"
+#include "report/profile/lifetime.h"
 
 #include <math.h>
 
@@ -33,6 +33,7 @@ static bool not_a_time(const struct view *view, const char *when, struct error *
     array_push(&words, "start");
     array_push(&words, "end");
     array_push(&words, "peak");
+    array_push(&words, "teardown");
     array_each(process, &view->processes) {
         array_each(mark, &view_process(view, *process)->marks)
             array_push(&words, mark->name);
@@ -43,7 +44,8 @@ static bool not_a_time(const struct view *view, const char *when, struct error *
         error_hint(error, "Did you mean '%s'?", closest);
     else
         error_hint(error,
-                   "A time is like 90s, -10m, 50%%, 2031-05-04T13:00:05Z, start, end or peak. "
+                   "A time is like 90s, -10m, 50%%, 2031-05-04T13:00:05Z, start, end, peak or "
+                   "teardown. "
                    "'heapprof info' lists the marks.");
     array_free(&words);
     return false;
@@ -76,7 +78,9 @@ bool view_parse_time(const struct view *view, const char *when, double *time, st
     } else if (strcmp(when, "end") == 0) {
         *time = view->duration;
     } else if (strcmp(when, "peak") == 0) {
-        *time = view_peak_time(view);
+        *time = view_level(view, NONE, INFINITY).peak_time;
+    } else if (strcmp(when, "teardown") == 0) {
+        *time = view_teardown(view);
     } else if (parse_percent(when, &number)) {
         *time = number * view->duration;
         if (number < 0 || number > 1)

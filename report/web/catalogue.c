@@ -1,8 +1,8 @@
 #include "report/web/catalogue.h"
 
-#include "report/analysis/ranking/blame.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/profile/owner.h"
 #include "report/web/source.h"
 
 #include <math.h>
@@ -73,7 +73,7 @@ static uint32_t add_place(struct catalogue *catalogue, const struct view *view,
 /* Each path's share of what was allocated, plus its share of what is live. */
 static double *path_weights(const struct view *view)
 {
-    struct totals *totals = view_totals(view, NONE, -INFINITY, INFINITY);
+    struct totals *totals = view_totals(view, NONE, INFINITY);
     double *weights = xcalloc(view->paths.count, sizeof *weights);
     for (enum metric metric = METRIC_ALLOC; metric <= METRIC_LIVE; metric++) {
         double whole = 1;
@@ -89,7 +89,7 @@ static double *path_weights(const struct view *view)
 uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view)
 {
     uint32_t *paths = xcalloc(view->paths.count, sizeof *paths);
-    uint32_t *names = add_names(catalogue, view), *sites = blame_steps(view);
+    uint32_t *names = add_names(catalogue, view);
     double *weights = path_weights(view);
     /* Most steps repeat a frame, under the same name. */
     struct {
@@ -111,19 +111,18 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view)
             key.items[depth] = entry->place;
         }
         uint32_t *tail = key.items + path->depth;
-        tail[TAIL_SITE] = path->depth - 1 - sites[i];
+        tail[TAIL_SITE] = path->depth - 1 - path_owner(view, i);
         tail[TAIL_HEAP] = stack->heap;
         tail[TAIL_THREAD] = intern(&catalogue->texts, stack->thread);
         tail[TAIL_TYPE] = intern(&catalogue->texts, stack->type);
         size_t size = (path->depth + TAIL_SIZE) * sizeof *key.items;
         paths[i] = map_intern(&catalogue->paths, key.items, size, NULL);
-        catalogue->quotable.items[key.items[sites[i]]].weight += weights[i];
+        catalogue->quotable.items[key.items[path_owner(view, i)]].weight += weights[i];
         catalogue->quotable.items[key.items[path->depth - 1]].weight += weights[i];
     }
     array_free(&key);
     free(known);
     free(weights);
-    free(sites);
     free(names);
     return paths;
 }

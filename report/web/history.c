@@ -35,36 +35,21 @@ struct builder {
     ARRAY(struct old_free) old_frees;
 };
 
-static int compare_times(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 /* An even grid, with each point moved back to the end of a moment, and the exact times. */
 static void choose_boundaries(struct builder *builder, size_t buckets)
 {
     const struct view *view = builder->view;
-    ARRAY(double) times = {0};
-    array_push(&times, view->duration);
+    struct times ends = {0};
+    array_push(&ends, view->duration);
     array_each(time, &builder->outline->exact_times) {
         if (*time > 0 && *time < view->duration)
-            array_push(&times, *time);
+            array_push(&ends, *time);
     }
-    double width = view->duration / buckets;
-    array_each(moment, &view->moments) {
-        if (moment == array_last(&view->moments) || moment->end <= 0 ||
-            ceil(moment[1].end / width) > ceil(moment->end / width))
-            array_push(&times, fmax(0, moment->end));
-    }
-    array_sort(&times, compare_times);
-
+    join_moments(&view->moments, view->duration / buckets, &ends);
     array_push(&builder->history.times, 0.0);
-    array_each(time, &times) {
-        if (time == times.items || *time > time[-1])
-            array_push(&builder->history.times, *time);
-    }
-    array_free(&times);
+    array_each(end, &ends)
+        array_push(&builder->history.times, *end);
+    array_free(&ends);
 }
 
 static uint32_t touch_series(struct builder *builder, uint32_t path, uint32_t slot)

@@ -1,84 +1,50 @@
 #include "report/web/outline.h"
 
-#include "report/analysis/ranking/blame.h"
-
 #include <math.h>
 
 enum { MOST_THREAD_PEAKS = 32 };
 
-/* The levels that are followed: these, then one for each process. */
-enum {
-    LEVEL_OF_HEAP = 0,
-    LEVEL_OF_OPENING = LEVEL_OF_HEAP + HEAP_COUNT,
-    LEVEL_OF_ALL_BUT_MMAP,
-    LEVEL_OF_THREAD,
-    LEVEL_OF_PROCESS = LEVEL_OF_THREAD + MOST_THREAD_PEAKS,
+/* The level that each of a view's paths counts towards. */
+struct split {
+    const struct view *view;
+    uint32_t *groups;
 };
 
-static void apply(struct heap_level *level, const struct change *change)
+static uint32_t group_of(const void *context, uint32_t process, uint32_t stack)
 {
-    bool allocated = change->kind == CHANGE_ALLOCATED;
-    level->allocated += allocated ? change->amount.bytes : 0;
-    level->live += allocated ? change->amount.bytes : -change->amount.bytes;
+    const struct split *split = context;
+    uint32_t path = view_path_of(split->view, process, stack);
+    return path == NONE ? NONE : split->groups[path];
 }
 
-static void note_peak(struct heap_level *level, double time)
+enum split_by { BY_NOTHING, BY_HEAP, BY_THREAD };
+
+/* Free `groups` afterwards. */
+static struct split split_of(const struct view *view, unsigned heaps, enum split_by by)
 {
-    if (level->live > level->peak) {
-        level->peak = level->live;
-        level->peak_time = time;
+    struct split split = {view, xcalloc(view->paths.count, sizeof *split.groups)};
+    struct map threads = {0};
+    for (uint32_t i = 0; i < view->paths.count; i++) {
+        const struct stack *stack = &view->profile->stacks.items[view->paths.items[i].stack];
+        uint32_t group = by == BY_THREAD
+                             ? map_intern(&threads, &stack->thread, sizeof stack->thread, NULL)
+                         : by == BY_HEAP ? stack->heap
+                                         : 0;
+        split.groups[i] = heaps >> stack->heap & 1 && group < MOST_THREAD_PEAKS ? group : NONE;
     }
+    map_free(&threads);
+    return split;
 }
 
-/* Numbers the threads' names, for each path. */
-static uint32_t *thread_numbers(const struct view *view)
+static void add_peaks(struct outline *outline, const struct view *view, unsigned heaps,
+                      enum split_by by, double until)
 {
-    uint32_t *numbers = xcalloc(view->paths.count, sizeof *numbers);
-    struct map names = {0};
-    for (size_t i = 0; i < view->paths.count; i++) {
-        const char *name = view->profile->stacks.items[view->paths.items[i].stack].thread;
-        numbers[i] = map_intern(&names, name, strlen(name), NULL);
-    }
-    map_free(&names);
-    return numbers;
-}
-
-static void apply_moment(const struct view *view, const struct moment *moment, unsigned heaps,
-                         const uint32_t *threads, struct heap_level *levels)
-{
-    for (struct walk at = walk_of(view, moment); walk_next(&at);) {
-        const struct change *change = at.change;
-        enum heap heap = path_heap(view, at.path);
-        apply(&levels[LEVEL_OF_HEAP + heap], change);
-        if (heap != HEAP_MMAP)
-            apply(&levels[LEVEL_OF_ALL_BUT_MMAP], change);
-        if (!(heaps >> heap & 1))
-            continue;
-        apply(&levels[LEVEL_OF_OPENING], change);
-        apply(&levels[LEVEL_OF_PROCESS + moment->process], change);
-        if (threads[at.path] < MOST_THREAD_PEAKS)
-            apply(&levels[LEVEL_OF_THREAD + threads[at.path]], change);
-    }
-}
-
-/* Returns when the opening heaps peaked, no later than `until`. */
-static double follow_levels(const struct view *view, unsigned heaps, double until,
-                            struct heap_level *levels)
-{
-    uint32_t *threads = thread_numbers(view);
-    double early_peak = 0;
-    array_each(moment, &view->moments) {
-        apply_moment(view, moment, heaps, threads, levels);
-        note_peak(&levels[LEVEL_OF_PROCESS + moment->process], moment->end);
-        if (moment != array_last(&view->moments) && moment[1].end == moment->end)
-            continue;
-        for (size_t i = 0; i < LEVEL_OF_PROCESS; i++)
-            note_peak(&levels[i], moment->end);
-        if (moment->end <= until)
-            early_peak = levels[LEVEL_OF_OPENING].peak_time;
-    }
-    free(threads);
-    return early_peak;
+    struct split split = split_of(view, heaps, by);
+    struct level levels[MOST_THREAD_PEAKS] = {0};
+    follow_levels(&view->moments, until, (struct grouping){group_of, &split}, levels, NULL);
+    for (size_t i = 0; i < MOST_THREAD_PEAKS; i++)
+        array_push(&outline->exact_times, levels[i].peak_time);
+    free(split.groups);
 }
 
 static void give_slot(struct outline *outline, uint32_t process)
@@ -91,7 +57,7 @@ static void give_slot(struct outline *outline, uint32_t process)
 
 static int highest_peak_first(const void *left, const void *right, void *context)
 {
-    const struct heap_level *levels = context;
+    const struct level *levels = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     if (levels[a].peak != levels[b].peak)
         return levels[a].peak > levels[b].peak ? -1 : 1;
@@ -138,12 +104,18 @@ struct outline outline_of(const struct view *view, unsigned heaps, double until,
                           const uint32_t *wanted, size_t wanted_count)
 {
     size_t count = view->profile->processes.count;
-    struct heap_level *levels = xcalloc(LEVEL_OF_PROCESS + count, sizeof *levels);
-    struct outline outline = {.levels = levels, .slots = xcalloc(count, sizeof *outline.slots)};
-    array_push(&outline.exact_times, follow_levels(view, heaps, until, levels));
-    for (size_t i = 0; i < LEVEL_OF_PROCESS; i++)
-        array_push(&outline.exact_times, levels[i].peak_time);
-    memmove(levels, levels + LEVEL_OF_PROCESS, count * sizeof *levels);
+    struct outline outline = {.levels = xcalloc(count, sizeof *outline.levels),
+                              .slots = xcalloc(count, sizeof *outline.slots)};
+    add_peaks(&outline, view, heaps, BY_NOTHING, until);
+    add_peaks(&outline, view, heaps, BY_NOTHING, INFINITY);
+    add_peaks(&outline, view, heaps, BY_THREAD, INFINITY);
+    add_peaks(&outline, view, ~(1U << HEAP_MMAP), BY_NOTHING, INFINITY);
+    add_peaks(&outline, view, ~0U, BY_HEAP, INFINITY);
+    struct split split = split_of(view, heaps, BY_NOTHING);
+    array_each(index, &view->processes)
+        follow_levels(view_moments(view, *index), view->lives[*index].end,
+                      (struct grouping){group_of, &split}, &outline.levels[*index], NULL);
+    free(split.groups);
 
     for (size_t i = 0; i < count; i++)
         outline.slots[i] = NONE;

@@ -7,15 +7,9 @@
 
 enum { MOST_SLOTS = 48, MOST_MARKS = 100 };
 
-/* In bytes. */
-struct heap_level {
-    double allocated, live, peak;
-    double peak_time;
-};
-
 struct outline {
-    struct heap_level *levels; /* these two for each of the profile's processes */
-    uint32_t *slots;           /* NONE for one that is only part of the sum */
+    struct level *levels; /* these two for each of the profile's processes */
+    uint32_t *slots;      /* NONE for one that is only part of the sum */
     size_t slot_count;
     ARRAY(struct mark) marks;  /* in the view's time and order; thinned if there are too many */
     ARRAY(double) exact_times; /* the marks, and the peak of each choice that the page offers */

@@ -2,10 +2,10 @@
  * catalogue, each run's history, and for two snapshots of one run what died between them. */
 #include "report/web/page.h"
 
-#include "report/analysis/ranking/blame.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/output/json.h"
+#include "report/profile/owner.h"
 #include "report/web/catalogue.h"
 #include "report/web/document.h"
 #include "report/web/history.h"

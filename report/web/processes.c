@@ -187,7 +187,7 @@ json_t *processes_json(const struct view *view, const struct outline *outline)
     json_t *list = json_array();
     array_each(index, &view->processes) {
         const struct process *process = view_process(view, *index);
-        const struct heap_level *level = &outline->levels[*index];
+        const struct level *level = &outline->levels[*index];
         bool has_slot = outline->slots[*index] != NONE;
         json_t *object = json_pack("{s:i}", "slot", has_slot ? (int)outline->slots[*index] : -1);
         name_process(object, process, one_program);

@@ -363,7 +363,7 @@ static void merging_ticks_keeps_the_heap_s_peak_whatever_is_mapped(void **state)
     add_ramp(site, 0, 1, 1000 * MIB);
     assert_true(profile_coarsen(&f.profile, simulate(&f.simulation, &f.profile), 1));
     open_view(&f);
-    assert_true(find_peak(&f.view, INFINITY).bytes.value == 100 * MIB);
+    assert_true(find_peak(&f.view, NONE, INFINITY, NULL).bytes.value == 100 * MIB);
     finish(&f);
 }
 

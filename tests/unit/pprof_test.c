@@ -129,7 +129,7 @@ static void a_limit_on_frames_cuts_the_root_end(void **state)
 static void allocations_can_come_from_a_range_of_time(void **state)
 {
     (void)state;
-    struct totals *totals = view_totals(&view, NONE, -INFINITY, view.at);
+    struct totals *totals = view_totals(&view, NONE, view.at);
     struct totals *recent = xcalloc(view.paths.count, sizeof *recent);
     recent[5].allocated.bytes = 70;
     encode((struct pprof_options){.totals = totals, .allocations = recent, .from = 2, .to = 5});

@@ -48,7 +48,7 @@ void finding_add_path(struct finding *finding, const struct view *view, uint32_t
 {
     struct finding_path added = {.value = value, .share = fmin(share, 1)};
     const char **names = xcalloc(step + 1, sizeof *names);
-    size_t count = own_names(view, path, step, names);
+    size_t count = shortened_path(view, path, step, names);
     for (size_t i = 0; i < count; i++)
         array_push(&added.names, xstrdup(names[i]));
     free(names);
@@ -78,8 +78,8 @@ void finding_blame(const struct inquiry *inquiry, struct finding *finding, struc
     for (uint32_t path = 0; path < view->paths.count; path++) {
         if (&inquiry->suspects.items[inquiry->suspect_of[path]] != suspect || !(weights[path] > 0))
             continue;
-        array_reserve(&key, inquiry->blamed[path] + 1);
-        key.count = own_names(view, path, inquiry->blamed[path], key.items);
+        array_reserve(&key, path_owner(view, path) + 1);
+        key.count = shortened_path(view, path, path_owner(view, path), key.items);
         uint32_t index = map_intern(&keys, key.items, key.count * sizeof *key.items, NULL);
         if (index >= routes.count) {
             index = routes.count;
@@ -94,12 +94,12 @@ void finding_blame(const struct inquiry *inquiry, struct finding *finding, struc
     for (size_t i = 0; i < routes.count && i < MOST_PATHS; i++) {
         const struct route *route = &routes.items[i];
         if (i == 0) {
-            finding_set_place(finding, view, route->path, inquiry->blamed[route->path]);
+            finding_set_place(finding, view, route->path, path_owner(view, route->path));
             suspect->findings++;
         } else if (route->weight < total / 100) {
             break;
         }
-        finding_add_path(finding, view, route->path, inquiry->blamed[route->path], route->weight,
+        finding_add_path(finding, view, route->path, path_owner(view, route->path), route->weight,
                          route->weight / total);
     }
     array_free(&routes);

@@ -1,7 +1,5 @@
 #include "report/analysis/findings/inquiry.h"
 
-#include "report/analysis/growth/run.h"
-
 #include <math.h>
 
 double roughly(double value)
@@ -10,68 +8,42 @@ double roughly(double value)
     return round(value / unit) * unit;
 }
 
-/* Returns, for each of the profile's processes, whether it counts. */
-static bool *choose_processes(struct inquiry *inquiry)
-{
-    const struct view *view = inquiry->view;
-    bool *counts = xcalloc(view->profile->processes.count, sizeof *counts);
-    array_each(process, &view->processes)
-        counts[*process] = true;
-    struct run_list list = run_list_of(view);
-    array_each(members, &list.runs) {
-        /* Files that name no process are more likely parts of a whole than a series. */
-        for (size_t i = 0; i + 1 < members->processes.count; i++)
-            counts[members->processes.items[i]] =
-                inquiry_process(inquiry, members->processes.items[i])->pid == 0;
-    }
-    run_list_free(&list);
-    array_each(process, &view->processes) {
-        if (counts[*process])
-            array_push(&inquiry->processes, *process);
-        if (inquiry_process(inquiry, *process)->state != PROCESS_SNAPSHOT)
-            inquiry->seconds = view->at;
-    }
-    return counts;
-}
-
 /* The whole heap between one moment and the next. */
-struct level {
+struct stretch {
     double time, length, bytes;
 };
 
 static int by_bytes(const void *left, const void *right)
 {
-    const struct level *a = left, *b = right;
+    const struct stretch *a = left, *b = right;
     return (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
 /* Sets the peak's time, and returns one at which the heap was at its median. */
-static double find_times(struct inquiry *inquiry, const bool *counts)
+static double find_times(struct inquiry *inquiry)
 {
     const struct view *view = inquiry->view;
-    ARRAY(struct level) levels = {0};
-    double bytes = 0, peak = -INFINITY, length = 0, usual = view->at;
-    inquiry->peak_time = view->at;
+    double *trace = xcalloc(view->moments.count, sizeof *trace), length = 0, usual = view->at;
+    struct level level = {0};
+    follow_levels(&view->moments, view->at, view_grouping(view), &level, trace);
+    inquiry->peak_time = inquiry->seconds > 0 ? level.peak_time : view->at;
+    ARRAY(struct stretch) stretches = {0};
     array_each(moment, &view->moments) {
-        if (moment->end > view->at || !counts[moment->process] || inquiry->seconds == 0)
-            continue;
-        for (struct walk at = walk_of(view, moment); walk_next(&at);)
-            bytes += change_sign(at.change) * at.change->amount.bytes;
-        if (levels.count > 0)
-            array_last(&levels)->length = moment->end - array_last(&levels)->time;
-        array_push(&levels, (struct level){moment->end, view->at - moment->end, bytes});
-        if (bytes > peak) {
-            peak = bytes;
-            inquiry->peak_time = moment->end;
-        }
+        double next =
+            moment == array_last(&view->moments) ? view->at : fmin(moment[1].end, view->at);
+        double bytes = trace[moment - view->moments.items];
+        /* Between one process and the next there is no heap. */
+        if (moment->end <= view->at && (bytes > 0 || moment->tick != NONE))
+            array_push(&stretches, (struct stretch){moment->end, next - moment->end, bytes});
     }
-    array_sort(&levels, by_bytes);
-    array_each(level, &levels) {
-        if (length < view->at / 2)
-            usual = level->time;
-        length += level->length;
+    array_sort(&stretches, by_bytes);
+    array_each(stretch, &stretches) {
+        if (length < inquiry->seconds / 2)
+            usual = stretch->time;
+        length += stretch->length;
     }
-    array_free(&levels);
+    array_free(&stretches);
+    free(trace);
     return usual;
 }
 
@@ -82,13 +54,13 @@ static void count_change(struct inquiry *inquiry, const struct moment *moment,
     const struct amount *amount = &at->change->amount;
     const struct process *process = inquiry_process(inquiry, moment->process);
     uint32_t kind = at->change->kind, path = at->path;
-    if (process->has & HAS_LIVE) {
-        double bytes = change_sign(at->change) * amount->bytes;
-        paths[FIGURE_LIVE][path] += bytes;
-        paths[FIGURE_LIVE_BLOCKS][path] += change_sign(at->change) * amount->objects;
-        paths[FIGURE_AT_PEAK][path] += moment->end <= inquiry->peak_time ? bytes : 0;
-        paths[FIGURE_USUAL][path] += moment->end <= usual_time ? bytes : 0;
-    }
+    double sign = process->has & HAS_LIVE ? change_sign(at->change) : 0;
+    paths[FIGURE_AT_PEAK][path] += moment->end <= inquiry->peak_time ? sign * amount->bytes : 0;
+    paths[FIGURE_USUAL][path] += moment->end <= usual_time ? sign * amount->bytes : 0;
+    if (!view_counts(inquiry->view, moment, inquiry->view->at))
+        return;
+    paths[FIGURE_LIVE][path] += sign * amount->bytes;
+    paths[FIGURE_LIVE_BLOCKS][path] += sign * amount->objects;
     if (kind == CHANGE_ALLOCATED) {
         paths[FIGURE_ALLOCATED][path] += process->has & HAS_ALLOC ? amount->bytes : 0;
         paths[FIGURE_BLOCKS][path] += process->has & HAS_ALLOC ? amount->objects : 0;
@@ -106,7 +78,7 @@ static void sum_suspects(struct inquiry *inquiry)
     const struct view *view = inquiry->view;
     struct map keys = {0};
     for (uint32_t path = 0; path < view->paths.count; path++) {
-        const struct step *step = &view->paths.items[path].steps[inquiry->blamed[path]];
+        const struct step *step = owner_step(view, path);
         const struct function *function = step_function(view, step);
         enum heap heap = path_heap(view, path);
         uint32_t key[] = {step->name, heap}, index = map_intern(&keys, key, sizeof key, NULL);
@@ -125,23 +97,28 @@ static void sum_suspects(struct inquiry *inquiry)
         }
     }
     map_free(&keys);
+    array_each(suspect, &inquiry->suspects)
+        suspect->only_at_peak =
+            view->sums_ended && inquiry->totals[FIGURE_LIVE] > inquiry->totals[FIGURE_AT_PEAK];
 }
 
 void inquiry_open(struct inquiry *inquiry, const struct view *view)
 {
-    *inquiry = (struct inquiry){.view = view, .blamed = blame_steps(view)};
+    *inquiry = (struct inquiry){.view = view, .seconds = view_seconds_lived(view)};
     inquiry->suspect_of = xcalloc(view->paths.count, sizeof *inquiry->suspect_of);
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         inquiry->paths[figure] = xcalloc(view->paths.count, sizeof(double));
 
-    bool *counts = choose_processes(inquiry);
-    double usual_time = find_times(inquiry, counts);
-    array_each(moment, &view->moments) {
-        if (moment->end <= view->at && counts[moment->process])
-            for (struct walk at = walk_of(view, moment); walk_next(&at);)
-                count_change(inquiry, moment, &at, usual_time);
+    array_each(index, &view->processes) {
+        if (view_process(view, *index)->state != PROCESS_SNAPSHOT ||
+            view_counts_process(view, *index))
+            array_push(&inquiry->processes, *index);
     }
-    free(counts);
+    double usual_time = find_times(inquiry);
+    array_each(moment, &view->moments) {
+        for (struct walk at = walk_of(view, moment); moment->end <= view->at && walk_next(&at);)
+            count_change(inquiry, moment, &at, usual_time);
+    }
     sum_suspects(inquiry);
 }
 
@@ -149,7 +126,6 @@ void inquiry_close(struct inquiry *inquiry)
 {
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         free(inquiry->paths[figure]);
-    free(inquiry->blamed);
     free(inquiry->suspect_of);
     array_free(&inquiry->suspects);
     array_free(&inquiry->processes);
@@ -157,7 +133,8 @@ void inquiry_close(struct inquiry *inquiry)
 
 double *live_by_path(const struct view *view, uint32_t process, double time)
 {
-    struct totals *totals = view_totals(view, process, -INFINITY, time);
+    struct totals *totals =
+        view_totals(view, process, process == NONE ? time : fmin(time, view->lives[process].end));
     double *live = xcalloc(view->paths.count, sizeof *live);
     for (size_t i = 0; i < view->paths.count; i++)
         live[i] = totals_estimate(&totals[i], METRIC_LIVE).value;

@@ -4,7 +4,8 @@
 #define ANALYSIS_INQUIRY_H
 
 #include "report/analysis/findings/findings.h"
-#include "report/analysis/ranking/blame.h"
+#include "report/profile/lifetime.h"
+#include "report/profile/owner.h"
 
 #define MIB (1024.0 * 1024)
 
@@ -45,6 +46,7 @@ struct suspect {
     enum language language;
     double figures[FIGURE_COUNT];
     unsigned findings; /* how many name it so far */
+    bool only_at_peak; /* FIGURE_LIVE adds up processes that never lived together */
     bool busy;         /* one of those is about how much it allocates */
 };
 
@@ -57,21 +59,22 @@ static inline bool mostly_churns(const struct suspect *suspect)
 static inline enum figure held_figure(const struct suspect *suspect)
 {
     const double *figures = suspect->figures;
-    return figures[FIGURE_AT_PEAK] > 1.25 * figures[FIGURE_LIVE] ? FIGURE_AT_PEAK : FIGURE_LIVE;
+    return suspect->only_at_peak || figures[FIGURE_AT_PEAK] > 1.25 * figures[FIGURE_LIVE]
+               ? FIGURE_AT_PEAK
+               : FIGURE_LIVE;
 }
 
 struct inquiry {
     const struct view *view;
     const struct leaks *leaks;
     struct findings *findings;
-    uint32_t *blamed;            /* for each path, its suspect's step */
     uint32_t *suspect_of;        /* for each path */
     double *paths[FIGURE_COUNT]; /* each figure for each path */
     ARRAY(struct suspect) suspects;
     ARRAY(uint32_t) processes; /* the view's, but only the last of a series of snapshots */
     double totals[FIGURE_COUNT], heap_totals[HEAP_COUNT][FIGURE_COUNT];
     double peak_time;
-    double seconds; /* the length of the run; 0 for snapshots */
+    double seconds; /* for which any process lived; 0 for snapshots */
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct view *view);
@@ -85,10 +88,11 @@ static inline const struct process *inquiry_process(const struct inquiry *inquir
 /* The selected time on a process's own clock. */
 static inline double inquiry_time_in(const struct inquiry *inquiry, uint32_t process)
 {
-    return inquiry->view->at - view_process_offset(inquiry->view, process);
+    return view_process_time(inquiry->view, process);
 }
 
-/* Returns each path's live bytes in one process at a view's time. The caller frees it. */
+/* Returns each path's live bytes in one process at a view's time, or at its end. The caller frees
+ * it. */
 double *live_by_path(const struct view *view, uint32_t process, double time);
 
 /* The suspect with the largest sum of `weights`, which has an item for each path, and that sum.

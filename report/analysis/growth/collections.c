@@ -1,6 +1,6 @@
 #include "report/analysis/growth/collections.h"
 
-#include "report/analysis/ranking/blame.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
 #include "report/analysis/growth/sites.h"
 #include "report/analysis/growth/suppressions.h"
 #include "report/analysis/process/limit.h"
-#include "report/analysis/ranking/blame.h"
 #include "report/analysis/statistics.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 
@@ -260,17 +260,13 @@ void leaks_find(const struct view *view, const struct suppressions *suppressions
     }
     if (leaks->run_count > 0) {
         leaks->unjudged = NULL;
-        uint32_t *blamed = blame_steps(view);
         bool *suppressed = suppressed_paths(suppressions, view);
-        struct search search = {.view = view,
-                                .blamed = blamed,
-                                .suppressed = suppressed,
-                                .run_count = leaks->run_count};
+        struct search search = {
+            .view = view, .suppressed = suppressed, .run_count = leaks->run_count};
         array_each(members, &list.runs)
             if (!objection_to(view, members))
                 judge_run(search, members, leaks);
         free(suppressed);
-        free(blamed);
         rank(leaks);
     }
     run_list_free(&list);

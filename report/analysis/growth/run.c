@@ -142,10 +142,12 @@ static void read_recording(struct reader *reader, uint32_t index)
     struct run *run = reader->run;
     const struct process *process = view_process(reader->view, index);
     run->start = view_process_offset(reader->view, index);
-    run->end = fmin(end_of(reader->view, index), reader->view->at);
+    double until =
+        reader->view->at < reader->view->lives[index].work_end ? reader->view->at : INFINITY;
+    run->end = fmin(end_of(reader->view, index), until);
     run->over = process->state == PROCESS_ENDED && run->end >= end_of(reader->view, index);
     array_each(tick, &process->ticks) {
-        if (run->start + tick->end > reader->view->at)
+        if (run->start + tick->end > until)
             break;
         array_push(&run->times, run->start + tick->end);
         run->end = fmax(run->end, run->start + tick->end);

@@ -1,8 +1,8 @@
 #include "report/analysis/growth/sites.h"
 
 #include "report/analysis/growth/collections.h"
-#include "report/analysis/ranking/blame.h"
 #include "report/analysis/statistics.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 
@@ -33,7 +33,7 @@ static const struct path *path_of(const struct search *search, const struct trac
 static const struct step *step_of(const struct search *search, const struct track *track,
                                   uint32_t outwards)
 {
-    uint32_t blamed = search->blamed[track->path];
+    uint32_t blamed = path_owner(search->view, track->path);
     return outwards <= blamed ? &path_of(search, track)->steps[blamed - outwards] : NULL;
 }
 
@@ -289,7 +289,8 @@ static void search_site(struct search *search, struct site site, struct descent 
         return;
     search->verdicts.count = first;
     const struct track *fastest = fastest_track(search, site, trend);
-    add_verdict(search, site, fastest, search->blamed[fastest->path] - descent.outwards, trend);
+    add_verdict(search, site, fastest, path_owner(search->view, fastest->path) - descent.outwards,
+                trend);
 }
 
 /* Returns whether any of it leaks. */
@@ -308,7 +309,7 @@ static bool search_function(struct search *search, struct site function)
         trend.shape = "grew in separate phases, which may be garbage by now";
     }
     const struct track *any = function.tracks[0];
-    add_verdict(search, function, any, search->blamed[any->path], &trend);
+    add_verdict(search, function, any, path_owner(search->view, any->path), &trend);
     return false;
 }
 
@@ -322,7 +323,7 @@ static void search_scattered(struct search *search, struct site small)
     if (!trend.leaks || amount_of(&trend) < LEAST_SCATTERED)
         return;
     const struct track *fastest = fastest_track(search, small, &trend);
-    for (uint32_t step = search->blamed[fastest->path] + 1; step-- > 0;) {
+    for (uint32_t step = path_owner(search->view, fastest->path) + 1; step-- > 0;) {
         if (share_through(search, small, fastest, step, &trend) >= MOST) {
             add_verdict(search, small, fastest, step, &trend);
             return;

@@ -17,7 +17,6 @@ struct verdict {
 struct search {
     const struct view *view;
     const struct run *run;
-    const uint32_t *blamed; /* for each path, from blame_steps() */
     const bool *suppressed; /* for each path */
     size_t run_count;       /* how many runs share the chance of a false alarm */
 

@@ -1,24 +1,22 @@
 #include "report/analysis/process/overview.h"
 
+#include "report/profile/lifetime.h"
 #include "report/profile/peak.h"
 
 #include <math.h>
 
-static struct heap_overview sum_heap(const struct view *view, uint32_t index, double until)
+/* `time` is the process's own. */
+static struct heap_overview sum_heap(const struct view *view, uint32_t index, double time)
 {
-    struct view alone = *view; /* with the moments of this process only */
-    alone.moments = (__typeof__(alone.moments)){0};
+    const struct life *life = &view->lives[index];
+    double until = time < view_process(view, index)->duration ? life->start + time : life->end;
     struct totals totals = {0};
-    for (uint32_t tick = 0; tick < view_process(view, index)->ticks.count; tick++) {
-        struct moment moment = view_moment(view, index, tick);
-        if (moment.end > until)
-            break;
-        array_push(&alone.moments, moment);
-        for (struct walk at = walk_of(view, &moment); walk_next(&at);)
+    array_each(moment, &life->moments) {
+        for (struct walk at = walk_of(view, moment);
+             moment->tick != NONE && moment->end <= until && walk_next(&at);)
             totals_add(&totals, at.change);
     }
-    struct peak peak = find_peak(&alone, INFINITY);
-    array_free(&alone.moments);
+    struct peak peak = find_peak(view, index, until, NULL);
     return (struct heap_overview){
         .used = totals.allocated.bytes != 0 || totals.allocated.objects != 0,
         .allocated = totals_estimate(&totals, METRIC_ALLOC),
@@ -41,16 +39,9 @@ static void add_heap(struct overview *overview, const struct view *whole,
         return;
     array_each(entry, &overview->processes) {
         uint32_t index = entry->process - whole->profile->processes.items;
-        entry->heaps[heap] = sum_heap(&view, index, whole->at + (whole->origin - view.origin));
+        entry->heaps[heap] = sum_heap(&view, index, view_process_time(whole, index));
     }
     view_close(&view);
-}
-
-double selected_process_time(const struct view *view, uint32_t process)
-{
-    double offset = view_process_offset(view, process);
-    double duration = view->profile->processes.items[process].duration;
-    return view->at >= offset + duration ? duration : view->at - offset;
 }
 
 static unsigned heaps_in(const struct profile *profile)
@@ -70,8 +61,10 @@ bool overview_of(const struct profile *profile, const struct selection *selectio
         return false;
     array_each(index, &view.processes) {
         struct process_overview entry = {.process = &profile->processes.items[*index]};
-        double time = selected_process_time(&view, *index);
+        double time = view_process_time(&view, *index);
         entry.time = fmax(time, 0);
+        entry.is_counted = view_counts_process(&view, *index);
+        entry.level = view_level(&view, *index, view.at);
         entry.has_residency = residency_at(profile, entry.process, time, &entry.residency);
         array_push(&overview->processes, entry);
     }

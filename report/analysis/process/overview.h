@@ -14,7 +14,9 @@ struct heap_overview {
 /* Times are seconds since the process's start. */
 struct process_overview {
     const struct process *process;
-    double time; /* the selected one, within the process's life */
+    double time;        /* the selected one, within the process's life */
+    bool is_counted;    /* its live bytes are part of the sum: it lives, or none does */
+    struct level level; /* of the selected heaps together */
     struct heap_overview heaps[HEAP_COUNT];
     bool has_residency;
     struct residency residency;
@@ -27,9 +29,5 @@ struct overview {
 /* Unlike a view, it has the mmap heap too by default. Free `processes` afterwards. */
 bool overview_of(const struct profile *profile, const struct selection *selection,
                  struct overview *overview, struct error *error);
-
-/* The view's selected time on one process's clock: negative before its start, and no later than
- * its end. */
-double selected_process_time(const struct view *view, uint32_t process);
 
 #endif

@@ -1,7 +1,7 @@
 #include "report/analysis/ranking/activity.h"
 
-#include "report/analysis/ranking/blame.h"
 #include "report/analysis/statistics.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 
@@ -59,11 +59,11 @@ static struct site_activity finished(const struct tally *tally, double seconds)
 /* Returns each path's tally, among `tallies`, of which the first is for all paths together. */
 static uint32_t *tally_figures(const struct view *view, struct tally **tallies, size_t *count)
 {
-    uint32_t *steps = blame_steps(view), *of_path = xcalloc(view->paths.count, sizeof *of_path);
+    uint32_t *of_path = xcalloc(view->paths.count, sizeof *of_path);
     uint32_t *of_name = xcalloc(view->names.count, sizeof *of_name);
     *count = 1;
     for (size_t i = 0; i < view->paths.count; i++) {
-        uint32_t *index = &of_name[view->paths.items[i].steps[steps[i]].name];
+        uint32_t *index = &of_name[owner_step(view, i)->name];
         of_path[i] = *index = *index ?: (*count)++;
     }
     *tallies = xcalloc(*count, sizeof **tallies);
@@ -74,14 +74,13 @@ static uint32_t *tally_figures(const struct view *view, struct tally **tallies, 
         estimate_add(&tally->site.figure, estimates[i]);
         if (!tally->site.name || estimates[i].value > tally->heaviest) {
             tally->heaviest = estimates[i].value;
-            tally->site.name = step_name(view, &view->paths.items[i].steps[steps[i]]);
+            tally->site.name = step_label(view, owner_step(view, i));
             tally->site.path = i;
-            tally->site.step = steps[i];
+            tally->site.step = path_owner(view, i);
         }
     }
     free(estimates);
     free(of_name);
-    free(steps);
     return of_path;
 }
 
@@ -93,7 +92,8 @@ struct activity activity_of(const struct view *view, double seconds)
     size_t count;
     uint32_t *of_path = tally_figures(view, &tallies, &count);
     array_each(moment, &view->moments) {
-        for (struct walk at = walk_of(view, moment); moment->end <= now && walk_next(&at);) {
+        for (struct walk at = walk_of(view, moment);
+             view_counts(view, moment, now) && walk_next(&at);) {
             tally_change(&tallies[0], at.change, moment, window);
             tally_change(&tallies[of_path[at.path]], at.change, moment, window);
         }

@@ -161,7 +161,7 @@ static void add_side(struct comparison *comparison, bool newer)
 {
     const struct diff *diff = comparison->diff;
     const struct view *view = newer ? diff->newer : diff->older;
-    struct totals *totals = view_totals(view, NONE, -INFINITY, newer ? diff->to : diff->from);
+    struct totals *totals = view_totals(view, NONE, newer ? diff->to : diff->from);
     struct sides *paths = xcalloc(view->paths.count, sizeof *paths);
     for (size_t i = 0; i < view->paths.count; i++) {
         *(newer ? &paths[i].after : &paths[i].before) = totals_estimate(&totals[i], diff->metric);
@@ -318,8 +318,6 @@ static void compare(struct diff *diff, bool same_run)
 {
     struct comparison comparison = {.diff = diff};
     diff->same_run = same_run;
-    diff->blamed[1] = blame_steps(diff->newer);
-    diff->blamed[0] = diff->older == diff->newer ? NULL : blame_steps(diff->older);
     add_side(&comparison, true);
     add_side(&comparison, false);
     struct function_sides *functions = sum_functions(&comparison);
@@ -362,8 +360,6 @@ void diff_moments(const struct view *view, double from, double to, struct diff *
 
 void diff_free(struct diff *diff)
 {
-    free(diff->blamed[0]);
-    free(diff->blamed[1]);
     array_free(&diff->functions);
     array_free(&diff->paths);
 }

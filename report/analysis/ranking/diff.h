@@ -4,7 +4,7 @@
 #ifndef ANALYSIS_DIFF_H
 #define ANALYSIS_DIFF_H
 
-#include "report/analysis/ranking/blame.h"
+#include "report/profile/owner.h"
 
 struct function_change {
     const char *name;
@@ -38,14 +38,12 @@ struct diff {
     size_t site_count;                /* how many were tested */
     ARRAY(struct function_change) functions; /* those that changed; largest signed `self` first */
     ARRAY(struct path_change) paths;         /* all with a figure on either side */
-    uint32_t
-        *blamed[2]; /* from blame_steps(): the older view's, if it is another, and the newer's */
 };
 
 /* The step of a path that the user can change. */
 static inline uint32_t diff_blamed_step(const struct diff *diff, const struct path_change *path)
 {
-    return diff->blamed[path->view == diff->newer][path->path];
+    return (void)diff, path_owner(path->view, path->path);
 }
 
 /* Compares two views of the same metric, each at its selected time. */

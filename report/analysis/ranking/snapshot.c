@@ -1,6 +1,7 @@
 #include "report/analysis/ranking/snapshot.h"
 
-#include "report/analysis/process/overview.h"
+#include "report/analysis/process/residency.h"
+#include "report/profile/lifetime.h"
 
 #include <math.h>
 
@@ -64,9 +65,9 @@ static void describe(struct snapshot *snapshot, const struct view *view)
         add_missing_fact(snapshot, FACT_INTERVAL, xasprintf("%.0f", interval));
     snapshot->time = fmax(fmin(view->at, view->duration), 0);
     if (view->processes.count == 1)
-        snapshot->has_vitals = resident_vitals_at(
-            view->profile, first, selected_process_time(view, view->processes.items[0]),
-            &snapshot->vitals);
+        snapshot->has_vitals = resident_vitals_at(view->profile, first,
+                                                  view_process_time(view, view->processes.items[0]),
+                                                  &snapshot->vitals);
 }
 
 static const char *join_labels(struct snapshot *snapshot, const char *first, const char *second)
@@ -97,11 +98,11 @@ static void add_process(struct snapshot *snapshot, struct map *row_index, const 
 {
     const struct process *process = view_process(view, index);
     const char *tags = own_tags_of(snapshot, process);
-    for (uint32_t tick = 0; tick < process->ticks.count; tick++) {
-        struct moment moment = view_moment(view, index, tick);
-        if (moment.end > view->at)
-            break;
-        for (struct walk at = walk_of(view, &moment); walk_next(&at);) {
+    if (process->state == PROCESS_SNAPSHOT && !view_counts_process(view, index))
+        return;
+    array_each(moment, view_moments(view, index)) {
+        for (struct walk at = walk_of(view, moment);
+             view_counts(view, moment, view->at) && walk_next(&at);) {
             const struct change *change = at.change;
             bool added;
             uint64_t key[] = {(uint64_t)change->stack << 32 | change->kind, (uintptr_t)tags};

@@ -1,6 +1,6 @@
 #include "report/analysis/ranking/top.h"
 
-#include "report/analysis/ranking/blame.h"
+#include "report/profile/owner.h"
 
 /* A group's row names its heaviest path, as a function's does. */
 static void list_groups(struct top *top)
@@ -16,21 +16,16 @@ static void list_groups(struct top *top)
     free(is_group);
 }
 
-static const struct step *blamed_step(const struct top *top, uint32_t path)
-{
-    return &top->view->paths.items[path].steps[top->blamed[path]];
-}
-
 static void weigh_main_callers(struct top *top)
 {
     const struct view *view = top->view;
     uint32_t *main_callers = xcalloc(view->names.count, sizeof *main_callers);
     top->from_main_caller = xcalloc(view->names.count, sizeof *top->from_main_caller);
     array_each(row, &top->table.rows)
-        main_callers[row->name] = blamed_step(top, row->path)->name;
+        main_callers[row->name] = owner_step(top->view, row->path)->name;
     for (uint32_t i = 0; i < view->paths.count; i++) {
         uint32_t leaf = view->paths.items[i].steps[view->paths.items[i].depth - 1].name;
-        if (blamed_step(top, i)->name == main_callers[leaf])
+        if (owner_step(top->view, i)->name == main_callers[leaf])
             top->from_main_caller[leaf] += top->estimates[i].value;
     }
     free(main_callers);
@@ -38,8 +33,7 @@ static void weigh_main_callers(struct top *top)
 
 struct top top_of(const struct view *view, const char *by)
 {
-    struct top top = {
-        .view = view, .estimates = view_estimates(view), .blamed = blame_steps(view), .by = by};
+    struct top top = {.view = view, .estimates = view_estimates(view), .by = by};
     top.table = function_table_of(view, top.estimates);
     weigh_main_callers(&top);
     if (by)
@@ -50,7 +44,6 @@ struct top top_of(const struct view *view, const char *by)
 void top_free(struct top *top)
 {
     free(top->estimates);
-    free(top->blamed);
     free(top->from_main_caller);
     array_free(&top->table.rows);
     array_free(&top->groups.rows);
@@ -59,7 +52,7 @@ void top_free(struct top *top)
 void top_blame_callers(struct top *top)
 {
     array_free(&top->table.rows);
-    top->table = function_table_to(top->view, top->estimates, top->blamed);
+    top->table = owner_table_of(top->view, top->estimates);
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -79,7 +72,7 @@ void top_sort_by_total(struct top *top)
 
 const struct step *top_main_caller(const struct top *top, const struct function_row *row)
 {
-    return blamed_step(top, row->path);
+    return owner_step(top->view, row->path);
 }
 
 bool top_is_wrapper(const struct top *top, const struct function_row *row)

@@ -7,7 +7,6 @@
 struct top {
     const struct view *view;
     struct estimate *estimates; /* for each path */
-    uint32_t *blamed;           /* for each path, the step that the user can change */
     double *from_main_caller;   /* for each name, how much of its self its main caller asked for */
     struct function_table table;
     struct function_table groups; /* under --by, a row for each value; the figure is its `total` */

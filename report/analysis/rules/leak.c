@@ -10,6 +10,14 @@ static const double DAY = 86400;
 /* A smaller leak that meets no limit within a day ranks with the other findings. */
 static const double CRITICAL_GROWTH = 16 * MIB;
 
+static bool runs_under_interpreter(const struct view *view, uint32_t path)
+{
+    for (uint32_t i = 0; i < view->paths.items[path].depth; i++)
+        if (is_interpreter(step_module(view, &view->paths.items[path].steps[i])))
+            return true;
+    return false;
+}
+
 static const char *fix_for(const struct view *view, uint32_t path, enum language language)
 {
     if (language == LANGUAGE_JS)

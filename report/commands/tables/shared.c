@@ -1,6 +1,6 @@
 #include "report/commands/tables/table.h"
 
-const char *const moments[] = {"start", "peak", "end", NULL};
+const char *const moments[] = {"start", "peak", "teardown", "end", NULL};
 
 const struct option_spec selector_options[] = {
     {"metric", 0, "METRIC",
@@ -11,9 +11,9 @@ const struct option_spec selector_options[] = {
      .help = "malloc, mmap, js or java, or several with commas (default: all but mmap)",
      .suggestions = WORDS("malloc", "mmap", "js", "java"), .repeats = true},
     {"at", 0, "WHEN",
-     .help = "the moment to look at: 90s, -10m (before the end), 50%, an ISO time, peak, or a "
-             "mark's name "
-             "(default: the end)",
+     .help = "the moment to look at: 90s, -10m (before the end), 50%, an ISO time, peak, teardown "
+             "(before a finished program cleaned up), or a mark's name (default: the end; for "
+             "findings, gates and the page, the teardown)",
      .suggestions = moments},
     {"focus", 0, "REGEX", .help = "keep only stacks with a function that matches", .repeats = true},
     {"ignore", 0, "REGEX", .help = "leave out stacks with a function that matches",
@@ -21,7 +21,13 @@ const struct option_spec selector_options[] = {
     {"thread", 0, "REGEX", .help = "keep only threads whose name matches", .repeats = true},
     {"tag", 0, "KEY=VALUE", .help = "keep only processes with this tag or stacks with this label",
      .repeats = true},
-    {"by", 0, "KEY", .help = "split by a tag or label, or by thread, heap, type, pid or program"},
+    {"by", 0, "KEY",
+     .help = "split by a tag or label, or by thread, heap, type, pid, program or state"},
+    {"own", 0, "REGEX",
+     .help = "take the functions, source files or modules that match for your own code",
+     .repeats = true},
+    {"not-own", 0, "REGEX", .help = "take them for a package's, and name their callers",
+     .repeats = true},
     {"all-frames", .help = "show the inner frames of Node.js and the JVM too"},
     {"debug-dir", 0, "DIR", .help = "look here for binaries and debug files", .repeats = true},
     {"sysroot", 0, "DIR", .help = "the root of the container or machine that made the recording"},

@@ -134,7 +134,7 @@ static void add_samples(struct encoding *encoding, uint32_t process, const struc
 
 static void add_samples_of(struct encoding *encoding, uint32_t process)
 {
-    struct totals *totals = view_totals(encoding->view, process, -INFINITY, encoding->view->at);
+    struct totals *totals = view_totals(encoding->view, process, encoding->view->at);
     add_samples(encoding, process, totals, totals);
     free(totals);
 }

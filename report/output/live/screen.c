@@ -1,10 +1,10 @@
 #include "report/output/live/screen.h"
 
 #include "report/analysis/process/signals.h"
-#include "report/analysis/ranking/blame.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/state.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "report/output/results/analysis_json.h"
 
-#include "report/analysis/ranking/blame.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 

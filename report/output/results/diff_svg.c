@@ -1,8 +1,8 @@
 /* A diff as a differential flame graph. */
-#include "report/analysis/ranking/blame.h"
 #include "report/output/flame.h"
 #include "report/output/results/analysis_text.h"
 #include "report/output/results/diff_text.h"
+#include "report/profile/owner.h"
 
 enum { MOST_HOGS = 4 };
 

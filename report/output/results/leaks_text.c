@@ -1,10 +1,10 @@
 #include "format/javascript.h"
 #include "report/analysis/findings/inquiry.h"
-#include "report/analysis/ranking/blame.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
 #include "report/output/results/analysis_text.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 
@@ -29,7 +29,7 @@ static void print_stack(FILE *out, const struct view *view, const struct leak *l
 {
     const struct path *path = &view->paths.items[leak->path];
     const char **names = xcalloc(path->depth, sizeof *names);
-    char *text = path_text(names, own_names(view, leak->path, leak->step, names));
+    char *text = path_text(names, shortened_path(view, leak->path, leak->step, names));
     if (leak->path_growth < 0.9 * leak->growth / (double)leak->process_count)
         print_labelled(out, "path", "%s (the largest of several)", text);
     else

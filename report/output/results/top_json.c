@@ -1,6 +1,6 @@
-#include "report/analysis/ranking/blame.h"
 #include "report/output/json.h"
 #include "report/output/results/top.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 

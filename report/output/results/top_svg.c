@@ -1,7 +1,7 @@
-#include "report/analysis/ranking/blame.h"
 #include "report/output/caption.h"
 #include "report/output/flame.h"
 #include "report/output/results/top.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
-#include "report/analysis/ranking/blame.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
 #include "report/output/results/top.h"
+#include "report/profile/owner.h"
 
 #include <sys/param.h>
 

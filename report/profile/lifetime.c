@@ -1,0 +1,334 @@
+#include "report/profile/lifetime.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <signal.h>
+
+/* A clean-up leads straight to the exit: its pauses add up to this share of the run, within these
+ * bounds in seconds. */
+static const double PAUSE_SHARE = 0.1, SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 30;
+
+/* So much of the peak is too little to be either work or a clean-up. */
+static const double NEGLIGIBLE_SHARE = 0.02, MOST_NEGLIGIBLE = 4 << 20;
+
+/* Processes that start within so many seconds were started together. */
+static const double TOGETHER = 1;
+
+char *process_identity(const struct process *process)
+{
+    if (strcmp(process->format, "heapprof") == 0 && process->start > 0)
+        return xasprintf("%s %ld %.6f %s", process_fact(process, FACT_HOST) ?: "", process->pid,
+                         process->start, process->program);
+    /* jemalloc writes PREFIX.PID.NUMBER.KIND.heap, and gperftools PREFIX.NUMBER.heap. */
+    bool jemalloc = strcmp(process->format, "jemalloc") == 0;
+    if ((!jemalloc && strcmp(process->format, "gperftools") != 0) ||
+        fnmatch(jemalloc ? "*.+([0-9]).+([0-9]).[fimu]*([0-9]).heap"
+                         : "*.[0-9][0-9][0-9][0-9].heap",
+                process->path, FNM_EXTMATCH) != 0)
+        return NULL;
+    char *prefix = xstrdup(process->path);
+    for (int parts = jemalloc ? 3 : 2; parts > 0; parts--)
+        *strrchr(prefix, '.') = '\0';
+    return prefix;
+}
+
+/* A collector frees when it pleases, so its heap says nothing of the program's plans. */
+static uint32_t group_if_native(const void *profile, uint32_t process, uint32_t stack)
+{
+    (void)process;
+    return is_collected(((const struct profile *)profile)->stacks.items[stack].heap) ? NONE : 0;
+}
+
+/* What the stacks that gained in a moment gained. `net` is all zeros, before and after. */
+static double gains_in(const struct profile *profile, const struct moment *moment, double *net)
+{
+    double gains = 0;
+    for (size_t i = 0; i < moment->change_count; i++)
+        net[moment->changes[i].stack] +=
+            change_sign(&moment->changes[i]) * moment->changes[i].amount.bytes;
+    for (size_t i = 0; i < moment->change_count; i++) {
+        uint32_t stack = moment->changes[i].stack;
+        gains += group_if_native(profile, 0, stack) == NONE ? 0 : fmax(0, net[stack]);
+        net[stack] = 0;
+    }
+    return gains;
+}
+
+/* Goes back from the exit for as long as the process only freed. Returns the last moment of its
+ * work. */
+static size_t last_of_the_work(const struct profile *profile, const struct moments *moments,
+                               const double *levels, double duration, double negligible)
+{
+    double *net = xcalloc(profile->stacks.count, sizeof *net), gains = 0, later = duration;
+    double pause = fmin(fmax(PAUSE_SHARE * duration, SHORTEST_PAUSE), LONGEST_PAUSE);
+    size_t last = moments->count - 1;
+    for (size_t i = last; i > 0 && gains <= negligible; i--) {
+        const struct moment *moment = &moments->items[i];
+        bool falls = levels[i - 1] > levels[last];
+        pause -= later - (falls ? moment->end : moment->start);
+        if (pause < 0)
+            break;
+        last = falls ? i - 1 : last;
+        later = moment->start;
+        gains += gains_in(profile, moment, net);
+    }
+    free(net);
+    return last;
+}
+
+/* A last fall is only one more of a sawtooth's if the heap lately fell as low, by half as much. */
+static bool is_routine_fall(const struct moments *moments, const double *levels, size_t from,
+                            double negligible)
+{
+    double bottom = levels[moments->count - 1], highest = bottom;
+    for (size_t i = 0; i < from; i++) {
+        if (moments->items[i].end < moments->items[from].end / 2)
+            continue;
+        highest = fmax(highest, levels[i]);
+        if (levels[i] <= bottom + negligible && highest - levels[i] >= (levels[from] - bottom) / 2)
+            return true;
+    }
+    return false;
+}
+
+double process_teardown(const struct profile *profile, const struct process *process)
+{
+    struct ending ending = process->ending;
+    bool shut_down =
+        ending.kind == ENDING_EXITED || (ending.kind == ENDING_SIGNALED && ending.code != SIGKILL);
+    if (process->state != PROCESS_ENDED || !shut_down || process->ticks.count < 2)
+        return process->duration;
+    struct moments moments = moments_of(profile, process - profile->processes.items, 0);
+    double *levels = xcalloc(moments.count, sizeof *levels), time = process->duration;
+    struct level level = {0};
+    follow_levels(&moments, INFINITY, (struct grouping){group_if_native, profile}, &level, levels);
+    double negligible = fmin(NEGLIGIBLE_SHARE * level.peak, MOST_NEGLIGIBLE);
+    size_t last = last_of_the_work(profile, &moments, levels, process->duration, negligible);
+    if (levels[last] - level.live > negligible &&
+        !is_routine_fall(&moments, levels, last, negligible)) {
+        const struct moment *next = &moments.items[last + 1];
+        time = next->start < next->end ? next->start : next[-1].end;
+    }
+    free(levels);
+    array_free(&moments);
+    return time;
+}
+
+static double teardown_of(const struct view *view, uint32_t index)
+{
+    const struct process *process = view_process(view, index);
+    double time = process_teardown(view->profile, process);
+    return time < process->duration ? view->lives[index].start + time : view->lives[index].end;
+}
+
+double view_teardown(const struct view *view)
+{
+    double latest = view->any_runs ? view->duration : 0;
+    array_each(index, &view->processes)
+        latest = view->any_runs ? latest : fmax(latest, teardown_of(view, *index));
+    return latest;
+}
+
+double view_process_time(const struct view *view, uint32_t process)
+{
+    const struct life *life = &view->lives[process];
+    double time = fmin(view->at, life->work_end), duration = view_process(view, process)->duration;
+    return time >= life->start + duration ? duration : time - life->start;
+}
+
+static const struct moment *exit_of(const struct life *life)
+{
+    return life->exit ? array_last(&life->moments) : NULL;
+}
+
+bool view_counts_process(const struct view *view, uint32_t process)
+{
+    const struct moment *exit = exit_of(&view->lives[process]);
+    return view->lives[process].start <= view->at && !(exit && view_counts(view, exit, view->at));
+}
+
+double view_unfreed(const struct view *view, uint32_t process)
+{
+    double bytes = 0;
+    array_each(index, &view->processes) {
+        const struct life *life = &view->lives[*index];
+        if ((process != NONE && process != *index) || life->end > view->at ||
+            view_process(view, *index)->state != PROCESS_ENDED)
+            continue;
+        bytes += view_level(view, *index, life->end).live;
+    }
+    return bytes;
+}
+
+/* Dumps without times go by their numbers: a shell puts heap.10 before heap.2. */
+static int by_start(const void *left, const void *right, void *context)
+{
+    const struct view *view = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    double difference =
+        view->lives[a].start - view->lives[b].start ?: view->lives[a].end - view->lives[b].end;
+    return difference != 0 ? (difference > 0) - (difference < 0)
+                           : strverscmp(view_process(view, a)->path, view_process(view, b)->path);
+}
+
+/* The caller frees it. */
+static uint32_t *in_order_of_start(const struct view *view)
+{
+    uint32_t *order = xcalloc(view->processes.count, sizeof *order);
+    for (size_t i = 0; i < view->processes.count; i++)
+        order[i] = view->processes.items[i];
+    qsort_r(order, view->processes.count, sizeof *order, by_start, (void *)view);
+    return order;
+}
+
+double view_seconds_lived(const struct view *view)
+{
+    uint32_t *order = in_order_of_start(view);
+    double seconds = 0, reached = 0;
+    for (size_t i = 0; i < view->processes.count; i++) {
+        const struct life *life = &view->lives[order[i]];
+        double end = fmin(life->end, view->at);
+        if (view_process(view, order[i])->state != PROCESS_SNAPSHOT) {
+            seconds += fmax(0, end - fmax(reached, life->start));
+            reached = fmax(reached, end);
+        }
+    }
+    free(order);
+    return seconds;
+}
+
+/* An ended process frees what it held. A dump takes back its allocations too, which the next one
+ * holds again. */
+static void add_exit(struct view *view, uint32_t index, double time)
+{
+    const struct process *process = view_process(view, index);
+    struct life *life = &view->lives[index];
+    bool is_dump = process->state == PROCESS_SNAPSHOT;
+    ARRAY(struct change) changes = {0};
+    struct map places = {0};
+    array_each(change, &process->changes) {
+        uint32_t key[] = {change->stack, is_dump ? change->kind : change_freed(UINT64_MAX, false)};
+        uint32_t place = map_intern(&places, key, sizeof key, NULL);
+        if (place == changes.count)
+            array_push(&changes, (struct change){.stack = key[0], .kind = key[1]});
+        double sign = is_dump ? -1 : change_sign(change);
+        struct amount part = change->amount;
+        amount_add(&changes.items[place].amount,
+                   &(struct amount){sign * part.bytes, sign * part.objects,
+                                    sign * part.bytes_variance, sign * part.objects_variance});
+    }
+    map_free(&places);
+    array_reserve(&changes, 1);
+    life->exit = changes.items;
+    array_push(&life->moments, (struct moment){time, time, index, NONE, life->exit, changes.count});
+}
+
+static void end_earlier_dumps(struct view *view, const uint32_t *order)
+{
+    struct map identities = {0};
+    uint32_t *latest = xcalloc(view->processes.count, sizeof *latest);
+    for (size_t i = 0; i < view->processes.count; i++) {
+        const struct process *process = view_process(view, order[i]);
+        char *identity = process->state == PROCESS_SNAPSHOT ? process_identity(process) : NULL;
+        if (!identity)
+            continue;
+        bool is_first;
+        uint32_t series = map_intern(&identities, identity, strlen(identity), &is_first);
+        const struct life *life = &view->lives[order[i]];
+        if (!is_first)
+            add_exit(view, latest[series],
+                     life->moments.count ? life->moments.items[0].end : life->end);
+        latest[series] = order[i];
+        free(identity);
+    }
+    free(latest);
+    map_free(&identities);
+}
+
+/* A process that was killed while idle leaves no record of when. If all that it recorded is its
+ * start-up, it is taken to have lived as long as those of its program that started with it, or
+ * until a later one came in its place. */
+static double guess_end(const struct view *view, const uint32_t *order, size_t place)
+{
+    const struct process *process = view_process(view, order[place]);
+    const struct life *life = &view->lives[order[place]];
+    double end = life->end;
+    for (size_t i = 0; i < view->processes.count; i++) {
+        const struct life *other = &view->lives[order[i]];
+        if (view_process(view, order[i])->program != process->program)
+            continue;
+        if (other->start > life->start + TOGETHER)
+            return fmax(life->end, fmin(end, other->start));
+        end = fmax(end, other->end);
+    }
+    return end;
+}
+
+static int compare_moments(const void *left, const void *right)
+{
+    const struct moment *a = left, *b = right;
+    if (a->end != b->end)
+        return a->end < b->end ? -1 : 1;
+    if (a->process != b->process)
+        return a->process < b->process ? -1 : 1;
+    return (a->tick > b->tick) - (a->tick < b->tick);
+}
+
+static void set_clock(struct view *view)
+{
+    array_each(index, &view->processes) {
+        double start = view_process(view, *index)->start;
+        if (start > 0 && (view->origin == 0 || start < view->origin))
+            view->origin = start;
+    }
+    array_each(index, &view->processes) {
+        const struct process *process = view_process(view, *index);
+        struct life *life = &view->lives[*index];
+        life->start = process->start > 0 ? process->start - view->origin : 0;
+        life->moments = moments_of(view->profile, *index, life->start);
+        life->end = fmax(life->start + process->duration,
+                         life->moments.count ? array_last(&life->moments)->end : 0);
+        life->work_end = life->counted_until = INFINITY;
+        view->duration = fmax(view->duration, life->end);
+        view->any_runs |= process->state == PROCESS_RUNNING;
+    }
+}
+
+void lives_build(struct view *view)
+{
+    view->lives = xcalloc(view->profile->processes.count, sizeof *view->lives);
+    set_clock(view);
+    uint32_t *order = in_order_of_start(view);
+    end_earlier_dumps(view, order);
+    for (size_t i = 0; i < view->processes.count; i++) {
+        const struct process *process = view_process(view, order[i]);
+        struct life *life = &view->lives[order[i]];
+        if (process->state == PROCESS_ENDED) {
+            if (process->ending.kind == ENDING_NONE && process->duration < TOGETHER)
+                life->end = guess_end(view, order, i);
+            if (life->end < view->duration || view->any_runs)
+                add_exit(view, order[i], fmin(nextafter(life->end, INFINITY), view->duration));
+        }
+        array_each(moment, &life->moments)
+            array_push(&view->moments, *moment);
+    }
+    free(order);
+    if (view->processes.count > 1)
+        array_sort(&view->moments, compare_moments);
+}
+
+void lives_cut(struct view *view, bool at_teardown)
+{
+    size_t ended = 0;
+    array_each(index, &view->processes) {
+        struct life *life = &view->lives[*index];
+        if (view_process(view, *index)->state != PROCESS_ENDED)
+            continue;
+        life->work_end = at_teardown ? teardown_of(view, *index) : life->end;
+        if (view->any_runs || (!at_teardown && view->at < view->duration))
+            continue;
+        life->counted_until = life->work_end;
+        view->before_teardown |= life->work_end < life->end;
+        view->sums_ended = ++ended > 1;
+    }
+}

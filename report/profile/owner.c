@@ -1,0 +1,293 @@
+#include "report/profile/owner.h"
+
+#include "report/base/text.h"
+#include "report/profile/functions.h"
+#include "report/profile/paths.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+/* A function with this many callers, whose blocks differ this much in size, allocates whatever it
+ * is asked to. Wrappers of wrappers are found one round at a time. */
+enum { WRAPPER_CALLERS = 8, WRAPPER_SIZE_SPREAD = 16, WRAPPER_LINES = 2, WRAPPER_ROUNDS = 3 };
+
+/* The functions of a stack or a path, root first. NONE is a step that the view made up. */
+struct calls {
+    const struct profile *profile;
+    enum origin *origins;
+    ARRAY(uint32_t) functions;
+};
+
+static const struct function *function_at(const struct calls *calls, uint32_t i)
+{
+    static const struct function made_up = {"", "", .module = NONE};
+    uint32_t index = calls->functions.items[i];
+    return index == NONE ? &made_up : &calls->profile->functions.items[index];
+}
+
+static enum origin origin_at(const struct calls *calls, uint32_t i)
+{
+    uint32_t index = calls->functions.items[i];
+    return index == NONE ? ORIGIN_RUNTIME : calls->origins[index];
+}
+
+bool is_entry_point(const char *name)
+{
+    return fnmatch("@(main|*::main|MAIN__|_start|start_thread|clone?(3)|__libc_start_main|[[]cut])",
+                   name, FNM_EXTMATCH) == 0;
+}
+
+/* shop::Order::Order, or shop::Box<int>::Box. */
+static bool is_constructor(const char *name)
+{
+    const char *method = strrchr(name, ':');
+    if (!method || !method[1])
+        return false;
+    size_t size = strcspn(++method, "<");
+    for (const char *type = name; (type = memmem(type, method - type, method, size)); type++)
+        if ((type == name || type[-1] == ':') && (type[size] == ':' || type[size] == '<'))
+            return true;
+    return false;
+}
+
+/* A constructor that a container calls, or a closure that an iterator does, only runs because of
+ * the function that filled the container. */
+static bool runs_for_a_container(const struct calls *calls, uint32_t i)
+{
+    const char *name = function_at(calls, i)->name;
+    return i > 0 && origin_at(calls, i - 1) >= ORIGIN_RUNTIME &&
+           (is_constructor(name) ||
+            (strstr(name, "{closure") && strstr(function_at(calls, i - 1)->name, "iter")));
+}
+
+/* In a stripped module, the nameless insides belong to the exported function that called them. */
+static uint32_t exported_caller(const struct calls *calls, uint32_t i)
+{
+    uint32_t module = function_at(calls, i)->module;
+    for (uint32_t at = i + 1; at-- > 0 && function_at(calls, at)->module == module;) {
+        if (!function_at(calls, at)->unnamed)
+            return at == i || !is_entry_point(function_at(calls, at)->name) ? at : i;
+    }
+    return i;
+}
+
+/* Native code under JavaScript or Java answers for itself only if the user's code called it
+ * directly and built it with its source: a jar unpacks its libraries to where any other may lie. */
+static uint32_t answering_step(const struct calls *calls, uint32_t i, enum origin origin)
+{
+    bool direct = *function_at(calls, i)->file && function_at(calls, i)->module != NONE;
+    for (uint32_t at = i + 1; at-- > 0;) {
+        if (function_at(calls, at)->language == LANGUAGE_NATIVE)
+            continue;
+        if (origin_at(calls, at) == origin)
+            return direct && origin == ORIGIN_OWN ? i : at;
+        if (origin == ORIGIN_OWN && origin_at(calls, at) == ORIGIN_PACKAGE)
+            i = NONE;
+        direct = false;
+    }
+    return i;
+}
+
+static uint32_t innermost(const struct calls *calls, enum origin origin)
+{
+    uint32_t helper = NONE;
+    for (uint32_t i = calls->functions.count; i-- > 0;) {
+        if (origin_at(calls, i) != origin)
+            continue;
+        i = exported_caller(calls, i);
+        /* A stripped program's _start has no name to be known by. */
+        if (origin_at(calls, i) != origin ||
+            (i == 0 && calls->functions.count > 1 &&
+             starts_with(function_at(calls, 1)->name, "__libc_start")))
+            continue;
+        if (!runs_for_a_container(calls, i))
+            return answering_step(calls, i, origin);
+        helper = i;
+    }
+    return helper;
+}
+
+static uint32_t owner_of(const struct calls *calls)
+{
+    uint32_t owner = innermost(calls, ORIGIN_OWN);
+    if (owner == NONE)
+        owner = innermost(calls, ORIGIN_PACKAGE);
+    return owner != NONE ? owner : calls->functions.count - 1;
+}
+
+/* How a function is used in the stacks that it owns. */
+struct usage {
+    uint32_t callers, lines;
+    double smallest, largest; /* mean size of a stack's blocks */
+};
+
+static bool is_new(struct map *seen, uint32_t function, uint32_t kind, uint32_t value)
+{
+    bool added;
+    map_intern(seen, (uint32_t[]){function, kind, value}, 3 * sizeof(uint32_t), &added);
+    return added;
+}
+
+static struct usage *usages_of(struct calls *calls, const struct amount *allocated)
+{
+    const struct profile *profile = calls->profile;
+    struct usage *usages = xcalloc(profile->functions.count, sizeof *usages);
+    struct map seen = {0};
+    ARRAY(uint32_t) lines = {0};
+    array_each(stack, &profile->stacks) {
+        calls->functions.count = lines.count = 0;
+        for (uint32_t i = stack->depth; i-- > 0;) {
+            const struct location *location = &profile->locations.items[stack->locations[i]];
+            for (uint32_t j = location->frame_count; j-- > 0;) {
+                const struct frame *frame = &profile->frames.items[location->first_frame + j];
+                array_push(&calls->functions, frame->function);
+                array_push(&lines, frame->line);
+            }
+        }
+        if (lines.count == 0)
+            continue;
+        uint32_t step = owner_of(calls), function = calls->functions.items[step];
+        struct usage *usage = &usages[function];
+        usage->lines += is_new(&seen, function, 0, lines.items[step]);
+        if (step > 0 && calls->functions.items[step - 1] != function)
+            usage->callers += is_new(&seen, function, 1, calls->functions.items[step - 1]);
+        const struct amount *amount = &allocated[stack - profile->stacks.items];
+        if (amount->objects > 0) {
+            usage->smallest = fmin(usage->smallest ?: INFINITY, amount->bytes / amount->objects);
+            usage->largest = fmax(usage->largest, amount->bytes / amount->objects);
+        }
+    }
+    array_free(&lines);
+    map_free(&seen);
+    return usages;
+}
+
+/* pool_alloc and sqlite3Malloc may be wrappers, or the one place where a program allocates. */
+static bool is_used_as_wrapper(const struct function *function, const struct usage *usage)
+{
+    const char *sound = "*@([mc]alloc*|realloc*|strdup*|alloc?(ate|0|zero*|_bytes|_or_die))";
+    return function->language == LANGUAGE_NATIVE && usage->callers >= 2 &&
+           (fnmatch(sound, function->name, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
+            (usage->callers >= WRAPPER_CALLERS && usage->lines <= WRAPPER_LINES &&
+             usage->largest > WRAPPER_SIZE_SPREAD * usage->smallest));
+}
+
+static bool function_matches(const struct view *view, enum filter filter, uint32_t index)
+{
+    const struct function *function = &view->profile->functions.items[index];
+    return filter_matches(view, filter, function->name) ||
+           (*function->file && filter_matches(view, filter, function->file)) ||
+           (function->module != NONE &&
+            filter_matches(view, filter, view->profile->modules.items[function->module].path));
+}
+
+static void find_wrappers(const struct view *view, struct calls *calls)
+{
+    const struct profile *profile = view->profile;
+    struct amount *allocated = xcalloc(profile->stacks.count, sizeof *allocated);
+    array_each(process, &profile->processes) {
+        array_each(change, &process->changes) {
+            if (change->kind == CHANGE_ALLOCATED)
+                amount_add(&allocated[change->stack], &change->amount);
+        }
+    }
+    bool found = true;
+    for (int round = 0; found && round < WRAPPER_ROUNDS; round++) {
+        struct usage *usages = usages_of(calls, allocated);
+        found = false;
+        for (uint32_t i = 0; i < profile->functions.count; i++) {
+            const struct function *function = &profile->functions.items[i];
+            if (calls->origins[i] < ORIGIN_RUNTIME && is_used_as_wrapper(function, &usages[i]) &&
+                !filter_matches(view, FILTER_OWN, function->name)) {
+                calls->origins[i] = ORIGIN_ALLOCATOR;
+                found = true;
+            }
+        }
+        free(usages);
+    }
+    free(allocated);
+}
+
+/* A pattern that matches only the file or the module leaves the wrappers in it as they are. */
+static void correct_origins(const struct view *view, enum origin *origins)
+{
+    for (uint32_t i = 0; i < view->profile->functions.count; i++) {
+        if (origins[i] == ORIGIN_ALLOCATOR
+                ? filter_matches(view, FILTER_OWN, view->profile->functions.items[i].name)
+                : function_matches(view, FILTER_OWN, i))
+            origins[i] = ORIGIN_OWN;
+        if (origins[i] == ORIGIN_OWN && function_matches(view, FILTER_NOT_OWN, i))
+            origins[i] = ORIGIN_PACKAGE;
+    }
+}
+
+/* This and the owners are worked out on first use, since many commands need neither. */
+static enum origin *origins_in(const struct view *view)
+{
+    if (!view->private->origins) {
+        struct calls calls = {view->profile, .origins = origins_of(view->profile)};
+        correct_origins(view, calls.origins);
+        find_wrappers(view, &calls);
+        array_free(&calls.functions);
+        view->private->origins = calls.origins;
+    }
+    return view->private->origins;
+}
+
+uint32_t path_owner(const struct view *view, uint32_t path)
+{
+    if (!view->private->owners) {
+        struct calls calls = {view->profile, .origins = origins_in(view)};
+        view->private->owners = xcalloc(view->paths.count, sizeof(uint32_t));
+        array_each(each, &view->paths) {
+            calls.functions.count = 0;
+            for (uint32_t i = 0; i < each->depth; i++)
+                array_push(&calls.functions, view->names.items[each->steps[i].name].function);
+            view->private->owners[each - view->paths.items] = owner_of(&calls);
+        }
+        array_free(&calls.functions);
+    }
+    return view->private->owners[path];
+}
+
+enum origin step_origin(const struct view *view, const struct step *step)
+{
+    uint32_t function = view->names.items[step->name].function;
+    return function == NONE ? ORIGIN_RUNTIME : origins_in(view)[function];
+}
+
+void owners_reconcile(const struct view *older, const struct view *newer)
+{
+    const struct view *views[] = {older, newer};
+    struct matching matching = match_functions(older, newer, false);
+    unsigned *seen = xcalloc(matching.labels.count, sizeof *seen); /* a bit for each origin */
+    for (int pass = 0; pass < 4; pass++) {
+        const struct view *view = views[pass % 2];
+        for (size_t i = 0; i < view->names.count; i++) {
+            uint32_t function = view->names.items[i].function;
+            unsigned *bits = &seen[matching.numbers[pass % 2][i]];
+            if (function != NONE && pass < 2)
+                *bits |= 1U << origins_in(view)[function];
+            else if (function != NONE)
+                origins_in(view)[function] =
+                    *bits >> ORIGIN_ALLOCATOR ? ORIGIN_ALLOCATOR : __builtin_ctz(*bits);
+        }
+        free(view->private->owners);
+        view->private->owners = NULL;
+    }
+    free(seen);
+    matching_free(&matching);
+}
+
+size_t shortened_path(const struct view *view, uint32_t path, uint32_t last, const char **names)
+{
+    const struct step *steps = view->paths.items[path].steps;
+    bool has_own = step_origin(view, owner_step(view, path)) == ORIGIN_OWN;
+    size_t count = 0;
+    for (uint32_t i = 0; i <= last; i++) {
+        if (i == last || steps[i].frame == NONE ||
+            step_origin(view, &steps[i]) <= (has_own ? ORIGIN_OWN : ORIGIN_PACKAGE))
+            names[count++] = step_name(view, &steps[i]);
+    }
+    return count;
+}

@@ -1,0 +1,52 @@
+/* Changes in order of time: the levels that they add up to, their peaks, and fewer, longer
+ * stretches for whoever cannot hold them all. */
+#ifndef PROFILE_TIMELINE_H
+#define PROFILE_TIMELINE_H
+
+#include "report/profile/profile.h"
+
+/* One tick of one process, or its exit, which takes back all that it held. It counts from `end`. */
+struct moment {
+    double start, end;
+    uint32_t process;
+    uint32_t tick; /* NONE for an exit */
+    const struct change *changes;
+    size_t change_count;
+};
+
+/* In order of their end. */
+struct moments {
+    struct moment *items;
+    size_t count, capacity;
+};
+
+struct times {
+    double *items;
+    size_t count, capacity;
+};
+
+/* A process's ticks, on a clock on which it starts at `offset`. The caller frees the array. */
+struct moments moments_of(const struct profile *profile, uint32_t process, double offset);
+
+/* In bytes. All zeros is that of an empty heap. */
+struct level {
+    double allocated, live, peak;
+    double peak_time;
+};
+
+/* Says which level a process's stack counts towards, or NONE. */
+struct grouping {
+    uint32_t (*group_of)(const void *context, uint32_t process, uint32_t stack);
+    const void *context;
+};
+
+/* Adds the moments that end by `until` to `levels`. Those of one instant count together. Unless
+ * `trace` is NULL, it gets the first level's live bytes after each moment. */
+void follow_levels(const struct moments *moments, double until, struct grouping grouping,
+                   struct level *levels, double *trace);
+
+/* Adds to `ends` the end of the last moment in each `width` of time, and sorts them. What is in
+ * `ends` already stays exact: a peak, or a mark. */
+void join_moments(const struct moments *moments, double width, struct times *ends);
+
+#endif
