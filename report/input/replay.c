@@ -106,6 +106,7 @@ static void read_module(struct reader *reader, struct decoder *in)
     module.end = get_number(in);
     module.file_size = get_number(in);
     module.modified = (int64_t)get_number(in);
+    module.fingerprint = has_more(in) ? get_number(in) : 0;
     array_push(&reader->modules, profile_add_module(reader->profile, module));
     free(hex);
 }

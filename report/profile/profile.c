@@ -13,9 +13,9 @@ uint32_t profile_add_module(struct profile *profile, struct module module)
     module.build_id = own(profile, module.build_id);
     /* Copies of one build on many hosts differ in their times, and are one module. */
     bool by_file = module.build_id[0] == '\0';
-    uint64_t key[] = {(uintptr_t)module.path, (uintptr_t)module.build_id,
-                      by_file ? module.file_size : 0, by_file ? module.modified : 0,
-                      module.addresses_are_file_offsets};
+    uint64_t key[] = {(uintptr_t)module.path,           (uintptr_t)module.build_id,
+                      by_file ? module.file_size : 0,   by_file ? module.modified : 0,
+                      by_file ? module.fingerprint : 0, module.addresses_are_file_offsets};
     bool added;
     uint32_t index = map_intern(&profile->module_index, key, sizeof key, &added);
     if (added)

@@ -20,8 +20,9 @@
 struct module {
     const char *path;
     const char *build_id; /* in hex */
-    uint64_t file_size;   /* these two identify a file without a build id; 0 if unknown */
+    uint64_t file_size;   /* these three identify a file without a build id; 0 if unknown */
     int64_t modified;
+    uint64_t fingerprint;
     uint64_t bias, start, end; /* where it was loaded in the first process that had it */
     bool is_program;
     bool addresses_are_file_offsets; /* as in other profilers' files; else they are the ELF's own */

@@ -115,7 +115,7 @@ static void warn_absent(struct profile *profile, const struct module_result *mod
     else
         profile_warn(profile, hint,
                      "%s was changed or rebuilt since it was recorded (it has no build id, and "
-                     "its size or time differs)",
+                     "its size, time or code differs)",
                      module->path);
 }
 

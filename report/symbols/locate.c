@@ -1,5 +1,6 @@
 #include "report/symbols/locate.h"
 
+#include "format/fingerprint.h"
 #include "report/base/text.h"
 #include "report/input/memory_map.h"
 
@@ -47,7 +48,7 @@ void locator_free(struct locator *locator)
 /* Other profilers' files may give nothing but a path. */
 static bool has_identity(const struct module *module)
 {
-    return module->build_id[0] || module->file_size != 0;
+    return module->build_id[0] || module->file_size != 0 || module->fingerprint != 0;
 }
 
 static bool has_code(const struct elf_file *file)
@@ -57,14 +58,32 @@ static bool has_code(const struct elf_file *file)
            (elf_getshdrnum(file->elf, &sections) == 0 && sections == 0);
 }
 
+/* The library may have left out the last part. */
+static bool has_fingerprint(const struct elf_file *file, uint64_t wanted)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(file->elf, &size);
+    uint64_t hash = 0;
+    GElf_Phdr segment;
+    for (int part = 0; bytes && part < FINGERPRINT_PARTS && hash != wanted; part++) {
+        size_t count = 0;
+        for (int i = 0; count == 0 && gelf_getphdr(file->elf, i, &segment); i++)
+            count = fingerprint_size(&segment, part);
+        if (count > 0 && segment.p_offset <= size && count <= size - segment.p_offset)
+            hash = fingerprint_add(hash, bytes + segment.p_offset, count);
+    }
+    return hash == wanted;
+}
+
 static bool is_same_build(const struct search *search, const struct elf_file *file)
 {
     if (search->build_id[0])
         return strcmp(file->build_id, search->build_id) == 0;
     if (search->wanted == WANT_BINARY)
-        return !has_identity(search->module) ||
-               ((uint64_t)file->status.st_size == search->module->file_size &&
-                file->status.st_mtime == search->module->modified);
+        return has_fingerprint(file, search->module->fingerprint) &&
+               (search->module->file_size == 0 ||
+                ((uint64_t)file->status.st_size == search->module->file_size &&
+                 file->status.st_mtime == search->module->modified));
     size_t size;
     const char *bytes = elf_rawfile(file->elf, &size);
     return bytes && crc32_z(0, (const Bytef *)bytes, size) == search->checksum;

@@ -64,8 +64,9 @@ static void find_running_processes(struct locator *locator, const struct profile
 static struct binary *binary_of(struct symbolizer *symbolizer, const struct profile *profile,
                                 const struct module *module)
 {
-    char *key = xasprintf("%s %" PRIu64 " %" PRId64 " %d %s", module->build_id, module->file_size,
-                          module->modified, module->addresses_are_file_offsets, module->path);
+    char *key = xasprintf("%s %" PRIu64 " %" PRId64 " %" PRIu64 " %d %s", module->build_id,
+                          module->file_size, module->modified, module->fingerprint,
+                          module->addresses_are_file_offsets, module->path);
     bool added;
     uint32_t index = map_intern(&symbolizer->modules, key, strlen(key), &added);
     free(key);

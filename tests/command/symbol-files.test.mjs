@@ -95,7 +95,7 @@ test('without a build id, a program with another time gives no names', () => {
   const { program, recording } = recorded(compile(INLINED, ['-Wl,--build-id=none']));
   assertNamed([recording]);
   utimesSync(program, 1e9, 1e9);
-  assertUnnamed([recording], /no build id, and its size or time differs/);
+  assertUnnamed([recording], /no build id, and its size, time or code differs/);
 });
 
 test('--sysroot holds the recorded paths, and absolute links stay inside it', () => {
