@@ -10,4 +10,4 @@ bench: ## measure heapprof beside its peers; SUITES='churn node' picks some
 $(BUILD)/bench/unwinders: bench/programs/unwinders.c $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -pthread -o $@ $< \
-		$(filter $(BUILD)/library/preload/stack/% $(BUILD)/library/preload/base/% %/image.o %/thread.o,$^) -lunwind
+		$(filter $(BUILD)/library/preload/stack/% $(BUILD)/library/preload/base/% %/image.o %/redirect.o %/thread.o,$^) -lunwind

@@ -3,6 +3,7 @@
 #define UNW_LOCAL_ONLY
 #include "tests/hazards/hazard.h"
 
+#undef NOINLINE
 #include "preload/stack/unwind.h"
 
 #include <libunwind.h>

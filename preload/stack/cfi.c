@@ -3,9 +3,9 @@
 #include "preload/stack/cfi_entry.h"
 
 #ifdef __x86_64__
-enum { REGISTER_FP = 6, REGISTER_SP = 7 };
+enum { REGISTER_FP = 6, REGISTER_SP = 7, HAS_LINK_REGISTER = false };
 #else
-enum { REGISTER_FP = 29, REGISTER_SP = 31 };
+enum { REGISTER_FP = 29, REGISTER_SP = 31, HAS_LINK_REGISTER = true };
 #endif
 
 /* The DW_CFA_ instructions. The last three carry an operand in their low six bits. */
@@ -216,8 +216,9 @@ static struct recipe recipe_from(const struct rules *rules, bool is_signal_frame
 {
     if (rules->return_address.base == BASE_UNDEFINED)
         return (struct recipe){.kind = RECIPE_OUTERMOST};
-    if (rules->cfa.base > BASE_FP || !is_saved(rules->return_address))
-        return (struct recipe){.kind = RECIPE_NONE};
+    bool is_in_link_register = HAS_LINK_REGISTER && rules->return_address.base == BASE_NONE;
+    if (rules->cfa.base > BASE_FP || !(is_saved(rules->return_address) || is_in_link_register))
+        return (struct recipe){.kind = RECIPE_COMPLEX};
 
     unsigned fp_base = is_saved(rules->fp) ? rules->fp.base : BASE_NONE;
     bool is_usual =
@@ -250,6 +251,6 @@ struct recipe cfi_recipe(const void *index, uintptr_t address)
     bool understood = execute(&machine, entry.initial_rules, address);
     machine.initial = machine.now;
     if (!understood || !execute(&machine, entry.rules, address))
-        return (struct recipe){.kind = RECIPE_NONE};
+        return (struct recipe){.kind = RECIPE_COMPLEX};
     return recipe_from(&machine.now, entry.is_signal_frame);
 }

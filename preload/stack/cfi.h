@@ -2,7 +2,8 @@
  * the rules at one address down to a recipe for finding the caller. It keeps no state.
  *
  * A stack trace needs only three registers: the stack pointer, the frame pointer and the return
- * address. Rules that need another one, which compilers do not emit at a call, give no recipe. */
+ * address. Rules that need another one, which compilers do not emit at a call, give RECIPE_COMPLEX.
+ */
 #ifndef PRELOAD_CFI_H
 #define PRELOAD_CFI_H
 
@@ -10,14 +11,19 @@
 #include <stdint.h>
 
 enum recipe_kind {
-    RECIPE_NONE,      /* no usable rules: follow the frame pointer and hope */
+    RECIPE_NONE,      /* there are no rules */
     RECIPE_CALL,      /* the usual shape: all offsets are from the CFA, which is sp or fp + n */
-    RECIPE_GENERAL,   /* a realigned stack */
+    RECIPE_GENERAL,   /* a realigned stack, or a return address that is still in its register */
     RECIPE_SIGNAL,    /* the caller was interrupted, so its address is not a return address */
     RECIPE_OUTERMOST, /* there is no caller */
+    RECIPE_COMPLEX,   /* the rules need more than a recipe can say */
+
+    /* Without rules, from the function's code (code.h). */
+    RECIPE_INFERRED,      /* shaped like RECIPE_CALL */
+    RECIPE_FRAME_POINTER, /* it keeps one */
 };
 
-/* BASE_NONE says that the frame pointer was not saved, so the caller has the same. */
+/* BASE_NONE says that a register was not saved, so the caller has the same. */
 enum base { BASE_SP, BASE_FP, BASE_CFA, BASE_NONE };
 
 /* The CFA, the canonical frame address, is the caller's stack pointer. It is base + offset, or

@@ -54,17 +54,25 @@ static uintptr_t get_pointer(struct decoder *in, unsigned encoding)
     return base + get_form(in, encoding);
 }
 
+struct span cfi_index_rows(const void *index)
+{
+    /* Linkers write the sorted table in this one encoding, or leave it out. */
+    const uint8_t *header = index;
+    if (!header || header[0] != INDEX_VERSION || header[3] != (RELATIVE_TO_INDEX | FORM_S32))
+        return (struct span){0};
+    struct decoder in = decoder_of(header + 4, INDEX_HEADER_LIMIT);
+    get_form(&in, header[1]);
+    size_t count = get_form(&in, header[2]);
+    return (struct span){(const char *)in.at, in.failed ? 0 : count * sizeof(struct index_row)};
+}
+
 /* The last entry that starts at or before the address, or NULL. */
 static const uint8_t *search_index(const uint8_t *index, uintptr_t address)
 {
-    /* Linkers write the sorted table in this one encoding, or leave it out. */
-    if (index[0] != INDEX_VERSION || index[3] != (RELATIVE_TO_INDEX | FORM_S32))
-        return NULL;
-    struct decoder in = decoder_of(index + 4, INDEX_HEADER_LIMIT);
-    get_form(&in, index[1]);
-    size_t low = 0, high = get_form(&in, index[2]);
-    const struct index_row *rows = (const struct index_row *)in.at;
-    while (low < high && !in.failed) {
+    struct span table = cfi_index_rows(index);
+    const struct index_row *rows = (const struct index_row *)table.start;
+    size_t low = 0, high = table.size / sizeof *rows;
+    while (low < high) {
         size_t middle = (low + high) / 2;
         if (rows[middle].start <= (intptr_t)(address - (uintptr_t)index))
             low = middle + 1;
@@ -120,7 +128,7 @@ static bool read_common_part(const uint8_t *item, struct cfi_entry *entry,
 
 bool cfi_find_entry(const void *index, uintptr_t address, struct cfi_entry *entry)
 {
-    const uint8_t *item = index ? search_index(index, address) : NULL;
+    const uint8_t *item = search_index(index, address);
     if (!item)
         return false;
     struct decoder in = contents_of(item);

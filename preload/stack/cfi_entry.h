@@ -15,6 +15,9 @@ struct cfi_entry {
 
 bool cfi_find_entry(const void *index, uintptr_t address, struct cfi_entry *entry);
 
+/* The sorted table of an .eh_frame_hdr, which may be NULL. It is empty if there is none. */
+struct span cfi_index_rows(const void *index);
+
 /* A little-endian number of up to 8 bytes. */
 static inline uint64_t get_fixed(struct decoder *in, size_t size)
 {

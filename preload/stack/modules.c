@@ -6,23 +6,41 @@
 #include "preload/base/sys.h"
 #include "preload/host/image.h"
 #include "preload/stack/mapped_file.h"
+#include "preload/stack/memory.h"
 #include "preload/stack/stack.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 
-enum { PATHS_SIZE = 512 * 1024 };
+enum { GROUP_SIZE = 32, FIRST_PATHS_SIZE = 2048, MORE_PATHS_SIZE = 4 * PATH_MAX };
 
-/* A module is written whole before `count` includes it, and never changes. */
-static struct module modules[MODULE_LIMIT];
+/* A module is written whole before `count` includes it, and never changes or moves. */
+static struct module first_group[GROUP_SIZE], *groups[MODULE_LIMIT / GROUP_SIZE] = {first_group};
 static unsigned count = 1;
-static char paths[PATHS_SIZE];
-static size_t paths_size;
+static char first_paths[FIRST_PATHS_SIZE], *paths = first_paths;
+static size_t paths_room = FIRST_PATHS_SIZE;
 static struct lock lock;
 
 const struct module *module_numbered(unsigned number)
 {
-    return &modules[number];
+    return &groups[number / GROUP_SIZE][number % GROUP_SIZE];
+}
+
+/* Fills from the end, so that a fork at any moment leaves the child no more room than there is. */
+static const char *kept_path(const char *path)
+{
+    size_t size = strlen(path) + 1;
+    if (size > PATH_MAX)
+        return "";
+    if (size > paths_room) {
+        char *more = map_inherited(MORE_PATHS_SIZE);
+        if (!more)
+            return "";
+        paths = more;
+        __atomic_store_n(&paths_room, MORE_PATHS_SIZE, __ATOMIC_RELEASE);
+    }
+    paths_room -= size;
+    return memcpy(paths + paths_room, path, size);
 }
 
 static bool is_same(const struct module *module, const struct dl_find_object *found)
@@ -41,7 +59,8 @@ static bool is_same(const struct module *module, const struct dl_find_object *fo
 bool module_still_holds(unsigned number, uintptr_t address)
 {
     struct dl_find_object found;
-    return _dl_find_object((void *)address, &found) == 0 && is_same(&modules[number], &found);
+    return _dl_find_object((void *)address, &found) == 0 &&
+           is_same(module_numbered(number), &found);
 }
 
 static void read_build_id(struct module *module, const Elf64_Phdr *segment)
@@ -65,6 +84,19 @@ static void read_build_id(struct module *module, const Elf64_Phdr *segment)
     }
 }
 
+/* Of several segments of code, the largest. */
+static void note_contents(struct module *module, const Elf64_Phdr *segment)
+{
+    uintptr_t start = module->bias + segment->p_vaddr;
+    struct window contents = {start, start + segment->p_filesz};
+    if (!(segment->p_flags & PF_R))
+        return;
+    if ((segment->p_flags & PF_X) && segment->p_filesz > module->code.end - module->code.start)
+        module->code = contents;
+    if (window_holds(contents, (uintptr_t)module->unwind_index))
+        module->tables = contents;
+}
+
 static void read_segments(struct module *module, const struct link_map *image)
 {
     size_t segment_count;
@@ -74,6 +106,7 @@ static void read_segments(struct module *module, const struct link_map *image)
         if (segments[i].p_type == PT_LOAD) {
             module->start = LESSER(module->start, start);
             module->end = GREATER(module->end, start + segments[i].p_memsz);
+            note_contents(module, &segments[i]);
         } else if (segments[i].p_type == PT_NOTE) {
             read_build_id(module, &segments[i]);
         }
@@ -106,11 +139,7 @@ static const char *path_of(const struct link_map *image, uintptr_t address)
         const char *found = file_mapped_at(address);
         name = found ? found : name;
     }
-    size_t size = strlen(name) + 1;
-    if (size > PATH_MAX || size > sizeof paths - paths_size)
-        return "";
-    paths_size += size;
-    return memcpy(paths + paths_size - size, name, size);
+    return kept_path(name);
 }
 
 static void describe(struct module *module, const struct dl_find_object *found)
@@ -124,6 +153,7 @@ static void describe(struct module *module, const struct dl_find_object *found)
         .unwind_index = found->dlfo_eh_frame,
         .permanent = image_is_permanent(image),
         .is_profiler = image == own_image(),
+        .has_v8 = image_symbol(image, "_ZN2v87Isolate13TryGetCurrentEv") != NULL,
         .first_byte = found->dlfo_map_start,
         .name_hash = hash_add_text(0, image->l_name),
     };
@@ -138,9 +168,28 @@ static void describe(struct module *module, const struct dl_find_object *found)
 static unsigned search(const struct dl_find_object *found)
 {
     unsigned number = __atomic_load_n(&count, __ATOMIC_ACQUIRE) - 1;
-    while (number != NO_MODULE && !is_same(&modules[number], found))
+    while (number != NO_MODULE && !is_same(module_numbered(number), found))
         number--;
     return number;
+}
+
+static unsigned add(const struct dl_find_object *found)
+{
+    unsigned number = count;
+    if (number == MODULE_LIMIT)
+        return NO_MODULE;
+    struct module **group = &groups[number / GROUP_SIZE];
+    if (!*group && !(*group = map_inherited(sizeof first_group)))
+        return NO_MODULE;
+    describe(&(*group)[number % GROUP_SIZE], found);
+    __atomic_store_n(&count, number + 1, __ATOMIC_RELEASE);
+    return number;
+}
+
+bool is_in_a_module(uintptr_t address)
+{
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0;
 }
 
 unsigned module_holding(uintptr_t address)
@@ -152,11 +201,8 @@ unsigned module_holding(uintptr_t address)
     if (number != NO_MODULE || !lock_acquire(&lock))
         return number;
     number = search(&found);
-    if (number == NO_MODULE && count < MODULE_LIMIT) {
-        number = count;
-        describe(&modules[number], &found);
-        __atomic_store_n(&count, number + 1, __ATOMIC_RELEASE);
-    }
+    if (number == NO_MODULE)
+        number = add(&found);
     lock_release(&lock);
     return number;
 }

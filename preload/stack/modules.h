@@ -4,6 +4,8 @@
 #ifndef PRELOAD_MODULES_H
 #define PRELOAD_MODULES_H
 
+#include "preload/stack/window.h"
+
 #include <link.h>
 #include <stdbool.h>
 
@@ -12,12 +14,14 @@ enum { MODULE_LIMIT = 4096, BUILD_ID_LIMIT = 32 };
 struct module {
     const char *path;
     uintptr_t bias, start, end;
-    const void *unwind_index; /* .eh_frame_hdr, or NULL */
+    const void *unwind_index;   /* .eh_frame_hdr, or NULL */
+    struct window code, tables; /* the segments that hold its instructions, and that index */
     uint8_t build_id[BUILD_ID_LIMIT];
     size_t build_id_size;
     uint64_t file_size, modified; /* only without a build id */
     bool permanent;               /* loaded at start-up, so never unloaded */
     bool is_profiler;
+    bool has_v8; /* whose builtins keep frame pointers, but not the C calling convention */
 
     /* To know it again. */
     const void *build_id_address;
@@ -28,6 +32,10 @@ struct module {
 /* The module that holds this code now, or NO_MODULE. */
 unsigned module_holding(uintptr_t address);
 
+/* The same question, without giving the module a number. */
+bool is_in_a_module(uintptr_t address);
+
+/* That of NO_MODULE is all zeros. */
 const struct module *module_numbered(unsigned number);
 
 /* Whether the code at this address still belongs to that module. */

@@ -1,13 +1,24 @@
 #include "preload/stack/recipes.h"
 
+#include "preload/stack/memory.h"
 #include "preload/stack/modules.h"
+#include "preload/stack/signal_frame.h"
 #include "preload/stack/stack.h"
 
 _Static_assert(MODULE_LIMIT - 1 <= PACKED_MODULE >> __builtin_ctzll(PACKED_MODULE), "any fits");
 
-enum { WORD = sizeof(uintptr_t) };
+enum { FIRST_SET_BITS = 8, GROWTH_BITS = 2, SET_SIZE = 1 << RECIPE_SET_SHIFT };
+enum { TABLE_COUNT = 1 + (RECIPE_SET_BITS - FIRST_SET_BITS) / GROWTH_BITS };
 
-struct recipe_slot recipe_slots[1 << RECIPE_SET_BITS][RECIPE_WAYS];
+/* A table is outgrown when it has lost a recipe for every so many of its sets. */
+enum { SETS_PER_DISPLACEMENT = 16 };
+
+static _Alignas(SET_SIZE) struct recipe_slot first_sets[RECIPE_WAYS << FIRST_SET_BITS];
+static struct recipe_table tables[TABLE_COUNT] = {
+    {(char *)first_sets, sizeof first_sets - SET_SIZE}};
+static unsigned displacements[TABLE_COUNT];
+
+const struct recipe_table *current_recipe_table = tables;
 
 static packed_recipe placed(int64_t value, uint64_t mask)
 {
@@ -48,14 +59,87 @@ static bool fits(struct recipe recipe, packed_recipe kept)
            again.fp_offset == recipe.fp_offset;
 }
 
-/* The first way keeps the address that came first, and the second the latest. */
-static void remember(uintptr_t address, packed_recipe recipe)
+static size_t size_of(const struct recipe_table *table)
 {
-    struct recipe_slot *slot = recipe_set(address);
+    return table->offset_mask + SET_SIZE;
+}
+
+/* The first way keeps the address that came first, and the second the latest.
+ * Returns whether another address lost its place. */
+static bool put(struct recipe_table table, uintptr_t address, packed_recipe recipe)
+{
+    struct recipe_slot *slot = recipe_set(table, address);
     uintptr_t held = LOAD_RELAXED(slot->check) ^ LOAD_RELAXED(slot->recipe);
-    slot += held != 0 && held != address;
+    if (held != 0 && held != address) {
+        slot++;
+        held = LOAD_RELAXED(slot->check) ^ LOAD_RELAXED(slot->recipe);
+    }
     STORE_RELAXED(slot->recipe, recipe);
     STORE_RELAXED(slot->check, recipe ^ address);
+    return held != 0 && held != address;
+}
+
+static void drop_pages(const struct recipe_table *table)
+{
+    if (table != tables)
+        SYS(SYS_madvise, table->sets, size_of(table), MADV_DONTNEED);
+}
+
+static COLD void grow(size_t from)
+{
+    struct recipe_table *old = &tables[from], *larger = old + 1;
+    size_t size = size_of(old) << GROWTH_BITS;
+    *larger = (struct recipe_table){map_inherited(size), size - SET_SIZE};
+    if (!larger->sets)
+        return;
+    const struct recipe_slot *slots = (const struct recipe_slot *)old->sets;
+    for (size_t i = 0; i < size_of(old) / sizeof *slots; i++) {
+        packed_recipe recipe = LOAD_RELAXED(slots[i].recipe);
+        if (recipe)
+            put(*larger, LOAD_RELAXED(slots[i].check) ^ recipe, recipe);
+    }
+    __atomic_store_n(&current_recipe_table, larger, __ATOMIC_RELEASE);
+    drop_pages(old);
+}
+
+/* Only one thread sees the count arrive, so growing takes no lock. */
+static void remember(uintptr_t address, packed_recipe recipe)
+{
+    const struct recipe_table *table = __atomic_load_n(&current_recipe_table, __ATOMIC_ACQUIRE);
+    size_t index = table - tables;
+    if (put(*table, address, recipe) && index + 1 < TABLE_COUNT &&
+        ADD_RELAXED(displacements[index], 1) == size_of(table) / SET_SIZE / SETS_PER_DISPLACEMENT)
+        grow(index);
+}
+
+void recipes_release(void)
+{
+    drop_pages(__atomic_load_n(&current_recipe_table, __ATOMIC_ACQUIRE));
+}
+
+/* The program's entry point makes one call, and has no caller. */
+static bool is_in_start(const struct module *module, uintptr_t return_address)
+{
+    enum { START_SIZE = 64 };
+    uintptr_t entry = getauxval(AT_ENTRY), first_return = entry + 1;
+    if (return_address - entry > START_SIZE)
+        return false;
+    while (first_return < return_address && !code_follows_call(module->code, first_return))
+        first_return++;
+    return first_return == return_address;
+}
+
+static struct recipe read_recipe(const struct module *module, uintptr_t return_address)
+{
+    struct recipe recipe = cfi_recipe(module->unwind_index, return_address - 1);
+    recognize_sigreturn(module->code, return_address, &recipe);
+    if (recipe.kind == RECIPE_NONE && is_in_start(module, return_address))
+        return (struct recipe){.kind = RECIPE_OUTERMOST};
+    if (recipe.kind == RECIPE_NONE && module->has_v8)
+        return (struct recipe){.kind = RECIPE_FRAME_POINTER};
+    if (recipe.kind == RECIPE_NONE && code_follows_call(module->code, return_address))
+        return code_infer_recipe(module->code, return_address);
+    return recipe;
 }
 
 static NOINLINE struct recipe learn(uintptr_t return_address, unsigned *module)
@@ -64,7 +148,7 @@ static NOINLINE struct recipe learn(uintptr_t return_address, unsigned *module)
     *module = module_holding(return_address - 1);
     if (*module == NO_MODULE)
         return (struct recipe){.kind = RECIPE_NONE};
-    struct recipe recipe = cfi_recipe(module_numbered(*module)->unwind_index, return_address - 1);
+    struct recipe recipe = read_recipe(module_numbered(*module), return_address);
     packed_recipe kept = packed(recipe, *module);
     /* An empty one still displaces what an unloaded library left at this address. */
     remember(return_address, fits(recipe, kept) ? kept : 0);
@@ -73,7 +157,7 @@ static NOINLINE struct recipe learn(uintptr_t return_address, unsigned *module)
 
 struct recipe recipe_for(uintptr_t return_address, unsigned *module)
 {
-    packed_recipe kept = recipe_recall(return_address);
+    packed_recipe kept = recipe_recall(recipe_table(), return_address);
     unsigned held_by = packed_field(kept, PACKED_MODULE);
     bool is_current =
         held_by != NO_MODULE && (held_by == *module || module_numbered(held_by)->permanent ||

@@ -2,7 +2,10 @@
  * thread, takes no lock, and is kept across fork.
  *
  * A slot is two words: the packed recipe, and its XOR with the address. A reader that gets one word
- * from each of two writers finds that they do not give its address, which is a miss. */
+ * from each of two writers finds that they do not give its address, which is a miss.
+ *
+ * The table starts small, and gives way to a larger one when recipes displace each other. A reader
+ * may still be in the old one, so that keeps its addresses and gives up only its pages. */
 #ifndef PRELOAD_RECIPES_H
 #define PRELOAD_RECIPES_H
 
@@ -10,7 +13,7 @@
 #include "preload/base/hash.h"
 #include "preload/stack/cfi.h"
 
-enum { RECIPE_SET_BITS = 14, RECIPE_WAYS = 2 };
+enum { RECIPE_SET_BITS = 14 /* at the most */, RECIPE_WAYS = 2 };
 
 /* A recipe and its module in one word. The rare one whose offsets do not fit is not kept.
  * These are masks, since gcc makes twice the instructions of bit-fields. */
@@ -39,21 +42,37 @@ static inline intptr_t packed_offset(packed_recipe recipe, uint64_t mask)
     return (at_the_top >> (__builtin_clzll(mask) + __builtin_ctzll(mask))) * (int)sizeof(uintptr_t);
 }
 
-extern HIDDEN struct recipe_slot {
+struct recipe_slot {
     uint64_t check;
     packed_recipe recipe;
-} recipe_slots[1 << RECIPE_SET_BITS][RECIPE_WAYS];
+};
 
-static inline struct recipe_slot *recipe_set(uintptr_t return_address)
+enum { RECIPE_SET_SHIFT = 5 };
+_Static_assert(RECIPE_WAYS * sizeof(struct recipe_slot) == 1 << RECIPE_SET_SHIFT, "a set's size");
+
+struct recipe_table {
+    char *sets;
+    uintptr_t offset_mask; /* the offset of the last set */
+};
+
+extern HIDDEN const struct recipe_table *current_recipe_table;
+
+static inline struct recipe_table recipe_table(void)
 {
-    return recipe_slots[fibonacci_hash(return_address, RECIPE_SET_BITS)];
+    return *__atomic_load_n(&current_recipe_table, __ATOMIC_ACQUIRE);
+}
+
+static inline struct recipe_slot *recipe_set(struct recipe_table table, uintptr_t return_address)
+{
+    uint64_t hash = fibonacci_hash(return_address, RECIPE_SET_BITS + RECIPE_SET_SHIFT);
+    return (struct recipe_slot *)(table.sets + (hash & table.offset_mask));
 }
 
 /* Gives 0 if nothing is kept. Unless it is permanent, the recipe may be for a library
  * that has since given its place to another. */
-static inline packed_recipe recipe_recall(uintptr_t return_address)
+static inline packed_recipe recipe_recall(struct recipe_table table, uintptr_t return_address)
 {
-    struct recipe_slot *set = recipe_set(return_address);
+    struct recipe_slot *set = recipe_set(table, return_address);
     for (int way = 0; way < RECIPE_WAYS; way++) {
         packed_recipe recipe = LOAD_RELAXED(set[way].recipe);
         if (likely((LOAD_RELAXED(set[way].check) ^ recipe) == return_address))
@@ -65,5 +84,8 @@ static inline packed_recipe recipe_recall(uintptr_t return_address)
 /* The recipe that holds now. *module comes in as one that was found on this walk, and so is still
  * there, or as NO_MODULE; it goes out as the module of this address. */
 struct recipe recipe_for(uintptr_t return_address, unsigned *module);
+
+/* Gives back the pages of the table. */
+void recipes_release(void);
 
 #endif

@@ -33,13 +33,14 @@ static inline uintptr_t frame_address(frame_t frame)
 
 struct stack {
     enum heap heap;
-    unsigned flags;   /* STACK_CUT */
+    unsigned flags;   /* STACK_CUT, and why */
     const char *type; /* the allocated class, or NULL */
     bool in_signal_handler;
+    uint8_t place; /* in the pool */
     size_t depth, guess_count;
     frame_t frames[STACK_DEPTH_LIMIT]; /* leaf first */
 
-    /* The frames that had no unwind tables, as generated code has none. */
+    /* The frames that were left by their frame pointers, as those of generated code are. */
     struct guess {
         size_t frame; /* its index, as the stack was taken */
         uintptr_t frame_pointer;
@@ -50,6 +51,9 @@ struct stack {
  * Returns NULL when there is no memory. */
 struct stack *stack_borrow(enum heap heap);
 void stack_return(struct stack *stack);
+
+/* Unmaps the ones that are not borrowed. */
+void stacks_release(void);
 
 /* In a forked child. */
 void stacks_reset(void);

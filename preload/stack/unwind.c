@@ -1,68 +1,37 @@
 #include "preload/stack/unwind.h"
 
-#include "preload/base/compiler.h"
 #include "preload/base/sys.h"
+#include "preload/base/valgrind.h"
 #include "preload/host/thread.h"
+#include "preload/stack/libunwind.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/recipes.h"
+#include "preload/stack/scan.h"
+#include "preload/stack/signal_frame.h"
 
-enum {
-    PAGE = SMALLEST_PAGE,
-    WORD = sizeof(uintptr_t),
-    PROBED_GAP_LIMIT = 64 * PAGE,
-    GUESSED_FRAME_LIMIT = 1 << 20,
+/* How a caller was found, or why none was. */
+enum step {
+    STEP_BY_RULES,
+    STEP_BY_FRAME_POINTER,
+    STEP_BY_CODE,
+    STEP_OVER_GAP,
+    STEP_AT_ROOT,
+    STEP_FAILED,
 };
 
-/* Addresses that are known to be readable. */
-struct window {
-    uintptr_t start, end;
+struct walk {
+    struct stack *stack;
+    struct registers at;
+    struct window window;
+    frame_t *next, *end;
+    unsigned module;
+    enum step last_step;
+    uintptr_t signal_frame; /* if the present frame was interrupted */
+    bool owes_gap;          /* at the end of the present run of frames without tables */
+    struct libunwind_place libunwind;
 };
 
-#ifdef __aarch64__
-/* The saved frame pointer lies at the bottom of a frame here, so a guess does not give the stack
- * pointer. But the caller's recipe says how far its own saved one is from its top. */
-static inline void recover_sp(struct registers *at, struct recipe recipe)
-{
-    if (recipe.kind == RECIPE_CALL && recipe.cfa_base == BASE_SP && recipe.fp_base == BASE_CFA)
-        at->sp = at->fp - recipe.fp_offset - recipe.cfa_offset;
-}
-
-/* Pointer authentication signs return addresses in their high bits. */
-static inline uintptr_t without_signature(uintptr_t address)
-{
-    return frame_address(address);
-}
-#else
-#define recover_sp(at, recipe) ((void)0)
-#define without_signature(address) (address)
-#endif
-
-static NOINLINE struct window widened(struct window window, uintptr_t address)
-{
-    uintptr_t page = address & ~(uintptr_t)(PAGE - 1);
-    if (page >= window.end && page - window.end < PROBED_GAP_LIMIT) {
-        while (window.end <= page && sys_is_readable(window.end))
-            window.end += PAGE;
-        if (page < window.end)
-            return window;
-    }
-    return sys_is_readable(page) ? (struct window){page, page + PAGE} : (struct window){0, 0};
-}
-
-static inline bool holds(struct window window, uintptr_t address)
-{
-    return address - window.start < window.end - window.start;
-}
-
-static inline __attribute__((no_sanitize("address", "thread"))) bool
-load(struct window *window, uintptr_t address, uintptr_t *value)
-{
-    address &= ~(uintptr_t)(WORD - 1);
-    if (unlikely(!holds(*window, address)) && !holds(*window = widened(*window, address), address))
-        return false;
-    *value = *(const uintptr_t *)address;
-    return true;
-}
+static bool runtime_has_generated_code;
 
 /* The hot loop. Follows ordinary calls for as long as their recipes are kept, lead into `module` or
  * a permanent one, and read within the window. Returns the end of the frames that it added. */
@@ -72,8 +41,9 @@ follow_calls(struct registers *at, unsigned module, struct window window, frame_
 {
     uintptr_t ip = at->ip, sp = at->sp, fp = at->fp, room = window.end - window.start;
     room -= LESSER(room, WORD - 1);
+    const struct recipe_table table = recipe_table();
     for (;;) {
-        const packed_recipe recipe = recipe_recall(ip);
+        const packed_recipe recipe = recipe_recall(table, ip);
         const unsigned held_by = packed_field(recipe, PACKED_MODULE);
         if (unlikely(packed_field(recipe, PACKED_KIND) != RECIPE_CALL ||
                      !((recipe & PACKED_IS_PERMANENT) || held_by == module)))
@@ -102,77 +72,196 @@ done:
     return next;
 }
 
-static inline bool step_by_recipe(struct registers *at, struct recipe recipe, struct window *window)
+static bool move_if_return_address(struct walk *walk, struct registers caller)
 {
-    uintptr_t bases[] = {[BASE_SP] = at->sp, [BASE_FP] = at->fp, [BASE_CFA] = 0};
-    uintptr_t cfa = bases[recipe.cfa_base] + recipe.cfa_offset;
-    if (recipe.cfa_is_stored && !load(window, cfa, &cfa))
-        return false;
-    at->sp = bases[BASE_CFA] = cfa;
-    return load(window, bases[recipe.return_base] + recipe.return_offset, &at->ip) &&
-           (recipe.fp_base == BASE_NONE ||
-            load(window, bases[recipe.fp_base] + recipe.fp_offset, &at->fp));
+    bool is_sound = is_return_address(&caller);
+    if (is_sound)
+        walk->at = caller;
+    return is_sound;
 }
 
-/* On both architectures a frame pointer points at the caller's, with the return address above. */
-static inline bool step_by_guess(struct registers *at, struct window *window)
+/* A thread or a fiber starts with a frame pointer of 0, in a frame that no call made. */
+static bool is_root(const struct walk *walk)
 {
-    uintptr_t record = at->fp;
-    if (record % WORD != 0 || record - at->sp > GUESSED_FRAME_LIMIT)
-        return false;
-    at->sp = record + 2 * WORD;
-    return load(window, record + WORD, &at->ip) && load(window, record, &at->fp);
+    const struct module *module = module_numbered(walk->module);
+    return walk->module == NO_MODULE || module->bias == _r_debug.r_ldbase ||
+           !code_follows_call(module->code, walk->at.ip);
 }
 
-static inline bool is_code_address(uintptr_t address)
+static enum step step_by_search(struct walk *walk, struct recipe recipe)
 {
-    return address - PAGE < (1ULL << FRAME_ADDRESS_BITS) - PAGE;
+    if (recipe.kind == RECIPE_NONE && walk->at.fp == 0 && !walk->signal_frame && is_root(walk))
+        return STEP_AT_ROOT;
+    if (walk->module == NO_MODULE && LOAD_RELAXED(runtime_has_generated_code))
+        return STEP_FAILED;
+    struct registers caller = walk->at;
+    if (step_by_frame_pointer(&caller, &walk->window) && move_if_return_address(walk, caller)) {
+        /* It may be that of a caller further up, unless the code on either side keeps one too. */
+        walk->owes_gap |= walk->last_step != STEP_BY_FRAME_POINTER && is_in_a_module(caller.ip - 1);
+        return STEP_BY_FRAME_POINTER;
+    }
+    return step_by_scan(&walk->at, &walk->window, &walk->stack->in_signal_handler) ? STEP_OVER_GAP
+                                                                                   : STEP_FAILED;
+}
+
+static enum step step_by_inferred_recipe(struct walk *walk, struct recipe recipe)
+{
+    struct registers caller = walk->at;
+    uintptr_t saved_fp = walk->at.sp + recipe.cfa_offset + recipe.fp_offset;
+    bool keeps_frame_pointer = recipe.fp_base == BASE_CFA && saved_fp == walk->at.fp;
+    if (!step_by_recipe(&caller, recipe, &walk->window))
+        return step_by_search(walk, recipe);
+    if (keeps_frame_pointer) {
+        walk->at = caller;
+        return STEP_BY_FRAME_POINTER;
+    }
+    return move_if_return_address(walk, caller) ? STEP_BY_CODE : step_by_search(walk, recipe);
+}
+
+static enum step step_to_caller(struct walk *walk, struct recipe recipe)
+{
+    struct registers *at = &walk->at;
+    switch (recipe.kind) {
+    case RECIPE_OUTERMOST:
+        return STEP_AT_ROOT;
+    case RECIPE_INFERRED:
+        return step_by_inferred_recipe(walk, recipe);
+    case RECIPE_NONE:
+    case RECIPE_FRAME_POINTER:
+        if ((recipe.kind == RECIPE_FRAME_POINTER || walk->module == NO_MODULE) &&
+            step_by_frame_pointer(at, &walk->window))
+            return STEP_BY_FRAME_POINTER;
+        break;
+    case RECIPE_COMPLEX:
+        if (step_by_libunwind(at, &walk->libunwind))
+            return STEP_BY_RULES;
+        break;
+    default:
+        if (step_by_recipe(at, recipe, &walk->window) ||
+            step_by_link_register(at, recipe, walk->signal_frame, &walk->window))
+            return STEP_BY_RULES;
+    }
+    return step_by_search(walk, recipe);
+}
+
+static bool has_rules(struct recipe recipe)
+{
+    return recipe.kind != RECIPE_NONE && recipe.kind < RECIPE_INFERRED;
+}
+
+static unsigned reason_for_cut(struct recipe recipe)
+{
+    return !has_rules(recipe)              ? STACK_NO_TABLES
+           : recipe.kind == RECIPE_COMPLEX ? STACK_COMPLEX_RULES
+                                           : STACK_WRONG_RULES;
+}
+
+/* The mark needs a frame on each side. */
+static void mark_gap(struct walk *walk)
+{
+    if (walk->next > walk->stack->frames && walk->end - walk->next > 1)
+        *walk->next++ = GAP_FRAME;
+    walk->owes_gap = false;
+}
+
+/* Adds the present frame, unless it is the profiler's, and moves to its caller. */
+static void take_frame(struct walk *walk, struct recipe recipe)
+{
+    struct stack *stack = walk->stack;
+    const struct registers here = walk->at;
+    walk->last_step = step_to_caller(walk, recipe);
+    walk->owes_gap |= walk->last_step == STEP_BY_CODE;
+    if (!module_numbered(walk->module)->is_profiler) {
+        bool is_generated = walk->module == NO_MODULE && recipe.kind == RECIPE_NONE;
+        if (is_generated || walk->last_step == STEP_BY_FRAME_POINTER)
+            stack->guesses[stack->guess_count++] =
+                (struct guess){walk->next - stack->frames, here.fp};
+        *walk->next++ = frame_of(walk->module, here.ip);
+    }
+    /* An interrupted address is that of an instruction, not of the one after. */
+    bool is_signal = recipe.kind == RECIPE_SIGNAL;
+    walk->signal_frame = is_signal ? here.sp : 0;
+    walk->at.ip += is_signal && walk->last_step == STEP_BY_RULES;
+    stack->in_signal_handler |= is_signal;
+}
+
+static void walk_to_the_end(struct walk *walk)
+{
+    struct recipe recipe = {.kind = RECIPE_CALL};
+    for (int steps = 0; steps < 2 * STACK_DEPTH_LIMIT && walk->last_step < STEP_AT_ROOT &&
+                        walk->next < walk->end && is_code_address(walk->at.ip);
+         steps++) {
+        recipe = recipe_for(walk->at.ip, &walk->module);
+        if (walk->module == NO_MODULE)
+            recognize_stray_sigreturn(&walk->at, &recipe);
+        if (walk->last_step == STEP_BY_FRAME_POINTER)
+            recover_sp(&walk->at, recipe);
+        if (walk->last_step == STEP_OVER_GAP ||
+            (walk->owes_gap && (has_rules(recipe) || walk->module == NO_MODULE)))
+            mark_gap(walk);
+        const frame_t *first = walk->next;
+        if (recipe.kind == RECIPE_CALL && !module_numbered(walk->module)->is_profiler)
+            walk->next = follow_calls(&walk->at, walk->module, walk->window, walk->next, walk->end);
+        if (walk->next == first) {
+            take_frame(walk, recipe);
+        } else {
+            walk->last_step = STEP_BY_RULES;
+            walk->signal_frame = 0;
+        }
+    }
+    if (walk->last_step == STEP_AT_ROOT && recipe.kind == RECIPE_OUTERMOST) {
+        /* So this is the thread's own stack, which stays mapped. A fiber's may not. */
+        this_thread.readable_start = walk->window.start;
+        this_thread.readable_end = walk->window.end;
+    } else if (walk->last_step != STEP_AT_ROOT && walk->at.ip != 0) {
+        walk->stack->flags |= STACK_CUT | (walk->next < walk->end ? reason_for_cut(recipe) : 0);
+    }
+}
+
+/* Without rules, a walk looks at words that the program never set. */
+static NOINLINE frame_t *walk_carefully(struct stack *stack, struct registers at,
+                                        struct window window, frame_t *next)
+{
+    struct walk walk; /* not cleared as a whole, for libunwind's many registers */
+    memset(&walk, 0, offsetof(struct walk, libunwind.values));
+    walk.stack = stack;
+    walk.at = at;
+    walk.window = window;
+    walk.next = next;
+    walk.end = stack->frames + STACK_DEPTH_LIMIT;
+    valgrind_pause_reports();
+    walk_to_the_end(&walk);
+    valgrind_mark_defined(stack, sizeof *stack);
+    valgrind_resume_reports();
+    return walk.next;
 }
 
 NOINLINE void unwind_from(struct stack *stack, struct registers at)
 {
     at.ip = without_signature(at.ip);
     struct window window = {this_thread.readable_start, this_thread.readable_end};
-    if (!holds(window, at.sp))
-        window.start = window.end = at.sp & ~(uintptr_t)(PAGE - 1);
+    if (!window_holds(window, at.sp))
+        window.start = window.end = at.sp & ~(uintptr_t)(SMALLEST_PAGE - 1);
 
+    /* An ordinary stack is calls alone, up to a first frame that says so. */
     frame_t *end = stack->frames + STACK_DEPTH_LIMIT;
     frame_t *next = follow_calls(&at, NO_MODULE, window, stack->frames, end);
-    struct recipe recipe = {.kind = RECIPE_CALL};
-    unsigned module = NO_MODULE;
-    for (int steps = 0; steps < 2 * STACK_DEPTH_LIMIT && next < end && is_code_address(at.ip);
-         steps++) {
-        bool was_guessed = recipe.kind == RECIPE_NONE;
-        recipe = recipe_for(at.ip, &module);
-        bool is_ours = module_numbered(module)->is_profiler;
-        if (was_guessed)
-            recover_sp(&at, recipe);
-        if (recipe.kind == RECIPE_CALL && !is_ours) {
-            const frame_t *first = next;
-            next = follow_calls(&at, module, window, next, end);
-            if (next > first)
-                continue;
-        }
-
-        if (recipe.kind == RECIPE_NONE && !is_ours)
-            stack->guesses[stack->guess_count++] = (struct guess){next - stack->frames, at.fp};
-        *next = frame_of(module, at.ip);
-        next += !is_ours;
-        if (recipe.kind == RECIPE_OUTERMOST ||
-            !(recipe.kind == RECIPE_NONE ? step_by_guess(&at, &window)
-                                         : step_by_recipe(&at, recipe, &window)))
-            break;
-        /* An interrupted address is that of an instruction, not of the one after. */
-        at.ip = without_signature(at.ip) + (recipe.kind == RECIPE_SIGNAL);
-        stack->in_signal_handler |= recipe.kind == RECIPE_SIGNAL;
-    }
-
+    packed_recipe last = recipe_recall(recipe_table(), at.ip);
+    if (packed_field(last, PACKED_KIND) == RECIPE_OUTERMOST && (last & PACKED_IS_PERMANENT) &&
+        next < end)
+        *next++ = frame_of(packed_field(last, PACKED_MODULE), at.ip);
+    else
+        next = walk_carefully(stack, at, window, next);
     stack->depth = next - stack->frames;
-    if (recipe.kind == RECIPE_OUTERMOST) {
-        /* So this is the thread's own stack, which stays mapped. A fiber's may not. */
-        this_thread.readable_start = window.start;
-        this_thread.readable_end = window.end;
-    } else if (at.ip != 0 && !(recipe.kind == RECIPE_NONE && at.fp == 0 && next < end)) {
-        stack->flags |= STACK_CUT;
-    }
+}
+
+void unwinder_leave_generated_code(void)
+{
+    STORE_RELAXED(runtime_has_generated_code, true);
+}
+
+void unwinder_release(void)
+{
+    recipes_release();
+    stacks_release();
 }

@@ -1,16 +1,18 @@
 /* Takes the calling thread's stack. It needs no frame pointers, takes no loader lock, and never
- * reads memory that is not there. Through generated code it follows the frame pointer. */
+ * reads memory that is not there. docs/stacks.md lists its ways of finding a caller. */
 #ifndef PRELOAD_UNWIND_H
 #define PRELOAD_UNWIND_H
 
-#include "preload/stack/stack.h"
-
-struct registers {
-    uintptr_t ip, sp, fp;
-};
+#include "preload/stack/registers.h"
 
 /* Fills an empty stack, leaving out the profiler's own frames. */
 void unwind_from(struct stack *stack, struct registers at);
+
+/* For a runtime that supplies the callers of its generated code: they are not scanned for. */
+void unwinder_leave_generated_code(void);
+
+/* Gives back what memory it can. Safe at any time, even while other threads unwind. */
+void unwinder_release(void);
 
 /* Starts at the caller of the function that it is inlined into. */
 static inline __attribute__((always_inline)) void unwind(struct stack *stack)

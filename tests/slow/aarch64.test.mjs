@@ -13,7 +13,7 @@ const compilers = { cc: 'aarch64-linux-gnu-gcc', cxx: 'aarch64-linux-gnu-g++' };
 const LONG = { timeout: 30 * 60_000 };
 
 if (!existsSync(join(sysroot, 'complete'))) {
-  const packages = ['libc6-dev', 'libstdc++6', 'zlib1g-dev', 'libdw-dev', 'libiberty-dev', 'libjansson-dev', 'libprotobuf-c-dev', 'libcurl4-openssl-dev', 'libmicrohttpd-dev', 'libncurses-dev'];
+  const packages = ['libc6-dev', 'libstdc++6', 'zlib1g-dev', 'libdw-dev', 'libiberty-dev', 'libjansson-dev', 'libprotobuf-c-dev', 'libcurl4-openssl-dev', 'libmicrohttpd-dev', 'libncurses-dev', 'libunwind-dev'];
   mustRun([join(root, 'scripts/fetch-sysroot'), 'arm64', sysroot, ...packages], LONG);
 }
 mustRun(['make', '-C', root, `-j${availableParallelism()}`, 'BUILD=build/aarch64', `CC=${compilers.cc} --sysroot=${sysroot}`], {

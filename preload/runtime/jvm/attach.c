@@ -8,6 +8,7 @@
 #include "preload/runtime/jvm/native.h"
 #include "preload/runtime/jvm/note.h"
 #include "preload/runtime/jvm/watcher.h"
+#include "preload/stack/unwind.h"
 
 #include <dlfcn.h>
 
@@ -88,6 +89,7 @@ static void start(JNIEnv *jni)
     record_version();
     native_start(jni);
     jvm.runtime.amend_stack = native_amend_stack;
+    unwinder_leave_generated_code();
     runtime_attach(&jvm.runtime);
     watcher_start(jni);
     heap_start();

@@ -117,7 +117,7 @@ void native_amend_stack(struct stack *stack)
 
     /* Compiled Java keeps no frame pointer, so what the unwinder found past it is junk. */
     stack->depth = native;
-    stack->flags &= ~STACK_CUT;
+    stack->flags &= ~(STACK_CUT | STACK_CUT_REASONS);
     if (!jni || !trace_calls || !push_java_frames(stack, jni))
         stack_push(stack, unknown_java_frame());
 }
