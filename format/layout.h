@@ -1,8 +1,8 @@
 /* Where things are in a recording. docs/format.md is the full description.
  *
- *   +--------+----------+---------+-------+-------+-----
- *   | header | identity | journal | block | block | ...
- *   +--------+----------+---------+-------+-------+-----
+ *   +--------+----------+-------+---------+-------+-------+-----
+ *   | header | identity | tally | journal | block | block | ...
+ *   +--------+----------+-------+---------+-------+-------+-----
  *
  * Identity, journal and blocks all hold records (records.h). The recording is the identity, then
  * the blocks in the order of their links, then the journal. The writer appends each sample to the
@@ -31,19 +31,40 @@ enum {
 /* A 48-bit value above a 16-bit check. One store changes it, and zeros are not a valid one. */
 typedef uint64_t sealed_word;
 
+#define SEALED_LIMIT ((1ULL << 48) - 1)
+
 struct file_header {
     char magic[8];
     uint16_t major, minor;
     uint32_t identity_size;  /* the identity starts right after this header */
     uint32_t journal_offset; /* a multiple of 8 */
     uint32_t journal_size;
-    uint32_t reserved;
-    uint32_t checksum; /* header_checksum() */
+    uint32_t tally_offset; /* of a struct family_tally, or 0 */
+    uint32_t checksum;     /* header_checksum() */
 
     sealed_word commit;      /* struct commit */
     sealed_word first_block; /* struct block_link */
     sealed_word file_size;   /* a shorter file was cut */
     sealed_word ending;      /* struct ending */
+};
+
+/* Why a process has no recording. */
+enum left_out {
+    LEFT_OUT_BRIEF,       /* it ended within a second, having allocated under 8 MiB */
+    LEFT_OUT_NO_ROOM,     /* the folder was full */
+    LEFT_OUT_UNREACHABLE, /* it could make no file, as in a chroot */
+    LEFT_OUT_REASONS
+};
+
+/* A process's descendants keep this up to date in its recording, through a mapping. */
+struct family_tally {
+    struct {
+        sealed_word processes, kibibytes; /* allocated by those that have ended */
+    } left_out[LEFT_OUT_REASONS];
+
+    /* For the writers alone. */
+    int64_t files, bytes; /* in the folder */
+    uint64_t disk_room, measure_at_us, largest_peak;
 };
 
 /* Followed by stored_size bytes in zlib's format. */

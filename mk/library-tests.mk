@@ -20,4 +20,5 @@ $(BUILD)/tests/libagainst.so: tests/programs/against_libunwind.c $(CORE_OBJECTS)
 
 $(BUILD)/tests/racing: tests/programs/racing.c $(CORE_SOURCES) $(CORE_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) -O1 -g -fsanitize=thread -pthread -o $@ $< $(CORE_SOURCES) -lz
+	$(CC) $(COMMON_FLAGS) -O1 -g -fsanitize=thread -pthread -o $@ $< \
+		$(filter-out preload/base/strings.c,$(CORE_SOURCES)) -lz

@@ -20,6 +20,10 @@ $(BUILD)/libheapprof.so: $$(LIBRARY_OBJECTS)
 	$(call say,link,$@)
 	$(CC) $(WARNINGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LINK)
 
+# The compiler calls these itself, after link-time optimisation, and must not make them call
+# themselves.
+$(BUILD)/library/preload/base/strings.o: LIBRARY_FLAGS += -fno-lto -ffreestanding
+
 $(BUILD)/library/%.o: %.c | prerequisites
 	@mkdir -p $(@D)
 	$(call say,compile,$<)

@@ -1,8 +1,8 @@
 /* A mutex that cannot hang the host. All zeros is an unlocked one.
  *
- * A holder can be stopped for good: a garbage collector suspends it with a signal and then maps
- * memory, or a handler leaves by siglongjmp. So waiting ends after two seconds, and from then until
- * the holder comes back, everyone is refused at once. */
+ * A holder can be stopped for good, by a debugger or by a signal handler that was installed behind
+ * libc's back. So waiting ends after two seconds, and from then until the holder comes back,
+ * everyone is refused at once. */
 #ifndef PRELOAD_LOCK_H
 #define PRELOAD_LOCK_H
 

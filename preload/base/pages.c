@@ -1,16 +1,46 @@
 #include "preload/base/pages.h"
 
 #include "preload/base/compiler.h"
+#include "preload/base/lock.h"
 #include "preload/base/sys.h"
 
 #include <string.h>
 
-enum { POOL_SIZE = 1 << 20, SMALL_LIMIT = 4096, CACHE_LINE = 64 };
+enum {
+    SMALLEST_BITS = 6, /* a cache line, so that threads share none by accident */
+    LARGEST_BITS = 11,
+    SMALL_LIMIT = 1 << LARGEST_BITS,
+    CHUNK_SIZE = 32 * 1024,
+    RESERVE_SIZE = 1 << 20,
+    FIRST_ARRAY_SIZE = 256,
+};
 
-static char *pool;
-static size_t pool_used, in_use;
+struct stretch {
+    char *start;
+    size_t size;
+};
 
-static void *map_private(size_t size)
+/* Small requests are rounded up to a power of two, and cut from a chunk. */
+static struct pool {
+    struct lock lock;
+    struct stretch chunk;
+    void *spare[LARGEST_BITS + 1]; /* for each size, a list of what was released */
+} pool;
+
+static struct lock reserve_lock;
+static struct stretch reserve;
+static size_t in_use;
+
+static void *cut(struct stretch *stretch, size_t size)
+{
+    if (stretch->size < size)
+        return NULL;
+    stretch->size -= size;
+    stretch->start += size;
+    return stretch->start - size;
+}
+
+static void *map_new(size_t size)
 {
     long memory = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (sys_failed(memory))
@@ -19,29 +49,61 @@ static void *map_private(size_t size)
     return (void *)memory;
 }
 
-static bool is_pooled(const void *memory)
+static void *get_large(size_t size)
 {
-    return (uintptr_t)memory - (uintptr_t)pool < POOL_SIZE;
+    void *memory = map_new(size);
+    if (memory || !lock_acquire(&reserve_lock))
+        return memory;
+    memory = cut(&reserve, (size + sys_page_size() - 1) & ~(sys_page_size() - 1));
+    lock_release(&reserve_lock);
+    return memory;
 }
 
-bool pages_start(void)
+static unsigned bits_for(size_t size)
 {
-    pool_used = in_use = 0;
-    pool = map_private(POOL_SIZE);
-    return pool != NULL;
+    return size <= 1 << SMALLEST_BITS ? SMALLEST_BITS : 64 - __builtin_clzll(size - 1);
+}
+
+static void *get_small(unsigned bits)
+{
+    if (!lock_acquire(&pool.lock))
+        return NULL;
+    size_t size = (size_t)1 << bits;
+    void *memory = pool.spare[bits];
+    if (memory) {
+        pool.spare[bits] = *(void **)memory;
+        memset(memory, 0, size);
+    } else if (!(memory = cut(&pool.chunk, size)) && (memory = get_large(CHUNK_SIZE))) {
+        pool.chunk = (struct stretch){(char *)memory + size, CHUNK_SIZE - size};
+    }
+    lock_release(&pool.lock);
+    return memory;
+}
+
+void pages_start(void)
+{
+    pool = (struct pool){0};
+    reserve_lock = (struct lock){0};
+    reserve = (struct stretch){0};
+    in_use = 0;
+}
+
+void pages_set_reserve(bool wanted)
+{
+    if (!lock_acquire(&reserve_lock))
+        return;
+    if (!wanted && reserve.size > 0) {
+        SYS(SYS_munmap, reserve.start, reserve.size);
+        reserve.size = 0;
+    } else if (wanted && reserve.size == 0 && (reserve.start = map_new(RESERVE_SIZE))) {
+        reserve.size = RESERVE_SIZE;
+    }
+    lock_release(&reserve_lock);
 }
 
 void *pages_get(size_t size)
 {
-    void *memory = NULL;
-    if (size <= SMALL_LIMIT) {
-        size_t padded = (size + CACHE_LINE) & ~(size_t)(CACHE_LINE - 1);
-        size_t end = ADD_RELAXED(pool_used, padded);
-        if (end <= POOL_SIZE)
-            memory = pool + end - padded;
-    }
-    if (!memory)
-        memory = map_private(size);
+    void *memory = size <= SMALL_LIMIT ? get_small(bits_for(size)) : get_large(size);
     if (memory)
         ADD_RELAXED(in_use, size);
     return memory;
@@ -49,30 +111,40 @@ void *pages_get(size_t size)
 
 void pages_release(void *memory, size_t size)
 {
-    if (!memory || is_pooled(memory))
+    if (!memory)
         return;
-    SYS(SYS_munmap, memory, size);
     ADD_RELAXED(in_use, -size);
+    if (size > SMALL_LIMIT) {
+        SYS(SYS_munmap, memory, size);
+    } else if (lock_acquire(&pool.lock)) {
+        *(void **)memory = pool.spare[bits_for(size)];
+        pool.spare[bits_for(size)] = memory;
+        lock_release(&pool.lock);
+    }
 }
 
 static void *grown(void *memory, size_t old_size, size_t new_size)
 {
-    if (!memory || is_pooled(memory)) {
-        void *larger = pages_get(new_size);
-        return larger && memory ? memcpy(larger, memory, old_size) : larger;
+    if (old_size > SMALL_LIMIT) {
+        long moved = SYS(SYS_mremap, memory, old_size, new_size, MREMAP_MAYMOVE);
+        if (!sys_failed(moved)) {
+            ADD_RELAXED(in_use, new_size - old_size);
+            return (void *)moved;
+        }
     }
-    long moved = SYS(SYS_mremap, memory, old_size, new_size, MREMAP_MAYMOVE);
-    if (sys_failed(moved))
-        return NULL;
-    ADD_RELAXED(in_use, new_size - old_size);
-    return (void *)moved;
+    void *larger = pages_get(new_size);
+    if (larger && memory) {
+        memcpy(larger, memory, old_size);
+        pages_release(memory, old_size);
+    }
+    return larger;
 }
 
 bool pages_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
     if (likely(wanted <= *capacity))
         return true;
-    size_t count = GREATER(wanted, GREATER(2 * *capacity, SMALL_LIMIT / item_size));
+    size_t count = GREATER(wanted, GREATER(2 * *capacity, FIRST_ARRAY_SIZE / item_size));
     void *memory;
     memcpy(&memory, items, sizeof memory);
     memory = grown(memory, *capacity * item_size, count * item_size);

@@ -6,14 +6,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Once in each process. Sets aside room for small requests, so that they still succeed when the
- * host has used up its address space. */
-bool pages_start(void);
+/* Once in each process. */
+void pages_start(void);
+
+/* Sets a MiB aside, or gives it back. It serves requests once the host has used up its address
+ * space. */
+void pages_set_reserve(bool wanted);
 
 /* Returns NULL when there is no memory. */
 void *pages_get(size_t size);
 
-/* Takes the size that was asked for. The room of a small request is not reused. */
+/* Takes the size that was asked for. */
 void pages_release(void *memory, size_t size);
 
 /* Makes room for `wanted` items in a growing array, which may move. Starts from NULL and 0.

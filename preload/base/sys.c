@@ -1,7 +1,27 @@
 #include "preload/base/sys.h"
 
+#include "preload/base/compiler.h"
+
+enum { CALL_LIMIT = 512 };
+
+static uint64_t forbidden[CALL_LIMIT / 64];
+
+int (*sys_fast_clock)(clockid_t clock, struct timespec *now);
+
+void sys_forbid(long number)
+{
+    __atomic_or_fetch(&forbidden[number / 64], 1ULL << number % 64, __ATOMIC_RELAXED);
+}
+
+bool sys_is_forbidden(long number)
+{
+    return LOAD_RELAXED(forbidden[number / 64]) >> number % 64 & 1;
+}
+
 long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
+    if (unlikely(sys_is_forbidden(number)))
+        return -EPERM;
 #if defined(__x86_64__)
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"

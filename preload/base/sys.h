@@ -25,6 +25,10 @@ enum { SMALLEST_PAGE = 4096 };
 /* The one door. Tests replace it to fail each call in turn. */
 long sys_call(long number, long a, long b, long c, long d, long e, long f);
 
+/* From now on this call fails with EPERM, without being made. */
+void sys_forbid(long number);
+bool sys_is_forbidden(long number);
+
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
     sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYS(...) SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0)
@@ -56,6 +60,33 @@ static inline bool sys_stat(const char *path, struct stat *status)
     return SYS(SYS_newfstatat, AT_FDCWD, path, status, 0) == 0;
 }
 
+struct file_identity {
+    uint64_t device, inode;
+};
+
+static inline struct file_identity identity_of(const struct stat *status)
+{
+    return (struct file_identity){status->st_dev, status->st_ino};
+}
+
+static inline bool is_same_file(const struct stat *status, struct file_identity identity)
+{
+    return status->st_dev == identity.device && status->st_ino == identity.inode;
+}
+
+/* A whole pread64 or pwrite64. */
+static inline long sys_transfer(long call, int descriptor, uint64_t offset, const void *bytes,
+                                size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        long moved = SYS(call, descriptor, (const char *)bytes + done, size - done, offset + done);
+        if (moved <= 0 && moved != -EINTR)
+            return moved ? moved : -EIO;
+        done += moved > 0 ? moved : 0;
+    }
+    return 0;
+}
+
 static inline int sys_pid(void)
 {
     return (int)SYS(SYS_getpid);
@@ -75,6 +106,12 @@ static inline uint64_t sys_limit(int resource)
     return limit.rlim_cur;
 }
 
+/* Past the limit the kernel would kill the host with SIGXFSZ. */
+static inline bool sys_fits_file_limit(uint64_t size)
+{
+    return size <= sys_limit(RLIMIT_FSIZE);
+}
+
 /* Asks the kernel to compare the word at `address` and then move no waiters: a read that fails
  * instead of faulting, through the one call that every sandbox allows. */
 static inline bool sys_is_readable(uintptr_t address)
@@ -84,6 +121,25 @@ static inline bool sys_is_readable(uintptr_t address)
     long result = SYS(SYS_futex, address & ~3UL, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &elsewhere, 0);
     valgrind_resume_reports();
     return result == 0 || result == -EAGAIN;
+}
+
+/* The same for a write, which changes nothing. A mapped file's page gets its place on the disk. */
+static inline bool sys_is_writable(uintptr_t address)
+{
+    int elsewhere = 0;
+    return SYS(SYS_futex, &elsewhere, FUTEX_WAKE_OP_PRIVATE, 0, 0, address & ~3UL,
+               FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+static inline uint64_t signal_bit(int signal)
+{
+    return 1ULL << (signal - 1);
+}
+
+/* As sigprocmask, with a set of signal_bits. `previous` may be NULL. */
+static inline bool sys_mask_signals(int how, uint64_t signals, uint64_t *previous)
+{
+    return SYS(SYS_rt_sigprocmask, how, &signals, previous, sizeof signals) == 0;
 }
 
 static inline size_t sys_page_size(void)
@@ -102,11 +158,16 @@ static inline unsigned sys_processors(void)
     return count ? count : 1;
 }
 
-/* Through libc, for its vDSO. */
+/* The vDSO's clock_gettime, or NULL. libc's name could lead to an interceptor, or a mock. */
+extern int (*sys_fast_clock)(clockid_t clock, struct timespec *now);
+
 static inline uint64_t sys_clock_us(clockid_t clock)
 {
     struct timespec now = {0};
-    clock_gettime(clock, &now);
+    if (sys_fast_clock)
+        sys_fast_clock(clock, &now);
+    else
+        SYS(SYS_clock_gettime, clock, &now);
     return (uint64_t)now.tv_sec * 1000000 + (uint32_t)now.tv_nsec / 1000;
 }
 

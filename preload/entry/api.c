@@ -14,8 +14,8 @@ void heapprof_api_mark(const char *name)
     if (!name || !profiler_enter(&visit))
         return;
     recorder_mark(name);
-    monitor_poll(recorder_clock(), ALLOCATOR_MAY_BE_BUSY);
     profiler_leave(&visit);
+    monitor_poll(recorder_clock());
 }
 
 void heapprof_api_label(const char *key, const char *value)

@@ -6,6 +6,7 @@
 #include "preload/host/image.h"
 #include "preload/host/next.h"
 #include "preload/host/redirect.h"
+#include "preload/track/allocator.h"
 #include "preload/track/blocks.h"
 #include "preload/track/sampler.h"
 
@@ -49,13 +50,19 @@ static size_t wrap_xallocx(void *block, size_t size, size_t extra, int flags)
 typedef void *new_function(size_t size, size_t second, size_t third);
 typedef void delete_function(void *block, size_t second, size_t third);
 
-/* Only a failure reaches the real one, which runs the new-handler and throws or returns null. */
+/* Only a failure reaches the real one, which runs the new-handler and throws or returns null.
+ * But a sanitizer checks that each block is freed as it was made, so its own must do the work. */
 #define WRAP_NEW(name, attempt)                                          \
     static new_function *real_##name;                                    \
     static void *wrap_##name(size_t size, size_t second, size_t third)   \
     {                                                                    \
         void *block = attempt;                                           \
         return likely(block) ? block : real_##name(size, second, third); \
+    }                                                                    \
+    static void *pass_##name(size_t size, size_t second, size_t third)   \
+    {                                                                    \
+        void *block = real_##name(size, second, third);                  \
+        return sampler_due(size) ? block_allocated(block, size) : block; \
     }
 #define WRAP_PLAIN_NEW(name) WRAP_NEW(name, profiled_malloc(size))
 #define WRAP_ALIGNED_NEW(name) WRAP_NEW(name, profiled_memalign(second, size))
@@ -90,12 +97,34 @@ static const struct redirection redirections[] = {
     REDIRECTION(mallocx) REDIRECTION(rallocx) REDIRECTION(xallocx)
     PLAIN_NEWS(REDIRECTION) ALIGNED_NEWS(REDIRECTION) DELETES(REDIRECTION)
 };
+#define PASSING(name) {#name, pass_##name, &real_##name},
+static const struct redirection sanitizer_redirections[] = {
+    PLAIN_NEWS(PASSING) ALIGNED_NEWS(PASSING) DELETES(REDIRECTION)
+};
 /* clang-format on */
+
+/* A library that is opened with RTLD_DEEPBIND looks in libc first, and its frees of the program's
+ * blocks would read as leaks. */
+static void cover_deep_binding(void)
+{
+    static const char *const names[] = {"malloc", "calloc", "realloc", "free"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        /* A wrapper behind us could look its own successor up late, and find us. */
+        if (image_defining(own_image(), names[i]) == next.libc)
+            redirect_lookups(next.libc, names[i], image_address_of(own_image(), names[i]));
+    }
+}
 
 void cover_allocator_extensions(void)
 {
     /* Otherwise the program's malloc is another allocator's, whose blocks must not mix with these.
      */
-    if (image_defining(NULL, "malloc") == own_image())
+    if (image_defining(NULL, "malloc") != own_image())
+        return;
+    if (allocator_is_glibc())
+        cover_deep_binding();
+    else if (allocator_is_sanitizer())
+        redirect(next.allocator, sanitizer_redirections, COUNT_OF(sanitizer_redirections));
+    else
         redirect(next.allocator, redirections, COUNT_OF(redirections));
 }

@@ -1,5 +1,5 @@
-/* jemalloc, tcmalloc and mimalloc have ways in that bypass malloc: their own operator new, and
- * jemalloc's mallocx family. */
+/* Allocators have ways in that bypass our malloc: their own operator new, jemalloc's mallocx
+ * family, and glibc's own names under RTLD_DEEPBIND. */
 #ifndef PRELOAD_EXTENSIONS_H
 #define PRELOAD_EXTENSIONS_H
 

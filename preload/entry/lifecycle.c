@@ -9,7 +9,6 @@
 #include "preload/host/settings.h"
 #include "preload/record/recorder.h"
 #include "preload/stack/libunwind.h"
-#include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
@@ -17,38 +16,28 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
-/* A handler that calls exit may have interrupted the allocator, which then holds its locks. */
-static enum allocator_state allocator_state_at_exit(void)
-{
-    struct stack *stack = stack_borrow(HEAP_MALLOC);
-    if (!stack)
-        return ALLOCATOR_MAY_BE_BUSY;
-    unwind(stack);
-    bool is_plain_call = !stack->in_signal_handler && !(stack->flags & STACK_CUT);
-    stack_return(stack);
-    return is_plain_call ? ALLOCATOR_IS_IDLE : ALLOCATOR_MAY_BE_BUSY;
-}
-
-static void note_exit(int status, bool is_orderly)
+static void note_exit(int status, enum occasion occasion)
 {
     struct visit visit;
     if (!profiler_has_started() || !profiler_enter_unless_vforked(&visit))
         return;
+    profiler_leave(&visit);
+    monitor_record(occasion);
+    if (!profiler_enter(&visit))
+        return;
     recorder_end(ENDING_EXITED, status);
-    if (recorder_is_saved())
-        monitor_record(is_orderly ? allocator_state_at_exit() : ALLOCATOR_MAY_BE_BUSY);
     profiler_leave(&visit);
 }
 
 static void at_exit(int status, void *unused)
 {
     (void)unused;
-    note_exit(status, true);
+    note_exit(status, AT_EXIT);
 }
 
 EXPORT void _exit(int status)
 {
-    note_exit(status, false);
+    note_exit(status, AT_OTHER_CALL);
     resolved_next()->_exit(status);
     __builtin_unreachable();
 }
@@ -81,18 +70,16 @@ __attribute__((constructor(101))) static void start_with_the_program(void)
     int saved_errno = errno;
     struct visit visit;
     if (profiler_enter(&visit)) {
-        if (lineage.is_first)
-            recorder_save();
         note_own_malloc();
         if (settings.libunwind)
             start_libunwind();
-        if (!allocator_is_glibc())
-            cover_allocator_extensions();
+        cover_allocator_extensions();
         pthread_atfork(profiler_before_fork, profiler_after_fork_in_parent,
                        profiler_after_fork_in_child);
         on_exit(at_exit, NULL);
-        monitor_record(ALLOCATOR_MAY_BE_BUSY);
+        allocator_has_started();
         profiler_leave(&visit);
+        monitor_record(AT_OTHER_CALL);
     }
     if (!getauxval(AT_SECURE)) {
         lineage_hand_down(is_stopped());

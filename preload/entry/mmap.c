@@ -1,7 +1,9 @@
 /* The calls that make and change mappings. glibc's own malloc and threads use inner names, so only
  * what the program, its runtime or another allocator asks for arrives here. */
 #include "preload/base/sys.h"
+#include "preload/host/failure.h"
 #include "preload/host/next.h"
+#include "preload/host/signals.h"
 #include "preload/record/recorder.h"
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
@@ -14,10 +16,21 @@ static size_t whole_pages(size_t size)
     return (size + sys_page_size() - 1) & ~(sys_page_size() - 1);
 }
 
-static void leave(const struct visit *visit)
+/* A signal comes most often as a system call returns. Its handler waits until the call and its
+ * record are both done. */
+static const struct next *begin_call(void)
 {
-    monitor_poll(recorder_clock(), ALLOCATOR_MAY_BE_BUSY);
-    profiler_leave(visit);
+    signals_hold();
+    return resolved_next();
+}
+
+static void end_call(void)
+{
+    int saved_errno = errno;
+    signals_release();
+    if (profiler_has_started() && !is_stopped())
+        monitor_poll(recorder_clock());
+    errno = saved_errno;
 }
 
 static void note_mapped(uintptr_t start, size_t size, bool accessible)
@@ -25,7 +38,7 @@ static void note_mapped(uintptr_t start, size_t size, bool accessible)
     struct visit visit;
     if (profiler_enter(&visit)) {
         mappings_add(start, start + size, accessible);
-        leave(&visit);
+        profiler_leave(&visit);
     }
 }
 
@@ -34,17 +47,18 @@ static void note_unmapped(uintptr_t start, size_t size)
     struct visit visit;
     if (profiler_enter(&visit)) {
         mappings_remove(start, start + size);
-        leave(&visit);
+        profiler_leave(&visit);
     }
 }
 
 EXPORT void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset)
 {
-    void *mapping = resolved_next()->mmap(address, size, protection, flags, file, offset);
+    void *mapping = begin_call()->mmap(address, size, protection, flags, file, offset);
     if (mapping != MAP_FAILED && (flags & MAP_ANONYMOUS))
         note_mapped((uintptr_t)mapping, whole_pages(size), protection != PROT_NONE);
     else if (mapping != MAP_FAILED && (flags & MAP_FIXED))
         note_unmapped((uintptr_t)mapping, whole_pages(size));
+    end_call();
     return mapping;
 }
 
@@ -55,9 +69,12 @@ EXPORT int munmap(void *address, size_t size)
 {
     /* First, since afterwards another thread may own the place. So rule out what would fail. */
     const uintptr_t address_space = 1ULL << FRAME_ADDRESS_BITS;
+    begin_call();
     if ((uintptr_t)address % sys_page_size() == 0 && size < address_space / 2)
         note_unmapped((uintptr_t)address, whole_pages(size));
-    return resolved_next()->munmap(address, size);
+    int result = next.munmap(address, size);
+    end_call();
+    return result;
 }
 
 EXPORT void *mremap(void *address, size_t old_size, size_t new_size, int flags, ...)
@@ -74,19 +91,21 @@ EXPORT void *mremap(void *address, size_t old_size, size_t new_size, int flags, 
         (struct remapping){address, whole_pages(old_size), whole_pages(new_size), flags, target});
     if (moved == MAP_FAILED)
         visit.saved_errno = errno;
-    leave(&visit);
+    profiler_leave(&visit);
+    monitor_poll(recorder_clock());
     return moved;
 }
 
 EXPORT int mprotect(void *address, size_t size, int protection)
 {
-    int result = resolved_next()->mprotect(address, size, protection);
+    int result = begin_call()->mprotect(address, size, protection);
     struct visit visit;
     if (result == 0 && profiler_enter(&visit)) {
         uintptr_t start = (uintptr_t)address;
         mappings_protect(start, start + whole_pages(size), protection != PROT_NONE);
-        leave(&visit);
+        profiler_leave(&visit);
     }
+    end_call();
     return result;
 }
 
@@ -100,17 +119,19 @@ static void note_break(const char *old, const char *new)
 
 EXPORT void *sbrk(intptr_t change)
 {
-    char *old = resolved_next()->sbrk(change);
+    char *old = begin_call()->sbrk(change);
     if (old != (void *)-1)
         note_break(old, old + change);
+    end_call();
     return old;
 }
 
 EXPORT int brk(void *end)
 {
-    const char *old = resolved_next()->sbrk(0);
+    const char *old = begin_call()->sbrk(0);
     int result = next.brk(end);
     if (result == 0)
         note_break(old, next.sbrk(0));
+    end_call();
     return result;
 }

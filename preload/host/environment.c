@@ -86,6 +86,13 @@ static void replace(char **place, char *entry)
         *place = entry;
 }
 
+void environment_update(char *entry)
+{
+    char **place = environ ? place_for(environ, entry) : NULL;
+    if (place && *place)
+        __atomic_store_n(place, entry, __ATOMIC_RELEASE);
+}
+
 void environment_publish(void)
 {
     if (!environ)

@@ -17,4 +17,7 @@ void hand_down(const char *name, const char *value);
 /* From the constructor, when libc has set `environ` up and the program has not yet read it. */
 void environment_publish(void);
 
+/* Later: gives a variable that is still there this NAME=VALUE, which must last. */
+void environment_update(char *entry);
+
 #endif

@@ -28,17 +28,12 @@ static bool stderr_is_ready(void)
            now.st_ino == first_stderr.st_ino && SYS(SYS_ppoll, &writable, 1, &no_wait) == 1;
 }
 
-static uint64_t signal_bit(int signal)
-{
-    return 1ULL << (signal - 1);
-}
-
 /* A closed pipe, a file at its size limit and a background terminal each answer with a signal. */
 static void write_without_signals(const char *line, size_t size)
 {
     uint64_t blocked = signal_bit(SIGPIPE) | signal_bit(SIGXFSZ) | signal_bit(SIGTTOU);
     uint64_t previous = 0, pending = 0;
-    if (SYS(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &previous, sizeof blocked) != 0)
+    if (!sys_mask_signals(SIG_BLOCK, blocked, &previous))
         return;
     SYS(SYS_rt_sigpending, &pending, sizeof pending);
     long result = SYS(SYS_write, STDERR_FILENO, line, size);
@@ -47,7 +42,7 @@ static void write_without_signals(const char *line, size_t size)
         struct timespec no_wait = {0};
         SYS(SYS_rt_sigtimedwait, &raised, NULL, &no_wait, sizeof raised);
     }
-    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &previous, NULL, sizeof previous);
+    sys_mask_signals(SIG_SETMASK, previous, NULL);
 }
 
 void say(const char *first, const char *second, const char *third)
@@ -97,6 +92,12 @@ COLD bool stop_recording(const char *what, const char *subject, long error)
 bool stop_for_lack_of_memory(void)
 {
     return stop_recording("cannot go on recording", NULL, ENOMEM);
+}
+
+void failure_forget(void)
+{
+    recording_stopped = false;
+    code = 0;
 }
 
 int failure_code(void)

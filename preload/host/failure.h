@@ -20,6 +20,9 @@ bool stderr_is_terminal(void);
 bool stop_recording(const char *what, const char *subject, long error);
 bool stop_for_lack_of_memory(void);
 
+/* In a forked child, which may do better than its parent. */
+void failure_forget(void);
+
 /* The errno that stopped the recording. */
 int failure_code(void);
 

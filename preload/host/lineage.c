@@ -3,20 +3,33 @@
  *   HEAPPROF_PARENT=pid/role/hash of its settings/its parent's pid/program/its parent's program
  *
  * One that finds its own pid there has replaced that program by exec, and keeps its role. One
- * that finds another HEAPPROF_OUT was pointed there on purpose, and is a first process. */
+ * that finds another HEAPPROF_OUT was pointed there on purpose, and is a first process.
+ *
+ * A second variable says what they must know of their surroundings:
+ *
+ *   HEAPPROF_PARENT_STATE=forbidden calls/hash of the host's name/the first root's device/inode/
+ *                         the first recording's device/inode/path */
 #include "preload/host/lineage.h"
 
 #include "format/text.h"
 #include "preload/base/hash.h"
 #include "preload/base/sys.h"
 #include "preload/host/environment.h"
+#include "preload/host/sandbox.h"
 #include "preload/host/settings.h"
 
+#include <sys/utsname.h>
+
 #define PARENT_VARIABLE "HEAPPROF_PARENT"
+#define STATE_VARIABLE PARENT_VARIABLE "_STATE"
 
 enum role { ROLE_DESCENDANT, ROLE_FIRST, ROLE_COMPLAINED };
 
 struct lineage lineage;
+
+static uint64_t host_hash;
+static struct file_identity first_root;
+static char first_recording_path[PATH_MAX];
 
 static bool is_plain(char letter)
 {
@@ -63,12 +76,78 @@ static void inherit(const char *text)
     bool replaces_it = pid == lineage.pid;
 
     bool unchanged = hash == hash_of_settings(role, host_variable("HEAPPROF_OUT"));
+    lineage.has_new_folder = !unchanged;
     lineage.user_was_told = unchanged && role == ROLE_COMPLAINED;
     lineage.is_first = !unchanged || (replaces_it && role == ROLE_FIRST);
     set_name(lineage.parent_program, replaces_it ? file_name_of(text) : text);
     /* Forks in between leave the variable as it was. An orphan's parent is no use. */
     int parent = (int)SYS(SYS_getppid);
     lineage.parent_pid = replaces_it ? its_parent : parent > 1 ? parent : pid;
+}
+
+uint64_t lineage_forbidden_calls(void)
+{
+    const char *state = host_variable(STATE_VARIABLE);
+    return state ? next_field(&state) : 0;
+}
+
+static struct file_identity next_identity(const char **text)
+{
+    uint64_t device = next_field(text);
+    return (struct file_identity){device, next_field(text)};
+}
+
+/* A launcher may carry the variables to another machine, where these numbers mean nothing. */
+static void inherit_state(const char *text)
+{
+    next_field(&text);
+    if (next_field(&text) != host_hash)
+        return;
+    first_root = next_identity(&text);
+    lineage.first_recording = next_identity(&text);
+    struct fixed_text path = fixed_text_in(first_recording_path, sizeof first_recording_path);
+    append(&path, text);
+}
+
+static void look_around(void)
+{
+    struct utsname system = {0};
+    SYS(SYS_uname, &system);
+    host_hash = hash_add_text(0, system.nodename);
+    const char *state = host_variable(STATE_VARIABLE);
+    struct stat root;
+    if (state && !lineage.has_new_folder)
+        inherit_state(state);
+    if (!first_root.inode && sys_stat("/", &root))
+        first_root = identity_of(&root);
+}
+
+bool lineage_root_has_changed(void)
+{
+    struct stat root;
+    return first_root.inode && sys_stat("/", &root) && !is_same_file(&root, first_root);
+}
+
+bool lineage_sees_first_recording(void)
+{
+    struct stat status;
+    return sys_stat(first_recording_path, &status) &&
+           is_same_file(&status, lineage.first_recording);
+}
+
+const char *lineage_first_recording_path(void)
+{
+    return first_recording_path[0] ? first_recording_path : NULL;
+}
+
+bool lineage_set_first_recording(const char *path)
+{
+    struct stat status;
+    if (!sys_stat(path, &status))
+        return false;
+    lineage.first_recording = identity_of(&status);
+    memcpy(first_recording_path, path, strlen(path) + 1);
+    return true;
 }
 
 static void begin_life(void)
@@ -86,15 +165,17 @@ void lineage_start(void)
     if (!lineage.program[0])
         set_name(lineage.program, "program");
 
-    lineage.is_first = true;
+    lineage.is_first = lineage.has_new_folder = true;
     const char *parent = host_variable(PARENT_VARIABLE);
     if (parent)
         inherit(parent);
+    look_around();
 }
 
 void lineage_forked(void)
 {
     lineage.is_first = false;
+    lineage.was_forked = true;
     lineage.parent_pid = lineage.pid;
     memcpy(lineage.parent_program, lineage.program, sizeof lineage.program);
     begin_life();
@@ -121,6 +202,34 @@ static void hand_down_absolute_preload(void)
         hand_down("LD_PRELOAD", list.start);
 }
 
+static void append_fields(struct fixed_text *value, const uint64_t *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        append_number(value, fields[i]);
+        append(value, "/");
+    }
+}
+
+/* Two buffers in turn, since another thread may be passing the last one to a child. */
+static char *state_entry(void)
+{
+    static char buffers[2][PATH_MAX + 256];
+    static unsigned turn;
+    const struct file_identity *first = &lineage.first_recording;
+    uint64_t fields[] = {sandbox_forbidden(), host_hash,     first_root.device,
+                         first_root.inode,    first->device, first->inode};
+    struct fixed_text entry = fixed_text_in(buffers[turn++ % 2], sizeof *buffers);
+    append(&entry, STATE_VARIABLE "=");
+    append_fields(&entry, fields, COUNT_OF(fields));
+    append(&entry, first_recording_path);
+    return entry.start;
+}
+
+void lineage_hand_down_sandbox(void)
+{
+    environment_update(state_entry());
+}
+
 void lineage_hand_down(bool has_stopped)
 {
     enum role role = has_stopped ? ROLE_COMPLAINED : lineage.is_first;
@@ -128,15 +237,13 @@ void lineage_hand_down(bool has_stopped)
                          lineage.parent_pid};
     char buffer[256];
     struct fixed_text value = fixed_text_in(buffer, sizeof buffer);
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        append_number(&value, fields[i]);
-        append(&value, "/");
-    }
+    append_fields(&value, fields, COUNT_OF(fields));
     append(&value, lineage.program);
     append(&value, "/");
     append(&value, lineage.parent_program);
 
     hand_down(PARENT_VARIABLE, buffer);
+    hand_down(STATE_VARIABLE, state_entry() + sizeof STATE_VARIABLE);
     if (!has_stopped)
         hand_down("HEAPPROF_OUT", settings.folder);
     hand_down_absolute_preload();

@@ -1,6 +1,13 @@
 #include "preload/host/next.h"
 
+#include "preload/base/sys.h"
 #include "preload/host/image.h"
+
+#ifdef __x86_64__
+#define VDSO_CLOCK "__vdso_clock_gettime"
+#else
+#define VDSO_CLOCK "__kernel_clock_gettime"
+#endif
 
 static void first_free(void *block)
 {
@@ -22,5 +29,7 @@ COLD void next_resolve(void)
     images_start();
 #define RESOLVE(name) next.name = image_address_of(provider(#name), #name);
     NEXT_FUNCTIONS(RESOLVE)
+    sys_fast_clock = image_address_of(image_defining(NULL, VDSO_CLOCK), VDSO_CLOCK);
+    next.libc = provider("gnu_get_libc_version");
     next.allocator = provider("malloc");
 }

@@ -7,8 +7,11 @@
 #include <link.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -18,14 +21,17 @@
     X(malloc) X(calloc) X(realloc) X(free) \
     X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
     X(mmap) X(munmap) X(mremap) X(mprotect) X(brk) X(sbrk) \
-    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(chroot) \
-    X(prctl) X(syscall) X(pthread_setname_np) X(_exit)
+    X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setfsuid) X(chroot) X(unshare) X(setns) \
+    X(prctl) X(syscall) X(pthread_setname_np) X(_exit) \
+    X(sigaction) X(signal) X(sysv_signal) \
+    X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat)
 /* clang-format on */
 
 #define NEXT_FIELD(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
 struct next {
     NEXT_FUNCTIONS(NEXT_FIELD)
+    const struct link_map *libc;
     const struct link_map *allocator; /* the image that malloc is from; set last */
 };
 

@@ -75,6 +75,12 @@ static void rebind(const struct link_map *image, long table_tag, long size_tag,
     }
 }
 
+bool redirect_lookups(const struct link_map *library, const char *name, const void *wrapper)
+{
+    const Elf64_Sym *symbol = image_symbol(library, name);
+    return symbol && overwrite(library, &symbol->st_value, (uintptr_t)wrapper - library->l_addr);
+}
+
 void redirect(const struct link_map *library, const struct redirection *list, size_t count)
 {
     for (const struct redirection *entry = list; entry < list + count; entry++) {
@@ -83,7 +89,7 @@ void redirect(const struct link_map *library, const struct redirection *list, si
             continue;
         uintptr_t real = library->l_addr + symbol->st_value;
         memcpy(entry->real, &real, sizeof real);
-        if (!overwrite(library, &symbol->st_value, (uintptr_t)entry->wrapper - library->l_addr))
+        if (!redirect_lookups(library, entry->name, entry->wrapper))
             return;
     }
     for (const struct link_map *image = image_after(NULL); image; image = image_after(image)) {

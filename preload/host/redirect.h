@@ -3,6 +3,7 @@
 #define PRELOAD_REDIRECT_H
 
 #include <link.h>
+#include <stdbool.h>
 
 struct redirection {
     const char *name;
@@ -12,5 +13,8 @@ struct redirection {
 
 /* Skips names that the library lacks. If its pages cannot be made writable, nothing changes. */
 void redirect(const struct link_map *library, const struct redirection *list, size_t count);
+
+/* Only for those that look the name up in that library from now on. */
+bool redirect_lookups(const struct link_map *library, const char *name, const void *wrapper);
 
 #endif

@@ -88,6 +88,11 @@ static bool read_max_size(const char *text)
     return parse_size(text, 64 * KIB, 32 * GIB, &settings.max_size);
 }
 
+static bool read_max_folder(const char *text)
+{
+    return parse_size(text, MIB, 1024 * 1024 * GIB, &settings.max_folder);
+}
+
 static bool read_seed(const char *text)
 {
     settings.seed = 2 * scan_number(&text) + 1;
@@ -139,6 +144,7 @@ static const struct {
     VARIABLE("HEAPPROF_OUT", read_folder, "a folder with a path under 3,800 bytes"),
     VARIABLE("HEAPPROF_INTERVAL", read_interval, "auto or a size from 1 to 64G, such as 512K"),
     VARIABLE("HEAPPROF_MAX_SIZE", read_max_size, "a size from 64K to 32G, such as 64M"),
+    VARIABLE("HEAPPROF_MAX_FOLDER", read_max_folder, "a size of at least 1M, such as 1G"),
     VARIABLE("HEAPPROF_TAGS", read_tags, "key=value,key=value in under 2,048 bytes"),
     VARIABLE("HEAPPROF_ARGS", read_keep_arguments, "0 or 1"),
     VARIABLE("HEAPPROF_QUIET", read_quiet, "0 or 1"),
@@ -150,6 +156,7 @@ static const struct {
 struct bad_setting settings_read(void)
 {
     settings.max_size = 64 * MIB;
+    settings.max_folder = GIB;
     settings.runtimes = true;
     const char *temporary = host_variable("TMPDIR");
     if (!temporary || !make_absolute(settings.temporary, temporary))

@@ -15,7 +15,7 @@ struct settings {
     char temporary[PATH_MAX]; /* for when the folder cannot be written */
     bool folder_was_given;
     uint64_t interval;
-    uint64_t max_size;
+    uint64_t max_size, max_folder;
     uint64_t seed; /* 0 if none was given */
     char tags[TAGS_LIMIT];
     bool keep_arguments;

@@ -17,8 +17,11 @@ struct thread {
     uint64_t context_hash;                  /* of the name and labels */
     uint32_t context_age;                   /* see thread_refresh_context */
     uint32_t deepest_stack;
-    bool inside;  /* the profiler, so that it is not entered again */
-    bool forking; /* between the fork handlers */
+    uint64_t deferred_signals; /* see signals.h */
+    uint8_t signal_holds;
+    bool inside;    /* the profiler, so that it is not entered again */
+    bool forking;   /* between the fork handlers */
+    bool on_errand; /* see errand.h */
     char name[THREAD_NAME_SIZE];
     char labels[LABELS_SIZE];
 };

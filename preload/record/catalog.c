@@ -34,6 +34,12 @@ void catalog_start(void)
     memset(&catalog, 0, sizeof catalog);
 }
 
+void catalog_release(void)
+{
+    for (size_t i = 0; i < SHARDS; i++)
+        table_release(&catalog.shards[i], sizeof(struct item));
+}
+
 uint32_t catalog_stack_count(void)
 {
     return catalog.counts[RECORD_STACK];

@@ -13,6 +13,7 @@ struct frame_name {
 };
 
 void catalog_start(void);
+void catalog_release(void);
 
 /* The number of this stack in the calling thread, with its name and labels. Past the limit it is
  * that of the heap's "other". Returns 0 if the recording has stopped. */

@@ -11,33 +11,39 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-/* zlib needs (1 << WINDOW_BITS + 2) + (1 << MEMORY_LEVEL + 9) bytes to deflate, a window to
- * inflate, and a few KiB for each. */
-enum { WINDOW_BITS = 14, MEMORY_LEVEL = 6, ZLIB_MEMORY = 160 * 1024 };
+/* zlib needs (1 << WINDOW_BITS + 2) + (1 << MEMORY_LEVEL + 9) bytes to deflate, a few KiB more, and
+ * 7 KiB to inflate a block in one go. */
+enum { WINDOW_BITS = 13, MEMORY_LEVEL = 5, ZLIB_MEMORY = 72 * 1024 };
 
-/* One mapping, taken at the start: a host that later runs out of address space is still recorded.
- */
+/* From the first block on. */
 struct workspace {
     z_stream deflater, inflater;
-    bool zlib_is_ready;
     size_t zlib_used;
     _Alignas(16) char zlib_memory[ZLIB_MEMORY];
     struct {
         struct block_header header;
         uint8_t bytes[BLOCK_LIMIT + BLOCK_LIMIT / 4];
     } stored;
-    uint8_t inflated[BLOCK_LIMIT];
 };
 
 static struct workspace *workspace;
+static uint8_t *inflated; /* from the first time that a block is read */
 static struct blocks chain;
 static uint32_t serial;
 
-bool chain_start(void)
+void chain_start(void)
 {
     chain = (struct blocks){0};
-    workspace = pages_get(sizeof *workspace);
-    return workspace || stop_for_lack_of_memory();
+    workspace = NULL;
+    inflated = NULL;
+}
+
+void chain_release(void)
+{
+    pages_release(chain.items, chain.capacity * sizeof *chain.items);
+    pages_release(workspace, sizeof *workspace);
+    pages_release(inflated, BLOCK_LIMIT);
+    chain_start();
 }
 
 const struct blocks *chain_blocks(void)
@@ -62,15 +68,15 @@ static void zlib_free(void *unused, void *memory)
 
 static bool prepare_zlib(void)
 {
-    if (workspace->zlib_is_ready)
+    if (workspace)
         return true;
+    if (!(workspace = pages_get(sizeof *workspace)))
+        return false;
     workspace->deflater = workspace->inflater =
         (z_stream){.zalloc = zlib_allocate, .zfree = zlib_free};
-    workspace->zlib_is_ready =
-        deflateInit2(&workspace->deflater, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) == Z_OK &&
-        inflateInit2(&workspace->inflater, WINDOW_BITS) == Z_OK;
-    return workspace->zlib_is_ready;
+    return deflateInit2(&workspace->deflater, Z_BEST_SPEED, Z_DEFLATED, WINDOW_BITS, MEMORY_LEVEL,
+                        Z_DEFAULT_STRATEGY) == Z_OK &&
+           inflateInit2(&workspace->inflater, WINDOW_BITS) == Z_OK;
 }
 
 static bool run_zlib(z_stream *stream, int (*step)(z_stream *, int), const void *input,
@@ -96,17 +102,13 @@ static bool set_next(const struct block *block, const struct block *next)
                          link_to(next));
 }
 
-enum write_result chain_write(struct blocks *run, struct block block, struct span records)
+/* Writes what the workspace holds, under a new header. */
+static enum write_result place(struct blocks *run, struct block block, uint32_t raw_size)
 {
-    z_stream *deflater = &workspace->deflater;
-    if (!pages_reserve(&run->items, &run->capacity, run->count + 1, sizeof block) ||
-        !prepare_zlib() || deflateReset(deflater) != Z_OK ||
-        !run_zlib(deflater, deflate, records.start, records.size, workspace->stored.bytes,
-                  sizeof workspace->stored.bytes)) {
+    if (!pages_reserve(&run->items, &run->capacity, run->count + 1, sizeof block)) {
         stop_for_lack_of_memory();
         return BLOCK_FAILED;
     }
-    block.size = sizeof(struct block_header) + deflater->total_out;
     block.offset = space_take(block.size, store_capacity());
     if (block.offset == 0)
         return BLOCK_NO_ROOM;
@@ -116,14 +118,45 @@ enum write_result chain_write(struct blocks *run, struct block block, struct spa
     *header = (struct block_header){.next = link_to(NULL),
                                     .serial = block.serial,
                                     .epoch = block.epoch,
-                                    .raw_size = records.size,
-                                    .stored_size = deflater->total_out};
+                                    .raw_size = raw_size,
+                                    .stored_size = block.size - sizeof *header};
     header->checksum = block_checksum(header, workspace->stored.bytes);
     if (!store_write(block.offset, header, block.size) ||
         (run->count > 0 && !set_next(&run->items[run->count - 1], &block)))
         return BLOCK_FAILED;
     run->items[run->count++] = block;
     return BLOCK_WRITTEN;
+}
+
+enum write_result chain_write(struct blocks *run, struct block block, struct span records)
+{
+    if (!prepare_zlib() || deflateReset(&workspace->deflater) != Z_OK ||
+        !run_zlib(&workspace->deflater, deflate, records.start, records.size,
+                  workspace->stored.bytes, sizeof workspace->stored.bytes)) {
+        stop_for_lack_of_memory();
+        return BLOCK_FAILED;
+    }
+    block.size = sizeof(struct block_header) + workspace->deflater.total_out;
+    return place(run, block, records.size);
+}
+
+static bool read_stored(const struct block *block)
+{
+    const struct block_header *header = &workspace->stored.header;
+    if (!store_read(block->offset, &workspace->stored, block->size))
+        return false;
+    return (sizeof *header + header->stored_size == block->size &&
+            block_checksum(header, workspace->stored.bytes) == header->checksum) ||
+           stop_recording("something else has changed ", file_path(), EIO);
+}
+
+bool chain_move(size_t index, struct blocks *run)
+{
+    if (!read_stored(&chain.items[index]))
+        return false;
+    enum write_result result = place(run, chain.items[index], workspace->stored.header.raw_size);
+    return result == BLOCK_NO_ROOM ||
+           (result == BLOCK_WRITTEN && chain_replace(index, index + 1, run));
 }
 
 bool chain_replace(size_t first, size_t end, struct blocks *run)
@@ -154,13 +187,14 @@ bool chain_read(size_t index, struct decoder *records)
 {
     const struct block *block = &chain.items[index];
     z_stream *inflater = &workspace->inflater;
-    if (!store_read(block->offset, &workspace->stored, block->size))
+    if (!inflated && !(inflated = pages_get(BLOCK_LIMIT)))
+        return stop_for_lack_of_memory();
+    if (!read_stored(block))
         return false;
     if (inflateReset(inflater) != Z_OK ||
         !run_zlib(inflater, inflate, workspace->stored.bytes,
-                  block->size - sizeof(struct block_header), workspace->inflated,
-                  sizeof workspace->inflated))
-        return stop_recording("something else has changed ", file_path(), EIO);
-    *records = decoder_of(workspace->inflated, inflater->total_out);
+                  block->size - sizeof(struct block_header), inflated, BLOCK_LIMIT))
+        return stop_recording("cannot read ", file_path(), EIO);
+    *records = decoder_of(inflated, inflater->total_out);
     return true;
 }

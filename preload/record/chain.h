@@ -27,7 +27,8 @@ struct blocks {
     size_t count, capacity;
 };
 
-bool chain_start(void);
+void chain_start(void);
+void chain_release(void);
 const struct blocks *chain_blocks(void);
 
 enum write_result { BLOCK_WRITTEN, BLOCK_NO_ROOM, BLOCK_FAILED };
@@ -39,6 +40,9 @@ enum write_result chain_write(struct blocks *run, struct block block, struct spa
 /* Puts a run, which is not empty, in place of the blocks from `first` up to `end`, and empties it.
  */
 bool chain_replace(size_t first, size_t end, struct blocks *run);
+
+/* Moves a block to the lowest free place. `run` is an empty one to work with. */
+bool chain_move(size_t index, struct blocks *run);
 
 /* Gives up a run that was never linked in. */
 void chain_discard(struct blocks *run);

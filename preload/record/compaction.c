@@ -222,19 +222,32 @@ void compaction_plan(uint64_t now, uint32_t stack_count)
         sum_open_tick_if_due();
 }
 
+static bool step_now(void)
+{
+    step(state.last_step);
+    return true;
+}
+
 static NOINLINE void step_if_due(uint64_t now)
 {
     if (++state.samples_since_step < SAMPLES_PER_STEP && now - state.last_step < STEP_GAP_US)
         return;
     state.samples_since_step = 0;
     state.last_step = now;
-    step(now);
+    store_batch(step_now);
 }
 
 void compaction_advance(uint64_t now)
 {
     if (unlikely(job.merger))
         step_if_due(now);
+}
+
+void compaction_cancel(void)
+{
+    if (job.merger)
+        end_job();
+    state.in_pass = false;
 }
 
 bool compaction_make_room(uint64_t now)

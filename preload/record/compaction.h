@@ -15,6 +15,9 @@ void compaction_plan(uint64_t now, uint32_t stack_count);
 /* After each sample: may do one step. */
 void compaction_advance(uint64_t now);
 
+/* Drops the work in hand. */
+void compaction_cancel(void);
+
 /* When a block found no room: works until some was freed. Returns false if none can be. */
 bool compaction_make_room(uint64_t now);
 

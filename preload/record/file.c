@@ -1,20 +1,33 @@
 #include "preload/record/file.h"
 
-#include "format/layout.h"
 #include "format/text.h"
+#include "preload/base/compiler.h"
 #include "preload/base/sys.h"
-#include "preload/host/descriptor.h"
-#include "preload/host/failure.h"
-#include "preload/host/lineage.h"
-#include "preload/host/settings.h"
+#include "preload/record/folder.h"
 
+#include <limits.h>
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/statfs.h>
 
-enum { OWNER_ONLY = 0600, NAME_ATTEMPTS = 100000, LOCK_ATTEMPTS = 20, LOCK_NAP_NS = 200000 };
+enum {
+    LOCK_ATTEMPTS = 20,
+    LOCK_NAP_NS = 200000,
 
-static struct descriptor file;
+    /* A kept descriptor lies just under the usual limit, where the host's own opens do not come. A
+     * higher one would make the kernel copy a larger table at each fork. */
+    USUAL_LIMIT = 1024,
+    LOWEST_NUMBER = 3,
+};
+
+static struct file {
+    struct file_identity identity;
+    uint64_t size; /* it is shorter only if someone else has cut it */
+    struct file_mapping *mapping;
+    int number, kept; /* each plus one, or 0 */
+    bool must_be_kept;
+} file;
+
 static char path[PATH_MAX];
 
 const char *file_path(void)
@@ -22,173 +35,166 @@ const char *file_path(void)
     return path;
 }
 
-/* Opens the file once more, by its name, unless the name now leads somewhere else. */
+static long check(int number)
+{
+    struct stat status;
+    if (!sys_fstat(number, &status))
+        return -EIO;
+    if (!is_same_file(&status, file.identity))
+        return -ENOENT;
+    return (uint64_t)status.st_size < file.size ? FILE_WAS_TRUNCATED : 0;
+}
+
+static int open_by_name(void)
+{
+    int number = sys_open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
+    long error = number < 0 ? number : check(number);
+    if (error && number >= 0)
+        sys_close(number);
+    return error ? (int)error : number;
+}
+
+static void append_hex(struct fixed_text *text, uintptr_t number)
+{
+    for (int shift = (63 - __builtin_clzll(number | 1)) & ~3; shift >= 0; shift -= 4)
+        append_sized(text, &"0123456789abcdef"[number >> shift & 15], 1);
+}
+
+/* The kernel knows what the mapped file is called now. */
+static long follow_rename(void)
+{
+    static const char deleted[] = " (deleted)";
+    if (!file.mapping || !file.mapping->start)
+        return -ENOENT;
+    uintptr_t start = (uintptr_t)file.mapping->start, page = sys_page_size();
+    char buffer[64];
+    struct fixed_text link = fixed_text_in(buffer, sizeof buffer);
+    append(&link, "/proc/self/map_files/");
+    append_hex(&link, start);
+    append(&link, "-");
+    append_hex(&link, (start + file.mapping->size + page - 1) & ~(page - 1));
+    long size = SYS(SYS_readlinkat, AT_FDCWD, buffer, path, sizeof path - 1);
+    if (size <= 0)
+        return -ENOENT;
+    path[size] = '\0';
+    size_t mark = strlen(deleted);
+    return (size_t)size > mark && strcmp(path + size - mark, deleted) == 0 ? FILE_WAS_DELETED : 0;
+}
+
 static int open_again(void)
 {
-    int again = sys_open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
-    struct stat status;
-    if (again < 0 ||
-        (sys_fstat(again, &status) && status.st_dev == file.device && status.st_ino == file.inode))
-        return again;
-    sys_close(again);
-    return -ESTALE;
-}
-
-static int file_number(void)
-{
-    int number = descriptor_number(&file);
-    if (number >= 0)
+    int number = open_by_name();
+    if (number != -ENOENT)
         return number;
-    number = open_again();
-    return number < 0 ? number : descriptor_keep(&file, number);
+    long error = follow_rename();
+    return error ? (int)error : open_by_name();
 }
 
-static long transfer(long call, uint64_t offset, const void *bytes, size_t size)
+static int move_high(int low)
 {
-    int number = file_number();
-    for (size_t done = 0; done < size && number >= 0;) {
-        long moved = SYS(call, number, (const char *)bytes + done, size - done, offset + done);
-        if (moved <= 0 && moved != -EINTR)
-            return moved ? moved : -EIO;
-        done += GREATER(moved, 0);
-    }
-    return LESSER(number, 0);
+    uint64_t limit = LESSER(sys_limit(RLIMIT_NOFILE), USUAL_LIMIT);
+    long high = -EMFILE;
+    for (uint64_t gap = 1; high == -EMFILE && gap <= limit / 2; gap *= 2)
+        high = SYS(SYS_fcntl, low, F_DUPFD_CLOEXEC, GREATER(limit - gap, LOWEST_NUMBER));
+    sys_close(low);
+    return (int)high;
 }
 
-/* Past the limit the kernel would kill the host with SIGXFSZ. */
-static bool fits_limit(uint64_t size)
+/* Daemons close everything and reuse the numbers. */
+static int kept_number(void)
 {
-    return size <= sys_limit(RLIMIT_FSIZE);
+    long error = file.kept ? check(file.kept - 1) : -ENOENT;
+    if (error == 0 || error == FILE_WAS_TRUNCATED)
+        return error ? (int)error : file.kept - 1;
+    int number = open_again();
+    number = number < 0 ? number : move_high(number);
+    file.kept = GREATER(number, -1) + 1;
+    return number;
+}
+
+void file_keep_open(void)
+{
+    file.must_be_kept = true;
+    kept_number();
+}
+
+struct session {
+    errand_work *work;
+    void *argument;
+};
+
+static long work_on(int number, const struct session *session)
+{
+    if (number < 0)
+        return number;
+    file.number = number + 1;
+    long result = session->work(session->argument);
+    file.number = 0;
+    return result;
+}
+
+static long open_and_work(void *session)
+{
+    int number = open_again();
+    long result = work_on(number, session);
+    if (number >= 0)
+        sys_close(number);
+    return result;
+}
+
+long file_while_open(errand_work *work, void *argument)
+{
+    struct session session = {work, argument};
+    if (file.number)
+        return work(argument);
+    if (file.must_be_kept)
+        return work_on(kept_number(), &session);
+    return run_errand(open_and_work, &session);
+}
+
+struct transfer {
+    long call;
+    uint64_t offset;
+    const void *bytes;
+    size_t size;
+};
+
+static long transfer(void *argument)
+{
+    const struct transfer *what = argument;
+    return sys_transfer(what->call, file.number - 1, what->offset, what->bytes, what->size);
 }
 
 long file_write(uint64_t offset, const void *bytes, size_t size)
 {
-    return fits_limit(offset + size) ? transfer(SYS_pwrite64, offset, bytes, size) : -EFBIG;
+    if (!sys_fits_file_limit(offset + size))
+        return -EFBIG;
+    long error = file_while_open(transfer, &(struct transfer){SYS_pwrite64, offset, bytes, size});
+    if (!error)
+        file.size = GREATER(file.size, offset + size);
+    return error;
 }
 
 long file_read(uint64_t offset, void *bytes, size_t size)
 {
-    return transfer(SYS_pread64, offset, bytes, size);
+    return file_while_open(transfer, &(struct transfer){SYS_pread64, offset, bytes, size});
 }
 
-long file_allocate(uint64_t size)
+static long resize(void *size)
 {
-    int number = fits_limit(size) ? file_number() : -EFBIG;
-    return number < 0 ? number : SYS(SYS_fallocate, number, 0, 0, size);
+    return SYS(SYS_ftruncate, file.number - 1, *(uint64_t *)size);
 }
 
-static void make_folders(const char *folder)
+long file_resize(uint64_t size)
 {
-    for (size_t size = 1; folder[size - 1]; size++) {
-        if (folder[size] != '/' && folder[size] != '\0')
-            continue;
-        memcpy(path, folder, size);
-        path[size] = '\0';
-        SYS(SYS_mkdirat, AT_FDCWD, path, 0777);
-    }
+    long error = sys_fits_file_limit(size) ? file_while_open(resize, &size) : -EFBIG;
+    if (!error)
+        file.size = size;
+    return error;
 }
 
-static void choose_name(const char *folder, unsigned attempt)
-{
-    struct fixed_text name = fixed_text_in(path, sizeof path);
-    append(&name, folder);
-    append(&name, name.size > 0 && path[name.size - 1] == '/' ? "" : "/");
-    append(&name, lineage.program);
-    append(&name, ".");
-    append_number(&name, lineage.pid);
-    if (attempt > 0) {
-        append(&name, ".");
-        append_number(&name, attempt);
-    }
-    append(&name, FORMAT_SUFFIX);
-}
-
-static long fill(int opened, const void *contents, size_t size)
-{
-    long number = opened < 0 ? opened : descriptor_keep(&file, opened);
-    if (number < 0)
-        return number;
-    SYS(SYS_fchmod, number, OWNER_ONLY); /* whatever the umask took away */
-    return file_write(0, contents, size);
-}
-
-static long create_then_name(const char *folder, const void *contents, size_t size)
-{
-    long result = fill(sys_open(folder, O_TMPFILE | O_RDWR, OWNER_ONLY), contents, size);
-    if (result < 0)
-        return result;
-    char buffer[48];
-    struct fixed_text nameless = fixed_text_in(buffer, sizeof buffer);
-    append(&nameless, "/proc/thread-self/fd/");
-    append_number(&nameless, file.number);
-    result = -EEXIST;
-    for (unsigned attempt = 0; result == -EEXIST && attempt < NAME_ATTEMPTS; attempt++) {
-        choose_name(folder, attempt);
-        result = SYS(SYS_linkat, AT_FDCWD, buffer, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
-    }
-    return result;
-}
-
-/* For file systems without O_TMPFILE, and hosts without /proc. */
-static long name_then_fill(const char *folder, const void *contents, size_t size)
-{
-    int opened = -EEXIST;
-    for (unsigned attempt = 0; opened == -EEXIST && attempt < NAME_ATTEMPTS; attempt++) {
-        choose_name(folder, attempt);
-        opened = sys_open(path, O_CREAT | O_EXCL | O_NOFOLLOW | O_RDWR, OWNER_ONLY);
-    }
-    long result = fill(opened, contents, size);
-    if (result < 0 && opened >= 0)
-        SYS(SYS_unlinkat, AT_FDCWD, path, 0);
-    return result;
-}
-
-/* A file opened before it had a name shows as deleted in /proc, so change to the named one. */
-static void adopt_name(void)
-{
-    struct descriptor nameless = file;
-    int again = open_again();
-    if (again >= 0 && descriptor_keep(&file, again) >= 0)
-        descriptor_close(&nameless);
-}
-
-static long create_in(const char *folder, const void *contents, size_t size)
-{
-    struct stat status;
-    if (!sys_stat(folder, &status))
-        make_folders(folder);
-    if (create_then_name(folder, contents, size) == 0) {
-        adopt_name();
-        return 0;
-    }
-    descriptor_close(&file);
-    long result = name_then_fill(folder, contents, size);
-    if (result < 0)
-        descriptor_close(&file);
-    return result;
-}
-
-bool file_create(const void *contents, size_t size)
-{
-    long result = create_in(settings.folder, contents, size);
-    /* A descendant may run as a user who cannot write where the first process could. */
-    bool may_move = !settings.folder_was_given || !lineage.is_first;
-    bool is_unwritable = result != -ENOSPC && result != -EDQUOT;
-    if (result < 0 && may_move && is_unwritable &&
-        create_in(settings.temporary, contents, size) == 0) {
-        memcpy(settings.folder, settings.temporary, sizeof settings.folder);
-        result = 0;
-    }
-    if (result == 0)
-        return true;
-    return stop_recording(settings.folder_was_given ? "cannot make a recording in HEAPPROF_OUT="
-                                                    : "cannot make a recording in ",
-                          settings.folder, result);
-}
-
-/* These write in place. Network and copy-on-write file systems can fail a write to blocks that the
- * file already has, which a mapping can only report with SIGBUS. */
-static bool is_safe_to_map(int number)
+/* Network and copy-on-write file systems can fail a write to blocks that the file already has. */
+static bool writes_in_place(int number)
 {
     struct statfs system = {0};
     SYS(SYS_fstatfs, number, &system);
@@ -204,28 +210,56 @@ static void take_lock(int number)
         sys_nap(LOCK_NAP_NS);
 }
 
-void *file_map(size_t size)
+static void map(struct file_mapping *mapping)
 {
-    /* The lock belongs to an open file. Children inherit the one that is kept, so use another. */
-    int number = open_again();
+    int number = open_by_name();
     if (number < 0)
-        return NULL;
-    bool writable = is_safe_to_map(number);
+        return;
     take_lock(number);
-    long mapping = SYS(SYS_mmap, 0, size, writable ? PROT_READ | PROT_WRITE : PROT_NONE, MAP_SHARED,
-                       number, 0);
+    mapping->is_in_place = writes_in_place(number);
+    long start = SYS(SYS_mmap, 0, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, number, 0);
     sys_close(number);
-    if (sys_failed(mapping))
-        return NULL;
-    if (SYS(SYS_madvise, mapping, size, MADV_DONTFORK) != 0) {
-        SYS(SYS_munmap, mapping, size);
-        return NULL;
+    if (sys_failed(start))
+        return;
+    if (SYS(SYS_madvise, start, mapping->size, MADV_DONTFORK) == 0)
+        mapping->start = (char *)start;
+    else
+        SYS(SYS_munmap, start, mapping->size);
+}
+
+static long create(void *contents)
+{
+    long error = folder_create_file(*(struct span *)contents, path, &file.identity);
+    if (!error)
+        map(file.mapping);
+    return error;
+}
+
+long file_create(const void *contents, size_t size, struct file_mapping *mapping)
+{
+    file = (struct file){.size = size, .mapping = mapping};
+    long error = run_errand(create, &(struct span){contents, size});
+    /* Each sample is then a write, which cannot afford an errand. */
+    if (!error && !mapping->start) {
+        file_keep_open();
+        if (file.kept)
+            take_lock(file.kept - 1);
     }
-    return writable ? (void *)mapping : NULL;
+    return error;
+}
+
+long file_remove(void)
+{
+    struct stat status;
+    if (!sys_stat(path, &status) || !is_same_file(&status, file.identity))
+        return -ENOENT;
+    return SYS(SYS_unlinkat, AT_FDCWD, path, 0);
 }
 
 void file_forget(void)
 {
-    descriptor_close(&file);
-    path[0] = '\0';
+    file.size = 0;
+    if (file.kept && check(file.kept - 1) == 0)
+        sys_close(file.kept - 1);
+    file = (struct file){0};
 }

@@ -12,7 +12,7 @@
 
 #include <sys/utsname.h>
 
-enum { IDENTITY_LIMIT = 16 * 1024, PROCESS_FACTS_ROOM = 512, COMMAND_LIMIT = 4096 };
+enum { PROCESS_FACTS_ROOM = 512, COMMAND_LIMIT = 4096 };
 
 static uint8_t records[IDENTITY_LIMIT];
 static size_t size, shared_size, room = IDENTITY_LIMIT - PROCESS_FACTS_ROOM;

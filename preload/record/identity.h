@@ -4,6 +4,8 @@
 
 #include "format/codec.h"
 
+enum { IDENTITY_LIMIT = 16 * 1024 };
+
 /* Once for each executed program, before it can overwrite its arguments. */
 void identity_gather(const char *allocator);
 

@@ -1,5 +1,4 @@
-/* The way into the recording. Each record is in the file, checksummed and published, when the call
- * returns. A failure stops the recording. Takes no lock. */
+/* The way into the recording. A failure stops the recording. Takes no lock. */
 #ifndef PRELOAD_JOURNAL_H
 #define PRELOAD_JOURNAL_H
 
@@ -13,7 +12,14 @@ bool journal_start(struct span identity);
 struct encoder journal_begin(enum record_kind kind);
 bool journal_end(struct encoder *record);
 
-/* Tells the journal the time, and how many stacks there are, for its housekeeping. */
-void journal_tend(uint64_t now, uint32_t stack_count);
+/* Puts the records so far into the file, checksummed and published, and does some housekeeping, for
+ * which it needs the time and the number of stacks. */
+void journal_commit(uint64_t now, uint32_t stack_count);
+
+/* As the process ends: makes a small recording's file as short as it can be. */
+void journal_shrink(void);
+
+/* Once the recording has stopped: frees it all, with the chain and the store. */
+void journal_release(void);
 
 #endif

@@ -9,11 +9,11 @@
 #include "preload/host/thread.h"
 #include "preload/record/identity.h"
 #include "preload/record/journal.h"
+#include "preload/record/retention.h"
 #include "preload/record/store.h"
+#include "preload/record/tally.h"
 
 enum {
-    TINY_BYTES = 8 << 20,
-    TINY_LIFE_US = 1000 * 1000,
     TEXT_LIMIT = 1024,
     MARK_NAME_LIMIT = 200,
     MARK_LIMIT = 4096,
@@ -23,9 +23,9 @@ enum {
 static struct recorder {
     struct lock lock;
     uint64_t now; /* never goes back */
-    uint64_t unsaved_bytes, live_bytes;
+    uint64_t allocated_bytes, live_bytes, peak_bytes;
     unsigned marks;
-    bool saved, has_noted_refusals, has_ended;
+    bool has_noted_refusals, has_stopped, is_released;
 } recorder;
 
 uint64_t recorder_clock(void)
@@ -39,7 +39,7 @@ bool recorder_start(void)
     recorder = (struct recorder){0};
     ticks_start();
     catalog_start();
-    return journal_start(identity_records());
+    return journal_start(identity_records()) && retention_begin();
 }
 
 static void write_pair(enum record_kind kind, const char *key, const char *value)
@@ -52,10 +52,20 @@ static void write_pair(enum record_kind kind, const char *key, const char *value
 
 static void write_ending(enum ending_kind kind, int code)
 {
-    struct ending ending = {kind, (uint8_t)code, recorder.now};
-    if (store_is_saved() && !recorder.has_ended)
+    struct ending ending = {kind, (uint8_t)code, kind == ENDING_NONE ? 0 : recorder.now};
+    if (store_is_saved() && !recorder.has_stopped)
         store_publish(offsetof(struct file_header, ending), seal_ending(ending));
-    recorder.has_ended = kind == ENDING_STOPPED;
+    recorder.has_stopped = kind == ENDING_STOPPED;
+}
+
+static COLD void release(void)
+{
+    if (recorder.is_released)
+        return;
+    write_ending(ENDING_STOPPED, failure_code());
+    catalog_release();
+    journal_release();
+    recorder.is_released = true;
 }
 
 static inline bool begin(void)
@@ -64,12 +74,16 @@ static inline bool begin(void)
     if (unlikely(!lock_acquire(&recorder.lock)))
         return false;
     recorder.now = GREATER(recorder.now, now);
-    return true;
+    if (likely(!is_stopped()))
+        return true;
+    release();
+    lock_release(&recorder.lock);
+    return false;
 }
 
-static void save(void)
+static struct life life_so_far(void)
 {
-    STORE_RELAXED(recorder.saved, store_save());
+    return (struct life){recorder.now, recorder.allocated_bytes, recorder.peak_bytes};
 }
 
 static COLD void note_refusals(void)
@@ -84,15 +98,10 @@ static COLD void note_refusals(void)
 
 static inline void end(void)
 {
-    if (unlikely(!recorder.saved) &&
-        (recorder.unsaved_bytes >= TINY_BYTES || recorder.now >= TINY_LIFE_US || store_is_saved()))
-        save();
     if (unlikely(lock_take_refusals()))
         note_refusals();
     if (likely(!is_stopped()))
-        journal_tend(recorder.now, catalog_stack_count());
-    if (unlikely(is_stopped()))
-        write_ending(ENDING_STOPPED, failure_code());
+        journal_commit(recorder.now, catalog_stack_count());
     lock_release(&recorder.lock);
 }
 
@@ -129,8 +138,12 @@ bool recorder_allocated(const struct stack *stack, struct weight weight, struct 
     bool recorded = row.stack != 0 && write_row(&row, 0, false);
     *sample = (struct sample){weight, recorder.now, row.stack, stack->heap};
     ticks_count_allocation(stack->heap, &weight);
-    recorder.unsaved_bytes += weight.bytes;
+    STORE_RELAXED(recorder.allocated_bytes, recorder.allocated_bytes + weight.bytes);
     STORE_RELAXED(recorder.live_bytes, recorder.live_bytes + weight.bytes);
+    if (recorder.live_bytes > recorder.peak_bytes && recorded) {
+        recorder.peak_bytes = recorder.live_bytes;
+        retention_review(life_so_far());
+    }
     end();
     return recorded;
 }
@@ -233,24 +246,17 @@ uint64_t recorder_live_bytes(void)
     return LOAD_RELAXED(recorder.live_bytes);
 }
 
-bool recorder_is_saved(void)
+bool recorder_is_brief(void)
 {
-    return LOAD_RELAXED(recorder.saved);
-}
-
-void recorder_save(void)
-{
-    if (!begin())
-        return;
-    save();
-    end();
+    return retention_is_brief((struct life){
+        .time_us = recorder_clock(), .allocated_bytes = LOAD_RELAXED(recorder.allocated_bytes)});
 }
 
 void recorder_prepare_for_confinement(void)
 {
     if (!begin())
         return;
-    store_reserve();
+    store_prepare_for_confinement();
     end();
 }
 
@@ -258,8 +264,25 @@ void recorder_end(enum ending_kind kind, int code)
 {
     if (!begin())
         return;
-    if (recorder.now >= TINY_LIFE_US && kind != ENDING_STOPPED)
-        save();
-    write_ending(kind, code);
-    lock_release(&recorder.lock);
+    if (retention_end(life_so_far(), kind == ENDING_REPLACED)) {
+        write_ending(kind, code);
+        journal_shrink();
+        tally_count_bytes(store_size());
+    }
+    end();
+}
+
+void recorder_resume(void)
+{
+    if (!begin())
+        return;
+    write_ending(ENDING_NONE, 0);
+    retention_resume();
+    end();
+}
+
+void recorder_release(void)
+{
+    if (begin())
+        end();
 }

@@ -44,14 +44,19 @@ uint64_t recorder_live_bytes(void);
 /* Microseconds since the process started. */
 uint64_t recorder_clock(void);
 
-/* Whether the recording has a file. A descendant's gets one when it proves not to be tiny. */
-bool recorder_is_saved(void);
-void recorder_save(void);
+/* Whether this is a descendant that would leave no recording if it ended now. Takes no lock. */
+bool recorder_is_brief(void);
 
 /* Before the process gives up the right to create or open its file. */
 void recorder_prepare_for_confinement(void);
 
 /* Says how the process is ending. Later samples are still recorded. */
 void recorder_end(enum ending_kind kind, int code);
+
+/* Takes that back, after an exec that failed. */
+void recorder_resume(void);
+
+/* Once the recording has stopped: says so in it, and frees its memory. */
+void recorder_release(void);
 
 #endif

@@ -49,6 +49,13 @@ uint64_t space_take(uint64_t size, uint64_t limit)
     return offset;
 }
 
+uint64_t space_take_last(uint64_t size)
+{
+    space.used += rounded(size);
+    space.end += rounded(size);
+    return space.end - rounded(size);
+}
+
 void space_give_back(uint64_t offset, uint64_t size)
 {
     struct hole hole = {offset, offset + rounded(size)};

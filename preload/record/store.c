@@ -6,41 +6,40 @@
 #include "preload/host/lineage.h"
 #include "preload/host/settings.h"
 #include "preload/record/file.h"
+#include "preload/record/guard.h"
 
 #include <string.h>
 
 enum { UNSAVED_LIMIT = 1 << 20, RESERVE = 2 << 20 };
 
-static struct {
-    char *memory; /* the first `memory_size` bytes, or NULL */
+static struct store {
+    char *memory; /* all of it, until it is saved */
     size_t memory_size;
-    size_t fixed_size;
-    uint64_t size, capacity;
-    bool saved, reserved;
+    struct file_mapping mapping;
+    uint64_t size, fixed_size;
+    uint64_t reserved_size; /* the file reaches this far, with a hole past `size` */
+    bool saved;
+    bool lives_on_reserve; /* the file is out of reach, and wholly mapped */
 } store;
 
-static bool failed(long error)
+static long do_nothing(void *unused)
 {
-    return stop_recording("cannot write ", file_path(), error);
+    (void)unused;
+    return 0;
 }
 
-static bool grew_to(uint64_t size)
+/* An error of 0 is that of a store into the mapping, which gives no reason. */
+static COLD bool failed(long error)
 {
-    if (size <= store.size)
-        return true;
-    store.size = size;
-    return store_publish(offsetof(struct file_header, file_size), seal(size));
+    error = error ?: file_while_open(do_nothing, NULL) ?: -ENOSPC;
+    if (error == FILE_WAS_TRUNCATED)
+        return stop_recording("something else has truncated ", file_path(), 0);
+    return stop_recording(error == FILE_WAS_DELETED ? NULL : "cannot write ", file_path(), error);
 }
 
-bool store_start(size_t size)
+void store_start(size_t fixed_size)
 {
-    store.memory = pages_get(UNSAVED_LIMIT);
-    if (!store.memory)
-        return stop_for_lack_of_memory();
-    store.memory_size = UNSAVED_LIMIT;
-    store.fixed_size = size;
-    store.capacity = settings.max_size;
-    return grew_to(size);
+    store = (struct store){.fixed_size = fixed_size};
 }
 
 bool store_is_saved(void)
@@ -48,84 +47,205 @@ bool store_is_saved(void)
     return store.saved;
 }
 
-bool store_save(void)
+uint64_t store_size(void)
+{
+    return store.size;
+}
+
+long store_save(void)
 {
     if (store.saved)
-        return true;
-    if (is_stopped() || !file_create(store.memory, store.size))
-        return false;
+        return 0;
+    store.mapping = (struct file_mapping){.size = store.fixed_size};
+    long error = file_create(store.memory, store.size, &store.mapping);
+    if (error)
+        return error;
     pages_release(store.memory, store.memory_size);
-    store.memory = file_map(store.fixed_size);
-    store.memory_size = store.memory ? store.fixed_size : 0;
+    store.memory = NULL;
+    store.memory_size = 0;
     store.saved = true;
     if (lineage.is_first && !settings.quiet && stderr_is_terminal())
         say("recording to ", file_path(), NULL);
+    return 0;
+}
+
+static void let_go_of_file(void)
+{
+    if (store.mapping.start)
+        SYS(SYS_munmap, store.mapping.start, store.mapping.size);
+    file_forget();
+    store.mapping = (struct file_mapping){0};
+    store.saved = store.lives_on_reserve = false;
+    store.reserved_size = 0;
+}
+
+bool store_withdraw(void)
+{
+    if (!store.saved)
+        return true;
+    if (store.size > UNSAVED_LIMIT ||
+        !pages_reserve(&store.memory, &store.memory_size, store.size, 1) ||
+        file_read(0, store.memory, store.size) != 0 || file_remove() != 0)
+        return false;
+    let_go_of_file();
     return true;
 }
 
-void store_reserve(void)
+static bool map_up_to(uint64_t size)
 {
-    if (!store_save() || store.reserved || !store.memory)
-        return;
-    store.reserved = true;
-    uint64_t size = LESSER(store.size + RESERVE, store.capacity);
-    if (file_allocate(size) != 0 || !grew_to(size))
-        return;
-    long moved = SYS(SYS_mremap, store.memory, store.memory_size, size, MREMAP_MAYMOVE);
+    struct file_mapping *mapping = &store.mapping;
+    if (!mapping->start || size <= mapping->size)
+        return mapping->start;
+    long moved = SYS(SYS_mremap, mapping->start, mapping->size, size, MREMAP_MAYMOVE);
     if (sys_failed(moved))
+        return false;
+    mapping->start = (char *)moved;
+    mapping->size = size;
+    return true;
+}
+
+void store_prepare_for_confinement(void)
+{
+    if (!store.saved || store.reserved_size)
         return;
-    store.memory = (char *)moved;
-    store.memory_size = size;
+    file_keep_open();
+    uint64_t size = LESSER(store.size + RESERVE, settings.max_size);
+    if (store.mapping.start && file_resize(size) == 0)
+        store.reserved_size = size;
 }
 
 uint64_t store_capacity(void)
 {
-    if (store.reserved && store.memory_size > store.fixed_size && file_read(0, NULL, 0) != 0)
-        store.capacity = store.size = GREATER(store.size, store.memory_size);
-    return store.capacity;
+    return store.lives_on_reserve ? store.mapping.size
+           : store.saved          ? settings.max_size
+                                  : LESSER(settings.max_size, UNSAVED_LIMIT);
 }
 
-static bool is_in_memory(uint64_t offset, size_t size)
+static long run_batch(void *work)
 {
-    return offset + size <= store.memory_size;
+    return (*(bool (**)(void))work)();
 }
 
-bool store_write(uint64_t offset, const void *bytes, size_t size)
+bool store_batch(bool (*work)(void))
 {
-    if (unlikely(!is_in_memory(offset, size)) && !store_save())
-        return false;
-    if (likely(is_in_memory(offset, size))) {
+    if (!store.saved || store.lives_on_reserve)
+        return work();
+    long result = file_while_open(run_batch, &work);
+    if (result >= 0)
+        return result;
+    if (result == FILE_WAS_TRUNCATED || !store.reserved_size ||
+        !map_up_to(GREATER(store.size, store.reserved_size)))
+        return failed(result);
+    store.lives_on_reserve = true;
+    store.mapping.is_in_place = false;
+    return work();
+}
+
+static bool is_mapped(uint64_t end)
+{
+    return store.mapping.start && end <= store.mapping.size &&
+           (end <= store.size || store.lives_on_reserve);
+}
+
+static bool put(uint64_t offset, const void *bytes, size_t size)
+{
+    if (!store.saved) {
+        if (!pages_reserve(&store.memory, &store.memory_size, offset + size, 1))
+            return stop_for_lack_of_memory();
         memcpy(store.memory + offset, bytes, size);
-    } else {
-        long error = file_write(offset, bytes, size);
-        if (error)
-            return failed(error);
-    }
-    return likely(offset + size <= store.size) || grew_to(offset + size);
-}
-
-bool store_read(uint64_t offset, void *bytes, size_t size)
-{
-    if (is_in_memory(offset, size)) {
-        memcpy(bytes, store.memory + offset, size);
         return true;
     }
-    long error = file_read(offset, bytes, size);
-    return !error || stop_recording("cannot read ", file_path(), error);
+    if (is_mapped(offset + size))
+        return guarded_copy(&(struct iovec){store.mapping.start + offset, size}, 1, bytes) ||
+               failed(0);
+    long error = file_write(offset, bytes, size);
+    return !error || failed(error);
 }
 
 bool store_publish(uint64_t offset, sealed_word word)
 {
-    if (likely(is_in_memory(offset, sizeof word))) {
-        __atomic_store_n((sealed_word *)(store.memory + offset), word, __ATOMIC_RELEASE);
+    return put(offset, &word, sizeof word);
+}
+
+static bool set_size(uint64_t size)
+{
+    store.size = size;
+    return store_publish(offsetof(struct file_header, file_size), seal(size));
+}
+
+bool store_write(uint64_t offset, const void *bytes, size_t size)
+{
+    return put(offset, bytes, size) && (offset + size <= store.size || set_size(offset + size));
+}
+
+bool store_read(uint64_t offset, void *bytes, size_t size)
+{
+    if (!store.saved) {
+        memcpy(bytes, store.memory + offset, size);
         return true;
     }
-    long error = file_write(offset, &word, sizeof word);
+    if (store.lives_on_reserve)
+        return guarded_copy(&(struct iovec){bytes, size}, 1, store.mapping.start + offset) ||
+               failed(0);
+    long error = file_read(offset, bytes, size);
     return !error || failed(error);
+}
+
+static uint64_t extension_end;
+
+/* Written, not only reserved, so that the disk has room for them. */
+static bool write_zeros(void)
+{
+    static char zeros[SMALLEST_PAGE];
+    for (uint64_t at = store.size; at < extension_end; at += sizeof zeros) {
+        if (!put(at, zeros, LESSER(sizeof zeros, extension_end - at)))
+            return false;
+    }
+    return set_size(extension_end);
+}
+
+bool store_extend(uint64_t size)
+{
+    extension_end = size;
+    return size <= store.size || store_batch(write_zeros);
+}
+
+bool store_commit(uint64_t offset, const uint8_t *entries, size_t size, uint64_t now)
+{
+    const size_t commit = offsetof(struct file_header, commit);
+    char *start = store.mapping.start;
+    sealed_word word;
+    memcpy(&word, entries + size, sizeof word);
+    if (unlikely(!is_mapped(offset + size)))
+        return put(offset, entries, size) && store_publish(commit, word);
+    if (guard_is_affordable(now) || !store.mapping.is_in_place) {
+        struct iovec places[] = {{start + offset, size}, {start + commit, sizeof word}};
+        return guarded_copy(places, COUNT_OF(places), entries) || failed(0);
+    }
+    memcpy(start + offset, entries, size);
+    __atomic_store_n((sealed_word *)(start + commit), word, __ATOMIC_RELEASE);
+    return true;
+}
+
+void store_trim(uint64_t size, size_t fixed_size)
+{
+    if (!store.saved || store.lives_on_reserve || (size == store.size && !store.reserved_size))
+        return;
+    store.fixed_size = fixed_size;
+    map_up_to(fixed_size);
+    if (set_size(size) && file_resize(size) == 0)
+        store.reserved_size = 0;
+}
+
+void store_release(void)
+{
+    let_go_of_file();
+    pages_release(store.memory, store.memory_size);
+    store = (struct store){0};
 }
 
 void store_forget(void)
 {
     file_forget();
-    memset(&store, 0, sizeof store);
+    store = (struct store){0};
 }

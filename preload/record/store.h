@@ -1,25 +1,32 @@
-/* The recording's bytes, wherever they are. They start in memory, so that a tiny process leaves no
- * file. Once saved, the header and journal are a shared mapping of the file, where that is safe,
- * and the rest is written with pwrite. A failure stops the recording. Takes no lock. */
+/* The recording's bytes, wherever they are. They start in memory. Once saved, the header and the
+ * journal are a shared mapping of the file, and the rest is written with pwrite. A failure stops
+ * the recording. Takes no lock. */
 #ifndef PRELOAD_STORE_H
 #define PRELOAD_STORE_H
 
 #include "format/layout.h"
 
-/* `size` bytes, zeroed, make up the header, the identity and the journal. */
-bool store_start(size_t size);
+/* The header, the identity and a full journal would end at `fixed_size`. */
+void store_start(size_t fixed_size);
 
 bool store_is_saved(void);
 
-/* Moves to a file, unless it has one. */
-bool store_save(void);
+/* Moves to a file, unless it has one. Returns 0 or a negative errno, and stops nothing. */
+long store_save(void);
 
-/* Makes room that will need no descriptor, for a process about to lose the right to open the file.
- */
-void store_reserve(void);
+/* Moves back into memory and removes the file. Returns false if the file stays. */
+bool store_withdraw(void);
 
-/* How large the recording can get: the cap, or what was reserved if the file is out of reach. */
+/* For a process about to lose the right to open the file: keeps it open, and makes room that needs
+ * no descriptor in case the host closes that too. */
+void store_prepare_for_confinement(void);
+
+/* How large the recording can get: the cap, or the room that needs no file. */
 uint64_t store_capacity(void);
+uint64_t store_size(void);
+
+/* Runs work that reads and writes blocks, with the file opened once for all of it. */
+bool store_batch(bool (*work)(void));
 
 bool store_write(uint64_t offset, const void *bytes, size_t size);
 bool store_read(uint64_t offset, void *bytes, size_t size);
@@ -27,7 +34,20 @@ bool store_read(uint64_t offset, void *bytes, size_t size);
 /* Stores a word in one piece, after everything that was written before it. */
 bool store_publish(uint64_t offset, sealed_word word);
 
-/* In a forked child. */
+/* Makes the recording at least this long, with zeros. */
+bool store_extend(uint64_t size);
+
+/* Writes entries within the journal's extended part, and then publishes the commit word, which
+ * follows them at `entries`. `now` is in microseconds. */
+bool store_commit(uint64_t offset, const uint8_t *entries, size_t size, uint64_t now);
+
+/* Cuts the recording to `size`, with its journal now ending at `fixed_size`. */
+void store_trim(uint64_t size, size_t fixed_size);
+
+/* Unmaps and frees everything. */
+void store_release(void);
+
+/* In a forked child, which has inherited no memory. */
 void store_forget(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/stack/mapped_file.h"
 
 #include "preload/base/sys.h"
+#include "preload/host/errand.h"
 
 #include <limits.h>
 #include <string.h>
@@ -48,13 +49,26 @@ static char *find_line(int maps, uintptr_t address)
     return NULL;
 }
 
-const char *file_mapped_at(uintptr_t address)
+struct search {
+    uintptr_t address;
+    char *line;
+};
+
+static long search_maps(void *argument)
 {
+    struct search *search = argument;
     /* That of /proc/self is empty once the main thread has left by pthread_exit. */
     int maps = sys_open("/proc/thread-self/maps", O_RDONLY, 0);
     if (maps < 0)
-        return NULL;
-    char *line = find_line(maps, address);
+        return maps;
+    search->line = find_line(maps, search->address);
     sys_close(maps);
-    return line ? path_in(line) : NULL;
+    return 0;
+}
+
+const char *file_mapped_at(uintptr_t address)
+{
+    struct search search = {address, NULL};
+    run_errand(search_maps, &search);
+    return search.line ? path_in(search.line) : NULL;
 }

@@ -4,8 +4,14 @@
 #include "preload/base/sys.h"
 #include "preload/host/environment.h"
 #include "preload/host/image.h"
+#include "preload/host/lineage.h"
 #include "preload/host/next.h"
+#include "preload/host/thread.h"
 #include "preload/record/recorder.h"
+#include "preload/stack/modules.h"
+#include "preload/stack/unwind.h"
+
+#include <sys/single_threaded.h>
 
 enum {
     SMALLEST_CHUNK = 32,
@@ -19,6 +25,7 @@ static struct mallinfo2 (*glibc_figures)(void);
 static int (*jemalloc_control)(const char *, void *, size_t *, void *, size_t);
 static int (*tcmalloc_property)(const char *, size_t *);
 static uint64_t arena_limit, most_threads, resting_until;
+static bool has_started;
 
 const char *allocator_identify(void)
 {
@@ -29,7 +36,7 @@ const char *allocator_identify(void)
         return "tcmalloc";
     if (image_symbol(image, "mi_malloc"))
         return "mimalloc";
-    if (!image_symbol(image, "gnu_get_libc_version"))
+    if (image != next.libc)
         return file_name_of(image->l_name);
 
     glibc_figures = image_address_of(image, "mallinfo2");
@@ -43,6 +50,16 @@ const char *allocator_identify(void)
 bool allocator_is_glibc(void)
 {
     return glibc_figures != NULL;
+}
+
+bool allocator_is_sanitizer(void)
+{
+    return image_symbol(next.allocator, "__sanitizer_get_allocated_size") != NULL;
+}
+
+void allocator_has_started(void)
+{
+    has_started = true;
 }
 
 static void set_figures(struct vitals *vitals, uint64_t used, uint64_t held)
@@ -63,8 +80,6 @@ static bool has_few_free_chunks(const struct vitals *vitals)
 
 static void measure_glibc(struct vitals *vitals)
 {
-    if (!has_few_free_chunks(vitals))
-        return;
     struct mallinfo2 figures = glibc_figures();
     uint64_t used = figures.uordblks + figures.hblkhd;
     set_figures(vitals, used, used + figures.fordblks);
@@ -94,15 +109,70 @@ static void measure_tcmalloc(struct vitals *vitals)
         set_figures(vitals, used, mapped - returned);
 }
 
-void allocator_measure(struct vitals *vitals)
+void allocator_count_arenas(struct vitals *vitals)
 {
     if (glibc_figures && vitals_has(vitals, VITAL_THREADS)) {
         most_threads = GREATER(most_threads, vitals->value[VITAL_THREADS]);
         vitals_set(vitals, VITAL_ALLOCATOR_ARENAS, LESSER(most_threads, arena_limit));
     }
-    uint64_t before = sys_clock_us(CLOCK_MONOTONIC);
-    if (before < resting_until)
-        return;
+}
+
+/* Code that holds a lock which the allocator's figures, or a thread inside it, may wait for. */
+static bool is_system_code(frame_t frame)
+{
+    unsigned module = frame_module(frame);
+    if (module == NO_MODULE)
+        return false;
+    uintptr_t bias = module_numbered(module)->bias;
+    return bias == next.allocator->l_addr || bias == next.libc->l_addr || bias == _r_debug.r_ldbase;
+}
+
+/* mallctl, malloc_stats, fork and dlopen all allocate with locks held, and a signal can come
+ * anywhere. So the whole stack must be there, with libc only where it starts the thread, and where
+ * it calls us from exit. */
+static bool shows_only_plain_calls(const struct stack *stack, bool at_exit)
+{
+    enum { PROGRAM_START_FRAMES = 3 }; /* _start, __libc_start_main and its helper */
+    size_t first = 0, end = stack->depth;
+    for (size_t i = 0; i < end; i++) {
+        if (stack->frames[i] == GAP_FRAME)
+            return false;
+    }
+    while (at_exit && first < end && is_system_code(stack->frames[first]))
+        first++;
+    end -= LESSER(end - first, PROGRAM_START_FRAMES);
+    while (first < end && !is_system_code(stack->frames[first]))
+        first++;
+    /* A stack too short to show a caller is that of a thread which libc is starting or ending. */
+    bool has_caller = at_exit || (stack->depth > 0 && !is_system_code(stack->frames[0]));
+    return first == end && has_caller && !stack->in_signal_handler && !(stack->flags & STACK_CUT);
+}
+
+/* Only glibc's and jemalloc's fork handlers free the locks that other threads held. */
+static bool may_have_inherited_locks(void)
+{
+    return this_thread.forking || lineage.missed_a_fork ||
+           (tcmalloc_property && lineage.was_forked && !__libc_single_threaded);
+}
+
+bool allocator_may_be_asked(const struct vitals *vitals, bool at_exit)
+{
+    bool is_quick =
+        glibc_figures ? has_few_free_chunks(vitals) : jemalloc_control || tcmalloc_property;
+    if (!has_started || !is_quick || may_have_inherited_locks() ||
+        sys_clock_us(CLOCK_MONOTONIC) < LOAD_RELAXED(resting_until))
+        return false;
+    struct stack *stack = stack_borrow(HEAP_MALLOC);
+    if (!stack)
+        return false;
+    unwind(stack);
+    bool is_plain = shows_only_plain_calls(stack, at_exit);
+    stack_return(stack);
+    return is_plain;
+}
+
+void allocator_measure(struct vitals *vitals)
+{
     uint64_t work_before = sys_clock_us(CLOCK_THREAD_CPUTIME_ID);
     if (glibc_figures)
         measure_glibc(vitals);
@@ -112,5 +182,5 @@ void allocator_measure(struct vitals *vitals)
         measure_tcmalloc(vitals);
     uint64_t work = sys_clock_us(CLOCK_THREAD_CPUTIME_ID) - work_before;
     if (work > QUICK_US)
-        resting_until = before + work * REST_FACTOR;
+        STORE_RELAXED(resting_until, sys_clock_us(CLOCK_MONOTONIC) + work * REST_FACTOR);
 }

@@ -10,8 +10,19 @@ const char *allocator_identify(void);
 
 bool allocator_is_glibc(void);
 
-/* Adds the allocator's own figures, if asking is sure to be quick. Takes the allocator's locks.
- * `vitals` already holds the process's. */
+bool allocator_is_sanitizer(void);
+
+/* From our constructor, which runs after the allocator's. */
+void allocator_has_started(void);
+
+/* `vitals` already holds the process's, here and below. */
+void allocator_count_arenas(struct vitals *vitals);
+
+/* Whether asking for its figures is sure to be quick, and this thread is surely not inside it or
+ * inside libc. Between profiler_enter and profiler_leave. */
+bool allocator_may_be_asked(const struct vitals *vitals, bool at_exit);
+
+/* Adds its figures. Takes its locks. */
 void allocator_measure(struct vitals *vitals);
 
 #endif

@@ -13,19 +13,20 @@ static void keep(const void *block, struct sample *sample)
         recorder_freed(sample, false);
 }
 
-static void record(const void *block, struct weight weight)
+/* Returns the time, or 0. */
+static uint64_t record(const void *block, struct weight weight)
 {
     struct stack *stack = capture_stack(HEAP_MALLOC);
     if (!stack)
-        return;
+        return 0;
     struct sample sample;
     bool recorded = recorder_allocated(stack, weight, &sample);
     stack_return(stack);
     if (!recorded)
-        return;
+        return 0;
     uint64_t now = sample.time_us;
     keep(block, &sample);
-    monitor_poll(now, ALLOCATOR_IS_IDLE);
+    return now;
 }
 
 NOINLINE void *block_allocated(void *block, size_t size)
@@ -34,13 +35,14 @@ NOINLINE void *block_allocated(void *block, size_t size)
     if (unlikely(!block || !profiler_enter(&visit))) {
         sampler_skip();
         if (is_stopped())
-            this_thread.countdown = UINT64_MAX;
+            this_thread.countdown = INT64_MAX;
         return block;
     }
     struct weight weight;
-    if (sampler_take(size, &weight))
-        record(block, weight);
+    uint64_t now = sampler_take(size, &weight) ? record(block, weight) : 0;
     profiler_leave(&visit);
+    if (now)
+        monitor_poll(now);
     return block;
 }
 
@@ -50,9 +52,10 @@ static NOINLINE void forget(const void *block)
     if (!profiler_enter(&visit))
         return;
     struct sample sample;
-    if (live_take(block, &sample))
-        monitor_poll(recorder_freed(&sample, false), ALLOCATOR_IS_IDLE);
+    uint64_t now = live_take(block, &sample) ? recorder_freed(&sample, false) : 0;
     profiler_leave(&visit);
+    if (now)
+        monitor_poll(now);
 }
 
 void block_freed(const void *block)

@@ -4,6 +4,9 @@
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
+#include "preload/host/settings.h"
+
+enum { NARROW_BITS = 9, WIDE_BITS = 15, ENTRIES_BEFORE_WIDENING = 96 };
 
 /* Blocks that share a counter share a shard, so its lock guards the counter too. */
 static struct guarded_shard {
@@ -11,15 +14,49 @@ static struct guarded_shard {
     struct shard samples;
 } shards[SHARD_COUNT];
 
-struct filters live_filters;
+_Alignas(SMALLEST_PAGE) uint8_t live_filter[1 << FILTER_BITS];
+
+/* The second filter. Frees read it without a lock, so it is never unmapped, not even in a child. */
+static uint8_t narrow[SHARD_COUNT][1 << NARROW_BITS];
+static uint8_t (*wide)[1 << WIDE_BITS];
+static uint64_t widened; /* a bit for each shard */
+static bool samples_everything;
+
+/* Whole pages only. Counts that stay behind cost nothing but time. */
+static void wipe(void *start, size_t size)
+{
+    uintptr_t page = sys_page_size(), first = ((uintptr_t)start + page - 1) & ~(page - 1);
+    uintptr_t end = ((uintptr_t)start + size) & ~(page - 1);
+    if (start && first < end)
+        SYS(SYS_madvise, first, end - first, MADV_DONTNEED);
+}
+
+static void wipe_filters(void)
+{
+    wipe(live_filter, sizeof live_filter);
+    wipe(narrow, sizeof narrow);
+    wipe(LOAD_RELAXED(wide), SHARD_COUNT * sizeof *wide);
+}
 
 void live_start(bool inherited)
 {
-    /* The parent's counts at the two ends stay, which only costs time. */
-    uintptr_t page = sys_page_size(), start = ((uintptr_t)&live_filters + page - 1) & ~(page - 1);
-    size_t size = (sizeof live_filters - page) & ~(page - 1);
-    SYS(SYS_madvise, start, size, inherited ? MADV_DONTNEED : MADV_NOHUGEPAGE);
-    memset(shards, 0, sizeof shards);
+    if (inherited) {
+        wipe_filters();
+        memset(shards, 0, sizeof shards);
+    }
+    widened = 0;
+    samples_everything = settings.interval == 1;
+}
+
+void live_release(void)
+{
+    for (struct guarded_shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
+        if (lock_acquire(&shard->lock)) {
+            shard_release(&shard->samples);
+            lock_release(&shard->lock);
+        }
+    }
+    wipe_filters();
 }
 
 static struct guarded_shard *shard_of(const void *block)
@@ -27,25 +64,79 @@ static struct guarded_shard *shard_of(const void *block)
     return &shards[shard_number((uintptr_t)block)];
 }
 
-static uint8_t *fine_counter(const void *block)
+struct counters {
+    uint8_t *first, *second;
+};
+
+static struct counters counters_in(uint8_t *filter, unsigned bits, uintptr_t address)
 {
-    size_t index = fibonacci_hash((uintptr_t)block, FINE_FILTER_BITS);
-    return &live_filters.fine[shard_number((uintptr_t)block)][index];
+    size_t hash = fibonacci_hash(address, 2 * bits);
+    return (struct counters){filter + (hash >> bits), filter + hash % (1U << bits)};
+}
+
+static struct counters fine_counters(uintptr_t address)
+{
+    unsigned shard = shard_number(address);
+    return __atomic_load_n(&widened, __ATOMIC_ACQUIRE) >> shard & 1
+               ? counters_in(LOAD_RELAXED(wide)[shard], WIDE_BITS, address)
+               : counters_in(narrow[shard], NARROW_BITS, address);
 }
 
 bool live_probably_holds(const void *block)
 {
-    return live_may_hold(block) && LOAD_RELAXED(*fine_counter(block)) != 0;
+    if (!live_may_hold(block) || samples_everything)
+        return live_may_hold(block);
+    struct counters counters = fine_counters((uintptr_t)block);
+    return LOAD_RELAXED(*counters.first) != 0 && LOAD_RELAXED(*counters.second) != 0;
 }
 
-/* A counter that fills up stays full, which only costs time. */
+/* A counter that fills up stays full. */
+static void change_counter(uint8_t *counter, int change)
+{
+    if (*counter != UINT8_MAX)
+        STORE_RELAXED(*counter, (uint8_t)(*counter + change));
+}
+
+static void change_both(struct counters counters, int change)
+{
+    change_counter(counters.first, change);
+    change_counter(counters.second, change);
+}
+
 static void count(const void *block, int change)
 {
-    uint8_t *counters[] = {&live_filters.coarse[filter_index(block)], fine_counter(block)};
-    for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        if (*counters[i] != UINT8_MAX)
-            STORE_RELAXED(*counters[i], (uint8_t)(*counters[i] + change));
+    change_counter(&live_filter[strip_of((uintptr_t)block)], change);
+    if (!samples_everything)
+        change_both(fine_counters((uintptr_t)block), change);
+}
+
+static bool map_wide_filter(void)
+{
+    const size_t size = SHARD_COUNT * sizeof *wide;
+    void *none = NULL;
+    if (LOAD_RELAXED(wide))
+        return true;
+    long start = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (sys_failed(start))
+        return false;
+    if (!__atomic_compare_exchange_n((void **)&wide, &none, (void *)start, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED))
+        SYS(SYS_munmap, start, size);
+    return true;
+}
+
+/* The narrow counts stay as they are, for a free that is reading them now. */
+static COLD void widen(const struct guarded_shard *shard)
+{
+    size_t index = shard - shards;
+    if (samples_everything || (LOAD_RELAXED(widened) >> index & 1) || !map_wide_filter())
+        return;
+    for (uint32_t number = 1; number <= shard->samples.last; number++) {
+        uintptr_t address = shard_address(&shard->samples, number);
+        if (address)
+            change_both(counters_in(LOAD_RELAXED(wide)[index], WIDE_BITS, address), +1);
     }
+    __atomic_or_fetch(&widened, 1ULL << index, __ATOMIC_RELEASE);
 }
 
 enum insertion live_insert(const void *block, struct sample *sample)
@@ -59,6 +150,8 @@ enum insertion live_insert(const void *block, struct sample *sample)
     bool added = shard_add(&shard->samples, (uintptr_t)block, sample);
     if (added && !was_there)
         count(block, +1);
+    if (unlikely(shard->samples.last == ENTRIES_BEFORE_WIDENING))
+        widen(shard);
     lock_release(&shard->lock);
 
     if (unlikely(!added)) {

@@ -1,26 +1,15 @@
 /* The sampled blocks that have not been freed, by address. Safe from any thread.
  *
- * A filter stands before the exact table: one counter for each KiB of addresses, modulo 4 GiB.
- * Neighbouring blocks share its cache lines, and only pages that hold a sample become resident.
- * Behind it a second, by a hash of the exact address, spares a sample's busy neighbours the lock.
- */
+ * A filter stands before the exact table: one counter for each KiB of addresses, modulo 256 MiB.
+ * Neighbouring blocks share its cache lines. Behind it a second, by a hash of the exact address,
+ * spares a sample's busy neighbours the lock, and grows once for a heap of gigabytes. */
 #ifndef PRELOAD_LIVE_H
 #define PRELOAD_LIVE_H
 
 #include "preload/base/compiler.h"
 #include "preload/track/shard.h"
 
-enum { FILTER_SIZE = 1 << (32 - STRIP_BITS), FINE_FILTER_BITS = 11 };
-
-extern HIDDEN struct filters {
-    uint8_t coarse[FILTER_SIZE];
-    uint8_t fine[SHARD_COUNT][1 << FINE_FILTER_BITS];
-} live_filters;
-
-static inline uint32_t filter_index(const void *block)
-{
-    return (uint32_t)(uintptr_t)block >> STRIP_BITS;
-}
+extern HIDDEN uint8_t live_filter[1 << FILTER_BITS];
 
 /* The whole fast path of free. False means that the block is surely not sampled. */
 static inline bool live_may_hold(const void *block)
@@ -28,10 +17,10 @@ static inline bool live_may_hold(const void *block)
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
     /* The compiler will not fold an atomic load into the comparison. */
     bool counted;
-    __asm__("cmpb $0, %1" : "=@ccne"(counted) : "m"(live_filters.coarse[filter_index(block)]));
+    __asm__("cmpb $0, %1" : "=@ccne"(counted) : "m"(live_filter[strip_of((uintptr_t)block)]));
     return counted;
 #else
-    return LOAD_RELAXED(live_filters.coarse[filter_index(block)]) != 0;
+    return LOAD_RELAXED(live_filter[strip_of((uintptr_t)block)]) != 0;
 #endif
 }
 
@@ -40,6 +29,9 @@ bool live_probably_holds(const void *block);
 
 /* Once in each process. */
 void live_start(bool inherited);
+
+/* Once the recording has stopped. */
+void live_release(void);
 
 enum insertion { INSERTED, REPLACED, NOT_INSERTED };
 

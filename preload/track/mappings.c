@@ -20,6 +20,15 @@ void mappings_start(void)
     ranges_start();
 }
 
+void mappings_release(void)
+{
+    if (!lock_acquire(&lock))
+        return;
+    ranges_release();
+    programs_bytes = 0;
+    lock_release(&lock);
+}
+
 static bool is_accessible(const struct range *range)
 {
     return range->sample.stack != 0;

@@ -11,6 +11,9 @@
 /* Once in each process. */
 void mappings_start(void);
 
+/* Once the recording has stopped. */
+void mappings_release(void);
+
 /* Whatever was there before is freed. */
 void mappings_add(uintptr_t start, uintptr_t end, bool accessible);
 

@@ -1,29 +1,28 @@
 #include "preload/track/monitor.h"
 
 #include "preload/base/pages.h"
-#include "preload/host/lineage.h"
+#include "preload/base/sys.h"
+#include "preload/host/errand.h"
 #include "preload/host/thread.h"
 #include "preload/record/recorder.h"
 #include "preload/track/allocator.h"
+#include "preload/track/profiler.h"
 #include "preload/track/sources.h"
 
-enum { PERIOD_US = 1000 * 1000, SMALLEST_GROWTH = 16 << 20 };
+enum { PERIOD_US = 1000 * 1000, FIRST_GROWTH = 8 << 20, SMALLEST_GROWTH = 16 << 20 };
 
 static struct vitals reported;
-static uint64_t due_us, due_above_bytes = SMALLEST_GROWTH;
+static uint64_t due_us, due_above_bytes = FIRST_GROWTH;
 static bool reading;
 
-static void gather(struct vitals *vitals, enum allocator_state allocator)
+static void gather(struct vitals *vitals)
 {
-    *vitals = (struct vitals){0};
     sources_read(vitals);
     if (vitals->value[VITAL_THREADS] > 0)
         vitals_set(vitals, VITAL_THREAD_STACKS,
                    (vitals->value[VITAL_THREADS] - 1) * threads_mean_stack());
     vitals_set(vitals, VITAL_PROFILER_MEMORY, pages_in_use());
-    /* Allocators hold all their locks around a fork, and only their handlers release them. */
-    if (allocator == ALLOCATOR_IS_IDLE && !this_thread.forking && !lineage.missed_a_fork)
-        allocator_measure(vitals);
+    allocator_count_arenas(vitals);
 
     uint64_t present = __atomic_load_n(&reported.present, __ATOMIC_ACQUIRE);
     for (enum vital vital = 0; vital < VITAL_COUNT; vital++) {
@@ -32,26 +31,54 @@ static void gather(struct vitals *vitals, enum allocator_state allocator)
     }
 }
 
-NOINLINE void monitor_record(enum allocator_state allocator)
+/* Returns false if another thread is at it. */
+static bool take_reading(struct vitals *vitals)
 {
-    static struct vitals vitals;
-    if (!recorder_is_saved() || __atomic_exchange_n(&reading, true, __ATOMIC_ACQUIRE))
-        return;
+    if (__atomic_exchange_n(&reading, true, __ATOMIC_ACQUIRE))
+        return false;
     STORE_RELAXED(due_us, recorder_clock() + PERIOD_US);
     uint64_t live = recorder_live_bytes(), grown = live + GREATER(live / 4, SMALLEST_GROWTH);
     STORE_RELAXED(due_above_bytes, GREATER(due_above_bytes, grown));
-    gather(&vitals, allocator);
-    recorder_vitals(&vitals);
+    /* A small program may lock all its memory, and has no other use for the reserve. */
+    if (live >= FIRST_GROWTH || sys_limit(RLIMIT_AS) != RLIM_INFINITY)
+        pages_set_reserve(true);
+    gather(vitals);
     /* A name can also be written to /proc, unseen. */
     threads_may_be_renamed();
     __atomic_store_n(&reading, false, __ATOMIC_RELEASE);
+    return true;
 }
 
-void monitor_poll(uint64_t now, enum allocator_state allocator)
+NOINLINE void monitor_record(enum occasion occasion)
+{
+    struct visit visit;
+    if (!profiler_enter(&visit))
+        return;
+    struct vitals vitals = {0};
+    bool is_read = !recorder_is_brief() && take_reading(&vitals);
+    if (is_read && occasion != AT_OTHER_CALL &&
+        allocator_may_be_asked(&vitals, occasion == AT_EXIT)) {
+        /* Another thread may be parked with one of its locks until this one has taken a signal. */
+        bool may_wait = host_may_have_other_threads();
+        if (may_wait)
+            profiler_leave(&visit);
+        allocator_measure(&vitals);
+        errno = visit.saved_errno;
+        if (may_wait && !profiler_enter(&visit))
+            return;
+    }
+    if (is_read)
+        recorder_vitals(&vitals);
+    else if (LOAD_RELAXED(due_us) == 0)
+        STORE_RELAXED(due_us, PERIOD_US);
+    profiler_leave(&visit);
+}
+
+void monitor_poll(uint64_t now)
 {
     if (unlikely(now >= LOAD_RELAXED(due_us) ||
                  recorder_live_bytes() > LOAD_RELAXED(due_above_bytes)))
-        monitor_record(allocator);
+        monitor_record(AT_SAMPLE);
 }
 
 void monitor_report(enum vital vital, uint64_t value)
@@ -64,6 +91,6 @@ void monitor_forget(void)
 {
     sources_forget();
     reported.present = due_us = 0;
-    due_above_bytes = SMALLEST_GROWTH;
+    due_above_bytes = FIRST_GROWTH;
     reading = false;
 }

@@ -3,14 +3,16 @@
 #include "preload/base/floating_point.h"
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
-#include "preload/host/descriptor.h"
 #include "preload/host/failure.h"
 #include "preload/host/lineage.h"
 #include "preload/host/next.h"
+#include "preload/host/sandbox.h"
 #include "preload/host/settings.h"
+#include "preload/host/signals.h"
 #include "preload/record/identity.h"
 #include "preload/record/store.h"
 #include "preload/stack/modules.h"
+#include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
 #include "preload/track/live.h"
 #include "preload/track/mappings.h"
@@ -20,9 +22,9 @@
 
 enum phase {
     PHASE_UNKNOWN, /* a new program, or a child that the fork handlers did not see */
-    PHASE_FORKED,  /* it has let go of its parent's things, and has none of its own yet */
     PHASE_STARTING,
     PHASE_RECORDING,
+    PHASE_RELEASED, /* it has stopped, and given its memory back */
 };
 
 /* Points into a page that the kernel wipes in every child, however it was made. */
@@ -46,6 +48,9 @@ static bool start_program(void)
     /* The variables are a less privileged user's, and must not choose where we write. */
     if (getauxval(AT_SECURE))
         return stop_recording(NULL, NULL, 0);
+    sandbox_start(lineage_forbidden_calls());
+    if (!sandbox_can_spare(sandbox_forbidden()))
+        return stop_recording(NULL, NULL, 0);
     failure_start();
     lineage_start();
     if (lineage.user_was_told)
@@ -53,7 +58,6 @@ static bool start_program(void)
     struct bad_setting bad = settings_read();
     if (bad.complaint)
         return stop_recording(bad.complaint, bad.value, 0);
-    descriptors_make_room();
     identity_gather(allocator_identify());
     return watch_for_forks();
 }
@@ -63,7 +67,6 @@ static void leave_parent(void)
     lineage_forked();
     store_forget();
     monitor_forget();
-    descriptors_make_room();
     modules_reset_lock();
     stacks_reset();
     runtimes_forked();
@@ -72,8 +75,7 @@ static void leave_parent(void)
 
 static bool start_process(bool inherited)
 {
-    if (!pages_start())
-        return stop_for_lack_of_memory();
+    pages_start();
     sampler_start();
     live_start(inherited);
     mappings_start();
@@ -99,14 +101,29 @@ static COLD bool start(void)
         return await_start();
 
     bool is_child = phase != &first_phase;
-    if (is_child && before == PHASE_UNKNOWN) {
+    if (is_child) {
         lineage.missed_a_fork = !this_thread.forking;
         leave_parent();
     }
-    if ((!is_child && !start_program()) || !start_process(is_child))
+    if (!is_child && !start_program())
         return false;
+    bool is_recording = start_process(is_child);
     __atomic_store_n(phase, PHASE_RECORDING, __ATOMIC_RELEASE);
-    return true;
+    return is_recording;
+}
+
+/* Each part is freed under its own lock, and a thread that is still inside finds it empty. */
+static COLD void give_memory_back(void)
+{
+    int recording = PHASE_RECORDING;
+    if (!__atomic_compare_exchange_n(phase, &recording, PHASE_RELEASED, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_RELAXED))
+        return;
+    recorder_release();
+    live_release();
+    mappings_release();
+    pages_set_reserve(false);
+    unwinder_release();
 }
 
 /* Emulators accept MADV_WIPEONFORK and do nothing, so between the handlers the pid is checked. */
@@ -120,6 +137,7 @@ bool profiler_enter(struct visit *visit)
 {
     if (unlikely(this_thread.inside || is_stopped()))
         return false;
+    signals_hold();
     this_thread.inside = true;
     *visit = (struct visit){errno, mask_floating_point()};
     if (unlikely(this_thread.forking))
@@ -132,10 +150,13 @@ bool profiler_enter(struct visit *visit)
 
 void profiler_leave(const struct visit *visit)
 {
+    if (unlikely(is_stopped()))
+        give_memory_back();
     restore_floating_point(visit->floating_point);
     errno = visit->saved_errno;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     this_thread.inside = false;
+    signals_release();
 }
 
 bool profiler_enter_unless_vforked(struct visit *visit)
@@ -159,12 +180,15 @@ void profiler_after_fork_in_parent(void)
     this_thread.forking = false;
 }
 
+/* The child starts at once, so that it is in the totals even if it never allocates. */
 void profiler_after_fork_in_child(void)
 {
-    this_thread.forking = false;
     /* An earlier handler may have allocated, and so started this process already. */
-    if (is_stopped() || this_thread.inside || sys_pid() == lineage.pid)
-        return;
-    leave_parent();
-    STORE_RELAXED(*phase, PHASE_FORKED);
+    if (sandbox_can_spare(sandbox_forbidden()) && !this_thread.inside && sys_pid() != lineage.pid) {
+        struct visit visit;
+        failure_forget();
+        if (profiler_enter(&visit))
+            profiler_leave(&visit);
+    }
+    this_thread.forking = false;
 }

@@ -13,14 +13,15 @@ struct visit {
 };
 
 /* Returns false if the recording has stopped, or this thread is inside already: the caller then
- * only forwards. Until profiler_leave, the thread's allocations and frees go unseen. */
+ * only forwards. Until profiler_leave, the thread's allocations and frees go unseen, and its
+ * signals wait. Their handlers run at the end of profiler_leave, which then may not return. */
 bool profiler_enter(struct visit *visit);
 void profiler_leave(const struct visit *visit);
 
 /* The same, but also false in the child of a vfork, which is not the process that is recorded. */
 bool profiler_enter_unless_vforked(struct visit *visit);
 
-/* False in a forked child that has had nothing to record yet. */
+/* False in the child of a raw clone that has had nothing to record yet. */
 bool profiler_has_started(void);
 
 /* For pthread_atfork. A raw clone, which runs no handlers, is noticed at its next sample. */

@@ -23,6 +23,12 @@ void ranges_start(void)
     tree = (struct tree){.count = 1};
 }
 
+void ranges_release(void)
+{
+    pages_release(tree.nodes, tree.capacity * sizeof *tree.nodes);
+    ranges_start();
+}
+
 static bool outranks(uint32_t node, uint32_t other)
 {
     return hash_add(hash_add(0, node), 0) > hash_add(hash_add(0, other), 0);

@@ -13,6 +13,7 @@ struct range {
 
 /* Once in each process. */
 void ranges_start(void);
+void ranges_release(void);
 
 /* The lowest range that ends above the address, or NULL. */
 struct range *range_ending_after(uintptr_t address);

@@ -4,7 +4,7 @@
 #include "preload/base/pages.h"
 
 enum {
-    FEWEST_BUCKETS = 128,
+    FEWEST_BUCKETS = 32,
     BUCKETS_PER_ENTRY = 2,
     BLOCK_BITS = 5,   /* a bucket for each 32 bytes, glibc's smallest block */
     REGION_BITS = 22, /* within 4 MiB, the buckets are in the order of the addresses */
@@ -102,7 +102,20 @@ bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample)
         .heap = HEAP_MALLOC,
     };
     *link = entry->next;
+    entry->address = 0;
     entry->next = shard->spare;
     shard->spare = number;
     return true;
+}
+
+uintptr_t shard_address(const struct shard *shard, uint32_t number)
+{
+    return shard->entries[number].address;
+}
+
+void shard_release(struct shard *shard)
+{
+    pages_release(shard->buckets, shard->bucket_count * sizeof *shard->buckets);
+    pages_release(shard->entries, shard->capacity * sizeof *shard->entries);
+    *shard = (struct shard){0};
 }

@@ -13,13 +13,27 @@
 #include "preload/base/hash.h"
 #include "preload/record/recorder.h"
 
-enum { SHARD_BITS = 6, SHARD_COUNT = 1 << SHARD_BITS, STRIP_BITS = 10 };
+enum { SHARD_BITS = 6, SHARD_COUNT = 1 << SHARD_BITS, STRIP_BITS = 10, FILTER_BITS = 18 };
 
-/* Memory is dealt out in strips of a KiB, modulo 4 GiB. Each round of the deal starts at another
- * shard, or blocks with a wide alignment would all meet in one. */
+/* Memory is dealt out in strips of a KiB, modulo 256 MiB. */
+static inline uint32_t strip_of(uintptr_t address)
+{
+    enum { DROPPED_BITS = 32 - STRIP_BITS - FILTER_BITS };
+#ifdef __x86_64__
+    /* Two instructions, where the compiler would copy, shift and mask. */
+    uint32_t raised;
+    __asm__("imul %2, %k1, %0" : "=r"(raised) : "r"(address), "i"(1 << DROPPED_BITS) : "cc");
+#else
+    uint32_t raised = (uint32_t)address << DROPPED_BITS;
+#endif
+    return raised >> (STRIP_BITS + DROPPED_BITS);
+}
+
+/* Each round of the deal starts at another shard, or blocks with a wide alignment would all meet in
+ * one. */
 static inline unsigned shard_number(uintptr_t address)
 {
-    uint32_t strip = (uint32_t)address >> STRIP_BITS;
+    uint32_t strip = strip_of(address);
     return (strip + fibonacci_hash(strip >> SHARD_BITS, SHARD_BITS)) % SHARD_COUNT;
 }
 
@@ -36,5 +50,10 @@ bool shard_add(struct shard *shard, uintptr_t address, const struct sample *samp
 
 /* Moves the address's sample into *sample. Returns false if it has none. */
 bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample);
+
+/* For walking: the address of an entry from 1 to `last`, or 0 if the entry is spare. */
+uintptr_t shard_address(const struct shard *shard, uint32_t number);
+
+void shard_release(struct shard *shard);
 
 #endif

@@ -1,111 +1,94 @@
 #include "preload/track/sources.h"
 
+#include "format/text.h"
 #include "preload/base/compiler.h"
+#include "preload/base/pages.h"
 #include "preload/base/sys.h"
-#include "preload/host/descriptor.h"
+#include "preload/host/errand.h"
 #include "preload/track/mappings.h"
 
 #include <limits.h>
 #include <string.h>
 
-enum { TEXT_LIMIT = 64 * 1024, AMPLE_DESCRIPTORS = 256 };
-
-enum { PAGE_MAP = VITAL_SOURCE_COUNT };
-
-/* The files stay open: each open would borrow the lowest free descriptor from under the host's
- * other threads, and a host that changes its root or user could not open them again. */
-static struct source {
-    struct descriptor file;
-    bool is_missing;
-} sources[PAGE_MAP + 1];
-
-static char text[TEXT_LIMIT], cgroups[PATH_MAX], path[PATH_MAX];
-
 /* Once the main thread has left by pthread_exit, /proc/self knows nothing of the memory. */
-static bool asks_own_thread;
+#define OWN_THREAD "/proc/thread-self"
+
+enum { FIRST_TEXT_SIZE = 8 * 1024, TEXT_LIMIT = 64 * 1024 };
+
+static char *text;
+static size_t text_size;
+static char cgroups[PATH_MAX], path[PATH_MAX];
 
 /* A list such as /proc/diskstats comes a page at a time. What does not fit ends at a whole line. */
-static bool read_open_file(int file, char *buffer, size_t size)
+static size_t read_open_file(int file)
 {
     size_t held = 0;
-    for (long got;
-         held < size && (got = SYS(SYS_pread64, file, buffer + held, size - held, held)) > 0;)
-        held += got;
-    if (held == size) {
-        const char *last_newline = memrchr(buffer, '\n', size);
-        held = last_newline ? last_newline - buffer : 0;
+    for (long got = 1; got > 0; held += GREATER(got, 0)) {
+        if (held + 1 >= text_size &&
+            (text_size >= TEXT_LIMIT ||
+             !pages_reserve(&text, &text_size, GREATER(text_size + 1, FIRST_TEXT_SIZE), 1))) {
+            const char *last_newline = memrchr(text, '\n', held);
+            return last_newline ? last_newline - text : 0;
+        }
+        got = SYS(SYS_pread64, file, text + held, text_size - held - 1, held);
     }
-    buffer[held] = '\0';
-    return held > 0;
+    return held;
 }
 
-static bool read_file(const char *name, char *buffer, size_t size)
+/* Into `text`. Returns its size or a negative errno. Under a new root it could be anything. */
+static long read_file(const char *name)
 {
-    int file = sys_open(name, O_RDONLY, 0);
+    int file = sys_open(name, O_RDONLY | O_NONBLOCK, 0);
     if (file < 0)
-        return false;
-    bool got = read_open_file(file, buffer, size);
+        return file;
+    size_t size = read_open_file(file);
     sys_close(file);
-    return got;
+    if (size > 0)
+        text[size] = '\0';
+    return (long)size;
 }
 
 static bool read_and_parse(unsigned source, const char *name, struct vitals *vitals)
 {
-    if (!read_file(name, text, sizeof text))
+    if (read_file(name) <= 0)
         return false;
     vitals_parse(source, text, vitals);
     return true;
 }
 
-static int open_source(unsigned source)
+static void read_source(unsigned source, unsigned steps_to_limit, struct vitals *vitals)
 {
-    if (source == PAGE_MAP)
-        return sys_open(asks_own_thread ? "/proc/thread-self/pagemap" : "/proc/self/pagemap",
-                        O_RDONLY, 0);
-    bool is_cgroups = source >= SOURCE_CGROUP_LIMIT;
-    if (is_cgroups && !cgroups[0])
-        read_file("/proc/self/cgroup", cgroups, sizeof cgroups);
-    unsigned steps = is_cgroups && source != SOURCE_PRESSURE
-                         ? vitals_steps_to_limit(cgroups, path, sizeof path, read_and_parse)
-                         : 0;
-    bool is_threads = asks_own_thread && source == SOURCE_STATUS;
-    if (!vitals_source_path(source, is_threads ? "/proc/thread-self" : "/proc/self", cgroups, path,
-                            sizeof path))
-        return -ENOENT;
-    for (; steps > 0; steps--)
-        vitals_source_parent(path);
-    int file;
-    do
-        file = sys_open(path, O_RDONLY, 0);
-    while (file == -ENOENT && vitals_source_parent(path));
-    return file;
+    bool more = vitals_source_path(source, source == SOURCE_STATUS ? OWN_THREAD : "/proc/self",
+                                   cgroups, path, sizeof path);
+    bool is_of_limit = source == SOURCE_CGROUP_LIMIT || source == SOURCE_CGROUP_USAGE;
+    for (unsigned steps = is_of_limit ? steps_to_limit : 0; more && steps > 0; steps--)
+        more = vitals_source_parent(path);
+    while (more && !read_and_parse(source, path, vitals))
+        more = vitals_source_parent(path);
 }
 
-static void use_source(unsigned source, int file, struct vitals *vitals)
+static long read_files(void *argument)
 {
-    if (source == PAGE_MAP)
-        vitals_set(vitals, VITAL_MAPPINGS_RESIDENT, mappings_resident(file));
-    else if (read_open_file(file, text, sizeof text))
-        vitals_parse(source, text, vitals);
-}
-
-static void read_source(unsigned index, struct vitals *vitals)
-{
-    struct source *source = &sources[index];
-    int file = descriptor_number(&source->file);
-    if (file >= 0) {
-        use_source(index, file, vitals);
-        return;
+    struct vitals *vitals = argument;
+    long size = read_file("/proc/self/cgroup");
+    if (size == -EMFILE)
+        return size;
+    struct fixed_text groups = fixed_text_in(cgroups, sizeof cgroups);
+    append(&groups, size > 0 ? text : "");
+    unsigned steps = vitals_steps_to_limit(cgroups, path, sizeof path, read_and_parse);
+    for (unsigned source = 0; source < VITAL_SOURCE_COUNT; source++) {
+        if (source != SOURCE_STAT)
+            read_source(source, steps, vitals);
     }
-    file = source->is_missing ? -ENOENT : open_source(index);
-    source->is_missing = file == -ENOENT || file == -EACCES;
-    if (file < 0)
-        return;
-    use_source(index, file, vitals);
-    if (sys_limit(RLIMIT_NOFILE) >= AMPLE_DESCRIPTORS)
-        descriptor_keep(&source->file, file);
-    else
-        sys_close(file);
+    if (vitals_has(vitals, VITAL_THREADS))
+        vitals->value[VITAL_THREADS] -= errand_has_own_thread();
+
+    int page_map = sys_open(OWN_THREAD "/pagemap", O_RDONLY | O_NONBLOCK, 0);
+    if (page_map >= 0) {
+        vitals_set(vitals, VITAL_MAPPINGS_RESIDENT, mappings_resident(page_map));
+        sys_close(page_map);
+    }
+    return 0;
 }
 
 static uint64_t microseconds(struct timeval time)
@@ -127,37 +110,14 @@ static void read_usage(struct vitals *vitals)
     vitals_set(vitals, VITAL_INVOLUNTARY_SWITCHES, usage.ru_nivcsw);
 }
 
-static void forget(struct source *source)
-{
-    descriptor_close(&source->file);
-    source->is_missing = false;
-}
-
-/* An open status that says nothing of the memory is that of a thread which has ended. */
-static void read_status(struct vitals *vitals)
-{
-    read_source(SOURCE_STATUS, vitals);
-    if (vitals_has(vitals, VITAL_RESIDENT) || sources[SOURCE_STATUS].is_missing)
-        return;
-    asks_own_thread = true;
-    forget(&sources[SOURCE_STATUS]);
-    read_source(SOURCE_STATUS, vitals);
-}
-
 void sources_read(struct vitals *vitals)
 {
     read_usage(vitals);
-    read_status(vitals);
-    for (unsigned source = 0; source < COUNT_OF(sources); source++) {
-        if (source != SOURCE_STATUS && source != SOURCE_STAT)
-            read_source(source, vitals);
-    }
+    run_errand(read_files, vitals);
 }
 
 void sources_forget(void)
 {
-    for (size_t i = 0; i < COUNT_OF(sources); i++)
-        forget(&sources[i]);
-    cgroups[0] = '\0';
-    asks_own_thread = false;
+    text = NULL;
+    text_size = 0;
 }

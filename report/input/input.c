@@ -133,6 +133,8 @@ static bool read_files(struct profile *profile, const struct input_files *list, 
         if (read_input_file(profile, file->path, &failure)) {
             from_folder[profile->processes.count - 1] = file->from_folder;
             fit_budget(profile, count);
+        } else if (file->from_folder && count > 1 && access(file->path, F_OK) != 0) {
+            continue; /* a brief process has ended, and taken its file away */
         } else if (file->from_folder && (i + 1 < count || profile->processes.count > first)) {
             profile_warn(profile, "This file was left out.", "%s", failure.message);
         } else {

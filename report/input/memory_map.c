@@ -22,6 +22,7 @@ bool memory_map_next(struct memory_map *map, struct region *region)
         return false;
     char *path = map->line + path_start;
     *strchrnul(path, '\n') = '\0';
+    region->is_readable = strchr(access, 'r');
     region->is_code = strchr(access, 'x');
     region->is_shared = strchr(access, 's');
     region->is_deleted = cut_deleted_mark(path);

@@ -16,7 +16,7 @@ struct memory_map {
 
 struct region {
     unsigned long start, end, inode;
-    bool is_code, is_shared, is_deleted;
+    bool is_readable, is_code, is_shared, is_deleted;
     const char *path; /* less " (deleted)"; may be ""; lasts until the next region is read */
 };
 

@@ -38,6 +38,12 @@ static long living_thread(long pid)
     return living;
 }
 
+/* A descendant maps the first process's recording too, for its tally, but only for writing. */
+static bool may_be_own_recording(const struct region *region)
+{
+    return region->is_shared && region->is_readable;
+}
+
 /* The writer keeps its recording mapped. Devices are not compared, since /proc and stat() number
  * those of layered filesystems differently. */
 static bool maps_recording(long pid, unsigned long inode)
@@ -47,7 +53,7 @@ static bool maps_recording(long pid, unsigned long inode)
         return false;
     bool found = false;
     for (struct region region; !found && memory_map_next(&map, &region);)
-        found = region.is_shared && region.inode == inode;
+        found = may_be_own_recording(&region) && region.inode == inode;
     memory_map_close(&map);
     return found;
 }
@@ -105,21 +111,29 @@ static char *reachable_path(long pid, const char *path)
     return is_here ? xstrdup(path) : NULL;
 }
 
+/* The mapping still leads to a file that was deleted, though only root may follow it. */
+static char *deleted_path(long pid, const struct region *region)
+{
+    char *path = xasprintf("/proc/%ld/map_files/%lx-%lx", pid, region->start, region->end);
+    if (access(path, R_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
 static char *mapped_recording(long pid, struct memory_map *map, bool *was_deleted)
 {
     char *found = NULL;
     for (struct region region; !found && memory_map_next(map, &region);) {
-        if (!region.is_shared || !ends_with(region.path, FORMAT_SUFFIX))
+        if (!may_be_own_recording(&region) || !ends_with(region.path, FORMAT_SUFFIX))
             continue;
-        if (region.is_deleted)
-            *was_deleted = true;
-        else
-            found = reachable_path(pid, region.path);
+        *was_deleted |= region.is_deleted;
+        found = region.is_deleted ? deleted_path(pid, &region) : reachable_path(pid, region.path);
     }
     return found;
 }
 
-/* The library's descriptor still leads to a recording that was deleted. */
+/* Where the file cannot be mapped, the library keeps it open. */
 static char *held_recording(long pid)
 {
     char *folder_path = xasprintf("/proc/%ld/fd", pid), *found = NULL;
@@ -188,8 +202,8 @@ char *recording_of_process(long pid, struct error *error)
         error_set(error, "process %ld: its recording was deleted", pid);
     } else if (!path) {
         error_set(error, "process %ld is not being recorded", pid);
-        error_hint(error, "Start it with 'heapprof run' or LD_PRELOAD. A child process gets a "
-                          "recording after a second of life or 8 MiB allocated.");
+        error_hint(error, "Start it with 'heapprof run' or LD_PRELOAD. If it was, the first "
+                          "process's recording or stderr says why this one has none.");
     }
     return path;
 }

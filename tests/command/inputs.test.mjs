@@ -80,12 +80,13 @@ test('a recording can come down a pipe', () => {
   assert.equal(selfOf(JSON.parse(stdout), 'load'), 1e6);
 });
 
-test('a running process is found by its id, also once its recording is deleted', async () => {
+test('a running process is found by its id, and by root also once its recording is deleted', async () => {
   const { child, path } = await running([phases, 'wait']);
   assert.equal(selfOf(heapprofJson(['top', `${child.pid}`, path]), 'load'), 1e6);
   assert.match(heapprof(['top', `${child.pid}`]).stdout, /^phases \(pid \d+, running\)/);
   rmSync(path);
-  assert.equal(selfOf(heapprofJson(['top', `${child.pid}`]), 'load'), 1e6);
+  if (process.getuid() === 0) assert.equal(selfOf(heapprofJson(['top', `${child.pid}`]), 'load'), 1e6);
+  else assert.match(heapprof(['top', `${child.pid}`]).stderr, /its recording was deleted/);
   child.stdin.end();
   assert.equal((await child.ended).status, 0);
   assert.match(heapprof(['top', `${child.pid}`]).stderr, /no such file or process/);

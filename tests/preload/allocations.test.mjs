@@ -168,7 +168,14 @@ test('the library exports only what it interposes, and needs only libc', () => {
   const exported = mustRun(['nm', '-D', '--defined-only', '--format=just-symbols', library]).stdout.trim().split('\n');
   const libc = mustRun(['cc', '-print-file-name=libc.so.6']).stdout.trim();
   const interposable = new Set(mustRun(['nm', '-D', '--format=just-symbols', libc]).stdout.split('\n').map((name) => name.split('@')[0]));
-  assert.deepEqual(exported.filter((name) => !interposable.has(name) && !/^(heapprof_api_|JVM_)/.test(name)), []);
+  assert.deepEqual(exported.filter((name) => !interposable.has(name) && !/^(heapprof_api_|JVM_|__asan_default_options$)/.test(name)), []);
   const needed = [...mustRun(['readelf', '-d', library]).stdout.matchAll(/NEEDED.*\[(.*)\]/g)].map((match) => match[1]);
   assert.deepEqual(needed.filter((name) => !name.startsWith('ld-linux')), ['libc.so.6']);
+});
+
+test('the library imports nothing that a sanitizer intercepts and that an allocation could reach', () => {
+  const imported = mustRun(['nm', '-D', '--undefined-only', '--format=just-symbols', library]).stdout.trim().split('\n').map((name) => name.split('@')[0]);
+  const plain = /^(_ITM_|_dl_find_object$|_r_debug$|__(cxa_finalize|environ|errno_location|gmon_start__|libc_single_threaded|libc_stack_end|stack_chk_\w+)$|environ$|getauxval$|getpagesize$|strerrordesc_np$)/;
+  const fromConstructorOrRuntimes = ['__register_atfork', 'on_exit', 'dlerror', 'dlmopen', 'dlopen', 'dlsym', 'malloc_usable_size'];
+  assert.deepEqual(imported.filter((name) => !plain.test(name) && !fromConstructorOrRuntimes.includes(name)), []);
 });

@@ -13,7 +13,7 @@ const programsIn = (folder) => recordingsIn(folder).map((path) => basename(path)
 for (const [index, [how, state]] of [
   ['exit', /exited.* 3/],
   ['_exit', /exited.* 4/],
-  ['exec', /abruptly|replaced/],
+  ['exec', /executed another program/],
   ['SIGKILL', /abruptly/],
   ['a crash', /abruptly/],
 ].entries()) {
@@ -60,13 +60,10 @@ test('a thousand tiny processes leave no files, but a large or long-lived one do
   assert.match(info(recordings[0]), new RegExp(`parent.*${pid}`));
 });
 
-test('the table of descriptors is widened once, at the start of any process', () => {
-  const widths = (limit, script) => record(['sh', '-c', `ulimit -Sn ${limit}; ${script}; :`]).stdout.match(/\d+/g);
+test('the table of descriptors is no wider than without the library', () => {
   const status = 'while read -r name value; do [ "$name" = FDSize: ] && echo "$value"; done </proc/self/status';
-  for (const limit of [1024, 4096]) {
-    assert.deepEqual(widths(limit, `sh -c '${status}; (${status}); :'`), ['1024', '1024'], 'in a tiny descendant and its child');
-    assert.deepEqual(widths(limit, `HEAPPROF_OUT=${scratch()} sh -c '${status}'`), ['1024'], 'with a recording');
-  }
+  const argv = ['sh', '-c', `${status}; sh -c '${status}; (${status}); :'; :`];
+  assert.equal(record(argv).stdout, mustRun(argv).stdout);
 });
 
 test('descendants that change folder use the same one, with relative paths too', () => {

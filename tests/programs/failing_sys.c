@@ -35,7 +35,7 @@ static long error_for(long number)
         return -EMFILE;
     case SYS_pwrite64:
     case SYS_linkat:
-    case SYS_fallocate:
+    case SYS_ftruncate:
         return -ENOSPC;
     default:
         return -EIO;

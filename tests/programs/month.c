@@ -1,4 +1,4 @@
-/* A month in the life of a service, on a clock of its own: it exports clock_gettime.
+/* A month in the life of a service, on a clock of its own: it stands in for the vDSO's.
  * Each step leaks 1,000 bytes and churns through 256 stacks. On the tenth day the heap spikes by
  * 1 GiB for one step, and on the twentieth it sets a mark. Usage: month SECONDS_PER_STEP */
 #include "include/heapprof.h"
@@ -9,7 +9,13 @@ enum { DAY = 24 * 60 * 60, EPOCH = 1700000000 };
 static long elapsed;
 static void *volatile sink;
 
-int clock_gettime(clockid_t clock, struct timespec *time)
+#ifdef __x86_64__
+#define VDSO_CLOCK __vdso_clock_gettime
+#else
+#define VDSO_CLOCK __kernel_clock_gettime
+#endif
+
+int VDSO_CLOCK(clockid_t clock, struct timespec *time)
 {
     *time = (struct timespec){clock == CLOCK_THREAD_CPUTIME_ID ? 0 : EPOCH + elapsed, 0};
     return 0;

@@ -34,8 +34,8 @@ static void now_and_then(uintptr_t address)
         abort();
     mappings_add(address << 12, (address + 3) << 12, true);
     mappings_remove((address + 1) << 12, (address + 2) << 12);
-    monitor_record(ALLOCATOR_MAY_BE_BUSY);
     profiler_leave(&visit);
+    monitor_record(AT_OTHER_CALL);
 }
 
 static void *trade(void *number)
@@ -59,7 +59,6 @@ int main(void)
     struct visit visit;
     if (!profiler_enter(&visit))
         return 1;
-    recorder_save();
     profiler_leave(&visit);
 
     pthread_t threads[THREADS];

@@ -1,6 +1,7 @@
 #include "preload/runtime/jvm/frames.h"
 
 #include "preload/base/hash.h"
+#include "preload/base/pages.h"
 #include "preload/record/recorder.h"
 #include "preload/runtime/jvm/metadata.h"
 
@@ -8,7 +9,7 @@ enum { CACHE_SETS = 1 << 14, NUMBER_BITS = 22, NUMBER_MASK = (1 << NUMBER_BITS) 
 
 /* Each word is the top of a place's hash above its frame's number, so it needs no lock. Its size is
  * fixed because a program may make and unload classes for ever. */
-static uint64_t cache[CACHE_SETS][2];
+static uint64_t (*cache)[2];
 
 /* Whether a jmethodID is the address of a word that points at the method, as metadata.c needs. */
 static bool ids_are_pointers;
@@ -97,9 +98,20 @@ static NOINLINE frame_t learn(JNIEnv *jni, jmethodID method, jlocation bytecode_
     return frame;
 }
 
+/* Not static, or every host would have it. */
+static COLD bool make_cache(void)
+{
+    const size_t size = CACHE_SETS * sizeof *cache;
+    void *made = pages_get(size), *none = NULL;
+    if (made && !__atomic_compare_exchange_n((void **)&cache, &none, made, false, __ATOMIC_RELEASE,
+                                             __ATOMIC_ACQUIRE))
+        pages_release(made, size);
+    return made != NULL;
+}
+
 frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index)
 {
-    if (!method)
+    if (!method || unlikely(!__atomic_load_n(&cache, __ATOMIC_ACQUIRE) && !make_cache()))
         return unknown_java_frame();
     uint64_t hash = hash_add(hash_add(0, (uintptr_t)method), bytecode_index);
     /* A redefined method keeps its id, which then points elsewhere, and may have other lines. */

@@ -105,8 +105,8 @@ static void JNICALL watch(jvmtiEnv *jvmti, JNIEnv *jni, void *unused)
             break;
         bool is_swept = objects_sweep_if_due(jni);
         report_heap(jni);
-        monitor_poll(recorder_clock(), ALLOCATOR_IS_IDLE);
         profiler_leave(&visit);
+        monitor_poll(recorder_clock());
         wait_for_change(&wakings, seen, is_swept ? PERIOD_MS : RETRY_MS);
     }
     add_and_wake(&is_running, -1);

@@ -110,10 +110,8 @@ static void record(struct isolate *isolate, uintptr_t address, size_t size)
     bool recorded =
         recorder_allocated(stack, sampler_weigh(size, isolate->observer->interval), &sample);
     stack_return(stack);
-    if (recorded) {
+    if (recorded)
         survivor_add(&isolate->survivors, isolate->v8, address, size, &sample, object_died);
-        monitor_poll(sample.time_us, ALLOCATOR_IS_IDLE);
-    }
 }
 
 static v8_interrupt widen_interval;
@@ -128,6 +126,7 @@ static void step(struct observer *observer, int bytes_since, uintptr_t address, 
         return;
     record(isolate, address, size);
     profiler_leave(&visit);
+    monitor_poll(recorder_clock());
     if (settings.interval == INTERVAL_AUTO && observer->interval < AUTO_INTERVAL_LIMIT &&
         ++isolate->samples == SAMPLES_PER_INTERVAL)
         v8.request_interrupt(isolate->v8, widen_interval, NULL);
@@ -221,8 +220,8 @@ static void after_collection(struct v8_isolate *unused, enum v8_collection kind,
     struct visit visit;
     if (profiler_enter(&visit)) {
         note_other_sampler(isolate);
-        monitor_poll(now, ALLOCATOR_IS_IDLE);
         profiler_leave(&visit);
+        monitor_poll(now);
     }
 }
 

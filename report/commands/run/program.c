@@ -141,10 +141,6 @@ static struct finding check_loading(const struct elf_file *file)
         return (struct finding){OBSTACLE_NOT_LOADED,
                                 "uses musl, so it cannot be profiled, and may fail to start",
                                 "The library needs glibc. Build the program against that."};
-    if (has_dynamic_text(file, DT_NEEDED, "libasan."))
-        return (struct finding){OBSTACLE_OWN_MALLOC,
-                                "uses AddressSanitizer, which refuses to run behind another malloc",
-                                "Build it without -fsanitize=address."};
     return (struct finding){0};
 }
 

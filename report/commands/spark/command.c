@@ -16,8 +16,8 @@
 
 /* The settings that the nodes are given. No other variable is, since any may be secret. */
 static const char *const passed_on[] = {
-    "HEAPPROF_OUT",  "HEAPPROF_INTERVAL", "HEAPPROF_MAX_SIZE", "HEAPPROF_ARGS",
-    "HEAPPROF_SEED", "HEAPPROF_RUNTIMES", "HEAPPROF_UNWINDER",
+    "HEAPPROF_OUT",  "HEAPPROF_INTERVAL", "HEAPPROF_MAX_SIZE", "HEAPPROF_MAX_FOLDER",
+    "HEAPPROF_ARGS", "HEAPPROF_SEED",     "HEAPPROF_RUNTIMES", "HEAPPROF_UNWINDER",
 };
 
 struct job {

@@ -1,0 +1,24 @@
+/* The library holds no descriptor between samples, and opens files only on an errand.
+ *
+ * A descriptor that is open even for a moment takes the number that another thread was about to
+ * get, and goes into the child if that thread forks. So in a host that has other threads, or no
+ * descriptor to spare, the work is done by a thread that lasts as long as the errand and has a
+ * table of descriptors to itself. It borrows the caller's stack and thread-local storage. */
+#ifndef PRELOAD_ERRAND_H
+#define PRELOAD_ERRAND_H
+
+#include <stdbool.h>
+
+/* Closes what it opens. If its first open fails with -EMFILE, it returns that, and is run again. */
+typedef long errand_work(void *argument);
+
+/* Returns what the work does. Errands may nest. */
+long run_errand(errand_work *work, void *argument);
+
+/* Whether the running code is on a thread that the host did not make. */
+bool errand_has_own_thread(void);
+
+/* False only if the host surely has no thread but this one. */
+bool host_may_have_other_threads(void);
+
+#endif

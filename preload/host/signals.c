@@ -1,0 +1,141 @@
+#include "preload/host/signals.h"
+
+#include "preload/base/sys.h"
+#include "preload/host/failure.h"
+#include "preload/host/image.h"
+#include "preload/host/lineage.h"
+#include "preload/host/next.h"
+
+#include <ucontext.h>
+
+typedef void handler_function(int number, siginfo_t *details, void *context);
+
+/* What the host asked for, while the kernel has `intercept` instead. */
+struct handler {
+    handler_function *function; /* or one that takes the number alone, which is called alike */
+    bool wants_details;
+};
+
+static struct handler handlers[NSIG];
+
+static void intercept(int number, siginfo_t *details, void *context);
+
+/* The kernel resets a one-shot handler as it delivers the signal, and this delivery is undone. */
+static void rearm(int number)
+{
+    struct {
+        handler_function *function;
+        unsigned long flags;
+        void *restorer;
+        uint64_t mask;
+    } action = {0};
+    if (SYS(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask) != 0 ||
+        !(action.flags & SA_RESETHAND) || action.function)
+        return;
+    action.function = intercept;
+    SYS(SYS_rt_sigaction, number, &action, NULL, sizeof action.mask);
+}
+
+static COLD bool defer(int number, siginfo_t *details, ucontext_t *context)
+{
+    /* It is back early only under an emulator that ignores changes to the context. */
+    uint64_t bit = signal_bit(number), mask;
+    if ((this_thread.deferred_signals & bit) || !sys_mask_signals(SIG_BLOCK, bit, &mask))
+        return false;
+    if (SYS(SYS_rt_tgsigqueueinfo, sys_pid(), SYS(SYS_gettid), number, details) != 0) {
+        sys_mask_signals(SIG_SETMASK, mask, NULL);
+        return false;
+    }
+    rearm(number);
+    *(uint64_t *)&context->uc_sigmask |= bit;
+    __atomic_or_fetch(&this_thread.deferred_signals, bit, __ATOMIC_RELAXED);
+    return true;
+}
+
+static void intercept(int number, siginfo_t *details, void *context)
+{
+    if (unlikely(this_thread.signal_holds)) {
+        if (defer(number, details, context))
+            return;
+    } else if (unlikely(this_thread.deferred_signals)) {
+        /* This one came just as a hold ended, and its handler may never return there. */
+        uint64_t deferred = this_thread.deferred_signals;
+        *(uint64_t *)&((ucontext_t *)context)->uc_sigmask &= ~deferred;
+        this_thread.deferred_signals = 0;
+    }
+    /* Between a countdown's end and the next draw it lies below zero, and would stay there. */
+    if (unlikely((int64_t)this_thread.countdown < 0))
+        this_thread.countdown = 0;
+    LOAD_RELAXED(handlers[number].function)(number, details, context);
+}
+
+COLD void signals_deliver_deferred(void)
+{
+    sys_mask_signals(SIG_UNBLOCK,
+                     __atomic_exchange_n(&this_thread.deferred_signals, 0, __ATOMIC_RELAXED), NULL);
+}
+
+static bool can_wait(int number)
+{
+    uint64_t faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
+                      signal_bit(SIGILL) | signal_bit(SIGTRAP) | signal_bit(SIGSYS) |
+                      signal_bit(SIGABRT);
+    return number > 0 && number < NSIG && !(faults & signal_bit(number));
+}
+
+/* A library between us and libc keeps handlers of its own that ours could displace. The child of a
+ * vfork has its own handlers, but its parent's table. */
+static bool is_to_intercept(sighandler_t handler)
+{
+    return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR && !is_stopped() &&
+           next.sigaction == image_address_of(next.libc, "sigaction") && sys_pid() == lineage.pid;
+}
+
+static struct handler handler_of(int number)
+{
+    return (struct handler){LOAD_RELAXED(handlers[number].function),
+                            LOAD_RELAXED(handlers[number].wants_details)};
+}
+
+int signals_set_action(int number, const struct sigaction *action, struct sigaction *previous)
+{
+    if (!can_wait(number))
+        return resolved_next()->sigaction(number, action, previous);
+    resolved_next();
+    struct handler before = handler_of(number);
+    struct sigaction ours;
+    bool intercepts = action && is_to_intercept(action->sa_handler);
+    if (intercepts) {
+        /* The host has our function only if it asked the kernel directly. */
+        if (action->sa_sigaction != intercept) {
+            STORE_RELAXED(handlers[number].function, action->sa_sigaction);
+            STORE_RELAXED(handlers[number].wants_details, (action->sa_flags & SA_SIGINFO) != 0);
+        }
+        ours = *action;
+        ours.sa_sigaction = intercept;
+        ours.sa_flags |= SA_SIGINFO;
+    }
+    int result = next.sigaction(number, intercepts ? &ours : action, previous);
+    if (result != 0 || !previous || !before.function)
+        return result;
+    bool was_reset = previous->sa_handler == SIG_DFL && (previous->sa_flags & SA_RESETHAND);
+    if ((previous->sa_sigaction == intercept || was_reset) && !before.wants_details)
+        previous->sa_flags &= ~SA_SIGINFO;
+    if (previous->sa_sigaction == intercept)
+        previous->sa_sigaction = before.function;
+    return result;
+}
+
+/* libc chooses the flags, so it goes first. */
+sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int number,
+                                 sighandler_t handler)
+{
+    if (!can_wait(number))
+        return set(number, handler);
+    void *before = handler_of(number).function, *previous = set(number, handler);
+    struct sigaction action;
+    if (previous != SIG_ERR && is_to_intercept(handler) &&
+        next.sigaction(number, NULL, &action) == 0 && action.sa_handler == handler)
+        signals_set_action(number, &action, NULL);
+    return previous == intercept ? before : previous;
+}
