@@ -1,6 +1,7 @@
 #include "report/commands/comparison.h"
 
 #include "report/base/terminal.h"
+#include "report/profile/lifetime.h"
 
 #include <math.h>
 
@@ -35,7 +36,16 @@ static bool open_side(struct view *view, const struct invocation *invocation,
     struct invocation side = *invocation;
     side.selection.metric = metric;
     side.selection.at = when;
+    side.selection.judges = metric != METRIC_PEAK && !metric_is_cumulative(metric);
     return open_selected_view(&side, profile, view, error);
+}
+
+static bool changes_after(const struct view *view, double time)
+{
+    array_each(moment, &view->moments)
+        if (moment->end > time)
+            return moment->end <= view->at;
+    return false;
 }
 
 /* The newer view is open. Under METRIC_PEAK each end is the highest point up to its moment. */
@@ -43,7 +53,7 @@ static bool compare_moments(struct comparison *comparison, const struct invocati
                             struct error *error)
 {
     struct view *older = &comparison->views[0], *view = &comparison->views[1];
-    const char *from = comparison->when[0], *to = comparison->when[1];
+    const char *from = option_value(invocation, "from") ?: "start", *to = view->selection.at;
     double start, end = view->duration;
     if (!view_parse_time(view, from, &start, error) ||
         (to && !view_parse_time(view, to, &end, error)))
@@ -51,6 +61,11 @@ static bool compare_moments(struct comparison *comparison, const struct invocati
     if (start > end)
         return fail_with_hint(error, "Swap them.", "--from (%s) is later than --to (%s)",
                               format_duration(start).text, format_duration(end).text);
+    /* From the peak that the clean-up follows, there is only the clean-up to see. */
+    if (!to && view->before_teardown && !changes_after(view, start)) {
+        view->selection.at = "end";
+        view_move(view, view->duration, false);
+    }
     if (view->metric == METRIC_PEAK) {
         if (!open_side(older, invocation, view->profile, METRIC_PEAK, from, error))
             return false;
@@ -65,23 +80,20 @@ static bool compare_inputs(struct comparison *comparison, const struct invocatio
                            struct error *error)
 {
     struct view *older = &comparison->views[0], *newer = &comparison->views[1];
-    const char *from = comparison->when[0];
+    const char *from = option_value(invocation, "from") ?: invocation->selection.at;
     if (!open_side(older, invocation, &comparison->profiles[0], newer->metric, from, error))
         return false;
     diff_views(older, newer, &comparison->diff);
     return true;
 }
 
-/* A program that frees everything on its way out ends empty, however much it needed. */
+/* A program that frees each batch when it is done ends empty, however much it needed. */
 static void warn_of_clean_up(const struct view *view, double at_end)
 {
-    array_each(index, &view->processes)
-        if (view_process(view, *index)->state != PROCESS_ENDED)
-            return;
     double peak = view_level(view, NONE, INFINITY).peak;
-    if (peak > SMALL_HEAP && at_end < peak / 10)
+    if (!view->any_runs && view_seconds_lived(view) > 0 && peak > SMALL_HEAP && at_end < peak / 10)
         print_warning("the run had freed nearly everything by its end, which is what is compared",
-                      "To compare what it held while it ran, add --metric peak or --at 90%.");
+                      "To compare what it held while it ran, add --metric peak.");
 }
 
 bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
@@ -101,10 +113,6 @@ bool comparison_open(struct comparison *comparison, const struct invocation *inv
         metric =
             all_have_live(&profiles[0]) && all_have_live(&profiles[1]) ? METRIC_LIVE : METRIC_ALLOC;
     const char *to = option_value(invocation, "to") ?: invocation->selection.at;
-    comparison->when[0] = option_value(invocation, "from")
-                              ?: count == 1 ? "start"
-                                            : invocation->selection.at;
-    comparison->when[1] = to;
     bool compared =
         open_side(&comparison->views[1], invocation, &profiles[count - 1], metric, to, error) &&
         (count == 1 ? compare_moments(comparison, invocation, error)

@@ -9,7 +9,6 @@
 struct comparison {
     struct profile profiles[2];
     struct view views[2];
-    const char *when[2]; /* each end as it was typed; NULL is the end of the run */
     struct diff diff;
 };
 

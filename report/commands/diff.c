@@ -26,8 +26,7 @@ static bool draw(const struct invocation *invocation, const struct comparison *c
     struct page_options options = {.without_source = option_value(invocation, "no-source")};
     if (kind == OUTPUT_SVG) {
         write_diff_svg(output.stream, diff);
-    } else if (!page_write_diff(output.stream, diff, comparison->when, &invocation->selection,
-                                &options, error)) {
+    } else if (!page_write_diff(output.stream, diff, &options, error)) {
         output_discard(&output);
         return false;
     }
@@ -41,7 +40,7 @@ static void show(const struct invocation *invocation, const struct diff *diff, s
         {option_value(invocation, "output") ? NULL : "diff", "-o diff.html", "the flame graph"},
     };
     if (option_value(invocation, "json"))
-        json_print(stdout, diff_json(diff));
+        json_print(stdout, diff_json(diff, limit));
     else
         print_diff(stdout, diff, limit);
     if (diff->growth > 0)
@@ -52,7 +51,7 @@ int diff_main(const struct invocation *invocation, struct error *error)
 {
     const char *path = option_value(invocation, "output");
     double most = INFINITY;
-    size_t limit = USUAL_LIMIT;
+    size_t limit = option_value(invocation, "json") ? 0 : USUAL_LIMIT;
     enum output_kind kind = OUTPUT_HTML;
     if (!option_size(invocation, "fail-above", &most, error) ||
         !option_count(invocation, "limit", &limit, error) || !choose_kind(path, &kind, error))

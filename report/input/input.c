@@ -6,6 +6,7 @@
 #include "report/input/import.h"
 #include "report/input/recording.h"
 #include "report/profile/coarsen.h"
+#include "report/profile/lifetime.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -70,47 +71,71 @@ bool read_input_file(struct profile *profile, const char *path, struct error *er
     return done;
 }
 
-/* What the run that a process belongs to is known by. Returns false if the input does not say. */
-static bool run_key(const struct process *process, uint64_t key[3])
+/* Whether `other`, which is of the same process, holds all that `process` does. */
+static bool is_covered_by(const struct process *process, const struct process *other)
 {
-    key[0] = (uintptr_t)process_fact(process, FACT_HOST);
-    key[1] = (uintptr_t)process_fact(process, FACT_PID);
-    key[2] = (uintptr_t)process_fact(process, FACT_START);
-    return key[1] && key[2];
+    if (other->state != PROCESS_SNAPSHOT)
+        return process->state == PROCESS_SNAPSHOT || other->state == PROCESS_RUNNING ||
+               (process->state != PROCESS_RUNNING && other->duration >= process->duration);
+    return process->state == PROCESS_SNAPSHOT && process->duration > 0 &&
+           other->duration == process->duration;
 }
 
-/* A snapshot that was saved beside its recording would count the same memory twice. Snapshots have
- * no addresses, so no location refers to them; but one may refer to a later process, by index. */
-static void drop_snapshots_of_recordings(struct profile *profile, const bool *from_folder)
+/* Returns, for each process, another that makes it redundant, or NONE. The caller frees it. */
+static uint32_t *find_duplicates(const struct profile *profile)
 {
-    struct map recorded = {0};
-    uint64_t key[3];
-    array_each(process, &profile->processes) {
-        if (process->state != PROCESS_SNAPSHOT && run_key(process, key))
-            map_intern(&recorded, key, sizeof key, NULL);
-    }
+    const struct process *processes = profile->processes.items;
     size_t count = profile->processes.count;
-    uint32_t *moved_to = xcalloc(count, sizeof *moved_to);
+    uint32_t *originals = xcalloc(count, sizeof *originals);
+    uint32_t *earlier = xcalloc(count, sizeof *earlier), *latest = xcalloc(count, sizeof *latest);
+    struct map identities = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        char *identity = process_identity(&processes[i]);
+        originals[i] = NONE;
+        if (!identity)
+            continue;
+        /* These two link the inputs of one process, by their index plus one. */
+        uint32_t *last = &latest[map_intern(&identities, identity, strlen(identity), NULL)];
+        for (uint32_t other = earlier[i] = *last; other-- > 0 && originals[i] == NONE;
+             other = earlier[other]) {
+            if (originals[other] == NONE && is_covered_by(&processes[i], &processes[other]))
+                originals[i] = other;
+            else if (originals[other] == NONE && is_covered_by(&processes[other], &processes[i]))
+                originals[other] = i;
+        }
+        *last = i + 1;
+        free(identity);
+    }
+    map_free(&identities);
+    free(earlier);
+    free(latest);
+    return originals;
+}
+
+/* A copy, or a snapshot beside its recording, would count the same memory twice. */
+static void drop_duplicates(struct profile *profile)
+{
+    size_t count = profile->processes.count;
+    uint32_t *moved_to = find_duplicates(profile);
+    for (size_t i = 0; i < count; i++) {
+        if (moved_to[i] != NONE)
+            profile_warn(profile, NULL, "%s: left out, as %s is of the same process",
+                         profile->processes.items[i].path,
+                         profile->processes.items[moved_to[i]].path);
+    }
     profile->processes.count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct process *process = &profile->processes.items[i];
-        moved_to[i] = NONE;
-        if (from_folder[i] && process->state == PROCESS_SNAPSHOT && run_key(process, key) &&
-            map_find(&recorded, key, sizeof key) != MAP_ABSENT) {
-            profile_warn(profile, NULL, "%s: left out, as its recording is among the inputs",
-                         process->path);
-            process_free(process);
-        } else {
-            moved_to[i] = profile->processes.count;
-            profile->processes.items[profile->processes.count++] = *process;
-        }
+        if (moved_to[i] != NONE)
+            process_free(&profile->processes.items[i]);
+        else
+            profile->processes.items[profile->processes.count++] = profile->processes.items[i];
+        moved_to[i] = moved_to[i] == NONE ? profile->processes.count - 1 : NONE;
     }
     array_each(location, &profile->locations) {
         if (location->process != NONE)
             location->process = location->process < count ? moved_to[location->process] : NONE;
     }
     free(moved_to);
-    map_free(&recorded);
 }
 
 static void fit_budget(struct profile *profile, size_t file_count)
@@ -124,14 +149,13 @@ static void fit_budget(struct profile *profile, size_t file_count)
 static bool read_files(struct profile *profile, const struct input_files *list, struct error *error)
 {
     size_t count = list->files.count, first = profile->processes.count;
-    bool *from_folder = xcalloc(first + count, sizeof *from_folder), done = true;
+    bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         const struct input_file *file = &list->files.items[i];
         struct error failure = {0};
         if (count > 1)
             progress_show("Reading", i, count);
         if (read_input_file(profile, file->path, &failure)) {
-            from_folder[profile->processes.count - 1] = file->from_folder;
             fit_budget(profile, count);
         } else if (file->from_folder && count > 1 && access(file->path, F_OK) != 0) {
             continue; /* a brief process has ended, and taken its file away */
@@ -144,8 +168,7 @@ static bool read_files(struct profile *profile, const struct input_files *list, 
     }
     progress_end();
     if (done && count > 1)
-        drop_snapshots_of_recordings(profile, from_folder);
-    free(from_folder);
+        drop_duplicates(profile);
     return done;
 }
 

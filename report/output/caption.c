@@ -1,6 +1,7 @@
 #include "report/output/caption.h"
 
 #include "report/base/text.h"
+#include "report/profile/lifetime.h"
 
 static const struct process *selected(const struct view *view, size_t index)
 {
@@ -42,6 +43,12 @@ static char *time_phrase(const struct view *view)
         return xstrdup("");
     if (view->metric == METRIC_PEAK)
         return xasprintf(", %s into %s", at.text, duration.text);
+    if (!is_sum && view->before_teardown)
+        return view->sums_ended
+                   ? xstrdup(", adding up each before its clean-up")
+                   : xasprintf(" before the clean-up, at %s of %s", at.text, duration.text);
+    if (!is_sum && view->sums_ended)
+        return xstrdup(", adding up what each had not freed when it ended");
     if (view->at < view->duration)
         return xasprintf(" %s %s of %s", is_sum ? "in the first" : "at", at.text, duration.text);
     return xasprintf(" %s %s", is_sum ? "in" : "after", duration.text);
@@ -59,9 +66,14 @@ char *view_headline(const struct view *view, struct estimate total)
     return headline;
 }
 
-char *peak_caveat(const struct view *view, struct estimate total)
+char *total_caveat(const struct view *view, struct estimate total)
 {
     const double worth_telling = 0.01;
+    double unfreed = view->any_runs && view->metric == METRIC_LIVE ? view_unfreed(view, NONE) : 0;
+    if (unfreed > 0)
+        return xasprintf("Processes that have ended had not freed %s, which is not counted. --tag "
+                         "state=ended shows it.",
+                         format_bytes(unfreed).text);
     if (view->peak_excess <= worth_telling * total.value)
         return NULL;
     return xasprintf(

@@ -13,7 +13,7 @@ char *view_headline(const struct view *view, struct estimate total);
 /* "97.7 MiB ± 1.20 MiB", or for an exact figure "97.7 MiB" */
 char *estimate_text(struct estimate estimate, enum unit unit);
 
-/* A sentence on how far chance raised the view's peak, or NULL if it hardly did. */
-char *peak_caveat(const struct view *view, struct estimate total);
+/* A sentence on what ended processes left, or on how far chance raised the peak; or NULL. */
+char *total_caveat(const struct view *view, struct estimate total);
 
 #endif

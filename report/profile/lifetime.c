@@ -4,15 +4,15 @@
 #include <math.h>
 #include <signal.h>
 
-/* A clean-up leads straight to the exit: its pauses add up to this share of the run, within these
- * bounds in seconds. */
-static const double PAUSE_SHARE = 0.1, SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 30;
+/* A clean-up leads straight to the exit, and does little else. It may pause for this share of the
+ * run (within these seconds), allocate this share of all, and keep this share of what it frees. */
+static const double SLACK = 0.1, SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 30;
 
-/* So much of the peak is too little to be either work or a clean-up. */
-static const double NEGLIGIBLE_SHARE = 0.02, MOST_NEGLIGIBLE = 4 << 20;
-
-/* Processes that start within so many seconds were started together. */
-static const double TOGETHER = 1;
+/* Too little to be either work or a clean-up. */
+static double negligible_in(struct level level)
+{
+    return fmin(0.02 * level.peak, 4 << 20);
+}
 
 char *process_identity(const struct process *process)
 {
@@ -39,40 +39,54 @@ static uint32_t group_if_native(const void *profile, uint32_t process, uint32_t 
     return is_collected(((const struct profile *)profile)->stacks.items[stack].heap) ? NONE : 0;
 }
 
-/* What the stacks that gained in a moment gained. `net` is all zeros, before and after. */
-static double gains_in(const struct profile *profile, const struct moment *moment, double *net)
+static double clear_gain(struct estimate net)
 {
-    double gains = 0;
-    for (size_t i = 0; i < moment->change_count; i++)
-        net[moment->changes[i].stack] +=
-            change_sign(&moment->changes[i]) * moment->changes[i].amount.bytes;
-    for (size_t i = 0; i < moment->change_count; i++) {
-        uint32_t stack = moment->changes[i].stack;
-        gains += group_if_native(profile, 0, stack) == NONE ? 0 : fmax(0, net[stack]);
-        net[stack] = 0;
-    }
-    return gains;
+    return fmax(0, net.value - Z_95 * sqrt(net.variance));
 }
 
-/* Goes back from the exit for as long as the process only freed. Returns the last moment of its
- * work. */
-static size_t last_of_the_work(const struct profile *profile, const struct moments *moments,
-                               const double *levels, double duration, double negligible)
+/* What a process did from some moment to its exit. */
+struct tail {
+    struct estimate *net; /* for each stack */
+    double gains; /* the sum of those that stand out of the noise: a cache's turnover does not */
+    double allocated;
+};
+
+static void extend_tail(struct tail *tail, const struct profile *profile,
+                        const struct moment *moment)
 {
-    double *net = xcalloc(profile->stacks.count, sizeof *net), gains = 0, later = duration;
-    double pause = fmin(fmax(PAUSE_SHARE * duration, SHORTEST_PAUSE), LONGEST_PAUSE);
+    for (size_t i = 0; i < moment->change_count; i++) {
+        const struct change *change = &moment->changes[i];
+        struct estimate *net = &tail->net[change->stack];
+        if (group_if_native(profile, 0, change->stack) == NONE)
+            continue;
+        tail->gains -= clear_gain(*net);
+        estimate_add(net, (struct estimate){change_sign(change) * change->amount.bytes,
+                                            change->amount.bytes_variance});
+        tail->gains += clear_gain(*net);
+        tail->allocated += change->kind == CHANGE_ALLOCATED ? change->amount.bytes : 0;
+    }
+}
+
+/* Goes back from the exit for as long as the process did little but free. Returns the last moment
+ * of its work. */
+static size_t last_of_the_work(const struct profile *profile, const struct moments *moments,
+                               const double *levels, struct level whole, double duration)
+{
+    struct tail tail = {.net = xcalloc(profile->stacks.count, sizeof *tail.net)};
+    double pause = fmin(fmax(SLACK * duration, SHORTEST_PAUSE), LONGEST_PAUSE), later = duration;
     size_t last = moments->count - 1;
-    for (size_t i = last; i > 0 && gains <= negligible; i--) {
+    for (size_t i = last; i > 0; i--) {
         const struct moment *moment = &moments->items[i];
         bool falls = levels[i - 1] > levels[last];
         pause -= later - (falls ? moment->end : moment->start);
-        if (pause < 0)
+        extend_tail(&tail, profile, moment);
+        if (pause < 0 || tail.allocated > SLACK * whole.allocated ||
+            tail.gains > fmax(negligible_in(whole), SLACK * (levels[i - 1] - whole.live)))
             break;
         last = falls ? i - 1 : last;
         later = moment->start;
-        gains += gains_in(profile, moment, net);
     }
-    free(net);
+    free(tail.net);
     return last;
 }
 
@@ -102,8 +116,8 @@ double process_teardown(const struct profile *profile, const struct process *pro
     double *levels = xcalloc(moments.count, sizeof *levels), time = process->duration;
     struct level level = {0};
     follow_levels(&moments, INFINITY, (struct grouping){group_if_native, profile}, &level, levels);
-    double negligible = fmin(NEGLIGIBLE_SHARE * level.peak, MOST_NEGLIGIBLE);
-    size_t last = last_of_the_work(profile, &moments, levels, process->duration, negligible);
+    double negligible = negligible_in(level);
+    size_t last = last_of_the_work(profile, &moments, levels, level, process->duration);
     if (levels[last] - level.live > negligible &&
         !is_routine_fall(&moments, levels, last, negligible)) {
         const struct moment *next = &moments.items[last + 1];
@@ -317,14 +331,17 @@ void lives_build(struct view *view)
         array_sort(&view->moments, compare_moments);
 }
 
-void lives_cut(struct view *view, bool at_teardown)
+void view_move(struct view *view, double time, bool at_teardown)
 {
     size_t ended = 0;
+    view->at = time;
+    view->before_teardown = view->sums_ended = false;
     array_each(index, &view->processes) {
         struct life *life = &view->lives[*index];
         if (view_process(view, *index)->state != PROCESS_ENDED)
             continue;
         life->work_end = at_teardown ? teardown_of(view, *index) : life->end;
+        life->counted_until = INFINITY;
         if (view->any_runs || (!at_teardown && view->at < view->duration))
             continue;
         life->counted_until = life->work_end;

@@ -7,6 +7,9 @@
 
 #include "report/profile/view.h"
 
+/* Processes that start within so many seconds were started together. */
+enum { TOGETHER = 1 };
+
 /* The same for all recordings and dumps of one process. NULL if the input does not say; else the
  * caller frees it. */
 char *process_identity(const struct process *process);
@@ -31,8 +34,10 @@ double view_unfreed(const struct view *view, uint32_t process);
 /* For how long, up to the selected moment, any recorded process lived. 0 for snapshots. */
 double view_seconds_lived(const struct view *view);
 
-/* For view_open(): sets the clock, the lives and the moments; and later where each life is cut. */
+/* Selects a moment, and with `at_teardown` leaves out the clean-up of each process that ended. */
+void view_move(struct view *view, double time, bool at_teardown);
+
+/* For view_open(): sets the clock, the lives and the moments. */
 void lives_build(struct view *view);
-void lives_cut(struct view *view, bool at_teardown);
 
 #endif

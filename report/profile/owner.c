@@ -1,7 +1,6 @@
 #include "report/profile/owner.h"
 
 #include "report/base/text.h"
-#include "report/profile/functions.h"
 #include "report/profile/paths.h"
 
 #include <fnmatch.h>
@@ -256,16 +255,16 @@ enum origin step_origin(const struct view *view, const struct step *step)
     return function == NONE ? ORIGIN_RUNTIME : origins_in(view)[function];
 }
 
-void owners_reconcile(const struct view *older, const struct view *newer)
+void owners_reconcile(const struct view *older, const struct view *newer,
+                      const struct matching *matching)
 {
     const struct view *views[] = {older, newer};
-    struct matching matching = match_functions(older, newer, false);
-    unsigned *seen = xcalloc(matching.labels.count, sizeof *seen); /* a bit for each origin */
+    unsigned *seen = xcalloc(matching->labels.count, sizeof *seen); /* a bit for each origin */
     for (int pass = 0; pass < 4; pass++) {
         const struct view *view = views[pass % 2];
         for (size_t i = 0; i < view->names.count; i++) {
             uint32_t function = view->names.items[i].function;
-            unsigned *bits = &seen[matching.numbers[pass % 2][i]];
+            unsigned *bits = &seen[matching->numbers[pass % 2][i]];
             if (function != NONE && pass < 2)
                 *bits |= 1U << origins_in(view)[function];
             else if (function != NONE)
@@ -276,7 +275,6 @@ void owners_reconcile(const struct view *older, const struct view *newer)
         view->private->owners = NULL;
     }
     free(seen);
-    matching_free(&matching);
 }
 
 size_t shortened_path(const struct view *view, uint32_t path, uint32_t last, const char **names)

@@ -4,8 +4,8 @@
 #ifndef PROFILE_OWNER_H
 #define PROFILE_OWNER_H
 
+#include "report/profile/functions.h"
 #include "report/profile/origin.h"
-#include "report/profile/view.h"
 
 /* The owner's index among the path's steps. */
 uint32_t path_owner(const struct view *view, uint32_t path);
@@ -19,7 +19,8 @@ static inline const struct step *owner_step(const struct view *view, uint32_t pa
 enum origin step_origin(const struct view *view, const struct step *step);
 
 /* Before two profiles are compared: what either shows of a function then holds in both. */
-void owners_reconcile(const struct view *older, const struct view *newer);
+void owners_reconcile(const struct view *older, const struct view *newer,
+                      const struct matching *matching);
 
 /* Writes the names of the user's own steps up to `last`, which is always among them, or of the
  * packages' if there are none. Returns how many; `names` needs room for last + 1. */

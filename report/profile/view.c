@@ -107,7 +107,7 @@ static bool choose_time(struct view *view, const char *when, struct error *error
     if (view->metric == METRIC_PEAK)
         move_to_peak(view);
     else
-        lives_cut(view, at_teardown);
+        view_move(view, view->at, at_teardown);
     return true;
 }
 

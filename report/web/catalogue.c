@@ -1,7 +1,6 @@
 #include "report/web/catalogue.h"
 
 #include "report/base/terminal.h"
-#include "report/base/text.h"
 #include "report/profile/owner.h"
 #include "report/web/source.h"
 
@@ -25,34 +24,6 @@ struct quotable {
 static uint32_t intern(struct map *map, const char *text)
 {
     return map_intern(map, text, strlen(text), NULL);
-}
-
-/* Functions that share a name, as JavaScript's often do, get their place after it. */
-static uint32_t *add_names(struct catalogue *catalogue, const struct view *view)
-{
-    uint32_t *names = xcalloc(view->names.count, sizeof *names);
-    uint32_t *uses = xcalloc(view->names.count, sizeof *uses);
-    struct map texts = {0};
-    array_each(name, &view->names)
-        uses[intern(&texts, name->text)]++;
-    for (size_t i = 0; i < view->names.count; i++) {
-        const struct name *name = &view->names.items[i];
-        char *longer = NULL;
-        bool tell_apart = catalogue->naming == NAMING_AS_TOP
-                              ? uses[intern(&texts, name->text)] > 1
-                              : strcmp(name->text, "(anonymous)") == 0;
-        if (tell_apart && name->function != NONE) {
-            const struct function *function = &view->profile->functions.items[name->function];
-            uint32_t line = catalogue->naming == NAMING_AS_DIFF_OF_BUILDS ? 0 : function->line;
-            longer = xasprintf("%s (%s%s%.0u)", name->text, file_name_of(function->file),
-                               line ? ":" : "", line);
-        }
-        names[i] = intern(&catalogue->names, longer ? longer : name->text);
-        free(longer);
-    }
-    map_free(&texts);
-    free(uses);
-    return names;
 }
 
 static uint32_t add_place(struct catalogue *catalogue, const struct view *view,
@@ -86,10 +57,10 @@ static double *path_weights(const struct view *view)
     return weights;
 }
 
-uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view)
+uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
+                        const struct matching *matching, const uint32_t *numbers)
 {
     uint32_t *paths = xcalloc(view->paths.count, sizeof *paths);
-    uint32_t *names = add_names(catalogue, view);
     double *weights = path_weights(view);
     /* Most steps repeat a frame, under the same name. */
     struct {
@@ -106,7 +77,9 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view)
             const struct step *step = &path->steps[depth];
             __auto_type entry = &known[step->frame == NONE ? 0 : step->frame + 1];
             if (entry->name_plus_one != step->name + 1)
-                entry->place = add_place(catalogue, view, step, names[step->name]);
+                entry->place = add_place(
+                    catalogue, view, step,
+                    intern(&catalogue->names, matching->labels.items[numbers[step->name]]));
             entry->name_plus_one = step->name + 1;
             key.items[depth] = entry->place;
         }
@@ -123,7 +96,6 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view)
     array_free(&key);
     free(known);
     free(weights);
-    free(names);
     return paths;
 }
 

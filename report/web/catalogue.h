@@ -12,26 +12,20 @@
 #ifndef WEB_CATALOGUE_H
 #define WEB_CATALOGUE_H
 
-#include "report/profile/view.h"
+#include "report/profile/functions.h"
 #include "report/web/packer.h"
-
-/* Which functions of one name are told apart, so that the page lists what the command does. */
-enum naming {
-    NAMING_AS_TOP,             /* all, by file and line */
-    NAMING_AS_DIFF_OF_ONE_RUN, /* only the anonymous ones */
-    NAMING_AS_DIFF_OF_BUILDS,  /* only those, and only by file, since lines move */
-};
 
 /* All zeros is an empty one. */
 struct catalogue {
-    enum naming naming;
     struct map names, texts, places, paths;
     ARRAY(struct quotable) quotable; /* for each place */
     uint32_t *rank;                  /* where each path was packed */
 };
 
-/* Returns the catalogue's path for each of the view's. The caller frees it. */
-uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view);
+/* Returns the catalogue's path for each of the view's, whose names have these `numbers` in the
+ * matching. The caller frees it. */
+uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
+                        const struct matching *matching, const uint32_t *numbers);
 
 /* Packs the paths in sorted order, and sets `rank`. Adds "names" and "texts" to the document. */
 void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *document);

@@ -11,7 +11,7 @@ enum { MOST_BUCKETS = 240, FEWEST_BUCKETS = 30, SPARE_ROWS = 400000 };
 struct series {
     uint32_t path, slot;
     uint32_t last_bucket_plus_one;
-    struct totals bucket, ever;
+    struct totals bucket, ever, held;
 };
 
 struct old_free {
@@ -103,10 +103,18 @@ static void date_free(struct builder *builder, const struct moment *moment,
 static void add_moment(struct builder *builder, const struct moment *moment)
 {
     uint32_t slot = builder->outline->slots[moment->process];
-    for (struct walk at = walk_of(builder->view, moment); walk_next(&at);) {
+    /* A process that can be picked out keeps its last figures for that. */
+    const struct view *view = builder->view;
+    bool is_held = slot != NONE && view_process(view, moment->process)->state == PROCESS_ENDED
+                       ? moment->tick != NONE &&
+                             moment->end <= fmin(view->at, view->lives[moment->process].work_end)
+                       : view_counts(view, moment, view->at);
+    for (struct walk at = walk_of(view, moment); walk_next(&at);) {
         const struct change *change = at.change;
         uint32_t series = touch_series(builder, builder->paths[at.path], slot);
         totals_add(&builder->series.items[series].bucket, change);
+        if (is_held)
+            totals_add(&builder->series.items[series].held, change);
         builder->history.has_objects |= change->amount.objects != 0;
         if (change->kind != CHANGE_ALLOCATED && change->amount.bytes_variance > 0)
             date_free(builder, moment, change, series);
@@ -201,6 +209,12 @@ static void pack_all(const struct builder *builder, struct packer *out)
     array_each(series, &builder->series) {
         pack_number(out, series->path);
         pack_number(out, series->slot == NONE ? 0 : series->slot + 1);
+        for (int counts = 0; counts < 2 && builder->view->processes.count > 1; counts++) {
+            struct estimate held =
+                totals_estimate(&series->held, counts ? METRIC_LIVE_COUNT : METRIC_LIVE);
+            pack_signed(out, held.value * (counts ? OBJECT_UNIT : 1));
+            pack_variance(out, held.variance);
+        }
     }
     pack_number(out, builder->row_count);
     pack_bytes(out, builder->rows.items, builder->rows.count);

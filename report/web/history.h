@@ -1,8 +1,9 @@
 /* A view's changes, summed into buckets of time so that a page stays small however long the run.
  * A series is one path in one slot. Packed, with the fields of packer.h:
  *
- *   count, then each series:  path, slot + 1 (0 for the processes without one)
- *   count of rows in all, then for each bucket a count and that many rows:
+ *   count, then each series:  path, slot + 1 (0 for the processes without one), and if there are
+ * several processes, for bytes and for objects, what it holds at the selected moment or at its own
+ * end, with the variance count of rows in all, then for each bucket a count and that many rows:
  *       series, less that of the row before
  *       for bytes, then for objects (in 1/OBJECT_UNIT):
  *           allocated, allocated less freed, variance of the first, variance of all now live

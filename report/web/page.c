@@ -5,6 +5,7 @@
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/output/json.h"
+#include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
 #include "report/web/catalogue.h"
 #include "report/web/document.h"
@@ -18,14 +19,13 @@ enum { ALL_HEAPS = (1 << HEAP_COUNT) - 1, MOST_WARNINGS = 6 };
 /* One profile of the page. */
 struct run {
     const struct view *chosen; /* as the selectors show it */
-    struct view whole;         /* with every heap */
+    struct view whole;         /* with every heap, at the moment that memory in use is judged at */
     double at;                 /* the selected time, even under METRIC_PEAK */
     struct outline outline;
     uint32_t *paths; /* the page's number for each path of `whole` */
 };
 
 struct page {
-    const struct selection *selection;
     struct run runs[2];
     size_t run_count;
     const struct diff *diff; /* NULL unless it opens on a comparison */
@@ -38,18 +38,22 @@ static bool has_two_snapshots_of_one_run(const struct page *page)
     return page->run_count == 2 && page->diff->same_run;
 }
 
-static bool add_run(struct page *page, const struct view *chosen, const char *when,
-                    struct error *error)
+static bool add_run(struct page *page, const struct view *chosen, struct error *error)
 {
     struct run *run = &page->runs[page->run_count++];
+    struct selection whole = chosen->selection;
+    const char *when = whole.at;
     *run = (struct run){.chosen = chosen, .at = chosen->duration};
-    if (when && !view_parse_time(chosen, when, &run->at, error))
-        return false;
-    struct selection whole = *page->selection;
     whole.heaps = ALL_HEAPS;
     whole.metric = chosen->metric == METRIC_PEAK ? METRIC_LIVE : chosen->metric;
     whole.at = NULL;
-    return view_open(&run->whole, chosen->profile, &whole, error);
+    whole.judges = true;
+    if ((when && !view_parse_time(chosen, when, &run->at, error)) ||
+        !view_open(&run->whole, chosen->profile, &whole, error))
+        return false;
+    if (when && strcmp(when, "teardown") != 0)
+        view_move(&run->whole, run->at, false);
+    return true;
 }
 
 static void page_free(struct page *page)
@@ -91,7 +95,8 @@ static json_t *finding_json(const struct page *page, const struct finding *findi
                                severity_name(finding->severity), "metric",
                                metric_name(finding->metric), "heap", heap_name(finding->heap),
                                "process", slot == NONE ? -1 : (int)slot, "paths", paths);
-    json_object_set_new(object, "function", json_printable(finding->function));
+    json_object_set_new(object, "function", json_printable(finding->label));
+    json_object_set_new(object, "whose", json_printable(finding->whose));
     json_object_set_new(object, "bottleneck", json_printable(finding->bottleneck));
     json_object_set_new(object, "cause", json_printable(finding->cause));
     json_object_set_new(object, "fix", json_printable(finding->fix));
@@ -113,10 +118,9 @@ static json_t *page_findings_json(const struct page *page)
 /* The selectors that left something out, as they were typed. */
 static json_t *selectors_json(const struct selection *selection)
 {
-    const struct pair options[] = {{"focus", selection->focus},
-                                   {"ignore", selection->ignore},
-                                   {"thread", selection->thread},
-                                   {"by", selection->by}};
+    const struct pair options[] = {{"focus", selection->focus},   {"ignore", selection->ignore},
+                                   {"thread", selection->thread}, {"by", selection->by},
+                                   {"own", selection->own},       {"not-own", selection->not_own}};
     char *text;
     size_t size;
     FILE *out = xopen_memstream(&text, &size);
@@ -171,6 +175,14 @@ struct abilities {
     bool history, objects, unitless;
 };
 
+static json_int_t boundary_at(const struct history *history, double time)
+{
+    size_t at = history->times.count - 1;
+    while (at > 0 && history->times.items[at] > time)
+        at--;
+    return (json_int_t)at;
+}
+
 static json_t *pack_run(struct packer *out, const struct run *run, size_t path_count,
                         struct abilities *abilities)
 {
@@ -187,12 +199,11 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
     }
     abilities->history |= has_history;
     abilities->objects |= history.has_objects;
-    size_t at = history.times.count - 1;
-    while (at > 0 && history.times.items[at] > run->at)
-        at--;
 
-    json_t *object = json_pack("{s:I, s:b, s:o}", "at", (json_int_t)at, "hasHistory", has_history,
-                               "origin", json_fraction(view->origin));
+    json_t *object = json_pack(
+        "{s:I, s:I, s:b, s:b, s:b, s:o}", "at", boundary_at(&history, run->at), "heldAt",
+        boundary_at(&history, view->at), "beforeTeardown", view->before_teardown, "sumsEnded",
+        view->sums_ended, "hasHistory", has_history, "origin", json_fraction(view->origin));
     json_object_set_new(object, "interval", json_fraction(interval));
     json_object_set_new(object, "times", times_json(history.times.items, history.times.count));
     json_object_set_new(object, "starts", times_json(history.starts.items, history.starts.count));
@@ -229,6 +240,7 @@ static void outline_run(const struct page *page, struct run *run)
     run->outline =
         outline_of(&run->whole, run->chosen->heaps, run->at, accused.items, accused.count);
     array_push(&run->outline.exact_times, run->at);
+    array_push(&run->outline.exact_times, run->whole.at);
     array_push(&run->outline.exact_times, page->from);
     array_free(&accused);
 }
@@ -255,7 +267,7 @@ static void describe_page(json_t *document, const struct page *page, struct abil
     for (enum heap heap = 0; heap < HEAP_COUNT; heap++)
         json_array_append_new(heaps, json_string(heap_name(heap)));
     json_object_set_new(document, "version", json_string(HEAPPROF_VERSION));
-    json_object_set_new(document, "selectors", selectors_json(page->selection));
+    json_object_set_new(document, "selectors", selectors_json(&chosen->selection));
     json_object_set_new(document, "metrics", metrics_json(abilities, chosen->metric));
     json_object_set_new(document, "unitless", json_boolean(abilities.unitless));
     json_object_set_new(document, "sameRun", json_boolean(has_two_snapshots_of_one_run(page)));
@@ -270,13 +282,16 @@ static void describe_page(json_t *document, const struct page *page, struct abil
 static void pack_page(struct packer *out, struct page *page, const struct page_options *options)
 {
     struct run *runs_end = page->runs + page->run_count;
-    struct catalogue catalogue = {.naming = !page->diff            ? NAMING_AS_TOP
-                                            : page->diff->same_run ? NAMING_AS_DIFF_OF_ONE_RUN
-                                                                   : NAMING_AS_DIFF_OF_BUILDS};
+    struct catalogue catalogue = {0};
+    const struct view *older = &page->runs[0].whole, *newer = &runs_end[-1].whole;
+    struct matching matching = match_functions(older, newer, !page->diff || page->diff->same_run);
+    owners_reconcile(older, newer, &matching);
     for (struct run *run = page->runs; run < runs_end; run++) {
         outline_run(page, run);
-        run->paths = catalogue_add(&catalogue, &run->whole);
+        run->paths =
+            catalogue_add(&catalogue, &run->whole, &matching, matching.numbers[run - page->runs]);
     }
+    matching_free(&matching);
     struct packer body = {0};
     json_t *runs = json_array(), *document = json_pack("{s:o}", "runs", runs);
     catalogue_pack(&catalogue, &body, document);
@@ -311,60 +326,46 @@ static bool write_page(FILE *out, struct page *page, const struct page_options *
     return written;
 }
 
-/* A view of the peak ends there, where whatever built the peak would look like a leak. */
-static bool explain_run(struct page *page, struct error *error)
-{
-    const struct view *view = page->runs[0].chosen;
-    struct view past_peak = {0};
-    if (view->metric == METRIC_PEAK) {
-        struct selection selection = *page->selection;
-        selection.metric = METRIC_LIVE;
-        if (!view_open(&past_peak, view->profile, &selection, error))
-            return false;
-        view = &past_peak;
-    }
-    struct leaks leaks = {0};
-    leaks_find(view, NULL, &leaks);
-    explain_view(view, &leaks, &page->findings);
-    leaks_free(&leaks);
-    view_close(&past_peak);
-    return true;
-}
-
+/* The findings are of the whole run: a view of the peak ends there, where whatever built the peak
+ * would look like a leak. */
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error)
 {
+    struct selection judged = *selection;
+    judged.judges = true;
+    judged.metric = judged.metric == METRIC_PEAK ? METRIC_LIVE : judged.metric;
     struct view view;
-    if (!view_open(&view, profile, selection, error))
+    if (!view_open(&view, profile, &judged, error))
         return false;
-    struct page page = {.selection = selection, .from = NAN};
-    bool written = add_run(&page, &view, selection->at, error) && explain_run(&page, error) &&
-                   write_page(out, &page, options, error);
+    struct page page = {.from = NAN};
+    struct leaks leaks = {0};
+    leaks_find(&view, NULL, &leaks);
+    explain_view(&view, &leaks, &page.findings);
+    leaks_free(&leaks);
+    bool opened = true;
+    if (selection->metric == METRIC_PEAK) {
+        view_close(&view);
+        opened = view_open(&view, profile, selection, error);
+    } else if (!selection->at && metric_is_cumulative(view.metric)) {
+        view_move(&view, view.duration, false);
+    }
+    bool written = opened && add_run(&page, &view, error) && write_page(out, &page, options, error);
     page_free(&page);
     view_close(&view);
     return written;
 }
 
-/* Under METRIC_PEAK the diff's own times are those of two peaks, and the range lies between them.
- */
-static bool add_moments(struct page *page, struct error *error)
-{
-    if (!add_run(page, page->diff->newer, NULL, error))
-        return false;
-    page->from = page->diff->from;
-    page->runs[0].at = page->diff->to;
-    return true;
-}
-
-bool page_write_diff(FILE *out, const struct diff *diff, const char *const when[2],
-                     const struct selection *selection, const struct page_options *options,
+bool page_write_diff(FILE *out, const struct diff *diff, const struct page_options *options,
                      struct error *error)
 {
-    struct page page = {.selection = selection, .diff = diff, .from = NAN};
+    bool of_moments = diff->older == diff->newer;
+    struct page page = {.diff = diff, .from = of_moments ? diff->from : NAN};
     explain_diff(diff, &page.findings);
-    bool added = diff->older == diff->newer ? add_moments(&page, error)
-                                            : add_run(&page, diff->older, when[0], error) &&
-                                                  add_run(&page, diff->newer, when[1], error);
+    bool added =
+        (of_moments || add_run(&page, diff->older, error)) && add_run(&page, diff->newer, error);
+    /* Under METRIC_PEAK the range lies between two peaks. */
+    if (of_moments)
+        page.runs[0].at = diff->to;
     bool written = added && write_page(out, &page, options, error);
     page_free(&page);
     return written;

@@ -17,10 +17,8 @@ struct page_options {
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error);
 
-/* The page of a comparison, whose older and newer views were opened with `selection`, but at the
- * times in `when` and with the diff's own metric. */
-bool page_write_diff(FILE *out, const struct diff *diff, const char *const when[2],
-                     const struct selection *selection, const struct page_options *options,
+/* The page of a comparison, under the selectors of its views. */
+bool page_write_diff(FILE *out, const struct diff *diff, const struct page_options *options,
                      struct error *error);
 
 #endif

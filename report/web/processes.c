@@ -4,6 +4,7 @@
 #include "report/base/text.h"
 #include "report/output/json.h"
 #include "report/output/state.h"
+#include "report/profile/lifetime.h"
 #include "report/web/packer.h"
 
 #include <math.h>
@@ -189,9 +190,14 @@ json_t *processes_json(const struct view *view, const struct outline *outline)
         const struct process *process = view_process(view, *index);
         const struct level *level = &outline->levels[*index];
         bool has_slot = outline->slots[*index] != NONE;
-        json_t *object = json_pack("{s:i}", "slot", has_slot ? (int)outline->slots[*index] : -1);
+        json_t *object =
+            json_pack("{s:i, s:b}", "slot", has_slot ? (int)outline->slots[*index] : -1, "counted",
+                      view_counts_process(view, *index));
         name_process(object, process, one_program);
-        json_object_set_new(object, "live", json_whole(process->has & HAS_LIVE ? level->live : 0));
+        bool ended = process->state == PROCESS_ENDED;
+        json_object_set_new(object, ended ? "live" : "unfreed", json_null());
+        json_object_set_new(object, ended ? "unfreed" : "live",
+                            json_whole(process->has & HAS_LIVE ? level->live : 0));
         json_object_set_new(object, "peak", json_whole(process->has & HAS_LIVE ? level->peak : 0));
         json_object_set_new(object, "allocated",
                             json_whole(process->has & HAS_ALLOC ? level->allocated : 0));

@@ -48,9 +48,13 @@ test('two moments differ as their snapshots do, and as top says', () => {
   assertNear(selfOf(heapprofJson(['diff', ...snapshots]), 'xmalloc'), truth, 1e-6);
 });
 
-test('warns when the end that it compares came after a clean-up', () => {
-  assert.match(heapprof(['diff', small, tidy]).stderr, /freed nearly everything[^]*--metric peak/);
-  assert.equal(heapprof(['diff', small, large]).stderr, '');
+test('a finished program is compared before its clean-up, unless the end is asked for', () => {
+  const [teardown, peak] = [['--metric', 'live', '--at', 'teardown'], ['--metric', 'peak']].map((args) => heapprofJson(['top', tidy, ...args]).total);
+  assertNear(teardown, peak, 0.05);
+  assert.equal(heapprofJson(['diff', small, tidy]).after, teardown);
+  assert.match(heapprof(['diff', small, tidy]).stdout, /before clean-up/);
+  assert.ok(heapprofJson(['diff', small, tidy, '--to', 'end']).after < peak / 10);
+  assert.ok(heapprofJson(['diff', tidy, '--from', 'teardown']).total < -0.9 * teardown);
 });
 
 test('exact inputs show every change, largest growth first', () => {

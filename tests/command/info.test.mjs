@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { hostname, release } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -88,13 +88,12 @@ test('a child names its parent', () => {
 });
 
 test('a folder of hundreds gets a line each, and their sum', () => {
-  const { recording } = record([phases], { env: { HEAPPROF_INTERVAL: '1' }, input: '' });
   const folder = scratch();
-  for (let i = 0; i < 200; i++) copyFileSync(recording, join(folder, `phases.${i}.heapprof`));
+  for (let i = 0; i < 200; i++) mustRun([phases], { env: profiling(folder, { HEAPPROF_INTERVAL: '1' }), input: '' });
   const lines = text(folder).trimEnd().split('\n');
   assert.equal(lines.length, 202);
-  assert.match(lines[1], /10\.5 MiB +2\.86 MiB .* exited with status 0/);
-  assert.match(lines.at(-1), /2\.05 GiB +572 MiB .* in all 200/);
+  assert.match(lines[1], /10\.5 MiB +2\.86 MiB +10\.5 MiB .* exited with status 0/);
+  assert.match(lines.at(-1), /2\.05 GiB +572 MiB +10\.5 MiB .* in all 200/);
 });
 
 test("a user's text cannot steer the terminal", () => {

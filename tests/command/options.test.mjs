@@ -39,7 +39,7 @@ const USES = {
   export: [['-f', 'folded'], ['-o', 'out.pb.gz']],
   info: [[]],
   snapshot: [['-o', 'out.snapshot']],
-  diff: [['--from', '10%']],
+  diff: [['--from', '10%'], ['--from', '10%', '--json']],
   leaks: [[]],
   explain: [[], ['--from', '10%']],
   live: [[]],
@@ -65,7 +65,7 @@ const TESTED_ELSEWHERE = [
 const FILTERS = ['heap', 'focus', 'ignore', 'thread', 'tag', 'debug-dir', 'sysroot'];
 
 // These ask for what the result is anyway. InfluxDB's --every tells a later push from a backlog.
-const ALREADY_SO = ['diff --from 10% --by', 'leaks --metric', 'explain --metric', 'live --ascii', 'report -o out.svg --no-source', `push --again --influx ${url} --every`];
+const ALREADY_SO = ['leaks --metric', 'explain --metric', 'live --ascii', 'report -o out.svg --no-source', `push --again --influx ${url} --every`];
 
 async function served(child) {
   const address = await until('the server', () => child.exitCode !== null || child.output.stderr.match(/Serving on (http\S+)/)?.[1]);

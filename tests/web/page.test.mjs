@@ -22,7 +22,8 @@ async function withPage(path, options, use) {
 }
 
 // The page shows three digits.
-async function assertAgrees(page, { functions }, errorTolerance = 0.01) {
+async function assertAgrees(page, json, errorTolerance = 0.01) {
+  const functions = json.owners?.map((owner) => ({ ...owner, self: owner.change })) ?? json.functions;
   if (await page.isVisible('#more-functions')) await page.click('#more-functions');
   const rows = await tableOf(page);
   const expected = functions.filter(({ self }) => self !== 0);

@@ -5,9 +5,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { digest } from '../../report/web/app/functions.js';
-import { measure, measureChange, measureRuns, scopeOf } from '../../report/web/app/measure.js';
+import { endOf, measure, measureChange, measureRuns, scopeOf } from '../../report/web/app/measure.js';
 import { unpack } from '../../report/web/app/payload.js';
-import { nearestBoundary } from '../../report/web/app/scene.js';
+import { momentAt } from '../../report/web/app/scene.js';
 import { errorOf } from '../../report/web/app/statistics.js';
 import { formatBytes, formatCount, formatPercent } from '../../report/web/app/units.js';
 import { command, compile, heapprofJson, mustRun, record, scratch } from '../support/harness.mjs';
@@ -28,18 +28,18 @@ async function openingOf(args) {
   const data = await unpack(/id="data"[^>]*>([^<]*)/.exec(readFileSync(writePage(args), 'utf8'))[1]);
   const { metric, from } = data.opening;
   const scopes = data.runs.map((run) => scopeOf(data, run, { heap: 'malloc', thread: '', process: '' }));
-  const { times, at } = data.runs[0];
+  const at = endOf(data.runs[0], metric);
   let figures = measure(scopes[0], metric, 0, at);
   if (scopes.length === 2) figures = measureRuns(data, scopes, metric);
-  else if (from !== null) figures = measureChange(scopes[0], metric, nearestBoundary(times, from), at);
+  else if (from !== null) figures = measureChange(scopes[0], metric, momentAt(data.runs[0], from).boundary, at);
   const { functions, isSignificant } = digest(data, figures);
   const shown = (sum) => (!figures.before || isSignificant(sum) ? sum.change : 0);
   return functions.flatMap(({ name, self }) => (shown(self) ? [{ name: data.names[name], self: shown(self), error: errorOf(figures, self) }] : []));
 }
 
 // The page keeps variances to about three digits, and the JSON has whole numbers.
-function assertSame(page, { functions }, errorTolerance = 0.005) {
-  const expected = functions.filter(({ self }) => self !== 0);
+function assertSame(page, { functions, owners }, errorTolerance = 0.005) {
+  const expected = owners?.map((owner) => ({ ...owner, self: owner.change })) ?? functions.filter(({ self }) => self !== 0);
   const names = (rows) => rows.map(({ name }) => name).sort();
   assert.deepEqual(names(page), names(expected));
   for (const { name, self, error } of expected) {
@@ -55,7 +55,7 @@ for (const metric of ['alloc', 'live', 'peak', 'alloc-count', 'live-count']) {
     const args = [older, '--metric', metric];
     // The page sees the time near a peak in buckets, which are coarser than ticks.
     const errorTolerance = metric === 'peak' ? 0.08 : undefined;
-    assert.ok(assertSame(await openingOf(['report', ...args]), heapprofJson(['top', ...args]), errorTolerance) > 250);
+    assert.ok(assertSame(await openingOf(['report', ...args]), heapprofJson(['top', ...args, ...(metric.startsWith('live') ? ['--at', 'teardown'] : [])]), errorTolerance) > 250);
   });
 
   for (const [what, inputs] of [['two runs', [older, newer]], ['two moments', [older, '--from', 'half']], ['two snapshots', snapshots]]) {

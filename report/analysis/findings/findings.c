@@ -4,12 +4,7 @@
 
 enum { MOST_PATHS = 5 };
 
-/* The most particular come first: a later rule does not repeat what an earlier one has said. */
-static rule *const RULES[] = {
-    find_leaks,    find_exhaustion,   find_odd_one_out, find_unclosed,        find_regrowth,
-    find_churn,    find_passing_peak, find_hogs,        find_collection_time, find_fragmentation,
-    find_mappings, find_swapping,     find_disk_waits,
-};
+static const double NEARLY_ALL = 0.95;
 
 const char *severity_name(enum severity severity)
 {
@@ -24,6 +19,7 @@ struct finding *finding_add(struct findings *findings, const char *rule, enum se
                                                  .severity = severity,
                                                  .weight = weight,
                                                  .function = xstrdup(""),
+                                                 .label = xstrdup(""),
                                                  .file = xstrdup(""),
                                                  .process = NONE,
                                                  .metric = METRIC_LIVE});
@@ -36,7 +32,9 @@ void finding_set_place(struct finding *finding, const struct view *view, uint32_
     const struct step *blamed = &view->paths.items[path].steps[step];
     struct place place = step_place(view, blamed);
     free(finding->function);
+    free(finding->label);
     free(finding->file);
+    finding->label = xstrdup(step_label(view, blamed));
     finding->function = xstrdup(step_name(view, blamed));
     finding->file = xstrdup(place.file);
     finding->line = place.line;
@@ -53,6 +51,47 @@ void finding_add_path(struct finding *finding, const struct view *view, uint32_t
         array_push(&added.names, xstrdup(names[i]));
     free(names);
     array_push(&finding->paths, added);
+}
+
+const char *finding_caller(const struct finding *finding)
+{
+    const struct finding_path *path = finding->paths.items;
+    const char *caller =
+        path && path->names.count > 1 ? path->names.items[path->names.count - 2] : "[";
+    return *caller == '[' ? NULL : caller;
+}
+
+/* Goes by which processes allocated on the finding's paths. */
+static void name_processes(const struct inquiry *inquiry, struct finding *finding,
+                           const struct suspect *suspect, const double *weights)
+{
+    size_t count = 0;
+    double most = 0, total = 0;
+    uint32_t largest = NONE;
+    array_each(process, &inquiry->processes) {
+        double bytes = 0;
+        array_each(moment, view_moments(inquiry->view, *process)) {
+            for (struct walk at = walk_of(inquiry->view, moment); walk_next(&at);)
+                if (at.change->kind == CHANGE_ALLOCATED && moment->tick != NONE &&
+                    weights[at.path] > 0 &&
+                    &inquiry->suspects.items[inquiry->suspect_of[at.path]] == suspect)
+                    bytes += at.change->amount.bytes;
+        }
+        if (finding->metric == METRIC_LIVE && !view_counts_process(inquiry->view, *process))
+            continue;
+        count += bytes > 0;
+        total += bytes;
+        largest = bytes > most ? *process : largest;
+        most = fmax(most, bytes);
+    }
+    if (most >= NEARLY_ALL * total) {
+        finding->process = largest;
+        return;
+    }
+    char *name = describe_process(inquiry_process(inquiry, largest));
+    finding->whose = xasprintf("%zu of %zu processes together, most in %s", count,
+                               inquiry->processes.count, name);
+    free(name);
 }
 
 /* The paths that reach a function through the same callers. */
@@ -102,90 +141,11 @@ void finding_blame(const struct inquiry *inquiry, struct finding *finding, struc
         finding_add_path(finding, view, route->path, path_owner(view, route->path), route->weight,
                          route->weight / total);
     }
+    if (finding->process == NONE && inquiry->processes.count > 1)
+        name_processes(inquiry, finding, suspect, weights);
     array_free(&routes);
     array_free(&key);
     map_free(&keys);
-}
-
-static int worst_first(const void *left, const void *right)
-{
-    const struct finding *a = left, *b = right;
-    if (a->severity != b->severity)
-        return a->severity > b->severity ? -1 : 1;
-    if (a->weight != b->weight)
-        return a->weight > b->weight ? -1 : 1;
-    return strcmp(a->bottleneck, b->bottleneck);
-}
-
-static void remark_on_largest(const struct inquiry *inquiry)
-{
-    bool allocated = inquiry->totals[FIGURE_ALLOCATED] > 0;
-    enum figure figure = allocated ? FIGURE_ALLOCATED : FIGURE_LIVE;
-    double bytes = 0, of_runtime = 0;
-    const struct suspect *largest = NULL;
-    array_each(suspect, &inquiry->suspects) {
-        if (runtime_advice(suspect->name)) {
-            of_runtime += suspect->figures[figure];
-        } else if (suspect->figures[figure] > bytes) {
-            bytes = suspect->figures[figure];
-            largest = suspect;
-        }
-    }
-    const char *does = allocated ? "allocates" : "holds";
-    if (largest)
-        findings_add_remark(inquiry->findings, "%s %s the most%s: %s (%s).", largest->name, does,
-                            of_runtime > bytes ? " of the program's functions" : "", BYTES(bytes),
-                            PERCENT(bytes, inquiry->totals[figure]));
-    if (of_runtime > bytes)
-        findings_add_remark(inquiry->findings,
-                            "The runtime %s %s for its own work, such as compiling code.", does,
-                            BYTES(of_runtime));
-}
-
-static void add_remarks(const struct inquiry *inquiry)
-{
-    const double *totals = inquiry->totals;
-    const struct leaks *leaks = inquiry->leaks;
-    if (inquiry->seconds > 0)
-        findings_add_remark(inquiry->findings,
-                            "In %s, %s was allocated. The heap peaked at about %s and was %s at "
-                            "the end.",
-                            DURATION(inquiry->seconds), BYTES(totals[FIGURE_ALLOCATED]),
-                            BYTES(totals[FIGURE_AT_PEAK]), BYTES(totals[FIGURE_LIVE]));
-    if (inquiry->findings->list.count == 0)
-        remark_on_largest(inquiry);
-    if (leaks->unjudged)
-        findings_add_remark(inquiry->findings, "Leaks were not looked for: %s.", leaks->unjudged);
-    else if (leaks->found.count == 0)
-        findings_add_remark(inquiry->findings,
-                            "Nothing keeps growing. A steady leak of %s or more would have shown.",
-                            BYTES(leaks->smallest_growth));
-}
-
-bool view_is_unitless(const struct view *view)
-{
-    array_each(process, &view->processes)
-        if (view->profile->processes.items[*process].unitless)
-            return true;
-    return false;
-}
-
-void explain_view(const struct view *view, const struct leaks *leaks, struct findings *findings)
-{
-    *findings = (struct findings){0};
-    struct inquiry inquiry;
-    inquiry_open(&inquiry, view);
-    inquiry.leaks = leaks;
-    inquiry.findings = findings;
-    if (view_is_unitless(view)) {
-        find_largest_share(&inquiry);
-    } else {
-        for (size_t i = 0; i < COUNT_OF(RULES); i++)
-            RULES[i](&inquiry);
-        add_remarks(&inquiry);
-    }
-    array_sort(&findings->list, worst_first);
-    inquiry_close(&inquiry);
 }
 
 #define free_texts(texts)       \
@@ -199,6 +159,8 @@ void findings_free(struct findings *findings)
 {
     array_each(finding, &findings->list) {
         free(finding->function);
+        free(finding->label);
+        free(finding->whose);
         free(finding->file);
         free(finding->bottleneck);
         free(finding->cause);

@@ -20,9 +20,12 @@ struct finding {
     enum severity severity;
     double weight;  /* orders findings of one severity */
     char *function; /* "" if it concerns the whole process or machine */
+    char *label;    /* the same, told apart from its namesakes */
     char *file;     /* "" if unknown */
     uint32_t line;
     uint32_t process;   /* the one that it concerns, or NONE for all */
+    long pid;           /* of that one, or 0 */
+    char *whose;        /* which of several processes it concerns, in words; or NULL */
     enum metric metric; /* the flame graph that shows it best */
     enum heap heap;
 

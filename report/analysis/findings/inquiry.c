@@ -85,7 +85,7 @@ static void sum_suspects(struct inquiry *inquiry)
         if (index >= inquiry->suspects.count) {
             index = inquiry->suspects.count;
             array_push(&inquiry->suspects,
-                       (struct suspect){.name = step_name(view, step),
+                       (struct suspect){.name = step_label(view, step),
                                         .heap = heap,
                                         .language = function ? function->language : 0});
         }

@@ -1,5 +1,5 @@
 /* What the rules of `explain` work from, and how they write a finding.
- * To add a rule, write it in rules/, declare it here and list it in findings.c. */
+ * To add a rule, write it in rules/, declare it here and list it in explain.c. */
 #ifndef ANALYSIS_INQUIRY_H
 #define ANALYSIS_INQUIRY_H
 
@@ -41,7 +41,7 @@ enum { SHORT_LIFE_BUCKETS = 2 };
 /* A function that the user can change, with all that it allocates on one heap, through whatever
  * wrappers. */
 struct suspect {
-    const char *name;
+    const char *name; /* its label */
     enum heap heap;
     enum language language;
     double figures[FIGURE_COUNT];
@@ -85,6 +85,12 @@ static inline const struct process *inquiry_process(const struct inquiry *inquir
     return view_process(inquiry->view, index);
 }
 
+/* What to call the moment of FIGURE_LIVE. */
+static inline const char *inquiry_end(const struct inquiry *inquiry)
+{
+    return inquiry->view->before_teardown ? "before the clean-up" : "at the end";
+}
+
 /* The selected time on a process's own clock. */
 static inline double inquiry_time_in(const struct inquiry *inquiry, uint32_t process)
 {
@@ -116,6 +122,9 @@ void finding_set_place(struct finding *finding, const struct view *view, uint32_
                        uint32_t step);
 void finding_add_path(struct finding *finding, const struct view *view, uint32_t path,
                       uint32_t step, double value, double share);
+
+/* The function before the last on its largest path, or NULL. */
+const char *finding_caller(const struct finding *finding);
 
 #define finding_add_evidence(finding, ...) array_push(&(finding)->evidence, xasprintf(__VA_ARGS__))
 #define findings_add_remark(findings, ...) array_push(&(findings)->remarks, xasprintf(__VA_ARGS__))

@@ -68,6 +68,7 @@ bool overview_of(const struct profile *profile, const struct selection *selectio
         entry.has_residency = residency_at(profile, entry.process, time, &entry.residency);
         array_push(&overview->processes, entry);
     }
+    overview->peak = view_level(&view, NONE, view.at).peak;
     unsigned heaps = heaps_in(profile) & (selection->heaps ? selection->heaps : ~0U);
     for (enum heap heap = 0; heap < HEAP_COUNT; heap++) {
         if (heaps >> heap & 1)

@@ -24,6 +24,7 @@ struct process_overview {
 
 struct overview {
     ARRAY(struct process_overview) processes; /* in the order of the inputs */
+    double peak;                              /* of those that lived at one time */
 };
 
 /* Unlike a view, it has the mmap heap too by default. Free `processes` afterwards. */

@@ -1,7 +1,6 @@
 #include "report/analysis/ranking/diff.h"
 
 #include "report/analysis/statistics.h"
-#include "report/base/text.h"
 
 #include <math.h>
 
@@ -18,22 +17,23 @@ struct sides {
     double bytes, objects; /* allocated on both sides, for the size of a block */
 };
 
-struct function_sides {
-    struct sides self, total;
-    struct place place;
-    double place_weight;
-    uint32_t leading_path; /* of those that end in it, the one that changed most */
-    double leading_weight;
-    uint32_t last_path; /* so that a recursive function counts a path once */
+/* The sum of some paths, with the one that changed most and its step that stands for them. */
+struct tally {
+    struct sides sides;
+    uint32_t path, step;
+    double weight;
+    uint32_t last_path; /* plus one, so that a recursive function counts a path once */
 };
 
 struct comparison {
     struct diff *diff;
     double intervals[2];
     double z;
-    struct map names, keys; /* functions by text, and paths by their functions */
-    ARRAY(const char *) texts;
-    ARRAY(struct sides) paths; /* beside diff->paths */
+    struct map keys;            /* paths, by their functions' numbers */
+    ARRAY(struct sides) paths;  /* beside diff->paths */
+    struct tally *self, *total; /* for each function */
+    struct map owner_keys;      /* of (group, function) */
+    ARRAY(struct tally) owners;
 };
 
 static void sides_add(struct sides *sum, const struct sides *part)
@@ -92,7 +92,8 @@ static void add_deaths(const struct comparison *comparison, const struct view *v
     bool totals = diff->older != diff->newer;
     double elapsed = fmax(0, diff->newer->origin + diff->to - diff->older->origin - diff->from);
     array_each(moment, &view->moments) {
-        if (totals ? moment->end > view->at : moment->end <= diff->from || moment->end > diff->to)
+        if (!view_counts(view, moment, totals ? view->at : diff->to) ||
+            (!totals && moment->end <= diff->from))
             continue;
         double lag = totals ? 0 : fmax(0, moment->start - diff->from);
         double width = totals ? elapsed : moment->end - moment->start;
@@ -108,28 +109,10 @@ static void add_deaths(const struct comparison *comparison, const struct view *v
     }
 }
 
-/* Anonymous functions are told apart by their file, and within one run by their line too. */
-static char *key_of(const struct comparison *comparison, const struct view *view,
-                    const struct name *name)
-{
-    if (name->function == NONE || strcmp(name->text, "(anonymous)") != 0)
-        return xstrdup(name->text);
-    const struct function *function = &view->profile->functions.items[name->function];
-    return xasprintf("%s %s:%u", name->text, file_name_of(function->file),
-                     comparison->diff->same_run ? function->line : 0);
-}
-
 static void merge_paths(struct comparison *comparison, const struct view *view,
                         const struct sides *paths)
 {
-    uint32_t *names = xcalloc(view->names.count, sizeof *names);
-    for (size_t i = 0; i < view->names.count; i++) {
-        char *key = key_of(comparison, view, &view->names.items[i]);
-        names[i] = map_intern(&comparison->names, key, strlen(key), NULL);
-        if (names[i] >= comparison->texts.count)
-            array_push(&comparison->texts, view->names.items[i].text);
-        free(key);
-    }
+    const uint32_t *names = comparison->diff->matching.numbers[view == comparison->diff->newer];
     ARRAY(uint32_t) key = {0};
     for (uint32_t i = 0; i < view->paths.count; i++) {
         if (paths[i].before.value == 0 && paths[i].after.value == 0 && paths[i].died == 0)
@@ -154,7 +137,6 @@ static void merge_paths(struct comparison *comparison, const struct view *view,
         sides_add(sum, &paths[i]);
     }
     array_free(&key);
-    free(names);
 }
 
 static void add_side(struct comparison *comparison, bool newer)
@@ -180,40 +162,38 @@ static void add_side(struct comparison *comparison, bool newer)
             fmax(comparison->intervals[newer], view_process(view, *process)->interval);
 }
 
-static const uint32_t *functions_of(const struct comparison *comparison, size_t path, size_t *depth)
+static void tally_add(struct tally *tally, const struct sides *sides, uint32_t path, uint32_t step)
 {
-    *depth = comparison->keys.keys.items[path].size / sizeof(uint32_t);
-    return comparison->keys.keys.items[path].bytes;
+    double weight = fabs(sides->after.value - sides->before.value);
+    if (tally->last_path == path + 1)
+        return;
+    if (tally->last_path == 0 || weight > tally->weight)
+        *tally = (struct tally){tally->sides, path, step, weight, 0};
+    tally->last_path = path + 1;
+    sides_add(&tally->sides, sides);
 }
 
-static struct function_sides *sum_functions(const struct comparison *comparison)
+static void sum_paths(struct comparison *comparison)
 {
-    struct function_sides *functions = xcalloc(comparison->texts.count, sizeof *functions);
-    for (size_t i = 0, depth; i < comparison->paths.count; i++) {
+    struct diff *diff = comparison->diff;
+    comparison->self = xcalloc(diff->matching.labels.count, sizeof(struct tally));
+    comparison->total = xcalloc(diff->matching.labels.count, sizeof(struct tally));
+    for (uint32_t i = 0; i < diff->paths.count; i++) {
         const struct sides *sides = &comparison->paths.items[i];
-        const struct path_change *change = &comparison->diff->paths.items[i];
-        const uint32_t *names = functions_of(comparison, i, &depth);
-        double weight = fabs(sides->after.value - sides->before.value);
-        struct function_sides *leaf = &functions[names[depth - 1]];
-        sides_add(&leaf->self, sides);
-        if (weight > leaf->leading_weight) {
-            leaf->leading_path = i;
-            leaf->leading_weight = weight;
-        }
-        for (size_t step = depth; step-- > 0;) {
-            struct function_sides *function = &functions[names[step]];
-            if (function->last_path == i + 1)
-                continue;
-            function->last_path = i + 1;
-            sides_add(&function->total, sides);
-            if (!function->place.file || weight > function->place_weight) {
-                const struct path *path = &change->view->paths.items[change->path];
-                function->place = step_place(change->view, &path->steps[step]);
-                function->place_weight = weight;
-            }
-        }
+        struct path_change *path = &diff->paths.items[i];
+        const uint32_t *names = comparison->keys.keys.items[i].bytes;
+        uint32_t leaf = path->view->paths.items[path->path].depth - 1;
+        tally_add(&comparison->self[names[leaf]], sides, i, leaf);
+        for (uint32_t step = leaf + 1; step-- > 0;)
+            tally_add(&comparison->total[names[step]], sides, i, step);
+
+        uint32_t owner = path_owner(path->view, path->path);
+        uint32_t key[] = {diff->newer->selection.by ? names[0] : NONE, names[owner]};
+        path->owner = map_intern(&comparison->owner_keys, key, sizeof key, NULL);
+        if (path->owner == comparison->owners.count)
+            array_push(&comparison->owners, (struct tally){0});
+        tally_add(&comparison->owners.items[path->owner], sides, i, owner);
     }
-    return functions;
 }
 
 /* A site with too few samples could never pass, so it does not count as a try. */
@@ -224,17 +204,18 @@ static bool could_pass(const struct comparison *comparison, const struct sides *
 }
 
 /* Bonferroni: each try gets an equal part of the chance of a false alarm, half for either sign. */
-static void set_threshold(struct comparison *comparison, const struct function_sides *functions)
+static void set_threshold(struct comparison *comparison)
 {
     struct diff *diff = comparison->diff;
     size_t tries = 1;
-    for (size_t i = 0; i < comparison->texts.count; i++) {
-        diff->site_count += could_pass(comparison, &functions[i].self);
-        tries += could_pass(comparison, &functions[i].total);
-    }
+    for (size_t i = 0; i < diff->matching.labels.count; i++)
+        tries += could_pass(comparison, &comparison->self[i].sides) +
+                 could_pass(comparison, &comparison->total[i].sides);
+    array_each(owner, &comparison->owners)
+        tries += could_pass(comparison, &owner->sides);
     array_each(sides, &comparison->paths)
         tries += could_pass(comparison, sides);
-    comparison->z = normal_quantile(FALSE_ALARMS / 2 / (double)(tries + diff->site_count));
+    comparison->z = normal_quantile(FALSE_ALARMS / 2 / (double)tries);
 
     double interval = fmax(comparison->intervals[0], comparison->intervals[1]);
     if (interval > 1 && !metric_is_count(diff->metric))
@@ -248,69 +229,90 @@ static int by_change(const void *left, const void *right)
         return a->self > b->self ? -1 : 1;
     if (a->total != b->total)
         return a->total > b->total ? -1 : 1;
-    return strcmp(a->name, b->name);
+    return strcmp(a->label, b->label) ?: (a->path > b->path) - (a->path < b->path);
 }
 
-static void name_caller(const struct diff *diff, const struct path_change *leading,
-                        struct function_change *change)
+/* `named` says where the function stands, and `sides` are its figures. */
+static struct function_change change_of(const struct comparison *comparison,
+                                        const struct tally *named, const struct sides *sides)
 {
-    const struct path *path = &leading->view->paths.items[leading->path];
-    uint32_t step = diff_blamed_step(diff, leading);
-    if (step + 1 < path->depth) {
-        change->caller = step_name(leading->view, &path->steps[step]);
-        change->caller_place = step_place(leading->view, &path->steps[step]);
-    }
+    const struct path_change *path = &comparison->diff->paths.items[named->path];
+    const struct step *step = &path->view->paths.items[path->path].steps[named->step];
+    uint32_t number =
+        ((const uint32_t *)comparison->keys.keys.items[named->path].bytes)[named->step];
+    return (struct function_change){
+        .name = step_name(path->view, step),
+        .label = comparison->diff->matching.labels.items[number],
+        .place = step_place(path->view, step),
+        .before = sides->before.value,
+        .after = sides->after.value,
+        .self = significant_change(comparison, sides),
+        .total = significant_change(comparison, &comparison->total[number].sides),
+        .error = error_of(comparison, sides),
+        .path = named->path,
+    };
 }
 
-static void judge_functions(const struct comparison *comparison,
-                            const struct function_sides *functions)
+static void judge_functions(const struct comparison *comparison)
 {
     struct diff *diff = comparison->diff;
-    for (size_t i = 0; i < comparison->texts.count; i++) {
-        struct function_change change = {
-            .name = comparison->texts.items[i],
-            .file = functions[i].place.file,
-            .line = functions[i].place.line,
-            .before = functions[i].self.before.value,
-            .after = functions[i].self.after.value,
-            .self = significant_change(comparison, &functions[i].self),
-            .total = significant_change(comparison, &functions[i].total),
-            .error = error_of(comparison, &functions[i].self),
-        };
-        if (change.self != 0)
-            name_caller(diff, &diff->paths.items[functions[i].leading_path], &change);
+    for (size_t i = 0; i < diff->matching.labels.count; i++) {
+        const struct tally *self = &comparison->self[i], *total = &comparison->total[i];
+        if (total->last_path == 0)
+            continue;
+        struct function_change change =
+            change_of(comparison, self->last_path ? self : total, &self->sides);
         if (change.self != 0 || change.total != 0)
             array_push(&diff->functions, change);
-        diff->growth += fmax(0, change.self);
+        if (diff->newer->selection.by && total->step == 0)
+            array_push(&diff->groups, change_of(comparison, total, &total->sides));
     }
     array_sort(&diff->functions, by_change);
+    array_sort(&diff->groups, by_change);
 }
 
-static void judge_paths(const struct comparison *comparison, const struct function_sides *functions)
+static void judge_owners(const struct comparison *comparison)
 {
     struct diff *diff = comparison->diff;
+    array_each(owner, &comparison->owners) {
+        struct function_change change = change_of(comparison, owner, &owner->sides);
+        const struct path_change *path = &diff->paths.items[owner->path];
+        if (diff->newer->selection.by)
+            change.group = step_name(path->view, path->view->paths.items[path->path].steps);
+        if (change.self != 0)
+            array_push(&diff->owners, change);
+        diff->growth += fmax(0, change.self);
+    }
+    array_sort(&diff->owners, by_change);
+}
+
+static void judge_paths(const struct comparison *comparison)
+{
+    struct diff *diff = comparison->diff;
+    uint32_t *rank_plus_one = xcalloc(comparison->owners.count, sizeof *rank_plus_one);
+    for (size_t i = 0; i < diff->owners.count; i++)
+        rank_plus_one[diff->paths.items[diff->owners.items[i].path].owner] = i + 1;
     struct sides all = {0};
-    for (size_t i = 0, depth; i < comparison->paths.count; i++) {
-        const struct sides *sides = &comparison->paths.items[i];
-        const uint32_t *names = functions_of(comparison, i, &depth);
-        double leaf = significant_change(comparison, &functions[names[depth - 1]].self);
-        struct path_change *path = &diff->paths.items[i];
+    array_each(path, &diff->paths) {
+        const struct sides *sides = &comparison->paths.items[path - diff->paths.items];
+        path->owner = rank_plus_one[path->owner] - 1;
         path->before = sides->before.value;
         path->after = sides->after.value;
-        path->variance = variance_of(comparison, sides);
-        /* A function's change may be spread thinly over its paths, but a path whose own change is
+        /* An owner's change may be spread thinly over its paths, but a path whose own change is
          * only the noise of a large figure has no part in it. */
         double change = path->after - path->before;
-        bool shares = change * leaf > 0 && (change * change > Z_95 * Z_95 * path->variance ||
-                                            fabs(change) > fmin(path->before, path->after));
+        bool shares =
+            path->owner != NONE && change * diff->owners.items[path->owner].self > 0 &&
+            fabs(change) > fmin(error_of(comparison, sides), fmin(path->before, path->after));
         path->change = shares ? change : significant_change(comparison, sides);
         sides_add(&all, sides);
     }
+    free(rank_plus_one);
     diff->before = all.before.value;
     diff->after = all.after.value;
     diff->total = significant_change(comparison, &all);
     diff->total_error = error_of(comparison, &all);
-    /* Growth can be real in all and yet too thinly spread to show in any function. */
+    /* Growth can be real in all and yet too thinly spread to show in any owner. */
     diff->growth = fmax(diff->growth, diff->total);
 }
 
@@ -318,16 +320,20 @@ static void compare(struct diff *diff, bool same_run)
 {
     struct comparison comparison = {.diff = diff};
     diff->same_run = same_run;
+    diff->matching = match_functions(diff->older, diff->newer, same_run);
+    owners_reconcile(diff->older, diff->newer, &diff->matching);
     add_side(&comparison, true);
     add_side(&comparison, false);
-    struct function_sides *functions = sum_functions(&comparison);
-    set_threshold(&comparison, functions);
-    judge_functions(&comparison, functions);
-    judge_paths(&comparison, functions);
-    free(functions);
-    map_free(&comparison.names);
+    sum_paths(&comparison);
+    set_threshold(&comparison);
+    judge_functions(&comparison);
+    judge_owners(&comparison);
+    judge_paths(&comparison);
+    free(comparison.self);
+    free(comparison.total);
     map_free(&comparison.keys);
-    array_free(&comparison.texts);
+    map_free(&comparison.owner_keys);
+    array_free(&comparison.owners);
     array_free(&comparison.paths);
 }
 
@@ -360,6 +366,9 @@ void diff_moments(const struct view *view, double from, double to, struct diff *
 
 void diff_free(struct diff *diff)
 {
+    matching_free(&diff->matching);
+    array_free(&diff->owners);
+    array_free(&diff->groups);
     array_free(&diff->functions);
     array_free(&diff->paths);
 }

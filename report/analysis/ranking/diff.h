@@ -1,29 +1,34 @@
 /* What changed between two profiles, or between two moments of one. Functions and call paths are
- * matched by name. A change within the sampling error is given as 0.
+ * matched by name and file. A change within the sampling error is given as 0.
  * Results point into the views and their profiles, which must outlive them. */
 #ifndef ANALYSIS_DIFF_H
 #define ANALYSIS_DIFF_H
 
 #include "report/profile/owner.h"
 
+/* Of an owner, a function, or a group under --by. */
 struct function_change {
-    const char *name;
-    const char *file; /* "" if unknown */
-    uint32_t line;
-    const char *caller; /* for a wrapper, the user's function behind most of it; else NULL */
-    struct place caller_place;
-    double before, after; /* its own figure, without its callees' */
-    double self, total;   /* the significant change, without and with its callees; else 0 */
+    const char *name, *label;
+    const char *group; /* of an owner under --by: "KEY=VALUE"; else NULL */
+    struct place place;
+    double before, after; /* of the paths that it owns, that end in it, or that are in the group */
+    double self, total;   /* the significant change of that, and of all that it calls; else 0 */
     double error;         /* half the 95% interval of after - before */
+    uint32_t path;        /* of those, the one that changed most; an index into diff.paths */
+};
+
+struct function_changes {
+    struct function_change *items;
+    size_t count, capacity;
 };
 
 /* Call paths that differ only in lines, threads or labels are one here. */
 struct path_change {
     const struct view *view; /* the newer one, unless only the older has this path */
     uint32_t path;           /* of that view */
+    uint32_t owner;          /* its index in diff.owners, or NONE if that did not change */
     double before, after;
-    double change;   /* after - before, if that is part of a significant change; else 0 */
-    double variance; /* of after - before */
+    double change; /* after - before, if that is part of a significant change; else 0 */
 };
 
 struct diff {
@@ -33,18 +38,13 @@ struct diff {
     double from, to;                  /* the moments, each in its own view's time */
     double before, after;             /* in all */
     double total, total_error;        /* the change in all, if significant; else 0 */
-    double growth;                    /* the sum of the significant increases */
+    double growth;                    /* the sum of the owners' significant increases */
     double smallest_change;           /* that could have been seen, at a site that held nothing */
-    size_t site_count;                /* how many were tested */
-    ARRAY(struct function_change) functions; /* those that changed; largest signed `self` first */
-    ARRAY(struct path_change) paths;         /* all with a figure on either side */
+    struct function_changes owners, functions; /* those that changed; largest signed `self` first */
+    struct function_changes groups;            /* all, in the same order */
+    struct matching matching;
+    ARRAY(struct path_change) paths; /* all with a figure on either side */
 };
-
-/* The step of a path that the user can change. */
-static inline uint32_t diff_blamed_step(const struct diff *diff, const struct path_change *path)
-{
-    return (void)diff, path_owner(path->view, path->path);
-}
 
 /* Compares two views of the same metric, each at its selected time. */
 void diff_views(const struct view *older, const struct view *newer, struct diff *diff);

@@ -28,14 +28,13 @@ static const char *heap_words(enum heap heap)
 /* "It is reached by one call path, from main." */
 static char *callers_of(const struct finding *finding)
 {
-    if (finding->paths.count == 0 || finding->paths.items[0].names.count < 2)
+    const char *caller = finding_caller(finding);
+    if (!caller)
         return xstrdup("");
-    const struct finding_path *first = &finding->paths.items[0];
-    const char *caller = first->names.items[first->names.count - 2];
     if (finding->paths.count == 1)
         return xasprintf(" It is called from %s.", caller);
     return xasprintf(" Several call paths reach it; the largest, through %s, has %s.", caller,
-                     PERCENT(first->share, 1));
+                     PERCENT(finding->paths.items[0].share, 1));
 }
 
 static void add_block_size(struct finding *finding, double bytes, double blocks)
@@ -65,8 +64,9 @@ static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
                            "between calls, or keep the result if the calls repeat the same work.");
     add_block_size(finding, bytes, figures[FIGURE_BLOCKS]);
     if (inquiry->seconds > 0)
-        finding_add_evidence(finding, "It held %s at the heap's peak, and %s at the end.",
-                             BYTES(figures[FIGURE_AT_PEAK]), BYTES(figures[FIGURE_LIVE]));
+        finding_add_evidence(finding, "It held %s at the heap's peak, and %s %s.",
+                             BYTES(figures[FIGURE_AT_PEAK]), BYTES(figures[FIGURE_LIVE]),
+                             inquiry_end(inquiry));
     free(callers);
 }
 
@@ -94,7 +94,7 @@ static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum
     if (figure == FIGURE_LIVE)
         add_block_size(finding, bytes, suspect->figures[FIGURE_LIVE_BLOCKS]);
     array_each(lookalike, &inquiry->leaks->lookalikes)
-        if (lookalike->function == suspect->name)
+        if (strcmp(lookalike->function, finding->function) == 0)
             finding_add_evidence(finding, "It does not look like a leak: %s.", lookalike->reason);
     free(callers);
 }

@@ -1,4 +1,4 @@
-/* The process that holds far more than others that run the same program. */
+/* The process that holds far more than its peers. */
 #include "report/analysis/findings/inquiry.h"
 
 #include <math.h>
@@ -10,50 +10,59 @@ enum { FEWEST_PEERS = 3, MOST_NAMED = 3 };
 /* A process at its highest. */
 struct peer {
     uint32_t process;
-    const char *program, *role;
-    double live, peak, peak_time;
+    uint32_t kind; /* NONE for one that starts others of its kind, as a master does its workers */
+    double peak, peak_time;
 };
+
+/* Ranks and executors say that they are alike. Others show it by their script and their parent. */
+static char *kind_of(const struct process *process)
+{
+    bool ranked = process_tag(process, "rank") || process_tag(process, "executor");
+    return xasprintf("%s\n%s\n%s\n%s", process->program, process_tag(process, "role") ?: "",
+                     ranked ? "" : process_fact(process, FACT_COMMAND) ?: "",
+                     ranked ? "" : process_fact(process, FACT_PARENT_PROGRAM) ?: "");
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct peer *a = left, *b = right;
+    return (a->peak < b->peak) - (a->peak > b->peak);
+}
+
+/* Returns the number of a kind of process, or with a `pid` of the one of that kind that has it. */
+static uint32_t number_of(struct map *numbers, const struct process *process, const char *pid)
+{
+    char *kind = kind_of(process);
+    char *key =
+        xasprintf("%s\n%s\n%s", kind, pid ?: "", pid ? process_fact(process, FACT_HOST) ?: "" : "");
+    uint32_t number = map_intern(numbers, key, strlen(key), NULL);
+    free(key);
+    free(kind);
+    return number;
+}
 
 static struct peer *peers_of(const struct inquiry *inquiry)
 {
-    const struct view *view = inquiry->view;
-    struct peer *all = xcalloc(view->profile->processes.count, sizeof *all);
-    array_each(moment, &view->moments) {
-        if (moment->end > view->at)
-            break;
-        struct peer *peer = &all[moment->process];
-        for (struct walk at = walk_of(view, moment); walk_next(&at);)
-            peer->live += change_sign(at.change) * at.change->amount.bytes;
-        if (peer->live > peer->peak) {
-            peer->peak = peer->live;
-            peer->peak_time = moment->end;
-        }
-    }
     struct peer *peers = xcalloc(inquiry->processes.count, sizeof *peers);
+    struct map kinds = {0}, parents = {0};
+    array_each(index, &inquiry->processes) {
+        const struct process *process = inquiry_process(inquiry, *index);
+        number_of(&parents, process, process_fact(process, FACT_PARENT_PID) ?: "none");
+    }
+    size_t parent_count = parents.keys.count;
     for (size_t i = 0; i < inquiry->processes.count; i++) {
         uint32_t index = inquiry->processes.items[i];
         const struct process *process = inquiry_process(inquiry, index);
-        const char *role = process_tag(process, "role");
-        peers[i] = all[index];
-        peers[i].process = index;
-        peers[i].program = process->program;
-        peers[i].role = role ? role : "";
+        struct level level = view_level(inquiry->view, index, inquiry->view->at);
+        bool is_parent =
+            number_of(&parents, process, process_fact(process, FACT_PID)) < parent_count;
+        peers[i] = (struct peer){index, is_parent ? NONE : number_of(&kinds, process, NULL),
+                                 level.peak, level.peak_time};
     }
-    free(all);
+    map_free(&kinds);
+    map_free(&parents);
+    qsort(peers, inquiry->processes.count, sizeof *peers, largest_first);
     return peers;
-}
-
-static int compare_kinds(const struct peer *a, const struct peer *b)
-{
-    int order = strcmp(a->program, b->program);
-    return order ? order : strcmp(a->role, b->role);
-}
-
-static int by_kind_then_peak(const void *left, const void *right)
-{
-    const struct peer *a = left, *b = right;
-    int order = compare_kinds(a, b);
-    return order ? order : (a->peak < b->peak) - (a->peak > b->peak);
 }
 
 static void report(struct inquiry *inquiry, const struct peer *odd, const struct peer *median,
@@ -95,31 +104,40 @@ static void report(struct inquiry *inquiry, const struct peer *odd, const struct
     free(excess);
 }
 
-/* `peers` are of one kind, largest first. */
-static void compare_peers(struct inquiry *inquiry, const struct peer *peers, size_t count)
+/* One that started later is no measure until it has lived as long as the other took to peak. */
+static bool are_peers(const struct view *view, const struct peer *odd, const struct peer *other)
 {
-    const struct peer *median = &peers[count / 2];
-    for (size_t i = 0; count >= FEWEST_PEERS && i < count / 2 && i < MOST_NAMED; i++) {
-        double excess = peers[i].peak - median->peak;
-        double noise = sqrt((peers[i].peak + median->peak) *
-                            inquiry_process(inquiry, peers[i].process)->interval);
-        if (peers[i].peak >= TIMES_THE_MEDIAN * median->peak &&
-            excess >= fmax(LEAST_EXCESS, 4 * noise))
-            report(inquiry, &peers[i], median, count);
-    }
+    const struct life *own = &view->lives[odd->process], *life = &view->lives[other->process];
+    double age = fmin(life->end, view->at) - life->start;
+    return odd->kind != NONE && other->kind == odd->kind && age >= 0 &&
+           (fabs(life->start - own->start) < TOGETHER ||
+            age + TOGETHER > odd->peak_time - own->start);
 }
 
 void find_odd_one_out(struct inquiry *inquiry)
 {
-    size_t count = inquiry->processes.count;
+    size_t count = inquiry->processes.count, named = 0;
     if (count < FEWEST_PEERS)
         return;
-    struct peer *peers = peers_of(inquiry);
-    qsort(peers, count, sizeof *peers, by_kind_then_peak);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && compare_kinds(&peers[first], &peers[end]) == 0)
-            end++;
-        compare_peers(inquiry, peers + first, end - first);
+    struct peer *all = peers_of(inquiry);
+    ARRAY(const struct peer *) peers = {0};
+    for (const struct peer *odd = all;
+         odd < all + count && odd->peak >= LEAST_EXCESS && named < MOST_NAMED; odd++) {
+        peers.count = 0;
+        for (const struct peer *other = all; other < all + count; other++)
+            if (are_peers(inquiry->view, odd, other))
+                array_push(&peers, other);
+        if (peers.count < FEWEST_PEERS)
+            continue;
+        const struct peer *median = peers.items[peers.count / 2];
+        double noise =
+            sqrt((odd->peak + median->peak) * inquiry_process(inquiry, odd->process)->interval);
+        if (odd->peak >= TIMES_THE_MEDIAN * median->peak &&
+            odd->peak - median->peak >= fmax(LEAST_EXCESS, 4 * noise)) {
+            report(inquiry, odd, median, peers.count);
+            named++;
+        }
     }
-    free(peers);
+    array_free(&peers);
+    free(all);
 }

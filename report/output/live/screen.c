@@ -4,6 +4,7 @@
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/state.h"
+#include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
 
 #include <math.h>
@@ -167,18 +168,16 @@ static void put_totals(struct pen *pen, const struct activity *activity)
     free(total);
 }
 
-/* Of the running processes, or of all once none runs. NAN if none has a reading. */
+/* NAN if no process has a reading. */
 static double signal_sum(const struct view *view, enum signal_id id)
 {
-    double sums[2] = {NAN, NAN};
+    double sum = NAN;
     array_each(index, &view->processes) {
-        const struct process *process = view_process(view, *index);
-        double value = signal_at(process, id, INFINITY);
-        double *sum = &sums[process->state == PROCESS_RUNNING];
-        if (!isnan(value))
-            *sum = isnan(*sum) ? value : *sum + value;
+        double value = signal_at(view_process(view, *index), id, INFINITY);
+        if (!isnan(value) && view_counts_process(view, *index))
+            sum = isnan(sum) ? value : sum + value;
     }
-    return isnan(sums[true]) ? sums[false] : sums[true];
+    return sum;
 }
 
 static void put_vitals(struct pen *pen, const struct view *view)
@@ -269,8 +268,11 @@ static void put_callers(struct pen *pen, const struct view *view, const struct s
         put(pen, STYLE_PLAIN, "%s:%u", file_name_of(place.file), place.line);
     else
         put(pen, STYLE_PLAIN, "%s", site->name);
-    for (uint32_t step = site->step; step-- > 0 && room(pen) > 12;)
-        put(pen, STYLE_DIM, " < %s", step_name(view, &steps[step]));
+    const char **names = xcalloc(site->step + 1, sizeof *names);
+    for (size_t i = shortened_path(view, site->path, site->step, names) - 1;
+         i-- > 0 && room(pen) > 12;)
+        put(pen, STYLE_DIM, " < %s", names[i]);
+    free(names);
 }
 
 static void put_keys(struct pen *pen)

@@ -1,5 +1,6 @@
 #include "report/output/results/analysis_json.h"
 
+#include "report/output/results/diff_text.h"
 #include "report/profile/owner.h"
 
 #include <math.h>
@@ -62,22 +63,35 @@ json_t *leaks_json(const struct view *view, const struct leaks *leaks)
     return document;
 }
 
-json_t *diff_json(const struct diff *diff)
+static json_t *changes_json(const struct diff *diff, const struct function_changes *list,
+                            size_t limit)
 {
-    json_t *document = json_object(), *functions = json_array();
-    array_each(change, &diff->functions) {
+    json_t *changes = json_array();
+    array_each(change, list) {
+        if (!diff_lists(list, change, limit))
+            continue;
+        const struct path_change *path = &diff->paths.items[change->path];
+        const char *owner = step_name(path->view, owner_step(path->view, path->path));
         json_t *object = json_object();
         set(object, "name", json_text(change->name));
-        set(object, "self", json_whole(change->self));
+        set(object, list == &diff->functions ? "self" : "change", json_whole(change->self));
         set(object, "total", json_whole(change->total));
         set(object, "error", json_whole(ceil(change->error)));
         set(object, "before", json_whole(change->before));
         set(object, "after", json_whole(change->after));
-        json_set_place(object, change->file, change->line);
-        if (change->caller)
-            set(object, "caller", json_text(change->caller));
-        json_array_append_new(functions, object);
+        json_set_place(object, change->place.file, change->place.line);
+        if (list == &diff->functions && change->self != 0 && owner != change->name)
+            set(object, "caller", json_text(owner));
+        if (change->group)
+            set(object, "group", json_text(change->group));
+        json_array_append_new(changes, object);
     }
+    return changes;
+}
+
+json_t *diff_json(const struct diff *diff, size_t limit)
+{
+    json_t *document = json_object();
     set(document, "metric", json_string(metric_name(diff->metric)));
     set(document, "unit", json_string(view_unit(diff->newer) == UNIT_BYTES ? "bytes" : "count"));
     set(document, "total", json_whole(diff->total));
@@ -86,7 +100,10 @@ json_t *diff_json(const struct diff *diff)
     set(document, "after", json_whole(diff->after));
     set(document, "growth", json_whole(diff->growth));
     set(document, "smallest_detectable", json_whole(diff->smallest_change));
-    set(document, "functions", functions);
+    if (diff->newer->selection.by)
+        set(document, "groups", changes_json(diff, &diff->groups, limit));
+    set(document, "owners", changes_json(diff, &diff->owners, limit));
+    set(document, "functions", changes_json(diff, &diff->functions, limit));
     return document;
 }
 
@@ -113,6 +130,10 @@ static json_t *finding_json(const struct finding *finding)
     set(object, "rule", json_string(finding->rule));
     set(object, "severity", json_string(severity_name(finding->severity)));
     json_set_place(object, finding->file, finding->line);
+    if (finding->pid != 0)
+        set(object, "pid", json_integer(finding->pid));
+    if (finding->whose)
+        set(object, "process", json_text(finding->whose));
     set(object, "evidence", texts_json(finding->evidence.items, finding->evidence.count));
     set(object, "paths", paths);
     return object;

@@ -6,7 +6,7 @@
 #include "report/output/json.h"
 
 json_t *leaks_json(const struct view *view, const struct leaks *leaks);
-json_t *diff_json(const struct diff *diff);
+json_t *diff_json(const struct diff *diff, size_t limit);
 json_t *findings_json(const struct findings *findings);
 
 #endif

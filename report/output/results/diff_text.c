@@ -6,7 +6,7 @@
 #include "report/output/prose.h"
 #include "report/output/results/analysis_text.h"
 
-enum { FIGURE_WIDTH = 11 };
+enum { FIGURE_WIDTH = 11, WIDEST_CALLEE = 48 };
 
 static char *side_text(const struct view *view)
 {
@@ -21,7 +21,10 @@ char *diff_subject(const struct diff *diff)
     char *subject = diff->older->profile == diff->newer->profile
                         ? xasprintf("%s from %s to %s", newer, format_duration(diff->from).text,
                                     format_duration(diff->to).text)
-                        : xasprintf("%s to %s", older, newer);
+                        : xasprintf("%s to %s%s", older, newer,
+                                    diff->older->before_teardown || diff->newer->before_teardown
+                                        ? ", before clean-up"
+                                        : "");
     free(older);
     free(newer);
     return subject;
@@ -29,7 +32,7 @@ char *diff_subject(const struct diff *diff)
 
 bool diff_has_changes(const struct diff *diff)
 {
-    return diff->functions.count > 0 || diff->total != 0;
+    return diff->owners.count > 0 || diff->functions.count > 0 || diff->total != 0;
 }
 
 char *diff_headline(const struct diff *diff)
@@ -49,60 +52,66 @@ char *diff_headline(const struct diff *diff)
                      format_figure(diff->before, unit).text, format_figure(diff->after, unit).text);
 }
 
-bool diff_lists(const struct diff *diff, const struct function_change *change, size_t limit)
+bool diff_lists(const struct function_changes *list, const struct function_change *change,
+                size_t limit)
 {
-    size_t index = change - diff->functions.items;
-    size_t rank = change->self > 0 ? index : diff->functions.count - 1 - index;
-    return change->self != 0 && (limit == 0 || rank < limit);
+    size_t index = change - list->items;
+    return limit == 0 || (change->self < 0 ? list->count - 1 - index : index) < limit;
 }
 
-char *change_origin(const struct function_change *change)
+char *change_origin(const struct diff *diff, const struct function_change *owner)
 {
-    if (!change->caller)
-        return place_text(change->file, change->line);
-    char *place = place_text(change->caller_place.file, change->caller_place.line);
-    char *text = xasprintf("from %s%s%s", change->caller, *place ? ", " : "", place);
+    const struct path_change *change = &diff->paths.items[owner->path];
+    const struct path *path = &change->view->paths.items[change->path];
+    uint32_t next = path_owner(change->view, change->path) + 1;
+    char *place = place_text(owner->place.file, owner->place.line);
+    if (next == path->depth)
+        return place;
+    char *callee = name_fitted(step_name(change->view, &path->steps[next]), WIDEST_CALLEE);
+    char *text = xasprintf("%s%sthrough %s", place, *place ? ", " : "", callee);
+    free(callee);
     free(place);
     return text;
 }
 
-static void print_row(FILE *out, const struct function_change *change, enum unit unit)
+static void print_row(FILE *out, const struct diff *diff, const struct function_change *change,
+                      bool is_owner)
 {
-    char *place = change_origin(change);
+    enum unit unit = view_unit(diff->newer);
     fprintf(out, "%s%*s%s ± %-*s %*s %*s  ", style(out, change->self > 0 ? STYLE_BAD : STYLE_GOOD),
-            FIGURE_WIDTH, format_change(change->self, unit).text, style(out, STYLE_PLAIN),
-            FIGURE_WIDTH, format_figure(change->error, unit).text, FIGURE_WIDTH,
-            format_figure(change->before, unit).text, FIGURE_WIDTH,
+            FIGURE_WIDTH, change->self ? format_change(change->self, unit).text : "none",
+            style(out, STYLE_PLAIN), FIGURE_WIDTH, format_figure(change->error, unit).text,
+            FIGURE_WIDTH, format_figure(change->before, unit).text, FIGURE_WIDTH,
             format_figure(change->after, unit).text);
-    char *name = name_fitted(change->name, SIZE_MAX);
-    fputs(name, out);
-    free(name);
-    fputs(*place ? "  " : "", out);
+    print_text(out, change->group ?: "");
+    char *name = name_fitted(change->label, SIZE_MAX),
+         *place = is_owner ? change_origin(diff, change) : xstrdup("");
+    fprintf(out, "%s%s%s", change->group ? "  " : "", name, *place ? "  " : "");
     print_styled(out, STYLE_DIM, place);
     fputc('\n', out);
+    free(name);
     free(place);
 }
 
-/* Returns how many functions changed by themselves. */
-static size_t print_functions(FILE *out, const struct diff *diff, size_t limit)
+static void print_table(FILE *out, const struct diff *diff, const struct function_changes *list,
+                        size_t limit)
 {
-    size_t listed = 0, changed = 0;
-    array_each(change, &diff->functions) {
-        changed += change->self != 0;
-        if (!diff_lists(diff, change, limit))
+    size_t listed = 0;
+    bool of_owners = list == &diff->owners;
+    array_each(change, list) {
+        if (!diff_lists(list, change, limit))
             continue;
         if (listed++ == 0)
-            fprintf(out, "\n%s%*s   %-*s %*s %*s  function%s\n", style(out, STYLE_DIM),
-                    FIGURE_WIDTH, "change", FIGURE_WIDTH, "error", FIGURE_WIDTH, "before",
-                    FIGURE_WIDTH, "after", style(out, STYLE_PLAIN));
-        print_row(out, change, view_unit(diff->newer));
+            fprintf(out, "\n%s%*s   %-*s %*s %*s  %s%s\n", style(out, STYLE_DIM), FIGURE_WIDTH,
+                    "change", FIGURE_WIDTH, "error", FIGURE_WIDTH, "before", FIGURE_WIDTH, "after",
+                    of_owners ? "owner" : "group", style(out, STYLE_PLAIN));
+        print_row(out, diff, change, of_owners);
     }
-    if (changed > listed)
-        fprintf(out, "and %zu more (-n 0 lists all)\n", changed - listed);
-    return changed;
+    if (list->count > listed)
+        fprintf(out, "and %zu more (-n 0 lists all)\n", list->count - listed);
 }
 
-/* When no function's own figure changed, the change may still show in the callers. */
+/* When no owner changed, a change may still show in their callers or callees. */
 static void print_callers(FILE *out, const struct diff *diff, size_t limit)
 {
     size_t listed = 0;
@@ -110,10 +119,10 @@ static void print_callers(FILE *out, const struct diff *diff, size_t limit)
         if (limit > 0 && listed == limit)
             break;
         if (listed++ == 0)
-            fputs("\nNo function changed by itself. These did, with what they call:\n", out);
+            fputs("\nNo owner changed by itself. These functions did, with what they call:\n", out);
         fprintf(out, "%*s  ", FIGURE_WIDTH,
                 format_change(change->total, view_unit(diff->newer)).text);
-        print_text(out, change->name);
+        print_text(out, change->label);
         fputc('\n', out);
     }
 }
@@ -125,7 +134,9 @@ void print_diff(FILE *out, const struct diff *diff, size_t limit)
     fprintf(out, ": %s\n", headline);
     free(headline);
     free(subject);
-    if (print_functions(out, diff, limit) == 0)
+    print_table(out, diff, &diff->groups, limit);
+    print_table(out, diff, &diff->owners, limit);
+    if (diff->owners.count == 0)
         print_callers(out, diff, limit);
     if (diff->smallest_change > 0) {
         fputc('\n', out);

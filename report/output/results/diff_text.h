@@ -9,10 +9,11 @@ bool diff_has_changes(const struct diff *diff);
 /* "live changed by +12.0 MiB ± 1.00 MiB, from 3.00 MiB to 15.0 MiB" */
 char *diff_headline(const struct diff *diff);
 
-/* Whether a function is among the `limit` that grew most, or those that shrank most. 0 is all. */
-bool diff_lists(const struct diff *diff, const struct function_change *change, size_t limit);
+/* Whether it is among the `limit` that grew most, or that shrank most. 0 is all. */
+bool diff_lists(const struct function_changes *list, const struct function_change *change,
+                size_t limit);
 
-/* "cache.c:12", or for a wrapper "from load_index, index.c:40". */
-char *change_origin(const struct function_change *change);
+/* "server.c:12, through xmalloc". The caller frees it. */
+char *change_origin(const struct diff *diff, const struct function_change *owner);
 
 #endif

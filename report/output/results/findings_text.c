@@ -14,6 +14,8 @@ static void print_finding(FILE *out, const struct finding *finding, size_t numbe
         print_labelled(out, "where", "%s, %s:%u", finding->function, finding->file, finding->line);
     else if (*finding->file)
         print_labelled(out, "where", "%s, %s", finding->function, finding->file);
+    if (finding->whose)
+        print_labelled(out, "process", "%s", finding->whose);
     print_labelled(out, "cause", "%s", finding->cause);
     print_labelled(out, "fix", "%s", finding->fix);
     array_each(evidence, &finding->evidence)

@@ -8,13 +8,14 @@
 
 struct line {
     const struct process *process;
-    double allocated, live, resident; /* NAN if unknown */
+    double allocated, live, peak, resident; /* NAN if unknown */
 };
 
 static struct line line_of(const struct process_overview *entry)
 {
     unsigned has = entry->process->has;
     struct line line = {entry->process, has & HAS_ALLOC ? 0 : NAN, has & HAS_LIVE ? 0 : NAN,
+                        has & HAS_LIVE ? entry->level.peak : NAN,
                         entry->has_residency ? entry->residency.resident : NAN};
     /* The other heaps are carved out of mappings, so those count only if there is no other. */
     bool has_others = false;
@@ -32,7 +33,7 @@ static struct line line_of(const struct process_overview *entry)
 static int compare_lines(const void *a, const void *b)
 {
     const struct line *left = a, *right = b;
-    double difference = fmax(right->live, 0) - fmax(left->live, 0);
+    double difference = fmax(right->peak, 0) - fmax(left->peak, 0);
     if (difference == 0)
         difference = fmax(right->allocated, 0) - fmax(left->allocated, 0);
     return difference != 0 ? (difference > 0 ? 1 : -1)
@@ -41,7 +42,7 @@ static int compare_lines(const void *a, const void *b)
 
 static void print_sizes(FILE *out, const struct line *line, enum unit unit)
 {
-    const double sizes[] = {line->allocated, line->live, line->resident};
+    const double sizes[] = {line->allocated, line->live, line->peak, line->resident};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         fprintf(out, "%10s ", isnan(sizes[i]) ? "-" : format_figure(sizes[i], unit).text);
 }
@@ -66,23 +67,29 @@ static void print_line(FILE *out, const struct line *line, enum unit unit)
 void print_process_table(FILE *out, const struct overview *overview, size_t limit)
 {
     ARRAY(struct line) lines = {0};
-    struct line sum = {.resident = NAN}; /* processes share pages */
+    struct line sum = {.peak = overview->peak, .resident = NAN}; /* processes share pages */
+    double unfreed = 0;
     enum unit unit = UNIT_BYTES;
     array_each(entry, &overview->processes) {
         struct line line = line_of(entry);
         array_push(&lines, line);
-        sum.allocated += line.allocated;
-        sum.live += line.live;
+        bool is_dump = entry->process->state == PROCESS_SNAPSHOT;
+        sum.allocated += entry->is_counted || !is_dump ? line.allocated : 0;
+        sum.live += entry->is_counted ? line.live : 0;
+        unfreed += entry->is_counted || is_dump ? 0 : line.live;
         unit = entry->process->unitless ? UNIT_COUNT : unit;
     }
     array_sort(&lines, compare_lines);
-    fprintf(out, "%s%10s %10s %10s %12s  %s%s\n", style(out, STYLE_BOLD), "allocated", "live",
-            "resident", "duration", "recording", style(out, STYLE_PLAIN));
+    fprintf(out, "%s%10s %10s %10s %10s %12s  %s%s\n", style(out, STYLE_BOLD), "allocated", "live",
+            "peak", "resident", "duration", "recording", style(out, STYLE_PLAIN));
     for (size_t i = 0; i < lines.count && i < limit; i++)
         print_line(out, &lines.items[i], unit);
     if (lines.count > limit)
-        fprintf(out, "%47s%zu smaller ones; --all shows every one\n", "", lines.count - limit);
+        fprintf(out, "%58s%zu smaller ones; --all shows every one\n", "", lines.count - limit);
     print_sizes(out, &sum, unit);
     fprintf(out, "%12s  in all %zu\n", "", lines.count);
+    if (unfreed > 0)
+        fprintf(out, "%21s %36snot freed by those that have ended\n", format_bytes(unfreed).text,
+                "");
     array_free(&lines);
 }

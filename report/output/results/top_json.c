@@ -1,5 +1,6 @@
 #include "report/output/json.h"
 #include "report/output/results/top.h"
+#include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
 
 #include <math.h>
@@ -54,6 +55,8 @@ void print_top_json(FILE *out, const struct top *top, size_t limit)
     json_object_set_new(document, "duration", json_seconds(view->duration));
     if (view->metric == METRIC_PEAK)
         json_object_set_new(document, "peak_excess", json_whole(view->peak_excess));
+    if (view->metric == METRIC_LIVE)
+        json_object_set_new(document, "unfreed", json_whole(view_unfreed(view, NONE)));
     json_object_set_new(document, "processes", json_integer((json_int_t)view->processes.count));
     if (top->by)
         json_object_set_new(document, "groups", groups_json(top));

@@ -41,7 +41,7 @@ static void add_paths(struct flame_graph *graph, const struct top *top)
 void write_top_svg(FILE *out, const struct top *top)
 {
     char *subject = view_subject(top->view), *headline = view_headline(top->view, top->table.total);
-    char *caveat = peak_caveat(top->view, top->table.total);
+    char *caveat = total_caveat(top->view, top->table.total);
     char *subtitle = xasprintf("%s. %s", headline, caveat ? caveat : "");
     struct flame_graph graph = {
         .title = subject,

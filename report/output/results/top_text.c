@@ -196,7 +196,7 @@ static void print_groups(FILE *out, const struct top *top, size_t limit)
 void print_top_text(FILE *out, const struct top *top, size_t limit, bool with_callers)
 {
     char *subject = view_subject(top->view), *headline = view_headline(top->view, top->table.total);
-    char *caveat = peak_caveat(top->view, top->table.total);
+    char *caveat = total_caveat(top->view, top->table.total);
     fputs(style(out, STYLE_BOLD), out);
     print_text(out, subject);
     fprintf(out, "%s: %s\n", style(out, STYLE_PLAIN), headline);

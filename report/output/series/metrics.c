@@ -50,12 +50,9 @@ static struct metric_row *site_of(struct metrics *metrics, const struct path *pa
     return &metrics->sites.items[index];
 }
 
-static void add_change(struct metrics *metrics, const struct change *change)
+static void add_change(struct metrics *metrics, uint32_t path, const struct change *change)
 {
     const struct view *view = metrics->view;
-    uint32_t path = view_path_of(view, metrics->process, change->stack);
-    if (path == NONE)
-        return;
     enum heap heap = view->profile->stacks.items[change->stack].heap;
     metrics->heaps[heap].name = heap_name(heap);
 
@@ -72,13 +69,10 @@ static void add_change(struct metrics *metrics, const struct change *change)
 
 void metrics_advance(struct metrics *metrics, double time)
 {
-    const struct process *process = view_process(metrics->view, metrics->process);
-    double offset = view_process_offset(metrics->view, metrics->process);
-    array_each(tick, &process->ticks) {
-        if (offset + tick->end <= metrics->time || offset + tick->end > time)
-            continue;
-        for (size_t i = 0; i < tick->change_count; i++)
-            add_change(metrics, &process->changes.items[tick->first_change + i]);
+    array_each(moment, view_moments(metrics->view, metrics->process)) {
+        if (moment->end > metrics->time && view_counts(metrics->view, moment, time))
+            for (struct walk at = walk_of(metrics->view, moment); walk_next(&at);)
+                add_change(metrics, at.path, at.change);
     }
     metrics->time = time;
 }

@@ -4,6 +4,7 @@
 #include "report/base/memstream.h"
 #include "report/output/labels.h"
 #include "report/output/series/metrics.h"
+#include "report/profile/lifetime.h"
 
 #include <math.h>
 
@@ -17,7 +18,8 @@ static const char *const figure_help[FIGURE_COUNT] = {
 /* The format wants each metric's lines together, so all processes are summed up first. */
 struct target {
     const struct process *process;
-    double time;  /* in the process's own seconds */
+    double time; /* in the process's own seconds */
+    double unfreed;
     char *labels; /* written out, without the braces */
     struct metric_rows heaps, sites;
 };
@@ -105,6 +107,7 @@ static void measure(struct target *target, const struct view *view, uint32_t pro
     }
     target->sites = metrics_choose_sites(&metrics, sites, chosen);
     target->time = view->at - view_process_offset(view, process);
+    target->unfreed = view_unfreed(view, process);
     metrics_free(&metrics);
 }
 
@@ -116,10 +119,14 @@ static struct targets find_targets(struct prometheus *prometheus, const struct v
     double *latest = latest_starts(view);
     for (size_t i = 0; i < view->processes.count; i++) {
         const struct process *process = view_process(view, view->processes.items[i]);
-        if (process->state != PROCESS_RUNNING && latest[i] > process->start + process->duration)
+        /* A process that has been replaced keeps no series, or they would pile up. */
+        if (process->state == PROCESS_SNAPSHOT
+                ? !view_counts_process(view, view->processes.items[i])
+                : process->state == PROCESS_ENDED && latest[i] > process->start + process->duration)
             continue;
         struct target target = {.process = process, .labels = labels_of(process)};
-        bool added; /* A series that is there twice, from a copied file, would fail the scrape. */
+        bool added; /* A series that is there twice, from files that name no process, would fail the
+                       scrape. */
         map_intern(&prometheus->processes, target.labels, strlen(target.labels), &added);
         if (!added) {
             free(target.labels);
@@ -183,10 +190,16 @@ void prometheus_write(struct prometheus *prometheus, FILE *out, const struct vie
 {
     struct targets targets = find_targets(prometheus, view);
     put_heading(out, "process_running", "gauge",
-                "1 while the process runs, and 0 when its figures are its last ones.");
+                "1 while the process runs, and 0 once it has ended.");
     array_each(target, &targets.list) {
         fprintf(out, "heapprof_process_running{%s} %d\n", target->labels,
                 target->process->state == PROCESS_RUNNING);
+    }
+    put_heading(out, "unfreed_bytes", "gauge",
+                "Estimated bytes that a process had not freed when it ended.");
+    array_each(target, &targets.list) {
+        if (target->process->state == PROCESS_ENDED)
+            fprintf(out, "heapprof_unfreed_bytes{%s} %.0f\n", target->labels, target->unfreed);
     }
     for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
         put_figure(out, &targets, figure, false);

@@ -38,3 +38,10 @@ export function figureColour(scene, name, sum) {
   const change = shownValue(scene, sum);
   return change > 0 ? theme.growth : change < 0 ? theme.shrink : theme.other;
 }
+
+/** When the memory in use is judged, if that is not simply a time. @param {Scene} scene */
+export function heldPhrase({ scope: { run }, process }) {
+  if (run.sumsEnded && !process) return run.beforeTeardown ? 'before each cleaned up' : 'as each ended';
+  if (process && !process.counted) return 'before it ended';
+  return run.beforeTeardown ? 'before the clean-up' : '';
+}

@@ -10,7 +10,6 @@ import { shortName } from './units.js';
 /** @type {Record<string, string>} */
 const SEVERITY_TONES = { critical: 'alarm', warning: 'caution', note: '' };
 const ROUTE_STEPS = 6;
-const STANDARD_LIBRARY = /^(std|__gnu_cxx|core|alloc)::/;
 
 /** Sets the function's name as code. @param {Finding} finding */
 function headlineOf({ bottleneck, function: name }) {
@@ -30,10 +29,7 @@ function bullets(sentences) {
 
 /** @param {Finding['paths'][number]} path */
 function route({ names, share }) {
-  const folded = names
-    .map((name, i) => (STANDARD_LIBRARY.test(name) && i + 1 < names.length ? '…' : name))
-    .filter((name, i, all) => name !== '…' || all[i - 1] !== '…');
-  const steps = folded.length > ROUTE_STEPS ? ['…', ...folded.slice(-ROUTE_STEPS)] : folded;
+  const steps = names.length > ROUTE_STEPS ? ['…', ...names.slice(-ROUTE_STEPS)] : names;
   return element('li', 'route', element('b', '', `${Math.round(100 * share)}%`), element('code', '', steps.map(shortName).join(' › ')));
 }
 
@@ -65,12 +61,13 @@ function findingItem(data, finding, open) {
   const label = finding.function || finding.heap === 'mmap' ? 'Show in the flame graph' : finding.process >= 0 ? 'Show this process' : '';
   const routes = element('ul', '', ...finding.paths.map(route));
   const action = label && button('', label, () => showInFlame(data, finding));
+  const evidence = [...(finding.whose ? [`In ${finding.whose}.`] : []), ...finding.evidence];
   const body = element(
     'div',
     'body',
     part('', 'Why', element('p', '', ...withCommands(finding.cause))),
     part('', 'What to do', element('p', '', ...withCommands(finding.fix))),
-    finding.evidence.length > 0 && part('evidence', 'Evidence', bullets(finding.evidence)),
+    evidence.length > 0 && part('evidence', 'Evidence', bullets(evidence)),
     part('routes', finding.paths.length > 0 && 'Reached through', element('div', '', routes, action)),
   );
   const pill = element('span', `pill ${SEVERITY_TONES[finding.severity]}`, finding.severity);

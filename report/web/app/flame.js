@@ -1,6 +1,6 @@
 // The flame graph's card: zooming, pointing, the keyboard and searching.
 import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
-import { fullText, shownValue } from './figures.js';
+import { fullText, heldPhrase, shownValue } from './figures.js';
 import { FlamePainter, ROW_HEIGHT, placeBoxes } from './flame-canvas.js';
 import { hogsOf } from './flame-colours.js';
 import { peakBetween, sumOf } from './measure.js';
@@ -17,7 +17,8 @@ const ROWS_BELOW_ZOOM = 6;
 const MOST_CHIPS = 6;
 
 /** @param {Scene} scene */
-function flameCaption({ data, scope, metric, from, to, times: chosen, compares, comparesRuns }) {
+function flameCaption(scene) {
+  const { data, scope, metric, from, to, times: chosen, compares, comparesRuns } = scene;
   const { times, hasHistory } = scope.run;
   const what = metric.endsWith('-count') ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
   const [start, end] = chosen.map((time) => formatDuration(time));
@@ -27,6 +28,7 @@ function flameCaption({ data, scope, metric, from, to, times: chosen, compares, 
   if (compares) return `${subject}: what changed from ${start} to ${end}`;
   if (metric === 'peak') return `${subject} at the peak, at ${formatDuration(times[peakBetween(scope, from, to)])}`;
   const toTheEnd = to === times.length - 1;
+  if (metric.startsWith('live') && to === scope.run.heldAt && heldPhrase(scene)) return `${subject} ${heldPhrase(scene)}`;
   if (metric.startsWith('live')) return `${subject} at ${toTheEnd ? 'the end' : end}`;
   return chosen[0] === 0 && toTheEnd ? `${subject} over the whole run` : `${subject} from ${start} to ${end}`;
 }

@@ -7,7 +7,8 @@ import { changeJudge, couldStandOut } from './statistics.js';
 /**
  * @typedef {object} FunctionRow
  * @property {number} name
- * @property {Sum} self of the paths that end in it
+ * @property {Sum} self of the paths that end in it, or in a comparison of those that it owns
+ * @property {Sum} leaf of the paths that end in it
  * @property {Sum} total of the paths that hold it, each counted once
  * @property {number} asSite the figure of the paths whose site it is
  * @property {number} place in its heaviest path
@@ -30,14 +31,15 @@ function functionRows(data, figures, paths) {
       const name = names[step];
       if (lastPath[name] === path) continue;
       lastPath[name] = path;
-      const row = (rows[name] ??= { name, self: new Sum(), total: new Sum(), asSite: 0, place: 0, heaviest: -1 });
+      const row = (rows[name] ??= { name, self: new Sum(), leaf: new Sum(), total: new Sum(), asSite: 0, place: 0, heaviest: -1 });
       row.total.add(figures, path);
       if (weight > row.heaviest) {
         row.heaviest = weight;
         row.place = places[step];
       }
     }
-    rows[names[leaf]].self.add(figures, path);
+    rows[names[leaf]].leaf.add(figures, path);
+    rows[figures.before ? site[path] : names[leaf]].self.add(figures, path);
     rows[site[path]].asSite += figures.value[path];
   }
   return rows;
@@ -66,7 +68,7 @@ function sumsByRoute({ paths: { first, names } }, figures, paths) {
 export function digest(data, figures) {
   const paths = pathsIn(figures);
   const functions = functionRows(data, figures, paths);
-  const tested = figures.before ? [...functions.flatMap(({ self, total }) => [self, total]), ...sumsByRoute(data, figures, paths)] : [];
+  const tested = figures.before ? [...functions.flatMap(({ self, leaf, total }) => [self, leaf, total]), ...sumsByRoute(data, figures, paths)] : [];
   const tries = 1 + tested.filter((sum) => couldStandOut(figures, sum)).length;
   return { figures, paths, functions, total: sumOf(figures, paths), isSignificant: changeJudge(figures, tries) };
 }

@@ -9,6 +9,7 @@ import { allowForPeak, plateauOf } from './statistics.js';
  * @property {Run} run
  * @property {number} pathCount
  * @property {Uint8Array} included for each series
+ * @property {Set<number>} gone the slots of the processes whose memory has ended, unless one is shown alone
  * @property {Float64Array} live bytes at each boundary
  *
  * @typedef {object} Figures These have an item for each path.
@@ -36,7 +37,25 @@ export function scopeOf({ paths, heaps, texts }, run, { heap, thread, process })
     for (let row = first[boundary - 1]; row < first[boundary]; row++) if (included[series[row]]) sum += bytes.net[row];
     live[boundary] = sum;
   }
-  return { run, pathCount: paths.heap.length, included, live };
+  const gone = new Set(run.processes.filter(({ slot, counted }) => !process && slot >= 0 && !counted).map(({ slot }) => slot));
+  return { run, pathCount: paths.heap.length, included, gone, live };
+}
+
+/** The boundary that a metric is shown at, until the reader picks another. @param {Run} run @param {string} metric */
+export function endOf(run, metric) {
+  return metric.startsWith('live') ? run.heldAt : run.at;
+}
+
+/** Each process counts at its own end or teardown, which no one boundary can say. @param {Scope} scope @param {string} metric */
+function measureHeld({ run, included, gone, pathCount }, metric) {
+  const [value, variance] = [new Float64Array(pathCount), new Float64Array(pathCount)];
+  run.held.forEach((held, series) => {
+    if (!included[series] || gone.has(run.seriesSlot[series])) return;
+    const own = metric.endsWith('-count') ? held.objects : held.bytes;
+    value[run.seriesPath[series]] += own.value;
+    variance[run.seriesPath[series]] += own.variance;
+  });
+  return { value, variance };
 }
 
 /** @param {Scope} scope @param {number} from @param {number} to */
@@ -96,10 +115,17 @@ function freedAbove({ run: { rows, seriesPath }, included, live, pathCount }, le
  * @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures}
  */
 export function measure(scope, metric, from, to) {
-  const { allocated, allocatedVariance, net } = measuresOf(scope, metric);
+  const { allocated, allocatedVariance } = measuresOf(scope, metric);
   if (metric.startsWith('alloc')) {
     return { value: sumRows(scope, allocated, from, to), variance: sumRows(scope, allocatedVariance, from, to) };
   }
+  if (metric !== 'peak' && to === scope.run.heldAt && scope.run.held.length > 0) return measureHeld(scope, metric);
+  return measureAt(scope, metric, from, to);
+}
+
+/** What those that lived then had in use. @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures} */
+function measureAt(scope, metric, from, to) {
+  const { net } = measuresOf(scope, metric);
   const at = metric === 'peak' ? peakBetween(scope, from, to) : to;
   const [value, variance] = [sumRows(scope, net, 0, at), liveVarianceAt(scope, metric, at)];
   if (metric !== 'peak') return { value, variance };
@@ -120,7 +146,7 @@ function diedBetween({ run: { rows, oldFrees, seriesPath }, included, pathCount 
 
 /** @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures} */
 export function measureChange(scope, metric, from, to) {
-  const [before, after] = [from, to].map((boundary) => measure(scope, metric === 'peak' ? 'live' : metric, 0, boundary));
+  const [before, after] = [from, to].map((boundary) => (metric === 'peak' ? measureAt(scope, 'live', 0, boundary) : measure(scope, metric, 0, boundary)));
   const died = metric.startsWith('alloc') ? new Float64Array(scope.pathCount) : diedBetween(scope, metric, from, to);
   return { ...after, before, died };
 }
@@ -128,8 +154,8 @@ export function measureChange(scope, metric, from, to) {
 /** @param {Data} data @param {Scope[]} scopes the older run and the newer @param {string} metric @returns {Figures} */
 export function measureRuns(data, scopes, metric) {
   // Two peaks read high alike, so neither's variance is widened.
-  const ends = scopes.map((scope) => (metric === 'peak' ? peakBetween(scope, 0, scope.run.at) : scope.run.at));
-  const [before, after] = scopes.map((scope, side) => measure(scope, metric === 'peak' ? 'live' : metric, 0, ends[side]));
+  const ends = scopes.map((scope) => (metric === 'peak' ? peakBetween(scope, 0, scope.run.at) : endOf(scope.run, metric)));
+  const [before, after] = scopes.map((scope, side) => (metric === 'peak' ? measureAt(scope, 'live', 0, ends[side]) : measure(scope, metric, 0, ends[side])));
   const counts = metric.endsWith('-count');
   if (data.sameRun) {
     const died = Float64Array.from(data.deaths, ({ bytes, objects }) => (metric.startsWith('alloc') ? 0 : counts ? objects : bytes));

@@ -8,6 +8,7 @@
  * @property {string} metric
  * @property {string} heap
  * @property {number} process its slot, or -1
+ * @property {string} whose which of several processes, in words
  * @property {string} bottleneck
  * @property {string} cause
  * @property {string} fix
@@ -25,7 +26,9 @@
  * @property {string} status
  * @property {string} tone
  * @property {number} slot where its figures are kept apart; -1 if they are only part of the sum
- * @property {number} live
+ * @property {boolean} counted whether it is part of the memory in use: it lives, or none does
+ * @property {number | null} live unless it has ended
+ * @property {number | null} unfreed if it has
  * @property {number} peak
  * @property {number} allocated
  * @property {number | null} resident the highest
@@ -51,6 +54,10 @@
  * @property {number[]} times of the boundaries
  * @property {number[]} starts when each bucket's first change happened
  * @property {number} at the boundary that the selectors chose
+ * @property {number} heldAt the same for memory in use, which is judged before a clean-up
+ * @property {boolean} beforeTeardown there was one
+ * @property {boolean} sumsEnded that moment adds up processes that ended at different times
+ * @property {Record<'bytes' | 'objects', {value: number, variance: number}>[]} held by each series, then or at its own end; empty for one process
  * @property {number} origin
  * @property {number} interval between samples
  * @property {boolean} hasHistory
@@ -188,9 +195,12 @@ function readMeasures(reader, measures, row, unit) {
 function readHistory(reader, run) {
   run.seriesPath = new Uint32Array(reader.number());
   run.seriesSlot = new Int32Array(run.seriesPath.length);
+  run.held = [];
+  const estimate = (/** @type {number} */ unit) => ({ value: reader.signed() / unit, variance: reader.variance() });
   for (let series = 0; series < run.seriesPath.length; series++) {
     run.seriesPath[series] = reader.number();
     run.seriesSlot[series] = reader.number() - 1;
+    if (run.processes.length > 1) run.held.push({ bytes: estimate(1), objects: estimate(OBJECT_UNIT) });
   }
   const count = reader.number();
   const first = new Uint32Array(run.times.length);

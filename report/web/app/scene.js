@@ -1,7 +1,7 @@
 // Everything that the reader's choices imply. Each part is worked out again only when it must be,
 // so a part of the page can tell by identity whether it needs redrawing.
 import { digest } from './functions.js';
-import { measure, measureChange, measureRuns, scopeOf } from './measure.js';
+import { endOf, measure, measureChange, measureRuns, scopeOf } from './measure.js';
 import { bandsOf } from './sites.js';
 import { applyTheme } from './theme.js';
 import { treeOf } from './tree.js';
@@ -37,11 +37,11 @@ export function momentAt({ times, starts }, time) {
   return time - start < times[next] - time ? { boundary: next - 1, time: Math.min(time, start) } : { boundary: next, time: times[next] };
 }
 
-/** @param {import('./payload.js').Run} run @param {{from: string, to: string}} state */
-function rangeOf(run, state) {
+/** @param {import('./payload.js').Run} run @param {{from: string, to: string}} state @param {string} metric */
+function rangeOf(run, state, metric) {
   const moment = (/** @type {string} */ time, /** @type {number} */ boundary) =>
     run.hasHistory && time && Number.isFinite(Number(time)) ? momentAt(run, Number(time)) : { boundary, time: run.times[boundary] };
-  const [from, to] = [moment(state.from, 0), moment(state.to, run.at)];
+  const [from, to] = [moment(state.from, 0), moment(state.to, endOf(run, metric))];
   return [from.time > to.time ? to : from, to];
 }
 
@@ -67,7 +67,7 @@ export function sceneOf(data, state) {
   const choice = { ...state, process: comparesRuns ? '' : state.process };
   const scopes = whenChanged('scopes', [choice.heap, choice.thread, choice.process], () => data.runs.map((run) => scopeOf(data, run, choice)));
   const scope = scopes[state.side === 'before' ? 0 : scopes.length - 1];
-  const range = rangeOf(scope.run, comparesRuns ? { from: '', to: '' } : state);
+  const range = rangeOf(scope.run, comparesRuns ? { from: '', to: '' } : state, metric);
   const [from, to] = range.map(({ boundary }) => boundary);
   const compares = comparesRuns || (state.show === 'change' && scope.run.hasHistory);
 

@@ -1,5 +1,5 @@
 // How far a figure can be trusted. The command's own rules, from report/profile/metric.c and peak.c
-// and report/analysis/diff.c, for the ranges that a reader picks, which the command cannot know.
+// and report/analysis/ranking/diff.c, for the ranges that a reader picks, which the command cannot know.
 // tests/web/statistics.test.mjs holds the two to the same answers.
 
 /** @typedef {import('./measure.js').Sum} Sum */

@@ -1,6 +1,6 @@
 // What was profiled: the masthead, the main figures, the processes and the facts.
 import { bar, button, byId, element, fill } from './dom.js';
-import { errorText, figureText, shownValue } from './figures.js';
+import { errorText, figureText, heldPhrase, shownValue } from './figures.js';
 import { measure, pathsIn, peakBetween, sumOf } from './measure.js';
 import { navigate } from './state.js';
 import { errorOf } from './statistics.js';
@@ -58,7 +58,7 @@ function runTiles(scene) {
   /** @type {(metric: string, label: string, note?: string) => HTMLElement | false} */
   const metricTile = (metric, label, note = '') => {
     if (!data.metrics.includes(metric)) return false;
-    const figures = measure(scope, metric, 0, end);
+    const figures = measure(scope, metric, 0, metric === 'live' && heldPhrase(scene) ? scope.run.heldAt : end);
     const sum = sumOf(figures, pathsIn(figures));
     const format = data.unitless || metric.endsWith('-count') ? formatCount : formatBytes;
     const error = errorOf(figures, sum);
@@ -68,7 +68,7 @@ function runTiles(scene) {
   };
   const resident = soleProcess(scene)?.resident;
   return [
-    metricTile('live', hasHistory ? 'In use at the end' : 'In use'),
+    metricTile('live', hasHistory ? `In use ${heldPhrase(scene) || 'at the end'}` : 'In use'),
     hasHistory && metricTile('peak', 'Peak', `at ${formatDuration(times[peakBetween(scope, 0, end)])}`),
     metricTile('alloc', 'Allocated in all'),
     metricTile('alloc-count', 'Allocations'),
@@ -94,7 +94,7 @@ export function showProcesses(scene) {
   const odd = new Set(data.findings.list.filter(({ rule }) => /odd|swap|disk/.test(rule)).map(({ process }) => process));
   const isOdd = (/** @type {Process} */ { slot }) => slot >= 0 && odd.has(slot);
   const choose = (/** @type {Process} */ process) => process.slot >= 0 && navigate({ process: process === scene.process ? '' : String(process.slot) });
-  /** @type {(key: 'peak' | 'live' | 'allocated' | 'resident', label: string, className?: string) => import('./table.js').Column<Process>[]} */
+  /** @type {(key: 'peak' | 'live' | 'unfreed' | 'allocated' | 'resident', label: string, className?: string) => import('./table.js').Column<Process>[]} */
   const figure = (key, label, className) => {
     const largest = processes.reduce((most, process) => Math.max(most, process[key] ?? 0), 0);
     const text = (/** @type {number | null} */ value) => (value === null ? '' : (data.unitless ? formatCount : formatBytes)(value));
@@ -119,6 +119,7 @@ export function showProcesses(scene) {
       { key: 'name', label: 'Process', rank: ({ label }) => label, cell: name },
       ...figure('peak', 'Peak'),
       ...figure('live', 'In use'),
+      ...figure('unfreed', 'Not freed'),
       ...figure('allocated', 'Allocated', 'optional'),
       ...figure('resident', 'Resident', 'optional'),
     ],

@@ -92,7 +92,7 @@ function functionColumns(scene, largest) {
     {
       key: 'self',
       label: compares ? 'Change' : 'Self',
-      help: 'What the function asked for itself',
+      help: compares ? 'What the function asked for, itself or through libraries' : 'What the function asked for itself',
       rank: ({ self }) => shownValue(scene, self),
       cell: (row) => [element('span', shownValue(scene, row.self) ? '' : 'faint', isPresent(row.self) ? figureText(scene, row.self) : '-'), bar(shownValue(scene, row.self) / largest, colour(row))],
     },

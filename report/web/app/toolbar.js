@@ -1,5 +1,6 @@
 // The switches. One that would offer a single choice is left out.
 import { button, byId, fill, menu, segments } from './dom.js';
+import { endOf } from './measure.js';
 import { whenChanged } from './scene.js';
 import { navigate, state } from './state.js';
 import { formatDuration } from './units.js';
@@ -45,13 +46,14 @@ export function chooseShow({ metric }, show) {
 }
 
 /** @param {Scene} scene */
-export function hasRange({ to, times, scope, comparesRuns, compares }) {
-  return !comparesRuns && (compares || times[0] > 0 || to < scope.run.times.length - 1);
+export function hasRange({ to, times, metric, scope: { run }, comparesRuns, compares }) {
+  const end = run.beforeTeardown ? endOf(run, metric) : run.times.length - 1;
+  return !comparesRuns && (compares || times[0] > 0 || to !== end);
 }
 
 /** @param {Scene} scene */
 export function clearRange({ scope: { run } }) {
-  navigate({ from: '', to: run.at === run.times.length - 1 ? '' : String(run.times.at(-1)), show: '' });
+  navigate({ from: '', to: run.beforeTeardown || run.at === run.times.length - 1 ? '' : String(run.times.at(-1)), show: '' });
 }
 
 /** @param {Scene} scene */

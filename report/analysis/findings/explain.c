@@ -1,0 +1,105 @@
+/* Runs the rules, and says what was looked at. */
+#include "report/analysis/findings/inquiry.h"
+
+/* The most particular come first: a later rule does not repeat what an earlier one has said. */
+static rule *const RULES[] = {
+    find_leaks,    find_exhaustion,   find_odd_one_out, find_unclosed,        find_regrowth,
+    find_churn,    find_passing_peak, find_hogs,        find_collection_time, find_fragmentation,
+    find_mappings, find_swapping,     find_disk_waits,
+};
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    if (a->severity != b->severity)
+        return a->severity > b->severity ? -1 : 1;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return strcmp(a->bottleneck, b->bottleneck);
+}
+
+static void remark_on_largest(const struct inquiry *inquiry)
+{
+    bool allocated = inquiry->totals[FIGURE_ALLOCATED] > 0;
+    enum figure figure = allocated ? FIGURE_ALLOCATED : FIGURE_LIVE;
+    double bytes = 0, of_runtime = 0;
+    const struct suspect *largest = NULL;
+    array_each(suspect, &inquiry->suspects) {
+        if (runtime_advice(suspect->name)) {
+            of_runtime += suspect->figures[figure];
+        } else if (suspect->figures[figure] > bytes) {
+            bytes = suspect->figures[figure];
+            largest = suspect;
+        }
+    }
+    const char *does = allocated ? "allocates" : "holds";
+    if (largest)
+        findings_add_remark(inquiry->findings, "%s %s the most%s: %s (%s).", largest->name, does,
+                            of_runtime > bytes ? " of the program's functions" : "", BYTES(bytes),
+                            PERCENT(bytes, inquiry->totals[figure]));
+    if (of_runtime > bytes)
+        findings_add_remark(inquiry->findings,
+                            "The runtime %s %s for its own work, such as compiling code.", does,
+                            BYTES(of_runtime));
+}
+
+static void add_remarks(const struct inquiry *inquiry)
+{
+    const double *totals = inquiry->totals;
+    const struct leaks *leaks = inquiry->leaks;
+    if (inquiry->view->sums_ended)
+        findings_add_remark(inquiry->findings,
+                            "In %s, %s was allocated. The processes that lived at one time peaked "
+                            "at about %s together.",
+                            DURATION(inquiry->seconds), BYTES(totals[FIGURE_ALLOCATED]),
+                            BYTES(totals[FIGURE_AT_PEAK]));
+    else if (inquiry->seconds > 0)
+        findings_add_remark(inquiry->findings,
+                            "In %s, %s was allocated. The heap peaked at about %s and was %s %s.",
+                            DURATION(inquiry->seconds), BYTES(totals[FIGURE_ALLOCATED]),
+                            BYTES(totals[FIGURE_AT_PEAK]), BYTES(totals[FIGURE_LIVE]),
+                            inquiry_end(inquiry));
+    if (inquiry->findings->list.count == 0)
+        remark_on_largest(inquiry);
+    if (leaks->unjudged)
+        findings_add_remark(inquiry->findings, "Leaks were not looked for: %s.", leaks->unjudged);
+    else if (leaks->found.count == 0)
+        findings_add_remark(inquiry->findings,
+                            "Nothing keeps growing. A steady leak of %s or more would have shown.",
+                            BYTES(leaks->smallest_growth));
+}
+
+bool view_is_unitless(const struct view *view)
+{
+    array_each(process, &view->processes)
+        if (view->profile->processes.items[*process].unitless)
+            return true;
+    return false;
+}
+
+void explain_view(const struct view *view, const struct leaks *leaks, struct findings *findings)
+{
+    *findings = (struct findings){0};
+    struct inquiry inquiry;
+    inquiry_open(&inquiry, view);
+    inquiry.leaks = leaks;
+    inquiry.findings = findings;
+    if (view_is_unitless(view)) {
+        find_largest_share(&inquiry);
+    } else {
+        for (size_t i = 0; i < COUNT_OF(RULES); i++)
+            RULES[i](&inquiry);
+        add_remarks(&inquiry);
+    }
+    array_each(finding, &findings->list) {
+        if (inquiry.processes.count == 1)
+            finding->pid = view_process(view, inquiry.processes.items[0])->pid;
+        else if (finding->process != NONE) {
+            finding->pid = view_process(view, finding->process)->pid;
+            finding->whose =
+                finding->whose ?: describe_process(view_process(view, finding->process));
+        }
+    }
+    array_sort(&findings->list, worst_first);
+    inquiry_close(&inquiry);
+}
