@@ -90,16 +90,21 @@ static bool callers_are_sound(struct registers at, struct window *window)
 }
 
 #ifdef __aarch64__
-/* The return address lies anywhere in its frame, so the caller's stack pointer is further up by an
- * unknown, aligned distance. */
+/* The return address lies anywhere in its frame, so only the caller's frame pointer can give its
+ * stack pointer. That is either saved beside the return address, or untouched. */
 static bool find_other_registers(struct registers *caller, uintptr_t slot, struct window *window)
 {
-    enum { DISTANCE_LIMIT = 256 };
-    for (uintptr_t distance = STACK_ALIGNMENT; distance <= DISTANCE_LIMIT;
-         distance += STACK_ALIGNMENT) {
-        caller->sp = (slot & -(uintptr_t)STACK_ALIGNMENT) + distance;
-        if (callers_are_sound(*caller, window))
+    unsigned module = NO_MODULE;
+    struct recipe recipe = recipe_for(caller->ip, &module);
+    uintptr_t frame_pointers[] = {0, caller->fp};
+    window_load(window, slot - WORD, &frame_pointers[0]);
+    for (size_t i = 0; i < COUNT_OF(frame_pointers); i++) {
+        struct registers trial = {caller->ip, caller->sp, frame_pointers[i]};
+        recover_sp(&trial, recipe);
+        if (trial.sp - caller->sp < SCAN_LIMIT && callers_are_sound(trial, window)) {
+            *caller = trial;
             return true;
+        }
     }
     return false;
 }
@@ -125,12 +130,13 @@ static unsigned module_of_candidate(uintptr_t address)
     return window_holds(code_of(module), address - 1) ? module : NO_MODULE;
 }
 
-COLD bool step_by_scan(struct registers *at, struct window *window, bool *passed_signal)
+COLD bool step_by_scan(struct registers *at, uintptr_t end, struct window *window,
+                       bool *passed_signal)
 {
     unsigned own_module = module_holding(at->ip - 1);
     uintptr_t word;
-    for (uintptr_t slot = at->sp; slot - at->sp < SCAN_LIMIT && window_load(window, slot, &word);
-         slot += WORD) {
+    end = LESSER(end, at->sp + SCAN_LIMIT);
+    for (uintptr_t slot = at->sp; slot < end && window_load(window, slot, &word); slot += WORD) {
         struct registers caller = {without_signature(word), slot + WORD, at->fp};
         unsigned module = module_of_candidate(caller.ip);
         if (module == NO_MODULE || module_numbered(module)->is_profiler)

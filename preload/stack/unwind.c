@@ -72,14 +72,6 @@ done:
     return next;
 }
 
-static bool move_if_return_address(struct walk *walk, struct registers caller)
-{
-    bool is_sound = is_return_address(&caller);
-    if (is_sound)
-        walk->at = caller;
-    return is_sound;
-}
-
 /* A thread or a fiber starts with a frame pointer of 0, in a frame that no call made. */
 static bool is_root(const struct walk *walk)
 {
@@ -94,14 +86,20 @@ static enum step step_by_search(struct walk *walk, struct recipe recipe)
         return STEP_AT_ROOT;
     if (walk->module == NO_MODULE && LOAD_RELAXED(runtime_has_generated_code))
         return STEP_FAILED;
+    /* The frame pointer may be that of a caller further up, unless the code on either side keeps
+     * one too. Then it only shows how far to scan. */
     struct registers caller = walk->at;
-    if (step_by_frame_pointer(&caller, &walk->window) && move_if_return_address(walk, caller)) {
-        /* It may be that of a caller further up, unless the code on either side keeps one too. */
-        walk->owes_gap |= walk->last_step != STEP_BY_FRAME_POINTER && is_in_a_module(caller.ip - 1);
-        return STEP_BY_FRAME_POINTER;
-    }
-    return step_by_scan(&walk->at, &walk->window, &walk->stack->in_signal_handler) ? STEP_OVER_GAP
-                                                                                   : STEP_FAILED;
+    bool has_record = step_by_frame_pointer(&caller, &walk->window) && is_return_address(&caller);
+    bool is_own =
+        has_record && (walk->last_step == STEP_BY_FRAME_POINTER || !is_in_a_module(caller.ip - 1));
+    if (!is_own && step_by_scan(&walk->at, has_record ? walk->at.fp : UINTPTR_MAX, &walk->window,
+                                &walk->stack->in_signal_handler))
+        return STEP_OVER_GAP;
+    if (!has_record)
+        return STEP_FAILED;
+    walk->at = caller;
+    walk->owes_gap |= !is_own;
+    return STEP_BY_FRAME_POINTER;
 }
 
 static enum step step_by_inferred_recipe(struct walk *walk, struct recipe recipe)
@@ -109,13 +107,11 @@ static enum step step_by_inferred_recipe(struct walk *walk, struct recipe recipe
     struct registers caller = walk->at;
     uintptr_t saved_fp = walk->at.sp + recipe.cfa_offset + recipe.fp_offset;
     bool keeps_frame_pointer = recipe.fp_base == BASE_CFA && saved_fp == walk->at.fp;
-    if (!step_by_recipe(&caller, recipe, &walk->window))
+    if (!step_by_recipe(&caller, recipe, &walk->window) ||
+        !(keeps_frame_pointer || is_return_address(&caller)))
         return step_by_search(walk, recipe);
-    if (keeps_frame_pointer) {
-        walk->at = caller;
-        return STEP_BY_FRAME_POINTER;
-    }
-    return move_if_return_address(walk, caller) ? STEP_BY_CODE : step_by_search(walk, recipe);
+    walk->at = caller;
+    return keeps_frame_pointer ? STEP_BY_FRAME_POINTER : STEP_BY_CODE;
 }
 
 static enum step step_to_caller(struct walk *walk, struct recipe recipe)

@@ -4,6 +4,7 @@
 
 #include "report/base/terminal.h"
 #include "report/base/units.h"
+#include "report/input/cut_stacks.h"
 #include "report/input/replay.h"
 
 #include <math.h>
@@ -107,6 +108,8 @@ static bool add_process(struct profile *profile, const char *path, const struct 
     apply_facts(profile, process);
     settle_state(process, capture);
     process->has_births = capture->minor >= 1 && process->state != PROCESS_SNAPSHOT;
+    if (process->state != PROCESS_SNAPSHOT)
+        note_cut_stacks(profile, process);
     add_warnings(profile, process, capture);
     return true;
 }

@@ -6,13 +6,14 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { MIB, cache, folded, heapprofJson, mustRun, recordingsIn, root, run, scratch, selfOf } from '../support/harness.mjs';
 import { buildHazard, hazardSources } from '../support/hazards.mjs';
+import { stackSuite } from '../support/stack_suite.mjs';
 
 const sysroot = join(cache, 'arm64');
 const build = join(root, 'build/aarch64');
 const compilers = { cc: 'aarch64-linux-gnu-gcc', cxx: 'aarch64-linux-gnu-g++' };
 const LONG = { timeout: 30 * 60_000 };
 
-if (!existsSync(join(sysroot, 'complete'))) {
+if (!['complete', 'usr/include/aarch64-linux-gnu/libunwind.h'].every((file) => existsSync(join(sysroot, file)))) {
   const packages = ['libc6-dev', 'libstdc++6', 'zlib1g-dev', 'libdw-dev', 'libiberty-dev', 'libjansson-dev', 'libprotobuf-c-dev', 'libcurl4-openssl-dev', 'libmicrohttpd-dev', 'libncurses-dev', 'libunwind-dev'];
   mustRun([join(root, 'scripts/fetch-sysroot'), 'arm64', sysroot, ...packages], LONG);
 }
@@ -23,9 +24,10 @@ mustRun(['make', '-C', root, `-j${availableParallelism()}`, 'BUILD=build/aarch64
 
 const qemu = ['qemu-aarch64', '-cpu', 'max,pauth-impdef=on', '-L', sysroot];
 
-function emulate(argv, interval) {
+function emulate(argv, interval, env = {}) {
   const folder = scratch();
   const settings = [`LD_PRELOAD=${build}/libheapprof.so`, `HEAPPROF_OUT=${folder}`, `HEAPPROF_INTERVAL=${interval}`, 'HEAPPROF_SEED=1', `TMPDIR=${scratch()}`];
+  settings.push(...Object.entries(env).map(([name, value]) => `${name}=${value}`));
   return { folder, ...run([...qemu, ...settings.flatMap((setting) => ['-E', setting]), ...argv], { cwd: folder }) };
 }
 
@@ -57,6 +59,8 @@ for (const flags of [['-fomit-frame-pointer'], ['-mbranch-protection=standard']]
     assert.deepEqual(each.map((bytes) => Math.round(bytes / MIB)).sort(), [20, 30]);
   });
 }
+
+stackSuite(compilers.cc, (argv, env) => emulate(argv, 'auto', env).folder);
 
 // The emulator cannot execute further programs or install seccomp filters, has a thread of its own,
 // ignores limits on address space, and does not wipe pages in a child that runs no fork handlers.
