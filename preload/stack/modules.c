@@ -52,6 +52,7 @@ static bool is_same(const struct module *module, const struct dl_find_object *fo
         return true;
     return module->first_byte == found->dlfo_map_start &&
            module->name_hash == hash_add_text(0, image->l_name) &&
+           fingerprint_still_matches(&module->fingerprint) &&
            (!module->build_id_address ||
             memcmp(module->build_id_address, module->build_id, module->build_id_size) == 0);
 }
@@ -158,6 +159,8 @@ static void describe(struct module *module, const struct dl_find_object *found)
         .name_hash = hash_add_text(0, image->l_name),
     };
     read_segments(module, image);
+    if (!module->build_id_address)
+        module->fingerprint = fingerprint_of(image, module->permanent);
     struct stat file;
     if (module->build_id_size == 0 && sys_stat(module->path, &file)) {
         module->file_size = file.st_size;

@@ -6,6 +6,8 @@
 
 #include "preload/stack/window.h"
 
+#include "preload/stack/fingerprint.h"
+
 #include <link.h>
 #include <stdbool.h>
 
@@ -27,6 +29,7 @@ struct module {
     const void *build_id_address;
     const void *first_byte;
     uint64_t name_hash;
+    struct fingerprint fingerprint; /* only without `build_id_address` */
 };
 
 /* The module that holds this code now, or NO_MODULE. */
