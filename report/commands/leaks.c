@@ -16,6 +16,25 @@ static bool read_suppressions(const struct invocation *invocation,
     return true;
 }
 
+/* A gate must not pass because it could not look. */
+static int gate(const struct leaks *leaks, double most, struct error *error)
+{
+    if (leaks->total_growth > most)
+        return status_for_growth(leaks->total_growth, most, UNIT_BYTES);
+    if (leaks->unjudged)
+        error_set(error, "--fail-above cannot be checked: %s", leaks->unjudged);
+    else if (leaks->total_growth + leaks->undecided_growth > most)
+        error_set(error, "--fail-above cannot be checked: growth of %s may or may not be a leak",
+                  format_bytes(leaks->undecided_growth).text);
+    else if (leaks->is_blind)
+        error_set(error,
+                  "--fail-above cannot be checked: the resident memory is unknown, because %s",
+                  leaks->unaccounted);
+    else
+        return STATUS_DONE;
+    return STATUS_BAD_INPUT;
+}
+
 static int report(const struct invocation *invocation, const struct view *view,
                   const struct leaks *leaks, double most, struct error *error)
 {
@@ -26,12 +45,7 @@ static int report(const struct invocation *invocation, const struct view *view,
         print_leaks(stdout, view, leaks);
     if (leaks->found.count > 0)
         offer_next_steps(invocation, &explain, 1);
-    /* A gate must not pass because it could not look. */
-    if (leaks->unjudged && isfinite(most)) {
-        error_set(error, "--fail-above cannot be checked: %s", leaks->unjudged);
-        return STATUS_BAD_INPUT;
-    }
-    return status_for_growth(leaks->total_growth, most, UNIT_BYTES);
+    return isfinite(most) ? gate(leaks, most, error) : STATUS_DONE;
 }
 
 int leaks_main(const struct invocation *invocation, struct error *error)

@@ -70,7 +70,10 @@ bool open_selected_view(const struct invocation *invocation, const struct profil
 {
     if (!view_open(view, profile, &invocation->selection, error))
         return false;
-    if (view->paths.count == 0)
+    /* Whatever judges a process looks at its mappings too. */
+    bool judges_mappings = view->selection.judges && !view->selection.heaps &&
+                           heaps_present(profile) == 1U << HEAP_MMAP;
+    if (view->paths.count == 0 && !judges_mappings)
         warn_of_empty_view(view);
     return true;
 }

@@ -212,7 +212,8 @@ static void growth_that_no_collection_has_tested_is_no_leak(void **state)
     add_ramp(add_site(&f.simulation, "App.main;App.pack", MIB), 0, 1, 100 * MIB);
     judge(&f);
     only_leak(&f, "App.pack");
-    assert_non_null(strstr(f.leaks.lookalikes.items[0].reason, "garbage collection"));
+    assert_int_equal(f.leaks.undecided.count, 1);
+    assert_non_null(strstr(f.leaks.undecided.items[0].doubt, "garbage collection"));
     finish(&f);
 }
 

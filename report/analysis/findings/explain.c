@@ -61,12 +61,17 @@ static void add_remarks(const struct inquiry *inquiry)
                             inquiry_end(inquiry));
     if (inquiry->findings->list.count == 0)
         remark_on_largest(inquiry);
-    if (leaks->unjudged)
+    if (leaks->unjudged) {
         findings_add_remark(inquiry->findings, "Leaks were not looked for: %s.", leaks->unjudged);
-    else if (leaks->found.count == 0)
-        findings_add_remark(inquiry->findings,
-                            "Nothing keeps growing. A steady leak of %s or more would have shown.",
-                            BYTES(leaks->smallest_growth));
+    } else if (leaks->found.count + leaks->undecided.count == 0 || leaks->unaccounted) {
+        char *scope = leaks_scope(leaks);
+        findings_add_remark(inquiry->findings, "%s%s",
+                            leaks->found.count + leaks->undecided.count > 0 ? ""
+                            : leaks->unaccounted ? "No function's memory keeps growing. "
+                                                 : "Nothing keeps growing. ",
+                            scope);
+        free(scope);
+    }
 }
 
 bool view_is_unitless(const struct view *view)

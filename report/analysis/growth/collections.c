@@ -54,7 +54,7 @@ bool survived_collection(const struct view *view, const struct run *run, struct 
         return true;
     double last =
         fmax(last_free(view, run, site, 0, growth->until), last_counted(view, run, growth->until));
-    double predicted = growth->rate * (last - growth->since);
+    double predicted = growth_rate(growth) * (last - growth->since);
     struct estimate survivors = site_live_at(run, site, last);
     return predicted > 0 && survivors.value >= SURVIVING_SHARE * predicted &&
            survivors.value * survivors.value >= FEWEST_SURVIVORS * survivors.variance;

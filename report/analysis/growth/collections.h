@@ -3,7 +3,8 @@
 #ifndef ANALYSIS_COLLECTIONS_H
 #define ANALYSIS_COLLECTIONS_H
 
-#include "report/analysis/growth/growth.h"
+#include "report/analysis/growth/run.h"
+#include "report/analysis/growth/survival.h"
 
 /* Whether the site had grown at its pace, and stayed so, at the last collection of its heap. */
 bool survived_collection(const struct view *view, const struct run *run, struct site site,

@@ -1,4 +1,5 @@
-/* Finds the sites whose live bytes keep growing. docs/finding-a-leak.md gives the method.
+/* Finds what keeps growing in a process: the sites of every heap and of its mappings, and whatever
+ * else the kernel counts. docs/finding-a-leak.md gives the method.
  * Results point into the view and its profile, which must outlive them. */
 #ifndef ANALYSIS_LEAKS_H
 #define ANALYSIS_LEAKS_H
@@ -11,7 +12,14 @@ enum { TREND_POINTS = 32 };
     "No old object was collected meanwhile, so this may yet be garbage. A longer run would tell."
 
 struct leak {
+    /* Its paths and names are this view's, which for a mapping may be the leaks' own. Growth that
+     * no site explains has none: only a made-up name, a cause and a next step. */
+    const struct view *view;
+    const char *cause, *next_step;
+    const char *doubt; /* for one that is undecided: why, and what would tell */
+
     const char *function; /* the innermost one that the user can change */
+    const char *label;    /* the same, told apart from others of that name */
     uint32_t name;        /* its index in view.names */
     const char *file;     /* of its call; "" if unknown */
     uint32_t line;
@@ -38,8 +46,7 @@ struct leak {
 
 /* A large site that looks like a leak at first sight, and is not. */
 struct lookalike {
-    const char *function;
-    uint32_t name; /* these three as in a leak */
+    const char *function, *label; /* these four as in a leak */
     const char *file;
     uint32_t line;
     double live;
@@ -48,8 +55,15 @@ struct lookalike {
 
 struct suppressions; /* suppressions.h */
 
+/* An ARRAY with a name, so that it can be pointed to. Fastest first. */
+struct leak_list {
+    struct leak *items;
+    size_t count, capacity;
+};
+
 struct leaks {
-    ARRAY(struct leak) found, suppressed; /* fastest first */
+    struct leak_list found, suppressed;
+    struct leak_list undecided; /* growth that may or may not be a leak */
     ARRAY(struct lookalike) lookalikes;
     const char *unjudged; /* why no run could be judged ("the run is too short"), or NULL */
     bool undated;         /* some snapshots have no times, so their rates are for each snapshot */
@@ -58,11 +72,21 @@ struct leaks {
     double duration;                   /* of the longest run */
     double smallest_growth;            /* a steady leak of this much would have been seen */
     double total_growth;               /* of all in `found` */
+    double undecided_growth;
+
+    /* Why the kernel's count was not examined, or NULL. `is_blind` if it should have been. */
+    const char *unaccounted;
+    bool is_blind;
+    double resident_growth; /* of that count, since the warm-up */
+    struct view *mappings;  /* if the given view hides them */
 };
 
 /* Looks at the view up to its selected time. `suppressions` may be NULL. */
 void leaks_find(const struct view *view, const struct suppressions *suppressions,
                 struct leaks *leaks);
 void leaks_free(struct leaks *leaks);
+
+/* Sentences on what was examined, and on what was not. The caller frees them. */
+char *leaks_scope(const struct leaks *leaks);
 
 #endif

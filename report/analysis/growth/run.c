@@ -1,16 +1,9 @@
 #include "report/analysis/growth/run.h"
 
+#include "report/analysis/growth/births.h"
+#include "report/profile/lifetime.h"
+
 #include <math.h>
-
-/* Shares of a run. A clean-up takes the last tenth at most, or a quarter once the work is done. */
-static const double LAST_STRETCH = 0.5, EXIT_FROM = 0.9, EARLIEST_EXIT = 0.75;
-static const double SHORTEST_WORK = 0.6, SHORTEST_REST = 0.05;
-
-/* The work is done once this much of all allocation has happened. */
-static const double WORK_DONE = 0.995;
-
-/* A process that allocates this many times its peak was serving, and not only loading. */
-static const double SERVING_TURNOVER = 4;
 
 static double end_of(const struct view *view, uint32_t process)
 {
@@ -22,8 +15,8 @@ static char *run_key(const struct process *process, uint32_t index)
 {
     if (process->state != PROCESS_SNAPSHOT)
         return xasprintf("%u", index);
-    bool ours = strcmp(process->format, "heapprof") == 0;
-    return xasprintf("%s %ld %.6f", process->format, process->pid, ours ? process->start : 0);
+    char *identity = process_identity(process);
+    return identity ? identity : xasprintf("%s %ld", process->format, process->pid);
 }
 
 static bool differ_only_in_numbers(const char *left, const char *right)
@@ -101,7 +94,8 @@ struct tracked_event {
 struct reader {
     const struct view *view;
     struct run *run;
-    struct map tracks;
+    const bool *wanted;
+    struct map tracks; /* of paths */
     ARRAY(struct tracked_event) events;
 };
 
@@ -113,10 +107,11 @@ static void add_changes(struct reader *reader, uint32_t index, const struct tick
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &process->changes.items[tick->first_change + i];
         uint32_t path = view_path_of(reader->view, index, change->stack);
-        if (path == NONE)
+        if (path == NONE || !reader->wanted[path])
             continue;
-        uint32_t track = map_intern(&reader->tracks, &path, sizeof path, NULL);
-        if (track >= run->tracks.count)
+        bool added;
+        uint32_t track = map_intern(&reader->tracks, &path, sizeof path, &added);
+        if (added)
             array_push(&run->tracks, (struct track){.path = path});
 
         bool freed = change->kind != CHANGE_ALLOCATED;
@@ -132,7 +127,8 @@ static void add_changes(struct reader *reader, uint32_t index, const struct tick
         }
         run->tracks.items[track].event_count++;
         struct event event = {run->times.count - 1, bucket, sign * change->amount.bytes,
-                              sign * change->amount.bytes_variance};
+                              sign * change->amount.bytes_variance,
+                              .by_realloc = freed && change_is_realloc(change->kind)};
         array_push(&reader->events, (struct tracked_event){track, event});
     }
 }
@@ -146,9 +142,16 @@ static void read_recording(struct reader *reader, uint32_t index)
         reader->view->at < reader->view->lives[index].work_end ? reader->view->at : INFINITY;
     run->end = fmin(end_of(reader->view, index), until);
     run->over = process->state == PROCESS_ENDED && run->end >= end_of(reader->view, index);
+    run->has_births = process->has_births;
+    double teardown = process_teardown(reader->view->profile, process);
+    run->clocks.time = (struct stretch){run->start, fmin(run->end, run->start + teardown)};
     array_each(tick, &process->ticks) {
         if (run->start + tick->end > until)
             break;
+        if (tick->end <= teardown)
+            array_push(&run->clocks.periods,
+                       period_of_tick(reader->view->profile, process, tick - process->ticks.items,
+                                      run->start));
         array_push(&run->times, run->start + tick->end);
         run->end = fmax(run->end, run->start + tick->end);
         add_changes(reader, index, tick, false);
@@ -188,7 +191,10 @@ static void read_snapshots(struct reader *reader, const struct run_members *memb
             add_changes(reader, indexes[i], tick, false);
         run->start = run->times.items[0];
         run->end = *array_last(&run->times);
+        array_push(&run->clocks.periods,
+                   (struct period){.time = {run->times.items[i - (i > 0)], run->end}});
     }
+    run->clocks.time = (struct stretch){run->start, run->end};
 }
 
 static void sort_by_track(struct reader *reader)
@@ -213,93 +219,40 @@ void event_apply(struct estimate *live, const struct event *event)
     live->variance += sign * event->variance;
 }
 
-static void find_held(const struct run *run, struct track *track)
-{
-    double from = run->end - LAST_STRETCH * (run->end - run->start);
-    const struct event *events = run->events.items + track->first_event;
-    struct estimate live = {0};
-    for (size_t i = 0; i < track->event_count; i++) {
-        event_apply(&live, &events[i]);
-        bool last = i + 1 == track->event_count;
-        bool lasts_into_stretch = last || (events[i + 1].step != events[i].step &&
-                                           run->times.items[events[i + 1].step] > from);
-        if (lasts_into_stretch && live.value > track->held.value)
-            track->held = live;
-    }
-}
-
-/* A service that leaks with each request stops growing when the requests stop, and is no better for
- * it. So a last idle stretch is left out, if it is the smaller part of the run. */
-static void find_phases(struct reader *reader)
+static void find_held_and_peak(struct reader *reader)
 {
     struct run *run = reader->run;
-    double allocated = 0, so_far = 0, done = run->end;
-    array_each(track, &run->tracks)
-        allocated += track->allocated;
     struct estimate live = {0};
     array_each(tracked, &reader->events) {
         const struct event *event = &tracked->event;
         event_apply(&live, event);
+        if (event->step < run->clocks.periods.count)
+            event_apply(&run->tracks.items[tracked->track].held, event);
         if (tracked == array_last(&reader->events) || tracked[1].event.step != event->step)
             run->peak = fmax(run->peak, live.value);
-        if (event->bucket == NONE && so_far < WORK_DONE * allocated) {
-            so_far += event->bytes;
-            done = run->times.items[event->step];
-        }
     }
-
-    double length = run->end - run->start, worked = (done - run->start) / length;
-    bool rests = !run->of_snapshots && allocated > SERVING_TURNOVER * run->peak &&
-                 worked > SHORTEST_WORK && worked < 1 - SHORTEST_REST;
-    run->busy_until = rests ? done : run->end;
-    double exit_share = worked > EARLIEST_EXIT ? fmin(worked, EXIT_FROM) : EXIT_FROM;
-    run->exit_from = run->over ? run->start + exit_share * length : INFINITY;
 }
 
-static void sum_work(struct run *run)
-{
-    run->freed = xcalloc(run->times.count, sizeof *run->freed);
-    array_each(event, &run->events)
-        run->freed[event->step] += event->bucket == NONE ? 0 : event->bytes;
-    for (size_t step = 1; step < run->times.count; step++)
-        run->freed[step] += run->freed[step - 1];
-}
-
-static double freed_by(const struct run *run, double time)
-{
-    size_t low = 0, high = run->times.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (run->times.items[middle] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 ? run->freed[low - 1] : 0;
-}
-
-double run_work(const struct run *run, double from, double to)
-{
-    return freed_by(run, to) - freed_by(run, from);
-}
-
-void run_read(const struct view *view, const struct run_members *members, struct run *run)
+void run_read(const struct view *view, const struct run_members *members, const bool *wanted,
+              struct run *run)
 {
     *run = (struct run){.process = *array_last(&members->processes)};
     const struct process *process = view_process(view, run->process);
     run->of_snapshots = process->state == PROCESS_SNAPSHOT;
     run->interval = process->interval;
 
-    struct reader reader = {.view = view, .run = run};
+    struct reader reader = {.view = view, .run = run, .wanted = wanted};
     if (run->of_snapshots)
         read_snapshots(&reader, members);
     else
         read_recording(&reader, run->process);
+    clocks_close(&run->clocks);
     sort_by_track(&reader);
-    array_each(track, &run->tracks)
-        find_held(run, track);
-    find_phases(&reader);
-    sum_work(run);
+    find_held_and_peak(&reader);
+    if (run->has_births)
+        match_births(view, run);
+    else
+        bound_births(run);
     map_free(&reader.tracks);
     array_free(&reader.events);
 }
@@ -307,7 +260,9 @@ void run_read(const struct view *view, const struct run_members *members, struct
 void run_free(struct run *run)
 {
     array_free(&run->times);
-    free(run->freed);
+    clocks_free(&run->clocks);
+    array_each(track, &run->tracks)
+        array_free(&track->deaths);
     array_free(&run->tracks);
     array_free(&run->events);
 }

@@ -7,12 +7,14 @@
 #ifndef ANALYSIS_RUN_H
 #define ANALYSIS_RUN_H
 
-#include "report/profile/view.h"
+#include "report/analysis/growth/ledger.h"
 
 struct event {
     uint32_t step;          /* index into run.times */
     uint32_t bucket;        /* of a free's age; NONE for an allocation */
     double bytes, variance; /* what was allocated or freed */
+    double surviving;       /* of an allocation's bytes, at the teardown */
+    bool by_realloc;
 };
 
 /* Adds an allocation to what is live, or takes a free off it. */
@@ -23,7 +25,8 @@ struct track {
     uint32_t path;
     size_t first_event, event_count;
     double allocated, objects;
-    struct estimate held; /* the most that was live in the run's last stretch */
+    struct estimate held; /* at the teardown */
+    struct deaths deaths; /* without births, each as long ago as its age bucket allows */
 };
 
 struct run {
@@ -31,13 +34,12 @@ struct run {
     bool of_snapshots;
     bool undated; /* its snapshots have no times, and stand a second apart */
     bool over;    /* the process has ended */
+    bool has_births;
     double start, end;
-    double busy_until; /* before `end` if the process went idle after real work */
-    double exit_from;  /* from here on, a fall may be a clean-up on the way out */
+    struct clocks clocks; /* a period for each step up to the process's teardown */
     double interval;
     double peak; /* of all its live bytes */
     ARRAY(double) times;
-    double *freed; /* by all paths, up to each of the times */
     ARRAY(struct track) tracks;
     ARRAY(struct event) events;
 };
@@ -58,12 +60,10 @@ void run_list_free(struct run_list *list);
 /* How many of a series of snapshots were taken by the view's selected time. */
 size_t run_snapshot_count(const struct view *view, const struct run_members *members);
 
-/* Reads up to the view's selected time. */
-void run_read(const struct view *view, const struct run_members *members, struct run *run);
+/* Reads up to the view's selected time. `wanted` has an item for each path. */
+void run_read(const struct view *view, const struct run_members *members, const bool *wanted,
+              struct run *run);
 void run_free(struct run *run);
-
-/* The bytes freed between two times: a measure of the work done, whatever leaks. */
-double run_work(const struct run *run, double from, double to);
 
 /* A set of tracks: a place in the program that may leak. */
 struct site {

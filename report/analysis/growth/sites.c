@@ -109,8 +109,7 @@ static bool is_worth_testing(const struct search *search, struct site site)
 /* Whether a site could leak all that it holds, and still pass unseen. */
 static bool is_small(const struct search *search, struct site site)
 {
-    double visible = smallest_visible(search->criteria.z, search->run->interval);
-    return held_by(site).value < fmax(visible, search->criteria.least_growth);
+    return held_by(site).value < smallest_leak(&search->criteria, search->run->interval);
 }
 
 static size_t count_sites(const struct search *search, struct site site, int splits)
@@ -125,34 +124,35 @@ static size_t count_sites(const struct search *search, struct site site, int spl
     return count;
 }
 
-/* A site's trend, once garbage has been allowed for. */
-static struct trend judge(const struct search *search, struct site site, double given_back)
+/* A site's growth, once garbage has been allowed for. */
+static struct growth judge(const struct search *search, struct site site)
 {
-    struct trend trend = trend_of(search->run, site, &search->criteria, given_back);
-    if (trend.leaks && is_collected(path_heap(search->view, site.tracks[0]->path)) &&
-        !survived_collection(search->view, search->run, site, &trend.growth)) {
-        trend.leaks = false;
-        trend.shape = "grew, but has not been through a garbage collection yet";
-    }
-    return trend;
+    struct growth growth = growth_of_site(search->run, site, &search->criteria);
+    if (growth.course == COURSE_LEAKING &&
+        is_collected(path_heap(search->view, site.tracks[0]->path)) &&
+        !survived_collection(search->view, search->run, site, &growth))
+        return undecided(growth, "It has not been through a garbage collection yet, so it may be "
+                                 "garbage.");
+    return growth;
 }
 
 /* Over the later part of a leak's stretch, when caches beside it have filled. */
-static double late_growth(const struct search *search, struct site site, const struct trend *trend)
+static double late_growth(const struct search *search, struct site site,
+                          const struct growth *growth)
 {
-    double from = trend->growth.since + (trend->until - trend->growth.since) / 4;
-    return site_growth(search->run, site, from, trend->until);
+    double from = growth->since + (growth->until - growth->since) / 4;
+    return site_growth(search->run, site, from, growth->until);
 }
 
 static const struct track *fastest_track(const struct search *search, struct site site,
-                                         const struct trend *trend)
+                                         const struct growth *growth)
 {
     const struct track *fastest = site.tracks[0];
     double most = -INFINITY;
-    for (size_t i = 0; i < site.count && trend->leaks; i++) {
-        double growth = late_growth(search, (struct site){site.tracks + i, 1}, trend);
-        if (growth > most) {
-            most = growth;
+    for (size_t i = 0; i < site.count && growth->course != COURSE_STEADY; i++) {
+        double grown = late_growth(search, (struct site){site.tracks + i, 1}, growth);
+        if (grown > most) {
+            most = grown;
             fastest = site.tracks[i];
         }
     }
@@ -171,21 +171,22 @@ static uint32_t shared_depth(const struct path *model, uint32_t step, const stru
 
 /* The share of a leak's growth that comes by the same way as `fastest`, as far as a step. */
 static double share_through(const struct search *search, struct site site,
-                            const struct track *fastest, uint32_t step, const struct trend *trend)
+                            const struct track *fastest, uint32_t step, const struct growth *growth)
 {
     double through = 0;
     for (size_t i = 0; i < site.count; i++)
         if (shared_depth(path_of(search, fastest), step, path_of(search, site.tracks[i])) > step)
-            through += late_growth(search, (struct site){site.tracks + i, 1}, trend);
-    return fmin(1, fmax(0, through / late_growth(search, site, trend)));
+            through += late_growth(search, (struct site){site.tracks + i, 1}, growth);
+    return fmin(1, fmax(0, through / late_growth(search, site, growth)));
 }
 
 static void add_verdict(struct search *search, struct site site, const struct track *fastest,
-                        uint32_t step, const struct trend *trend)
+                        uint32_t step, const struct growth *growth)
 {
-    double share = trend->leaks ? share_through(search, site, fastest, step, trend) : 0;
+    double share =
+        growth->course != COURSE_STEADY ? share_through(search, site, fastest, step, growth) : 0;
     array_push(&search->verdicts, (struct verdict){site, fastest->path, step, share,
-                                                   search->suppressed[fastest->path], *trend});
+                                                   search->suppressed[fastest->path], *growth});
 }
 
 static struct amount allocated_by(struct site site)
@@ -201,7 +202,7 @@ static struct amount allocated_by(struct site site)
 /* Whether a function is a mere go-between for one leaking caller: it also serves others, of whom
  * several, or one that asks for blocks of another size, keep nothing. */
 static bool serves_innocents(const struct search *search, struct site site, uint32_t level,
-                             struct site guilty, const struct trend *trend)
+                             struct site guilty, const struct growth *growth)
 {
     const struct step *callee = step_of(search, guilty.tracks[0], level / 2 - 1);
     const struct step *caller = step_of(search, guilty.tracks[0], level / 2);
@@ -211,12 +212,12 @@ static bool serves_innocents(const struct search *search, struct site site, uint
         return false;
 
     struct amount own = allocated_by(guilty);
-    double growth = late_growth(search, guilty, trend);
+    double grown = late_growth(search, guilty, growth);
     size_t innocents = 0;
     for (struct site part; take_part(search, &site, level, &part);) {
         struct amount other = allocated_by(part);
-        if (part.tracks == guilty.tracks || other.bytes < growth / 16 ||
-            late_growth(search, part, trend) > 0.1 * other.bytes * growth / own.bytes)
+        if (part.tracks == guilty.tracks || other.bytes < grown / 16 ||
+            late_growth(search, part, growth) > 0.1 * other.bytes * grown / own.bytes)
             continue;
         double sizes = (other.bytes / other.objects) / (own.bytes / own.objects);
         innocents += sizes > 1.2 || sizes < 1 / 1.2 ? 2 : 1;
@@ -228,16 +229,10 @@ static bool serves_innocents(const struct search *search, struct site site, uint
 struct descent {
     int splits;
     uint32_t outwards; /* the step to blame, counted from the innermost */
-    double given_back;
 };
 
-static double amount_of(const struct trend *trend)
-{
-    return trend->growth.rate * (trend->until - trend->growth.since);
-}
-
 static void search_site(struct search *search, struct site site, struct descent descent,
-                        const struct trend *trend);
+                        const struct growth *growth);
 
 static void search_parts(struct search *search, struct site site, struct descent descent)
 {
@@ -248,19 +243,19 @@ static void search_parts(struct search *search, struct site site, struct descent
     for (struct site part; take_part(search, &rest, level, &part);) {
         if (!is_worth_testing(search, part))
             continue;
-        struct trend trend = judge(search, part, descent.given_back);
-        struct descent inner = {descent.splits + 1, descent.outwards, descent.given_back};
-        if (trend.leaks && level == 2 * descent.outwards + 2 &&
-            serves_innocents(search, site, level, part, &trend))
+        struct growth growth = judge(search, part);
+        struct descent inner = {descent.splits + 1, descent.outwards};
+        if (growth.course == COURSE_LEAKING && level == 2 * descent.outwards + 2 &&
+            serves_innocents(search, site, level, part, &growth))
             inner.outwards++;
-        search_site(search, part, inner, &trend);
+        search_site(search, part, inner, &growth);
     }
 }
 
 /* Whether the verdicts from `first` on, which are parts of a leaking site, are all of its leak:
  * what is left either adds nothing, or is large enough to be judged by itself and does not leak. */
 static bool parts_suffice(const struct search *search, struct site site, size_t first,
-                          const struct trend *trend)
+                          const struct growth *growth)
 {
     struct site rest = {xcalloc(site.count, sizeof *site.tracks), 0};
     for (size_t i = 0, part = first; i < site.count;) {
@@ -270,46 +265,44 @@ static bool parts_suffice(const struct search *search, struct site site, size_t 
         else
             rest.tracks[rest.count++] = site.tracks[i++];
     }
-    bool suffice =
-        late_growth(search, rest, trend) < 0.05 * late_growth(search, site, trend) ||
-        (!is_small(search, rest) && !trend_of(search->run, rest, &search->criteria, 0).leaks);
+    bool suffice = late_growth(search, rest, growth) < 0.05 * late_growth(search, site, growth) ||
+                   (!is_small(search, rest) &&
+                    growth_of_site(search->run, rest, &search->criteria).course != COURSE_LEAKING);
     free(rest.tracks);
     return suffice;
 }
 
 /* Parts that account for a leak give a sharper rate and a better name than the whole does. */
 static void search_site(struct search *search, struct site site, struct descent descent,
-                        const struct trend *trend)
+                        const struct growth *growth)
 {
     size_t first = search->verdicts.count;
-    descent.given_back = fmax(descent.given_back, trend->largest_fall);
     search_parts(search, site, descent);
-    if (!trend->leaks ||
-        (search->verdicts.count > first && parts_suffice(search, site, first, trend)))
+    if (growth->course != COURSE_LEAKING ||
+        (search->verdicts.count > first && parts_suffice(search, site, first, growth)))
         return;
     search->verdicts.count = first;
-    const struct track *fastest = fastest_track(search, site, trend);
+    const struct track *fastest = fastest_track(search, site, growth);
     add_verdict(search, site, fastest, path_owner(search->view, fastest->path) - descent.outwards,
-                trend);
+                growth);
 }
 
 /* Returns whether any of it leaks. */
 static bool search_function(struct search *search, struct site function)
 {
     size_t first = search->verdicts.count;
-    struct trend trend = judge(search, function, 0);
-    search_site(search, function, (struct descent){0}, &trend);
+    struct growth growth = judge(search, function);
+    search_site(search, function, (struct descent){0}, &growth);
     if (search->verdicts.count > first) {
         double visible = smallest_visible(search->criteria.z, search->run->interval);
         if (!is_collected(path_heap(search->view, function.tracks[0]->path)) ||
-            !grows_in_phases(search->run, function, trend.until, visible / 2))
+            !grows_in_phases(search->run, function, search->run->clocks.time.to, visible / 2))
             return true;
         search->verdicts.count = first;
-        trend.leaks = false;
-        trend.shape = "grew in separate phases, which may be garbage by now";
+        growth = (struct growth){.remark = "grew in separate phases, which may be garbage by now"};
     }
-    const struct track *any = function.tracks[0];
-    add_verdict(search, function, any, path_owner(search->view, any->path), &trend);
+    const struct track *fastest = fastest_track(search, function, &growth);
+    add_verdict(search, function, fastest, path_owner(search->view, fastest->path), &growth);
     return false;
 }
 
@@ -319,13 +312,13 @@ static void search_scattered(struct search *search, struct site small)
 {
     if (!is_worth_testing(search, small))
         return;
-    struct trend trend = judge(search, small, 0);
-    if (!trend.leaks || amount_of(&trend) < LEAST_SCATTERED)
+    struct growth growth = judge(search, small);
+    if (growth.course != COURSE_LEAKING || growth.amount.value < LEAST_SCATTERED)
         return;
-    const struct track *fastest = fastest_track(search, small, &trend);
+    const struct track *fastest = fastest_track(search, small, &growth);
     for (uint32_t step = path_owner(search->view, fastest->path) + 1; step-- > 0;) {
-        if (share_through(search, small, fastest, step, &trend) >= MOST) {
-            add_verdict(search, small, fastest, step, &trend);
+        if (share_through(search, small, fastest, step, &growth) >= MOST) {
+            add_verdict(search, small, fastest, step, &growth);
             return;
         }
     }
@@ -334,14 +327,7 @@ static void search_scattered(struct search *search, struct site small)
 static void set_criteria(struct search *search, struct site all)
 {
     const struct run *run = search->run;
-    double length = run->busy_until - run->start;
-    search->criteria = (struct criteria){
-        .run = run,
-        .least_growth = fmin(fmax(LEAST_SHARE * run->peak, LEAST_BYTES), ALWAYS_ENOUGH),
-        .shortest_span = fmax(fmin(0.15 * length, 60), 0.05 * length),
-        .start = run->start,
-        .end = run->busy_until,
-    };
+    search->criteria.least_growth = fmin(fmax(LEAST_SHARE * run->peak, LEAST_BYTES), ALWAYS_ENOUGH);
     for (struct site function; take_part(search, &all, 0, &function);)
         search->site_count += count_sites(search, function, 0);
     /* Bonferroni: each try gets an equal part of the chance of a false alarm. */

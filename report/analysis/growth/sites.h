@@ -4,14 +4,14 @@
 #ifndef ANALYSIS_SITES_H
 #define ANALYSIS_SITES_H
 
-#include "report/analysis/growth/trend.h"
+#include "report/analysis/growth/site_growth.h"
 
 struct verdict {
     struct site site;
     uint32_t path, step; /* the path that grew most, and the function to blame in it */
     double path_share;   /* of the growth, in that path and its twins in other threads and lines */
     bool suppressed;
-    struct trend trend;
+    struct growth growth;
 };
 
 struct search {

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_LEAKS = 10 };
+enum { MOST_LEAKS = 10, MOST_UNDECIDED = 3 };
 
 static const double DAY = 86400;
 
@@ -30,15 +30,22 @@ static const char *fix_for(const struct view *view, uint32_t path, enum language
         return "This runs for a script, whose own functions are not recorded. Find the list, "
                "dictionary or cache in the script that keeps growing, and bound it. If there is "
                "none, look for an extension module that does not free what it allocates.";
+    if (path_heap(view, path) == HEAP_MMAP)
+        return "Unmap each mapping when its owner is done with it (munmap, or shmdt), on error "
+               "paths too. If they make up an arena or a pool, find what keeps filling that.";
     return "Free each block when its owner is done with it, on error paths too. If the blocks are "
            "kept on purpose, in a cache or a list, give that a size limit and evict old entries.";
 }
 
+/* `suspect` is NULL for a mapping that the inquiry's view hides. */
 static char *cause_of(const struct leak *leak, const struct suspect *suspect)
 {
-    const double *figures = suspect->figures;
     if (runtime_advice(leak->function))
         return xstrdup("The runtime's own use of memory keeps growing.");
+    if (!suspect || leak->heap == HEAP_MMAP)
+        return xasprintf("%s keeps mapping memory, which is written to and stays mapped.",
+                         leak->function);
+    const double *figures = suspect->figures;
     if (figures[FIGURE_REALLOCATED] > figures[FIGURE_ALLOCATED] / 3)
         return xasprintf("%s keeps enlarging a buffer with realloc, and never empties it.",
                          leak->function);
@@ -58,8 +65,17 @@ static char *cause_of(const struct leak *leak, const struct suspect *suspect)
 static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
                          const struct leak *leak)
 {
-    finding_add_evidence(finding, "It grew by %s, give or take %s, and holds %s.",
-                         BYTES(leak->growth), BYTES(leak->growth_error), BYTES(leak->live));
+    if (leak->heap == HEAP_MMAP)
+        finding_add_evidence(finding, "It has %s mapped, and added %s to the resident memory.",
+                             BYTES(leak->live), BYTES(leak->growth));
+    else if (leak->view)
+        finding_add_evidence(finding, "It grew by %s, give or take %s, and holds %s.",
+                             BYTES(leak->growth), BYTES(leak->growth_error), BYTES(leak->live));
+    else
+        finding_add_evidence(finding,
+                             "The kernel's count grew by %s more than the heaps and "
+                             "mappings did.",
+                             BYTES(leak->growth));
     if (leak->may_be_garbage)
         finding_add_evidence(finding, GARBAGE_CAVEAT);
     if (inquiry->leaks->undated)
@@ -80,39 +96,90 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
     }
 }
 
+/* Names the function, and returns its suspect if the inquiry has one. */
+static struct suspect *set_place(struct inquiry *inquiry, struct finding *finding,
+                                 const struct leak *leak)
+{
+    finding->process = leak->process_count == 1 ? leak->process : NONE;
+    if (!leak->view)
+        return NULL;
+    finding_set_place(finding, leak->view, leak->path, leak->step);
+    finding_add_path(finding, leak->view, leak->path, leak->step, leak->path_growth,
+                     leak->path_growth / leak->growth);
+    return leak->view == inquiry->view ? &inquiry->suspects.items[inquiry->suspect_of[leak->path]]
+                                       : NULL;
+}
+
+static char *pace_of(const struct inquiry *inquiry, const struct leak *leak)
+{
+    return inquiry->leaks->undated
+               ? xasprintf("by %s with each snapshot", BYTES(leak->bytes_per_second))
+               : xasprintf("steadily, by %s", RATE(leak->bytes_per_second));
+}
+
+static void explain_site(struct finding *finding, const struct leak *leak,
+                         const struct suspect *suspect)
+{
+    const struct view *view = leak->view;
+    const struct resource *resource = resource_of(view, leak->path);
+    finding->cause = resource ? xasprintf("%s keeps creating %s. %s", leak->function,
+                                          resource->things, resource->cause)
+                              : cause_of(leak, suspect);
+    const char *fix = resource ? resource->fix : runtime_advice(leak->function);
+    finding->fix = xstrdup(
+        fix ? fix : fix_for(view, leak->path, suspect ? suspect->language : LANGUAGE_NATIVE));
+}
+
 static void report(struct inquiry *inquiry, const struct leak *leak)
 {
     bool critical = leak->growth >= CRITICAL_GROWTH || leak->seconds_to_limit < DAY;
     struct finding *finding = finding_add(
         inquiry->findings, "leak", critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, leak->growth);
-    struct suspect *suspect = &inquiry->suspects.items[inquiry->suspect_of[leak->path]];
-    suspect->findings++;
-    finding->process = leak->process_count == 1 ? leak->process : NONE;
-    finding_set_place(finding, inquiry->view, leak->path, leak->step);
-    finding_add_path(finding, inquiry->view, leak->path, leak->step, leak->path_growth,
-                     leak->path_growth / leak->growth);
-
-    if (inquiry->leaks->undated)
-        finding->bottleneck = xasprintf("%s leaks: its memory grows by %s with each snapshot.",
-                                        leak->function, BYTES(leak->bytes_per_second));
-    else
-        finding->bottleneck = xasprintf("%s leaks: its memory grows steadily, by %s.",
-                                        leak->function, RATE(leak->bytes_per_second));
-    const struct resource *resource = resource_of(inquiry->view, leak->path);
-    finding->cause = resource ? xasprintf("%s keeps creating %s. %s", leak->function,
-                                          resource->things, resource->cause)
-                              : cause_of(leak, suspect);
-    const char *fix = resource ? resource->fix : runtime_advice(leak->function);
-    finding->fix = xstrdup(fix ? fix : fix_for(inquiry->view, leak->path, suspect->language));
+    struct suspect *suspect = set_place(inquiry, finding, leak);
+    if (suspect)
+        suspect->findings++;
+    char *pace = pace_of(inquiry, leak);
+    if (leak->view) {
+        finding->bottleneck = xasprintf("%s leaks: its memory grows %s.", leak->label, pace);
+        explain_site(finding, leak, suspect);
+    } else {
+        finding->bottleneck = xasprintf(
+            "The process's resident memory grows %s, and no function's allocations explain it.",
+            pace);
+        finding->cause = xstrdup(leak->cause);
+        finding->fix = xstrdup(leak->next_step);
+    }
+    free(pace);
     add_evidence(inquiry, finding, leak);
+}
+
+static void report_undecided(struct inquiry *inquiry, const struct leak *leak)
+{
+    struct finding *finding =
+        finding_add(inquiry->findings, "undecided", SEVERITY_NOTE, leak->growth);
+    set_place(inquiry, finding, leak);
+    finding->bottleneck =
+        xasprintf("%s grew by %s, and this run cannot tell whether that is a leak.",
+                  leak->view ? leak->label : "The process's resident memory", BYTES(leak->growth));
+    finding->cause = xstrdup(leak->doubt);
+    finding->fix = xstrdup(leak->view ? "If it is a cache or a queue, check that it has a bound. "
+                                        "Else record for longer, under the usual load."
+                                      : leak->next_step);
+    if (!inquiry->leaks->undated)
+        finding_add_evidence(finding, "It grew from %s into the run until %s.",
+                             DURATION(leak->since), DURATION(leak->until));
+    if (!leak->view)
+        finding_add_evidence(finding, "%s", leak->cause);
 }
 
 void find_leaks(struct inquiry *inquiry)
 {
-    size_t count = inquiry->leaks->found.count;
-    for (size_t i = 0; i < count && i < MOST_LEAKS; i++)
-        report(inquiry, &inquiry->leaks->found.items[i]);
-    if (count > MOST_LEAKS)
+    const struct leaks *leaks = inquiry->leaks;
+    for (size_t i = 0; i < leaks->found.count && i < MOST_LEAKS; i++)
+        report(inquiry, &leaks->found.items[i]);
+    if (leaks->found.count > MOST_LEAKS)
         findings_add_remark(inquiry->findings, "`heapprof leaks` lists %zu smaller leaks too.",
-                            count - MOST_LEAKS);
+                            leaks->found.count - MOST_LEAKS);
+    for (size_t i = 0; i < leaks->undecided.count && i < MOST_UNDECIDED; i++)
+        report_undecided(inquiry, &leaks->undecided.items[i]);
 }

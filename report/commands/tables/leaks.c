@@ -4,7 +4,7 @@ static const struct option_spec options[] = {
     {"suppress", 0, "FILE", .help = "leave out the stacks that match its leak:PATTERN lines",
      .repeats = true},
     {"fail-above", 0, "SIZE",
-     .help = "exit with 1 if the leaks grew by more, and with 2 if the run is too short to judge"},
+     .help = "exit with 1 if the leaks grew by more, and with 2 if that cannot be told"},
     {"json", .help = "print JSON"},
     {"metric", 0, "METRIC", .help = "live, by which every leak is judged",
      .choices = WORDS("live")},
@@ -13,13 +13,15 @@ static const struct option_spec options[] = {
 
 const struct command leaks_command = {
     .name = "leaks",
-    .summary = "find the functions whose memory keeps growing",
+    .summary = "find the memory that keeps growing",
     .usage = "INPUT... [--json] [--suppress FILE] [--fail-above SIZE]",
     .description =
-        "Ranks the places whose live memory grows through the run, with their rate and the time "
-        "left until the memory limit. A start-up load, a cache that levels off, a sawtooth and "
-        "heavy churn are not leaks. Memory that grows until the end is one, even if it is freed on "
-        "the way out.\n\n"
+        "Ranks the places whose memory grows through the run, in every heap and in mappings, with "
+        "their rate and the time left until the memory limit. It also checks the process's "
+        "resident memory, and reports growth that no place explains. A start-up load, a cache that "
+        "is full, a sawtooth and heavy churn are not leaks. Memory that grows until the end is "
+        "one, even if it is freed on the way out. Growth that the run cannot settle is listed as "
+        "undecided.\n\n"
         "The process may be running, finished or killed, and must have run for at least a second. "
         "Three or more snapshots of one run do as well.",
     .examples = WORDS("heapprof leaks app.1234.heapprof", "heapprof leaks 1234",

@@ -10,16 +10,16 @@
 static json_t *leak_json(const struct view *view, const struct leak *leak)
 {
     const struct process *process = view_process(view, leak->process);
-    const struct path *path = &view->paths.items[leak->path];
+    const struct path *path = leak->view ? &leak->view->paths.items[leak->path] : NULL;
     json_t *object = json_object(), *stack = json_array();
-    for (uint32_t i = 0; i < path->depth; i++)
-        json_array_append_new(stack, json_text(step_name(view, &path->steps[i])));
+    for (uint32_t i = 0; path && i < path->depth; i++)
+        json_array_append_new(stack, json_text(step_name(leak->view, &path->steps[i])));
     set(object, "function", json_text(leak->function));
     set(object, "live", json_whole(leak->live));
     set(object, "bytes_per_second", json_fraction(leak->bytes_per_second));
     set(object, "stack", stack);
     json_set_place(object, leak->file, leak->line);
-    set(object, "heap", json_string(heap_name(leak->heap)));
+    set(object, "heap", json_string(path ? heap_name(leak->heap) : "none"));
     set(object, "bytes_per_second_error", json_fraction(leak->rate_error));
     set(object, "growth", json_whole(leak->growth));
     set(object, "growth_error", json_whole(leak->growth_error));
@@ -33,6 +33,12 @@ static json_t *leak_json(const struct view *view, const struct leak *leak)
     set(object, "processes", json_integer((json_int_t)leak->process_count));
     set(object, "pid", json_integer(process->pid));
     set(object, "input", json_text(process->path));
+    if (leak->cause) {
+        set(object, "cause", json_string(leak->cause));
+        set(object, "next_step", json_string(leak->next_step));
+    }
+    if (leak->doubt)
+        set(object, "doubt", json_string(leak->doubt));
     return object;
 }
 
@@ -43,6 +49,9 @@ json_t *leaks_json(const struct view *view, const struct leaks *leaks)
         json_array_append_new(found, leak_json(view, leak));
     array_each(leak, &leaks->suppressed)
         json_array_append_new(suppressed, leak_json(view, leak));
+    json_t *undecided = json_array();
+    array_each(leak, &leaks->undecided)
+        json_array_append_new(undecided, leak_json(view, leak));
     array_each(lookalike, &leaks->lookalikes)
         json_array_append_new(lookalikes,
                               json_pack("{s:o, s:o, s:s}", "function",
@@ -50,6 +59,7 @@ json_t *leaks_json(const struct view *view, const struct leaks *leaks)
                                         json_whole(lookalike->live), "reason", lookalike->reason));
     json_t *document = json_object();
     set(document, "leaks", found);
+    set(document, "undecided", undecided);
     set(document, "suppressed", suppressed);
     set(document, "not_leaks", lookalikes);
     set(document, "judged", json_boolean(!leaks->unjudged));
@@ -58,6 +68,9 @@ json_t *leaks_json(const struct view *view, const struct leaks *leaks)
     else
         set(document, "smallest_detectable", json_whole(leaks->smallest_growth));
     set(document, "growth", json_whole(leaks->total_growth));
+    set(document, "undecided_growth", json_whole(leaks->undecided_growth));
+    bool accounted = !leaks->unjudged && !leaks->unaccounted;
+    set(document, "resident_growth", accounted ? json_whole(leaks->resident_growth) : json_null());
     set(document, "duration", json_seconds(leaks->duration));
     set(document, "undated", json_boolean(leaks->undated));
     return document;

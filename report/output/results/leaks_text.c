@@ -25,8 +25,9 @@ static void print_trend(FILE *out, const struct leak *leak)
     print_labelled(out, "trend", "%s", bars);
 }
 
-static void print_stack(FILE *out, const struct view *view, const struct leak *leak)
+static void print_stack(FILE *out, const struct leak *leak)
 {
+    const struct view *view = leak->view;
     const struct path *path = &view->paths.items[leak->path];
     const char **names = xcalloc(path->depth, sizeof *names);
     char *text = path_text(names, shortened_path(view, leak->path, leak->step, names));
@@ -46,15 +47,19 @@ static void print_stack(FILE *out, const struct view *view, const struct leak *l
 
 static void print_rate(FILE *out, const struct leak *leak, bool undated)
 {
+    __typeof__(format_rate) *format = undated ? format_bytes : format_rate;
+    char *rate = leak->rate_error > 0 ? xasprintf("%s ± %s", format(leak->bytes_per_second).text,
+                                                  format(leak->rate_error).text)
+                                      : xstrdup(format(leak->bytes_per_second).text);
     double confidence = floor(fmin(leak->confidence, 0.999) * 1000) / 10;
-    if (undated) {
-        print_labelled(out, "grows", "%s ± %s with each snapshot (confidence %.1f%%)",
-                       BYTES(leak->bytes_per_second), BYTES(leak->rate_error), confidence);
+    if (undated)
+        print_labelled(out, "grows", "%s with each snapshot (confidence %.1f%%)", rate, confidence);
+    else
+        print_labelled(out, "grows", "%s, from %s to %s (confidence %.1f%%)", rate,
+                       DURATION(leak->since), DURATION(leak->until), confidence);
+    free(rate);
+    if (undated)
         return;
-    }
-    print_labelled(out, "grows", "%s ± %s, from %s to %s (confidence %.1f%%)",
-                   RATE(leak->bytes_per_second), RATE(leak->rate_error), DURATION(leak->since),
-                   DURATION(leak->until), confidence);
     if (leak->limit_name)
         print_labelled(out, "outlook", "%s an hour; reaches %s (%s) in %s",
                        BYTES(leak->bytes_per_second * 3600), leak->limit_name, BYTES(leak->limit),
@@ -63,24 +68,53 @@ static void print_rate(FILE *out, const struct leak *leak, bool undated)
         print_labelled(out, "outlook", "%s an hour", BYTES(leak->bytes_per_second * 3600));
 }
 
-static void print_leak(FILE *out, const struct view *view, const struct leaks *leaks, size_t index)
+static void print_holding(FILE *out, const struct leak *leak)
 {
-    const struct leak *leak = &leaks->found.items[index];
+    const char *remark = leak->freed_at_exit ? ", freed only on the way out" : "";
+    if (leak->heap == HEAP_MMAP)
+        print_labelled(out, "holds", "%s of mappings%s", BYTES(leak->live), remark);
+    else
+        print_labelled(out, "holds", "%s on the %s heap%s", BYTES(leak->live),
+                       heap_name(leak->heap), remark);
+    if (leak->may_be_garbage && !leak->doubt)
+        print_labelled(out, "caution", GARBAGE_CAVEAT);
+}
+
+static void print_leak(FILE *out, const struct view *view, const struct leaks *leaks,
+                       const struct leak *leak)
+{
     char *place = place_text(leak->file, leak->line);
-    fprintf(out, "\n%zu. ", index + 1);
-    print_styled(out, STYLE_BAD, leak->function);
+    if (leak->doubt)
+        fputs("\n?. ", out);
+    else
+        fprintf(out, "\n%td. ", leak - leaks->found.items + 1);
+    print_styled(out, leak->doubt ? STYLE_WARNING : STYLE_BAD, leak->function);
     fputs(*place ? "  " : "", out);
     print_styled(out, STYLE_DIM, place);
     fputc('\n', out);
     free(place);
 
-    print_rate(out, leak, leaks->undated);
-    print_labelled(out, "holds", "%s on the %s heap%s", BYTES(leak->live), heap_name(leak->heap),
-                   leak->freed_at_exit ? ", freed only on the way out" : "");
-    if (leak->may_be_garbage)
-        print_labelled(out, "caution", GARBAGE_CAVEAT);
-    print_trend(out, leak);
-    print_stack(out, view, leak);
+    if (!leak->doubt)
+        print_rate(out, leak, leaks->undated);
+    else if (leaks->undated)
+        print_labelled(out, "grew", "by %s", BYTES(leak->growth));
+    else
+        print_labelled(out, "grew", "by %s, from %s to %s", BYTES(leak->growth),
+                       DURATION(leak->since), DURATION(leak->until));
+    if (leak->doubt)
+        print_labelled(out, "doubt", "%s", leak->doubt);
+    if (leak->view) {
+        print_holding(out, leak);
+        print_trend(out, leak);
+        print_stack(out, leak);
+    } else {
+        print_trend(out, leak);
+        print_labelled(out, "cause",
+                       "The kernel counts it, and no function's allocations explain "
+                       "it. %s",
+                       leak->cause);
+        print_labelled(out, "next", "%s", leak->next_step);
+    }
     if (leaks->run_count > 1) {
         char *process = describe_process(view_process(view, leak->process));
         print_labelled(out, "process", "%s%s (%zu of %zu processes)",
@@ -110,19 +144,17 @@ static void print_closing(FILE *out, const struct leaks *leaks)
     if (leaks->suppressed.count > 0)
         fputs("\nSuppressed:\n", out);
     array_each(leak, &leaks->suppressed)
-        print_aside(out, leak->live, leak->function, leak->file, leak->line, "keeps growing");
+        print_aside(out, leak->live, leak->label, leak->file, leak->line, "keeps growing");
     if (leaks->lookalikes.count > 0)
         fputs("\nLarge, but not leaking:\n", out);
     array_each(lookalike, &leaks->lookalikes)
-        print_aside(out, lookalike->live, lookalike->function, lookalike->file, lookalike->line,
+        print_aside(out, lookalike->live, lookalike->label, lookalike->file, lookalike->line,
                     lookalike->reason);
 
     fputc('\n', out);
-    if (leaks->smallest_growth > 0)
-        print_paragraph(out,
-                        "The smallest steady leak that could have been seen is about %s. To see a "
-                        "smaller one, run for longer or sample more often (--interval).",
-                        BYTES(leaks->smallest_growth));
+    char *scope = leaks_scope(leaks);
+    print_paragraph(out, "%s", scope);
+    free(scope);
     if (leaks->undated)
         print_paragraph(out, "The files hold no times, so rates are for each snapshot.");
     if (leaks->short_run_count > 0)
@@ -140,7 +172,12 @@ void print_leaks(FILE *out, const struct view *view, const struct leaks *leaks)
         return;
     }
     size_t count = leaks->found.count;
-    if (count == 0)
+    if (count == 0 && leaks->undecided.count > 0)
+        fprintf(out, ": %scannot tell%s, after growth of %s", style(out, STYLE_WARNING),
+                style(out, STYLE_PLAIN), BYTES(leaks->undecided_growth));
+    else if (count == 0 && leaks->unaccounted)
+        fputs(": no leaks found among the sampled functions", out);
+    else if (count == 0)
         fprintf(out, ": %sno leaks found%s", style(out, STYLE_GOOD), style(out, STYLE_PLAIN));
     else
         fprintf(out, ": %zu leak%s, which grew by %s", count, count == 1 ? "" : "s",
@@ -148,7 +185,9 @@ void print_leaks(FILE *out, const struct view *view, const struct leaks *leaks)
     if (!leaks->undated)
         fprintf(out, " in %s", DURATION(leaks->duration));
     fputc('\n', out);
-    for (size_t i = 0; i < count; i++)
-        print_leak(out, view, leaks, i);
+    array_each(leak, &leaks->found)
+        print_leak(out, view, leaks, leak);
+    array_each(leak, &leaks->undecided)
+        print_leak(out, view, leaks, leak);
     print_closing(out, leaks);
 }

@@ -1,0 +1,342 @@
+#include "report/analysis/growth/account.h"
+
+#include "report/analysis/growth/mappings.h"
+#include "report/analysis/process/residency.h"
+
+#include <math.h>
+
+/* glibc's header and rounding for each block, and the most that any allocator's size classes add.
+ */
+static const double BYTES_PER_BLOCK = 16, SIZE_CLASS_WASTE = 0.25;
+
+static const double LARGEST_USUAL_STACK = 1 << 20; /* resident */
+
+/* In seconds. A busy process takes a reading each second. */
+static const double LONGEST_GAP = 2;
+
+static double vital_of(const struct vitals *vitals, enum vital vital)
+{
+    return vitals_has(vitals, vital) ? (double)vitals->value[vital] : NAN;
+}
+
+static double or_zero(double value)
+{
+    return isnan(value) ? 0 : value;
+}
+
+struct malloc_heap {
+    struct estimate live, peak;
+    double freed;
+};
+
+static void add_tick(const struct profile *profile, const struct process *process,
+                     const struct tick *tick, struct malloc_heap *heap)
+{
+    for (size_t i = 0; i < tick->change_count; i++) {
+        const struct change *change = &process->changes.items[tick->first_change + i];
+        if (profile->stacks.items[change->stack].heap != HEAP_MALLOC)
+            continue;
+        double sign = change_sign(change);
+        heap->live.value +=
+            sign * (change->amount.bytes + BYTES_PER_BLOCK * change->amount.objects);
+        heap->live.variance += sign * change->amount.bytes_variance;
+        heap->freed += sign < 0 ? change->amount.bytes : 0;
+    }
+    if (heap->live.value > heap->peak.value)
+        heap->peak = heap->live;
+}
+
+static double counted(const struct account *account, const struct vitals *vitals)
+{
+    return vital_of(vitals, VITAL_RESIDENT_ANONYMOUS) +
+           or_zero(vital_of(vitals, VITAL_RESIDENT_SHARED)) +
+           or_zero(vital_of(vitals, VITAL_SWAPPED)) - account->profiler;
+}
+
+static void add_reading(struct account *account, const struct run *run, double time,
+                        const struct vitals *vitals, const struct malloc_heap *heap)
+{
+    double last = account->balances.count ? account->clocks.time.to : time;
+    if (!vitals_has(vitals, VITAL_RESIDENT_ANONYMOUS) || (account->balances.count && time <= last))
+        return;
+    if (vitals_has(vitals, VITAL_PROFILER_MEMORY))
+        account->profiler = vital_of(vitals, VITAL_PROFILER_MEMORY);
+    struct balance balance = {{
+        [ENTRY_KERNEL] = counted(account, vitals),
+        [ENTRY_HEAP] = heap->live.value,
+        [ENTRY_HEAP_PEAK] = heap->peak.value,
+        [ENTRY_HEAP_VARIANCE] = heap->peak.variance,
+        [ENTRY_HEAP_FREED] = heap->freed,
+        [ENTRY_ALLOCATOR_FREE] = vital_of(vitals, VITAL_ALLOCATOR_FREE),
+        [ENTRY_MAPPINGS] = vital_of(vitals, VITAL_MAPPINGS_RESIDENT),
+        [ENTRY_SHARED] = vital_of(vitals, VITAL_RESIDENT_SHARED),
+        [ENTRY_STACKS] =
+            vital_of(vitals, VITAL_MAIN_STACK) + or_zero(vital_of(vitals, VITAL_THREAD_STACKS)),
+        [ENTRY_THREADS] = vital_of(vitals, VITAL_THREADS),
+    }};
+    if (account->balances.count == 0)
+        account->clocks.time.from = time;
+    account->clocks.time.to = time;
+    array_push(&account->balances, balance);
+    array_push(&account->clocks.periods,
+               period_between(&run->clocks, (struct stretch){last, time}));
+}
+
+static void read_recording(struct account *account, const struct view *view, const struct run *run)
+{
+    const struct process *process = view_process(view, run->process);
+    double end = run->clocks.time.to - run->start, reached = 0;
+    struct malloc_heap heap = {0};
+    size_t tick = 0;
+    array_each(reading, &process->vitals) {
+        double time = (double)reading->time_us / 1e6;
+        /* The first one after the teardown tells of an idle stretch before it, unless it is low. */
+        bool is_last = time > end;
+        if (is_last &&
+            (!run->over ||
+             (account->balances.count > 0 &&
+              counted(account, reading) < array_last(&account->balances)->entries[ENTRY_KERNEL]))) {
+            reached = end;
+            break;
+        }
+        reached = time = fmin(time, end);
+        /* A reading within a tick goes with the nearer of its ends. */
+        for (const struct tick *next; tick < process->ticks.count; tick++) {
+            next = &process->ticks.items[tick];
+            if ((next->start + next->end) / 2 > time + 1e-6)
+                break;
+            add_tick(view->profile, process, next, &heap);
+        }
+        add_reading(account, run, run->start + time, reading, &heap);
+        if (is_last)
+            break;
+    }
+    account->has_gap = end - reached > fmax(LONGEST_GAP, WARM_UP * end);
+    struct vitals now;
+    if (process->state != PROCESS_RUNNING || end < process->duration - 1e-6 ||
+        !resident_vitals_at(view->profile, process, INFINITY, &now))
+        return;
+    account->has_gap &= end - (double)now.time_us / 1e6 > LONGEST_GAP;
+    for (; tick < process->ticks.count; tick++)
+        add_tick(view->profile, process, &process->ticks.items[tick], &heap);
+    add_reading(account, run, run->start + fmin((double)now.time_us / 1e6, end), &now, &heap);
+}
+
+static void read_snapshots(struct account *account, const struct view *view,
+                           const struct run_members *members, const struct run *run)
+{
+    struct malloc_heap heap = {0};
+    for (size_t i = 0; i < run->times.count; i++) {
+        const struct process *process = view_process(view, members->processes.items[i]);
+        struct malloc_heap own = {0};
+        array_each(tick, &process->ticks)
+            add_tick(view->profile, process, tick, &own);
+        own.peak = own.peak.value > heap.peak.value ? own.peak : heap.peak;
+        heap = own;
+        if (process->vitals.count > 0)
+            add_reading(account, run, run->times.items[i], array_last(&process->vitals), &heap);
+    }
+}
+
+bool account_open(struct account *account, const struct view *view,
+                  const struct run_members *members, const struct run *run)
+{
+    *account = (struct account){0};
+    if (run->of_snapshots)
+        read_snapshots(account, view, members, run);
+    else
+        read_recording(account, view, run);
+    clocks_close(&account->clocks);
+    return account->balances.count >= 2;
+}
+
+void account_free(struct account *account)
+{
+    clocks_free(&account->clocks);
+    array_free(&account->balances);
+    array_free(&account->claims);
+}
+
+double account_at(const struct account *account, enum entry entry, double time)
+{
+    const struct clocks *clocks = &account->clocks;
+    const struct balance *balances = account->balances.items;
+    size_t count = account->balances.count;
+    size_t after = period_at(clocks, BY_TIME, place_of_time(clocks, time)), before = after - 1;
+    while (before > 0 && isnan(balances[before].entries[entry]))
+        before--;
+    while (after < count && isnan(balances[after].entries[entry]))
+        after++;
+    double from = balances[before].entries[entry];
+    if (after == count)
+        return from;
+    struct stretch between = {clocks->periods.items[before].time.to,
+                              clocks->periods.items[after].time.to};
+    return from + share_before(between, time) * (balances[after].entries[entry] - from);
+}
+
+struct stretch account_covers(const struct account *account, struct stretch time)
+{
+    return (struct stretch){fmax(time.from, account->clocks.time.from),
+                            fmin(time.to, account->clocks.time.to)};
+}
+
+double account_mapped_growth(const struct account *account, struct stretch time)
+{
+    /* Heap blocks that were never written make the first too low, and the second is an estimate. */
+    double beside_heap =
+        account_change(account, ENTRY_KERNEL, time) - account_change(account, ENTRY_HEAP, time);
+    double measured = fmax(account_change(account, ENTRY_MAPPINGS, time),
+                           account_change(account, ENTRY_SHARED, time));
+    return fmax(beside_heap, measured);
+}
+
+static double claimed(const struct account *account, enum heap heap, struct stretch time)
+{
+    double bytes = 0;
+    array_each(claim, &account->claims)
+        if (claim->heap == heap)
+            bytes += claim->bytes *
+                     (share_before(claim->time, time.to) - share_before(claim->time, time.from));
+    return bytes;
+}
+
+/* The kernel's count, less an entry unless that is ENTRY_COUNT. */
+static double net_at(const struct account *account, enum entry less, double time)
+{
+    return account_at(account, ENTRY_KERNEL, time) -
+           (less == ENTRY_COUNT ? 0 : account_at(account, less, time));
+}
+
+static double trough_in(const struct account *account, enum entry less, struct stretch time)
+{
+    double lowest = time.from;
+    array_each(period, &account->clocks.periods)
+        if (period->time.to > time.from && period->time.to <= time.to &&
+            net_at(account, less, period->time.to) <= net_at(account, less, lowest))
+            lowest = period->time.to;
+    return lowest;
+}
+
+/* From a trough soon after the growth's warm-up to one near its end. */
+static struct stretch troughs_of(const struct account *account, enum entry less,
+                                 const struct growth *growth)
+{
+    double until = growth->until, length = (until - growth->since) * (1 - WARM_UP);
+    return (struct stretch){
+        trough_in(account, less, (struct stretch){until - length, until - length * 3 / 4}),
+        trough_in(account, less, (struct stretch){until - length / 4, until})};
+}
+
+/* What the count gained in a stretch, beyond all that can be put down to something. */
+static double unexplained_in(const struct account *account, const struct criteria *criteria,
+                             struct stretch time)
+{
+    double heap =
+        fmax(account_change(account, ENTRY_HEAP_PEAK, time), claimed(account, HEAP_MALLOC, time));
+    double noise = criteria->z * sqrt(fmax(0, account_change(account, ENTRY_HEAP_VARIANCE, time)));
+    double mapped = claimed(account, HEAP_MMAP, time);
+    double left = account_change(account, ENTRY_KERNEL, time) - heap - mapped;
+    return left > noise + SIZE_CLASS_WASTE * (heap + mapped) ? left : 0;
+}
+
+static void name_cause(const struct account *account, struct stretch time, double bytes,
+                       struct remainder *remainder)
+{
+    static const struct remainder THREADS = {
+        .name = "[thread stacks]",
+        .cause = "The number of threads keeps rising, and each has a stack.",
+        .next_step = "Join or detach each thread that is started, or use one pool for all the "
+                     "work. `heapprof top --by thread` shows their names."};
+    static const struct remainder STACK = {
+        .name = "[stack]",
+        .cause = "A stack keeps growing, by recursion or by alloca in a loop.",
+        .next_step = "Look at the backtrace of the running process in a debugger."};
+    static const struct remainder SHARED = {
+        .name = "[shared memory]",
+        .cause = "Ever more shared memory is being touched: a segment that is filling, or files on "
+                 "a tmpfs that stay mapped.",
+        .next_step = "`pmap -x PID` shows which mappings are resident. A segment of a fixed size "
+                     "stops growing when all of it has been touched."};
+    static const struct remainder FREE = {
+        .name = "[free memory in the allocator]",
+        .cause = "The allocator holds ever more memory that was freed, most likely because live "
+                 "blocks lie scattered through it (fragmentation).",
+        .next_step = "Keep long-lived blocks apart from temporary ones, or compare with another "
+                     "allocator: `heapprof run --allocator`."};
+    static const struct remainder MAPPED = {
+        .name = "[pages of earlier mappings]",
+        .cause = "Mappings that were made earlier are being written for the first time, as by an "
+                 "arena or an allocator of the program's own.",
+        .next_step = "`heapprof top --heap mmap --metric live` shows who made them."};
+    static const struct remainder BLOCKS = {
+        .name = "[pages of earlier blocks]",
+        .cause = "Large blocks that were allocated earlier are being written for the first time, "
+                 "as by a pool or a table that is filling. This ends when they are full.",
+        .next_step = "`heapprof top --metric live` shows who allocated them."};
+    static const struct remainder OUTSIDE = {
+        .name = "[unexplained]",
+        .cause = "It comes from no call that is recorded: most likely from sbrk or raw system "
+                 "calls, from static data, or from pages that are copied after a fork.",
+        .next_step = "Run `pmap -x PID` twice, some time apart, to see which mapping grows."};
+
+    double half = bytes / 2, threads = account_change(account, ENTRY_THREADS, time);
+    double unwritten =
+        account_at(account, ENTRY_HEAP, time.from) - account_at(account, ENTRY_KERNEL, time.from);
+    double allocator_free = account_change(account, ENTRY_ALLOCATOR_FREE, time);
+    const struct remainder *likeliest =
+        account_change(account, ENTRY_STACKS, time) > half     ? (threads > 0 ? &THREADS : &STACK)
+        : account_change(account, ENTRY_SHARED, time) > half   ? &SHARED
+        : account_change(account, ENTRY_MAPPINGS, time) > half ? &MAPPED
+        : allocator_free > half                                ? &FREE
+        : unwritten > half                                     ? &BLOCKS
+        : threads * LARGEST_USUAL_STACK > bytes                ? &THREADS
+        : isnan(allocator_free) && account_change(account, ENTRY_HEAP_FREED, time) > bytes
+            ? &FREE
+            : &OUTSIDE;
+    *remainder = (struct remainder){remainder->growth, likeliest->name, likeliest->cause,
+                                    likeliest->next_step, 0};
+}
+
+static struct remainder remainder_in(const struct account *account, const struct criteria *criteria,
+                                     const struct view *view, const struct run *collector,
+                                     enum entry less)
+{
+    struct estimate *levels = xcalloc(account->balances.count, sizeof *levels);
+    for (size_t i = 0; i < account->balances.count; i++)
+        levels[i].value = net_at(account, less, account->clocks.periods.items[i].time.to);
+    struct ledger floor = ledger_of_floor(&account->clocks, levels);
+    struct remainder remainder = {.growth = growth_of(&floor, criteria)};
+    ledger_free(&floor);
+    free(levels);
+    if (remainder.growth.course == COURSE_STEADY)
+        return (struct remainder){0};
+
+    struct stretch time = troughs_of(account, less, &remainder.growth);
+    double left = unexplained_in(account, criteria, time);
+    double touched = fmin(left, collector_room(view, collector, time));
+    double whole = fmax(left, net_at(account, less, time.to) - net_at(account, less, time.from));
+    double scale = left > 0 ? remainder.growth.amount.value / whole : 0;
+    left -= touched;
+    remainder.growth.amount.value = scale * left;
+    if (remainder.growth.amount.value < criteria->least_growth)
+        return (struct remainder){.touched = scale * touched};
+    name_cause(account, time, left, &remainder);
+    return remainder;
+}
+
+struct remainder account_remainder(const struct account *account, const struct criteria *criteria,
+                                   const struct view *view, const struct run *collector)
+{
+    /* The heap's ups and downs can hide a rise. The allocator gives back what falls, or keeps it.
+     */
+    static const enum entry LESS[] = {ENTRY_COUNT, ENTRY_HEAP, ENTRY_HEAP_PEAK};
+    struct remainder gravest = {0};
+    for (size_t i = 0; i < COUNT_OF(LESS); i++) {
+        struct remainder remainder = remainder_in(account, criteria, view, collector, LESS[i]);
+        if (remainder.growth.course > gravest.growth.course)
+            gravest = remainder;
+        gravest.touched = fmax(gravest.touched, remainder.touched);
+    }
+    return gravest;
+}

@@ -1,0 +1,76 @@
+/* The kernel's count of a process's memory, which no allocator can hide from, set against what the
+ * sites explain. It is the resident anonymous and shared memory, with swap, less the profiler's. */
+#ifndef ANALYSIS_ACCOUNT_H
+#define ANALYSIS_ACCOUNT_H
+
+#include "report/analysis/growth/run.h"
+#include "report/analysis/growth/survival.h"
+
+/* In bytes. One that a reading lacks is NAN. */
+enum entry {
+    ENTRY_KERNEL,
+    ENTRY_HEAP,          /* malloc's live blocks with their headers, written or not */
+    ENTRY_HEAP_PEAK,     /* the most of that so far, which the allocator may have kept */
+    ENTRY_HEAP_VARIANCE, /* of that peak */
+    ENTRY_HEAP_FREED,    /* so far */
+    ENTRY_ALLOCATOR_FREE,
+    ENTRY_MAPPINGS, /* the resident part of the program's own */
+    ENTRY_SHARED,
+    ENTRY_STACKS,
+    ENTRY_THREADS,
+    ENTRY_COUNT
+};
+
+struct balance {
+    double entries[ENTRY_COUNT];
+};
+
+/* Growth that a site's verdict has spoken for, in resident bytes. */
+struct claim {
+    enum heap heap;
+    struct stretch time;
+    double bytes;
+};
+
+struct account {
+    struct clocks clocks; /* a period up to each reading */
+    ARRAY(struct balance) balances;
+    ARRAY(struct claim) claims;
+    bool has_gap;    /* the readings stop well before the run does */
+    double profiler; /* its memory at the latest reading */
+};
+
+/* Returns false if the run has fewer than two readings. Free the account either way. */
+bool account_open(struct account *account, const struct view *view,
+                  const struct run_members *members, const struct run *run);
+void account_free(struct account *account);
+
+/* An entry at any time, between readings too. */
+double account_at(const struct account *account, enum entry entry, double time);
+
+static inline double account_change(const struct account *account, enum entry entry,
+                                    struct stretch time)
+{
+    return account_at(account, entry, time.to) - account_at(account, entry, time.from);
+}
+
+/* The part of a stretch that the readings cover. It may be empty. */
+struct stretch account_covers(const struct account *account, struct stretch time);
+
+/* By how much, at most, the mappings' resident memory grew. */
+double account_mapped_growth(const struct account *account, struct stretch time);
+
+/* Where the kernel's count grows although no site does. */
+struct remainder {
+    struct growth growth;
+    const char *name;  /* "[thread stacks]" */
+    const char *cause; /* the likeliest, as a sentence */
+    const char *next_step;
+    double touched; /* growth that was put down to a collector's heap instead */
+};
+
+/* `collector` is the run of a collector's mappings, in `view`. */
+struct remainder account_remainder(const struct account *account, const struct criteria *criteria,
+                                   const struct view *view, const struct run *collector);
+
+#endif

@@ -1,0 +1,72 @@
+#include "report/analysis/growth/mappings.h"
+
+#include "report/base/text.h"
+
+#include <math.h>
+
+/* The file name of the module that called mmap. */
+static const char *caller_of(const struct view *view, uint32_t path)
+{
+    const struct profile *profile = view->profile;
+    const struct stack *stack = &profile->stacks.items[view->paths.items[path].stack];
+    uint32_t module = stack->depth ? profile->locations.items[stack->locations[0]].module : NONE;
+    return module == NONE ? "" : file_name_of(profile->modules.items[module].path);
+}
+
+/* The fact is "jemalloc" for libjemalloc.so.2, and the whole name for a library that is unknown. */
+static bool is_an_allocator(const struct view *view, const char *module)
+{
+    array_each(index, &view->processes) {
+        const char *allocator = process_fact(view_process(view, *index), FACT_ALLOCATOR);
+        if (allocator && *allocator && strstr(module, allocator))
+            return true;
+    }
+    return false;
+}
+
+static bool has_step(const struct view *view, uint32_t path, const char *name)
+{
+    for (uint32_t i = 0; i < view->paths.items[path].depth; i++)
+        if (strcmp(step_name(view, &view->paths.items[path].steps[i]), name) == 0)
+            return true;
+    return false;
+}
+
+/* `sampled` has a bit for each heap that the profile has stacks of. */
+static enum ground ground_of(const struct view *view, uint32_t path, unsigned sampled)
+{
+    if (path_heap(view, path) != HEAP_MMAP)
+        return GROUND_HEAP;
+    const char *caller = caller_of(view, path);
+    if (is_an_allocator(view, caller))
+        return GROUND_ALLOCATOR;
+    bool is_v8 = starts_with(caller, "libnode.so") || strcmp(caller, "node") == 0 ||
+                 strcmp(caller, "nodejs") == 0;
+    if (is_v8 ? sampled >> HEAP_JS & 1 : has_step(view, path, "[JVM: Java heap and collector]"))
+        return GROUND_COLLECTOR;
+    return GROUND_PROGRAM;
+}
+
+bool *paths_on(const struct view *view, enum ground ground)
+{
+    unsigned sampled = 0;
+    array_each(stack, &view->profile->stacks)
+        sampled |= 1U << stack->heap;
+    bool *paths = xcalloc(view->paths.count, sizeof *paths);
+    for (uint32_t path = 0; path < view->paths.count; path++)
+        paths[path] = ground_of(view, path, sampled) == ground;
+    return paths;
+}
+
+double collector_room(const struct view *view, const struct run *mappings, struct stretch time)
+{
+    double mapped = 0, used = 0;
+    array_each(track, &mappings->tracks)
+        mapped +=
+            site_live_at(mappings, (struct site){&(const struct track *){track}, 1}, time.to).value;
+    array_each(reading, &view_process(view, mappings->process)->vitals)
+        if (vitals_has(reading, VITAL_RUNTIME_HEAP_USED) &&
+            mappings->start + (double)reading->time_us / 1e6 <= time.from)
+            used = (double)reading->value[VITAL_RUNTIME_HEAP_USED];
+    return fmax(0, mapped - used);
+}

@@ -1,0 +1,210 @@
+#include "report/analysis/growth/survival.h"
+
+#include "report/analysis/growth/doubling.h"
+#include "report/analysis/growth/pace.h"
+#include "report/analysis/statistics.h"
+
+#include <math.h>
+
+/* Growth is a habit, and not one load, once it has lasted this share of the run, or else a minute
+ * and the second share. */
+static const double LASTING_SHARE = 0.2, LASTING_SECONDS = 60, LEAST_LASTING_SHARE = 0.05;
+
+/* Each window is a third shorter than the last, so any late leak fills all the thirds of one. */
+static const double NEXT_WINDOW = 1 - 1.0 / THIRDS, SHORTEST_WINDOW = 1e-4;
+
+/* A third with less than this share of the middle one holds only strays. */
+static const double STRAY_SHARE = 0.2;
+
+/* Troughs are seen only at the ends of ticks, which can be off by this share of the swings. */
+static const double TROUGH_ERROR = 0.25;
+
+struct third {
+    struct estimate gain;
+    double scatter; /* its variance, with the unevenness of bursts and steps */
+};
+
+static struct third third_numbered(const struct window *window, int number)
+{
+    double width = (window->to - window->from) / SLICES, last = 0;
+    double from = window->from + number * SLICES_PER_THIRD * width;
+    struct third third = {0};
+    for (int i = 0; i < SLICES_PER_THIRD; i++) {
+        struct estimate slice = window_gain(window, from + i * width, from + (i + 1) * width);
+        estimate_add(&third.gain, slice);
+        /* Von Neumann's estimate, which a smooth trend hardly raises. */
+        third.scatter += i > 0 ? pow(slice.value - last, 2) / 2 : 0;
+        last = slice.value;
+    }
+    third.scatter = fmax(third.scatter, third.gain.variance);
+    return third;
+}
+
+static double middle_of(const struct third *thirds)
+{
+    double a = thirds[0].gain.value, b = thirds[1].gain.value, c = thirds[2].gain.value;
+    return fmax(fmin(a, b), fmin(fmax(a, b), c));
+}
+
+/* Whether what a later stretch gained, in `length` thirds, is significantly less than the first two
+ * thirds' pace, and under a share of the slower one's. */
+static bool falls_short(const struct third *thirds, double later, double length, double share)
+{
+    double first = thirds[0].gain.value, second = thirds[1].gain.value;
+    double variance = (thirds[0].scatter + thirds[1].scatter) / 2 * (length + length * length / 2);
+    return later < share * fmin(first, second) * length &&
+           (first + second) / 2 * length - later > Z_95 * sqrt(variance);
+}
+
+/* It fades if its last third falls short, or if it slows by half as much twice in a row. */
+static bool fades(const struct third *thirds, double share)
+{
+    double first = thirds[0].gain.value, second = thirds[1].gain.value;
+    double last = thirds[2].gain.value;
+    return falls_short(thirds, last, 1, share) ||
+           (second < sqrt(share) * first && last < sqrt(share) * second &&
+            second - last > Z_95 * sqrt(2 * thirds[1].scatter));
+}
+
+/* The window's gain, as far as it is spread out: no third counts for over twice the middle one. */
+static struct estimate evidence_of(const struct window *window, const struct third *thirds)
+{
+    struct estimate born = window_survivors(window, window->from, window->to);
+    struct estimate gain = window_gain(window, window->from, window->to);
+    double died = born.value - gain.value, even = died;
+    for (int i = 0; i < THIRDS; i++)
+        even += fmin(thirds[i].gain.value, 2 * middle_of(thirds));
+    struct estimate spread = part_of(born, fmin(even, window_spread_survivors(window)));
+    return (struct estimate){spread.value - died, spread.variance + gain.variance - born.variance +
+                                                      window_wander(window)};
+}
+
+/* What a fading site still adds may be a slow leak beneath its warm-up. */
+static struct growth fading(const struct window *window, const struct criteria *criteria,
+                            struct estimate last)
+{
+    last.variance += window_wander(window);
+    if (deviations(last) < criteria->z)
+        return (struct growth){.remark = "levels off", .fades = true};
+    struct stretch time = growth_times(window, window->to - (window->to - window->from) / THIRDS);
+    return (struct growth){COURSE_UNDECIDED,
+                           "It still grows, but ever more slowly, as a cache does while it fills. "
+                           "A longer run would tell.",
+                           time.from,
+                           time.to,
+                           last,
+                           deviations(last),
+                           .fades = true};
+}
+
+static struct growth test_window(const struct window *window, const struct criteria *criteria)
+{
+    struct third thirds[THIRDS];
+    for (int i = 0; i < THIRDS; i++)
+        thirds[i] = third_numbered(window, i);
+    double third = (window->to - window->from) / THIRDS, middle = middle_of(thirds);
+    if (fmin(thirds[0].gain.value, thirds[1].gain.value) <= fmax(0, STRAY_SHARE * middle) ||
+        thirds[2].gain.value <= 0)
+        return (struct growth){0};
+
+    struct estimate evidence = evidence_of(window, thirds);
+    double young = window_survivors(window, window->to, 1).value;
+    if (deviations(evidence) < criteria->z ||
+        evidence.value < TROUGH_ERROR * window->ledger->deepest_fall ||
+        falls_short(thirds, young, window->horizon / third, FADING))
+        return (struct growth){0};
+    if (fades(thirds, pow(FADING, third / WARM_UP)))
+        return fading(window, criteria, thirds[2].gain);
+
+    struct growth growth = {COURSE_LEAKING, .z = deviations(evidence)};
+    measure_growth(window, 2 * middle, &growth);
+    const struct clocks *clocks = window->ledger->clocks;
+    if (period_at(clocks, window->clock, window->from + third / 2) ==
+        period_at(clocks, window->clock, window->to - third / 2))
+        growth.remark = "It rose between two readings, so it may have risen only once.";
+    return growth;
+}
+
+static struct growth test_windows(struct window *window, const struct criteria *criteria)
+{
+    const struct clocks *clocks = window->ledger->clocks;
+    double share = 1 - WARM_UP;
+    do {
+        struct growth growth =
+            window_place(window, share) ? test_window(window, criteria) : (struct growth){0};
+        if (growth.course != COURSE_STEADY || growth.fades)
+            return growth;
+        share *= NEXT_WINDOW;
+    } while (share > SHORTEST_WINDOW &&
+             period_at(clocks, window->clock, 1 - share) + 1 < clocks->periods.count);
+    return window->ledger->is_floor ? growth_by_doubling(window, criteria) : (struct growth){0};
+}
+
+/* Growth that was followed by a longer rest is a load if it came with the start and the process has
+ * worked on since, and a leak if neither holds. */
+static struct growth weigh_rest(const struct clocks *clocks, struct growth growth)
+{
+    double length = growth.until - growth.since;
+    bool from_start = growth.since - clocks->time.from < fmin(SHORTEST_GROWTH, WARM_UP * length);
+    bool has_worked = period_between(clocks, (struct stretch){growth.until, clocks->time.to}).busy >
+                      period_between(clocks, (struct stretch){growth.since, growth.until}).busy;
+    if (length < SHORTEST_GROWTH || (from_start && has_worked))
+        return (struct growth){0};
+    if (from_start || has_worked)
+        return undecided(growth, "It grew while the process was busy, and the process has done "
+                                 "little since, so it may be a load or a leak. Put the process "
+                                 "under load again to tell.");
+    return growth;
+}
+
+static struct growth weigh_length(const struct clocks *clocks, struct growth growth)
+{
+    double length = growth.until - growth.since;
+    double busy = period_between(clocks, (struct stretch){growth.since, growth.until}).busy;
+    double share = fmax(length / (clocks->time.to - clocks->time.from),
+                        clocks->busy > 0 ? busy / clocks->busy : 0);
+    if (length < SHORTEST_GROWTH && share < 2 * LASTING_SHARE)
+        return (struct growth){0};
+    if (share < LASTING_SHARE && (length < LASTING_SECONDS || share < LEAST_LASTING_SHARE))
+        growth = undecided(growth, "It has not lasted long enough to be told from a load. A longer "
+                                   "run would tell.");
+    else if (growth.remark)
+        growth.course = COURSE_UNDECIDED;
+    return clocks->time.to - growth.until > length && !growth.doubles ? weigh_rest(clocks, growth)
+                                                                      : growth;
+}
+
+static struct growth growth_by(const struct ledger *ledger, const struct criteria *criteria,
+                               enum clock clock)
+{
+    struct window window = window_open(ledger, clock);
+    struct growth growth = test_windows(&window, criteria);
+    window_close(&window);
+    if (growth.course == COURSE_STEADY)
+        return growth;
+    if (growth.amount.value < criteria->least_growth || growth.until <= growth.since)
+        return (struct growth){.fades = growth.fades};
+    return growth.fades ? growth : weigh_length(ledger->clocks, growth);
+}
+
+struct growth graver(struct growth one, struct growth other)
+{
+    return other.course > one.course || (other.course == one.course && other.remark && !one.remark)
+               ? other
+               : one;
+}
+
+struct growth growth_of(const struct ledger *ledger, const struct criteria *criteria)
+{
+    if (ledger->clocks->periods.count == 0)
+        return (struct growth){0};
+    struct growth growth = growth_by(ledger, criteria, BY_TIME);
+    if (growth.course == COURSE_LEAKING)
+        return growth;
+    return graver(growth, growth_by(ledger, criteria, BY_WORK));
+}
+
+double smallest_leak(const struct criteria *criteria, double interval)
+{
+    return fmax(smallest_visible(criteria->z, interval) / (1 - WARM_UP), criteria->least_growth);
+}
