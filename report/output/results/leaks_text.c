@@ -124,13 +124,14 @@ static void print_leak(FILE *out, const struct view *view, const struct leaks *l
     }
 }
 
-static void print_aside(FILE *out, double bytes, const char *function, const char *file,
-                        uint32_t line, const char *remark)
+static void print_aside(FILE *out, double bytes, const char *label, const char *file, uint32_t line,
+                        const char *remark)
 {
     fprintf(out, "   %9s  ", BYTES(bytes));
-    print_text(out, function);
     /* A name says enough here, unless there is none. */
-    if (strcmp(function, JS_ANONYMOUS) == 0) {
+    bool is_anonymous = starts_with(label, JS_ANONYMOUS);
+    print_text(out, is_anonymous ? JS_ANONYMOUS : label);
+    if (is_anonymous) {
         char *place = place_text(file, line);
         fputc(' ', out);
         print_text(out, place);
