@@ -48,12 +48,18 @@ struct file_header {
     sealed_word ending;      /* struct ending */
 };
 
+enum { BRIEF_BYTES = 8 << 20, BRIEF_LIFE_US = 1000 * 1000 };
+
 /* Why a process has no recording. */
 enum left_out {
-    LEFT_OUT_BRIEF,       /* it ended within a second, having allocated under 8 MiB */
+    LEFT_OUT_BRIEF,       /* it ended within BRIEF_LIFE_US, having allocated under BRIEF_BYTES */
     LEFT_OUT_NO_ROOM,     /* the folder was full */
     LEFT_OUT_UNREACHABLE, /* it could make no file, as in a chroot */
     LEFT_OUT_REASONS
+};
+
+struct left_out_count {
+    uint64_t processes, bytes;
 };
 
 /* A process's descendants keep this up to date in its recording, through a mapping. */

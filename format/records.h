@@ -47,6 +47,13 @@ enum record_kind {
 /* The note left when the program's own malloc comes before ours. */
 #define NOTE_OWN_MALLOC "own-malloc"
 
+/* The notes left when there is no more room for stacks, or for thread names and labels. */
+#define NOTE_STACKS_LIMIT "stacks-limit"
+#define NOTE_CONTEXTS_LIMIT "contexts-limit"
+
+/* Stands for a function, a thread's name or a label's value that there was no room for. */
+#define OTHER_NAME "[other]"
+
 /* The note left when libunwind was asked for and could not be loaded. */
 #define NOTE_NO_LIBUNWIND "no-libunwind"
 

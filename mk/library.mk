@@ -20,6 +20,13 @@ $(BUILD)/libheapprof.so: $$(LIBRARY_OBJECTS)
 	$(call say,link,$@)
 	$(CC) $(WARNINGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LINK)
 
+# Code that runs seldom is better small: a host may lock it all.
+COLD_SOURCES := format/vitals $(addprefix preload/,entry/confinement entry/exec entry/lifecycle \
+	host/command_line host/environment host/image host/lineage host/next host/redirect host/sandbox \
+	host/settings host/tags record/file record/folder record/identity record/retention record/tally \
+	track/sources)
+$(COLD_SOURCES:%=$(BUILD)/library/%.o): LIBRARY_FLAGS += -Os
+
 # The compiler calls these itself, after link-time optimisation, and must not make them call
 # themselves.
 $(BUILD)/library/preload/base/strings.o: LIBRARY_FLAGS += -fno-lto -ffreestanding

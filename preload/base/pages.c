@@ -29,6 +29,7 @@ static struct pool {
 
 static struct lock reserve_lock;
 static struct stretch reserve;
+static bool is_reserve_wanted;
 static size_t in_use;
 
 static void *cut(struct stretch *stretch, size_t size)
@@ -85,6 +86,7 @@ void pages_start(void)
     pool = (struct pool){0};
     reserve_lock = (struct lock){0};
     reserve = (struct stretch){0};
+    is_reserve_wanted = false;
     in_use = 0;
 }
 
@@ -92,6 +94,7 @@ void pages_set_reserve(bool wanted)
 {
     if (!lock_acquire(&reserve_lock))
         return;
+    STORE_RELAXED(is_reserve_wanted, wanted);
     if (!wanted && reserve.size > 0) {
         SYS(SYS_munmap, reserve.start, reserve.size);
         reserve.size = 0;
@@ -99,6 +102,11 @@ void pages_set_reserve(bool wanted)
         reserve.size = RESERVE_SIZE;
     }
     lock_release(&reserve_lock);
+}
+
+bool pages_have_reserve(void)
+{
+    return LOAD_RELAXED(is_reserve_wanted);
 }
 
 void *pages_get(size_t size)

@@ -12,6 +12,7 @@ void pages_start(void);
 /* Sets a MiB aside, or gives it back. It serves requests once the host has used up its address
  * space. */
 void pages_set_reserve(bool wanted);
+bool pages_have_reserve(void);
 
 /* Returns NULL when there is no memory. */
 void *pages_get(size_t size);

@@ -21,7 +21,7 @@
 #include <sys/utsname.h>
 
 #define PARENT_VARIABLE "HEAPPROF_PARENT"
-#define STATE_VARIABLE PARENT_VARIABLE "_STATE"
+#define STATE_VARIABLE "HEAPPROF_PARENT_STATE"
 
 enum role { ROLE_DESCENDANT, ROLE_FIRST, ROLE_COMPLAINED };
 
@@ -182,9 +182,9 @@ void lineage_forked(void)
 }
 
 /* With a relative path, the loader complains in every descendant that starts elsewhere. */
-static void hand_down_absolute_preload(void)
+static NOINLINE void hand_down_absolute_preload(void)
 {
-    static char list_buffer[2 * PATH_MAX], path_buffer[PATH_MAX], absolute[PATH_MAX];
+    char list_buffer[2 * PATH_MAX], path_buffer[PATH_MAX], absolute[PATH_MAX];
     struct fixed_text list = fixed_text_in(list_buffer, sizeof list_buffer);
     const char *rest = host_variable("LD_PRELOAD");
     while (rest && *rest) {

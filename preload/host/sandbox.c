@@ -27,6 +27,9 @@ static const int our_calls[] = {
     SYS_process_vm_readv, SYS_read, SYS_readlinkat, SYS_rt_sigaction, SYS_rt_sigpending,
     SYS_rt_sigprocmask, SYS_rt_sigtimedwait, SYS_rt_tgsigqueueinfo, SYS_sched_getaffinity,
     SYS_uname, SYS_unlinkat, SYS_write,
+
+    /* The kernel makes these for us: after a deferred signal, and after a stop during a wait. */
+    SYS_rt_sigreturn, SYS_restart_syscall,
 };
 /* clang-format on */
 

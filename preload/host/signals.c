@@ -40,7 +40,9 @@ static COLD bool defer(int number, siginfo_t *details, ucontext_t *context)
 {
     /* It is back early only under an emulator that ignores changes to the context. */
     uint64_t bit = signal_bit(number), mask;
-    if ((this_thread.deferred_signals & bit) || !sys_mask_signals(SIG_BLOCK, bit, &mask))
+    if ((this_thread.deferred_signals & bit) || sys_is_forbidden(SYS_rt_sigreturn) ||
+        sys_is_forbidden(SYS_rt_sigaction) || sys_is_forbidden(SYS_gettid) ||
+        !sys_mask_signals(SIG_BLOCK, bit, &mask))
         return false;
     if (SYS(SYS_rt_tgsigqueueinfo, sys_pid(), SYS(SYS_gettid), number, details) != 0) {
         sys_mask_signals(SIG_SETMASK, mask, NULL);

@@ -1,202 +1,248 @@
 #include "preload/record/catalog.h"
 
+#include "format/text.h"
 #include "preload/base/hash.h"
-#include "preload/base/table.h"
-#include "preload/host/failure.h"
+#include "preload/base/pages.h"
 #include "preload/host/settings.h"
 #include "preload/host/thread.h"
 #include "preload/record/journal.h"
 #include "preload/record/space.h"
-#include "preload/stack/modules.h"
 
 enum {
-    SHARDS = 64, /* so that growing one is a short pause */
     STACK_LIMIT = 1 << 20,
     ITEM_LIMIT = 3 * STACK_LIMIT,
     FILE_BYTES_PER_STACK = 128,
-    STRING_LIMIT = 1024,
+    RESERVE_SHARE = 4, /* it is a quarter as large as the ordinary room */
+
+    CANDIDATE_CELLS = 1 << 15,
+    INNERMOST_FRAMES = 8,
+    FIRST_THRESHOLD = 1 << 20,
+    THRESHOLD_DOUBLINGS = 20, /* so the last of the reserve goes for a TiB */
 };
 
-struct item {
-    uint64_t hash;
-    uint32_t number;
-};
-
-static struct {
-    struct table shards[SHARDS];
-    uint32_t counts[RECORD_STACK + 1]; /* by the kind of record; all frames count as addresses */
-    uint32_t other[HEAP_COUNT];
-    uint64_t items, bytes;
+static struct catalog {
+    struct spending repeats; /* on stacks that differ from an earlier one only in their context */
+    struct spending when_full;
+    uint64_t *candidates; /* live bytes; NULL until the room is used up */
+    bool is_full, drops_contexts;
 } catalog;
+
+/* What stands in a stack's definition for its thread. */
+struct context {
+    const char *name, *labels;
+    uint64_t hash;
+};
+
+static const struct context no_context = {OTHER_NAME, "", 0};
 
 void catalog_start(void)
 {
-    memset(&catalog, 0, sizeof catalog);
+    catalog = (struct catalog){0};
+    definitions_start();
 }
 
 void catalog_release(void)
 {
-    for (size_t i = 0; i < SHARDS; i++)
-        table_release(&catalog.shards[i], sizeof(struct item));
+    pages_release(catalog.candidates, CANDIDATE_CELLS * sizeof *catalog.candidates);
+    catalog.candidates = NULL;
+    definitions_release();
 }
 
 uint32_t catalog_stack_count(void)
 {
-    return catalog.counts[RECORD_STACK];
+    return definitions_spending()->stacks;
 }
 
-static struct table *shard_of(uint64_t hash)
+/* About a quarter of the file. */
+static struct spending ordinary_room(void)
 {
-    return &catalog.shards[hash % SHARDS];
+    return (struct spending){LESSER(settings.max_size / FILE_BYTES_PER_STACK, STACK_LIMIT),
+                             ITEM_LIMIT, settings.max_size / 4};
 }
 
-static uint64_t key_of(uint64_t hash)
+/* How many whole `parts` of the ordinary room this comes to, by the scarcest measure. */
+static uint64_t parts_spent(struct spending spent, uint64_t parts)
 {
-    return hash ? hash : 1;
+    struct spending room = ordinary_room();
+    return GREATER(spent.stacks * parts / room.stacks,
+                   GREATER(spent.items * parts / room.items, spent.bytes * parts / room.bytes));
 }
 
-static uint32_t look_up(uint64_t hash)
+static struct spending spent_since(struct spending before)
 {
-    const struct item *item = table_find(shard_of(hash), sizeof *item, key_of(hash));
-    return item ? item->number : 0;
+    const struct spending *now = definitions_spending();
+    return (struct spending){now->stacks - before.stacks, now->items - before.items,
+                             now->bytes - before.bytes};
 }
 
-/* Definitions are never merged away, so they get about a quarter of the file. Their compressed
- * size is not known apart, but it is below both their raw size and the space in use. */
 static bool has_room(void)
 {
-    return catalog.items < ITEM_LIMIT &&
-           LESSER(catalog.bytes, space_used()) < settings.max_size / 4;
+    /* Their compressed size is not known apart, but it is below the space in use. */
+    struct spending spent = *definitions_spending();
+    spent.bytes = LESSER(spent.bytes, space_used());
+    if (catalog.is_full || (parts_spent(spent, 1) == 0 && !definitions_are_forgotten()))
+        return !catalog.is_full;
+    catalog.is_full = true;
+    catalog.when_full = *definitions_spending();
+    catalog.candidates = pages_get(CANDIDATE_CELLS * sizeof *catalog.candidates);
+    journal_pair(RECORD_NOTE, NOTE_STACKS_LIMIT,
+                 "The program has more stacks than a recording of this HEAPPROF_MAX_SIZE names. A "
+                 "later one is counted under " OTHER_NAME " until it holds a MiB or more.");
+    return false;
 }
 
-/* Ends a definition's record and returns its number, or 0. */
-static uint32_t define(uint64_t hash, enum record_kind counted_as, struct encoder *record,
-                       size_t about_size)
+frame_t catalog_named_frame(const struct frame_name *name)
 {
-    if (!journal_end(record))
-        return 0;
-    catalog.items++;
-    catalog.bytes += about_size;
-    uint32_t number = ++catalog.counts[counted_as];
-    struct item *item = table_insert(shard_of(hash), sizeof *item, key_of(hash), NULL);
-    if (item)
-        item->number = number;
-    else
-        catalog.items = ITEM_LIMIT; /* no memory: from here on, what is new is "other" */
-    return number;
+    return frame_for_name(name, has_room());
 }
 
-static uint32_t string_number(const char *text)
-{
-    if (!text || !*text)
-        return 0;
-    uint64_t hash = hash_add_text(RECORD_STRING, text);
-    uint32_t number = look_up(hash);
-    if (number)
-        return number;
-    size_t size = strnlen(text, STRING_LIMIT);
-    struct encoder record = journal_begin(RECORD_STRING);
-    put_text(&record, (struct span){text, size});
-    return define(hash, RECORD_STRING, &record, size);
-}
-
-static uint32_t module_number(unsigned loaded)
-{
-    uint64_t hash = hash_add(hash_add(0, RECORD_MODULE), loaded);
-    uint32_t number = look_up(hash);
-    if (number || loaded == NO_MODULE)
-        return number;
-    const struct module *module = module_numbered(loaded);
-    struct encoder record = journal_begin(RECORD_MODULE);
-    put_text(&record, span_of(module->path));
-    put_text(&record, (struct span){(const char *)module->build_id, module->build_id_size});
-    put_number(&record, module->bias);
-    put_number(&record, module->start);
-    put_number(&record, module->end);
-    put_number(&record, module->file_size);
-    put_number(&record, module->modified);
-    return define(hash, RECORD_MODULE, &record, strlen(module->path) + sizeof module->build_id);
-}
-
-static uint32_t frame_number(frame_t frame)
-{
-    if (frame == GAP_FRAME)
-        return catalog_named_frame(&(struct frame_name){.function = GAP_FUNCTION, .file = ""});
-    if (frame_module(frame) == NAMED_FRAMES)
-        return frame_address(frame);
-    uint64_t hash = hash_add(hash_add(0, RECORD_ADDRESS_FRAME), frame);
-    uint32_t number = look_up(hash);
-    if (number)
-        return number;
-    uint32_t module = module_number(frame_module(frame));
-    struct encoder record = journal_begin(RECORD_ADDRESS_FRAME);
-    put_number(&record, module);
-    put_number(&record, frame_address(frame) - module_numbered(frame_module(frame))->bias);
-    return define(hash, RECORD_ADDRESS_FRAME, &record, sizeof frame);
-}
-
-uint32_t catalog_named_frame(const struct frame_name *name)
-{
-    uint64_t hash = hash_add_text(hash_add_text(RECORD_NAMED_FRAME, name->function), name->file);
-    hash = hash_add(hash_add(hash, (uint64_t)name->line << 32 | name->column), name->language);
-    uint32_t number = look_up(hash);
-    if (number || !has_room())
-        return number;
-    uint32_t function = string_number(name->function), file = string_number(name->file);
-    struct encoder record = journal_begin(RECORD_NAMED_FRAME);
-    put_number(&record, function);
-    put_number(&record, file);
-    put_number(&record, name->line);
-    put_number(&record, name->column);
-    put_number(&record, name->language);
-    return define(hash, RECORD_ADDRESS_FRAME, &record, sizeof *name / 2);
-}
-
-static uint32_t other_stack(enum heap heap)
-{
-    enum { THREAD_LABELS_TYPE_AND_DEPTH = 4 };
-    if (catalog.other[heap])
-        return catalog.other[heap];
-    struct encoder record = journal_begin(RECORD_STACK);
-    put_number(&record, heap);
-    put_number(&record, STACK_OTHER);
-    for (int i = 0; i < THREAD_LABELS_TYPE_AND_DEPTH; i++)
-        put_number(&record, 0);
-    return catalog.other[heap] = journal_end(&record) ? ++catalog.counts[RECORD_STACK] : 0;
-}
-
-static NOINLINE uint32_t define_stack(uint64_t hash, const struct stack *stack)
+static uint32_t write_stack(const struct stack *stack, size_t depth, unsigned flags,
+                            struct context context, uint64_t hash)
 {
     static uint32_t frames[STACK_DEPTH_LIMIT];
-    uint64_t limit = LESSER(settings.max_size / FILE_BYTES_PER_STACK, STACK_LIMIT);
-    if (catalog_stack_count() >= limit || !has_room())
-        return other_stack(stack->heap);
-    for (size_t i = 0; i < stack->depth; i++) {
+    for (size_t i = 0; i < depth; i++) {
         if ((frames[i] = frame_number(stack->frames[i])) == 0)
-            return other_stack(stack->heap);
+            return 0;
     }
-    uint32_t strings[] = {string_number(this_thread.name), string_number(this_thread.labels),
-                          string_number(stack->type)};
+    uint32_t strings[] = {string_number(context.name), string_number(context.labels),
+                          string_number(flags == STACK_OTHER ? NULL : stack->type)};
 
     struct encoder record = journal_begin(RECORD_STACK);
     const uint8_t *start = record.at;
     put_number(&record, stack->heap);
-    put_number(&record, stack->flags);
+    put_number(&record, flags);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         put_number(&record, strings[i]);
-    put_number(&record, stack->depth);
-    for (size_t i = 0; i < stack->depth; i++)
+    put_number(&record, depth);
+    for (size_t i = 0; i < depth; i++)
         put_number(&record, frames[i]);
-    return define(hash, RECORD_STACK, &record, record.at - start);
+    return define_stack((struct definition){.hash = hash, .context = (uint32_t)context.hash},
+                        &record, start);
 }
 
-uint32_t catalog_stack(const struct stack *stack)
+static uint32_t write_whole(const struct stack *stack, struct context context, uint64_t hash)
 {
-    uint64_t hash = hash_add(this_thread.context_hash, (uint64_t)stack->flags << 32 | stack->heap);
+    return write_stack(stack, stack->depth, stack->flags, context, hash);
+}
+
+static uint32_t number_of(uint64_t hash)
+{
+    const struct definition *found = definition_of(hash);
+    return found ? found->number : 0;
+}
+
+static uint32_t other_stack(const struct stack *stack)
+{
+    uint64_t hash = hash_add(hash_add(0, STACK_OTHER), stack->heap);
+    return number_of(hash) ?: write_stack(stack, 0, STACK_OTHER, (struct context){0}, hash);
+}
+
+static inline uint64_t hash_of(const struct stack *stack, size_t depth, unsigned flags)
+{
+    uint64_t hash = hash_add(RECORD_STACK, (uint64_t)flags << 32 | stack->heap);
     if (stack->type)
         hash = hash_add_text(hash, stack->type);
-    for (size_t i = 0; i < stack->depth; i++)
+    for (size_t i = 0; i < depth; i++)
         hash = hash_add(hash, stack->frames[i]);
-    uint32_t number = look_up(hash);
-    return likely(number) ? number : define_stack(hash, stack);
+    return hash;
+}
+
+/* Keeps the keys, so that a label's samples still add up under it. */
+static struct context without_values(char labels[static 2 * LABELS_SIZE])
+{
+    const char separator[] = {LABEL_SEPARATOR, '\0'};
+    struct fixed_text text = fixed_text_in(labels, 2 * LABELS_SIZE);
+    for (const char *label = this_thread.labels; *label; label += strspn(label, separator)) {
+        append(&text, text.size ? separator : "");
+        append_sized(&text, label, strcspn(label, "=") + 1);
+        append(&text, OTHER_NAME);
+        label += strcspn(label, separator);
+    }
+    return (struct context){OTHER_NAME, labels, hash_add_text(0, labels)};
+}
+
+static uint32_t repeated_stack(const struct stack *stack, struct context context, uint64_t hash)
+{
+    static char labels[2 * LABELS_SIZE];
+    uint32_t number = number_of(hash_add(hash, context.hash));
+    if (number)
+        return number;
+    if (parts_spent(catalog.repeats, 2) > 0) {
+        if (!catalog.drops_contexts)
+            journal_pair(RECORD_NOTE, NOTE_CONTEXTS_LIMIT,
+                         "The program has more thread names or label values than a recording of "
+                         "this HEAPPROF_MAX_SIZE tells apart. Later ones are shown as " OTHER_NAME
+                         ", and their functions are still named.");
+        catalog.drops_contexts = true;
+        context = without_values(labels);
+        number = number_of(hash_add(hash, context.hash));
+    }
+    if (number || !has_room())
+        return number;
+    struct spending before = *definitions_spending();
+    number = write_whole(stack, context, hash_add(hash, context.hash));
+    struct spending cost = spent_since(before);
+    catalog.repeats =
+        (struct spending){catalog.repeats.stacks + cost.stacks, catalog.repeats.items + cost.items,
+                          catalog.repeats.bytes + cost.bytes};
+    return number;
+}
+
+/* Returns false, and counts the bytes, unless they make it enough. */
+static bool holds_enough(uint64_t hash, uint64_t bytes, uint16_t *cell)
+{
+    uint64_t doublings =
+        parts_spent(spent_since(catalog.when_full), (uint64_t)RESERVE_SHARE * THRESHOLD_DOUBLINGS);
+    uint64_t *held = &catalog.candidates[hash % CANDIDATE_CELLS];
+    if (doublings < THRESHOLD_DOUBLINGS && *held + bytes >= (uint64_t)FIRST_THRESHOLD << doublings)
+        return true;
+    *held += bytes;
+    *cell = held - catalog.candidates + 1;
+    return false;
+}
+
+static uint32_t candidate_stack(const struct stack *stack, uint64_t hash, uint64_t bytes,
+                                struct candidacy *candidacy)
+{
+    uint64_t whole = hash_add(hash, no_context.hash);
+    uint32_t number = number_of(whole);
+    if (number || !catalog.candidates || definitions_are_forgotten())
+        return number ?: other_stack(stack);
+    if (holds_enough(whole, bytes, &candidacy->whole))
+        return write_whole(stack, no_context, whole);
+    if (stack->depth <= INNERMOST_FRAMES)
+        return other_stack(stack);
+    uint64_t innermost = hash_add(hash_of(stack, INNERMOST_FRAMES, STACK_CUT), no_context.hash);
+    number = number_of(innermost);
+    if (!number && holds_enough(innermost, bytes, &candidacy->innermost))
+        number = write_stack(stack, INNERMOST_FRAMES, STACK_CUT, no_context, innermost);
+    return number ?: other_stack(stack);
+}
+
+static NOINLINE uint32_t unusual_stack(const struct stack *stack, uint64_t hash, uint64_t bytes,
+                                       struct candidacy *candidacy)
+{
+    struct context context = {this_thread.name, this_thread.labels, this_thread.context_hash};
+    uint32_t number = definition_of(hash) ? repeated_stack(stack, context, hash)
+                      : has_room()        ? write_whole(stack, context, hash)
+                                          : 0;
+    return number ?: candidate_stack(stack, hash, bytes, candidacy);
+}
+
+uint32_t catalog_stack(const struct stack *stack, uint64_t bytes, struct candidacy *candidacy)
+{
+    uint64_t hash = hash_of(stack, stack->depth, stack->flags);
+    const struct definition *first = definition_of(hash);
+    *candidacy = (struct candidacy){0};
+    if (likely(first && first->context == (uint32_t)this_thread.context_hash))
+        return first->number;
+    return unusual_stack(stack, hash, bytes, candidacy);
+}
+
+void catalog_withdraw(struct candidacy candidacy, uint64_t bytes)
+{
+    if (unlikely(candidacy.whole))
+        catalog.candidates[candidacy.whole - 1] -= bytes;
+    if (unlikely(candidacy.innermost))
+        catalog.candidates[candidacy.innermost - 1] -= bytes;
 }

@@ -1,26 +1,35 @@
-/* Numbers the strings, modules, frames and stacks, and defines each in the recording when it is
- * first seen. It remembers only their hashes. Takes no lock. */
+/* Decides which stack of the recording a sample is charged to. Takes no lock.
+ *
+ * A recording has room for only so many stacks, and a program may make new ones for ever. So the
+ * room is shared out:
+ *
+ * - A stack that was seen before under another thread name or other labels may take half of it.
+ *   After that such a sample keeps its frames, and loses the name and the labels' values.
+ * - When it is all used, a new stack is a candidate. Its samples go to "other", and its live bytes
+ *   are counted, in a table by its hash. Once it holds enough, it is defined from a reserve. Enough
+ *   doubles as the reserve is spent, so there is always room for a stack that holds the most.
+ *   Its innermost frames are a candidate too, for a leak whose callers are never the same twice. */
 #ifndef PRELOAD_CATALOG_H
 #define PRELOAD_CATALOG_H
 
-#include "preload/stack/stack.h"
+#include "preload/record/definitions.h"
 
-struct frame_name {
-    const char *function;
-    const char *file;      /* or NULL */
-    uint32_t line, column; /* from 1; 0 if unknown */
-    enum language language;
+/* Where a sample's bytes are counted for its candidates, each plus one; or zeros. */
+struct candidacy {
+    uint16_t whole, innermost;
 };
 
 void catalog_start(void);
 void catalog_release(void);
 
-/* The number of this stack in the calling thread, with its name and labels. Past the limit it is
- * that of the heap's "other". Returns 0 if the recording has stopped. */
-uint32_t catalog_stack(const struct stack *stack);
+/* The number for this stack in the calling thread, with its name and labels. Returns 0 if the
+ * recording has stopped. */
+uint32_t catalog_stack(const struct stack *stack, uint64_t bytes, struct candidacy *candidacy);
 
-/* Returns 0 past the limit. */
-uint32_t catalog_named_frame(const struct frame_name *name);
+/* When the sample is freed. */
+void catalog_withdraw(struct candidacy candidacy, uint64_t bytes);
+
+frame_t catalog_named_frame(const struct frame_name *name);
 
 uint32_t catalog_stack_count(void);
 

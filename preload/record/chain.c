@@ -15,7 +15,7 @@
  * 7 KiB to inflate a block in one go. */
 enum { WINDOW_BITS = 13, MEMORY_LEVEL = 5, ZLIB_MEMORY = 72 * 1024 };
 
-/* From the first block on. */
+/* Taken when a block is written or read. */
 struct workspace {
     z_stream deflater, inflater;
     size_t zlib_used;
@@ -27,7 +27,7 @@ struct workspace {
 };
 
 static struct workspace *workspace;
-static uint8_t *inflated; /* from the first time that a block is read */
+static uint8_t *inflated;
 static struct blocks chain;
 static uint32_t serial;
 
@@ -38,12 +38,19 @@ void chain_start(void)
     inflated = NULL;
 }
 
-void chain_release(void)
+void chain_rest(void)
 {
-    pages_release(chain.items, chain.capacity * sizeof *chain.items);
     pages_release(workspace, sizeof *workspace);
     pages_release(inflated, BLOCK_LIMIT);
-    chain_start();
+    workspace = NULL;
+    inflated = NULL;
+}
+
+void chain_release(void)
+{
+    chain_rest();
+    pages_release(chain.items, chain.capacity * sizeof *chain.items);
+    chain = (struct blocks){0};
 }
 
 const struct blocks *chain_blocks(void)
@@ -142,6 +149,8 @@ enum write_result chain_write(struct blocks *run, struct block block, struct spa
 
 static bool read_stored(const struct block *block)
 {
+    if (!prepare_zlib())
+        return stop_for_lack_of_memory();
     const struct block_header *header = &workspace->stored.header;
     if (!store_read(block->offset, &workspace->stored, block->size))
         return false;
@@ -186,11 +195,11 @@ void chain_discard(struct blocks *run)
 bool chain_read(size_t index, struct decoder *records)
 {
     const struct block *block = &chain.items[index];
-    z_stream *inflater = &workspace->inflater;
     if (!inflated && !(inflated = pages_get(BLOCK_LIMIT)))
         return stop_for_lack_of_memory();
     if (!read_stored(block))
         return false;
+    z_stream *inflater = &workspace->inflater;
     if (inflateReset(inflater) != Z_OK ||
         !run_zlib(inflater, inflate, workspace->stored.bytes,
                   block->size - sizeof(struct block_header), inflated, BLOCK_LIMIT))

@@ -29,6 +29,10 @@ struct blocks {
 
 void chain_start(void);
 void chain_release(void);
+
+/* Frees its working memory until it is next needed. */
+void chain_rest(void);
+
 const struct blocks *chain_blocks(void);
 
 enum write_result { BLOCK_WRITTEN, BLOCK_NO_ROOM, BLOCK_FAILED };

@@ -243,6 +243,11 @@ void compaction_advance(uint64_t now)
         step_if_due(now);
 }
 
+bool compaction_is_busy(void)
+{
+    return job.merger != NULL;
+}
+
 void compaction_cancel(void)
 {
     if (job.merger)

@@ -15,6 +15,8 @@ void compaction_plan(uint64_t now, uint32_t stack_count);
 /* After each sample: may do one step. */
 void compaction_advance(uint64_t now);
 
+bool compaction_is_busy(void);
+
 /* Drops the work in hand. */
 void compaction_cancel(void);
 

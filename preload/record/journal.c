@@ -17,8 +17,11 @@ enum {
     SMALLEST_JOURNAL = 6 * 1024,
     FEWEST_BYTES_PER_ROW = 11,
     RECORD_HEAD_SIZE = 2,
+    TEXT_LIMIT = 1024,
     ENTRIES_SLACK = RECORD_LIMIT + ENTRY_CHECKSUM_SIZE + sizeof(sealed_word),
     SMALL_FILE = 2 * SMALLEST_PAGE,
+    START_UP_JOURNALS = 4, /* that the short intervals of a start fill */
+    REST_AFTER_US = 1000 * 1000,
 };
 
 static struct journal {
@@ -26,9 +29,9 @@ static struct journal {
     struct commit commit;
     uint32_t stored_length; /* the entries past it are not in the store yet */
     uint8_t *entries;       /* a private copy, with room past its end for the record being made */
-    struct merger *merger;  /* from the first time that it is full */
+    struct merger *merger;  /* NULL while it rests */
     struct blocks written;
-    uint64_t now;
+    uint64_t now, rest_at;
     uint32_t stack_count;
 } journal;
 
@@ -75,7 +78,8 @@ static bool write_header(struct span identity, uint32_t journal_size)
 bool journal_start(struct span identity)
 {
     uint32_t size = LESSER(GREATER(settings.max_size / 16, SMALLEST_JOURNAL), JOURNAL_LIMIT) & ~7U;
-    journal = (struct journal){.commit = {.epoch = 1}, .entries = pages_get(size + ENTRIES_SLACK)};
+    journal = (struct journal){
+        .commit = {.epoch = 1}, .rest_at = UINT64_MAX, .entries = pages_get(size + ENTRIES_SLACK)};
     compaction_start(size);
     chain_start();
     guard_start();
@@ -116,6 +120,7 @@ static bool turn_over(void)
         return false;
     journal.commit = (struct commit){(journal.commit.epoch + 1) & EPOCH_MASK, 0};
     journal.stored_length = 0;
+    journal.rest_at = journal.now + (journal.commit.epoch > START_UP_JOURNALS ? REST_AFTER_US : 0);
     compaction_plan(journal.now, journal.stack_count);
     return store_publish(offsetof(struct file_header, commit), seal_commit(journal.commit));
 }
@@ -146,6 +151,26 @@ bool journal_end(struct encoder *record)
     return true;
 }
 
+void journal_pair(enum record_kind kind, const char *key, const char *value)
+{
+    struct encoder record = journal_begin(kind);
+    put_text(&record, span_of(key));
+    put_text(&record, (struct span){value, strnlen(value, TEXT_LIMIT)});
+    journal_end(&record);
+}
+
+/* A small program may lock all its memory, and seldom needs the means to write a block. */
+static COLD void rest_if_small(void)
+{
+    journal.rest_at = journal.now + REST_AFTER_US;
+    if (pages_have_reserve() || compaction_is_busy())
+        return;
+    merger_release(journal.merger);
+    journal.merger = NULL;
+    journal.rest_at = UINT64_MAX;
+    chain_rest();
+}
+
 void journal_commit(uint64_t now, uint32_t stack_count)
 {
     journal.now = now;
@@ -159,6 +184,8 @@ void journal_commit(uint64_t now, uint32_t stack_count)
     journal.stored_length = journal.commit.length;
     if (store_commit(offset, journal.entries + first, size, now))
         compaction_advance(now);
+    if (unlikely(now >= journal.rest_at))
+        rest_if_small();
 }
 
 static bool move_journal(uint64_t offset)
@@ -217,7 +244,7 @@ void journal_release(void)
         merger_release(journal.merger);
     pages_release(journal.entries, journal.header.journal_size + ENTRIES_SLACK);
     pages_release(journal.written.items, journal.written.capacity * sizeof *journal.written.items);
-    journal = (struct journal){0};
+    journal = (struct journal){.rest_at = UINT64_MAX};
     chain_release();
     store_release();
 }

@@ -12,6 +12,9 @@ bool journal_start(struct span identity);
 struct encoder journal_begin(enum record_kind kind);
 bool journal_end(struct encoder *record);
 
+/* A whole fact or note. */
+void journal_pair(enum record_kind kind, const char *key, const char *value);
+
 /* Puts the records so far into the file, checksummed and published, and does some housekeeping, for
  * which it needs the time and the number of stacks. */
 void journal_commit(uint64_t now, uint32_t stack_count);

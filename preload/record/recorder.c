@@ -14,7 +14,6 @@
 #include "preload/record/tally.h"
 
 enum {
-    TEXT_LIMIT = 1024,
     MARK_NAME_LIMIT = 200,
     MARK_LIMIT = 4096,
     FILE_BYTES_PER_MARK = 4096,
@@ -40,14 +39,6 @@ bool recorder_start(void)
     ticks_start();
     catalog_start();
     return journal_start(identity_records()) && retention_begin();
-}
-
-static void write_pair(enum record_kind kind, const char *key, const char *value)
-{
-    struct encoder record = journal_begin(kind);
-    put_text(&record, span_of(key));
-    put_text(&record, (struct span){value, strnlen(value, TEXT_LIMIT)});
-    journal_end(&record);
 }
 
 static void write_ending(enum ending_kind kind, int code)
@@ -89,7 +80,7 @@ static struct life life_so_far(void)
 static COLD void note_refusals(void)
 {
     if (!recorder.has_noted_refusals)
-        write_pair(
+        journal_pair(
             RECORD_NOTE, "samples-dropped",
             "Some samples were dropped, because a thread was held up inside the profiler for "
             "over two seconds. A few freed blocks may be shown as live.");
@@ -134,9 +125,10 @@ bool recorder_allocated(const struct stack *stack, struct weight weight, struct 
     thread_refresh_context();
     if (!begin())
         return false;
-    struct row row = {catalog_stack(stack), CHANGE_ALLOCATED, weight};
+    struct candidacy candidacy;
+    struct row row = {catalog_stack(stack, weight.bytes, &candidacy), CHANGE_ALLOCATED, weight};
     bool recorded = row.stack != 0 && write_row(&row, 0, false);
-    *sample = (struct sample){weight, recorder.now, row.stack, stack->heap};
+    *sample = (struct sample){weight, recorder.now, row.stack, stack->heap, candidacy};
     ticks_count_allocation(stack->heap, &weight);
     STORE_RELAXED(recorder.allocated_bytes, recorder.allocated_bytes + weight.bytes);
     STORE_RELAXED(recorder.live_bytes, recorder.live_bytes + weight.bytes);
@@ -157,6 +149,7 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
                       sample->weight};
     write_row(&row, change_born(sample->time_us, now),
               ticks_count_free(sample->heap, &sample->weight));
+    catalog_withdraw(sample->candidacy, sample->weight.bytes);
     STORE_RELAXED(recorder.live_bytes, recorder.live_bytes - sample->weight.bytes);
     end();
     return now;
@@ -164,19 +157,19 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
 
 frame_t recorder_named_frame(const struct frame_name *name)
 {
-    uint32_t number = 0;
+    frame_t frame = frame_of(NAMED_FRAMES, 0);
     if (begin()) {
-        number = catalog_named_frame(name);
+        frame = catalog_named_frame(name);
         end();
     }
-    return frame_of(NAMED_FRAMES, number);
+    return frame;
 }
 
 static void record_pair(enum record_kind kind, const char *key, const char *value)
 {
     if (!begin())
         return;
-    write_pair(kind, key, value);
+    journal_pair(kind, key, value);
     end();
 }
 
@@ -204,7 +197,7 @@ void recorder_mark(const char *name)
         /* So that what follows is after the mark, however soon it comes. */
         recorder.now++;
     } else if (recorder.marks == limit) {
-        write_pair(
+        journal_pair(
             RECORD_NOTE, "marks-dropped",
             "The program set more marks than a recording of this HEAPPROF_MAX_SIZE keeps. The "
             "later ones were dropped.");

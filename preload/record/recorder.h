@@ -14,6 +14,7 @@ struct sample {
     uint64_t time_us;
     uint32_t stack;
     enum heap heap;
+    struct candidacy candidacy;
 };
 
 /* Once in each process, while no other thread is inside the profiler. */
@@ -26,7 +27,8 @@ bool recorder_allocated(const struct stack *stack, struct weight weight, struct 
 uint64_t recorder_freed(const struct sample *sample, bool by_realloc);
 
 /* A frame for a runtime's function. It can be used again and again, though not in a forked child.
- * Past the limit on names, a stack that holds it is charged to "other". */
+ * Past the limit on stacks its number is over 32 bits, and the name lasts only a while: ask again
+ * now and then. */
 frame_t recorder_named_frame(const struct frame_name *name);
 
 void recorder_fact(const char *key, const char *value);

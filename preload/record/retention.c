@@ -8,8 +8,6 @@
 #include "preload/record/store.h"
 #include "preload/record/tally.h"
 
-enum { BRIEF_BYTES = 8 << 20, BRIEF_LIFE_US = 1000 * 1000 };
-
 static struct retention {
     enum folder_state folder; /* as it was at the start */
     uint64_t outstanding_size;

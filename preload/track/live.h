@@ -1,6 +1,6 @@
 /* The sampled blocks that have not been freed, by address. Safe from any thread.
  *
- * A filter stands before the exact table: one counter for each KiB of addresses, modulo 256 MiB.
+ * A filter stands before the exact table: one counter for each KiB of addresses, modulo 128 MiB.
  * Neighbouring blocks share its cache lines. Behind it a second, by a hash of the exact address,
  * spares a sample's busy neighbours the lock, and grows once for a heap of gigabytes. */
 #ifndef PRELOAD_LIVE_H

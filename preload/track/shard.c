@@ -14,8 +14,9 @@ struct entry {
     uintptr_t address;
     uint32_t next;
     uint32_t stack;
-    uint64_t time_us;
-    uint64_t bytes, objects;
+    uint64_t time_us : 48, whole_candidate : 16;
+    uint64_t bytes;
+    uint64_t objects : 48, innermost_candidate : 16;
     float bytes_variance, objects_variance; /* exact, since the sampler keeps so few bits */
 };
 
@@ -74,6 +75,8 @@ bool shard_add(struct shard *shard, uintptr_t address, const struct sample *samp
         .address = address,
         .stack = sample->stack,
         .time_us = sample->time_us,
+        .whole_candidate = sample->candidacy.whole,
+        .innermost_candidate = sample->candidacy.innermost,
         .bytes = sample->weight.bytes,
         .objects = sample->weight.objects,
         .bytes_variance = (float)sample->weight.bytes_variance,
@@ -100,6 +103,7 @@ bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample)
         .time_us = entry->time_us,
         .stack = entry->stack,
         .heap = HEAP_MALLOC,
+        .candidacy = {entry->whole_candidate, entry->innermost_candidate},
     };
     *link = entry->next;
     entry->address = 0;

@@ -13,9 +13,9 @@
 #include "preload/base/hash.h"
 #include "preload/record/recorder.h"
 
-enum { SHARD_BITS = 6, SHARD_COUNT = 1 << SHARD_BITS, STRIP_BITS = 10, FILTER_BITS = 18 };
+enum { SHARD_BITS = 6, SHARD_COUNT = 1 << SHARD_BITS, STRIP_BITS = 10, FILTER_BITS = 17 };
 
-/* Memory is dealt out in strips of a KiB, modulo 256 MiB. */
+/* Memory is dealt out in strips of a KiB, modulo 128 MiB. */
 static inline uint32_t strip_of(uintptr_t address)
 {
     enum { DROPPED_BITS = 32 - STRIP_BITS - FILTER_BITS };

@@ -129,6 +129,23 @@ static bool read_identity(struct attempt *attempt)
            damaged(attempt, "its header fails its checksum");
 }
 
+/* One that was cut off counts nothing, and the cut is reported. */
+static bool read_tally(struct attempt *attempt)
+{
+    struct family_tally tally;
+    uint32_t offset = attempt->header.tally_offset;
+    if (offset == 0 || read_at(attempt->source, &tally, sizeof tally, offset) < sizeof tally)
+        return true;
+    for (enum left_out why = 0; why < LEFT_OUT_REASONS; why++) {
+        struct left_out_count *count = &attempt->capture->left_out[why];
+        if (!unseal(tally.left_out[why].processes, &count->processes) ||
+            !unseal(tally.left_out[why].kibibytes, &count->bytes))
+            return damaged(attempt, "its count of processes fails its checksum");
+        count->bytes *= 1024;
+    }
+    return true;
+}
+
 /* The writer refills the journal as soon as it has summed it, so the words that describe it are
  * read right before it, and once more after it. */
 static bool read_journal(struct attempt *attempt)
@@ -285,8 +302,8 @@ bool capture_take(struct capture *capture, const struct source *source, struct e
         struct error failure;
         struct attempt attempt = {.source = source, .capture = capture, .error = &failure};
         *capture = (struct capture){.writer_alive = writer_is_alive(source->file)};
-        bool taken = read_identity(&attempt) && read_journal(&attempt) && read_chain(&attempt) &&
-                     add_journal(&attempt);
+        bool taken = read_identity(&attempt) && read_tally(&attempt) && read_journal(&attempt) &&
+                     read_chain(&attempt) && add_journal(&attempt);
         free(attempt.journal);
 
         /* What looks like damage or a cut may be the writer reusing or trimming its space. */

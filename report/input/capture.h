@@ -26,6 +26,7 @@ struct piece {
 struct capture {
     ARRAY(struct piece) pieces;
     struct ending ending;
+    struct left_out_count left_out[LEFT_OUT_REASONS];
     unsigned minor; /* of the format's version */
     bool writer_alive;
     uint64_t size, whole_size; /* the file was cut if the first is smaller */

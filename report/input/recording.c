@@ -59,6 +59,7 @@ static int compare_vitals(const void *left, const void *right)
 static void settle_state(struct process *process, const struct capture *capture)
 {
     process->ending = capture->ending;
+    memcpy(process->left_out, capture->left_out, sizeof process->left_out);
     process->cut_short = capture->size < capture->whole_size;
     process->duration = fmax(process->duration, capture->ending.time_us / 1e6);
     if (process->ticks.count > 0)
@@ -75,6 +76,37 @@ static void settle_state(struct process *process, const struct capture *capture)
     array_sort(&process->vitals, compare_vitals);
 }
 
+char *left_out_text(const struct process *process, enum left_out why)
+{
+    static const char *const reasons[] = {
+        [LEFT_OUT_BRIEF] = "ended within a second, having allocated under 8 MiB",
+        [LEFT_OUT_NO_ROOM] = "started when the folder was full",
+        [LEFT_OUT_UNREACHABLE] = "could make no file, as in a chroot or on a full disk",
+    };
+    const struct left_out_count *count = &process->left_out[why];
+    return xasprintf("%s descendant%s that %s%s%s%s", format_count(count->processes).text,
+                     count->processes == 1 ? "" : "s", reasons[why], count->bytes ? " (" : "",
+                     count->bytes ? format_bytes(count->bytes).text : "",
+                     count->bytes ? " allocated in all)" : "");
+}
+
+static void warn_of_left_out(struct profile *profile, const struct process *process)
+{
+    static const char *const hints[LEFT_OUT_REASONS] = {
+        [LEFT_OUT_NO_ROOM] = "Make room with 'heapprof prune', or raise HEAPPROF_MAX_FOLDER.",
+    };
+    for (enum left_out why = 0; why < LEFT_OUT_REASONS; why++) {
+        /* Brief ones matter once they would, as one process, have had a recording. */
+        const struct left_out_count *count = &process->left_out[why];
+        if (count->processes == 0 || (why == LEFT_OUT_BRIEF && count->bytes < BRIEF_BYTES))
+            continue;
+        char *text = left_out_text(process, why);
+        profile_warn(profile, hints[why], "%s (pid %ld): the figures leave out %s",
+                     process->program, process->pid, text);
+        free(text);
+    }
+}
+
 static void add_warnings(struct profile *profile, const struct process *process,
                          const struct capture *capture)
 {
@@ -88,6 +120,7 @@ static void add_warnings(struct profile *profile, const struct process *process,
                      "%s: recording stopped after %s%s%s", process->path,
                      format_duration(process->duration).text, process->ending.code ? ": " : "",
                      process->ending.code ? strerror(process->ending.code) : "");
+    warn_of_left_out(profile, process);
     /* By program, not by file, so that a fleet's copies of one note are one warning. */
     array_each(note, &process->notes)
         profile_warn(profile, NULL, "%s: %s", *process->program ? process->program : process->path,

@@ -8,4 +8,8 @@
 /* Adds one process. After a failure the profile has no new process. */
 bool read_recording(struct profile *profile, const struct source *source, struct error *error);
 
+/* Says how many of a process's descendants have no recording for that reason. The caller frees it.
+ */
+char *left_out_text(const struct process *process, enum left_out why);
+
 #endif

@@ -129,6 +129,7 @@ struct process {
     double duration; /* to its end, or to now while it runs */
     enum process_state state;
     struct ending ending;
+    struct left_out_count left_out[LEFT_OUT_REASONS]; /* descendants that have no recording */
     unsigned has;
     bool unitless;       /* its values are counts of something, not bytes */
     bool without_counts; /* it gives bytes, but not how many objects they are */

@@ -59,6 +59,18 @@ static json_t *marks_json(const struct process *process)
     return marks;
 }
 
+static json_t *left_out_json(const struct process *process)
+{
+    static const char *const keys[LEFT_OUT_REASONS] = {"brief", "no_room", "unreachable"};
+    json_t *object = json_object();
+    for (enum left_out why = 0; why < LEFT_OUT_REASONS; why++)
+        json_object_set_new(object, keys[why],
+                            json_pack("{s:o, s:o}", "processes",
+                                      json_whole(process->left_out[why].processes), "alloc",
+                                      json_whole(process->left_out[why].bytes)));
+    return object;
+}
+
 static void add_estimate(json_t *object, const char *key, struct estimate estimate)
 {
     char *error_key = xasprintf("%s_error", key);
@@ -108,6 +120,7 @@ static json_t *process_json(const struct process_overview *entry)
     json_object_set_new(object, "tags", pairs_json(&process->tags));
     json_object_set_new(object, "marks", marks_json(process));
     json_object_set_new(object, "notes", pairs_json(&process->notes));
+    json_object_set_new(object, "left_out", left_out_json(process));
     for (enum heap heap = 0; heap < HEAP_COUNT; heap++) {
         if (entry->heaps[heap].used)
             json_object_set_new(heaps, heap_name(heap), heap_json(process, &entry->heaps[heap]));

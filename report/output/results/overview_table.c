@@ -1,6 +1,7 @@
 /* Many processes, a line each. */
 #include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/input/recording.h"
 #include "report/output/results/overview.h"
 #include "report/output/state.h"
 
@@ -91,5 +92,14 @@ void print_process_table(FILE *out, const struct overview *overview, size_t limi
     if (unfreed > 0)
         fprintf(out, "%21s %36snot freed by those that have ended\n", format_bytes(unfreed).text,
                 "");
+    array_each(entry, &overview->processes) {
+        for (enum left_out why = 0; why < LEFT_OUT_REASONS; why++) {
+            if (entry->process->left_out[why].processes == 0)
+                continue;
+            char *text = left_out_text(entry->process, why);
+            fprintf(out, "Left out, of pid %ld: %s.\n", entry->process->pid, text);
+            free(text);
+        }
+    }
     array_free(&lines);
 }

@@ -2,6 +2,7 @@
 #include "report/output/results/overview.h"
 
 #include "report/base/text.h"
+#include "report/input/recording.h"
 #include "report/output/prose.h"
 #include "report/output/state.h"
 
@@ -103,6 +104,10 @@ static void print_annotations(FILE *out, const struct process *process)
             out, "", xasprintf("%zu more; --json lists all", process->marks.count - MARKS_SHOWN));
     array_each(note, &process->notes)
         print_field(out, "note", note->value);
+    for (enum left_out why = 0; why < LEFT_OUT_REASONS; why++) {
+        if (process->left_out[why].processes > 0)
+            print_made_field(out, "left out", left_out_text(process, why));
+    }
 }
 
 static void print_figure(FILE *out, const char *label, struct estimate estimate)
