@@ -99,11 +99,13 @@ function tracedCalls(argv, variables) {
   return new Set([...readFileSync(trace, 'utf8').matchAll(/^\d+ +(\w+)\(/gm)].map((match) => match[1]));
 }
 
+const sandbox = program('sandbox.c');
+
 test('a trace of start-up, fork, exec, threads and signals shows no call that is not listed', () => {
   const programs = scratch();
   const added = new Set();
-  for (const source of ['exec_fails.c', 'jump_out.c', 'fd_lowest_threads.c', 'confined_daemon.c']) {
-    const argv = [buildHazard(source, programs)];
+  const hazards = ['exec_fails.c', 'jump_out.c', 'fd_lowest_threads.c', 'confined_daemon.c'].map((source) => [buildHazard(source, programs)]);
+  for (const argv of [[sandbox, 'fork'], [sandbox, 'exec'], ...hazards]) {
     const own = tracedCalls(argv, {});
     for (const call of tracedCalls(argv, profiling(join(scratch(), 'new')))) if (!own.has(call)) added.add(call);
   }
@@ -112,7 +114,6 @@ test('a trace of start-up, fork, exec, threads and signals shows no call that is
   for (const call of ['linkat', 'unlinkat', 'close_range', 'getppid']) assert.ok(added.has(call), call);
 });
 
-const sandbox = program('sandbox.c');
 const numbersOf = (names) => mustRun(['cc', '-E', '-P', '-'], { input: `#include <sys/syscall.h>\n${names.map((name) => `SYS_${name}`).join(' ')}` }).stdout.match(/\b\d+\b/g);
 const hostsOwn = [...new Set(['fork', 'exec'].flatMap((mode) => [...tracedCalls([sandbox, mode], {})]))];
 
