@@ -127,6 +127,7 @@ static uint32_t module_number(unsigned loaded)
     put_number(&record, module->end);
     put_number(&record, module->file_size);
     put_number(&record, module->modified);
+    put_number(&record, module->fingerprint.hash);
     return define((struct definition){.hash = hash}, RECORD_MODULE, &record,
                   strlen(module->path) + sizeof module->build_id);
 }

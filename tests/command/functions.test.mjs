@@ -1,7 +1,7 @@
 // A function is a name and the place that defines it.
 import assert from 'node:assert/strict';
-import { cpSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, mkdirSync, readFileSync, renameSync, statSync, utimesSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { command, compile, folded, heapprofJson, mustRun, scratch, start, until } from '../support/harness.mjs';
 import { readStacks, recordExactly, source } from '../support/symbols.mjs';
@@ -102,4 +102,45 @@ test("a symbol that does not demangle gives way to DWARF's name", () => {
     mustRun([compiler, '-O1', '-g', '-std=c++20', source('unknown_mangling.cpp'), '-o', program]);
     assert.equal(readStacks([recordExactly([program]).recording]).leafOf(), 'shop::Cart::grow');
   }
+});
+
+const reloader = compile('tests/programs/symbols/plugin_reloader.c');
+
+for (const identity of ['sha1', 'none']) {
+  // Two builds of one layout, size and time, as a reproducible build makes them.
+  const plugins = Object.entries({ in_first: 1000001, in_other: 1000002 }).map(([name, size]) =>
+    compile('tests/programs/symbols/plugin.c', ['-shared', '-fPIC', '-g0', `-Wl,--build-id=${identity}`, `-DNAME=${name}`, `-DSIZE=${size}`]));
+
+  function recordSteps(steps) {
+    const [path, next, original] = [scratch(), scratch(), scratch()].map((folder) => join(folder, 'plugin.so'));
+    for (const [from, to] of [[plugins[0], path], [plugins[0], original], [plugins[1], next]]) {
+      cpSync(from, to);
+      utimesSync(to, 1, 1);
+    }
+    assert.equal(statSync(path).size, statSync(next).size);
+    const { recording: made } = recordExactly([reloader, path, ...steps.map((step) => (step === 'replace' ? next : step))]);
+    if (!steps.includes('replace')) renameSync(next, path);
+    return { made, originals: dirname(original) };
+  }
+
+  for (const steps of ['load work unload', 'load replace work', 'load work unload replace load work']) {
+    test(`a plugin does not take the names of the one that replaces it: ${steps}, build id ${identity}`, () => {
+      const { made, originals } = recordSteps(steps.split(' '));
+      const { leafOf, stderr } = readStacks([made]);
+      assert.match(leafOf(1000001), /^plugin\.so\+0x/);
+      assert.match(stderr, /plugin\.so was (changed or )?rebuilt/);
+      if (steps.endsWith('load work')) assert.equal(leafOf(1000002), 'in_other');
+      assert.equal(readStacks([made, '--debug-dir', originals]).leafOf(1000001), 'in_first');
+    });
+  }
+}
+
+test('diff matches namesakes by their files, so that a trade between them shows', () => {
+  const { functions } = heapprofJson(['diff', recording, traded]);
+  const changes = functions.filter(({ self }) => self !== 0).map(({ file, self }) => [file.split('/').slice(-2).join('/'), self]);
+  assert.deepEqual(changes, [['disk/util.cpp', 1e6], ['net/util.cpp', -1e6]]);
+  assert.match(mustRun([command, 'diff', recording, traded]).stdout, /grow \(disk\/util\.cpp\)[^]*grow \(net\/util\.cpp\)/);
+  const page = join(scratch(), 'diff.svg');
+  mustRun([command, 'diff', recording, traded, '-o', page]);
+  assert.match(readFileSync(page, 'utf8'), /grow \(disk\/util\.cpp\)/);
 });
