@@ -10,8 +10,8 @@ _Static_assert(MODULE_LIMIT - 1 <= PACKED_MODULE >> __builtin_ctzll(PACKED_MODUL
 enum { FIRST_SET_BITS = 8, GROWTH_BITS = 2, SET_SIZE = 1 << RECIPE_SET_SHIFT };
 enum { TABLE_COUNT = 1 + (RECIPE_SET_BITS - FIRST_SET_BITS) / GROWTH_BITS };
 
-/* A table is outgrown when it has lost a recipe for every so many of its sets. */
-enum { SETS_PER_DISPLACEMENT = 16 };
+/* A table is outgrown when it has lost this many recipes, each of which must be read again. */
+enum { DISPLACEMENT_LIMIT = 24 };
 
 static _Alignas(SET_SIZE) struct recipe_slot first_sets[RECIPE_WAYS << FIRST_SET_BITS];
 static struct recipe_table tables[TABLE_COUNT] = {
@@ -108,7 +108,7 @@ static void remember(uintptr_t address, packed_recipe recipe)
     const struct recipe_table *table = __atomic_load_n(&current_recipe_table, __ATOMIC_ACQUIRE);
     size_t index = table - tables;
     if (put(*table, address, recipe) && index + 1 < TABLE_COUNT &&
-        ADD_RELAXED(displacements[index], 1) == size_of(table) / SET_SIZE / SETS_PER_DISPLACEMENT)
+        ADD_RELAXED(displacements[index], 1) == DISPLACEMENT_LIMIT)
         grow(index);
 }
 

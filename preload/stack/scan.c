@@ -112,6 +112,8 @@ static bool find_other_registers(struct registers *caller, uintptr_t slot, struc
 /* The frame pointer is either untouched or one of the registers that were pushed first. */
 static bool find_other_registers(struct registers *caller, uintptr_t slot, struct window *window)
 {
+    if (caller->sp % STACK_ALIGNMENT != 0)
+        return false; /* a copy, since no call would have put it there */
     for (uintptr_t saved = slot - WORD; !callers_are_sound(*caller, window); saved -= WORD) {
         if (slot - saved > (uintptr_t)SAVED_REGISTERS * WORD ||
             !window_load(window, saved, &caller->fp))

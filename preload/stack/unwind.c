@@ -28,47 +28,64 @@ struct walk {
     enum step last_step;
     uintptr_t signal_frame; /* if the present frame was interrupted */
     bool owes_gap;          /* at the end of the present run of frames without tables */
+    bool has_scanned;       /* and so may have strayed onto another stack */
     struct libunwind_place libunwind;
 };
 
 static bool runtime_has_generated_code;
 
+/* One RECIPE_CALL, unless it would read beyond `room` bytes from `start`. */
+static inline __attribute__((always_inline, no_sanitize("address", "thread"))) bool
+follow_call(struct registers *at, packed_recipe recipe, uintptr_t start, uintptr_t room,
+            frame_t *frame)
+{
+    uintptr_t base = packed_field(recipe, PACKED_CFA_BASE) == BASE_SP ? at->sp : at->fp;
+    uintptr_t cfa = base + packed_offset(recipe, PACKED_CFA_WORDS);
+    uintptr_t saved_ip = cfa + packed_offset(recipe, PACKED_RETURN_WORDS);
+    if (unlikely(saved_ip - start >= room))
+        return false;
+    if (packed_field(recipe, PACKED_FP_BASE) != BASE_NONE) {
+        uintptr_t saved_fp = cfa + packed_offset(recipe, PACKED_FP_WORDS);
+        if (unlikely(saved_fp - start >= room))
+            return false;
+        at->fp = *(const uintptr_t *)saved_fp;
+    }
+    *frame = frame_of(packed_field(recipe, PACKED_MODULE), at->ip);
+    at->ip = without_signature(*(const uintptr_t *)saved_ip);
+    at->sp = cfa;
+    return true;
+}
+
 /* The hot loop. Follows ordinary calls for as long as their recipes are kept, lead into `module` or
  * a permanent one, and read within the window. Returns the end of the frames that it added. */
 static NOINLINE __attribute__((no_sanitize("address", "thread"))) frame_t *
-follow_calls(struct registers *at, unsigned module, struct window window, frame_t *next,
+follow_calls(struct registers *from, unsigned module, struct window window, frame_t *next,
              const frame_t *end)
 {
-    uintptr_t ip = at->ip, sp = at->sp, fp = at->fp, room = window.end - window.start;
+    struct registers at = *from;
+    uintptr_t room = window.end - window.start;
     room -= LESSER(room, WORD - 1);
     const struct recipe_table table = recipe_table();
-    for (;;) {
-        const packed_recipe recipe = recipe_recall(table, ip);
-        const unsigned held_by = packed_field(recipe, PACKED_MODULE);
-        if (unlikely(packed_field(recipe, PACKED_KIND) != RECIPE_CALL ||
-                     !((recipe & PACKED_IS_PERMANENT) || held_by == module)))
+    const packed_recipe call = (packed_recipe)RECIPE_CALL << __builtin_ctzll(PACKED_KIND);
+    while (likely(next != end)) {
+        const uintptr_t ip = at.ip;
+        packed_recipe recipe = recipe_recall(table, ip);
+        if (unlikely((recipe & (PACKED_KIND | PACKED_IS_PERMANENT)) !=
+                     (call | PACKED_IS_PERMANENT)) &&
+            ((recipe & PACKED_KIND) != call || packed_field(recipe, PACKED_MODULE) != module))
             break;
-        /* A recursion uses one recipe again and again. */
-        const uintptr_t caller = ip;
-        do {
-            uintptr_t base = packed_field(recipe, PACKED_CFA_BASE) == BASE_SP ? sp : fp;
-            uintptr_t cfa = base + packed_offset(recipe, PACKED_CFA_WORDS);
-            uintptr_t saved_ip = cfa + packed_offset(recipe, PACKED_RETURN_WORDS);
-            if (unlikely(next == end || saved_ip - window.start >= room))
-                goto done;
-            if (packed_field(recipe, PACKED_FP_BASE) != BASE_NONE) {
-                uintptr_t saved_fp = cfa + packed_offset(recipe, PACKED_FP_WORDS);
-                if (unlikely(saved_fp - window.start >= room))
-                    goto done;
-                fp = *(const uintptr_t *)saved_fp;
-            }
-            *next++ = frame_of(held_by, ip);
-            ip = without_signature(*(const uintptr_t *)saved_ip);
-            sp = cfa;
-        } while (ip == caller);
+        if (unlikely(!follow_call(&at, recipe, window.start, room, next)))
+            break;
+        next++;
+        if (likely(at.ip != ip))
+            continue;
+        /* A recursion uses one recipe again and again. Without the barrier, gcc would keep every
+         * frame's unpacked fields for it, on the stack. */
+        __asm__("" : "+r"(recipe));
+        while (at.ip == ip && next != end && follow_call(&at, recipe, window.start, room, next))
+            next++;
     }
-done:
-    *at = (struct registers){ip, sp, fp};
+    *from = at;
     return next;
 }
 
@@ -167,6 +184,7 @@ static void take_frame(struct walk *walk, struct recipe recipe)
     const struct registers here = walk->at;
     walk->last_step = step_to_caller(walk, recipe);
     walk->owes_gap |= walk->last_step == STEP_BY_CODE;
+    walk->has_scanned |= walk->last_step == STEP_OVER_GAP;
     if (!module_numbered(walk->module)->is_profiler) {
         bool is_generated = walk->module == NO_MODULE && recipe.kind == RECIPE_NONE;
         if (is_generated || walk->last_step == STEP_BY_FRAME_POINTER)
@@ -205,7 +223,7 @@ static void walk_to_the_end(struct walk *walk)
             walk->signal_frame = 0;
         }
     }
-    if (walk->last_step == STEP_AT_ROOT && recipe.kind == RECIPE_OUTERMOST) {
+    if (walk->last_step == STEP_AT_ROOT && recipe.kind == RECIPE_OUTERMOST && !walk->has_scanned) {
         /* So this is the thread's own stack, which stays mapped. A fiber's may not. */
         this_thread.readable_start = walk->window.start;
         this_thread.readable_end = walk->window.end;

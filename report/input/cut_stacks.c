@@ -63,8 +63,8 @@ void note_cut_stacks(struct profile *profile, struct process *process)
         uint32_t module = profile->locations.items[stack->locations[stack->depth - 1]].module;
         uint32_t key[] = {stack->flags & STACK_CUT_REASONS, module};
         bool added;
-        uint32_t place = map_intern(&index, key, sizeof key, &added);
-        if (added)
+        size_t place = map_intern(&index, key, sizeof key, &added);
+        if (place >= causes.count)
             array_push(&causes, (struct cause){.reason = key[0], .module = module});
         add_change(&causes.items[place].bytes, change);
     }

@@ -7,11 +7,11 @@ const folder = join(root, 'tests/hazards');
 
 export const hazardSources = readdirSync(folder).filter((name) => /^\w+\.(c|cpp)$/.test(name));
 
-export function buildHazard(source, into, { cc = 'cc', cxx = 'c++' } = {}) {
+export function buildHazard(source, into, { cc = 'cc', cxx = 'c++', extra = [] } = {}) {
   const name = source.replace(/\..*/, '');
   const build = (file, ...flags) => {
     const own = readFileSync(join(folder, file), 'utf8').match(/^ \* Flags: (.*?)( \*\/)?$/m)?.[1].split(' ') ?? [];
-    mustRun([file.endsWith('.cpp') ? cxx : cc, '-O2', '-g', '-pthread', join(folder, file), ...own, ...flags]);
+    mustRun([file.endsWith('.cpp') ? cxx : cc, '-O2', '-g', '-pthread', join(folder, file), ...own, ...extra, ...flags]);
   };
   for (const plugin of [`${name}.plugin`, `${name}_b.plugin`]) {
     if (existsSync(join(folder, `${plugin}.c`))) build(`${plugin}.c`, '-shared', '-fPIC', '-o', join(into, `${plugin}.so`));
