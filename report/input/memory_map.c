@@ -17,12 +17,13 @@ bool memory_map_next(struct memory_map *map, struct region *region)
     char access[sizeof "rwxp"];
     int path_start;
     if (getline(&map->line, &map->capacity, map->file) <= 0 ||
-        sscanf(map->line, "%lx-%lx %4s %*x %*x:%*x %lu %n", &region->start, &region->end, access,
-               &region->inode, &path_start) != 4)
+        sscanf(map->line, "%lx-%lx %4s %lx %*x:%*x %lu %n", &region->start, &region->end, access,
+               &region->offset, &region->inode, &path_start) != 5)
         return false;
     char *path = map->line + path_start;
     *strchrnul(path, '\n') = '\0';
     region->is_readable = strchr(access, 'r');
+    region->is_writable = strchr(access, 'w');
     region->is_code = strchr(access, 'x');
     region->is_shared = strchr(access, 's');
     region->is_deleted = cut_deleted_mark(path);

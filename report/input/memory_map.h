@@ -15,8 +15,8 @@ struct memory_map {
 };
 
 struct region {
-    unsigned long start, end, inode;
-    bool is_readable, is_code, is_shared, is_deleted;
+    unsigned long start, end, offset, inode;
+    bool is_readable, is_writable, is_code, is_shared, is_deleted;
     const char *path; /* less " (deleted)"; may be ""; lasts until the next region is read */
 };
 

@@ -17,9 +17,7 @@ static bool has_memory(long id)
     return readlink(path, &first_letter, 1) > 0;
 }
 
-/* Once the main thread has called pthread_exit(), /proc/PID shows no memory and no files. The
- * folder of any other thread still does, although /proc does not list it. */
-static long living_thread(long pid)
+long living_thread(long pid)
 {
     if (has_memory(pid))
         return pid;
@@ -152,8 +150,7 @@ static char *held_recording(long pid)
     return found;
 }
 
-/* After `heapprof run ./app &`, the id that the shell gives is not the program's but ours. */
-static long wrapped_pid(long pid)
+long wrapped_pid(long pid)
 {
     char *name_path = xasprintf("/proc/%ld/comm", pid);
     char *children_path = xasprintf("/proc/%ld/task/%ld/children", pid, pid);

@@ -10,6 +10,13 @@
  * whose main thread has ended. */
 long running_pid(const struct process *process);
 
+/* Once the main thread has called pthread_exit(), /proc/PID shows no memory and no files. The
+ * folder of any other thread still does, although /proc does not list it. */
+long living_thread(long pid);
+
+/* After `heapprof run ./app &`, the id that the shell gives is not the program's but ours. */
+long wrapped_pid(long pid);
+
 bool recorded_on_this_host(const struct process *process);
 
 /* Returns a path that leads to the recording, even if that was deleted or lies in a container. The
