@@ -34,6 +34,12 @@ static void hint_at_command(const char *typed, struct error *error)
     free(quoted);
 }
 
+/* `holders` reads no profile, and has a few of them among its own options. */
+static bool takes_selectors(const struct command *command)
+{
+    return command->reads_inputs || find_option(command->options, "sysroot");
+}
+
 static int run(size_t index, char **words, struct error *error)
 {
     const struct command *command = commands[index];
@@ -43,7 +49,7 @@ static int run(size_t index, char **words, struct error *error)
     if (parsed && option_value(&invocation, "help")) {
         print_help(stdout, command);
         status = STATUS_DONE;
-    } else if (parsed && (!command->reads_inputs || selectors_parse(&invocation, error))) {
+    } else if (parsed && (!takes_selectors(command) || selectors_parse(&invocation, error))) {
         status = mains[index](&invocation, error);
     }
     selectors_free(&invocation);

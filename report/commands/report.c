@@ -1,7 +1,5 @@
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
-#include "report/output/results/top.h"
-#include "report/web/page.h"
 
 static bool choose_kind(const struct invocation *invocation, const char *path,
                         enum output_kind *kind, struct error *error)
@@ -20,35 +18,6 @@ static bool choose_kind(const struct invocation *invocation, const char *path,
     return true;
 }
 
-static bool write_svg(FILE *out, const struct invocation *invocation, const struct profile *profile,
-                      struct error *error)
-{
-    struct view view;
-    if (!open_selected_view(invocation, profile, &view, error))
-        return false;
-    struct top top = top_of(&view, invocation->selection.by);
-    write_top_svg(out, &top);
-    top_free(&top);
-    view_close(&view);
-    return true;
-}
-
-static bool write_report(const struct invocation *invocation, const struct profile *profile,
-                         const char *path, enum output_kind kind, struct error *error)
-{
-    struct output output;
-    if (!output_open(&output, path, kind, profile, error))
-        return false;
-    struct page_options options = {.without_source = option_value(invocation, "no-source")};
-    if (!(kind == OUTPUT_SVG
-              ? write_svg(output.stream, invocation, profile, error)
-              : page_write(output.stream, profile, &invocation->selection, &options, error))) {
-        output_discard(&output);
-        return false;
-    }
-    return finish_and_tell(&output, kind, error);
-}
-
 int report_main(const struct invocation *invocation, struct error *error)
 {
     const char *path = option_value(invocation, "output");
@@ -57,7 +26,7 @@ int report_main(const struct invocation *invocation, struct error *error)
     bool done = choose_kind(invocation, path, &kind, error) &&
                 load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                              error) &&
-                write_report(invocation, &profile, path, kind, error);
+                save_report(invocation, &profile, path, kind, error);
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }

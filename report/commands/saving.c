@@ -2,8 +2,12 @@
 
 #include "report/base/text.h"
 #include "report/commands/next.h"
+#include "report/output/export/snapshot.h"
+#include "report/output/results/top.h"
+#include "report/web/page.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 bool kind_by_name(const char *path, unsigned allowed, enum output_kind *kind)
@@ -60,4 +64,59 @@ bool finish_and_tell(struct output *output, enum output_kind kind, struct error 
     if (path && isatty(STDERR_FILENO))
         tell_of_file(path, kind);
     return true;
+}
+
+static bool write_svg(FILE *out, const struct invocation *invocation, const struct profile *profile,
+                      struct error *error)
+{
+    struct view view;
+    if (!open_selected_view(invocation, profile, &view, error))
+        return false;
+    struct top top = top_of(&view, invocation->selection.by);
+    write_top_svg(out, &top);
+    top_free(&top);
+    view_close(&view);
+    return true;
+}
+
+bool save_report(const struct invocation *invocation, const struct profile *profile,
+                 const char *path, enum output_kind kind, struct error *error)
+{
+    struct output output;
+    if (!output_open(&output, path, kind, profile, error))
+        return false;
+    struct page_options options = {.without_source = option_value(invocation, "no-source")};
+    if (!(kind == OUTPUT_SVG
+              ? write_svg(output.stream, invocation, profile, error)
+              : page_write(output.stream, profile, &invocation->selection, &options, error))) {
+        output_discard(&output);
+        return false;
+    }
+    return finish_and_tell(&output, kind, error);
+}
+
+static bool write_snapshot_file(const struct snapshot *snapshot, const char *path,
+                                struct error *error)
+{
+    struct output output;
+    if (!output_open(&output, path, OUTPUT_SNAPSHOT, snapshot->profile, error))
+        return false;
+    if (isatty(fileno(output.stream))) {
+        output_discard(&output);
+        return fail(error, "a snapshot is not text: give -o a file or a pipe");
+    }
+    if (output.temporary)
+        fchmod(fileno(output.stream), S_IRUSR | S_IWUSR);
+    write_snapshot(output.stream, snapshot);
+    return finish_and_tell(&output, OUTPUT_SNAPSHOT, error);
+}
+
+bool save_snapshot(const struct invocation *invocation, const struct profile *profile,
+                   const char *path, struct error *error)
+{
+    struct snapshot snapshot = {0};
+    bool done = snapshot_take(&snapshot, profile, &invocation->selection, error) &&
+                write_snapshot_file(&snapshot, path, error);
+    snapshot_free(&snapshot);
+    return done;
 }

@@ -2,6 +2,7 @@
 #ifndef COMMANDS_SAVING_H
 #define COMMANDS_SAVING_H
 
+#include "report/commands/command.h"
 #include "report/output/file.h"
 
 /* Returns false if the end of the name tells none of the kinds in `allowed`, a bit for each. */
@@ -11,5 +12,11 @@ enum { GRAPH_KINDS = 1 << OUTPUT_HTML | 1 << OUTPUT_SVG };
 
 /* output_finish(). If that wrote a file, someone at a terminal is told so, and what opens it. */
 bool finish_and_tell(struct output *output, enum output_kind kind, struct error *error);
+
+/* These write what the selectors choose. `kind` is one of GRAPH_KINDS. */
+bool save_report(const struct invocation *invocation, const struct profile *profile,
+                 const char *path, enum output_kind kind, struct error *error);
+bool save_snapshot(const struct invocation *invocation, const struct profile *profile,
+                   const char *path, struct error *error);
 
 #endif

@@ -11,7 +11,7 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
     X(run) X(top) X(report) X(export) X(info) X(snapshot) X(diff) X(leaks) X(explain) \
-    X(live) X(push) X(serve) X(spark) X(prune)
+    X(holders) X(live) X(push) X(serve) X(spark) X(prune)
 /* clang-format on */
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -138,7 +138,7 @@ static void hold_reached(struct collapse *collapse, struct arrival arrival,
     /* What several of the dominator's fields lead to belongs to none of them. */
     if (description->field && dominator == arrival.from && !is_link)
         holder = step_into(collapse, holder, description->field);
-    if (!collapse->holders->all.items[holder].shape)
+    if (!collapse->holders->all.items[holder].shape && dominator == arrival.from)
         collapse->holders->all.items[holder].shape = description->container;
     struct holding *holding = hold(collapse, holder, arrival.node, description);
     if (is_link) {

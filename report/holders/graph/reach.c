@@ -44,7 +44,7 @@ static void drop_weaker_edges(struct graph *graph, const uint8_t *grips)
 
 static bool joins_lost_nodes(const struct reach *reach, uint32_t node, const struct edge *edge)
 {
-    return edge->grip == GRIP_FIRM && edge->target != node &&
+    return edge->grip <= GRIP_LOOSE && edge->target != node &&
            reach->grips[edge->target] == GRIP_NONE;
 }
 

@@ -1,0 +1,32 @@
+#include "report/commands/tables/table.h"
+
+static const struct option_spec options[] = {
+    {"output", 'o', "FILE",
+     .help = "write a page (.html), a picture (.svg) or a snapshot (any other name), whose stacks "
+             "are the paths of holders"},
+    {"limit", 'n', "COUNT", .help = "show this many holders; 0 is all (default: 15, and all in JSON)"},
+    {"json", .help = "print JSON"},
+    {"own", 0, "REGEX",
+     .help = "take the functions, source files or modules that match for your own code",
+     .repeats = true},
+    {"not-own", 0, "REGEX", .help = "take them for a package's, and name their callers",
+     .repeats = true},
+    {"debug-dir", 0, "DIR", .help = "look here for binaries and debug files", .repeats = true},
+    {"sysroot", 0, "DIR", .help = "the root of the container or machine that the core is from"},
+    {0},
+};
+
+const struct command holders_command = {
+    .name = "holders",
+    .summary = "find the variables that keep memory, and the memory that is lost",
+    .usage = "PID|CORE [--json] [-o FILE]",
+    .description =
+        "Follows the pointers in a process or a core file, and says which variable keeps how much "
+        "of the heap, what is lost, and which blocks pin mostly empty pages. The process needs no "
+        "preparation. If it is being recorded, the allocating functions are shown too.\n\n"
+        "A running process is paused once, while its memory is read. This takes the same "
+        "permission as a debugger. None of the program's data is shown or saved.",
+    .examples = WORDS("heapprof holders 4312", "heapprof holders core.4312 -o holders.html",
+                      "heapprof holders 4312 -o monday.heapprof"),
+    .options = options,
+};

@@ -1,0 +1,191 @@
+#include "report/base/terminal.h"
+#include "report/base/units.h"
+#include "report/holders/native/reading.h"
+
+/* Below this, memory from no known allocator is the loader's, or too little to matter. */
+enum { LEAST_UNKNOWN_HEAP = 4 << 20 };
+
+static bool take_image(struct reading *reading, const struct native_options *options,
+                       struct error *error)
+{
+    modules_find(&reading->modules, reading->target, &options->symbols);
+    image_draft(&reading->image, reading->target);
+    want_jemalloc(&reading->image, &reading->modules);
+    want_thread_descriptors(&reading->image);
+    return image_finish(&reading->image, error);
+}
+
+static void add_ranges(struct ranges *to, const struct ranges *from)
+{
+    array_each(range, from)
+        array_push(to, *range);
+    ranges_normalize(to);
+}
+
+/* The written memory that is no allocator's, no stack and no variable, mapping by mapping. */
+static struct ranges other_memory(const struct reading *reading, bool only_anonymous)
+{
+    struct ranges taken = {0}, parts = {0}, written = {0};
+    array_each(module, &reading->modules.all)
+        array_push(&taken, (struct range){module->module.start, module->module.end});
+    add_ranges(&taken, &reading->heap.claimed);
+    add_ranges(&taken, &reading->stacks);
+    add_ranges(&taken, &reading->ignored);
+    array_each(mapping, &reading->target->mappings) {
+        if (!only_anonymous || (!mapping->path[0] && !mapping->is_shared))
+            ranges_subtract((struct range){mapping->start, mapping->end}, &taken, &parts);
+    }
+    array_each(part, &parts) {
+        if (image_bytes_within(&reading->image, *part) > 0)
+            array_push(&written, *part);
+    }
+    array_free(&taken);
+    array_free(&parts);
+    return written;
+}
+
+static uint64_t written_bytes(const struct image *image, const struct ranges *ranges)
+{
+    uint64_t bytes = 0;
+    array_each(range, ranges)
+        bytes += image_bytes_within(image, *range);
+    return bytes;
+}
+
+static void guess_if_need_be(struct reading *reading)
+{
+    struct native_heap *heap = &reading->heap;
+    struct ranges unknown = other_memory(reading, true), known = {0};
+    uint64_t size = written_bytes(&reading->image, &unknown);
+    bool is_most = size > LEAST_UNKNOWN_HEAP + heap->damaged_bytes &&
+                   size - heap->damaged_bytes > written_bytes(&reading->image, &heap->claimed);
+    if (!heap->allocator || is_most) {
+        reading->holders->is_rough = true;
+        holders_note(reading->holders,
+                     "%s does not come from glibc's malloc or jemalloc 5, so its blocks were "
+                     "guessed from the addresses that point into it. Their sizes are rough, and "
+                     "free memory cannot be told from lost memory there.",
+                     format_bytes((double)size).text);
+        guess_blocks(heap, &reading->image, &unknown, &reading->ignored, &known);
+    } else if (size > LEAST_UNKNOWN_HEAP + heap->damaged_bytes) {
+        holders_note(reading->holders,
+                     "Another %s was mapped without malloc. Its pointers were followed, but it "
+                     "is not counted.",
+                     format_bytes((double)(size - heap->damaged_bytes)).text);
+    }
+    array_free(&unknown);
+}
+
+static void find_blocks(struct reading *reading)
+{
+    struct native_heap *heap = &reading->heap;
+    read_jemalloc(heap, &reading->image, &reading->modules);
+    read_glibc(heap, &reading->image, &reading->modules);
+    find_stacks(reading);
+    guess_if_need_be(reading);
+
+    size_t first = heap->blocks.count;
+    struct ranges others = other_memory(reading, false);
+    array_each(range, &others)
+        array_push(&heap->blocks,
+                   (struct block){range->start, range->end - range->start, BLOCK_MAPPING});
+    array_free(&others);
+    heap_settle(heap, first, NULL);
+    heap_index(heap, &reading->image);
+}
+
+static void note_gaps(const struct reading *reading)
+{
+    struct holders *holders = reading->holders;
+    const struct target *target = reading->target;
+    if (target->missing > 0 || target->threads.count == 0) {
+        holders->is_partial = holders->lost_is_unknown = true;
+        holders_note(holders,
+                     "The core is cut short: %s is missing%s. The answer is partial, and blocks "
+                     "with no holder may be held from the missing part.",
+                     format_bytes((double)target->missing).text,
+                     target->threads.count ? "" : ", with its threads and the names of its files");
+    }
+    if (reading->heap.damaged_bytes > 0) {
+        holders->is_partial = true;
+        holders_note(holders,
+                     "%s of the heap is damaged, or was just being changed, so the answer is "
+                     "partial. Its pointers were followed, but its blocks are not counted.",
+                     format_bytes((double)reading->heap.damaged_bytes).text);
+    }
+    array_each(thread, &target->threads) {
+        if (thread->is_complete)
+            continue;
+        holders->is_partial = holders->lost_is_unknown = true;
+        holders_note(holders,
+                     "Thread %ld is in the middle of input or output that a pause would have cut "
+                     "short, so it was left alone. Its registers may hold blocks that seem to "
+                     "have no holder.",
+                     thread->id);
+    }
+    array_each(module, &reading->modules.all) {
+        if (module->is_open && !module->files.binary.elf && !module->is_libc)
+            holders_note(holders,
+                         "%s was not found, or is another build, so its variables have no names. "
+                         "Give it with --debug-dir or --sysroot.",
+                         module->module.path);
+    }
+}
+
+static bool build_graph(struct reading *reading, struct error *error)
+{
+    if (reading->heap.blocks.count < GRAPH_MAX_NODES / 2) {
+        add_blocks_to_graph(reading);
+        add_global_roots(reading);
+        add_thread_roots(reading);
+        add_other_roots(reading);
+    }
+    if (reading->heap.blocks.count >= GRAPH_MAX_NODES / 2 ||
+        reading->graph.edges.count + reading->root_pointers.count > GRAPH_MAX_EDGES)
+        return fail(error, "%s has more than the limit of %s blocks or %s pointers",
+                    reading->target->name, format_count(GRAPH_MAX_NODES >> 1).text,
+                    format_count(GRAPH_MAX_EDGES).text);
+    add_roots_to_graph(reading);
+    return true;
+}
+
+static void reading_free(struct reading *reading)
+{
+    graph_free(&reading->graph);
+    heap_free(&reading->heap);
+    types_free(&reading->types);
+    declarations_free(&reading->modules);
+    modules_free(&reading->modules);
+    image_free(&reading->image);
+    pair_map_free(&reading->root_index);
+    array_free(&reading->root_pointers);
+    array_free(&reading->ignored);
+    array_free(&reading->stacks);
+    array_free(&reading->ended_threads);
+    free(reading);
+}
+
+bool find_native_holders(struct holders *holders, struct target *target,
+                         const struct native_options *options, struct error *error)
+{
+    struct reading *reading = xcalloc(1, sizeof *reading);
+    reading->holders = holders;
+    reading->target = target;
+    reading->types.modules = &reading->modules;
+    reading->types.strings = &holders->strings;
+    bool done = take_image(reading, options, error);
+    if (done) {
+        find_blocks(reading);
+        done = build_graph(reading, error);
+    }
+    if (done) {
+        describe_and_find_holders(reading, NULL, 0);
+        note_gaps(reading);
+        holders->program = strings_add(&holders->strings, target->program);
+        holders->pid = target->pid;
+        holders->heap = reading->heap.allocator;
+        holders->pause = target->pause;
+    }
+    reading_free(reading);
+    return done;
+}

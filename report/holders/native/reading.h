@@ -1,0 +1,71 @@
+/* What the files of this folder share. Node i of the graph is block i, and the roots come last. */
+#ifndef HOLDERS_READING_H
+#define HOLDERS_READING_H
+
+#include "report/holders/allocators/heap.h"
+#include "report/holders/names/types.h"
+#include "report/holders/native/native.h"
+
+/* An edge from a block is labelled with its pointer's offset, or with this. */
+#define NO_OFFSET UINT32_MAX
+
+struct pointer {
+    uint64_t address; /* where it is */
+    uint32_t block;
+    uint32_t offset; /* in the block, or NO_OFFSET */
+    enum grip grip;
+};
+
+/* An edge from a root is labelled with the index of one of these. */
+struct root_pointer {
+    struct pointer at;
+    struct member member; /* zeros without a type */
+    uint32_t root;
+};
+
+struct reading {
+    struct holders *holders;
+    struct target *target;
+    struct image image;
+    struct modules modules;
+    struct types types;
+    struct native_heap heap;
+    struct graph graph;
+    struct ranges ignored;       /* the profiler's own memory */
+    struct ranges stacks;        /* whole, of living threads and of those that have ended */
+    struct ranges ended_threads; /* their descriptors */
+
+    struct pair_map root_index;
+    ARRAY(struct root_pointer) root_pointers;
+};
+
+/* pointers.c. Returns false for a value that leads to no block. */
+bool follow(const struct reading *reading, uint64_t value, struct pointer *pointer);
+void scan(struct reading *reading, struct range range,
+          void (*found)(struct reading *, const struct pointer *, void *context), void *context);
+void add_blocks_to_graph(struct reading *reading);
+
+/* roots.c. The texts are copied. `member` may be NULL. */
+uint32_t root_named(struct reading *reading, struct root root);
+void root_holds(struct reading *reading, uint32_t root, const struct pointer *pointer,
+                const struct member *member);
+void root_holds_all_in(struct reading *reading, uint32_t root, struct range range);
+void add_other_roots(struct reading *reading);
+void add_roots_to_graph(struct reading *reading);
+
+/* globals.c */
+void add_global_roots(struct reading *reading);
+
+/* stacks.c. The first is for a draft. The second returns nothing for a thread without one. */
+void want_thread_descriptors(struct image *image);
+struct range stack_of(const struct reading *reading, const struct thread *thread);
+void find_stacks(struct reading *reading);
+
+/* threads.c */
+void add_thread_roots(struct reading *reading);
+
+/* describe.c */
+void describe_and_find_holders(struct reading *reading, const struct sampled_node *samples,
+                               size_t sample_count);
+
+#endif

@@ -1,0 +1,241 @@
+/* Stacks and registers, as roots. A thread's frames are taken from the outermost in, and a block
+ * belongs to the first variable that has it: those further in were only handed it. */
+#include "report/holders/names/frames.h"
+#include "report/holders/names/members.h"
+#include "report/holders/native/reading.h"
+
+#include <linux/futex.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+enum { LARGEST_FRAME = 1 << 28, ENTRY_CODE_SIZE = 64, ABOVE_FIRST_FRAME = 8 << 10 };
+
+/* How many chunks a half-written header may make the walk of an arena see where there are none. */
+enum { UNSETTLED_CHUNKS = 8 };
+
+struct walk {
+    struct reading *reading;
+    struct unwinder unwinder;
+    struct call_frames frames;
+    struct locals locals;
+    uint64_t tls_size; /* of all modules */
+
+    const struct thread *thread;
+    char thread_name[32];
+    struct map held;        /* pairs of a block and a grip */
+    struct root frame_root; /* for what has no variable */
+};
+
+static void hold(struct walk *walk, struct root root, const struct pointer *pointer,
+                 const struct member *member)
+{
+    bool added;
+    uint32_t key[] = {pointer->block,
+                      MAX(root.grip, pointer->grip > GRIP_LOOSE ? pointer->grip : GRIP_FIRM)};
+    map_intern(&walk->held, key, sizeof key, &added);
+    root.thread = walk->thread_name;
+    if (added)
+        root_holds(walk->reading, root_named(walk->reading, root), pointer, member);
+}
+
+static void hold_value(struct walk *walk, struct root root, uint64_t value)
+{
+    struct pointer pointer = {0};
+    if (follow(walk->reading, value, &pointer))
+        hold(walk, root, &pointer, NULL);
+}
+
+static void hold_in_local(struct walk *walk, const struct local *local, uint64_t offset,
+                          const struct pointer *pointer)
+{
+    struct member member = member_at(&walk->reading->types, local->type, local->offset + offset);
+    char *name = xasprintf("%s%s%s, a local of %s", local->name, member.path ? "." : "",
+                           member.path ?: "", local->function);
+    /* A buffer of bytes may have any old pointer in it. */
+    enum grip grip = member.is_data ? GRIP_TEMPORARY : GRIP_LOCAL;
+    hold(walk, (struct root){0, grip, name, local->file, local->line, NULL}, pointer, &member);
+    free(name);
+}
+
+static void hold_in_slot(struct reading *reading, const struct pointer *pointer, void *context)
+{
+    (void)reading;
+    struct walk *walk = context;
+    array_each(local, &walk->locals) {
+        if (range_has(local->memory, pointer->address)) {
+            hold_in_local(walk, local, pointer->address - local->memory.start, pointer);
+            return;
+        }
+    }
+    hold(walk, walk->frame_root, pointer, NULL);
+}
+
+static void hold_range(struct walk *walk, struct range range, enum grip grip, const char *name)
+{
+    walk->locals.count = 0;
+    walk->frame_root = (struct root){.grip = grip, .name = name};
+    scan(walk->reading, range, hold_in_slot, walk);
+}
+
+static uint64_t stack_pointer(const struct walk *walk, size_t frame)
+{
+    return walk->frames.items[frame].registers[STACK_REGISTER];
+}
+
+/* Empty for the outermost frame, and where the next one is on another stack. */
+static struct range frame_range(const struct walk *walk, size_t frame)
+{
+    uint64_t start = stack_pointer(walk, frame);
+    uint64_t end = frame + 1 < walk->frames.count ? stack_pointer(walk, frame + 1) : start;
+    return (struct range){start, end - start < LARGEST_FRAME ? end : start};
+}
+
+static bool is_in_system(const struct walk *walk, size_t frame)
+{
+    uint64_t pc = walk->frames.items[frame].pc;
+    const struct loaded *module = module_at(&walk->reading->modules, pc);
+    return module && (module->is_libc || ranges_have(&walk->reading->ignored, pc));
+}
+
+/* No vector register or red zone outlives a call to the C library. */
+static bool waits_in_libc(const struct walk *walk)
+{
+    return walk->thread->system_call != NO_SYSTEM_CALL && is_in_system(walk, 0);
+}
+
+static void add_frame(struct walk *walk, size_t index)
+{
+    const struct call_frame *frame = &walk->frames.items[index];
+    struct range range = frame_range(walk, index);
+    const char *function = frame_locals(&walk->unwinder, frame, range.end, &walk->locals);
+    const struct loaded *module = module_at(&walk->reading->modules, frame->pc);
+    char *name = function ? xasprintf("a local of %s", function)
+                          : xasprintf("a local in %s", module ? module->name : "generated code");
+    walk->frame_root = (struct root){
+        .grip = is_in_system(walk, index) ? GRIP_DOUBTFUL : GRIP_TEMPORARY, .name = name};
+    array_each(local, &walk->locals) {
+        struct pointer pointer = {0};
+        if (follow(walk->reading, local->value, &pointer))
+            hold_in_local(walk, local, 0, &pointer);
+    }
+    if (frame->is_interrupted && !(index == 0 && waits_in_libc(walk)))
+        range.start -= RED_ZONE;
+    scan(walk->reading, range, hold_in_slot, walk);
+    for (unsigned i = 0; i < REGISTER_COUNT; i++) {
+        if (frame->is_interrupted || CALLEE_SAVED_REGISTERS >> i & 1)
+            hold_value(walk, walk->frame_root, frame->registers[i]);
+    }
+    free(name);
+}
+
+/* Only then is all that lies below the stack pointer surely dead. A coroutine or a signal handler
+ * may run on a piece of the stack that is above other live frames. */
+static bool is_unwound_to_the_top(const struct walk *walk, struct range stack)
+{
+    size_t last = walk->frames.count - 1;
+    for (size_t i = 0; i <= last; i++) {
+        if (!range_has(stack, stack_pointer(walk, i)) ||
+            (i < last && stack_pointer(walk, i + 1) < stack_pointer(walk, i)))
+            return false;
+    }
+    return walk->frames.items[last].pc - walk->reading->target->entry < ENTRY_CODE_SIZE ||
+           (range_has(stack, walk->thread->pointer) &&
+            walk->thread->pointer - stack_pointer(walk, last) < walk->tls_size + ABOVE_FIRST_FRAME);
+}
+
+static bool is_in_allocator(const struct walk *walk)
+{
+    const struct thread *thread = walk->thread;
+    if (!ranges_have(&walk->reading->heap.code, thread->pc))
+        return false;
+    switch (thread->system_call) {
+    case SYS_futex:
+        /* A lock's. The C library's other waits use a bit set. */
+        return (thread->arguments[1] & FUTEX_CMD_MASK) <= FUTEX_WAKE;
+    case NO_SYSTEM_CALL:
+    case SYS_brk:
+    case SYS_madvise:
+    case SYS_mmap:
+    case SYS_mprotect:
+    case SYS_mremap:
+    case SYS_munmap:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* glibc holds a chunk by its header, and a list of them by masked links. */
+static void hold_unsettled(struct walk *walk, uint64_t chunk)
+{
+    struct reading *reading = walk->reading;
+    struct root root = {.grip = GRIP_LAST, .name = "the allocator, in the middle of a call"};
+    struct pointer first = {0}, pointer = {0};
+    if (!follow(reading, chunk + 16, &first) || first.offset != 0)
+        return;
+    for (uint32_t i = first.block;
+         i < MIN(first.block + UNSETTLED_CHUNKS, reading->heap.blocks.count); i++)
+        hold(walk, root, &(struct pointer){.block = i}, NULL);
+    for (size_t held = 0; held != walk->held.keys.count;) {
+        held = walk->held.keys.count;
+        chunk = image_word(&reading->image, chunk + 16) ^ (chunk + 16) >> PAGE_BITS;
+        if (follow(reading, chunk + 16, &pointer) && pointer.offset == 0)
+            root_holds(reading, root_named(reading, root), &pointer, NULL);
+        map_intern(&walk->held, (uint32_t[]){pointer.block, GRIP_NONE}, 2 * sizeof(uint32_t), NULL);
+    }
+}
+
+static void add_allocator_at_work(struct walk *walk)
+{
+    for (unsigned i = 0; i < REGISTER_COUNT; i++)
+        hold_unsettled(walk, walk->thread->registers[i]);
+    for (size_t i = 0; i < walk->frames.count && is_in_system(walk, i); i++) {
+        for (struct words at = words_of(&walk->reading->image, frame_range(walk, i));
+             words_next(&at);)
+            hold_unsettled(walk, at.value);
+    }
+}
+
+static void add_thread(struct walk *walk, const struct thread *thread)
+{
+    struct reading *reading = walk->reading;
+    walk->thread = thread;
+    snprintf(walk->thread_name, sizeof walk->thread_name, "thread %ld", thread->id);
+    unwind_thread(&walk->unwinder, thread, &walk->frames);
+    for (size_t i = walk->frames.count; i-- > 0;)
+        add_frame(walk, i);
+
+    struct root registers = {.grip = GRIP_DOUBTFUL, .name = "a register"};
+    for (uint32_t i = 0; i < thread->vector_word_count && !waits_in_libc(walk); i++)
+        hold_value(walk, registers, thread->vector_words[i]);
+    for (size_t i = 0; i < COUNT_OF(thread->arguments); i++)
+        hold_value(walk, registers, thread->arguments[i]);
+    if (is_in_allocator(walk))
+        add_allocator_at_work(walk);
+
+    uint64_t descriptor = thread->pointer + DESCRIPTOR_OFFSET;
+    if (thread->pointer)
+        hold_range(walk, (struct range){descriptor, descriptor + DESCRIPTOR_SIZE}, GRIP_TEMPORARY,
+                   "thread-specific data");
+    struct range stack = stack_of(reading, thread);
+    uint64_t outermost = stack_pointer(walk, walk->frames.count - 1);
+    bool is_whole = is_unwound_to_the_top(walk, stack);
+    if (range_has(stack, outermost))
+        hold_range(walk, (struct range){outermost, stack.end},
+                   is_whole ? GRIP_DOUBTFUL : GRIP_TEMPORARY, "the stack");
+    if (!is_whole)
+        hold_range(walk, stack, GRIP_LAST, "a part of the stack that may be dead");
+    map_free(&walk->held);
+}
+
+void add_thread_roots(struct reading *reading)
+{
+    struct walk walk = {reading, .unwinder = {.types = &reading->types, .image = &reading->image}};
+    array_each(module, &reading->modules.all)
+        walk.tls_size += module->tls_size;
+    array_each(thread, &reading->target->threads)
+        add_thread(&walk, thread);
+    unwinder_free(&walk.unwinder);
+    array_free(&walk.frames);
+    array_free(&walk.locals);
+}
