@@ -4,7 +4,8 @@ static const struct option_spec options[] = {
     {"output", 'o', "FILE",
      .help = "write a page (.html), a picture (.svg) or a snapshot (any other name), whose stacks "
              "are the paths of holders"},
-    {"limit", 'n', "COUNT", .help = "show this many holders; 0 is all (default: 15, and all in JSON)"},
+    {"limit", 'n', "COUNT",
+     .help = "show this many holders; 0 is all (default: 15, and all in JSON)"},
     {"json", .help = "print JSON"},
     {"own", 0, "REGEX",
      .help = "take the functions, source files or modules that match for your own code",

@@ -96,15 +96,14 @@ static uint32_t *hold_roots(struct collapse *collapse)
 static const char *name_sharers(struct holders *holders, uint32_t nearest,
                                 const struct sharers *sharers)
 {
-    const char *names[SHARER_LIMIT + 1] = {holders->all.items[nearest].name};
-    size_t count = 1;
-    for (uint32_t i = 0; i < sharers->count; i++) {
-        if (sharers->names[i] != nearest)
-            names[count++] = holders->all.items[sharers->names[i]].name;
-    }
-    char *text = count == 2   ? xasprintf("shared by %s and %s", names[0], names[1])
-                 : count == 3 ? xasprintf("shared by %s, %s and %s", names[0], names[1], names[2])
-                              : xasprintf("shared by %s and several others", names[0]);
+    const char *names[SHARER_LIMIT] = {0};
+    for (uint32_t i = 0; i < sharers->count; i++)
+        names[i] = holders->all.items[sharers->names[i]].name;
+    char *text =
+        sharers->count == 2 ? xasprintf("shared by %s and %s", names[0], names[1])
+        : sharers->count == 3
+            ? xasprintf("shared by %s, %s and %s", names[0], names[1], names[2])
+            : xasprintf("shared by %s and several others", holders->all.items[nearest].name);
     const char *name = strings_add(&holders->strings, text);
     free(text);
     return name;

@@ -136,6 +136,7 @@ uint32_t type_around(struct types *types, enum type_form form, uint32_t element,
                         element,
                         link_size,
                         .is_scalar = form == FORM_ARRAY && inner->is_scalar};
+    type.is_open_ended = inner->size == 0;
     if (form == FORM_BUCKETS) {
         type.name = type.array_name = strings_add(types->strings, "hash buckets");
         type.size = sizeof(void *);

@@ -4,12 +4,14 @@
 #include "report/holders/names/members.h"
 #include "report/holders/names/vtables.h"
 
+#include <sys/param.h>
+
 /* What an allocator may add to a small block. */
 enum { PADDING = 24 };
 
 struct visit {
     uint32_t block;
-    uint32_t used; /* the offset at which its spare room starts */
+    uint32_t start, end; /* the offsets between which it is in use */
 };
 
 struct flow {
@@ -93,16 +95,26 @@ static struct layout layout_of(struct flow *flow, struct block block, struct mem
     return layout;
 }
 
-/* After a vector's pointer to its elements comes their end in C++, and their count in Rust. */
-static uint32_t used_part(const struct reading *reading, struct block block, struct member member,
-                          uint64_t address)
+/* After a vector's pointer to its elements comes their end in C++, and their count in Rust. After
+ * the pointer to a deque's map come two iterators, each of which ends with its place in the map. */
+static struct visit visit_to(const struct reading *reading, uint32_t index, struct member member,
+                             uint64_t address)
 {
-    uint64_t next = member.container ? image_word(&reading->image, address + 8) : 0, used = ~0ULL;
-    if (member.is_vector && member.container[0] == 's')
-        used = next - block.start;
-    else if (member.is_vector && next <= block.size)
-        used = next * type_at(&reading->types, member.pointee)->size;
-    return used <= block.size && used < NO_OFFSET ? (uint32_t)used : NO_OFFSET;
+    enum { DEQUE_FIRST = 40, DEQUE_LAST = 72 };
+    const struct image *image = &reading->image;
+    struct block block = reading->heap.blocks.items[index];
+    uint64_t start = 0, end = UINT64_MAX;
+    if (member.is_vector) {
+        uint64_t next = image_word(image, address + 8);
+        end = starts_with(member.container, "std::")
+                  ? next - block.start
+                  : MIN(next, UINT32_MAX) * type_at(&reading->types, member.pointee)->size;
+    } else if (member.container && strcmp(member.container, "std::deque") == 0) {
+        start = image_word(image, address + DEQUE_FIRST) - block.start;
+        end = image_word(image, address + DEQUE_LAST) + 8 - block.start;
+    }
+    bool is_sound = start <= end && end <= MIN(block.size, NO_OFFSET);
+    return (struct visit){index, is_sound ? start : 0, is_sound ? end : NO_OFFSET};
 }
 
 /* `address` is the pointer's own. */
@@ -126,8 +138,7 @@ static void offer(struct flow *flow, uint32_t index, struct member member, uint6
     typing->blocks[index] = (struct block_type){number + 1, at};
     const struct graph *graph = &typing->reading->graph;
     if (graph->first_edges.items[index] < graph_edges_end(graph, index))
-        array_push(&flow->queue,
-                   (struct visit){index, used_part(typing->reading, block, member, address)});
+        array_push(&flow->queue, visit_to(typing->reading, index, member, address));
 }
 
 static void visit_block(struct flow *flow, struct visit visit)
@@ -139,7 +150,7 @@ static void visit_block(struct flow *flow, struct visit visit)
             continue;
         struct member member = typing_member(flow->typing, visit.block, edge->label);
         uint64_t address = blocks[visit.block].start + edge->label;
-        if (member.is_data || edge->label >= visit.used) {
+        if (member.is_data || edge->label < visit.start || edge->label >= visit.end) {
             edge->grip = GRIP_TEMPORARY;
         } else if (member.is_pointer) {
             edge->grip = GRIP_FIRM;
