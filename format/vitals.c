@@ -237,18 +237,63 @@ bool vitals_source_parent(char *path)
     return true;
 }
 
-unsigned vitals_steps_to_limit(const char *cgroups, char *path, size_t size, vitals_reader *read)
+static bool read_source(struct vitals_walk *walk, unsigned source, struct vitals *vitals)
+{
+    const char *text = walk->read(walk->path);
+    if (text)
+        vitals_parse(source, text, vitals);
+    return text;
+}
+
+static bool find_source(struct vitals_walk *walk, unsigned source)
+{
+    return vitals_source_path(source, source == SOURCE_STATUS ? walk->thread : walk->process,
+                              walk->cgroups, walk->path, sizeof walk->path);
+}
+
+/* How many steps up the tree of cgroups the lowest limit is; 0 if there is none. */
+static unsigned steps_to_limit(struct vitals_walk *walk)
 {
     uint64_t lowest = UINT64_MAX;
     unsigned best = 0;
-    bool more = vitals_source_path(SOURCE_CGROUP_LIMIT, "", cgroups, path, size);
-    for (unsigned steps = 0; more; more = vitals_source_parent(path), steps++) {
+    bool more = find_source(walk, SOURCE_CGROUP_LIMIT);
+    for (unsigned steps = 0; more; more = vitals_source_parent(walk->path), steps++) {
         struct vitals found = {0};
-        read(SOURCE_CGROUP_LIMIT, path, &found);
+        read_source(walk, SOURCE_CGROUP_LIMIT, &found);
         if (vitals_has(&found, VITAL_CGROUP_LIMIT) && found.value[VITAL_CGROUP_LIMIT] < lowest) {
             lowest = found.value[VITAL_CGROUP_LIMIT];
             best = steps;
         }
     }
     return best;
+}
+
+static const char *read_in(struct vitals_walk *walk, const char *folder, const char *name)
+{
+    struct fixed_text path = fixed_text_in(walk->path, sizeof walk->path);
+    append(&path, folder);
+    append(&path, name);
+    return walk->read(walk->path);
+}
+
+void vitals_read(struct vitals_walk *walk, unsigned sources, struct vitals *vitals)
+{
+    struct fixed_text cgroups = fixed_text_in(walk->cgroups, sizeof walk->cgroups);
+    append(&cgroups, read_in(walk, walk->process, "/cgroup") ?: "");
+    unsigned limit_steps = steps_to_limit(walk);
+    for (unsigned source = 0; source < VITAL_SOURCE_COUNT; source++) {
+        bool more = sources >> source & 1 && find_source(walk, source);
+        bool is_of_limit = source == SOURCE_CGROUP_LIMIT || source == SOURCE_CGROUP_USAGE;
+        for (unsigned steps = is_of_limit ? limit_steps : 0; more && steps > 0; steps--)
+            more = vitals_source_parent(walk->path);
+        while (more && !read_source(walk, source, vitals))
+            more = vitals_source_parent(walk->path);
+    }
+}
+
+void vitals_read_rollup(struct vitals_walk *walk, struct vitals *vitals)
+{
+    const char *text = read_in(walk, walk->thread, "/smaps_rollup") ?: "";
+    set_from_line(vitals, VITAL_HUGE_PAGES, text, "AnonHugePages:", KIB);
+    set_from_line(vitals, VITAL_LAZILY_FREED, text, "LazyFree:", KIB);
 }

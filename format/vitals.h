@@ -3,6 +3,7 @@
 #ifndef FORMAT_VITALS_H
 #define FORMAT_VITALS_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -54,6 +55,9 @@ enum vital {
     VITAL_RUNTIME_HEAP_USED,
     VITAL_RUNTIME_HEAP_LIMIT,
 
+    VITAL_HUGE_PAGES,   /* these two are parts of what is resident */
+    VITAL_LAZILY_FREED, /* by MADV_FREE: the kernel takes it back when it needs to */
+
     VITAL_COUNT
 };
 
@@ -101,11 +105,19 @@ bool vitals_source_parent(char *path);
 /* Sets the vitals that this source's text gives. */
 void vitals_parse(unsigned source, const char *text, struct vitals *vitals);
 
-/* Reads the file and parses it. Returns false if it cannot be read. */
-typedef bool vitals_reader(unsigned source, const char *path, struct vitals *vitals);
+enum { ALL_SOURCES = (1 << VITAL_SOURCE_COUNT) - 1 };
 
-/* How many steps up the tree of cgroups the lowest limit is; 0 if there is none. The usage to
- * compare with it is that of the same group. `path` is room to work in. */
-unsigned vitals_steps_to_limit(const char *cgroups, char *path, size_t size, vitals_reader *read);
+struct vitals_walk {
+    const char *process, *thread; /* folders in /proc; the memory is read from the second */
+    const char *(*read)(const char *path);  /* a file's text until the next call, or NULL */
+    char cgroups[PATH_MAX], path[PATH_MAX]; /* room to work in */
+};
+
+/* Sets what can be had from these sources, a bit for each. The cgroup is the one with the lowest
+ * limit among the process's own and its ancestors. */
+void vitals_read(struct vitals_walk *walk, unsigned sources, struct vitals *vitals);
+
+/* Adds the huge and the lazily freed pages. It takes about 25 ms for each resident GiB. */
+void vitals_read_rollup(struct vitals_walk *walk, struct vitals *vitals);
 
 #endif

@@ -12,6 +12,7 @@
 #include "preload/track/allocator.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
+#include "preload/track/threads.h"
 
 #include <errno.h>
 #include <sys/auxv.h>
@@ -37,7 +38,7 @@ static void at_exit(int status, void *unused)
 
 EXPORT void _exit(int status)
 {
-    note_exit(status, AT_OTHER_CALL);
+    note_exit(status, AT_QUICK_EXIT);
     resolved_next()->_exit(status);
     __builtin_unreachable();
 }
@@ -74,6 +75,7 @@ __attribute__((constructor(101))) static void start_with_the_program(void)
         if (settings.libunwind)
             start_libunwind();
         cover_allocator_extensions();
+        threads_follow();
         pthread_atfork(profiler_before_fork, profiler_after_fork_in_parent,
                        profiler_after_fork_in_child);
         on_exit(at_exit, NULL);

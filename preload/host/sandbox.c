@@ -29,7 +29,7 @@ static const int our_calls[] = {
     SYS_uname, SYS_unlinkat, SYS_write,
 
     /* The kernel makes these for us: after a deferred signal, and after a stop during a wait. */
-    SYS_rt_sigreturn, SYS_restart_syscall,
+    SYS_rt_sigreturn, SYS_restart_syscall, SYS_shmctl,
 };
 /* clang-format on */
 

@@ -7,33 +7,17 @@
 
 #include <sys/prctl.h>
 
-enum { LARGEST_STACK = 64 << 20 };
-
 __thread struct thread this_thread;
 
 static uint32_t renamings = 1;
-static uint64_t stack_bytes, stack_count;
 
 void threads_may_be_renamed(void)
 {
     ADD_RELAXED(renamings, 1);
 }
 
-/* glibc puts a thread's descriptor at the top of its stack, but not the first thread's. */
-static void note_stack_depth(void)
-{
-    uintptr_t depth = (uintptr_t)__builtin_thread_pointer() - (uintptr_t)__builtin_frame_address(0);
-    if (likely(depth <= this_thread.deepest_stack || depth > LARGEST_STACK))
-        return;
-    depth = (depth | (SMALLEST_PAGE - 1)) + 1 + SMALLEST_PAGE;
-    ADD_RELAXED(stack_count, this_thread.deepest_stack == 0);
-    ADD_RELAXED(stack_bytes, depth - this_thread.deepest_stack);
-    this_thread.deepest_stack = depth;
-}
-
 void thread_refresh_context(void)
 {
-    note_stack_depth();
     uint32_t age = LOAD_RELAXED(renamings);
     if (likely(this_thread.context_age == age))
         return;
@@ -71,10 +55,4 @@ void thread_set_label(const char *key, const char *value)
     memcpy(this_thread.labels, buffer, strlen(buffer) + 1);
     this_thread.context_hash =
         hash_add_text(hash_add_text(0, this_thread.name), this_thread.labels);
-}
-
-uint64_t threads_mean_stack(void)
-{
-    uint64_t count = LOAD_RELAXED(stack_count);
-    return count ? LOAD_RELAXED(stack_bytes) / count : 2 * SMALLEST_PAGE;
 }

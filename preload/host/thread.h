@@ -16,8 +16,7 @@ struct thread {
     uintptr_t readable_start, readable_end; /* the part of its stack that is known to be mapped */
     uint64_t context_hash;                  /* of the name and labels */
     uint32_t context_age;                   /* see thread_refresh_context */
-    uint32_t deepest_stack;
-    uint64_t deferred_signals; /* see signals.h */
+    uint64_t deferred_signals;              /* see signals.h */
     uint8_t signal_holds;
     bool inside;    /* the profiler, so that it is not entered again */
     bool forking;   /* between the fork handlers */
@@ -31,13 +30,10 @@ extern HIDDEN __thread struct thread this_thread;
 /* Makes each thread read its name again before its next sample. */
 void threads_may_be_renamed(void);
 
-/* Brings the name and context_hash up to date, and notes how deep the stack is. */
+/* Brings the name and context_hash up to date. */
 void thread_refresh_context(void);
 
 /* Sets a label, or removes it if the value is NULL. One that does not fit is left out. */
 void thread_set_label(const char *key, const char *value);
-
-/* The mean of the deepest stacks seen in threads other than the first. */
-uint64_t threads_mean_stack(void);
 
 #endif

@@ -1,5 +1,6 @@
 #include "preload/record/identity.h"
 
+#include "format/extents.h"
 #include "format/records.h"
 #include "format/text.h"
 #include "preload/base/sys.h"
@@ -15,6 +16,7 @@
 enum { PROCESS_FACTS_ROOM = 512, COMMAND_LIMIT = 4096 };
 
 static uint8_t records[IDENTITY_LIMIT];
+static const void *extents;
 static size_t size, shared_size, room = IDENTITY_LIMIT - PROCESS_FACTS_ROOM;
 
 static void add(enum record_kind kind, struct span key, struct span value)
@@ -85,12 +87,18 @@ void identity_gather(const char *allocator)
     room = IDENTITY_LIMIT;
 }
 
+void identity_set_extents(const void *list)
+{
+    extents = list;
+}
+
 struct span identity_records(void)
 {
     size = shared_size;
     add_fact(FACT_UNWINDER, settings.libunwind ? "libunwind" : "builtin");
     add_number(FACT_PID, lineage.pid);
     add_number(FACT_START, lineage.start_wall_us);
+    add_number(FACT_EXTENTS, (uintptr_t)extents);
     if (lineage.parent_pid) {
         add_number(FACT_PARENT_PID, lineage.parent_pid);
         add_fact(FACT_PARENT_PROGRAM, lineage.parent_program);

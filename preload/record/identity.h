@@ -12,4 +12,7 @@ void identity_gather(const char *allocator);
 /* For this process. Lasts until the next call. */
 struct span identity_records(void);
 
+/* Before the records are asked for: the value of FACT_EXTENTS. */
+void identity_set_extents(const void *list);
+
 #endif

@@ -1,6 +1,7 @@
 #include "preload/record/recorder.h"
 
 #include "format/births.h"
+#include "format/extents.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
@@ -128,10 +129,14 @@ bool recorder_allocated(const struct stack *stack, struct weight weight, struct 
     struct candidacy candidacy;
     struct row row = {catalog_stack(stack, weight.bytes, &candidacy), CHANGE_ALLOCATED, weight};
     bool recorded = row.stack != 0 && write_row(&row, 0, false);
-    *sample = (struct sample){weight, recorder.now, row.stack, stack->heap, candidacy};
+    bool is_thread_stack =
+        stack->heap == HEAP_MMAP && stack->type && strcmp(stack->type, TYPE_THREAD_STACK) == 0;
+    uint64_t bytes = is_thread_stack ? 0 : weight.bytes;
+    *sample =
+        (struct sample){weight, recorder.now, row.stack, stack->heap, is_thread_stack, candidacy};
     ticks_count_allocation(stack->heap, &weight);
-    STORE_RELAXED(recorder.allocated_bytes, recorder.allocated_bytes + weight.bytes);
-    STORE_RELAXED(recorder.live_bytes, recorder.live_bytes + weight.bytes);
+    STORE_RELAXED(recorder.allocated_bytes, recorder.allocated_bytes + bytes);
+    STORE_RELAXED(recorder.live_bytes, recorder.live_bytes + bytes);
     if (recorder.live_bytes > recorder.peak_bytes && recorded) {
         recorder.peak_bytes = recorder.live_bytes;
         retention_review(life_so_far());
@@ -150,9 +155,23 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
     write_row(&row, change_born(sample->time_us, now),
               ticks_count_free(sample->heap, &sample->weight));
     catalog_withdraw(sample->candidacy, sample->weight.bytes);
-    STORE_RELAXED(recorder.live_bytes, recorder.live_bytes - sample->weight.bytes);
+    if (!sample->is_thread_stack)
+        STORE_RELAXED(recorder.live_bytes, recorder.live_bytes - sample->weight.bytes);
     end();
     return now;
+}
+
+void recorder_seen(uint32_t stack, int64_t bytes, int64_t resident)
+{
+    if ((bytes == 0 && resident == 0) || !begin())
+        return;
+    struct weight seen = {GREATER(bytes, 0), GREATER(resident, 0), 0, 0};
+    struct weight unseen = {GREATER(-bytes, 0), GREATER(-resident, 0), 0, 0};
+    if (seen.bytes || seen.objects)
+        write_row(&(struct row){stack, CHANGE_SEEN, seen}, 0, false);
+    if (unseen.bytes || unseen.objects)
+        write_row(&(struct row){stack, CHANGE_UNSEEN, unseen}, 0, false);
+    end();
 }
 
 frame_t recorder_named_frame(const struct frame_name *name)

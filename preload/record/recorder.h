@@ -13,7 +13,8 @@ struct sample {
     struct weight weight;
     uint64_t time_us;
     uint32_t stack;
-    enum heap heap;
+    enum heap heap : 8;
+    bool is_thread_stack; /* mostly untouched, so no sign that the process is large or growing */
     struct candidacy candidacy;
 };
 
@@ -25,6 +26,9 @@ bool recorder_allocated(const struct stack *stack, struct weight weight, struct 
 
 /* Returns the time. */
 uint64_t recorder_freed(const struct sample *sample, bool by_realloc);
+
+/* Changes how many of a stack's live bytes were looked up, and how many were found resident. */
+void recorder_seen(uint32_t stack, int64_t bytes, int64_t resident);
 
 /* A frame for a runtime's function. It can be used again and again, though not in a forked child.
  * Past the limit on stacks its number is over 32 bits, and the name lasts only a while: ask again

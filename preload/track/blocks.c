@@ -2,15 +2,39 @@
 
 #include "preload/host/failure.h"
 #include "preload/track/capture.h"
+#include "preload/track/extents.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
 
-static void keep(const void *block, struct sample *sample)
+static bool is_extent(const struct sample *sample)
 {
-    /* Either the sample of a block that was freed unseen, or this one if it cannot be kept. */
-    if (unlikely(live_insert(block, sample) != INSERTED))
-        recorder_freed(sample, false);
+    return sample->weight.bytes >= sample->weight.objects * (SMALLEST_BLOCK_EXTENT / OBJECT_UNIT);
+}
+
+/* Near enough, and the same every time. */
+static size_t size_of(const struct sample *sample)
+{
+    return sample->weight.bytes * OBJECT_UNIT / GREATER(sample->weight.objects, 1);
+}
+
+static void remove_extent(const void *block, const struct sample *sample)
+{
+    if (unlikely(is_extent(sample)))
+        extents_remove(EXTENT_BLOCK, (uintptr_t)block, size_of(sample));
+}
+
+static void keep(const void *block, const struct sample *sample)
+{
+    /* Then either the sample of a block that was freed unseen, or this one if it cannot be kept. */
+    struct sample dropped = *sample;
+    enum insertion insertion = live_insert(block, &dropped);
+    if (unlikely(insertion != INSERTED)) {
+        remove_extent(block, &dropped);
+        recorder_freed(&dropped, false);
+    }
+    if (unlikely(is_extent(sample)) && insertion != NOT_INSERTED)
+        extents_add(EXTENT_BLOCK, (uintptr_t)block, size_of(sample), sample->weight.bytes, sample);
 }
 
 /* Returns the time, or 0. */
@@ -52,7 +76,17 @@ static NOINLINE void forget(const void *block)
     if (!profiler_enter(&visit))
         return;
     struct sample sample;
-    uint64_t now = live_take(block, &sample) ? recorder_freed(&sample, false) : 0;
+    bool was_sampled = live_take(block, &sample);
+    if (unlikely(was_sampled && sample.weight.bytes >= SMALLEST_GIANT)) {
+        /* The last chance to see whether it was written. */
+        profiler_leave(&visit);
+        monitor_poll(recorder_clock());
+        if (!profiler_enter(&visit))
+            return;
+    }
+    if (was_sampled)
+        remove_extent(block, &sample);
+    uint64_t now = was_sampled ? recorder_freed(&sample, false) : 0;
     profiler_leave(&visit);
     if (now)
         monitor_poll(now);
@@ -70,6 +104,8 @@ struct resizing block_resizing(void *block)
     struct visit visit;
     if (live_probably_holds(block) && profiler_enter(&visit)) {
         resizing.was_sampled = live_take(block, &resizing.sample);
+        if (resizing.was_sampled)
+            remove_extent(block, &resizing.sample);
         profiler_leave(&visit);
     }
     return resizing;

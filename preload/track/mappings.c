@@ -2,21 +2,25 @@
 
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
+#include "preload/base/table.h"
 #include "preload/host/failure.h"
 #include "preload/host/next.h"
 #include "preload/stack/modules.h"
 #include "preload/track/capture.h"
+#include "preload/track/extents.h"
 #include "preload/track/ranges.h"
 
-enum { RESIDENCY_PROBES = 128, PROBE_PAGES = 64 };
-
 static struct lock lock;
-static uint64_t programs_bytes; /* accessible, and not the allocator's */
+static struct table segments;
+
+struct segment {
+    uint64_t start, end;
+};
 
 void mappings_start(void)
 {
     lock = (struct lock){0};
-    programs_bytes = 0;
+    segments = (struct table){0};
     ranges_start();
 }
 
@@ -25,7 +29,7 @@ void mappings_release(void)
     if (!lock_acquire(&lock))
         return;
     ranges_release();
-    programs_bytes = 0;
+    table_release(&segments, sizeof(struct segment));
     lock_release(&lock);
 }
 
@@ -46,17 +50,39 @@ static bool is_allocators(const struct stack *stack)
            module_numbered(module)->bias == next.allocator->l_addr;
 }
 
-/* Without a stack, it is only reserved. */
-static void insert(uintptr_t start, uintptr_t end, const struct stack *stack)
+static enum extent_kind kind_of(const struct range *range)
 {
-    struct range range = {
-        .start = start, .end = end, .by_allocator = stack && is_allocators(stack)};
-    if (stack &&
-        !recorder_allocated(stack, (struct weight){end - start, OBJECT_UNIT, 0, 0}, &range.sample))
-        return;
-    if (!range_insert(range))
+    return range->sample.is_thread_stack ? EXTENT_THREAD_STACK : EXTENT_MAPPING;
+}
+
+/* The pages of the allocator's mappings are counted with its blocks. */
+static void add_extent(const struct range *range)
+{
+    size_t size = range->end - range->start;
+    if (is_programs(range))
+        extents_add(kind_of(range), range->start, size, size, &range->sample);
+}
+
+static void keep(struct range range)
+{
+    if (range_insert(range))
+        add_extent(&range);
+    else
         stop_for_lack_of_memory();
-    programs_bytes += is_programs(&range) ? end - start : 0;
+}
+
+/* Without a stack, it is only reserved. */
+static void insert(struct range range, struct stack *stack)
+{
+    if (stack) {
+        range.by_allocator = is_allocators(stack);
+        stack->type = range.by_allocator ? TYPE_ALLOCATOR
+                      : range.is_shared  ? TYPE_SHARED_MEMORY
+                                         : NULL;
+    }
+    struct weight weight = {range.end - range.start, OBJECT_UNIT, 0, 0};
+    if (!stack || recorder_allocated(stack, weight, &range.sample))
+        keep(range);
 }
 
 /* A mapping counts as one object until the last of its first piece is gone. */
@@ -70,7 +96,8 @@ static void cut_out(struct range *range, uintptr_t start, uintptr_t end, bool by
         freed.weight.objects = 0;
     if (is_accessible(range))
         recorder_freed(&freed, by_remap);
-    programs_bytes -= is_programs(range) ? end - start : 0;
+    if (is_programs(range))
+        extents_remove(kind_of(range), range->start, range->end - range->start);
 
     if (keeps_below)
         range->end = start;
@@ -80,8 +107,10 @@ static void cut_out(struct range *range, uintptr_t start, uintptr_t end, bool by
         range_remove(start);
     above.start = end;
     above.sample.weight.objects = 0;
-    if (keeps_below && keeps_above && !range_insert(above))
-        stop_for_lack_of_memory();
+    if (keeps_below || keeps_above)
+        add_extent(range);
+    if (keeps_below && keeps_above)
+        keep(above);
 }
 
 static void remove_all(uintptr_t start, uintptr_t end, bool by_remap)
@@ -91,21 +120,85 @@ static void remove_all(uintptr_t start, uintptr_t end, bool by_remap)
         cut_out(range, GREATER(range->start, start), LESSER(range->end, end), by_remap);
 }
 
-static void add(uintptr_t start, uintptr_t end, const struct stack *stack)
+static void add(struct range range, struct stack *stack)
 {
-    remove_all(start, end, false);
-    insert(start, end, stack);
+    remove_all(range.start, range.end, false);
+    insert(range, stack);
 }
 
-void mappings_add(uintptr_t start, uintptr_t end, bool accessible)
+void mappings_add(uintptr_t start, uintptr_t end, bool accessible, bool is_shared)
 {
     struct stack *stack = accessible ? capture_stack(HEAP_MMAP) : NULL;
     if (lock_acquire(&lock)) {
-        add(start, end, stack);
+        add((struct range){.start = start, .end = end, .is_shared = is_shared}, stack);
         lock_release(&lock);
     }
     if (stack)
         stack_return(stack);
+}
+
+void mappings_add_recorded(uintptr_t start, const struct sample *sample)
+{
+    if (!lock_acquire(&lock))
+        return;
+    remove_all(start, start + sample->weight.bytes, false);
+    keep((struct range){.start = start, .end = start + sample->weight.bytes, .sample = *sample});
+    lock_release(&lock);
+}
+
+static bool belongs_to(const struct range *range, const struct sample *sample)
+{
+    return range->sample.stack == sample->stack && range->sample.time_us == sample->time_us;
+}
+
+void mappings_remove_own(uintptr_t start, uintptr_t end, const struct sample *sample)
+{
+    if (!lock_acquire(&lock))
+        return;
+    for (struct range *range;
+         start < end && (range = range_ending_after(start)) && range->start < end;) {
+        uintptr_t first = GREATER(range->start, start);
+        start = LESSER(range->end, end);
+        if (belongs_to(range, sample))
+            cut_out(range, first, start, false);
+    }
+    lock_release(&lock);
+}
+
+void mappings_attach(uintptr_t start, uintptr_t end)
+{
+    mappings_add(start, end, true, true);
+    if (!lock_acquire(&lock))
+        return;
+    struct segment *segment = table_insert(&segments, sizeof *segment, start, NULL);
+    if (segment)
+        segment->end = end;
+    else
+        remove_all(start, end, false);
+    lock_release(&lock);
+}
+
+void mappings_detach(uintptr_t start)
+{
+    if (!lock_acquire(&lock))
+        return;
+    struct segment *segment = start ? table_find(&segments, sizeof *segment, start) : NULL;
+    if (segment) {
+        remove_all(start, segment->end, false);
+        table_remove(&segments, sizeof *segment, segment);
+    }
+    lock_release(&lock);
+}
+
+void mappings_free_lazily(uintptr_t start, uintptr_t end)
+{
+    if (!lock_acquire(&lock))
+        return;
+    for (const struct range *range = range_ending_after(start); range && range->start < end;
+         range = range_ending_after(range->end))
+        extents_advise(range->start, range->end - range->start,
+                       LESSER(range->end, end) - GREATER(range->start, start));
+    lock_release(&lock);
 }
 
 void mappings_remove(uintptr_t start, uintptr_t end)
@@ -117,40 +210,44 @@ void mappings_remove(uintptr_t start, uintptr_t end)
 }
 
 /* Narrows the addresses to the first part of them that is known and not yet as wanted. */
-static bool find_change(uintptr_t *start, uintptr_t *end, bool accessible)
+static bool find_change(struct range *part, bool accessible)
 {
     if (!lock_acquire(&lock))
         return false;
-    const struct range *range = range_ending_after(*start);
-    while (range && range->start < *end && is_accessible(range) == accessible)
+    const struct range *range = range_ending_after(part->start);
+    while (range && range->start < part->end &&
+           (is_accessible(range) == accessible || range->sample.is_thread_stack))
         range = range_ending_after(range->end);
-    bool found = range && range->start < *end;
-    if (found) {
-        *start = GREATER(range->start, *start);
-        *end = LESSER(range->end, *end);
-    }
+    bool found = range && range->start < part->end;
+    if (found)
+        *part = (struct range){.start = GREATER(range->start, part->start),
+                               .end = LESSER(range->end, part->end),
+                               .is_shared = range->is_shared};
     lock_release(&lock);
     return found;
 }
 
+/* The guard pages that a runtime puts into a thread's stack stay part of it. */
 void mappings_protect(uintptr_t start, uintptr_t end, bool accessible)
 {
-    for (uintptr_t part_end = end; start < end && find_change(&start, &part_end, accessible);
-         start = part_end, part_end = end)
-        mappings_add(start, part_end, accessible);
+    for (struct range part = {.start = start, .end = end};
+         part.start < end && find_change(&part, accessible); part.start = part.end, part.end = end)
+        mappings_add(part.start, part.end, accessible, part.is_shared);
 }
 
-static void record_remapping(struct remapping call, uintptr_t moved, const struct stack *stack)
+static void record_remapping(struct remapping call, uintptr_t moved, struct stack *stack)
 {
     uintptr_t start = (uintptr_t)call.address;
     const struct range *old = range_ending_after(start);
     bool is_known = old && old->start <= start, accessible = is_known && is_accessible(old);
+    struct range range = {
+        .start = moved, .end = moved + call.new_size, .is_shared = is_known && old->is_shared};
     if (!(call.flags & MREMAP_DONTUNMAP))
         remove_all(start, start + call.old_size, true);
     if (is_known)
-        add(moved, moved + call.new_size, accessible ? stack : NULL);
+        add(range, accessible ? stack : NULL);
     else
-        remove_all(moved, moved + call.new_size, false);
+        remove_all(range.start, range.end, false);
 }
 
 void *mappings_remap(struct remapping call)
@@ -165,44 +262,4 @@ void *mappings_remap(struct remapping call)
     if (stack)
         stack_return(stack);
     return moved;
-}
-
-/* The resident share of a few pages, times `scale`. Not by mincore, which systemd's usual filter of
- * system calls forbids on pain of death. */
-static uint64_t probe(int page_map, uintptr_t start, uintptr_t end, uint64_t scale)
-{
-    enum { PRESENT_BIT = 63 };
-    static uint64_t entries[PROBE_PAGES];
-    size_t page = sys_page_size(), found = 0;
-    size_t pages = LESSER((end - start + page - 1) / page, PROBE_PAGES),
-           size = pages * sizeof *entries;
-    if (SYS(SYS_pread64, page_map, entries, size, start / page * sizeof *entries) != (long)size)
-        return 0;
-    for (size_t i = 0; i < pages; i++)
-        found += entries[i] >> PRESENT_BIT;
-    return pages ? scale * found / pages : 0;
-}
-
-/* Evenly spaced probes, so that the cost does not grow with the heap. */
-uint64_t mappings_resident(int page_map)
-{
-    enum { RANGE_BUDGET = 8192 };
-    if (!lock_acquire(&lock))
-        return 0;
-    uint64_t stride = GREATER(programs_bytes / RESIDENCY_PROBES, sys_page_size());
-    uint64_t resident = 0, passed = 0, next_probe = 0;
-    const struct range *range = range_ending_after(0);
-    for (int seen = 0; range && seen < RANGE_BUDGET;
-         seen++, range = range_ending_after(range->end)) {
-        uint64_t size = is_programs(range) ? range->end - range->start : 0;
-        for (; next_probe < passed + size; next_probe += stride) {
-            uintptr_t start = range->start + (next_probe - passed);
-            resident += probe(page_map, start, LESSER(range->end, start + stride), stride);
-        }
-        passed += size;
-    }
-    double share = next_probe ? (double)resident / (double)next_probe : 0;
-    resident = (uint64_t)(share * (double)programs_bytes);
-    lock_release(&lock);
-    return resident;
 }

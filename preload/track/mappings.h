@@ -1,12 +1,10 @@
-/* The mmap heap: every anonymous mapping that the host makes, exactly, without sampling.
- * Address space that is only reserved (PROT_NONE) counts from when it is made accessible.
- * Safe from any thread, between profiler_enter and profiler_leave. */
+/* The mmap heap: every mapping of memory, not of a file on disk, that the host makes, exactly,
+ * without sampling. Address space that is only reserved (PROT_NONE) counts from when it is made
+ * accessible. Safe from any thread, between profiler_enter and profiler_leave. */
 #ifndef PRELOAD_MAPPINGS_H
 #define PRELOAD_MAPPINGS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "preload/record/recorder.h"
 
 /* Once in each process. */
 void mappings_start(void);
@@ -15,7 +13,20 @@ void mappings_start(void);
 void mappings_release(void);
 
 /* Whatever was there before is freed. */
-void mappings_add(uintptr_t start, uintptr_t end, bool accessible);
+void mappings_add(uintptr_t start, uintptr_t end, bool accessible, bool is_shared);
+
+/* The same, for one whose allocation is in the recording already. */
+void mappings_add_recorded(uintptr_t start, const struct sample *sample);
+
+/* Frees what is left of that one, but nothing that has been mapped in its place. */
+void mappings_remove_own(uintptr_t start, uintptr_t end, const struct sample *sample);
+
+/* A System V segment, which is detached by its address alone. */
+void mappings_attach(uintptr_t start, uintptr_t end);
+void mappings_detach(uintptr_t start);
+
+/* After MADV_FREE. */
+void mappings_free_lazily(uintptr_t start, uintptr_t end);
 
 /* Frees what is known of these addresses, and leaves the rest of a mapping that they cut. */
 void mappings_remove(uintptr_t start, uintptr_t end);
@@ -31,9 +42,5 @@ struct remapping {
 
 /* Calls the real mremap, because no other thread may reuse the old place before it is forgotten. */
 void *mappings_remap(struct remapping call);
-
-/* Estimates how much of the heap is resident, less the allocator's own mappings.
- * `page_map` is an open /proc/self/pagemap. */
-uint64_t mappings_resident(int page_map);
 
 #endif

@@ -6,21 +6,21 @@
 #include "preload/host/thread.h"
 #include "preload/record/recorder.h"
 #include "preload/track/allocator.h"
+#include "preload/track/extents.h"
 #include "preload/track/profiler.h"
 #include "preload/track/sources.h"
 
-enum { PERIOD_US = 1000 * 1000, FIRST_GROWTH = 8 << 20, SMALLEST_GROWTH = 16 << 20 };
+enum { PERIOD_US = 1000 * 1000, FOLLOW_UP_US = 100 * 1000 };
+enum { FIRST_GROWTH = 8 << 20, SMALLEST_GROWTH = 16 << 20 };
 
 static struct vitals reported;
 static uint64_t due_us, due_above_bytes = FIRST_GROWTH;
 static bool reading;
 
-static void gather(struct vitals *vitals)
+static void gather(struct vitals *vitals, bool is_last)
 {
-    sources_read(vitals);
-    if (vitals->value[VITAL_THREADS] > 0)
-        vitals_set(vitals, VITAL_THREAD_STACKS,
-                   (vitals->value[VITAL_THREADS] - 1) * threads_mean_stack());
+    sources_read(vitals, is_last);
+    extents_record();
     vitals_set(vitals, VITAL_PROFILER_MEMORY, pages_in_use());
     allocator_count_arenas(vitals);
 
@@ -32,17 +32,18 @@ static void gather(struct vitals *vitals)
 }
 
 /* Returns false if another thread is at it. */
-static bool take_reading(struct vitals *vitals)
+static bool take_reading(struct vitals *vitals, enum occasion occasion)
 {
     if (__atomic_exchange_n(&reading, true, __ATOMIC_ACQUIRE))
         return false;
-    STORE_RELAXED(due_us, recorder_clock() + PERIOD_US);
     uint64_t live = recorder_live_bytes(), grown = live + GREATER(live / 4, SMALLEST_GROWTH);
+    /* What has made the heap grow is yet to be written. */
+    STORE_RELAXED(due_us, recorder_clock() + (live > due_above_bytes ? FOLLOW_UP_US : PERIOD_US));
     STORE_RELAXED(due_above_bytes, GREATER(due_above_bytes, grown));
     /* A small program may lock all its memory, and has no other use for the reserve. */
     if (live >= FIRST_GROWTH || sys_limit(RLIMIT_AS) != RLIM_INFINITY)
         pages_set_reserve(true);
-    gather(vitals);
+    gather(vitals, occasion == AT_EXIT || occasion == AT_QUICK_EXIT);
     /* A name can also be written to /proc, unseen. */
     threads_may_be_renamed();
     __atomic_store_n(&reading, false, __ATOMIC_RELEASE);
@@ -55,8 +56,8 @@ NOINLINE void monitor_record(enum occasion occasion)
     if (!profiler_enter(&visit))
         return;
     struct vitals vitals = {0};
-    bool is_read = !recorder_is_brief() && take_reading(&vitals);
-    if (is_read && occasion != AT_OTHER_CALL &&
+    bool is_read = !recorder_is_brief() && take_reading(&vitals, occasion);
+    if (is_read && occasion < AT_QUICK_EXIT &&
         allocator_may_be_asked(&vitals, occasion == AT_EXIT)) {
         /* Another thread may be parked with one of its locks until this one has taken a signal. */
         bool may_wait = host_may_have_other_threads();

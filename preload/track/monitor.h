@@ -12,7 +12,8 @@ void monitor_poll(uint64_t now);
 enum occasion {
     AT_SAMPLE,
     AT_EXIT,       /* called by libc's exit */
-    AT_OTHER_CALL, /* the allocator is not asked for its figures */
+    AT_QUICK_EXIT, /* from here on, the allocator is not asked for its figures */
+    AT_OTHER_CALL,
 };
 
 /* Records them now, unless another thread is doing so. */

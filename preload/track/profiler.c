@@ -14,11 +14,13 @@
 #include "preload/stack/modules.h"
 #include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
+#include "preload/track/extents.h"
 #include "preload/track/live.h"
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
 #include "preload/track/runtime.h"
 #include "preload/track/sampler.h"
+#include "preload/track/threads.h"
 
 enum phase {
     PHASE_UNKNOWN, /* a new program, or a child that the fork handlers did not see */
@@ -79,6 +81,8 @@ static bool start_process(bool inherited)
     sampler_start();
     live_start(inherited);
     mappings_start();
+    extents_start(inherited);
+    threads_start();
     return recorder_start();
 }
 
@@ -122,6 +126,7 @@ static COLD void give_memory_back(void)
     recorder_release();
     live_release();
     mappings_release();
+    extents_release();
     pages_set_reserve(false);
     unwinder_release();
 }
@@ -173,6 +178,7 @@ bool profiler_has_started(void)
 void profiler_before_fork(void)
 {
     this_thread.forking = true;
+    extents_before_fork();
 }
 
 void profiler_after_fork_in_parent(void)

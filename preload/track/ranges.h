@@ -8,7 +8,7 @@
 struct range {
     uintptr_t start, end; /* may be narrowed in place */
     struct sample sample; /* its stack is 0 while the range is only reserved */
-    bool by_allocator;
+    bool by_allocator, is_shared;
 };
 
 /* Once in each process. */

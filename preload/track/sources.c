@@ -5,19 +5,20 @@
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/errand.h"
-#include "preload/track/mappings.h"
+#include "preload/host/lineage.h"
+#include "preload/track/extents.h"
 
-#include <limits.h>
 #include <string.h>
 
 /* Once the main thread has left by pthread_exit, /proc/self knows nothing of the memory. */
 #define OWN_THREAD "/proc/thread-self"
 
-enum { FIRST_TEXT_SIZE = 8 * 1024, TEXT_LIMIT = 64 * 1024 };
+enum { FIRST_TEXT_SIZE = 8 * 1024, TEXT_LIMIT = 64 * 1024, QUICK_PAGE_ENTRIES = 8 * 1024 };
 
 static char *text;
 static size_t text_size;
-static char cgroups[PATH_MAX], path[PATH_MAX];
+static struct vitals_walk walk;
+static bool is_out_of_descriptors;
 
 /* A list such as /proc/diskstats comes a page at a time. What does not fit ends at a whole line. */
 static size_t read_open_file(int file)
@@ -35,57 +36,57 @@ static size_t read_open_file(int file)
     return held;
 }
 
-/* Into `text`. Returns its size or a negative errno. Under a new root it could be anything. */
-static long read_file(const char *name)
+/* Under a new root it could be anything. */
+static const char *read_file(const char *name)
 {
     int file = sys_open(name, O_RDONLY | O_NONBLOCK, 0);
+    is_out_of_descriptors = file == -EMFILE;
     if (file < 0)
-        return file;
+        return NULL;
     size_t size = read_open_file(file);
     sys_close(file);
-    if (size > 0)
-        text[size] = '\0';
-    return (long)size;
+    if (size == 0)
+        return NULL;
+    text[size] = '\0';
+    return text;
 }
 
-static bool read_and_parse(unsigned source, const char *name, struct vitals *vitals)
+/* smaps_rollup walks every entry of the page tables, at about 0.1 µs each. There are no more of
+ * those than pages, nor than faults unless they were inherited. It is read when they are few, and
+ * it has something to tell: more is resident than small pages explain, or some were freed. */
+static bool wants_rollup(const struct vitals *vitals)
 {
-    if (read_file(name) <= 0)
-        return false;
-    vitals_parse(source, text, vitals);
-    return true;
+    uint64_t pages = vitals->value[VITAL_RESIDENT] / sys_page_size();
+    uint64_t anonymous = vitals->value[VITAL_RESIDENT_ANONYMOUS] / sys_page_size();
+    uint64_t faults = vitals->value[VITAL_MINOR_FAULTS] + vitals->value[VITAL_MAJOR_FAULTS];
+    uint64_t entries = lineage.was_forked ? pages : LESSER(pages, faults + pages - anonymous);
+    return entries <= QUICK_PAGE_ENTRIES &&
+           (extents_were_advised() || (anonymous > faults && !lineage.was_forked));
 }
 
-static void read_source(unsigned source, unsigned steps_to_limit, struct vitals *vitals)
-{
-    bool more = vitals_source_path(source, source == SOURCE_STATUS ? OWN_THREAD : "/proc/self",
-                                   cgroups, path, sizeof path);
-    bool is_of_limit = source == SOURCE_CGROUP_LIMIT || source == SOURCE_CGROUP_USAGE;
-    for (unsigned steps = is_of_limit ? steps_to_limit : 0; more && steps > 0; steps--)
-        more = vitals_source_parent(path);
-    while (more && !read_and_parse(source, path, vitals))
-        more = vitals_source_parent(path);
-}
+struct request {
+    struct vitals *vitals;
+    bool is_last;
+};
 
 static long read_files(void *argument)
 {
-    struct vitals *vitals = argument;
-    long size = read_file("/proc/self/cgroup");
-    if (size == -EMFILE)
-        return size;
-    struct fixed_text groups = fixed_text_in(cgroups, sizeof cgroups);
-    append(&groups, size > 0 ? text : "");
-    unsigned steps = vitals_steps_to_limit(cgroups, path, sizeof path, read_and_parse);
-    for (unsigned source = 0; source < VITAL_SOURCE_COUNT; source++) {
-        if (source != SOURCE_STAT)
-            read_source(source, steps, vitals);
-    }
+    const struct request *request = argument;
+    struct vitals *vitals = request->vitals;
+    walk.process = "/proc/self";
+    walk.thread = OWN_THREAD;
+    walk.read = read_file;
+    vitals_read(&walk, ALL_SOURCES & ~(1U << SOURCE_STAT), vitals);
+    if (is_out_of_descriptors)
+        return -EMFILE;
     if (vitals_has(vitals, VITAL_THREADS))
         vitals->value[VITAL_THREADS] -= errand_has_own_thread();
+    if (wants_rollup(vitals))
+        vitals_read_rollup(&walk, vitals);
 
     int page_map = sys_open(OWN_THREAD "/pagemap", O_RDONLY | O_NONBLOCK, 0);
     if (page_map >= 0) {
-        vitals_set(vitals, VITAL_MAPPINGS_RESIDENT, mappings_resident(page_map));
+        extents_survey(page_map, request->is_last, vitals);
         sys_close(page_map);
     }
     return 0;
@@ -110,10 +111,10 @@ static void read_usage(struct vitals *vitals)
     vitals_set(vitals, VITAL_INVOLUNTARY_SWITCHES, usage.ru_nivcsw);
 }
 
-void sources_read(struct vitals *vitals)
+void sources_read(struct vitals *vitals, bool is_last)
 {
     read_usage(vitals);
-    run_errand(read_files, vitals);
+    run_errand(read_files, &(struct request){vitals, is_last});
 }
 
 void sources_forget(void)

@@ -5,8 +5,8 @@
 
 #include "format/vitals.h"
 
-/* Sets those that can be had. */
-void sources_read(struct vitals *vitals);
+/* Sets those that can be had, and surveys the extents. `is_last` is for the reading at the exit. */
+void sources_read(struct vitals *vitals, bool is_last);
 
 /* In a forked child. */
 void sources_forget(void);

@@ -6,24 +6,17 @@
 #include <limits.h>
 #include <stdio.h>
 
-enum { SOURCE_LIMIT = 4 << 20, STALE_MICROSECONDS = 2000000 };
+enum { SOURCE_LIMIT = 64 << 10, STALE_MICROSECONDS = 2000000 };
 
-/* Returns "" for a file that cannot be read. The caller frees it. */
-static char *text_of(const char *path)
+static const char *read_text(const char *path)
 {
-    struct contents contents;
-    struct error ignored;
-    return read_whole_file(path, SOURCE_LIMIT, &contents, &ignored) ? contents.bytes : xstrdup("");
-}
-
-static bool read_source(unsigned source, const char *path, struct vitals *vitals)
-{
-    char *text = text_of(path);
-    bool found = *text;
-    if (found)
-        vitals_parse(source, text, vitals);
-    free(text);
-    return found;
+    static __thread char text[SOURCE_LIMIT];
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+    return *text ? text : NULL;
 }
 
 bool vitals_from_outside(const struct process *process, struct vitals *vitals)
@@ -31,22 +24,11 @@ bool vitals_from_outside(const struct process *process, struct vitals *vitals)
     long pid = running_pid(process);
     if (pid == 0)
         return false;
-    char folder[32], path[PATH_MAX];
+    char folder[32];
     snprintf(folder, sizeof folder, "/proc/%ld", pid);
-    snprintf(path, sizeof path, "%s/cgroup", folder);
-    char *cgroups = text_of(path);
-    unsigned limit_steps = vitals_steps_to_limit(cgroups, path, sizeof path, read_source);
-
+    struct vitals_walk walk = {.process = folder, .thread = folder, .read = read_text};
     *vitals = (struct vitals){.time_us = process->duration * 1e6};
-    for (enum vital_source source = 0; source < VITAL_SOURCE_COUNT; source++) {
-        bool more = vitals_source_path(source, folder, cgroups, path, sizeof path);
-        bool of_limit = source == SOURCE_CGROUP_LIMIT || source == SOURCE_CGROUP_USAGE;
-        for (unsigned steps = of_limit ? limit_steps : 0; more && steps > 0; steps--)
-            more = vitals_source_parent(path);
-        while (more && !read_source(source, path, vitals))
-            more = vitals_source_parent(path);
-    }
-    free(cgroups);
+    vitals_read(&walk, ALL_SOURCES, vitals);
     return vitals->present != 0;
 }
 

@@ -177,5 +177,6 @@ test('the library imports nothing that a sanitizer intercepts and that an alloca
   const imported = mustRun(['nm', '-D', '--undefined-only', '--format=just-symbols', library]).stdout.trim().split('\n').map((name) => name.split('@')[0]);
   const plain = /^(_ITM_|_dl_find_object$|_r_debug$|__(cxa_finalize|environ|errno_location|gmon_start__|libc_single_threaded|libc_stack_end|stack_chk_\w+)$|environ$|getauxval$|getpagesize$|strerrordesc_np$)/;
   const fromConstructorOrRuntimes = ['__register_atfork', 'on_exit', 'dlclose', 'dlerror', 'dlinfo', 'dlmopen', 'dlopen', 'dlsym', 'malloc_usable_size'];
-  assert.deepEqual(imported.filter((name) => !plain.test(name) && !fromConstructorOrRuntimes.includes(name)), []);
+  const ofThreadsWithoutSanitizer = /^pthread_(attr_\w+|key_(create|delete)|self|setspecific)$/;
+  assert.deepEqual(imported.filter((name) => !plain.test(name) && !ofThreadsWithoutSanitizer.test(name) && !fromConstructorOrRuntimes.includes(name)), []);
 });

@@ -83,23 +83,44 @@ static void a_group_outside_the_namespace_has_no_files(void **state)
     assert_string_equal(path_of(SOURCE_PRESSURE, "0::/../sibling\n"), "/proc/pressure/memory");
 }
 
-static bool read_limit(unsigned source, const char *path, struct vitals *vitals)
+static const char *cgroup_of_process;
+
+static const char *read_mock_file(const char *path)
 {
-    const char *text = "max\n";
-    if (strcmp(path, "/sys/fs/cgroup/pod/memory.max") == 0)
-        text = "1000\n";
-    if (strcmp(path, "/sys/fs/cgroup/pod/app/memory.max") == 0)
-        text = "2000\n";
-    vitals_parse(source, text, vitals);
-    return true;
+    static const char *const files[][2] = {
+        {"/sys/fs/cgroup/pod/memory.max", "1000\n"},
+        {"/sys/fs/cgroup/pod/memory.current", "900\n"},
+        {"/sys/fs/cgroup/pod/app/memory.max", "2000\n"},
+        {"/sys/fs/cgroup/pod/app/memory.current", "500\n"},
+        {"/sys/fs/cgroup/free/app/memory.max", "max\n"},
+        {"/sys/fs/cgroup/free/app/memory.current", "70\n"},
+    };
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        if (strcmp(path, files[i][0]) == 0)
+            return files[i][1];
+    }
+    return strcmp(path, "/proc/7/cgroup") == 0 ? cgroup_of_process : NULL;
+}
+
+static struct vitals vitals_in(const char *cgroup)
+{
+    static struct vitals_walk walk = {
+        .process = "/proc/7", .thread = "/proc/7", .read = read_mock_file};
+    struct vitals vitals = {0};
+    cgroup_of_process = cgroup;
+    vitals_read(&walk, ALL_SOURCES, &vitals);
+    return vitals;
 }
 
 static void the_lowest_limit_may_be_that_of_an_ancestor(void **state)
 {
     (void)state;
-    char path[128];
-    assert_int_equal(vitals_steps_to_limit("0::/pod/app/task\n", path, sizeof path, read_limit), 2);
-    assert_int_equal(vitals_steps_to_limit("0::/free/app\n", path, sizeof path, read_limit), 0);
+    struct vitals limited = vitals_in("0::/pod/app/task\n"),
+                  unlimited = vitals_in("0::/free/app\n");
+    assert_int_equal(limited.value[VITAL_CGROUP_LIMIT], 1000);
+    assert_int_equal(limited.value[VITAL_CGROUP_USAGE], 900);
+    assert_false(vitals_has(&unlimited, VITAL_CGROUP_LIMIT));
+    assert_int_equal(unlimited.value[VITAL_CGROUP_USAGE], 70);
 }
 
 int main(void)
