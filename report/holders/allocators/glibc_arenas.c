@@ -44,10 +44,11 @@ static bool is_arena(const struct image *image, uint64_t top)
            image_word(image, last_bin + 8) == last_bin - CHUNK_HEADER;
 }
 
-/* Returns the address of the arena's `top`, or 0. */
+/* Returns the address of the arena's `top`, or 0. From above, since any empty bin looks like the
+ * last. */
 static uint64_t top_of(const struct image *image, uint64_t arena)
 {
-    for (uint64_t top = arena + 8; top <= arena + LONGEST_HEAD; top += 8) {
+    for (uint64_t top = arena + LONGEST_HEAD; top > arena; top -= 8) {
         if (is_arena(image, top))
             return top;
     }

@@ -27,7 +27,7 @@ static json_t *holder_json(const struct holders *holders, uint32_t index)
         "{s:o, s:o, s:o, s:o, s:o, s:o}", "path", names, "retained", json_whole(holder->retained),
         "blocks", json_whole(holder->blocks), "pinned", json_whole(holder->pinned), "types",
         shares_json(&holder->types), "functions", shares_json(&holder->functions));
-    json_set_place(item, path[0]->file, path[0]->line);
+    json_set_place(item, path[0]->file ?: "", path[0]->line);
     if (holder->shape)
         json_object_set_new(item, "shape", json_text(holder->shape));
     return item;
