@@ -78,6 +78,6 @@ char *path_text(const char *const *names, size_t depth)
 
 char *place_text(const char *file, uint32_t line)
 {
-    return *file && line ? xasprintf("%s:%u", file_name_of(file), line)
-                         : xstrdup(file_name_of(file));
+    return *file && line ? xasprintf("%s:%u", short_file_name(file), line)
+                         : xstrdup(short_file_name(file));
 }

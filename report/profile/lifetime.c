@@ -259,19 +259,27 @@ static void end_earlier_dumps(struct view *view, const uint32_t *order)
     map_free(&identities);
 }
 
-/* A process that was killed while idle leaves no record of when. If all that it recorded is its
- * start-up, it is taken to have lived as long as those of its program that started with it, or
- * until a later one came in its place. */
+/* The process that a worker was forked from, or else the process itself. */
+static const char *master_of(const struct process *process)
+{
+    bool is_worker = process_fact(process, FACT_PARENT_PROGRAM) == process->program;
+    return process_fact(process, is_worker ? FACT_PARENT_PID : FACT_PID);
+}
+
+/* A server that was killed while idle leaves no record of when. Those of its processes that
+ * recorded only their start-up are taken to have lived as long as any, or until a later one came
+ * instead. */
 static double guess_end(const struct view *view, const uint32_t *order, size_t place)
 {
     const struct process *process = view_process(view, order[place]);
     const struct life *life = &view->lives[order[place]];
+    const char *master = master_of(process);
     double end = life->end;
-    for (size_t i = 0; i < view->processes.count; i++) {
+    for (size_t i = 0; master && i < view->processes.count; i++) {
         const struct life *other = &view->lives[order[i]];
-        if (view_process(view, order[i])->program != process->program)
+        if (master_of(view_process(view, order[i])) != master)
             continue;
-        if (other->start > life->start + TOGETHER)
+        if (other->start > life->start + TOGETHER && master != process_fact(process, FACT_PID))
             return fmax(life->end, fmin(end, other->start));
         end = fmax(end, other->end);
     }
@@ -318,10 +326,14 @@ void lives_build(struct view *view)
         const struct process *process = view_process(view, order[i]);
         struct life *life = &view->lives[order[i]];
         if (process->state == PROCESS_ENDED) {
-            if (process->ending.kind == ENDING_NONE && process->duration < TOGETHER)
+            if (process->ending.kind == ENDING_NONE && process->duration < TOGETHER &&
+                !view->any_runs)
                 life->end = guess_end(view, order, i);
-            if (life->end < view->duration || view->any_runs)
-                add_exit(view, order[i], fmin(nextafter(life->end, INFINITY), view->duration));
+            double exit = nextafter(life->end, INFINITY);
+            /* Hosts' clocks differ, but one that runs has outlived all that have ended. */
+            view->duration = view->any_runs ? fmax(view->duration, exit) : view->duration;
+            if (exit <= view->duration)
+                add_exit(view, order[i], exit);
         }
         array_each(moment, &life->moments)
             array_push(&view->moments, *moment);

@@ -56,7 +56,8 @@ static const char *const *const RUNTIME_NAMES = LIST(
     "runtime.*", "v8::*", "node::*", "Builtins_*", "[[]*]");
 
 static const char *const *const RUNTIME_SOURCES = LIST(
-    "*/include/c++/*", "/rustc/*", "*/lib/rustlib/*", "/rust/deps/*", "/usr/src/rustc*", "node:*");
+    "*/include/c++/*", "/rustc/*", "*/lib/rustlib/*", "/rust/deps/*", "/usr/src/rustc*", "node:*",
+    "(eval)", "evalmachine.*");
 
 static const char *const *const RUNTIME_MODULES = LIST(
     "libc.so*", "libc-2.*", "libstdc++*", "libc++*", "libgcc_s*", "libstd-*", "libpthread*",
@@ -168,6 +169,13 @@ static struct span package_folder(const char *path)
         }
     }
     return (struct span){path, end - path};
+}
+
+const char *short_file_name(const char *path)
+{
+    struct span folder = package_folder(path);
+    const char *slash = memrchr(folder.start, '/', folder.size);
+    return slash ? slash + 1 : file_name_of(path);
 }
 
 /* The publisher's part of a Java name: "com.acme", "io.github.ann". All whose package is no domain

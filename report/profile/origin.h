@@ -17,6 +17,9 @@ enum origin *origins_of(const struct profile *profile);
 /* Whether it is the allocator itself, or one of the language's doors to it. */
 bool is_allocator_function(const struct profile *profile, const struct function *function);
 
+/* A file's name, and for one of a package its path from there: "express/lib/router.js". */
+const char *short_file_name(const char *path);
+
 /* Python, Ruby, Perl's library or PHP. */
 bool is_interpreter(const char *module_path);
 

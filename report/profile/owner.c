@@ -282,9 +282,14 @@ size_t shortened_path(const struct view *view, uint32_t path, uint32_t last, con
     const struct step *steps = view->paths.items[path].steps;
     bool has_own = step_origin(view, owner_step(view, path)) == ORIGIN_OWN;
     size_t count = 0;
+    uint32_t exported = NONE; /* the module whose nameless insides follow */
     for (uint32_t i = 0; i <= last; i++) {
-        if (i == last || steps[i].frame == NONE ||
-            step_origin(view, &steps[i]) <= (has_own ? ORIGIN_OWN : ORIGIN_PACKAGE))
+        const struct function *function = step_function(view, &steps[i]);
+        if (function && !function->unnamed)
+            exported = is_entry_point(function->name) ? NONE : function->module;
+        if (i == last || !function ||
+            (step_origin(view, &steps[i]) <= (has_own ? ORIGIN_OWN : ORIGIN_PACKAGE) &&
+             !(function->unnamed && exported != NONE && function->module == exported)))
             names[count++] = step_name(view, &steps[i]);
     }
     return count;

@@ -145,6 +145,7 @@ static void gives_the_time_until_a_leak_meets_the_container_s_limit(void **state
     set_vital(process, VITAL_RESIDENT, 0, 10 * MIB);
     set_vital(process, VITAL_CGROUP_LIMIT, 500 * MIB, 0);
     set_vital(process, VITAL_HOST_AVAILABLE, 9000 * MIB, 0);
+    process->state = PROCESS_RUNNING;
     explain();
     assert_finding("leak", "keep", "the container's memory limit, 500 MiB, in 30");
 }

@@ -64,6 +64,8 @@ static void count_change(struct inquiry *inquiry, const struct moment *moment,
     if (kind == CHANGE_ALLOCATED) {
         paths[FIGURE_ALLOCATED][path] += process->has & HAS_ALLOC ? amount->bytes : 0;
         paths[FIGURE_BLOCKS][path] += process->has & HAS_ALLOC ? amount->objects : 0;
+    } else if (moment->tick == NONE && process->state == PROCESS_ENDED) {
+        paths[FIGURE_GONE][path] += amount->bytes;
     } else if (change_is_realloc(kind)) {
         paths[FIGURE_REALLOCATED][path] += amount->bytes;
         paths[FIGURE_REALLOCATIONS][path] += amount->objects;

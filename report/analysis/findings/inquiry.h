@@ -26,6 +26,7 @@ enum figure {
     FIGURE_BLOCKS, /* allocated */
     FIGURE_LIVE,
     FIGURE_LIVE_BLOCKS,
+    FIGURE_GONE,        /* what processes held when they ended, if that is not in FIGURE_LIVE */
     FIGURE_AT_PEAK,     /* live when the whole heap was highest */
     FIGURE_USUAL,       /* live when the whole heap was at its median */
     FIGURE_SHORT_LIVED, /* freed within SHORT_LIFE, and not by realloc */
@@ -46,6 +47,7 @@ struct suspect {
     enum language language;
     double figures[FIGURE_COUNT];
     unsigned findings; /* how many name it so far */
+    uint32_t leak;     /* the number, from 1, of the finding that says that it leaks; or 0 */
     bool only_at_peak; /* FIGURE_LIVE adds up processes that never lived together */
     bool busy;         /* one of those is about how much it allocates */
 };
@@ -122,6 +124,13 @@ void finding_set_place(struct finding *finding, const struct view *view, uint32_
                        uint32_t step);
 void finding_add_path(struct finding *finding, const struct view *view, uint32_t path,
                       uint32_t step, double value, double share);
+
+/* The leak that a suspect is part of, to which its symptoms belong; or NULL. */
+static inline struct finding *leak_finding(const struct inquiry *inquiry,
+                                           const struct suspect *suspect)
+{
+    return suspect && suspect->leak ? &inquiry->findings->list.items[suspect->leak - 1] : NULL;
+}
 
 /* The function before the last on its largest path, or NULL. */
 const char *finding_caller(const struct finding *finding);

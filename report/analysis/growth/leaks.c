@@ -2,6 +2,7 @@
 
 #include "report/analysis/growth/account.h"
 #include "report/analysis/growth/collections.h"
+#include "report/analysis/growth/join.h"
 #include "report/analysis/growth/mappings.h"
 #include "report/analysis/growth/sites.h"
 #include "report/analysis/growth/suppressions.h"
@@ -42,7 +43,8 @@ static void project(const struct view *view, struct leak *leak)
 {
     const struct process *process = view_process(view, leak->process);
     double time = leak->until - view_process_offset(view, leak->process);
-    struct limit limit = nearest_limit(process, leak->heap, time);
+    struct limit limit = process->state == PROCESS_ENDED ? (struct limit){0}
+                                                         : nearest_limit(process, leak->heap, time);
     leak->limit = limit.bytes;
     leak->limit_name = limit.name;
     leak->seconds_to_limit = limit.name ? limit.room / leak->bytes_per_second : NAN;
@@ -75,19 +77,11 @@ static struct leak leak_of_growth(const struct run *run, const struct growth *gr
 static struct leak leak_of(const struct search *search, const struct verdict *verdict)
 {
     const struct run *run = search->run;
-    const struct step *step = &search->view->paths.items[verdict->path].steps[verdict->step];
-    struct place place = step_place(search->view, step);
     struct leak leak = leak_of_growth(run, &verdict->growth,
                                       (double)(search->site_count + 1) * (double)search->run_count);
     leak.view = search->view;
-    leak.function = step_name(search->view, step);
-    leak.label = step_label(search->view, step);
-    leak.name = step->name;
-    leak.file = place.file;
-    leak.line = place.line;
-    leak.path = verdict->path;
+    leak_set_site(&leak, verdict->path, verdict->step);
     leak.path_growth = verdict->path_share * leak.growth;
-    leak.step = verdict->step;
     leak.path_count = verdict->site.count;
     leak.heap = path_heap(search->view, verdict->path);
     for (size_t i = 0; i < TREND_POINTS; i++)
@@ -99,43 +93,6 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
                           !saw_major_collection(search->view, run, verdict->site, &verdict->growth);
     project(search->view, &leak);
     return leak;
-}
-
-/* The larger of the two gives the path, the process and the projection. */
-static void join(struct leak *sum, struct leak part, bool same_run)
-{
-    if (part.growth > sum->growth / (double)sum->process_count) {
-        struct leak smaller = *sum;
-        *sum = part;
-        part = smaller;
-    }
-    if (same_run) {
-        sum->path_count += part.path_count;
-        sum->seconds_to_limit *=
-            sum->bytes_per_second / (sum->bytes_per_second + part.bytes_per_second);
-        for (size_t i = 0; i < TREND_POINTS; i++)
-            sum->trend[i] += part.trend[i];
-    } else {
-        sum->process_count += part.process_count;
-    }
-    sum->live += part.live;
-    sum->growth += part.growth;
-    sum->growth_error = hypot(sum->growth_error, part.growth_error);
-    sum->bytes_per_second += part.bytes_per_second;
-    sum->rate_error = hypot(sum->rate_error, part.rate_error);
-    sum->confidence = fmax(sum->confidence, part.confidence);
-}
-
-static void add_leak(struct leak_list *list, struct leak leak, bool same_run)
-{
-    array_each(known, list) {
-        if (known->view == leak.view && known->heap == leak.heap &&
-            (leak.view ? known->name == leak.name : known->function == leak.function)) {
-            join(known, leak, same_run);
-            return;
-        }
-    }
-    array_push(list, leak);
 }
 
 static void add_lookalike(struct leaks *leaks, struct lookalike lookalike)
@@ -244,9 +201,9 @@ static void hear_verdict(struct hearing *hearing, const struct search *search,
     if (reason)
         add_site_lookalike(hearing, search, &verdict, reason);
     else if (!leak.doubt)
-        add_leak(verdict.suppressed ? &hearing->suppressed : &hearing->found, leak, true);
+        array_push(verdict.suppressed ? &hearing->suppressed : &hearing->found, leak);
     else if (!verdict.suppressed)
-        add_leak(&hearing->undecided, leak, true);
+        array_push(&hearing->undecided, leak);
 }
 
 /* Returns what growth had to meet. */
@@ -284,7 +241,7 @@ static void hear_remainder(struct hearing *hearing, const struct view *view,
     for (size_t i = 0; i < TREND_POINTS; i++)
         leak.trend[i] = account_at(account, ENTRY_KERNEL, trend_time(collector, i));
     project(view, &leak);
-    add_leak(leak.doubt ? &hearing->undecided : &hearing->found, leak, true);
+    array_push(leak.doubt ? &hearing->undecided : &hearing->found, leak);
 }
 
 /* What is searched in every run. Each list of paths has an item for each of its view's. */
@@ -293,13 +250,6 @@ struct searches {
     bool *heap_paths, *own_mappings, *collectors_mappings;
     bool is_whole; /* the selectors leave nothing of a process out */
 };
-
-static void merge_list(struct leak_list *into, struct leak_list *own)
-{
-    array_each(leak, own)
-        add_leak(into, *leak, false);
-    array_free(own);
-}
 
 static void note_blind_spot(struct hearing *hearing, const struct run *run, bool is_whole)
 {
@@ -337,9 +287,9 @@ static void judge_run(const struct searches *searches, const struct run_members 
         hear_remainder(&hearing, mappings, &run, criteria);
         run_free(&run);
     }
-    merge_list(&leaks->found, &hearing.found);
-    merge_list(&leaks->suppressed, &hearing.suppressed);
-    merge_list(&leaks->undecided, &hearing.undecided);
+    join_sites(&hearing.found, &leaks->found);
+    join_sites(&hearing.suppressed, &leaks->suppressed);
+    join_sites(&hearing.undecided, &leaks->undecided);
     account_free(&hearing.account);
 }
 
@@ -422,15 +372,14 @@ static int by_live(const void *left, const void *right)
     return (a->live < b->live) - (a->live > b->live);
 }
 
-static void rank(struct leaks *leaks)
+static void rank(const struct view *view, struct leaks *leaks)
 {
+    leaks->total_growth = join_processes(view, &leaks->found);
+    leaks->undecided_growth = join_processes(view, &leaks->undecided);
+    join_processes(view, &leaks->suppressed);
     array_sort(&leaks->found, by_rate);
     array_sort(&leaks->suppressed, by_rate);
-    array_each(leak, &leaks->found)
-        leaks->total_growth += leak->growth;
     array_sort(&leaks->undecided, by_rate);
-    array_each(leak, &leaks->undecided)
-        leaks->undecided_growth += leak->growth;
 
     array_sort(&leaks->lookalikes, by_live);
     size_t kept = 0;
@@ -458,16 +407,19 @@ void leaks_find(const struct view *view, const struct suppressions *suppressions
     if (leaks->run_count > 0) {
         leaks->unjudged = NULL;
         judge_runs(view, suppressions, &list, leaks);
-        rank(leaks);
+        rank(view, leaks);
     }
     run_list_free(&list);
 }
 
 void leaks_free(struct leaks *leaks)
 {
-    array_free(&leaks->found);
-    array_free(&leaks->suppressed);
-    array_free(&leaks->undecided);
+    struct leak_list *lists[] = {&leaks->found, &leaks->suppressed, &leaks->undecided};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        array_each(leak, lists[i])
+            array_free(&leak->parts);
+        array_free(lists[i]);
+    }
     array_free(&leaks->lookalikes);
     if (leaks->mappings)
         view_close(leaks->mappings);

@@ -11,6 +11,14 @@ enum { TREND_POINTS = 32 };
 #define GARBAGE_CAVEAT \
     "No old object was collected meanwhile, so this may yet be garbage. A longer run would tell."
 
+/* One of the sites that a leak was joined from. */
+struct leak_part {
+    const struct view *view;
+    uint32_t path, step;
+    const char *label;
+    double growth;
+};
+
 struct leak {
     /* Its paths and names are this view's, which for a mapping may be the leaks' own. Growth that
      * no site explains has none: only a made-up name, a cause and a next step. */
@@ -29,16 +37,21 @@ struct leak {
     size_t path_count;  /* how many call paths hold its memory */
     enum heap heap;
     uint32_t process;     /* the one in which it grew most */
-    size_t process_count; /* how many it grows in; the figures are their sums */
+    size_t process_count; /* how many it grew in, side by side or in turn */
+
+    ARRAY(struct leak_part) parts; /* in `process`, largest first */
+    bool has_library_parts; /* which made objects with none of the user's code on the stack */
+    const struct step *nearest_own; /* if all did: where to start in the user's code; or NULL */
 
     double live;                 /* at the end, before any clean-up on the way out */
     double growth, growth_error; /* since it began; the error is half the 95% interval */
     double bytes_per_second, rate_error;
-    double since, until;     /* the stretch of the view's time in which it grew */
-    double confidence;       /* that this is not sampling noise, from 0 to 1 */
-    double seconds_to_limit; /* for `process`, if nothing changes; NAN if unknown */
-    double limit;            /* in bytes */
-    const char *limit_name;  /* "the container's memory limit"; NULL if unknown */
+    double since, until; /* the stretch of the view's time in which it grew */
+    double confidence;   /* that this is not sampling noise, from 0 to 1 */
+    double
+        seconds_to_limit;   /* for `process`, if nothing changes; NAN if unknown, or it has ended */
+    double limit;           /* in bytes */
+    const char *limit_name; /* "the container's memory limit"; NULL if unknown */
     bool freed_at_exit;
     bool may_be_garbage; /* its heap's collector was not seen to free any old object meanwhile */
     double trend[TREND_POINTS]; /* its live bytes in `process`, evenly over that run */

@@ -140,6 +140,11 @@ void find_collection_time(struct inquiry *inquiry)
     struct suspect *suspect = heaviest_suspect(inquiry, seconds, &caused);
     if (suspect && is_nearly_full(inquiry, worst.process))
         blame_full_heap(inquiry, &worst);
+    else if (leak_finding(inquiry, suspect))
+        finding_add_evidence(leak_finding(inquiry, suspect),
+                             "Garbage collection takes %s of the time, and its objects cause more "
+                             "of it than any other.",
+                             PERCENT(fmin(worst.seconds, worst.elapsed), worst.elapsed));
     else if (suspect)
         blame_allocator(inquiry, &worst, suspect, caused);
     free(seconds);

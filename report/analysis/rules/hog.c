@@ -108,7 +108,8 @@ static bool allocates_too_much(const struct inquiry *inquiry, const struct suspe
         return false;
     return dominates(inquiry, suspect, FIGURE_ALLOCATED) &&
            bytes >= fmax(LEAST_ALLOCATED, LEAST_A_SECOND * inquiry->seconds) &&
-           bytes > 1.5 * suspect->figures[held_figure(suspect)];
+           bytes > 1.5 * fmax(suspect->figures[FIGURE_AT_PEAK],
+                              suspect->figures[FIGURE_LIVE] + suspect->figures[FIGURE_GONE]);
 }
 
 void find_hogs(struct inquiry *inquiry)

@@ -1,5 +1,6 @@
 /* Steady growth, and the time left until a limit. */
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/growth/join.h"
 
 #include <math.h>
 
@@ -76,6 +77,9 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
                              "The kernel's count grew by %s more than the heaps and "
                              "mappings did.",
                              BYTES(leak->growth));
+    char *parts = leak_parts_text(leak);
+    if (parts)
+        array_push(&finding->evidence, parts);
     if (leak->may_be_garbage)
         finding_add_evidence(finding, GARBAGE_CAVEAT);
     if (inquiry->leaks->undated)
@@ -87,20 +91,19 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
     if (leak->limit_name)
         finding_add_evidence(finding, "It would reach %s, %s, in %s.", leak->limit_name,
                              BYTES(leak->limit), DURATION(leak->seconds_to_limit));
-    if (inquiry->processes.count > 1) {
-        char *process = describe_process(inquiry_process(inquiry, leak->process));
-        finding_add_evidence(finding, "It grows in %zu of %zu processes%s %s.", leak->process_count,
-                             inquiry->processes.count, leak->process_count > 1 ? ", most in" : ":",
-                             process);
-        free(process);
-    }
 }
 
 /* Names the function, and returns its suspect if the inquiry has one. */
 static struct suspect *set_place(struct inquiry *inquiry, struct finding *finding,
                                  const struct leak *leak)
 {
-    finding->process = leak->process_count == 1 ? leak->process : NONE;
+    finding->process = leak->process;
+    if (leak->process_count > 1) {
+        char *process = describe_process(inquiry_process(inquiry, leak->process));
+        finding->whose = xasprintf("%zu of %zu processes, most in %s", leak->process_count,
+                                   inquiry->processes.count, process);
+        free(process);
+    }
     if (!leak->view)
         return NULL;
     finding_set_place(finding, leak->view, leak->path, leak->step);
@@ -136,11 +139,20 @@ static void report(struct inquiry *inquiry, const struct leak *leak)
     struct finding *finding = finding_add(
         inquiry->findings, "leak", critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, leak->growth);
     struct suspect *suspect = set_place(inquiry, finding, leak);
-    if (suspect)
-        suspect->findings++;
+    array_each(part, &leak->parts) {
+        if (part->view != inquiry->view)
+            continue;
+        struct suspect *guilty = &inquiry->suspects.items[inquiry->suspect_of[part->path]];
+        guilty->findings++;
+        guilty->leak = inquiry->findings->list.count;
+    }
     char *pace = pace_of(inquiry, leak);
     if (leak->view) {
-        finding->bottleneck = xasprintf("%s leaks: its memory grows %s.", leak->label, pace);
+        finding->bottleneck = xasprintf(leak->has_library_parts && !leak->nearest_own
+                                            ? "%s leaks: with the libraries' objects that survive "
+                                              "beside its own, memory grows %s."
+                                            : "%s leaks: its memory grows %s.",
+                                        leak->label, pace);
         explain_site(finding, leak, suspect);
     } else {
         finding->bottleneck = xasprintf(

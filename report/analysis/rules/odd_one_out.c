@@ -12,12 +12,18 @@ struct peer {
     uint32_t process;
     uint32_t kind; /* NONE for one that starts others of its kind, as a master does its workers */
     double peak, peak_time;
+    uint32_t main_path; /* on which it allocated most */
 };
 
-/* Ranks and executors say that they are alike. Others show it by their script and their parent. */
+/* Ranks and executors say that they are alike. Others must show it. */
+static bool is_ranked(const struct process *process)
+{
+    return process_tag(process, "rank") || process_tag(process, "executor");
+}
+
 static char *kind_of(const struct process *process)
 {
-    bool ranked = process_tag(process, "rank") || process_tag(process, "executor");
+    bool ranked = is_ranked(process);
     return xasprintf("%s\n%s\n%s\n%s", process->program, process_tag(process, "role") ?: "",
                      ranked ? "" : process_fact(process, FACT_COMMAND) ?: "",
                      ranked ? "" : process_fact(process, FACT_PARENT_PROGRAM) ?: "");
@@ -41,6 +47,16 @@ static uint32_t number_of(struct map *numbers, const struct process *process, co
     return number;
 }
 
+static uint32_t main_path_of(const struct view *view, uint32_t process)
+{
+    struct totals *totals = view_totals(view, process, view->at);
+    uint32_t most = 0;
+    for (uint32_t i = 1; i < view->paths.count; i++)
+        most = totals[i].allocated.bytes > totals[most].allocated.bytes ? i : most;
+    free(totals);
+    return most;
+}
+
 static struct peer *peers_of(const struct inquiry *inquiry)
 {
     struct peer *peers = xcalloc(inquiry->processes.count, sizeof *peers);
@@ -57,7 +73,7 @@ static struct peer *peers_of(const struct inquiry *inquiry)
         bool is_parent =
             number_of(&parents, process, process_fact(process, FACT_PID)) < parent_count;
         peers[i] = (struct peer){index, is_parent ? NONE : number_of(&kinds, process, NULL),
-                                 level.peak, level.peak_time};
+                                 level.peak, level.peak_time, main_path_of(inquiry->view, index)};
     }
     map_free(&kinds);
     map_free(&parents);
@@ -74,6 +90,15 @@ static void report(struct inquiry *inquiry, const struct peer *odd, const struct
         excess[i] -= usual[i];
     struct suspect *suspect = heaviest_suspect(inquiry, excess, &more);
     const char *function = suspect ? suspect->name : "";
+    struct finding *leak = leak_finding(inquiry, suspect);
+    free(usual);
+    if (leak && leak->process == odd->process &&
+        !is_ranked(inquiry_process(inquiry, odd->process))) {
+        finding_add_evidence(leak, "That process peaked at %s. The median of %zu like it is %s.",
+                             BYTES(odd->peak), count, BYTES(median->peak));
+        free(excess);
+        return;
+    }
 
     struct finding *finding =
         finding_add(inquiry->findings, "odd-one-out", SEVERITY_CRITICAL, 2 * odd->peak);
@@ -100,7 +125,6 @@ static void report(struct inquiry *inquiry, const struct peer *odd, const struct
     finding_add_evidence(finding, "Its recording is %s.",
                          inquiry_process(inquiry, odd->process)->path);
     free(name);
-    free(usual);
     free(excess);
 }
 
@@ -117,16 +141,21 @@ static bool are_peers(const struct view *view, const struct peer *odd, const str
 void find_odd_one_out(struct inquiry *inquiry)
 {
     size_t count = inquiry->processes.count, named = 0;
-    if (count < FEWEST_PEERS)
+    if (count < FEWEST_PEERS || inquiry->view->paths.count == 0)
         return;
     struct peer *all = peers_of(inquiry);
     ARRAY(const struct peer *) peers = {0};
     for (const struct peer *odd = all;
          odd < all + count && odd->peak >= LEAST_EXCESS && named < MOST_NAMED; odd++) {
         peers.count = 0;
+        /* A server forks processes of many roles. A peer's main work is work that this one does. */
+        struct totals *totals = view_totals(inquiry->view, odd->process, inquiry->view->at);
         for (const struct peer *other = all; other < all + count; other++)
-            if (are_peers(inquiry->view, odd, other))
+            if (are_peers(inquiry->view, odd, other) &&
+                (totals[other->main_path].allocated.bytes > 0 ||
+                 is_ranked(inquiry_process(inquiry, odd->process))))
                 array_push(&peers, other);
+        free(totals);
         if (peers.count < FEWEST_PEERS)
             continue;
         const struct peer *median = peers.items[peers.count / 2];

@@ -33,6 +33,15 @@ static json_t *leak_json(const struct view *view, const struct leak *leak)
     set(object, "processes", json_integer((json_int_t)leak->process_count));
     set(object, "pid", json_integer(process->pid));
     set(object, "input", json_text(process->path));
+    json_t *parts = json_array();
+    array_each(part, &leak->parts) {
+        const struct step *step = &part->view->paths.items[part->path].steps[part->step];
+        json_t *entry = json_pack("{s:o, s:o}", "function", json_text(step_name(part->view, step)),
+                                  "growth", json_whole(part->growth));
+        json_set_place(entry, step_place(part->view, step).file, step_place(part->view, step).line);
+        json_array_append_new(parts, entry);
+    }
+    set(object, "parts", parts);
     if (leak->cause) {
         set(object, "cause", json_string(leak->cause));
         set(object, "next_step", json_string(leak->next_step));

@@ -1,5 +1,6 @@
 #include "format/javascript.h"
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/growth/join.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
@@ -31,7 +32,7 @@ static void print_stack(FILE *out, const struct leak *leak)
     const struct path *path = &view->paths.items[leak->path];
     const char **names = xcalloc(path->depth, sizeof *names);
     char *text = path_text(names, shortened_path(view, leak->path, leak->step, names));
-    if (leak->path_growth < 0.9 * leak->growth / (double)leak->process_count)
+    if (leak->path_growth < 0.9 * leak->growth && !leak->has_library_parts)
         print_labelled(out, "path", "%s (the largest of several)", text);
     else
         print_labelled(out, "path", "%s", text);
@@ -42,6 +43,9 @@ static void print_stack(FILE *out, const struct leak *leak)
         print_labelled(out, "through", "%s", text);
         free(text);
     }
+    if ((text = leak_parts_text(leak)))
+        print_labelled(out, "parts", "%s", text);
+    free(text);
     free(names);
 }
 
@@ -88,7 +92,8 @@ static void print_leak(FILE *out, const struct view *view, const struct leaks *l
         fputs("\n?. ", out);
     else
         fprintf(out, "\n%td. ", leak - leaks->found.items + 1);
-    print_styled(out, leak->doubt ? STYLE_WARNING : STYLE_BAD, leak->function);
+    print_styled(out, leak->doubt ? STYLE_WARNING : STYLE_BAD,
+                 leak->view ? leak->label : leak->function);
     fputs(*place ? "  " : "", out);
     print_styled(out, STYLE_DIM, place);
     fputc('\n', out);

@@ -1,0 +1,397 @@
+#include "report/analysis/growth/join.h"
+
+#include "report/base/memstream.h"
+#include "report/base/text.h"
+#include "report/profile/owner.h"
+
+#include <math.h>
+
+/* The share of a leak that a caller must have to be named for all of it. */
+static const double MOST = 0.8;
+
+enum { MOST_PARTS_NAMED = 3 };
+
+static const struct path *path_of(const struct leak *leak)
+{
+    return &leak->view->paths.items[leak->path];
+}
+
+static const struct step *site_of(const struct leak *leak)
+{
+    return &path_of(leak)->steps[leak->step];
+}
+
+void leak_set_site(struct leak *leak, uint32_t path, uint32_t step)
+{
+    leak->path = path;
+    leak->step = step;
+    struct place place = step_place(leak->view, site_of(leak));
+    leak->function = step_name(leak->view, site_of(leak));
+    leak->label = step_label(leak->view, site_of(leak));
+    leak->name = site_of(leak)->name;
+    leak->file = place.file;
+    leak->line = place.line;
+}
+
+/* One function, or instances of one template. */
+static bool is_same_site(const struct leak *a, const struct leak *b)
+{
+    if (!a->view || !b->view)
+        return a->function == b->function;
+    size_t size = strcspn(a->function, "<");
+    return strcmp(a->label, b->label) == 0 ||
+           (a->function[size] && strncmp(a->function, b->function, size + 1) == 0 && a->line > 0 &&
+            a->line == b->line && a->file == b->file);
+}
+
+static bool is_own(const struct leak *leak)
+{
+    return leak->view && step_origin(leak->view, site_of(leak)) == ORIGIN_OWN;
+}
+
+/* Whether it is of a script's or a JVM's objects, or of the native memory behind them. */
+static bool is_managed(const struct leak *leak)
+{
+    const struct function *function = leak->view ? step_function(leak->view, site_of(leak)) : NULL;
+    return (function && function->language != LANGUAGE_NATIVE) ||
+           (leak->view && leak->heap != HEAP_MMAP && strcmp(leak->function, "[Node.js]") == 0);
+}
+
+/* How many steps another path has in common with a leak's, up to its site. */
+static uint32_t shared_depth(const struct leak *leak, const struct path *other)
+{
+    uint32_t depth = 0;
+    while (depth <= leak->step && depth < other->depth &&
+           path_of(leak)->steps[depth].name == other->steps[depth].name)
+        depth++;
+    return depth;
+}
+
+static bool is_in_stripped_module(const struct leak *leak)
+{
+    const char *module = step_module(leak->view, site_of(leak));
+    for (const struct step *step = path_of(leak)->steps + path_of(leak)->depth;
+         step-- > path_of(leak)->steps;)
+        if (*module && step_module(leak->view, step) == module &&
+            step_function(leak->view, step)->unnamed)
+            return true;
+    return false;
+}
+
+/* Without lines or names there is no telling sites apart, so those under one caller are one. */
+static bool share_a_stripped_caller(const struct leak *a, const struct leak *b)
+{
+    uint32_t depth = shared_depth(a, path_of(b));
+    const struct step *caller = &path_of(a)->steps[depth - (depth > 0)];
+    return depth > 1 && is_in_stripped_module(a) && is_in_stripped_module(b) &&
+           step_module(a->view, caller) == step_module(a->view, site_of(a)) &&
+           !is_entry_point(step_name(a->view, caller));
+}
+
+/* A library that makes objects on its own stack, as a server does a request, does not decide how
+ * long they live. So its growth goes with that of the program's own objects. */
+static bool belongs_to(const struct leak *part, const struct leak *lead)
+{
+    if (is_same_site(lead, part) || !lead->view || !part->view)
+        return is_same_site(lead, part);
+    if (part->since >= lead->until || lead->since >= part->until)
+        return false;
+    if (is_managed(lead) || is_managed(part))
+        return is_managed(lead) && is_managed(part) && !is_own(part);
+    const char *module = step_module(lead->view, site_of(lead));
+    return lead->view == part->view && *module &&
+           module == step_module(part->view, site_of(part)) &&
+           ((!is_own(lead) && !is_own(part)) || share_a_stripped_caller(lead, part));
+}
+
+static void add_figures(struct leak *sum, const struct leak *part)
+{
+    sum->live += part->live;
+    sum->growth += part->growth;
+    sum->growth_error = hypot(sum->growth_error, part->growth_error);
+    sum->bytes_per_second += part->bytes_per_second;
+    sum->rate_error = hypot(sum->rate_error, part->rate_error);
+    sum->confidence = fmax(sum->confidence, part->confidence);
+}
+
+static void list_part(struct leak *sum, const struct leak *part)
+{
+    array_each(known, &sum->parts) {
+        if (strcmp(known->label, part->label) == 0) {
+            known->growth += part->growth;
+            return;
+        }
+    }
+    array_push(&sum->parts,
+               (struct leak_part){part->view, part->path, part->step, part->label, part->growth});
+}
+
+static void add_part(struct leak *sum, const struct leak *part)
+{
+    if (sum->limit_name == part->limit_name) {
+        sum->seconds_to_limit *=
+            sum->bytes_per_second / (sum->bytes_per_second + part->bytes_per_second);
+    } else if (part->limit_name && !(sum->seconds_to_limit < part->seconds_to_limit)) {
+        sum->limit_name = part->limit_name;
+        sum->limit = part->limit;
+        sum->seconds_to_limit = part->seconds_to_limit;
+    }
+    add_figures(sum, part);
+    sum->since = fmin(sum->since, part->since);
+    sum->until = fmax(sum->until, part->until);
+    sum->path_count += part->path_count;
+    sum->has_library_parts |= is_managed(part) && !is_own(part);
+    for (size_t i = 0; i < TREND_POINTS; i++)
+        sum->trend[i] += part->trend[i];
+}
+
+/* Each path's change in live bytes while a leak grew, past its first tenth. The caller frees it. */
+static double *growth_by_path(const struct leak *leak)
+{
+    double *growth = xcalloc(leak->view->paths.count, sizeof *growth);
+    array_each(moment, view_moments(leak->view, leak->process)) {
+        if (moment->end > leak->since + (leak->until - leak->since) / 10 &&
+            moment->end <= leak->until)
+            for (struct walk at = walk_of(leak->view, moment); walk_next(&at);)
+                growth[at.path] += change_sign(at.change) * at.change->amount.bytes;
+    }
+    return growth;
+}
+
+static bool passes_a_part(const struct leak *leak, const struct path *path)
+{
+    array_each(part, &leak->parts)
+        for (uint32_t i = 0; i < path->depth; i++)
+            if (step_label(leak->view, &path->steps[i]) == part->label)
+                return true;
+    return false;
+}
+
+/* The innermost caller that most of the growth passes through, with a name if one has. */
+static void name_common_caller(struct leak *leak)
+{
+    double *growth = growth_by_path(leak), *through = xcalloc(leak->step + 2, sizeof *through);
+    array_each(path, &leak->view->paths) {
+        if (growth[path - leak->view->paths.items] != 0 && passes_a_part(leak, path))
+            for (uint32_t depth = shared_depth(leak, path) + 1; depth-- > 0;)
+                through[depth] += growth[path - leak->view->paths.items];
+    }
+    uint32_t best = NONE;
+    bool is_named = false;
+    for (uint32_t i = 1; i <= leak->step && through[i + 1] >= MOST * through[0]; i++) {
+        const struct step *step = &path_of(leak)->steps[i];
+        if (step_origin(leak->view, step) > ORIGIN_PACKAGE ||
+            is_entry_point(step_name(leak->view, step)) ||
+            (is_named && step_function(leak->view, step)->unnamed))
+            continue;
+        is_named = !step_function(leak->view, step)->unnamed;
+        best = i;
+    }
+    if (best != NONE) {
+        leak_set_site(leak, leak->path, best);
+        leak->path_growth = leak->growth * fmin(1, through[best + 1] / through[0]);
+    }
+    free(through);
+    free(growth);
+}
+
+/* What one of the program's own functions did while a leak grew. */
+struct witness {
+    double live, lowest[2]; /* in the first half of that time, and in its last third */
+    double allocated;
+    uint32_t path; /* its latest */
+};
+
+static struct witness *witnesses_of(const struct leak *leak)
+{
+    const struct view *view = leak->view;
+    struct witness *witnesses = xcalloc(view->names.count, sizeof *witnesses);
+    ARRAY(uint32_t) names = {0};
+    array_each(moment, view_moments(view, leak->process)) {
+        double progress = (moment->end - leak->since) / (leak->until - leak->since);
+        for (struct walk at = walk_of(view, moment); progress <= 1 && walk_next(&at);) {
+            const struct step *owner = owner_step(view, at.path);
+            struct witness *witness = &witnesses[owner->name];
+            if (step_origin(view, owner) != ORIGIN_OWN)
+                continue;
+            if (witness->allocated == 0) {
+                array_push(&names, owner->name);
+                *witness = (struct witness){
+                    .lowest = {progress > 0.1 ? 0 : INFINITY, progress > 2.0 / 3 ? 0 : INFINITY}};
+            }
+            witness->live += change_sign(at.change) * at.change->amount.bytes;
+            if (at.change->kind == CHANGE_ALLOCATED) {
+                /* One that ran only earlier still counts, for want of a better. */
+                witness->allocated += progress > 0.1 ? at.change->amount.bytes : 1;
+                witness->path = at.path;
+            }
+        }
+        int stretch = progress > 2.0 / 3 && progress <= 1 ? 1
+                      : progress > 0.1 && progress < 0.5  ? 0
+                                                          : -1;
+        for (size_t i = 0; stretch >= 0 && i < names.count; i++) {
+            struct witness *witness = &witnesses[names.items[i]];
+            witness->lowest[stretch] = fmin(witness->lowest[stretch], witness->live);
+        }
+    }
+    array_free(&names);
+    return witnesses;
+}
+
+/* The lowest levels leave out garbage that merely awaits its collection. */
+static double survivors_of(const struct witness *witness)
+{
+    double rise = witness->lowest[1] - witness->lowest[0];
+    return isfinite(rise) ? fmax(0, rise) : 0;
+}
+
+/* The object that keeps the libraries' alive may be far too small to show as a leak by itself. The
+ * program's own function with the most survivors is named if it has two samples' worth. */
+static void look_for_the_program(struct leak *leak)
+{
+    struct witness *witnesses = witnesses_of(leak), *best = witnesses;
+    for (struct witness *other = witnesses; other < witnesses + leak->view->names.count; other++)
+        if ((survivors_of(other) - survivors_of(best) ?: other->allocated - best->allocated) > 0)
+            best = other;
+    double kept = best->live - best->lowest[0];
+    if (survivors_of(best) > 0 && kept >= 2 * view_process(leak->view, leak->process)->interval) {
+        leak_set_site(leak, best->path, path_owner(leak->view, best->path));
+        leak->path_growth = fmin(kept, leak->growth);
+        leak->has_library_parts = true;
+    } else if (best->allocated > 0) {
+        leak->nearest_own = owner_step(leak->view, best->path);
+    }
+    free(witnesses);
+}
+
+static int own_then_largest_first(const void *left, const void *right)
+{
+    const struct leak *a = left, *b = right;
+    return is_own(b) - is_own(a) ?: (a->growth < b->growth) - (a->growth > b->growth);
+}
+
+static int largest_part_first(const void *left, const void *right)
+{
+    const struct leak_part *a = left, *b = right;
+    return (a->growth < b->growth) - (a->growth > b->growth);
+}
+
+void join_sites(struct leak_list *list, struct leak_list *all)
+{
+    size_t first = all->count;
+    array_sort(list, own_then_largest_first);
+    array_each(part, list) {
+        size_t lead = first;
+        while (lead < all->count && !belongs_to(part, &all->items[lead]))
+            lead++;
+        if (lead == all->count)
+            array_push(all, *part);
+        else
+            add_part(&all->items[lead], part);
+        if (part->view)
+            list_part(&all->items[lead], part);
+    }
+    array_free(list);
+    for (size_t i = first; i < all->count; i++) {
+        struct leak *leak = &all->items[i];
+        array_sort(&leak->parts, largest_part_first);
+        if (is_managed(leak) && !is_own(leak) &&
+            view_process(leak->view, leak->process)->state != PROCESS_SNAPSHOT)
+            look_for_the_program(leak);
+        else if (leak->parts.count > 1 && is_in_stripped_module(leak))
+            name_common_caller(leak);
+    }
+}
+
+/* Of some leaks of one site, those that grew at a time; or with NAN, those that still do. */
+static struct leak sum_at(const struct view *view, const struct leak *leaks, size_t count,
+                          double time)
+{
+    struct leak sum = {.process = NONE};
+    for (const struct leak *leak = leaks; leak < leaks + count; leak++) {
+        if (isnan(time) ? view_process(view, leak->process)->state != PROCESS_RUNNING
+                        : time < leak->since || time > leak->until)
+            continue;
+        if (sum.process == NONE) {
+            sum = *leak;
+        } else {
+            add_figures(&sum, leak);
+            sum.path_growth += leak->path_growth;
+        }
+    }
+    return sum;
+}
+
+double join_processes(const struct view *view, struct leak_list *all)
+{
+    struct leak_list joined = {0}, same = {0};
+    double growth = 0;
+    array_sort(all, own_then_largest_first);
+    while (all->count > 0) {
+        size_t others = same.count = 0;
+        array_each(leak, all) {
+            if (same.count == 0 || is_same_site(same.items, leak))
+                array_push(&same, *leak);
+            else
+                all->items[others++] = *leak;
+        }
+        all->count = others;
+        struct leak worst = same.items[0], running = sum_at(view, same.items, same.count, NAN);
+        array_each(leak, &same) {
+            struct leak sum = sum_at(view, same.items, same.count, (leak->since + leak->until) / 2);
+            worst = sum.growth > worst.growth ? sum : worst;
+        }
+        growth += fmax(worst.growth, running.growth);
+        array_push(&joined, running.process != NONE ? running : worst);
+        array_last(&joined)->process_count = same.count;
+        array_each(leak, &same)
+            if (leak->parts.items != array_last(&joined)->parts.items)
+                array_free(&leak->parts);
+    }
+    array_free(&same);
+    array_free(all);
+    *all = joined;
+    return growth;
+}
+
+static void put_site(FILE *out, const struct view *view, const struct step *step)
+{
+    struct place place = step_place(view, step);
+    char *name = name_fitted(step_name(view, step), 80);
+    fputs(name, out);
+    free(name);
+    if (place.line > 0)
+        fprintf(out, " (%s:%u)", short_file_name(place.file), place.line);
+}
+
+char *leak_parts_text(const struct leak *leak)
+{
+    if (leak->parts.count < 2 && !leak->has_library_parts && !leak->nearest_own)
+        return NULL;
+    char *text;
+    size_t size;
+    FILE *out = xopen_memstream(&text, &size);
+    fputs("It is allocated by ", out);
+    for (size_t i = 0; i < leak->parts.count && i < MOST_PARTS_NAMED; i++) {
+        const struct leak_part *part = &leak->parts.items[i];
+        fputs(i > 0 ? "; " : "", out);
+        put_site(out, part->view, &part->view->paths.items[part->path].steps[part->step]);
+        fprintf(out, ", %s", format_bytes(part->growth).text);
+    }
+    fputs(leak->parts.count > MOST_PARTS_NAMED ? "; and others." : ".", out);
+    if (leak->nearest_own) {
+        fputs(" None of your code is on those stacks, but it may be what keeps the objects. Start "
+              "with ",
+              out);
+        put_site(out, leak->view, leak->nearest_own);
+        fputs(", or record with a smaller --interval to see which of its objects survive too.",
+              out);
+    } else if (leak->has_library_parts && is_own(leak)) {
+        fprintf(out,
+                " The libraries' objects have none of your code on their stacks. They are counted "
+                "here because what %s allocates survives with them.",
+                leak->function);
+    }
+    fclose(out);
+    return text;
+}
