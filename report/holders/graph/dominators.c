@@ -76,7 +76,7 @@ static uint32_t evaluate(struct forest *forest, uint32_t vertex, uint32_t done)
 /* A vertex's item of `dominator` links its bucket until the bucket is emptied. */
 static void find_in_preorder(struct forest *forest, uint32_t *dominator)
 {
-    uint32_t *semi = forest->semi, *buckets = xcalloc(forest->count + 1, sizeof *buckets);
+    uint32_t *semi = forest->semi, *buckets = large_calloc(forest->count + 1, sizeof *buckets);
     for (uint32_t vertex = TOP; vertex <= forest->count; vertex++)
         semi[vertex] = forest->best[vertex] = vertex;
     for (uint32_t vertex = forest->count; vertex >= TOP; vertex--) {
@@ -110,16 +110,16 @@ uint32_t *dominators_find(const struct graph *graph)
 {
     size_t room = (size_t)graph_node_count(graph) + TOP + 1;
     struct forest forest = {.count = TOP,
-                            .nodes = xcalloc(room, sizeof(uint32_t)),
-                            .ancestor = xcalloc(room, sizeof(uint32_t)),
-                            .semi = xcalloc(room, sizeof(uint32_t)),
-                            .best = xcalloc(room, sizeof(uint32_t)),
-                            .first_predecessor = xcalloc(room, sizeof(uint32_t))};
+                            .nodes = large_calloc(room, sizeof(uint32_t)),
+                            .ancestor = large_calloc(room, sizeof(uint32_t)),
+                            .semi = large_calloc(room, sizeof(uint32_t)),
+                            .best = large_calloc(room, sizeof(uint32_t)),
+                            .first_predecessor = large_calloc(room, sizeof(uint32_t))};
     forest.nodes[TOP] = NO_NODE;
     array_push(&forest.predecessors, (struct predecessor){0});
 
     /* These two arrays are each used a second time, since fresh pages are most of the cost. */
-    uint32_t *vertices = xcalloc(room, sizeof *vertices);
+    uint32_t *vertices = large_calloc(room, sizeof *vertices);
     array_each(root, &graph->roots)
         search_from(graph, &forest, vertices, root->node);
     uint32_t *by_vertex = vertices;

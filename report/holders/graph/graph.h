@@ -4,7 +4,7 @@
 #ifndef HOLDERS_GRAPH_H
 #define HOLDERS_GRAPH_H
 
-#include "report/base/array.h"
+#include "report/holders/graph/large.h"
 
 #include <stdbool.h>
 #include <stdint.h>

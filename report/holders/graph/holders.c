@@ -172,7 +172,7 @@ void holders_find(struct holders *holders, struct graph *graph, const struct hea
     collapse->graph = graph;
     collapse->reader = reader;
     collapse->dominators = dominators_find(graph);
-    collapse->holdings = xcalloc(graph_node_count(graph), sizeof *collapse->holdings);
+    collapse->holdings = large_calloc(graph_node_count(graph), sizeof *collapse->holdings);
     collapse->last_linked = NO_NODE;
 
     holder_named(collapse, NO_HOLDER, "lost", HOLDER_LOST);

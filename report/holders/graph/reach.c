@@ -53,7 +53,7 @@ static void order_lost_nodes(struct search *search)
 {
     struct graph *graph = search->graph;
     struct reach *reach = search->reach;
-    uint32_t count = graph_node_count(graph), *pointers = xcalloc(count, sizeof *pointers);
+    uint32_t count = graph_node_count(graph), *pointers = large_calloc(count, sizeof *pointers);
     for (uint32_t node = 0; node < count; node++) {
         if (reach->grips[node] == GRIP_NONE)
             graph_each_edge(edge, graph, node)
@@ -96,8 +96,8 @@ void reach_find(struct graph *graph, struct reach *reach)
 {
     uint32_t count = graph_node_count(graph);
     array_reserve(&graph->edges, 1);
-    *reach = (struct reach){.arrivals = xcalloc(count, sizeof *reach->arrivals),
-                            .grips = memset(xcalloc(count, 1), GRIP_NONE, count)};
+    *reach = (struct reach){.arrivals = large_calloc(count, sizeof *reach->arrivals),
+                            .grips = memset(large_calloc(count, 1), GRIP_NONE, count)};
     struct search search = {.graph = graph, .reach = reach};
     for (enum grip grip = GRIP_FIRM; grip < GRIP_NONE; grip++) {
         array_each(root, &graph->roots) {

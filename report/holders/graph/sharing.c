@@ -43,11 +43,18 @@ static int compare_by_name(const void *a, const void *b, void *context)
 void sharing_find(struct sharing *sharing, const struct graph *graph, const struct reach *reach,
                   const uint32_t *dominators, const uint32_t *names)
 {
-    uint32_t count = graph_node_count(graph), *sets = xcalloc(count, sizeof *sets);
+    uint32_t count = graph_node_count(graph), *sets = large_calloc(count, sizeof *sets);
     *sharing = (struct sharing){.sets = sets};
     intern_set(sharing, (struct sharers){0});
 
-    uint32_t *tops = xcalloc(count, sizeof *tops), *first_flows = xcalloc(count, sizeof *tops);
+    uint32_t shared = 0;
+    for (uint32_t node = 0; node < count; node++)
+        shared += dominators[node] == NO_NODE && reach->grips[node] != GRIP_NONE;
+    if (shared == graph->roots.count)
+        return;
+
+    uint32_t *tops = large_calloc(count, sizeof *tops),
+             *first_flows = large_calloc(count, sizeof *tops);
     ARRAY(struct flow) flows = {0};
     array_push(&flows, (struct flow){0});
     for (uint32_t i = 0; i < reach->reached; i++) {

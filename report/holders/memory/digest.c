@@ -45,31 +45,11 @@ bool filter_has_mappings(const struct address_filter *filter, const struct targe
     return true;
 }
 
-static uint64_t hash_keys[PAGE_WORDS];
-
-void page_hash_start(void)
-{
-    for (uint64_t i = 0; i < PAGE_WORDS; i++)
-        hash_keys[i] = hash_bytes(&i, sizeof i);
-}
-
-/* UMAC's NH, which takes one multiplication for 16 bytes. It runs while the process is paused. */
-uint64_t page_hash(const uint64_t words[PAGE_WORDS])
-{
-    unsigned __int128 even = 0, odd = 0;
-    for (size_t i = 0; i < PAGE_WORDS; i += 4) {
-        even += (unsigned __int128)(words[i] + hash_keys[i]) * (words[i + 1] + hash_keys[i + 1]);
-        odd += (unsigned __int128)(words[i + 2] + hash_keys[i + 2]) *
-               (words[i + 3] + hash_keys[i + 3]);
-    }
-    return (uint64_t)(even + odd) ^ (uint64_t)((even + odd) >> 64);
-}
-
 static struct page *keep_words(const uint64_t *words, const uint64_t *kept, struct arena *arena)
 {
     size_t count = 0;
     for (size_t group = 0; group < PAGE_GROUPS; group++)
-        count += __builtin_popcountll(kept[group]);
+        count += count_bits(kept[group]);
     struct page *page = arena_allocate(arena, sizeof *page + count * sizeof *words);
     count = 0;
     for (size_t group = 0; group < PAGE_GROUPS; group++) {
@@ -119,13 +99,13 @@ struct page *page_digest(const uint64_t words[PAGE_WORDS], uint64_t address, uin
             kept[i / 64] |= 1ULL << i % 64;
             continue;
         }
-        if (!has_zero_byte(word))
+        if (!has_zero_byte(word) || (i > 0 && !word && !words[i - 1]))
             continue;
         bool may_be_length = word <= UINT32_MAX && i > 0 && filter_has(filter, words[i - 1]);
         if (word && word < ADDRESS_LIMIT &&
             (may_be_length || may_be_header(word, i, address >> PAGE_BITS, room, filter)))
             kept[i / 64] |= 1ULL << i % 64;
-        if (i > 0 && (word | words[i - 1]) && straddle_a_pointer(words[i - 1], word, filter)) {
+        if (i > 0 && straddle_a_pointer(words[i - 1], word, filter)) {
             kept[i / 64] |= 1ULL << i % 64;
             kept[(i - 1) / 64] |= 1ULL << (i - 1) % 64;
             has_unaligned = true;

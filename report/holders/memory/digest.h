@@ -55,12 +55,18 @@ struct page *page_digest(const uint64_t words[PAGE_WORDS], uint64_t address, uin
                          const struct address_filter *filter, struct arena *arena);
 struct page *page_copy(const uint64_t words[PAGE_WORDS], struct arena *arena);
 
+/* The builtin is a call, on the x86-64 that distributions build for. */
+static inline unsigned count_bits(uint64_t bits)
+{
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
 static inline uint64_t page_word(const struct page *page, unsigned index)
 {
     uint64_t group = page->kept[index / 64], bit = 1ULL << index % 64;
-    return group & bit
-               ? page->words[page->before[index / 64] + __builtin_popcountll(group & (bit - 1))]
-               : 0;
+    return group & bit ? page->words[page->before[index / 64] + count_bits(group & (bit - 1))] : 0;
 }
 
 #endif

@@ -263,8 +263,7 @@ static void enter_group(struct words *words, uint64_t skipped)
     size_t group = words->group % PAGE_BYTES / GROUP_BYTES;
     uint64_t kept = words->page->kept[group];
     words->bits = kept & ~skipped;
-    words->next =
-        words->page->words + words->page->before[group] + __builtin_popcountll(kept & skipped);
+    words->next = words->page->words + words->page->before[group] + count_bits(kept & skipped);
 }
 
 struct words words_of(const struct image *image, struct range range)

@@ -5,6 +5,8 @@
 /* Below this, memory from no known allocator is the loader's, or too little to matter. */
 enum { LEAST_UNKNOWN_HEAP = 4 << 20 };
 
+enum { USUAL_BLOCK_SIZE = 128 };
+
 static bool take_image(struct reading *reading, const struct native_options *options,
                        struct error *error)
 {
@@ -79,6 +81,7 @@ static void guess_if_need_be(struct reading *reading)
 static void find_blocks(struct reading *reading)
 {
     struct native_heap *heap = &reading->heap;
+    large_reserve(&heap->blocks, reading->image.size / USUAL_BLOCK_SIZE);
     read_jemalloc(heap, &reading->image, &reading->modules);
     read_glibc(heap, &reading->image, &reading->modules);
     find_stacks(reading);

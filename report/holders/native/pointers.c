@@ -84,6 +84,11 @@ static void add_edge(struct reading *reading, const struct pointer *pointer, voi
 
 void add_blocks_to_graph(struct reading *reading)
 {
+    /* Room that is not used is not resident. */
+    size_t room = 2 * reading->heap.blocks.count;
+    large_reserve(&reading->graph.sizes, room);
+    large_reserve(&reading->graph.first_edges, room);
+    large_reserve(&reading->graph.edges, room);
     array_each(block, &reading->heap.blocks) {
         graph_add_node(&reading->graph, block->kind == BLOCK_MAPPING ? 0 : block->size);
         scan(reading, block_range(*block), add_edge, block);

@@ -177,7 +177,7 @@ static void drain(struct flow *flow)
 void typing_find(struct typing *typing, struct reading *reading)
 {
     typing->reading = reading;
-    typing->blocks = xcalloc(reading->heap.blocks.count, sizeof *typing->blocks);
+    typing->blocks = large_calloc(reading->heap.blocks.count, sizeof *typing->blocks);
     array_push(&typing->layouts, (struct layout){0});
     array_reserve(&reading->graph.edges, 1);
     struct flow flow = {.typing = typing};
