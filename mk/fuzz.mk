@@ -21,6 +21,10 @@ $(FUZZ:%=$(BUILD)/%): $(BUILD)/%: $(BUILD)/command/tests/fuzz/%.o $(BUILD)/libre
 	$(CC) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ -Wl,--as-needed $(COMMAND_LIBS)
 
 $(BUILD)/settings: $(BUILD)/command/preload/host/settings.o $(BUILD)/command/preload/base/sys.o
+# This one damages the heaps of a real program, which must not be built with a sanitizer.
+$(BUILD)/heap: | $(BUILD)/heap-sample
+$(BUILD)/heap-sample: tests/programs/holders/hideouts.c
+	$(CC) $(COMMON_FLAGS) -O1 -g -pthread -o $@ $<
 $(BUILD)/cfi: $(BUILD)/command/preload/stack/cfi.o $(BUILD)/command/preload/stack/cfi_entry.o
 
 -include $(FUZZ:%=$(BUILD)/command/tests/fuzz/%.d)

@@ -134,8 +134,8 @@ static void hold_reached(struct collapse *collapse, struct arrival arrival,
         description->type && description->type == holding_of(collapse, arrival.from)->type;
     uint32_t holder = dominator == NO_NODE ? shared_holder(collapse, arrival)
                                            : holding_of(collapse, dominator)->holder;
-    /* What several of the dominator's fields lead to belongs to none of them. */
-    if (description->field && dominator == arrival.from && !is_link)
+    /* What is reached through several inner holders belongs to none of them. */
+    if (description->field && holder == holding_of(collapse, arrival.from)->holder && !is_link)
         holder = step_into(collapse, holder, description->field);
     if (!collapse->holders->all.items[holder].shape && dominator == arrival.from)
         collapse->holders->all.items[holder].shape = description->container;
