@@ -1,7 +1,8 @@
 /* Hits and false alarms of `leaks` on simulated services. With a number of runs for each shape as
- * its argument, and perhaps a first seed, it prints the table instead. */
+ * its argument, and perhaps a first seed, it prints the table instead. A third argument takes the
+ * births away, as in format 1.0. */
 #include "report/analysis/growth/leaks.h"
-#include "tests/support/shapes.h"
+#include "tests/support/irregular_shapes.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -13,7 +14,10 @@ enum { RUNS_IN_TEST = 12, HARD_RUNS_IN_TEST = 6 };
 struct score {
     int leaky, hits;
     int healthy, false_alarms;
+    int undecided[2]; /* of the healthy and of the leaky, where nothing was found */
 };
+
+static bool has_births = true;
 
 static void score_run(const struct shape *shape, uint64_t seed, struct score *score)
 {
@@ -30,7 +34,7 @@ static void score_run(const struct shape *shape, uint64_t seed, struct score *sc
     struct view view;
     struct error error;
     struct leaks leaks;
-    simulate(&simulation, &profile);
+    simulate(&simulation, &profile)->has_births = has_births;
     assert_true(view_open(&view, &profile, &(struct selection){0}, &error));
     leaks_find(&view, NULL, &leaks);
     bool alone = leaks.found.count == 1 && strcmp(leaks.found.items[0].function, SUSPECT) == 0;
@@ -38,6 +42,7 @@ static void score_run(const struct shape *shape, uint64_t seed, struct score *sc
     score->hits += shape->leaks && alone;
     score->healthy += !shape->leaks;
     score->false_alarms += !shape->leaks && leaks.found.count > 0;
+    score->undecided[shape->leaks] += leaks.found.count == 0 && leaks.undecided.count > 0;
     leaks_free(&leaks);
     view_close(&view);
     profile_free(&profile);
@@ -51,14 +56,16 @@ static struct score score_shapes(const struct shape *shapes, size_t count, int r
         struct score before = all;
         for (int seed = first_seed; seed < first_seed + runs; seed++)
             score_run(shape, seed, &all);
+        int undecided = all.undecided[shape->leaks] - before.undecided[shape->leaks];
         if (print && shape->leaks)
-            printf("%-24s %4d of %d found\n", shape->name, all.hits - before.hits, runs);
+            printf("%-28s %4d of %d found, %d undecided\n", shape->name, all.hits - before.hits,
+                   runs, undecided);
         else if (print)
-            printf("%-24s %4d of %d false alarms\n", shape->name,
-                   all.false_alarms - before.false_alarms, runs);
+            printf("%-28s %4d of %d false alarms, %d undecided\n", shape->name,
+                   all.false_alarms - before.false_alarms, runs, undecided);
     }
-    printf("hits: %d of %d; false alarms: %d of %d\n", all.hits, all.leaky, all.false_alarms,
-           all.healthy);
+    printf("hits: %d of %d, %d undecided; false alarms: %d of %d, %d undecided\n", all.hits,
+           all.leaky, all.undecided[true], all.false_alarms, all.healthy, all.undecided[false]);
     return all;
 }
 
@@ -75,7 +82,16 @@ static void finds_most_leaks_among_the_hard_shapes(void **state)
     (void)state;
     struct score score =
         score_shapes(HARD_SHAPES, COUNT_OF(HARD_SHAPES), HARD_RUNS_IN_TEST, 1, false);
-    assert_true(score.hits >= 0.75 * score.leaky);
+    assert_true(score.hits >= 0.85 * score.leaky);
+    assert_true(score.false_alarms < 0.06 * score.healthy);
+}
+
+static void finds_most_leaks_under_irregular_load(void **state)
+{
+    (void)state;
+    struct score score =
+        score_shapes(IRREGULAR_SHAPES, COUNT_OF(IRREGULAR_SHAPES), HARD_RUNS_IN_TEST, 1, false);
+    assert_true(score.hits >= 0.85 * score.leaky);
     assert_true(score.false_alarms < 0.06 * score.healthy);
 }
 
@@ -83,13 +99,16 @@ int main(int argc, char **argv)
 {
     if (argc > 1) {
         int runs = atoi(argv[1]), first_seed = argc > 2 ? atoi(argv[2]) : 1;
+        has_births = argc <= 3;
         score_shapes(SHAPES, COUNT_OF(SHAPES), runs, first_seed, true);
         score_shapes(HARD_SHAPES, COUNT_OF(HARD_SHAPES), runs, first_seed, true);
+        score_shapes(IRREGULAR_SHAPES, COUNT_OF(IRREGULAR_SHAPES), runs, first_seed, true);
         return 0;
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_95_percent_of_leaks_with_under_2_percent_false_alarms),
         cmocka_unit_test(finds_most_leaks_among_the_hard_shapes),
+        cmocka_unit_test(finds_most_leaks_under_irregular_load),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "report/analysis/process/residency.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* glibc's header and rounding for each block, and the most that any allocator's size classes add.
  */
@@ -50,7 +51,7 @@ static double counted(const struct account *account, const struct vitals *vitals
 {
     return vital_of(vitals, VITAL_RESIDENT_ANONYMOUS) +
            or_zero(vital_of(vitals, VITAL_RESIDENT_SHARED)) +
-           or_zero(vital_of(vitals, VITAL_SWAPPED)) - account->profiler;
+           or_zero(vital_of(vitals, VITAL_SWAPPED)) - account->profiler - account->lazily_freed;
 }
 
 static void add_reading(struct account *account, const struct run *run, double time,
@@ -61,6 +62,8 @@ static void add_reading(struct account *account, const struct run *run, double t
         return;
     if (vitals_has(vitals, VITAL_PROFILER_MEMORY))
         account->profiler = vital_of(vitals, VITAL_PROFILER_MEMORY);
+    if (vitals_has(vitals, VITAL_LAZILY_FREED))
+        account->lazily_freed = vital_of(vitals, VITAL_LAZILY_FREED);
     struct balance balance = {{
         [ENTRY_KERNEL] = counted(account, vitals),
         [ENTRY_HEAP] = heap->live.value,
@@ -82,12 +85,32 @@ static void add_reading(struct account *account, const struct run *run, double t
                period_between(&run->clocks, (struct stretch){last, time}));
 }
 
+/* A child that allocates nothing takes its first reading as it exits. It cannot have gained more
+ * than a page with each fault since the fork. */
+static void add_birth(struct account *account, const struct run *run, const struct process *process)
+{
+    enum { PAGE = 4096 };
+    if (process->vitals.count == 0)
+        return;
+    struct vitals birth = process->vitals.items[0];
+    if ((double)birth.time_us / 1e6 < SHORTEST_GROWTH || !vitals_has(&birth, VITAL_MINOR_FAULTS))
+        return;
+    uint64_t *anonymous = &birth.value[VITAL_RESIDENT_ANONYMOUS];
+    *anonymous -= MIN(*anonymous / PAGE, birth.value[VITAL_MINOR_FAULTS]) * PAGE;
+    add_reading(account, run, run->start, &birth, &(struct malloc_heap){0});
+}
+
 static void read_recording(struct account *account, const struct view *view, const struct run *run)
 {
     const struct process *process = view_process(view, run->process);
     double end = run->clocks.time.to - run->start, reached = 0;
     struct malloc_heap heap = {0};
     size_t tick = 0;
+    const char *parent = process_fact(process, FACT_PARENT_PROGRAM);
+    account->is_forked = parent && strcmp(parent, process->program) == 0;
+    account->records_shared = process->has_births;
+    if (account->is_forked)
+        add_birth(account, run, process);
     array_each(reading, &process->vitals) {
         double time = (double)reading->time_us / 1e6;
         /* The first one after the teardown tells of an idle stretch before it, unless it is low. */
@@ -276,8 +299,8 @@ static void name_cause(const struct account *account, struct stretch time, doubl
         .next_step = "`heapprof top --metric live` shows who allocated them."};
     static const struct remainder OUTSIDE = {
         .name = "[unexplained]",
-        .cause = "It comes from no call that is recorded: most likely from sbrk or raw system "
-                 "calls, from static data, or from pages that are copied after a fork.",
+        .cause = "It comes from no call that is recorded: most likely from raw system calls, as in "
+                 "Go or a static allocator, or from static data.",
         .next_step = "Run `pmap -x PID` twice, some time apart, to see which mapping grows."};
 
     double half = bytes / 2, threads = account_change(account, ENTRY_THREADS, time);
@@ -295,7 +318,19 @@ static void name_cause(const struct account *account, struct stretch time, doubl
             ? &FREE
             : &OUTSIDE;
     *remainder = (struct remainder){remainder->growth, likeliest->name, likeliest->cause,
-                                    likeliest->next_step, 0};
+                                    .next_step = likeliest->next_step};
+}
+
+/* A worker that reads its parent's segment adds it to its own count, and so does a daemon that sets
+ * one up and then takes no reading until it exits. New mappings have sites of their own. */
+static double shared_room(const struct account *account, struct stretch time)
+{
+    const struct clocks *clocks = &account->clocks;
+    bool is_one_gap =
+        period_at(clocks, BY_TIME, place_of_time(clocks, time.from)) + 1 >= clocks->periods.count;
+    return account->records_shared && (account->is_forked || is_one_gap)
+               ? fmax(0, account_change(account, ENTRY_SHARED, time))
+               : 0;
 }
 
 static struct remainder remainder_in(const struct account *account, const struct criteria *criteria,
@@ -314,13 +349,16 @@ static struct remainder remainder_in(const struct account *account, const struct
 
     struct stretch time = troughs_of(account, less, &remainder.growth);
     double left = unexplained_in(account, criteria, time);
-    double touched = fmin(left, collector_room(view, collector, time));
     double whole = fmax(left, net_at(account, less, time.to) - net_at(account, less, time.from));
     double scale = left > 0 ? remainder.growth.amount.value / whole : 0;
-    left -= touched;
+    double collected = fmin(left, collector_room(view, collector, time));
+    double shared = fmin(left - collected, shared_room(account, time));
+    left -= collected + shared;
     remainder.growth.amount.value = scale * left;
     if (remainder.growth.amount.value < criteria->least_growth)
-        return (struct remainder){.touched = scale * touched};
+        return (struct remainder){.touched = scale * (collected + shared),
+                                  .touched_name = collected > shared ? "[the collector's heap]"
+                                                                     : "[shared memory]"};
     name_cause(account, time, left, &remainder);
     return remainder;
 }
@@ -334,9 +372,9 @@ struct remainder account_remainder(const struct account *account, const struct c
     struct remainder gravest = {0};
     for (size_t i = 0; i < COUNT_OF(LESS); i++) {
         struct remainder remainder = remainder_in(account, criteria, view, collector, LESS[i]);
-        if (remainder.growth.course > gravest.growth.course)
+        if (remainder.growth.course > gravest.growth.course ||
+            (gravest.growth.course == COURSE_STEADY && remainder.touched > gravest.touched))
             gravest = remainder;
-        gravest.touched = fmax(gravest.touched, remainder.touched);
     }
     return gravest;
 }

@@ -36,8 +36,10 @@ struct account {
     struct clocks clocks; /* a period up to each reading */
     ARRAY(struct balance) balances;
     ARRAY(struct claim) claims;
-    bool has_gap;    /* the readings stop well before the run does */
-    double profiler; /* its memory at the latest reading */
+    bool has_gap; /* the readings stop well before the run does */
+    bool is_forked;
+    bool records_shared;           /* format 1.0 lacks most shared mappings */
+    double lazily_freed, profiler; /* by the latest readings that give them */
 };
 
 /* Returns false if the run has fewer than two readings. Free the account either way. */
@@ -66,7 +68,10 @@ struct remainder {
     const char *name;  /* "[thread stacks]" */
     const char *cause; /* the likeliest, as a sentence */
     const char *next_step;
-    double touched; /* growth that was put down to a collector's heap instead */
+
+    /* Growth that is only the first touch of something that has a fixed size. */
+    double touched;
+    const char *touched_name;
 };
 
 /* `collector` is the run of a collector's mappings, in `view`. */

@@ -89,6 +89,7 @@ struct leaks {
 
     /* Why the kernel's count was not examined, or NULL. `is_blind` if it should have been. */
     const char *unaccounted;
+    size_t unaccounted_count; /* of runs */
     bool is_blind;
     double resident_growth; /* of that count, since the warm-up */
     struct view *mappings;  /* if the given view hides them */

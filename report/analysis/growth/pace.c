@@ -8,14 +8,19 @@ struct stretch growth_times(const struct window *window, double place)
     const struct estimate *survivors = window->ledger->survivors;
     struct stretch time = {time_of_place(clocks, window->clock, place), clocks->time.to};
     size_t first = period_at(clocks, window->clock, place), last = clocks->periods.count - 1;
-    if (window->clock == BY_TIME || first > last)
-        return time;
     while (first < last && survivors[first].value <= 0)
         first++;
     while (last > first && survivors[last].value <= 0)
         last--;
-    return (struct stretch){fmax(time.from, clocks->periods.items[first].time.from),
-                            clocks->periods.items[last].time.to};
+    if (first > last)
+        return time;
+    const struct stretch *work = clocks->places[BY_WORK];
+    bool idle_before = window->clock == BY_WORK;
+    bool idle_after =
+        window->clock == BY_WORK || 1 - work[last].to < (1 - clocks->places[BY_TIME][last].to) / 2;
+    return (struct stretch){idle_before ? fmax(time.from, clocks->periods.items[first].time.from)
+                                        : time.from,
+                            idle_after ? clocks->periods.items[last].time.to : time.to};
 }
 
 static double slice_width(const struct window *window)
@@ -54,13 +59,16 @@ static struct estimate sum_slices(const struct window *window, int first, int en
 static int slices_of_growth(const struct window *window, double most, double pace)
 {
     double excess = 0, best = -INFINITY;
-    int count = 1;
-    for (int i = 0; (i + 0.5) * slice_width(window) < window->to; i++) {
+    int count = 1, i = 0;
+    for (; (i + 0.5) * slice_width(window) < window->to; i++) {
         excess += sum_slices(window, i, i + 1, most, pace).value - pace / 2;
         count = excess > best ? i + 1 : count;
         best = fmax(best, excess);
     }
-    return count;
+    /* A few samples that are missing by chance are no reason to say that it began late. */
+    enum { FEW_SAMPLES = 3 };
+    struct estimate all = window_survivors(window, window->from, window->to);
+    return best - excess > FEW_SAMPLES * all.variance / all.value ? count : i;
 }
 
 void measure_growth(const struct window *window, double most, struct growth *growth)

@@ -9,7 +9,7 @@
 void measure_growth(const struct window *window, double most, struct growth *growth);
 
 /* The time of a place on the window's clock at which growth began, and the time at which it ended.
- * The clock of work skips idle time, so there they are those of its first and last survivors. */
+ * Where the process was idle, they are those of its first and last survivors. */
 struct stretch growth_times(const struct window *window, double place);
 
 #endif

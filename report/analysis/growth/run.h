@@ -65,6 +65,11 @@ void run_read(const struct view *view, const struct run_members *members, const 
               struct run *run);
 void run_free(struct run *run);
 
+static inline const struct event *events_of(const struct run *run, const struct track *track)
+{
+    return run->events.items + track->first_event;
+}
+
 /* A set of tracks: a place in the program that may leak. */
 struct site {
     const struct track **tracks;

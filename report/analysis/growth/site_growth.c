@@ -1,13 +1,8 @@
 #include "report/analysis/growth/site_growth.h"
 
-#include "format/births.h"
+#include "report/analysis/growth/queue.h"
 
 #include <math.h>
-
-static const struct event *events_of(const struct run *run, const struct track *track)
-{
-    return run->events.items + track->first_event;
-}
 
 /* The site's live bytes at the end of each period. The caller frees them. */
 static struct estimate *levels_of(const struct run *run, struct site site)
@@ -66,80 +61,17 @@ static double *wander_of(const struct ledger *births, const struct estimate *lev
     return wander;
 }
 
-/* Of the blocks that are alive at the end of a period. */
-static double mean_age(const struct ledger *births, size_t period)
+static struct growth slope_of(const struct queue *queue, const struct criteria *criteria)
 {
-    const struct period *periods = births->clocks->periods.items;
-    double bytes = 0, born = 0;
-    for (size_t i = 0; i <= period; i++) {
-        bytes += births->survivors[i].value;
-        born += births->survivors[i].value * periods[i].time.from;
-    }
-    array_each(death, &births->deaths) {
-        if (death->born <= period && death->died > period) {
-            bytes += death->amount.value;
-            born += death->amount.value * periods[death->born].time.from;
-        }
-    }
-    return bytes > 0 ? periods[period].time.to - born / bytes : 0;
-}
-
-struct occupancy {
-    double level, age;
-};
-
-static double allocated_in(const struct run *run, const struct track *track, struct stretch time)
-{
-    double bytes = 0;
-    const struct event *events = events_of(run, track);
-    for (const struct event *event = events; event < events + track->event_count; event++)
-        if (run->times.items[event->step] > time.from && run->times.items[event->step] <= time.to)
-            bytes += event->bucket == NONE ? event->bytes : event->by_realloc ? -event->bytes : 0;
-    return bytes;
-}
-
-/* What the rest of the process allocates, with a tenth of the site's own in case that is all. */
-static double traffic_in(const struct run *run, struct site site, struct stretch time)
-{
-    double bytes = 0;
-    array_each(track, &run->tracks)
-        bytes += allocated_in(run, track, time);
-    for (size_t i = 0; i < site.count; i++)
-        bytes -= 0.9 * allocated_in(run, site.tracks[i], time);
-    return bytes;
-}
-
-static struct occupancy occupancy_in(const struct ledger *births, const struct estimate *levels,
-                                     struct stretch time)
-{
-    enum { PROBES = 8 };
-    const struct clocks *clocks = births->clocks;
-    struct occupancy sum = {0};
-    for (int i = 0; i < PROBES; i++) {
-        double at = time.from + (time.to - time.from) * (i + 0.5) / PROBES;
-        size_t period = period_at(clocks, BY_TIME, place_of_time(clocks, at));
-        period -= period == clocks->periods.count;
-        sum.level += levels[period].value;
-        sum.age += mean_age(births, period) / PROBES;
-    }
-    return sum;
-}
-
-/* Little's law: what is held is the rate of arrivals times their stay. The blocks of a queue that
- * falls behind stay ever longer. Sessions under a rising load do not. */
-static bool follows_traffic(const struct run *run, struct site site, const struct ledger *births,
-                            const struct estimate *levels, const struct growth *growth)
-{
-    struct stretch whole = past_warm_up(growth);
-    double third = (whole.to - whole.from) / 3;
-    struct stretch first = {whole.from, whole.from + third}, last = {whole.to - third, whole.to};
-    struct occupancy early = occupancy_in(births, levels, first);
-    struct occupancy late = occupancy_in(births, levels, last);
-    double traffic = traffic_in(run, site, last) / traffic_in(run, site, first);
-    /* Births are no sharper than this. */
-    double blur = 2 * ldexp(whole.to - run->start, -TICK_SHARE_BITS);
-    return traffic > (late.age + blur) / (early.age + blur) &&
-           traffic * traffic > late.level / early.level;
+    struct ledger floor = ledger_of_floor(&queue->run->clocks, queue->levels);
+    double *wander = wander_of(queue->births, queue->levels);
+    floor.wander = wander;
+    struct growth slope = growth_of(&floor, criteria);
+    free(wander);
+    ledger_free(&floor);
+    if (queue->run->has_births && slope.course != COURSE_STEADY && follows_traffic(queue, &slope))
+        return (struct growth){.remark = "rises with the traffic, and none of it gets old"};
+    return slope;
 }
 
 struct growth growth_of_site(const struct run *run, struct site site,
@@ -147,18 +79,14 @@ struct growth growth_of_site(const struct run *run, struct site site,
 {
     struct ledger births = ledger_of_births(run, site);
     struct growth growth = run->has_births ? growth_of(&births, criteria) : (struct growth){0};
-    if (growth.course != COURSE_LEAKING && !growth.fades) {
+    if (growth.course != COURSE_LEAKING) {
         struct estimate *levels = levels_of(run, site);
-        double *wander = wander_of(&births, levels);
-        struct ledger floor = ledger_of_floor(&run->clocks, levels);
-        floor.wander = wander;
-        struct growth slope = growth_of(&floor, criteria);
-        if (slope.course != COURSE_STEADY && run->has_births && !slope.doubles &&
-            follows_traffic(run, site, &births, levels, &slope))
-            slope = (struct growth){.remark = "rises with the traffic, and none of it gets old"};
-        growth = graver(growth, slope);
-        free(wander);
-        ledger_free(&floor);
+        struct queue queue = {run, site, &births, levels};
+        /* Survivors show a warm-up that fades more clearly than a floor does. */
+        if (!growth.fades)
+            growth = graver(growth, slope_of(&queue, criteria));
+        if (run->has_births && growth.course == COURSE_STEADY)
+            growth = graver(growth, growth_of_backlog(&queue, criteria));
         free(levels);
     }
     ledger_free(&births);

@@ -19,6 +19,9 @@ static const double LEAST_SCATTERED = 16 << 20;
 /* The share of a leak that one place must have to be named for all of it. */
 static const double MOST = 0.8;
 
+/* The share that several must have to be listed in its place. */
+static const double NEARLY_ALL = 0.9;
+
 /* n samples stand sqrt(n) deviations out, and no threshold is below 3. */
 enum { FEWEST_SAMPLES = 9 };
 
@@ -104,12 +107,6 @@ static bool is_worth_testing(const struct search *search, struct site site)
     struct estimate held = held_by(site);
     return held.value >= search->criteria.least_growth &&
            held.value * held.value >= FEWEST_SAMPLES * held.variance;
-}
-
-/* Whether a site could leak all that it holds, and still pass unseen. */
-static bool is_small(const struct search *search, struct site site)
-{
-    return held_by(site).value < smallest_leak(&search->criteria, search->run->interval);
 }
 
 static size_t count_sites(const struct search *search, struct site site, int splits)
@@ -252,24 +249,13 @@ static void search_parts(struct search *search, struct site site, struct descent
     }
 }
 
-/* Whether the verdicts from `first` on, which are parts of a leaking site, are all of its leak:
- * what is left either adds nothing, or is large enough to be judged by itself and does not leak. */
-static bool parts_suffice(const struct search *search, struct site site, size_t first,
-                          const struct growth *growth)
+/* Whether the verdicts from `first` on, which are parts of a leaking site, add up to its leak. */
+static bool parts_suffice(const struct search *search, size_t first, const struct growth *growth)
 {
-    struct site rest = {xcalloc(site.count, sizeof *site.tracks), 0};
-    for (size_t i = 0, part = first; i < site.count;) {
-        if (part < search->verdicts.count &&
-            search->verdicts.items[part].site.tracks == site.tracks + i)
-            i += search->verdicts.items[part++].site.count;
-        else
-            rest.tracks[rest.count++] = site.tracks[i++];
-    }
-    bool suffice = late_growth(search, rest, growth) < 0.05 * late_growth(search, site, growth) ||
-                   (!is_small(search, rest) &&
-                    growth_of_site(search->run, rest, &search->criteria).course != COURSE_LEAKING);
-    free(rest.tracks);
-    return suffice;
+    double parts = 0;
+    for (size_t i = first; i < search->verdicts.count; i++)
+        parts += search->verdicts.items[i].growth.amount.value;
+    return parts > 0 && parts + sqrt(growth->amount.variance) >= NEARLY_ALL * growth->amount.value;
 }
 
 /* Parts that account for a leak give a sharper rate and a better name than the whole does. */
@@ -278,8 +264,7 @@ static void search_site(struct search *search, struct site site, struct descent 
 {
     size_t first = search->verdicts.count;
     search_parts(search, site, descent);
-    if (growth->course != COURSE_LEAKING ||
-        (search->verdicts.count > first && parts_suffice(search, site, first, growth)))
+    if (growth->course != COURSE_LEAKING || parts_suffice(search, first, growth))
         return;
     search->verdicts.count = first;
     const struct track *fastest = fastest_track(search, site, growth);
@@ -287,7 +272,7 @@ static void search_site(struct search *search, struct site site, struct descent 
                 growth);
 }
 
-/* Returns whether any of it leaks. */
+/* Returns whether any of it leaks, or may. */
 static bool search_function(struct search *search, struct site function)
 {
     size_t first = search->verdicts.count;
@@ -303,25 +288,66 @@ static bool search_function(struct search *search, struct site function)
     }
     const struct track *fastest = fastest_track(search, function, &growth);
     add_verdict(search, function, fastest, path_owner(search->view, fastest->path), &growth);
-    return false;
+    return growth.course != COURSE_STEADY;
 }
 
 /* An object whose parts come from many functions can leak with none of them standing out. It is
- * put down to their nearest common caller. */
-static void search_scattered(struct search *search, struct site small)
+ * put down to their nearest common caller. Under `least` bytes it is undecided. Returns whether
+ * they grow. */
+static bool search_scattered(struct search *search, struct site functions, double least)
 {
-    if (!is_worth_testing(search, small))
-        return;
-    struct growth growth = judge(search, small);
-    if (growth.course != COURSE_LEAKING || growth.amount.value < LEAST_SCATTERED)
-        return;
-    const struct track *fastest = fastest_track(search, small, &growth);
-    for (uint32_t step = path_owner(search->view, fastest->path) + 1; step-- > 0;) {
-        if (share_through(search, small, fastest, step, &growth) >= MOST) {
-            add_verdict(search, small, fastest, step, &growth);
-            return;
-        }
+    if (!is_worth_testing(search, functions))
+        return false;
+    struct growth growth = judge(search, functions);
+    if (growth.course == COURSE_STEADY || growth.fades || growth.amount.value < ALWAYS_ENOUGH)
+        return false;
+    if (growth.course == COURSE_LEAKING && growth.amount.value < least)
+        growth = undecided(growth, "It is spread thinly over many functions, as in a program that "
+                                   "warms up. A longer run would tell.");
+    const struct track *fastest = fastest_track(search, functions, &growth);
+    uint32_t step = path_owner(search->view, fastest->path);
+    while (step > 0 && share_through(search, functions, fastest, step, &growth) < MOST)
+        step--;
+    if (share_through(search, functions, fastest, step, &growth) < MOST)
+        step = path_owner(search->view, fastest->path);
+    add_verdict(search, functions, fastest, step, &growth);
+    return true;
+}
+
+static void append(struct site *to, struct site part)
+{
+    memcpy(to->tracks + to->count, part.tracks, part.count * sizeof *part.tracks);
+    to->count += part.count;
+}
+
+/* The functions that could leak unseen are tested together: first those that hold little, and then
+ * also those that gained little, whose turnover may drown it. Each heap's come in one run. */
+static void search_heap(struct search *search, struct site *rest)
+{
+    const struct run *run = search->run;
+    double visible = smallest_leak(&search->criteria, run->interval);
+    struct stretch late = past_warm_up(
+        &(struct growth){.since = run->clocks.time.from, .until = run->clocks.time.to});
+    struct site small = {rest->tracks + run->tracks.count, 0};
+    struct site slow = {small.tracks + run->tracks.count, 0}, function;
+    enum heap heap = path_heap(search->view, rest->tracks[0]->path);
+    size_t first = search->verdicts.count;
+    while (rest->count > 0 && path_heap(search->view, rest->tracks[0]->path) == heap) {
+        take_part(search, rest, 0, &function);
+        if ((is_worth_testing(search, function) && search_function(search, function)) ||
+            search->suppressed[function.tracks[0]->path])
+            continue;
+        if (held_by(function).value < visible)
+            append(&small, function);
+        if (fabs(site_growth(run, function, late.from, late.to)) < visible)
+            append(&slow, function);
     }
+    /* Beside a leak, they are more likely its smaller parts than a warm-up. */
+    double least = LEAST_SCATTERED;
+    for (size_t i = first; i < search->verdicts.count; i++)
+        least = search->verdicts.items[i].growth.course == COURSE_LEAKING ? 0 : least;
+    if (!search_scattered(search, small, least) && slow.count > small.count)
+        search_scattered(search, slow, INFINITY);
 }
 
 static void set_criteria(struct search *search, struct site all)
@@ -338,22 +364,15 @@ static void set_criteria(struct search *search, struct site all)
 void search_run(struct search *search)
 {
     const struct run *run = search->run;
-    search->tracks = xcalloc(2 * run->tracks.count, sizeof *search->tracks);
-    struct site all = {search->tracks, run->tracks.count}, small = {all.tracks + all.count, 0};
+    search->tracks = xcalloc(3 * run->tracks.count, sizeof *search->tracks);
+    struct site all = {search->tracks, run->tracks.count};
     for (size_t i = 0; i < all.count; i++)
         all.tracks[i] = &run->tracks.items[i];
     qsort_r(all.tracks, all.count, sizeof *all.tracks, by_keys, search);
     set_criteria(search, all);
 
-    for (struct site function; take_part(search, &all, 0, &function);) {
-        bool leaks = is_worth_testing(search, function) && search_function(search, function);
-        if (!leaks && is_small(search, function) && !search->suppressed[function.tracks[0]->path]) {
-            memcpy(small.tracks + small.count, function.tracks,
-                   function.count * sizeof *function.tracks);
-            small.count += function.count;
-        }
-    }
-    search_scattered(search, small);
+    while (all.count > 0)
+        search_heap(search, &all);
 }
 
 void search_free(struct search *search)

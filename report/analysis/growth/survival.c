@@ -19,6 +19,8 @@ static const double STRAY_SHARE = 0.2;
 /* Troughs are seen only at the ends of ticks, which can be off by this share of the swings. */
 static const double TROUGH_ERROR = 0.25;
 
+static const double Z_99 = 2.58;
+
 struct third {
     struct estimate gain;
     double scatter; /* its variance, with the unevenness of bursts and steps */
@@ -46,24 +48,29 @@ static double middle_of(const struct third *thirds)
     return fmax(fmin(a, b), fmin(fmax(a, b), c));
 }
 
-/* Whether what a later stretch gained, in `length` thirds, is significantly less than the first two
- * thirds' pace, and under a share of the slower one's. */
-static bool falls_short(const struct third *thirds, double later, double length, double share)
-{
-    double first = thirds[0].gain.value, second = thirds[1].gain.value;
-    double variance = (thirds[0].scatter + thirds[1].scatter) / 2 * (length + length * length / 2);
-    return later < share * fmin(first, second) * length &&
-           (first + second) / 2 * length - later > Z_95 * sqrt(variance);
-}
-
-/* It fades if its last third falls short, or if it slows by half as much twice in a row. */
+/* It fades if its last third has significantly less than the other two, and under a share of
+ * either, or if it slows by half as much twice in a row. */
 static bool fades(const struct third *thirds, double share)
 {
     double first = thirds[0].gain.value, second = thirds[1].gain.value;
     double last = thirds[2].gain.value;
-    return falls_short(thirds, last, 1, share) ||
-           (second < sqrt(share) * first && last < sqrt(share) * second &&
-            second - last > Z_95 * sqrt(2 * thirds[1].scatter));
+    /* The variance of a third less the mean of two is 1.5 times that of one. */
+    double scatter = 1.5 * (thirds[0].scatter + thirds[1].scatter) / 2;
+    if (last < share * fmin(first, second) && (first + second) / 2 - last > Z_95 * sqrt(scatter))
+        return true;
+    return second < sqrt(share) * first && last < sqrt(share) * second &&
+           second - last > Z_95 * sqrt(2 * thirds[1].scatter);
+}
+
+/* A leak goes on after the window, among the blocks that are too young to judge. */
+static bool has_stopped(const struct window *window, const struct third *thirds)
+{
+    double length = THIRDS * window->horizon / (window->to - window->from);
+    double pace = (thirds[0].gain.value + thirds[1].gain.value + thirds[2].gain.value) / THIRDS;
+    double scatter = (thirds[0].scatter + thirds[1].scatter + thirds[2].scatter) / THIRDS;
+    double young = window_survivors(window, window->to, 1).value;
+    return young < FADING * middle_of(thirds) * length &&
+           pace * length - young > Z_99 * sqrt(scatter * length);
 }
 
 /* The window's gain, as far as it is spread out: no third counts for over twice the middle one. */
@@ -108,10 +115,8 @@ static struct growth test_window(const struct window *window, const struct crite
         return (struct growth){0};
 
     struct estimate evidence = evidence_of(window, thirds);
-    double young = window_survivors(window, window->to, 1).value;
     if (deviations(evidence) < criteria->z ||
-        evidence.value < TROUGH_ERROR * window->ledger->deepest_fall ||
-        falls_short(thirds, young, window->horizon / third, FADING))
+        evidence.value < TROUGH_ERROR * window->ledger->deepest_fall || has_stopped(window, thirds))
         return (struct growth){0};
     if (fades(thirds, pow(FADING, third / WARM_UP)))
         return fading(window, criteria, thirds[2].gain);
@@ -125,19 +130,32 @@ static struct growth test_window(const struct window *window, const struct crite
     return growth;
 }
 
+/* Where blocks live for much of the run, no horizon is clear of deaths. */
+static struct growth test_at_even_odds(struct window *window, const struct criteria *criteria)
+{
+    if (!window_place(window, 1 - WARM_UP, 1))
+        return (struct growth){0};
+    struct growth growth = test_window(window, criteria);
+    if (growth.course != COURSE_LEAKING)
+        return (struct growth){0};
+    return undecided(growth, "Its old blocks pile up, but some are still freed at a great age. A "
+                             "run several times as long as they live would tell.");
+}
+
 static struct growth test_windows(struct window *window, const struct criteria *criteria)
 {
     const struct clocks *clocks = window->ledger->clocks;
     double share = 1 - WARM_UP;
     do {
         struct growth growth =
-            window_place(window, share) ? test_window(window, criteria) : (struct growth){0};
+            window_place(window, share, ODDS) ? test_window(window, criteria) : (struct growth){0};
         if (growth.course != COURSE_STEADY || growth.fades)
             return growth;
         share *= NEXT_WINDOW;
     } while (share > SHORTEST_WINDOW &&
              period_at(clocks, window->clock, 1 - share) + 1 < clocks->periods.count);
-    return window->ledger->is_floor ? growth_by_doubling(window, criteria) : (struct growth){0};
+    return window->ledger->is_floor ? growth_by_doubling(window, criteria)
+                                    : test_at_even_odds(window, criteria);
 }
 
 /* Growth that was followed by a longer rest is a load if it came with the start and the process has
@@ -170,8 +188,8 @@ static struct growth weigh_length(const struct clocks *clocks, struct growth gro
                                    "run would tell.");
     else if (growth.remark)
         growth.course = COURSE_UNDECIDED;
-    return clocks->time.to - growth.until > length && !growth.doubles ? weigh_rest(clocks, growth)
-                                                                      : growth;
+    double next = growth.doubles ? 2 * length : length;
+    return clocks->time.to - growth.until > next ? weigh_rest(clocks, growth) : growth;
 }
 
 static struct growth growth_by(const struct ledger *ledger, const struct criteria *criteria,

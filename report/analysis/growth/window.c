@@ -121,7 +121,7 @@ static void count_old_deaths(struct window *window)
     sum_up(window, window->old_deaths);
 }
 
-bool window_place(struct window *window, double share)
+bool window_place(struct window *window, double share, double odds)
 {
     /* A floor is known only at its troughs, a horizon apart, and a few of them often rise in a row
      * by chance. The shorter windows are many tries, so each needs more of them. */
@@ -132,7 +132,7 @@ bool window_place(struct window *window, double share)
         tried.horizon = horizon_numbered(i);
         tried.to = 1 - tried.horizon;
         tried.from = tried.to * (1 - share);
-        double against = ODDS * window->outlived[i];
+        double against = odds * window->outlived[i];
         /* A longer horizon must be earned by fewer deaths. */
         if ((best > 0 && window->outlived[i] == window->outlived[i - 1]) ||
             window_survivors(window, tried.from, tried.to).value - against <= best)

@@ -29,8 +29,9 @@ struct window window_open(const struct ledger *ledger, enum clock clock);
 void window_close(struct window *window);
 
 /* Makes it a share of all that lies before the horizon, and takes the horizon at which its
- * survivors most outweigh the later deaths. Returns false if they do at none. */
-bool window_place(struct window *window, double share);
+ * survivors most outweigh the later deaths, counted `odds` times. Returns false if they do at none.
+ */
+bool window_place(struct window *window, double share, double odds);
 
 struct estimate window_survivors(const struct window *window, double from, double to);
 

@@ -1,0 +1,263 @@
+#include "report/analysis/growth/audit.h"
+
+#include "report/analysis/growth/account.h"
+#include "report/analysis/growth/collections.h"
+#include "report/analysis/growth/join.h"
+#include "report/analysis/process/limit.h"
+#include "report/analysis/statistics.h"
+
+#include <math.h>
+
+/* A site that holds less of the peak is not what a reader would suspect. */
+static const double LOOKALIKE_SHARE = 0.05;
+
+/* A runtime's compiler holds up to tens of mebibytes while a healthy program warms up. */
+static const double COMPILER_ALLOWANCE = 64 << 20;
+
+static void project(const struct view *view, struct leak *leak)
+{
+    const struct process *process = view_process(view, leak->process);
+    double time = leak->until - view_process_offset(view, leak->process);
+    struct limit limit = process->state == PROCESS_ENDED ? (struct limit){0}
+                                                         : nearest_limit(process, leak->heap, time);
+    leak->limit = limit.bytes;
+    leak->limit_name = limit.name;
+    leak->seconds_to_limit = limit.name ? limit.room / leak->bytes_per_second : NAN;
+}
+
+static double trend_time(const struct run *run, size_t point)
+{
+    return run->start + (run->end - run->start) * ((double)point + 0.5) / TREND_POINTS;
+}
+
+/* `tries` is how many tests shared the chance of a false alarm. */
+static struct leak leak_of_growth(const struct run *run, const struct growth *growth, double tries)
+{
+    double error = Z_95 * sqrt(growth->amount.variance);
+    return (struct leak){
+        .doubt = growth->course == COURSE_UNDECIDED ? growth->remark : NULL,
+        .file = "",
+        .process = run->process,
+        .process_count = 1,
+        .growth = growth->amount.value,
+        .growth_error = error,
+        .bytes_per_second = growth_rate(growth),
+        .rate_error = error / (growth->until - growth->since),
+        .since = growth->since,
+        .until = growth->until,
+        .confidence = fmax(0, 1 - tries * normal_tail(growth->z)),
+    };
+}
+
+static struct leak leak_of(const struct search *search, const struct verdict *verdict)
+{
+    const struct run *run = search->run;
+    struct leak leak = leak_of_growth(run, &verdict->growth,
+                                      (double)(search->site_count + 1) * (double)search->run_count);
+    leak.view = search->view;
+    leak_set_site(&leak, verdict->path, verdict->step);
+    leak.path_growth = verdict->path_share * leak.growth;
+    leak.path_count = verdict->site.count;
+    leak.heap = path_heap(search->view, verdict->path);
+    for (size_t i = 0; i < TREND_POINTS; i++)
+        leak.trend[i] = site_live_at(run, verdict->site, trend_time(run, i)).value;
+    leak.live = site_live_at(run, verdict->site, run->clocks.time.to).value;
+    leak.freed_at_exit =
+        site_live_at(run, verdict->site, run->end).value < leak.live - leak.growth / 2;
+    leak.may_be_garbage = is_collected(leak.heap) &&
+                          !saw_major_collection(search->view, run, verdict->site, &verdict->growth);
+    project(search->view, &leak);
+    return leak;
+}
+
+static void add_lookalike(struct leaks *leaks, struct lookalike lookalike)
+{
+    array_each(known, &leaks->lookalikes) {
+        if (strcmp(known->label, lookalike.label) == 0) {
+            known->live += lookalike.live;
+            return;
+        }
+    }
+    array_push(&leaks->lookalikes, lookalike);
+}
+
+struct audit {
+    struct leaks *leaks;
+    struct leak_list found, suppressed, undecided;
+    struct account account;
+    bool has_account;
+    double peak; /* of its heaps */
+};
+
+static void add_site_lookalike(struct audit *audit, const struct search *search,
+                               const struct verdict *verdict, const char *reason)
+{
+    const struct step *step = &search->view->paths.items[verdict->path].steps[verdict->step];
+    struct place place = step_place(search->view, step);
+    double live = site_live_at(search->run, verdict->site, search->run->clocks.time.to).value;
+    if (live >= LOOKALIKE_SHARE * audit->peak)
+        add_lookalike(
+            audit->leaks,
+            (struct lookalike){step_name(search->view, step), step_label(search->view, step),
+                               place.file, place.line, live,
+                               reason ? reason : habit_of_site(search->run, verdict->site)});
+}
+
+static bool is_either(const char *name, const char *one, const char *other)
+{
+    return strcmp(name, one) == 0 || strcmp(name, other) == 0;
+}
+
+/* Why real and steady growth is no leak after all, or NULL. */
+static const char *why_harmless(const struct leak *leak)
+{
+    if (is_either(leak->function, "[V8 collector]", "[JVM: garbage collector]"))
+        return "grows with the heap that it collects";
+    if (is_either(leak->function, "[V8 compiler]", "[JVM: compiler]") &&
+        leak->growth < COMPILER_ALLOWANCE)
+        return "grows while the program warms up";
+    return NULL;
+}
+
+/* The resident share of what the growing sites of a search for mappings added meanwhile. */
+static double resident_share(const struct audit *audit, const struct search *search,
+                             const struct growth *growth)
+{
+    struct stretch time = account_covers(&audit->account, past_warm_up(growth));
+    double mapped = 0;
+    array_each(verdict, &search->verdicts)
+        if (verdict->growth.course != COURSE_STEADY)
+            mapped += site_growth(search->run, verdict->site, time.from, time.to);
+    if (!audit->has_account || time.from >= time.to || mapped <= 0)
+        return 1;
+    /* Readings and ticks are out of step by a little. */
+    double share = fmax(0, account_mapped_growth(&audit->account, time)) / mapped;
+    return share > 0.9 ? 1 : share;
+}
+
+/* A table that has doubled is still being filled only if the kernel's count has risen since, for as
+ * long as the process has worked. An eighth of its pace will do. */
+static bool has_stalled(const struct audit *audit, const struct growth *growth)
+{
+    const struct account *account = &audit->account;
+    /* The first reading after it may hold the copy. */
+    struct stretch since =
+        account_covers(account, (struct stretch){growth->until + SHORTEST_GROWTH, INFINITY});
+    if (!growth->doubles || !audit->has_account || since.to - since.from < SHORTEST_GROWTH)
+        return false;
+    struct stretch lately = {(since.from + since.to) / 2, since.to};
+    double least = growth_rate(growth) / 8;
+    return account_change(account, ENTRY_KERNEL, since) < least * SHORTEST_GROWTH ||
+           account_change(account, ENTRY_KERNEL, lately) <
+               least * period_between(&account->clocks, lately).busy;
+}
+
+static void file_verdict(struct audit *audit, const struct search *search, struct verdict verdict)
+{
+    struct growth *growth = &verdict.growth;
+    enum heap heap = path_heap(search->view, verdict.path);
+    if (growth->course == COURSE_STEADY) {
+        if (heap != HEAP_MMAP || search->view != audit->leaks->mappings)
+            add_site_lookalike(audit, search, &verdict, growth->remark);
+        return;
+    }
+    if (heap == HEAP_MMAP)
+        growth->amount.value *= resident_share(audit, search, growth);
+    if (heap == HEAP_MMAP && growth->amount.value < LEAST_RESIDENT_GROWTH) {
+        add_site_lookalike(audit, search, &verdict, "maps ever more, but little of it is resident");
+        return;
+    }
+    if (has_stalled(audit, growth))
+        *growth = undecided(*growth, "It doubled again and again, but the process has not grown "
+                                     "since. A longer run would tell if it doubles once more.");
+    array_push(&audit->account.claims,
+               (struct claim){heap, {growth->since, growth->until}, growth->amount.value});
+    struct leak leak = leak_of(search, &verdict);
+    const char *reason = why_harmless(&leak);
+    if (reason)
+        add_site_lookalike(audit, search, &verdict, reason);
+    else if (!leak.doubt)
+        array_push(verdict.suppressed ? &audit->suppressed : &audit->found, leak);
+    else if (!verdict.suppressed)
+        array_push(&audit->undecided, leak);
+}
+
+/* Returns what growth had to meet. */
+static struct criteria audit_sites(struct audit *audit, struct search search, const struct run *run)
+{
+    search.run = run;
+    search_run(&search);
+    array_each(verdict, &search.verdicts)
+        file_verdict(audit, &search, *verdict);
+    audit->leaks->site_count += search.site_count;
+    search_free(&search);
+    return search.criteria;
+}
+
+static void audit_remainder(struct audit *audit, const struct view *view,
+                            const struct run *collector, struct criteria criteria)
+{
+    const struct account *account = &audit->account;
+    criteria.least_growth = LEAST_RESIDENT_GROWTH;
+    struct remainder remainder = account_remainder(account, &criteria, view, collector);
+    struct growth whole = {.since = account->clocks.time.from, .until = account->clocks.time.to};
+    audit->leaks->resident_growth += account_change(account, ENTRY_KERNEL, past_warm_up(&whole));
+    const char *remark = "is being touched, up to the size that it may have";
+    if (remainder.touched >= LEAST_RESIDENT_GROWTH)
+        add_lookalike(audit->leaks,
+                      (struct lookalike){remainder.touched_name, remainder.touched_name, "", 0,
+                                         remainder.touched, remark});
+    if (remainder.growth.course == COURSE_STEADY)
+        return;
+    struct leak leak = leak_of_growth(collector, &remainder.growth, 1);
+    leak.function = leak.label = remainder.name;
+    leak.cause = remainder.cause;
+    leak.next_step = remainder.next_step;
+    leak.live = leak.growth;
+    for (size_t i = 0; i < TREND_POINTS; i++)
+        leak.trend[i] = account_at(account, ENTRY_KERNEL, trend_time(collector, i));
+    project(view, &leak);
+    array_push(leak.doubt ? &audit->undecided : &audit->found, leak);
+}
+
+static void note_blind_spot(struct audit *audit, const struct run *run, bool is_whole)
+{
+    struct leaks *leaks = audit->leaks;
+    if (is_whole && audit->has_account && !audit->account.has_gap)
+        return;
+    leaks->unaccounted = !is_whole            ? "the selectors leave part of the process out"
+                         : audit->has_account ? "its readings stop before the process does"
+                                              : "the input has too few readings of it";
+    leaks->unaccounted_count++;
+    leaks->is_blind |= is_whole && !run->of_snapshots;
+}
+
+void audit_run(const struct searches *searches, const struct run_members *members,
+               struct leaks *leaks)
+{
+    struct run run;
+    run_read(searches->heaps.view, members, searches->heap_paths, &run);
+    struct audit audit = {.leaks = leaks, .peak = run.peak};
+    audit.has_account = account_open(&audit.account, searches->heaps.view, members, &run);
+    struct criteria criteria = audit_sites(&audit, searches->heaps, &run);
+    leaks->smallest_growth = fmax(leaks->smallest_growth, smallest_leak(&criteria, run.interval));
+    leaks->undated |= run.undated;
+    note_blind_spot(&audit, &run, searches->is_whole);
+    run_free(&run);
+
+    const struct view *mappings = searches->mappings.view;
+    if (mappings) {
+        run_read(mappings, members, searches->own_mappings, &run);
+        audit_sites(&audit, searches->mappings, &run);
+        run_free(&run);
+    }
+    if (mappings && searches->is_whole && audit.has_account) {
+        run_read(mappings, members, searches->collectors_mappings, &run);
+        audit_remainder(&audit, mappings, &run, criteria);
+        run_free(&run);
+    }
+    join_sites(&audit.found, &leaks->found);
+    join_sites(&audit.suppressed, &leaks->suppressed);
+    join_sites(&audit.undecided, &leaks->undecided);
+    account_free(&audit.account);
+}

@@ -1,0 +1,168 @@
+/* Small programs that grow, or only seem to, in every part of a process. Each works for four
+ * seconds, and those that grow add 100 MiB. Usage: growing NAME */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define SITE __attribute__((noinline)) static void
+#define MIB (1024L * 1024)
+
+enum { ROUNDS = 200, ROUND_MS = 20, STEP = MIB / 2, READ_WRITE = PROT_READ | PROT_WRITE };
+
+static const char *name;
+static void *volatile sink;
+
+static int is(const char *wanted)
+{
+    return strcmp(name, wanted) == 0;
+}
+
+static void *written(void *memory, size_t size)
+{
+    if (!memory || memory == MAP_FAILED)
+        abort();
+    sink = memory;
+    return memset(sink, 1, size);
+}
+
+#define mapped(size) mmap(NULL, size, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+
+SITE answer(size_t size)
+{
+    free(sink = malloc(size));
+}
+
+SITE new_frame(int round)
+{
+    (void)round;
+    if (is("anonymous")) {
+        written(mapped(STEP), STEP);
+    } else if (is("sysv")) {
+        int segment = shmget(IPC_PRIVATE, STEP, 0600);
+        written(shmat(segment, NULL, 0), STEP);
+        shmctl(segment, IPC_RMID, NULL);
+    } else {
+        int file = is("zero") ? open("/dev/zero", O_RDWR) : memfd_create("frame", 0);
+        if (is("memfd") && ftruncate(file, STEP) != 0)
+            abort();
+        written(mmap(NULL, STEP, READ_WRITE, is("zero") ? MAP_PRIVATE : MAP_SHARED, file, 0), STEP);
+        close(file);
+    }
+}
+
+/* It gives each segment's pages back, and keeps only its addresses. */
+SITE next_segment(int round)
+{
+    (void)round;
+    madvise(written(mapped(STEP), STEP), STEP, MADV_DONTNEED);
+}
+
+SITE map_unseen(int round)
+{
+    (void)round;
+    long address = syscall(SYS_mmap, NULL, STEP, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    written((void *)address, STEP);
+}
+
+SITE fill_arena(int round)
+{
+    static char *arena;
+    arena = arena ? arena : mapped(1024 * MIB);
+    written(arena + (size_t)round * STEP, STEP);
+}
+
+SITE leak(int round)
+{
+    (void)round;
+    for (int i = 0; i < 16; i++)
+        written(malloc(STEP / 16), STEP / 16);
+}
+
+/* Far more is allocated before it begins than after. */
+SITE late_leak(int round)
+{
+    for (int i = 0; i < 30 && round < ROUNDS * 2 / 3; i++)
+        answer(8 * MIB);
+    if (round >= ROUNDS * 2 / 3)
+        written(malloc(3L * STEP), 3L * STEP);
+}
+
+SITE append(int round)
+{
+    static char *vector;
+    static size_t capacity = STEP / 2;
+    size_t size = (size_t)round * STEP;
+    while (size + STEP > capacity)
+        sink = vector = realloc(sink = vector, capacity *= 2);
+    written(vector + size, STEP);
+}
+
+/* Two messages come for each one that is served. */
+SITE enqueue(int round)
+{
+    static void *queue[2 * ROUNDS];
+    for (int i = 0; i < 2; i++)
+        queue[2 * round + i] = written(malloc(STEP), STEP);
+    free(queue[round]);
+}
+
+SITE cache(int round)
+{
+    static void *slots[ROUNDS / 3];
+    free(slots[round % (ROUNDS / 3)]);
+    slots[round % (ROUNDS / 3)] = written(malloc(MIB), MIB);
+}
+
+/* Its pace falls to a twentieth. */
+SITE fill_slowly(int round)
+{
+    static double pace = 6;
+    size_t size = (size_t)((pace *= round > 0 ? 0.985 : 1) * MIB);
+    written(malloc(size), size);
+}
+
+static const struct {
+    const char *name;
+    void (*step)(int round);
+    int quiet_ms; /* after the work */
+} PROGRAMS[] = {
+    {"anonymous", new_frame, 0}, {"sysv", new_frame, 0},     {"memfd", new_frame, 0},
+    {"zero", new_frame, 0},      {"ring", next_segment, 0},  {"unseen", map_unseen, 0},
+    {"arena", fill_arena, 0},    {"then-quiet", leak, 1500}, {"late", late_leak, 0},
+    {"vector", append, 0},       {"queue", enqueue, 0},      {"cache", cache, 0},
+    {"filling", fill_slowly, 0},
+};
+
+static void sleep_until(struct timespec start, long ms)
+{
+    long ns = start.tv_nsec + ms % 1000 * 1000000;
+    struct timespec due = {start.tv_sec + ms / 1000 + ns / 1000000000, ns % 1000000000};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    name = argc > 1 ? argv[1] : "";
+    struct timespec start;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (size_t i = 0; i < sizeof PROGRAMS / sizeof *PROGRAMS; i++) {
+        if (!is(PROGRAMS[i].name))
+            continue;
+        for (int round = 0; round < ROUNDS; round++) {
+            PROGRAMS[i].step(round);
+            if (!is("then-quiet"))
+                answer(600000);
+            sleep_until(start, (round + 1L) * ROUND_MS);
+        }
+        sleep_until(start, (long)ROUNDS * ROUND_MS + PROGRAMS[i].quiet_ms);
+        return 0;
+    }
+    fprintf(stderr, "no program is named '%s'\n", name);
+    return 2;
+}
