@@ -1,4 +1,5 @@
 /* Steady growth, and the time left until a limit. */
+#include "report/analysis/findings/holders_command.h"
 #include "report/analysis/findings/inquiry.h"
 #include "report/analysis/growth/join.h"
 
@@ -129,8 +130,13 @@ static void explain_site(struct finding *finding, const struct leak *leak,
                                           resource->things, resource->cause)
                               : cause_of(leak, suspect);
     const char *fix = resource ? resource->fix : runtime_advice(leak->function);
-    finding->fix = xstrdup(
-        fix ? fix : fix_for(view, leak->path, suspect ? suspect->language : LANGUAGE_NATIVE));
+    fix = fix ?: fix_for(view, leak->path, suspect ? suspect->language : LANGUAGE_NATIVE);
+    char *command = holders_command_for(view, leak->process, leak->heap);
+    finding->fix = command ? xasprintf("%s To see which variable keeps the memory, or whether it "
+                                       "is lost: %s",
+                                       fix, command)
+                           : xstrdup(fix);
+    free(command);
 }
 
 static void report(struct inquiry *inquiry, const struct leak *leak)

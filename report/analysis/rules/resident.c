@@ -1,6 +1,7 @@
 /* Resident memory that the live heap does not account for. */
-#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/findings/holders_command.h"
 #include "report/analysis/process/residency.h"
+#include "report/analysis/rules/pinning.h"
 
 #include <math.h>
 
@@ -49,23 +50,55 @@ static void explain_arenas(struct finding *finding, double arenas)
                            "another allocator: heapprof run --allocator jemalloc.");
 }
 
-static void explain_fragmentation(struct inquiry *inquiry, struct finding *finding)
+/* Each block keeps at most the page that it is on. */
+static void blame_pinning(struct inquiry *inquiry, struct finding *finding, double unused)
+{
+    const double page = 4096;
+    double *pinned = pinning_blocks(inquiry, finding->process), blocks = 0;
+    for (uint32_t i = 0; i < inquiry->view->paths.count; i++)
+        blocks += pinned[i];
+    double each = blocks > 0 ? fmin(page, unused / blocks) : 0, bytes;
+    for (uint32_t i = 0; i < inquiry->view->paths.count; i++)
+        pinned[i] *= each;
+    struct suspect *suspect = heaviest_suspect(inquiry, pinned, &bytes);
+    finding_blame(inquiry, finding, suspect, pinned);
+    if (suspect)
+        finding_add_evidence(finding,
+                             "About %s blocks of %s were allocated among those that are now "
+                             "freed, and can pin up to %s.",
+                             ABOUT(bytes / each), suspect->name, BYTES(bytes));
+    finding->cause =
+        suspect ? xasprintf("This is fragmentation: blocks of %s that are still live lie scattered "
+                            "among the freed ones, and keep those pages from being given back.",
+                            suspect->name)
+                : xstrdup("The allocator has not given the freed pages back. No sampled block is "
+                          "still live among them; a smaller --interval may show some.");
+    finding->fix =
+        suspect && blocks * each > unused / 2
+            ? xasprintf("Take the lasting blocks of %s from a pool of their own, or copy them "
+                        "once the temporary ones are freed. Trimming cannot free a pinned page.",
+                        suspect->name)
+            : xstrdup(
+                  "Most of these pages seem to be wholly free. Call malloc_trim(0) after a "
+                  "large release, or try another allocator: heapprof run --allocator jemalloc.");
+    free(pinned);
+}
+
+static void explain_fragmentation(struct inquiry *inquiry, struct finding *finding, double unused)
 {
     double *released = xcalloc(inquiry->view->paths.count, sizeof *released), bytes;
     for (uint32_t i = 0; i < inquiry->view->paths.count; i++)
         if (path_heap(inquiry->view, i) == HEAP_MALLOC)
             released[i] = inquiry->paths[FIGURE_AT_PEAK][i] - inquiry->paths[FIGURE_LIVE][i];
-    struct suspect *suspect = heaviest_suspect(inquiry, released, &bytes);
-    finding_blame(inquiry, finding, suspect, released);
-    if (suspect)
-        finding_add_evidence(finding, "%s has freed %s since the peak.", suspect->name,
-                             BYTES(bytes));
-    finding->cause =
-        xstrdup("This is fragmentation: blocks that are still live lie scattered among "
-                "the freed ones, so the allocator cannot give their pages back.");
-    finding->fix = xstrdup("Keep long-lived blocks apart from temporary ones (a pool or an arena "
-                           "for each), call malloc_trim(0) after a large release, or try another "
-                           "allocator: heapprof run --allocator jemalloc.");
+    const struct suspect *freer = heaviest_suspect(inquiry, released, &bytes);
+    if (freer)
+        finding_add_evidence(finding, "%s of what %s allocated has been freed since the peak.",
+                             BYTES(bytes), freer->name);
+    blame_pinning(inquiry, finding, unused);
+    char *command = holders_command_for(inquiry->view, finding->process, HEAP_MALLOC);
+    if (command)
+        finding_add_evidence(finding, "`%s` measures what is pinned, page by page.", command);
+    free(command);
     free(released);
 }
 
@@ -97,7 +130,7 @@ void find_fragmentation(struct inquiry *inquiry)
     if (arenas >= MANY_ARENAS)
         explain_arenas(finding, arenas);
     else
-        explain_fragmentation(inquiry, finding);
+        explain_fragmentation(inquiry, finding, unused);
 }
 
 void find_mappings(struct inquiry *inquiry)

@@ -1,4 +1,5 @@
 #include "format/javascript.h"
+#include "report/analysis/findings/holders_command.h"
 #include "report/analysis/findings/inquiry.h"
 #include "report/analysis/growth/join.h"
 #include "report/base/text.h"
@@ -112,6 +113,10 @@ static void print_leak(FILE *out, const struct view *view, const struct leaks *l
         print_holding(out, leak);
         print_trend(out, leak);
         print_stack(out, leak);
+        char *command = holders_command_for(view, leak->process, leak->heap);
+        if (command)
+            print_labelled(out, "next", "%s   # which variable keeps it", command);
+        free(command);
     } else {
         print_trend(out, leak);
         print_labelled(out, "cause",
