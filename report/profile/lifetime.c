@@ -8,6 +8,8 @@
  * run (within these seconds), allocate this share of all, and keep this share of what it frees. */
 static const double SLACK = 0.1, SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 30;
 
+static const double CHANCE_Z = 3;
+
 /* Too little to be either work or a clean-up. */
 static double negligible_in(struct level level)
 {
@@ -48,7 +50,7 @@ static double clear_gain(struct estimate net)
 struct tail {
     struct estimate *net; /* for each stack */
     double gains; /* the sum of those that stand out of the noise: a cache's turnover does not */
-    double allocated;
+    struct estimate allocated;
 };
 
 static void extend_tail(struct tail *tail, const struct profile *profile,
@@ -63,7 +65,9 @@ static void extend_tail(struct tail *tail, const struct profile *profile,
         estimate_add(net, (struct estimate){change_sign(change) * change->amount.bytes,
                                             change->amount.bytes_variance});
         tail->gains += clear_gain(*net);
-        tail->allocated += change->kind == CHANGE_ALLOCATED ? change->amount.bytes : 0;
+        if (change->kind == CHANGE_ALLOCATED)
+            estimate_add(&tail->allocated,
+                         (struct estimate){change->amount.bytes, change->amount.bytes_variance});
     }
 }
 
@@ -77,10 +81,13 @@ static size_t last_of_the_work(const struct profile *profile, const struct momen
     size_t last = moments->count - 1;
     for (size_t i = last; i > 0; i--) {
         const struct moment *moment = &moments->items[i];
-        bool falls = levels[i - 1] > levels[last];
-        pause -= later - (falls ? moment->end : moment->start);
         extend_tail(&tail, profile, moment);
-        if (pause < 0 || tail.allocated > SLACK * whole.allocated ||
+        /* Before a clean-up, a level that is higher only by chance is not more of it. */
+        bool is_found = levels[last] - whole.live > negligible_in(whole);
+        bool falls = levels[i - 1] - levels[last] >
+                     (is_found ? CHANCE_Z * sqrt(tail.allocated.variance) : 0);
+        pause -= later - (falls ? moment->end : moment->start);
+        if (pause < 0 || tail.allocated.value > SLACK * whole.allocated ||
             tail.gains > fmax(negligible_in(whole), SLACK * (levels[i - 1] - whole.live)))
             break;
         last = falls ? i - 1 : last;

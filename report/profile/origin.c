@@ -68,7 +68,8 @@ static const char *const *const INTERPRETERS = LIST(
 
 /* Where package managers and builds put other people's code: each entry of one is a package. */
 static const char *const *const PACKAGE_FOLDERS = LIST(
-    "/node_modules/", "/site-packages/", "/dist-packages/", "/registry/src/", "/git/checkouts/",
+    "/node_modules/", "/site-packages/", "/dist-packages/", "/lib-dynload/",
+    "/registry/src/", "/git/checkouts/",
     "/pkg/mod/", "/_deps/", "/vcpkg_installed/", "/.conan/", "/.conan2/", "/nix/store/",
     "/third_party/", "/third-party/", "/3rdparty/", "/vendor/", "/usr/include/",
     "/usr/local/include/", "/usr/share/nodejs/", "/usr/share/cargo/registry/");
@@ -150,6 +151,9 @@ static const char *qualified_name(const char *name)
     const char *trait = strstr(name, " as "), *path = strstr(name, "::");
     if (trait && path > trait)
         return trait + strlen(" as ");
+    /* Only the standard library has methods of its own on <str> and <[T]>. */
+    if (!trait && path && (path[-1] == '>' || name[1] == '['))
+        return "core::";
     while (path && path > name && (isalnum((unsigned char)path[-1]) || path[-1] == '_'))
         path--;
     return path ?: name;
@@ -260,7 +264,8 @@ static void find_entry_points(struct application *application)
 
 static bool is_installed(const char *path)
 {
-    return matches_any(path, LIST("/usr/lib*", "/lib/*", "/lib64/*", "/usr/bin/*", "/usr/sbin/*"));
+    return matches_any(path, LIST("/usr/lib*", "/lib/*", "/lib64/*", "/usr/bin/*", "/usr/sbin/*",
+                                  "*conda*/lib/*", "*/envs/*/lib/*"));
 }
 
 /* An installed program's own libraries bear its name, or lie in a folder that does. */
@@ -268,7 +273,8 @@ static bool belongs_to_a_program(const struct profile *profile, const char *libr
 {
     bool belongs = false;
     array_each(module, &profile->modules) {
-        if (belongs || !module->is_program || !is_installed(module->path))
+        if (belongs || !module->is_program || !is_installed(module->path) ||
+            is_interpreter(module->path))
             continue;
         char *glob = xasprintf("*/@(lib|)%s[-./]*", file_name_of(module->path));
         belongs = fnmatch(glob, library, FNM_EXTMATCH) == 0;

@@ -112,7 +112,9 @@ static void rust(void **state)
           RUST_START "shop::main||/srv/app;tokio::block_on||/srv/app;*shop_core::load||/srv/app;"
                      "<&mut serde_json::De as serde::De>::read||/srv/app;bytes::grow||/srv/app",
           RUST_START "shop::main||/srv/app;*<shop::Order as core::clone::Clone>::clone||/srv/app;"
-                     "<alloc::string::String as core::clone::Clone>::clone||/srv/app");
+                     "<alloc::string::String as core::clone::Clone>::clone||/srv/app",
+          RUST_START
+          "*shop::main||/srv/app;<str>::to_uppercase||/srv/app;<[shop::Order]>::to_vec||/srv/app");
 }
 
 static void javascript(void **state)
@@ -153,6 +155,8 @@ static void interpreters(void **state)
     (void)state;
     CASES("main||/usr/bin/python3.11;*encode|/s/fast.c|/s/fast.so;PyList_New||/usr/bin/python3.11",
           "main||/usr/bin/python3.11;*empty||/v/lib/python3.11/site-packages/numpy/core.so",
+          "*encode|/s/fast.c|/s/fast.so;main||/usr/bin/python3.11;"
+          "scan||/usr/lib/python3.11/lib-dynload/_json.so;inflate||/opt/conda/lib/libz.so.1",
           "*load|/s/app.py|/s/fast.so;empty||/v/lib/python3.11/site-packages/numpy/core.so");
 }
 

@@ -61,6 +61,15 @@ test('it opens on the findings that explain gives, and they lead to the flame gr
     assert.match(await page.textContent('#matched'), /^1 match/);
   }));
 
+test("a leak's button shows the leak, also if the program freed it on the way out", () => {
+  const tidy = record([compile('tests/programs/model/shop.cpp'), 'freed'], { env: sampled }).recording;
+  return withPage(writePage(['report', tidy]), {}, async (page) => {
+    await choose(page, 'Show in the flame graph');
+    assertNear(figureIn((await page.textContent('#matched')).replace('1 match:', '')), 200 * 100 * 1024, 0.1);
+    assert.match(await page.textContent('#figures'), /In use before the clean-up/);
+  });
+});
+
 test('opening on the peak does not make what built the peak a leak', () =>
   withPage(writePage(['report', recording, '--metric', 'peak']), {}, async (page) => {
     const { findings } = heapprofJson(['explain', recording, '--metric', 'live']);

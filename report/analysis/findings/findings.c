@@ -69,14 +69,7 @@ static void name_processes(const struct inquiry *inquiry, struct finding *findin
     double most = 0, total = 0;
     uint32_t largest = NONE;
     array_each(process, &inquiry->processes) {
-        double bytes = 0;
-        array_each(moment, view_moments(inquiry->view, *process)) {
-            for (struct walk at = walk_of(inquiry->view, moment); walk_next(&at);)
-                if (at.change->kind == CHANGE_ALLOCATED && moment->tick != NONE &&
-                    weights[at.path] > 0 &&
-                    &inquiry->suspects.items[inquiry->suspect_of[at.path]] == suspect)
-                    bytes += at.change->amount.bytes;
-        }
+        double bytes = allocated_in(inquiry, *process, suspect, weights);
         if (finding->metric == METRIC_LIVE && !view_counts_process(inquiry->view, *process))
             continue;
         count += bytes > 0;
@@ -89,8 +82,8 @@ static void name_processes(const struct inquiry *inquiry, struct finding *findin
         return;
     }
     char *name = describe_process(inquiry_process(inquiry, largest));
-    finding->whose = xasprintf("%zu of %zu processes together, most in %s", count,
-                               inquiry->processes.count, name);
+    finding->whose =
+        xasprintf("%zu of %zu processes, most in %s", count, inquiry->processes.count, name);
     free(name);
 }
 

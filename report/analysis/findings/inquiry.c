@@ -144,6 +144,20 @@ double *live_by_path(const struct view *view, uint32_t process, double time)
     return live;
 }
 
+double allocated_in(const struct inquiry *inquiry, uint32_t process, const struct suspect *suspect,
+                    const double *weights)
+{
+    double bytes = 0;
+    array_each(moment, view_moments(inquiry->view, process)) {
+        for (struct walk at = walk_of(inquiry->view, moment);
+             moment->tick != NONE && walk_next(&at);)
+            if (at.change->kind == CHANGE_ALLOCATED && (!weights || weights[at.path] > 0) &&
+                &inquiry->suspects.items[inquiry->suspect_of[at.path]] == suspect)
+                bytes += at.change->amount.bytes;
+    }
+    return bytes;
+}
+
 struct suspect *heaviest_suspect(const struct inquiry *inquiry, const double *weights, double *sum)
 {
     double *sums = xcalloc(inquiry->suspects.count, sizeof *sums);

@@ -103,6 +103,10 @@ static inline double inquiry_time_in(const struct inquiry *inquiry, uint32_t pro
  * it. */
 double *live_by_path(const struct view *view, uint32_t process, double time);
 
+/* What a suspect allocated in one process, on the paths that have a weight, or with NULL on all. */
+double allocated_in(const struct inquiry *inquiry, uint32_t process, const struct suspect *suspect,
+                    const double *weights);
+
 /* The suspect with the largest sum of `weights`, which has an item for each path, and that sum.
  * NULL if none is above 0. */
 struct suspect *heaviest_suspect(const struct inquiry *inquiry, const double *weights, double *sum);

@@ -316,10 +316,32 @@ static struct leak sum_at(const struct view *view, const struct leak *leaks, siz
             sum = *leak;
         } else {
             add_figures(&sum, leak);
+            sum.process_count++;
             sum.path_growth += leak->path_growth;
         }
     }
     return sum;
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const struct leak *a = left, *b = right;
+    return (a->since > b->since) - (a->since < b->since);
+}
+
+/* The worst of several runs is partly chance, so the rate is that of all of them. */
+static void pool_rates(struct leak *sum, struct leak_list *runs)
+{
+    double growth = 0, error = 0, seconds = 0, reached = -INFINITY;
+    array_sort(runs, earliest_first);
+    array_each(run, runs) {
+        growth += run->growth;
+        error = hypot(error, run->growth_error);
+        seconds += fmax(0, run->until - fmax(reached, run->since));
+        reached = fmax(reached, run->until);
+    }
+    sum->bytes_per_second = growth / seconds;
+    sum->rate_error = error / seconds;
 }
 
 double join_processes(const struct view *view, struct leak_list *all)
@@ -341,6 +363,8 @@ double join_processes(const struct view *view, struct leak_list *all)
             struct leak sum = sum_at(view, same.items, same.count, (leak->since + leak->until) / 2);
             worst = sum.growth > worst.growth ? sum : worst;
         }
+        if (worst.process_count < same.count)
+            pool_rates(&worst, &same);
         growth += fmax(worst.growth, running.growth);
         array_push(&joined, running.process != NONE ? running : worst);
         array_last(&joined)->process_count = same.count;
@@ -366,7 +390,14 @@ static void put_site(FILE *out, const struct view *view, const struct step *step
 
 char *leak_parts_text(const struct leak *leak)
 {
-    if (leak->parts.count < 2 && !leak->has_library_parts && !leak->nearest_own)
+    bool is_one_line = true;
+    array_each(part, &leak->parts) {
+        struct place place =
+            step_place(part->view, &part->view->paths.items[part->path].steps[part->step]);
+        is_one_line &= part->label == leak->label ||
+                       (place.line > 0 && place.line == leak->line && place.file == leak->file);
+    }
+    if (is_one_line && !leak->nearest_own)
         return NULL;
     char *text;
     size_t size;

@@ -10,7 +10,7 @@ static double end_of(const struct view *view, uint32_t process)
     return view_process_offset(view, process) + view_process(view, process)->duration;
 }
 
-/* Other profilers date a file, if at all, by when it was written. */
+/* Files that do not say which process they are of are one series for each format. */
 static char *run_key(const struct process *process, uint32_t index)
 {
     if (process->state != PROCESS_SNAPSHOT)

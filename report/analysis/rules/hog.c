@@ -5,7 +5,7 @@
 
 /* Some function leads in every program, so a hog must also be large. */
 static const double SHARE = 0.4, SHARE_OF_ALL_HEAPS = 0.1;
-static const double LEAST_HELD = 64 * MIB;
+static const double LEAST_HELD = 64 * MIB, LEAST_IN_ONE_PROCESS = 16 * MIB;
 static const double LEAST_ALLOCATED = 100 * MIB, LEAST_A_SECOND = 10 * MIB;
 
 /* A peak has passed if it stood this far above the heap's usual level. */
@@ -94,7 +94,7 @@ static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum
     if (figure == FIGURE_LIVE)
         add_block_size(finding, bytes, suspect->figures[FIGURE_LIVE_BLOCKS]);
     array_each(lookalike, &inquiry->leaks->lookalikes)
-        if (strcmp(lookalike->function, finding->function) == 0)
+        if (strcmp(lookalike->label, suspect->name) == 0)
             finding_add_evidence(finding, "It does not look like a leak: %s.", lookalike->reason);
     free(callers);
 }
@@ -112,14 +112,43 @@ static bool allocates_too_much(const struct inquiry *inquiry, const struct suspe
                               suspect->figures[FIGURE_LIVE] + suspect->figures[FIGURE_GONE]);
 }
 
+/* Enough workers add up to any size. */
+static bool is_large_in_some_process(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    double bytes = inquiry->processes.count == 1 ? INFINITY : 0;
+    for (size_t i = 0; i < inquiry->processes.count && bytes < LEAST_IN_ONE_PROCESS; i++)
+        bytes = allocated_in(inquiry, inquiry->processes.items[i], suspect, NULL);
+    return bytes >= LEAST_IN_ONE_PROCESS;
+}
+
+/* Beside a leak, a cache that has levelled off is no second fault. */
+static bool is_steady_beside_a_leak(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    array_each(lookalike, &inquiry->leaks->lookalikes) {
+        if (inquiry->leaks->found.count > 0 && strcmp(lookalike->label, suspect->name) == 0 &&
+            !runtime_advice(suspect->name) && lookalike->live >= LEAST_HELD &&
+            held_figure(suspect) == FIGURE_LIVE) {
+            findings_add_remark(inquiry->findings, "%s holds %s, but does not leak: %s.",
+                                suspect->name, BYTES(lookalike->live), lookalike->reason);
+            return true;
+        }
+    }
+    return false;
+}
+
 void find_hogs(struct inquiry *inquiry)
 {
     array_each(suspect, &inquiry->suspects) {
         enum figure figure = held_figure(suspect);
-        if (allocates_too_much(inquiry, suspect))
+        bool allocates = allocates_too_much(inquiry, suspect);
+        bool holds = suspect->findings == suspect->busy && suspect->figures[figure] >= LEAST_HELD &&
+                     dominates(inquiry, suspect, figure);
+        if ((!allocates && !holds) || !is_large_in_some_process(inquiry, suspect) ||
+            is_steady_beside_a_leak(inquiry, suspect))
+            continue;
+        if (allocates)
             report_allocator(inquiry, suspect);
-        else if (suspect->findings == suspect->busy && suspect->figures[figure] >= LEAST_HELD &&
-                 dominates(inquiry, suspect, figure))
+        else
             report_holder(inquiry, suspect, figure);
     }
 }

@@ -2,21 +2,42 @@
 #include "report/output/prose.h"
 #include "report/output/results/analysis_text.h"
 
+enum { WIDEST_NAME = 80 };
+
+/* A sentence with the function's name, which may be a template's of many lines, cut short. */
+static char *with_short_name(const struct finding *finding, const char *sentence)
+{
+    const char *at = *finding->label ? strstr(sentence, finding->label) : NULL;
+    if (!at)
+        return xstrdup(sentence);
+    char *name = name_fitted(finding->label, WIDEST_NAME);
+    char *text =
+        xasprintf("%.*s%s%s", (int)(at - sentence), sentence, name, at + strlen(finding->label));
+    free(name);
+    return text;
+}
+
 static void print_finding(FILE *out, const struct finding *finding, size_t number, enum unit unit)
 {
     static const enum style STYLES[] = {[SEVERITY_NOTE] = STYLE_BOLD,
                                         [SEVERITY_WARNING] = STYLE_WARNING,
                                         [SEVERITY_CRITICAL] = STYLE_BAD};
     fprintf(out, "\n%s", style(out, STYLES[finding->severity]));
-    print_paragraph(out, "%zu. %s", number, finding->bottleneck);
+    char *bottleneck = with_short_name(finding, finding->bottleneck),
+         *cause = with_short_name(finding, finding->cause),
+         *name = with_short_name(finding, finding->function);
+    print_paragraph(out, "%zu. %s", number, bottleneck);
     fputs(style(out, STYLE_PLAIN), out);
     if (*finding->file && finding->line)
-        print_labelled(out, "where", "%s, %s:%u", finding->function, finding->file, finding->line);
+        print_labelled(out, "where", "%s, %s:%u", name, finding->file, finding->line);
     else if (*finding->file)
-        print_labelled(out, "where", "%s, %s", finding->function, finding->file);
+        print_labelled(out, "where", "%s, %s", name, finding->file);
     if (finding->whose)
         print_labelled(out, "process", "%s", finding->whose);
-    print_labelled(out, "cause", "%s", finding->cause);
+    print_labelled(out, "cause", "%s", cause);
+    free(bottleneck);
+    free(cause);
+    free(name);
     print_labelled(out, "fix", "%s", finding->fix);
     array_each(evidence, &finding->evidence)
         print_labelled(out, evidence == finding->evidence.items ? "evidence" : "", "%s", *evidence);

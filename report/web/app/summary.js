@@ -68,7 +68,7 @@ function runTiles(scene) {
   };
   const resident = soleProcess(scene)?.resident;
   return [
-    metricTile('live', hasHistory ? `In use ${heldPhrase(scene) || 'at the end'}` : 'In use'),
+    metricTile('live', scope.run.sumsEnded && !scope.run.beforeTeardown && !scene.process ? 'Not freed as each ended' : hasHistory ? `In use ${heldPhrase(scene) || 'at the end'}` : 'In use'),
     hasHistory && metricTile('peak', 'Peak', `at ${formatDuration(times[peakBetween(scope, 0, end)])}`),
     metricTile('alloc', 'Allocated in all'),
     metricTile('alloc-count', 'Allocations'),

@@ -75,10 +75,10 @@ int main(int argc, char **argv)
         return 0;
     }
     for (int request = 0; request < 200; request++, rest()) {
-        for (int i = 0; i < 16; i++) {
+        for (int i = 0; i < 20; i++) {
             if (mode == "shifting")
-                descend(16 * request + i, 12);
-            else if (request < 40 || i == 0)
+                descend(20 * request + i, 12);
+            else if (request < 32 || i == 0)
                 cache_thumbnail();
         }
         if (mode != "shifting")
