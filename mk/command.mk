@@ -1,10 +1,21 @@
 # The heapprof command: report/ and format/.
 
+# report/attach/ decodes and writes x86-64 code. Elsewhere one file stands in for it, and refuses.
+
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
+ATTACH_SOURCES := $(filter-out %/left_out.c,$(wildcard report/attach/*.c))
+ATTACH_LIBS := -lZydis -lunwind-ptrace -lunwind-generic
+else
+ATTACH_SOURCES := report/attach/left_out.c
+endif
+
 COMMAND_PACKAGES := libdw libelf zlib jansson libprotobuf-c libcurl libmicrohttpd ncursesw
-COMMAND_SOURCES := $(wildcard format/*.c report/*/*.c report/*/*/*.c)
+COMMAND_SOURCES := $(filter-out report/attach/%,$(wildcard format/*.c report/*/*.c report/*/*/*.c)) \
+	$(ATTACH_SOURCES)
 COMMAND_OBJECTS = $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o)
 COMMAND_FLAGS := $(shell $(PKG_CONFIG) --cflags $(COMMAND_PACKAGES) 2>/dev/null)
-COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs $(COMMAND_PACKAGES) 2>/dev/null) -liberty -lm -pthread
+COMMAND_LIBS := $(shell $(PKG_CONFIG) --libs $(COMMAND_PACKAGES) 2>/dev/null) \
+	$(ATTACH_LIBS) -liberty -lm -pthread
 
 $(BUILD)/heapprof: $(COMMAND_OBJECTS)
 	$(call say,link,$@)

@@ -1,5 +1,7 @@
 /* The constructor, and the ways in which a process ends. Nothing depends on the ending being seen:
  * it only adds the status and the last vital signs. */
+#include "preload/entry/lifecycle.h"
+
 #include "preload/entry/extensions.h"
 #include "preload/host/environment.h"
 #include "preload/host/failure.h"
@@ -45,13 +47,9 @@ EXPORT void _exit(int status)
 
 EXPORT void _Exit(int status) __attribute__((alias("_exit")));
 
-static void note_own_malloc(void)
+void watch_for_exit(void)
 {
-    if (image_defining(NULL, "malloc") == image_after(NULL))
-        recorder_note(
-            NOTE_OWN_MALLOC,
-            "This program has its own malloc linked into it, so heapprof cannot see its "
-            "allocations. Link the allocator as a shared library, or look at --heap mmap.");
+    on_exit(at_exit, NULL);
 }
 
 static void start_libunwind(void)
@@ -68,17 +66,21 @@ static void start_libunwind(void)
 /* After most libraries' constructors, and before the program's. */
 __attribute__((constructor(101))) static void start_with_the_program(void)
 {
+    resolved_next();
+    if (own_image_came_late()) {
+        stop_recording(NULL, NULL, 0); /* until attach/attachment.c starts it */
+        return;
+    }
     int saved_errno = errno;
     struct visit visit;
     if (profiler_enter(&visit)) {
-        note_own_malloc();
         if (settings.libunwind)
             start_libunwind();
         cover_allocator_extensions();
         threads_follow();
         pthread_atfork(profiler_before_fork, profiler_after_fork_in_parent,
                        profiler_after_fork_in_child);
-        on_exit(at_exit, NULL);
+        watch_for_exit();
         allocator_has_started();
         profiler_leave(&visit);
         monitor_record(AT_OTHER_CALL);

@@ -17,9 +17,17 @@ static size_t handed_down_size;
 static char *handed_down[HANDED_DOWN_LIMIT];
 static size_t handed_down_count;
 
+static char *const *given_arguments, *const *given_variables;
+
+void environment_stand_in(char *const *arguments, char *const *variables)
+{
+    given_arguments = arguments;
+    given_variables = variables;
+}
+
 char *const *host_arguments(void)
 {
-    return (char *const *)__libc_stack_end + 1;
+    return given_arguments ? given_arguments : (char *const *)__libc_stack_end + 1;
 }
 
 static char *const *first_variables(void)
@@ -29,7 +37,7 @@ static char *const *first_variables(void)
 
 char *const *host_variables(void)
 {
-    return environ ? environ : first_variables();
+    return given_variables ? given_variables : environ ? environ : first_variables();
 }
 
 static const Elf64_auxv_t *auxiliary_vector(size_t *size)

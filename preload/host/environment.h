@@ -8,6 +8,9 @@ char *const *host_arguments(void);
 
 char *const *host_variables(void);
 
+/* From now on those two return these. A running program may be changing its own. */
+void environment_stand_in(char *const *arguments, char *const *variables);
+
 /* Returns NULL if the variable is missing or empty. */
 const char *host_variable(const char *name);
 

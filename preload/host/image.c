@@ -1,5 +1,6 @@
 #include "preload/host/image.h"
 
+#include "format/text.h"
 #include "preload/base/compiler.h"
 #include "preload/base/sys.h"
 
@@ -9,21 +10,57 @@
 enum { VERSION_HIDDEN = 0x8000 };
 
 static const struct link_map *last_permanent, *self;
+static bool came_late;
+
+static bool is_called(const struct link_map *image, const char *name)
+{
+    const char *names = image_table(image, DT_STRTAB);
+    uintptr_t soname = image_number(image, DT_SONAME);
+    return (names && soname && strcmp(names + soname, name) == 0) ||
+           strcmp(file_name_of(image->l_name), file_name_of(name)) == 0;
+}
+
+/* The start-up images come first in the list, and end with the last that one of them needs. */
+static COLD void find_last_permanent(const struct link_map *loader)
+{
+    last_permanent = loader;
+    for (const struct link_map *image = image_after(NULL); image; image = image_after(image)) {
+        const char *names = image_table(image, DT_STRTAB);
+        for (const Elf64_Dyn *entry = image->l_ld; names && entry->d_tag != DT_NULL; entry++) {
+            const struct link_map *needed = entry->d_tag == DT_NEEDED ? _r_debug.r_map : NULL;
+            while (needed && !is_called(needed, names + entry->d_un.d_val))
+                needed = needed->l_next;
+            if (needed && !image_is_permanent(needed))
+                last_permanent = needed;
+        }
+    }
+    came_late = !image_is_permanent(self);
+}
 
 void images_start(void)
 {
+    const struct link_map *earlier_loader = NULL;
     for (const struct link_map *image = _r_debug.r_map; image; image = image->l_next) {
         last_permanent = image;
         if (image->l_ld == _DYNAMIC)
             self = image;
+        else if (!self && image->l_addr == _r_debug.r_ldbase)
+            earlier_loader = image;
     }
+    if (earlier_loader && self)
+        find_last_permanent(earlier_loader);
+}
+
+bool own_image_came_late(void)
+{
+    return came_late;
 }
 
 const struct link_map *image_after(const struct link_map *image)
 {
     if (!image)
         return _r_debug.r_map;
-    return image == last_permanent ? NULL : image->l_next;
+    return image == last_permanent || (came_late && image == self) ? NULL : image->l_next;
 }
 
 bool image_is_permanent(const struct link_map *image)

@@ -7,8 +7,12 @@
 #include <stdbool.h>
 
 /* Notes which images were loaded at start-up. Those are never unloaded, so any thread may walk
- * them at any time. Call it before there is a second thread. */
+ * them at any time. Call it before there is a second thread, or under the loader's lock. */
 void images_start(void);
+
+/* Whether this library was loaded by dlopen, as `heapprof attach` does, and so displaces nothing.
+ */
+bool own_image_came_late(void);
 
 /* The start-up images in the loader's order of search. NULL gives the first, the program. */
 const struct link_map *image_after(const struct link_map *image);

@@ -172,6 +172,13 @@ void lineage_start(void)
     look_around();
 }
 
+void lineage_forget(void)
+{
+    lineage = (struct lineage){0};
+    first_root = (struct file_identity){0};
+    first_recording_path[0] = '\0';
+}
+
 void lineage_forked(void)
 {
     lineage.is_first = false;

@@ -33,6 +33,9 @@ uint64_t lineage_forbidden_calls(void);
 /* In a newly executed program. */
 void lineage_start(void);
 
+/* Before lineage_start, in a process that is attached to. */
+void lineage_forget(void);
+
 /* In a forked child. */
 void lineage_forked(void);
 

@@ -6,6 +6,7 @@
 #include "preload/host/lineage.h"
 #include "preload/host/next.h"
 
+#include <string.h>
 #include <ucontext.h>
 
 typedef void handler_function(int number, siginfo_t *details, void *context);
@@ -16,6 +17,13 @@ struct handler {
     bool wants_details;
 };
 
+struct kernel_action {
+    handler_function *function;
+    unsigned long flags;
+    void *restorer;
+    uint64_t mask;
+};
+
 static struct handler handlers[NSIG];
 
 static void intercept(int number, siginfo_t *details, void *context);
@@ -23,12 +31,7 @@ static void intercept(int number, siginfo_t *details, void *context);
 /* The kernel resets a one-shot handler as it delivers the signal, and this delivery is undone. */
 static void rearm(int number)
 {
-    struct {
-        handler_function *function;
-        unsigned long flags;
-        void *restorer;
-        uint64_t mask;
-    } action = {0};
+    struct kernel_action action = {0};
     if (SYS(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask) != 0 ||
         !(action.flags & SA_RESETHAND) || action.function)
         return;
@@ -90,7 +93,8 @@ static bool can_wait(int number)
 static bool is_to_intercept(sighandler_t handler)
 {
     return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR && !is_stopped() &&
-           next.sigaction == image_address_of(next.libc, "sigaction") && sys_pid() == lineage.pid;
+           (own_image_came_late() || next.sigaction == image_address_of(next.libc, "sigaction")) &&
+           sys_pid() == lineage.pid;
 }
 
 static struct handler handler_of(int number)
@@ -140,4 +144,50 @@ sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int num
         next.sigaction(number, NULL, &action) == 0 && action.sa_handler == handler)
         signals_set_action(number, &action, NULL);
     return previous == intercept ? before : previous;
+}
+
+static bool exchange_action(int number, const struct kernel_action *new, struct kernel_action *old)
+{
+    return SYS(SYS_rt_sigaction, number, new, old, sizeof old->mask) == 0;
+}
+
+/* Unless another thread has just changed it. */
+static void replace_action(int number, struct kernel_action expected, struct kernel_action action)
+{
+    struct kernel_action found = expected;
+    if (exchange_action(number, &action, &found) && memcmp(&found, &expected, sizeof found) != 0)
+        exchange_action(number, &found, &action);
+}
+
+void signals_adopt_handlers(void)
+{
+    enum { LIBCS_FIRST = 32, LIBCS_LAST = 33 }; /* for cancelling threads, and for setuid */
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_action theirs = {0}, ours;
+        if (!can_wait(number) || (number >= LIBCS_FIRST && number <= LIBCS_LAST) ||
+            !exchange_action(number, NULL, &theirs) || theirs.function == intercept ||
+            !is_to_intercept((sighandler_t)(void *)theirs.function))
+            continue;
+        STORE_RELAXED(handlers[number].function, theirs.function);
+        STORE_RELAXED(handlers[number].wants_details, (theirs.flags & SA_SIGINFO) != 0);
+        ours = theirs;
+        ours.function = intercept;
+        ours.flags |= SA_SIGINFO;
+        replace_action(number, theirs, ours);
+    }
+}
+
+void signals_return_handlers(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_action ours = {0}, theirs;
+        struct handler handler = handler_of(number);
+        if (!handler.function || !exchange_action(number, NULL, &ours) ||
+            ours.function != intercept)
+            continue;
+        theirs = ours;
+        theirs.function = handler.function;
+        theirs.flags &= handler.wants_details ? ~0UL : ~(unsigned long)SA_SIGINFO;
+        replace_action(number, ours, theirs);
+    }
 }

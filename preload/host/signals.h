@@ -19,6 +19,10 @@ int signals_set_action(int number, const struct sigaction *action, struct sigact
 sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int number,
                                  sighandler_t handler);
 
+/* For the handlers that a process has when it is attached to, and when it is detached. */
+void signals_adopt_handlers(void);
+void signals_return_handlers(void);
+
 void signals_deliver_deferred(void);
 
 /* Holds nest. None may span a wait for one of the host's locks: its owner may be parked until this

@@ -17,6 +17,7 @@ struct thread {
     uint64_t context_hash;                  /* of the name and labels */
     uint32_t context_age;                   /* see thread_refresh_context */
     uint64_t deferred_signals;              /* see signals.h */
+    uint32_t dues;                          /* how often the countdown has run out */
     uint8_t signal_holds;
     bool inside;    /* the profiler, so that it is not entered again */
     bool forking;   /* between the fork handlers */

@@ -1,6 +1,7 @@
 #include "preload/record/identity.h"
 
 #include "format/extents.h"
+#include "format/hooks.h"
 #include "format/records.h"
 #include "format/text.h"
 #include "preload/base/sys.h"
@@ -17,7 +18,7 @@ enum { PROCESS_FACTS_ROOM = 512, COMMAND_LIMIT = 4096 };
 
 static uint8_t records[IDENTITY_LIMIT];
 static const void *extents;
-static size_t size, shared_size, room = IDENTITY_LIMIT - PROCESS_FACTS_ROOM;
+static size_t size, shared_size, room;
 
 static void add(enum record_kind kind, struct span key, struct span value)
 {
@@ -68,6 +69,8 @@ void identity_gather(const char *allocator)
     static char command[COMMAND_LIMIT];
     static struct utsname system;
     SYS(SYS_uname, &system);
+    size = 0;
+    room = IDENTITY_LIMIT - PROCESS_FACTS_ROOM;
     add_fact(FACT_PROGRAM, lineage.program);
     add_fact(FACT_EXECUTABLE, program_path());
     add(RECORD_FACT, span_of(FACT_COMMAND),
@@ -90,6 +93,14 @@ void identity_gather(const char *allocator)
 void identity_set_extents(const void *list)
 {
     extents = list;
+}
+
+void identity_add_linked_allocator(const char *name)
+{
+    size = shared_size;
+    add_fact(FACT_ALLOCATOR, name);
+    add_fact(FACT_LINKED_ALLOCATOR, name);
+    shared_size = size;
 }
 
 struct span identity_records(void)

@@ -9,6 +9,9 @@ enum { IDENTITY_LIMIT = 16 * 1024 };
 /* Once for each executed program, before it can overwrite its arguments. */
 void identity_gather(const char *allocator);
 
+/* For the children that are forked from now on. */
+void identity_add_linked_allocator(const char *name);
+
 /* For this process. Lasts until the next call. */
 struct span identity_records(void);
 

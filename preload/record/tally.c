@@ -23,6 +23,7 @@ enum {
 };
 
 static struct family_tally *shared;
+static uint32_t offset_in_file;
 
 static long map_tally(void *path)
 {
@@ -42,6 +43,7 @@ static long map_tally(void *path)
     sys_close(file);
     if (sys_failed(start))
         return start;
+    offset_in_file = header.tally_offset;
     shared = (struct family_tally *)(start + header.tally_offset);
     return 0;
 }
@@ -49,6 +51,13 @@ static long map_tally(void *path)
 bool tally_join(const char *path)
 {
     return run_errand(map_tally, (void *)path) == 0;
+}
+
+void tally_leave(void)
+{
+    uintptr_t at = (uintptr_t)__atomic_exchange_n(&shared, NULL, __ATOMIC_RELAXED);
+    if (at)
+        SYS(SYS_munmap, at - offset_in_file, offset_in_file + sizeof *shared);
 }
 
 bool tally_is_joined(void)

@@ -10,6 +10,9 @@
 bool tally_join(const char *path);
 bool tally_is_joined(void);
 
+/* Once the recording has stopped. */
+void tally_leave(void);
+
 enum folder_state {
     FOLDER_HAS_ROOM,
     FOLDER_IS_FULL,   /* a new recording may last only as long as its process */

@@ -7,6 +7,7 @@
 #include "preload/host/lineage.h"
 #include "preload/host/next.h"
 #include "preload/host/thread.h"
+#include "preload/record/identity.h"
 #include "preload/record/recorder.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/unwind.h"
@@ -26,6 +27,7 @@ static int (*jemalloc_control)(const char *, void *, size_t *, void *, size_t);
 static int (*tcmalloc_property)(const char *, size_t *);
 static uint64_t arena_limit, most_threads, resting_until;
 static bool has_started;
+static const struct linked_allocator *linked;
 
 const char *allocator_identify(void)
 {
@@ -45,6 +47,35 @@ const char *allocator_identify(void)
     if (arena_limit == 0)
         arena_limit = (uint64_t)ARENAS_PER_PROCESSOR * sys_processors();
     return "glibc";
+}
+
+void allocator_is_linked_in(const struct linked_allocator *allocator)
+{
+    if (!allocator->name[0])
+        return;
+    linked = allocator;
+    /* Its locks could be held by any of the program's frames, and glibc's figures are not its. */
+    glibc_figures = NULL;
+    jemalloc_control = NULL;
+    tcmalloc_property = NULL;
+    recorder_fact(FACT_ALLOCATOR, allocator->name);
+    recorder_fact(FACT_LINKED_ALLOCATOR, allocator->name);
+    identity_add_linked_allocator(allocator->name);
+}
+
+bool allocator_maps_at(frame_t frame)
+{
+    unsigned module = frame_module(frame);
+    if (module == NO_MODULE || module == NAMED_FRAMES)
+        return false;
+    uintptr_t bias = module_numbered(module)->bias, address = frame_address(frame) - bias;
+    if (!linked || bias != image_after(NULL)->l_addr)
+        return bias == next.allocator->l_addr;
+    for (size_t i = 0; i < MAPPER_LIMIT; i++) {
+        if (address > linked->mappers[i].start && address <= linked->mappers[i].end)
+            return true;
+    }
+    return false;
 }
 
 bool allocator_is_glibc(void)

@@ -2,11 +2,20 @@
 #ifndef PRELOAD_ALLOCATOR_H
 #define PRELOAD_ALLOCATOR_H
 
+#include "format/hooks.h"
 #include "format/vitals.h"
+#include "preload/stack/stack.h"
 
 /* Once for each executed program. Returns "glibc", "jemalloc", "tcmalloc", "mimalloc" or a file's
  * name. */
 const char *allocator_identify(void);
+
+/* Says that the program's allocator is this one, if it has a name. It must last. Between
+ * profiler_enter and profiler_leave. */
+void allocator_is_linked_in(const struct linked_allocator *allocator);
+
+/* Whether the caller of a mapping function is the allocator. */
+bool allocator_maps_at(frame_t frame);
 
 bool allocator_is_glibc(void);
 

@@ -56,6 +56,7 @@ static uint64_t record(const void *block, struct weight weight)
 NOINLINE void *block_allocated(void *block, size_t size)
 {
     struct visit visit;
+    this_thread.dues++;
     if (unlikely(!block || !profiler_enter(&visit))) {
         sampler_skip();
         if (is_stopped())

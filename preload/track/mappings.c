@@ -5,7 +5,7 @@
 #include "preload/base/table.h"
 #include "preload/host/failure.h"
 #include "preload/host/next.h"
-#include "preload/stack/modules.h"
+#include "preload/track/allocator.h"
 #include "preload/track/capture.h"
 #include "preload/track/extents.h"
 #include "preload/track/ranges.h"
@@ -45,9 +45,7 @@ static bool is_programs(const struct range *range)
 
 static bool is_allocators(const struct stack *stack)
 {
-    unsigned module = stack->depth ? frame_module(stack->frames[0]) : NO_MODULE;
-    return module != NO_MODULE && module != NAMED_FRAMES &&
-           module_numbered(module)->bias == next.allocator->l_addr;
+    return stack->depth > 0 && allocator_maps_at(stack->frames[0]);
 }
 
 static enum extent_kind kind_of(const struct range *range)

@@ -91,6 +91,11 @@ void monitor_report(enum vital vital, uint64_t value)
 void monitor_forget(void)
 {
     sources_forget();
+    monitor_start_again();
+}
+
+void monitor_start_again(void)
+{
     reported.present = due_us = 0;
     due_above_bytes = FIRST_GROWTH;
     reading = false;

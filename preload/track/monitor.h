@@ -26,4 +26,7 @@ void monitor_report(enum vital vital, uint64_t value);
 /* In a forked child. */
 void monitor_forget(void);
 
+/* For another recording of the same process. */
+void monitor_start_again(void);
+
 #endif

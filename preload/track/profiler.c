@@ -4,6 +4,7 @@
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
+#include "preload/host/image.h"
 #include "preload/host/lineage.h"
 #include "preload/host/next.h"
 #include "preload/host/sandbox.h"
@@ -35,6 +36,8 @@ static int first_phase, *phase = &first_phase;
 static bool watch_for_forks(void)
 {
     size_t size = sys_page_size();
+    if (phase != &first_phase)
+        return true;
     long page = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     long error = sys_failed(page) ? page : SYS(SYS_madvise, page, size, MADV_WIPEONFORK);
     if (error)
@@ -48,7 +51,7 @@ static bool start_program(void)
 {
     resolved_next();
     /* The variables are a less privileged user's, and must not choose where we write. */
-    if (getauxval(AT_SECURE))
+    if (getauxval(AT_SECURE) && !own_image_came_late())
         return stop_recording(NULL, NULL, 0);
     sandbox_start(lineage_forbidden_calls());
     if (!sandbox_can_spare(sandbox_forbidden()))
@@ -60,6 +63,7 @@ static bool start_program(void)
     struct bad_setting bad = settings_read();
     if (bad.complaint)
         return stop_recording(bad.complaint, bad.value, 0);
+    settings.folder_was_given &= !own_image_came_late(); /* the command fetches it from TMPDIR */
     identity_gather(allocator_identify());
     return watch_for_forks();
 }
@@ -71,13 +75,14 @@ static void leave_parent(void)
     monitor_forget();
     modules_reset_lock();
     stacks_reset();
-    runtimes_forked();
+    runtimes_forget();
     sampler_skip();
 }
 
-static bool start_process(bool inherited)
+static bool start_process(bool inherited, bool is_new)
 {
-    pages_start();
+    if (is_new)
+        pages_start();
     sampler_start();
     live_start(inherited);
     mappings_start();
@@ -111,7 +116,7 @@ static COLD bool start(void)
     }
     if (!is_child && !start_program())
         return false;
-    bool is_recording = start_process(is_child);
+    bool is_recording = start_process(is_child, true);
     __atomic_store_n(phase, PHASE_RECORDING, __ATOMIC_RELEASE);
     return is_recording;
 }
@@ -129,6 +134,26 @@ static COLD void give_memory_back(void)
     extents_release();
     pages_set_reserve(false);
     unwinder_release();
+}
+
+bool profiler_start_late(void)
+{
+    bool has_recorded = phase != &first_phase, is_new = lineage.pid != sys_pid();
+    STORE_RELAXED(*phase, PHASE_STARTING);
+    this_thread.inside = true;
+    if (has_recorded && is_new)
+        leave_parent();
+    else
+        monitor_start_again();
+    lineage_forget();
+    memset(&settings, 0, sizeof settings);
+    failure_forget();
+    bool is_recording = start_program() && start_process(has_recorded, is_new);
+    __atomic_store_n(phase, PHASE_RECORDING, __ATOMIC_RELEASE);
+    if (!is_recording)
+        give_memory_back();
+    this_thread.inside = false;
+    return is_recording;
 }
 
 /* Emulators accept MADV_WIPEONFORK and do nothing, so between the handlers the pid is checked. */

@@ -1,5 +1,5 @@
 /* The way into the profiler, and its life in each process: it starts on first use, which may be
- * before any constructor, starts afresh in a forked child, and is never torn down. */
+ * before any constructor, starts afresh in a forked child, and stops only on failure or detach. */
 #ifndef PRELOAD_PROFILER_H
 #define PRELOAD_PROFILER_H
 
@@ -23,6 +23,10 @@ bool profiler_enter_unless_vforked(struct visit *visit);
 
 /* False in the child of a raw clone that has had nothing to record yet. */
 bool profiler_has_started(void);
+
+/* For `heapprof attach`: starts a first process's recording, in a process whose last one, if any,
+ * has stopped and has no thread inside it. */
+bool profiler_start_late(void);
 
 /* For pthread_atfork. A raw clone, which runs no handlers, is noticed at its next sample. */
 void profiler_before_fork(void);

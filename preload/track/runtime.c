@@ -3,6 +3,7 @@
 #include "preload/base/compiler.h"
 
 static const struct runtime *attached[4];
+static unsigned recordings_ended;
 
 void runtime_attach(const struct runtime *runtime)
 {
@@ -34,7 +35,14 @@ void runtimes_amend_stack(struct stack *stack)
     }
 }
 
-void runtimes_forked(void)
+void runtimes_forget(void)
 {
-    memset(attached, 0, sizeof attached);
+    for (size_t i = 0; i < COUNT_OF(attached); i++)
+        STORE_RELAXED(attached[i], NULL);
+    ADD_RELAXED(recordings_ended, 1);
+}
+
+unsigned recording_number(void)
+{
+    return LOAD_RELAXED(recordings_ended);
 }

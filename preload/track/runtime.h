@@ -11,11 +11,16 @@ struct runtime {
     void (*amend_stack)(struct stack *stack);
 };
 
-/* Lasts for the life of the process. A forked child has none, since its threads are gone. */
+/* Lasts as long as the recording. A forked child has none, since its threads are gone. */
 void runtime_attach(const struct runtime *runtime);
 bool runtime_is_attached(const struct runtime *runtime);
 
 void runtimes_amend_stack(struct stack *stack);
-void runtimes_forked(void);
+
+/* In a forked child, and on `heapprof detach`. */
+void runtimes_forget(void);
+
+/* Changes then. A sample or a named frame means nothing under another number than its own. */
+unsigned recording_number(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "format/text.h"
 #include "preload/host/image.h"
 #include "preload/record/recorder.h"
+#include "preload/runtime/jvm/frames.h"
 #include "preload/runtime/jvm/heap.h"
 #include "preload/runtime/jvm/interval.h"
 #include "preload/runtime/jvm/native.h"
@@ -98,8 +99,9 @@ static void start(JNIEnv *jni)
 bool jvm_attach(JNIEnv *jni)
 {
     jvm.image = (*jni)->GetJavaVM(jni, &jvm.vm) == JNI_OK ? hotspot_image() : NULL;
-    jint status =
-        jvm.image ? (*jvm.vm)->GetEnv(jvm.vm, (void **)&jvm.jvmti, JVMTI_VERSION_1_2) : JNI_ERR;
+    jint status = !jvm.image  ? JNI_ERR
+                  : jvm.jvmti ? JNI_OK
+                              : (*jvm.vm)->GetEnv(jvm.vm, (void **)&jvm.jvmti, JVMTI_VERSION_1_2);
     /* Classes are loaded before the JVM is ready for agents: for --add-modules, for one. */
     if (status == JNI_EDETACHED)
         return false;
@@ -112,4 +114,15 @@ bool jvm_attach(JNIEnv *jni)
                                 "memory was recorded, without Java frames.");
     }
     return true;
+}
+
+void jvm_leave(JNIEnv *jni)
+{
+    if (!jvm.jvmti)
+        return;
+    for (jvmtiEvent event = JVMTI_MIN_EVENT_TYPE_VAL; event <= JVMTI_MAX_EVENT_TYPE_VAL; event++)
+        (*jvm.jvmti)->SetEventNotificationMode(jvm.jvmti, JVMTI_DISABLE, event, NULL);
+    watcher_stop();
+    heap_stop(jni);
+    frames_forget();
 }

@@ -126,3 +126,11 @@ frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index)
     }
     return learn(jni, method, bytecode_index, hash);
 }
+
+void frames_forget(void)
+{
+    for (size_t set = 0; cache && set < CACHE_SETS; set++) {
+        STORE_RELAXED(cache[set][0], 0);
+        STORE_RELAXED(cache[set][1], 0);
+    }
+}

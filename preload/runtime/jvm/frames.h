@@ -15,4 +15,7 @@ frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index);
 /* Stands for Java frames that could not be had. */
 frame_t unknown_java_frame(void);
 
+/* They mean nothing in another recording. */
+void frames_forget(void);
+
 #endif

@@ -11,6 +11,8 @@
 
 enum { FIRST_VERSION_WITH_SAMPLER = 11 };
 
+static const jvmtiCapabilities sampling = {.can_generate_sampled_object_alloc_events = 1};
+
 static void push_java_frames(struct stack *stack, JNIEnv *jni)
 {
     jvmtiFrameInfo frames[STACK_DEPTH_LIMIT + 1];
@@ -66,7 +68,6 @@ void JNICALL heap_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobjec
 
 void heap_start(void)
 {
-    static const jvmtiCapabilities sampling = {.can_generate_sampled_object_alloc_events = 1};
     if (jvm.version < FIRST_VERSION_WITH_SAMPLER) {
         recorder_note(NOTE_JAVA_HEAP, "The Java heap was not recorded, because a JVM can sample it "
                                       "only since Java 11. Native memory was.");
@@ -78,4 +79,11 @@ void heap_start(void)
         interval_start();
         jvm_listen(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
     }
+}
+
+void heap_stop(JNIEnv *jni)
+{
+    (*jvm.jvmti)->RelinquishCapabilities(jvm.jvmti, &sampling);
+    humongous_forget();
+    objects_forget(jni);
 }

@@ -10,4 +10,7 @@ void heap_start(void);
 void JNICALL heap_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
                             jclass class, jlong size);
 
+/* Once the recording has been detached. Another agent may then have the sampler. */
+void heap_stop(JNIEnv *jni);
+
 #endif

@@ -78,7 +78,7 @@ static bool find_tags(void)
 
 void humongous_start(void)
 {
-    if (find_regions() && find_tags())
+    if (!occupants && find_regions() && find_tags())
         occupants = pages_get(g1.count * sizeof *occupants);
 }
 
@@ -168,4 +168,14 @@ void humongous_before_pause(void)
 void humongous_after_pause(void)
 {
     run_in_pause(match);
+}
+
+void humongous_forget(void)
+{
+    if (!occupants || !lock_acquire(&lock))
+        return;
+    memset(occupants, 0, g1.count * sizeof *occupants);
+    sampled_count = 0;
+    was_surveyed = false;
+    lock_release(&lock);
 }

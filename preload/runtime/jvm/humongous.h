@@ -21,4 +21,7 @@ bool humongous_follow(jobject object, size_t size, const struct sample *sample);
 void humongous_before_pause(void);
 void humongous_after_pause(void);
 
+/* Stops following them, and records nothing. */
+void humongous_forget(void);
+
 #endif

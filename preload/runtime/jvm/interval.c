@@ -42,6 +42,7 @@ static void set_interval(uint64_t bytes)
 
 void interval_start(void)
 {
+    bytes_so_far = 0;
     set_interval(settings.interval == INTERVAL_AUTO ? FIRST_AUTO_INTERVAL : settings.interval);
     jvm_listen(JVMTI_EVENT_THREAD_START);
 }

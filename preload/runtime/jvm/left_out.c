@@ -2,6 +2,7 @@
 #include "preload/record/recorder.h"
 #include "preload/runtime/jvm/attach.h"
 #include "preload/runtime/jvm/note.h"
+#include "preload/track/profiler.h"
 
 bool jvm_attach(const struct JNINativeInterface_ **jni)
 {
@@ -11,4 +12,14 @@ bool jvm_attach(const struct JNINativeInterface_ **jni)
                   "a JVM's native memory only, without Java frames. Install a JDK and "
                   "run make again.");
     return true;
+}
+
+void jvm_follow_recording(const struct link_map *libjvm)
+{
+    (void)libjvm;
+    struct visit visit;
+    if (profiler_enter(&visit)) {
+        jvm_attach(NULL);
+        profiler_leave(&visit);
+    }
 }

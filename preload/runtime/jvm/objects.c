@@ -94,3 +94,14 @@ bool objects_sweep_if_due(JNIEnv *jni)
         objects_sweep(jni);
     return !LOAD_RELAXED(needs_sweep);
 }
+
+void objects_forget(JNIEnv *jni)
+{
+    if (__atomic_exchange_n(&sweeping, true, __ATOMIC_ACQUIRE))
+        return; /* only while the old recording stops, and this is called again before a new one */
+    take_newcomers();
+    for (; followed.count > 0; followed.count--)
+        (*jni)->DeleteWeakGlobalRef(jni, followed.items[followed.count - 1].reference);
+    STORE_RELAXED(rest_until, 0);
+    __atomic_store_n(&sweeping, false, __ATOMIC_RELEASE);
+}

@@ -19,4 +19,7 @@ bool objects_sweep_if_due(JNIEnv *jni);
 /* The same, whatever it costs. */
 void objects_sweep(JNIEnv *jni);
 
+/* Stops following them, and records nothing. */
+void objects_forget(JNIEnv *jni);
+
 #endif

@@ -141,7 +141,8 @@ void watcher_start(JNIEnv *jni)
     report_pauses();
     jvm_listen(JVMTI_EVENT_GARBAGE_COLLECTION_START);
     jvm_listen(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
-    find_runtime(jni);
+    if (!runtime.instance)
+        find_runtime(jni);
 
     /* An agent's thread is a daemon, and is hidden from Thread.getAllStackTraces. Without it, the
      * threads that allocate still record the deaths. */
@@ -164,4 +165,12 @@ void watcher_finish(JNIEnv *jni)
     objects_sweep(jni);
     report_heap(jni);
     profiler_leave(&visit);
+}
+
+void watcher_stop(void)
+{
+    add_and_wake(&wakings, 1);
+    while (__atomic_load_n(&is_running, __ATOMIC_ACQUIRE))
+        wait_for_change(&is_running, 1, PATIENCE_MS);
+    pause_start = 0;
 }

@@ -14,4 +14,7 @@ void watcher_finish(JNIEnv *jni);
 void JNICALL watcher_on_pause_start(jvmtiEnv *jvmti);
 void JNICALL watcher_on_pause_end(jvmtiEnv *jvmti);
 
+/* Waits for its thread, which ends once the recording has been detached. */
+void watcher_stop(void);
+
 #endif

@@ -8,10 +8,12 @@
 #include "preload/host/redirect.h"
 #include "preload/host/settings.h"
 #include "preload/record/recorder.h"
+#include "preload/runtime/late.h"
 #include "preload/runtime/v8/api.h"
 #include "preload/runtime/v8/isolate.h"
 #include "preload/runtime/v8/layout.h"
 #include "preload/stack/unwind.h"
+#include "preload/track/allocator.h"
 #include "preload/track/profiler.h"
 
 #include <sys/types.h>
@@ -19,7 +21,12 @@
 enum { SENTENCE_SIZE = 256 };
 
 static pid_t (*real_getpid)(void);
-static __thread bool has_met_isolate;
+static __thread unsigned met_in; /* the recording's number plus one, or 0 */
+
+static bool has_met_isolate(void)
+{
+    return met_in == recording_number() + 1;
+}
 
 /* An interrupt comes between two of V8's operations, with a handle scope open. It must not run
  * JavaScript or allocate on the heap. */
@@ -31,7 +38,7 @@ static void meet_isolate(struct v8_isolate *isolate, void *nothing)
     /* Node runs some scripts of its own before it has an environment. A later call will do. */
     struct node_environment *environment =
         v8.in_context(isolate) ? v8.environment(v8.current_context(isolate)) : NULL;
-    has_met_isolate = environment != NULL;
+    met_in = environment ? recording_number() + 1 : 0;
     if (environment)
         isolate_start(isolate, environment);
 }
@@ -53,14 +60,18 @@ static bool is_called_from_javascript(void)
     return answer;
 }
 
+static void ask_to_meet(struct v8_isolate *isolate)
+{
+    met_in = recording_number() + 1;
+    v8.request_interrupt(isolate, meet_isolate, NULL);
+}
+
 static pid_t discovering_getpid(void)
 {
     struct v8_isolate *isolate =
-        !has_met_isolate && runtime_is_attached(&v8_runtime) ? v8.current_isolate() : NULL;
-    if (isolate && is_called_from_javascript()) {
-        has_met_isolate = true;
-        v8.request_interrupt(isolate, meet_isolate, NULL);
-    }
+        !has_met_isolate() && runtime_is_attached(&v8_runtime) ? v8.current_isolate() : NULL;
+    if (isolate && is_called_from_javascript())
+        ask_to_meet(isolate);
     return real_getpid();
 }
 
@@ -116,7 +127,8 @@ static void attach(const struct link_map *image)
     }
     runtime_attach(&v8_runtime);
     const struct redirection wrapper = {"getpid", discovering_getpid, &real_getpid};
-    redirect(image_defining(NULL, "getpid"), &wrapper, 1);
+    if (!own_image_came_late())
+        redirect(image_defining(NULL, "getpid"), &wrapper, 1);
 }
 
 __attribute__((constructor)) static void attach_to_node(void)
@@ -127,4 +139,29 @@ __attribute__((constructor)) static void attach_to_node(void)
         attach(image);
         profiler_leave(&visit);
     }
+}
+
+/* Asking allocates, so not from inside the allocator. */
+static void meet_if_unmet(const struct stack *stack)
+{
+    bool is_safe = !stack->in_signal_handler &&
+                   (stack->heap == HEAP_MALLOC || !allocator_maps_at(stack->frames[0]));
+    struct v8_isolate *isolate = is_safe && !has_met_isolate() ? v8.current_isolate() : NULL;
+    if (isolate)
+        ask_to_meet(isolate);
+}
+
+/* Other threads' isolates are met at their first sample of native memory under JavaScript. */
+void v8_start_late(void)
+{
+    on_unmet_isolate = meet_if_unmet;
+    attach_to_node();
+    struct v8_isolate *isolate = runtime_is_attached(&v8_runtime) ? v8.current_isolate() : NULL;
+    if (isolate)
+        ask_to_meet(isolate);
+}
+
+/* Each isolate notices at its next collection. */
+void v8_stop_late(void)
+{
 }

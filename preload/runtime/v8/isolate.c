@@ -34,7 +34,13 @@ struct isolate {
     struct isolate *next_spare;
 };
 
+/* With what it belongs to, which is kept here because its memory is gone in a forked child. */
 static __thread struct isolate *this_isolate;
+static __thread unsigned its_recording;
+static __thread int its_process;
+static __thread bool has_callbacks; /* which outlast a recording */
+
+void (*on_unmet_isolate)(const struct stack *stack);
 
 /* Those of workers that have ended, since the room of their small tables cannot be given back. */
 static struct isolate *spares;
@@ -42,10 +48,26 @@ static struct lock spares_lock;
 
 static uint64_t collection_time, collection_count;
 
-/* NULL in a forked child, where its memory is gone. */
 static struct isolate *current(void)
 {
-    return runtime_is_attached(&v8_runtime) ? this_isolate : NULL;
+    return its_recording == recording_number() ? this_isolate : NULL;
+}
+
+/* Also one whose recording has been detached. */
+static struct isolate *current_or_left(void)
+{
+    return current() || (this_isolate && its_process == sys_pid()) ? this_isolate : NULL;
+}
+
+/* NULL if it has not entered. Only inside is it sure that no other recording can begin. */
+static struct isolate *enter(struct visit *visit)
+{
+    if (!current() || !profiler_enter(visit))
+        return NULL;
+    struct isolate *isolate = current();
+    if (!isolate)
+        profiler_leave(visit);
+    return isolate;
 }
 
 static struct isolate *isolate_new(void)
@@ -75,7 +97,9 @@ static void amend_stack(struct stack *stack)
     if (stack->guess_count == 0)
         return;
     /* Objects are on the move in a collection, and an addon may run isolates of its own. */
-    struct isolate *isolate = this_isolate;
+    struct isolate *isolate = current();
+    if (!isolate && on_unmet_isolate)
+        on_unmet_isolate(stack);
     if (isolate && !isolate->is_collecting && !stack->in_signal_handler &&
         v8.current_isolate() == isolate->v8)
         frames_name(&isolate->namer, stack, (struct room){0});
@@ -90,11 +114,13 @@ static void object_died(const struct v8_weak_callback_info *info)
 {
     uintptr_t *handle = info->parameter;
     v8.dispose_handle(handle);
-    struct isolate *isolate = current();
     struct visit visit;
-    if (isolate && profiler_enter(&visit)) {
+    struct isolate *isolate = enter(&visit);
+    if (isolate) {
         survivor_died(&isolate->survivors, handle);
         profiler_leave(&visit);
+    } else if ((isolate = current_or_left())) {
+        survivor_forget(&isolate->survivors, handle);
     }
 }
 
@@ -122,7 +148,7 @@ static void step(struct observer *observer, int bytes_since, uintptr_t address, 
     struct isolate *isolate = current();
     struct visit visit;
     if (!isolate || observer != isolate->observer || !address || isolate->is_collecting ||
-        !profiler_enter(&visit))
+        !enter(&visit))
         return;
     record(isolate, address, size);
     profiler_leave(&visit);
@@ -165,18 +191,37 @@ static void widen_interval(struct v8_isolate *unused, void *nothing)
         observe(isolate, 2 * isolate->observer->interval);
 }
 
+static void release(struct isolate *isolate)
+{
+    observers_remove(&isolate->observers, isolate->v8);
+    this_isolate = NULL;
+    isolate_free(isolate);
+}
+
+static void leave_if_detached(struct v8_isolate *unused, void *nothing)
+{
+    (void)unused, (void)nothing;
+    struct isolate *isolate = current() ? NULL : current_or_left();
+    if (isolate) {
+        survivors_release(&isolate->survivors, false);
+        release(isolate);
+    }
+}
+
 static void before_collection(struct v8_isolate *unused, enum v8_collection kind, int flags)
 {
     (void)unused, (void)flags;
-    struct isolate *isolate = current();
+    struct isolate *isolate = current_or_left();
     if (!isolate)
         return;
+    if (!current())
+        v8.request_interrupt(isolate->v8, leave_if_detached, NULL);
     isolate->is_collecting = true;
     isolate->collection_start = recorder_clock();
     /* Now, since a weak callback may start another collection before this one's end is told. */
     namer_before_collection(&isolate->namer, kind == V8_FULL_COLLECTION);
     struct visit visit;
-    if (profiler_enter(&visit)) {
+    if (enter(&visit)) {
         survivors_follow_trimmed(&isolate->survivors);
         profiler_leave(&visit);
     } else {
@@ -228,20 +273,19 @@ static void after_collection(struct v8_isolate *unused, enum v8_collection kind,
 /* A worker's heap goes with it. The main thread's is left as it stood when the program ended. */
 static void isolate_ends(void *nothing)
 {
-    (void)nothing;
+    has_callbacks = false;
+    leave_if_detached(NULL, nothing);
     struct isolate *isolate = current();
     if (!isolate)
         return;
     if (isolate->is_main)
         report_heap(isolate, 0);
     struct visit visit;
-    bool is_recording = profiler_enter(&visit);
+    bool is_recording = enter(&visit);
     survivors_release(&isolate->survivors, is_recording && !isolate->is_main);
     if (is_recording)
         profiler_leave(&visit);
-    observers_remove(&isolate->observers, isolate->v8);
-    this_isolate = NULL;
-    isolate_free(isolate);
+    release(isolate);
 }
 
 static void note_start(const struct isolate *isolate)
@@ -260,15 +304,21 @@ static void note_start(const struct isolate *isolate)
 
 void isolate_start(struct v8_isolate *v8_isolate, struct node_environment *environment)
 {
-    struct isolate *isolate = isolate_new();
+    leave_if_detached(v8_isolate, NULL);
+    struct isolate *isolate = this_isolate ? NULL : isolate_new();
     if (!isolate)
         return;
     isolate->v8 = v8_isolate;
     isolate->is_main = SYS(SYS_gettid) == sys_pid();
     this_isolate = isolate;
-    v8.at_exit(environment, isolate_ends, NULL);
-    v8.add_gc_prologue(v8_isolate, before_collection, COLLECTIONS);
-    v8.add_gc_epilogue(v8_isolate, after_collection, COLLECTIONS);
+    its_recording = recording_number();
+    its_process = sys_pid();
+    if (!has_callbacks) {
+        v8.at_exit(environment, isolate_ends, NULL);
+        v8.add_gc_prologue(v8_isolate, before_collection, COLLECTIONS);
+        v8.add_gc_epilogue(v8_isolate, after_collection, COLLECTIONS);
+    }
+    has_callbacks = true;
     observe(isolate, settings.interval == INTERVAL_AUTO ? FIRST_INTERVAL : settings.interval);
     note_start(isolate);
 }

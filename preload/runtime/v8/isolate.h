@@ -17,6 +17,10 @@
 
 extern const struct runtime v8_runtime;
 
+/* If set, it is given each sampled stack that has generated code, on a thread that has not started.
+ */
+extern void (*on_unmet_isolate)(const struct stack *stack);
+
 /* For the isolate's own thread, in an interrupt. It ends with the environment. */
 void isolate_start(struct v8_isolate *isolate, struct node_environment *environment);
 

@@ -119,6 +119,14 @@ void survivors_follow_trimmed(struct survivors *survivors)
     }
 }
 
+void survivor_forget(struct survivors *survivors, const uintptr_t *handle)
+{
+    struct survivor *survivor =
+        table_find(&survivors->by_handle, sizeof *survivor, (uintptr_t)handle);
+    if (survivor)
+        table_remove(&survivors->by_handle, sizeof *survivor, survivor);
+}
+
 void survivors_release(struct survivors *survivors, bool are_freed)
 {
     for (size_t place = 0; place < survivors->by_handle.capacity; place++) {

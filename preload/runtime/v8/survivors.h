@@ -17,6 +17,9 @@ void survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintp
                   size_t size, const struct sample *sample, v8_weak_callback *died);
 void survivor_died(struct survivors *survivors, const uintptr_t *handle);
 
+/* The same, once the recording has stopped. */
+void survivor_forget(struct survivors *survivors, const uintptr_t *handle);
+
 /* Must be called before each collection. */
 void survivors_follow_trimmed(struct survivors *survivors);
 

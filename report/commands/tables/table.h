@@ -10,7 +10,8 @@
 /* Each has a NAME_command in this folder, and a NAME_main outside it. */
 /* clang-format off */
 #define EACH_COMMAND(X) \
-    X(run) X(top) X(report) X(export) X(info) X(snapshot) X(diff) X(leaks) X(explain) \
+    X(run) X(attach) X(detach) \
+    X(top) X(report) X(export) X(info) X(snapshot) X(diff) X(leaks) X(explain) \
     X(holders) X(live) X(push) X(serve) X(spark) X(prune)
 /* clang-format on */
 

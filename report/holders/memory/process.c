@@ -7,6 +7,7 @@
 #include "report/base/text.h"
 #include "report/holders/memory/tracer.h"
 #include "report/input/memory_map.h"
+#include "report/input/proc.h"
 #include "report/input/running.h"
 
 #include <errno.h>
@@ -42,73 +43,18 @@ struct live_process {
 
 static int open_in_proc(long id, const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/%s", id, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return open(proc_path(id, name).text, O_RDONLY | O_CLOEXEC);
 }
 
-/* The bytes are NULL if it cannot be read. */
-static struct contents read_in_proc(long id, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/%s", id, name);
-    struct contents contents = {0};
-    read_whole_file(path, 1 << 20, &contents, &(struct error){0});
-    return contents;
-}
-
-/* `key` is such as "\nUid:". */
-static long status_number(long id, const char *key)
-{
-    struct contents status = read_in_proc(id, "status");
-    const char *line = status.bytes ? strstr(status.bytes, key) : NULL;
-    long number = line ? strtol(line + strlen(key), NULL, 10) : 0;
-    free(status.bytes);
-    return number;
-}
-
-static long yama_scope(void)
-{
-    struct contents scope = {0};
-    read_whole_file("/proc/sys/kernel/yama/ptrace_scope", 64, &scope, &(struct error){0});
-    long value = scope.bytes ? strtol(scope.bytes, NULL, 10) : 0;
-    free(scope.bytes);
-    return value;
-}
-
-static bool explain_refusal(const struct target *target, int cause, struct error *error)
+static bool refuse(const struct target *target, int cause, struct error *error)
 {
     if (cause == ENOENT && getpgid((pid_t)target->pid) < 0)
         return fail_with_hint(error, "Give the id of a running process, or a core file.",
                               "%ld: no such file or process", target->pid);
-    if (cause == ESRCH)
-        return fail(error, "%s has ended, or has no memory of its own", target->name);
-    if (cause != EPERM && cause != EACCES && cause != ENOENT)
-        return fail(error, "%s: cannot read its memory: %s", target->name, strerror(cause));
-
-    long tracer = status_number(target->proc_id, "\nTracerPid:"), scope = yama_scope();
-    if (tracer > 0)
-        return fail_with_hint(error, "Detach that debugger first, or have it write a core file.",
-                              "%s is being traced by process %ld", target->name, tracer);
-    error_set(error, "%s: no permission to read its memory", target->name);
-    if (scope >= 3)
-        error_hint(error, "kernel.yama.ptrace_scope is 3, which forbids it until the next boot. "
-                          "Give a core file instead.");
-    else if (geteuid() == 0)
-        error_hint(error, "This needs the capability CAP_SYS_PTRACE, and a sandbox that allows "
-                          "ptrace. In Docker: --cap-add SYS_PTRACE.");
-    else if (status_number(target->proc_id, "\nUid:") != (long)geteuid())
-        error_hint(error, "It is another user's. Run as that user, or with the capability "
-                          "CAP_SYS_PTRACE, which sudo gives.");
-    else if (scope > 0)
-        error_hint(error,
-                   "kernel.yama.ptrace_scope is %ld. Set it to 0, or run with the capability "
-                   "CAP_SYS_PTRACE, which sudo gives.",
-                   scope);
-    else
-        error_hint(error,
-                   "It has changed its user or cleared PR_SET_DUMPABLE, or a sandbox "
-                   "forbids ptrace. Run with the capability CAP_SYS_PTRACE, which sudo gives.");
+    explain_refusal(target->proc_id, target->name, cause, "read its memory", error);
+    size_t size = strlen(error->hint);
+    if (size > 0)
+        snprintf(error->hint + size, sizeof error->hint - size, " Or give a core file.");
     return false;
 }
 
@@ -116,7 +62,7 @@ static bool read_mappings(struct target *target, struct error *error)
 {
     struct memory_map map;
     if (!memory_map_open(&map, target->proc_id))
-        return explain_refusal(target, errno, error);
+        return refuse(target, errno, error);
     target->mappings.count = 0;
     for (struct region region; memory_map_next(&map, &region) && region.end <= ADDRESS_LIMIT;) {
         /* A running process may change its mappings between two lines. */
@@ -131,7 +77,7 @@ static bool read_mappings(struct target *target, struct error *error)
                                     .is_shared = region.is_shared});
     }
     memory_map_close(&map);
-    return target->mappings.count > 0 || explain_refusal(target, ESRCH, error);
+    return target->mappings.count > 0 || refuse(target, ESRCH, error);
 }
 
 static void survey(const struct target *target, const struct mapping *mapping, uint64_t address,
@@ -187,12 +133,12 @@ static size_t read_memory(const struct target *target, uint64_t address, void *b
 static bool pause_process(struct target *target, struct error *error)
 {
     struct live_process *process = target->private;
-    double gib =
-        (status_number(target->proc_id, "\nVmRSS:") + status_number(target->proc_id, "\nVmSwap:")) /
-        1048576.0;
+    double gib = (proc_status_number(target->proc_id, "VmRSS") +
+                  proc_status_number(target->proc_id, "VmSwap")) /
+                 1048576.0;
     if (!tracer_pause(&process->tracer, target,
                       MOST_PAUSE_SECONDS + gib * MOST_PAUSE_SECONDS_PER_GIB))
-        return explain_refusal(target, errno, error);
+        return refuse(target, errno, error);
     return read_mappings(target, error);
 }
 
@@ -229,7 +175,7 @@ static bool read_identity(struct target *target, struct error *error)
         cut_deleted_mark(program);
     target->program = strings_add(&target->strings, file_name_of(program));
 
-    struct contents vector = read_in_proc(target->proc_id, "auxv");
+    struct contents vector = proc_read(target->proc_id, "auxv");
     target_take_auxiliary_vector(target, vector.bytes, vector.size);
     free(vector.bytes);
 
@@ -247,7 +193,7 @@ bool target_open_process(struct target *target, long pid, struct error *error)
 {
     static const struct target_kind kind = {survey,        skip_absent,    read_memory,
                                             pause_process, resume_process, close_process};
-    long group = status_number(pid, "\nTgid:");
+    long group = proc_status_number(pid, "Tgid");
     pid = group > 0 ? group : pid;
     struct live_process *process = xcalloc(1, sizeof *process);
     *target = (struct target){&kind, process, .pid = pid, .proc_id = living_thread(pid)};
@@ -258,7 +204,7 @@ bool target_open_process(struct target *target, long pid, struct error *error)
     process->pagemap = open_in_proc(target->proc_id, "pagemap");
     process->memory = open_in_proc(target->proc_id, "mem");
     if (process->memory < 0)
-        return explain_refusal(target, errno, error);
+        return refuse(target, errno, error);
     if (pid == getpid())
         return fail(error, "%s is this command itself", target->name);
     if (!read_mappings(target, error) || !read_identity(target, error))

@@ -1,0 +1,241 @@
+#include "report/base/terminal.h"
+#include "report/base/text.h"
+#include "report/base/units.h"
+#include "report/commands/attach/family.h"
+#include "report/commands/attach/fetch.h"
+#include "report/commands/next.h"
+#include "report/commands/options.h"
+#include "report/commands/run/libraries.h"
+#include "report/commands/run/recordings.h"
+#include "report/commands/run/settings.h"
+#include "report/input/proc.h"
+#include "report/input/running.h"
+
+#include <math.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const double POLL_SECONDS = 0.25;
+
+static bool take_pid(const struct invocation *invocation, pid_t *pid, struct error *error)
+{
+    const char *text = invocation->operand_count == 1 ? invocation->operands[0] : "";
+    char *end;
+    long number = strtol(text, &end, 10);
+    *pid = (pid_t)number;
+    if (*text >= '0' && *text <= '9' && !*end && number > 0 && number == *pid)
+        return number != getpid() || fail(error, "%ld is this command itself", number);
+    usage_error(invocation, error, "%s needs one process id", invocation->command->name);
+    return false;
+}
+
+__attribute__((format(printf, 1, 2))) static void tell(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *line = xvasprintf(format, arguments);
+    va_end(arguments);
+    print_text(stderr, line);
+    fputc('\n', stderr);
+    free(line);
+}
+
+/* A folder that is made for another user's process is given to that user. */
+static char *prepare_folder(const struct invocation *invocation, pid_t pid, struct error *error)
+{
+    const char *asked = option_value(invocation, "output");
+    bool is_new = asked && access(asked, F_OK) != 0;
+    char *folder = choose_folder(invocation, error);
+    uid_t user = proc_status_number(pid, "Uid");
+    if (folder && is_new && user != geteuid() && proc_state(pid) &&
+        lchown(folder, user, proc_status_number(pid, "Gid")) != 0)
+        return folder; /* the recording is fetched, then */
+    return folder;
+}
+
+static void report_start(const struct attach_result *attached, const struct fetch *fetch)
+{
+    tell("heapprof: attached to %s, which paused for %s.", attached->name,
+         format_duration(attached->pause).text);
+    tell("Recording to %s", fetch->recording);
+    if (fetch->source >= 0)
+        tell("That is a link. The process cannot write there, so until it is detached it records "
+             "to its own %s.",
+             fetch->source_path);
+    tell("The %s that it already had is not in the recording.",
+         format_bytes((double)attached->resident_bytes).text);
+}
+
+static void mention_children(const struct family *earlier)
+{
+    size_t count = earlier->members.count;
+    if (count > 0)
+        tell("Its %zu earlier descendant%s not recorded: attach to each, such as %d.", count,
+             count == 1 ? " is" : "s are", earlier->members.items[0]);
+}
+
+static void offer_for_process(pid_t pid, bool is_attached)
+{
+    const struct next_step steps[] = {
+        {is_attached ? "leaks" : NULL, NULL, "what has grown since"},
+        {"holders", NULL, "what holds the memory from before"},
+        {is_attached ? "detach" : NULL, NULL, "end the recording"},
+    };
+    char digits[16];
+    snprintf(digits, sizeof digits, "%d", pid);
+    print_next_steps(digits, steps, COUNT_OF(steps));
+}
+
+static bool is_running(pid_t pid)
+{
+    char state = proc_state(living_thread(pid));
+    return state && state != 'Z' && state != 'X';
+}
+
+static void wait_for(double seconds, const sigset_t *interruptions, struct family *family,
+                     pid_t pid)
+{
+    for (double end = monotonic_seconds() + seconds, left;
+         (left = end - monotonic_seconds()) > 0 && is_running(pid);) {
+        struct timespec nap = {0, (long)(fmin(left, POLL_SECONDS) * 1e9)};
+        if (sigtimedwait(interruptions, NULL, &nap) > 0)
+            break;
+        family_update(family, pid);
+    }
+}
+
+static void report_end(const struct attach_result *result, size_t children)
+{
+    if (children > 0)
+        tell("heapprof: detached from %s and %zu of its descendants.", result->name, children);
+    else
+        tell("heapprof: detached from %s.", result->name);
+}
+
+/* The last of these is its id in its own container, which its recording has. */
+static long innermost_pid(pid_t pid)
+{
+    static const char label[] = "\nNSpid:";
+    struct contents status = proc_read(pid, "status");
+    char *at = status.bytes ? strstr(status.bytes, label) : NULL;
+    long inner = pid;
+    for (at = at ? at + strlen(label) : NULL; at && *at == '\t';)
+        inner = strtol(at, &at, 10);
+    free(status.bytes);
+    return inner;
+}
+
+static int print_verdict(const struct run *run, const char *recording, struct error *error)
+{
+    struct run_recordings recordings = run_recordings_find(run, true);
+    ARRAY(char *) words = {0};
+    array_each(found, &recordings.all)
+        array_push(&words, found->path);
+    if (words.count == 0)
+        array_push(&words, (char *)recording);
+    array_push(&words, NULL);
+    struct invocation invocation;
+    int status = invocation_parse(&invocation, commands[COMMAND_leaks], words.items, error)
+                     ? leaks_main(&invocation, error)
+                     : STATUS_BAD_INPUT;
+    invocation_free(&invocation);
+    array_free(&words);
+    run_recordings_free(&recordings);
+    return status;
+}
+
+static int watch(const struct attach_result *attached, const struct fetch *fetch, struct run *run,
+                 double seconds, const sigset_t *interruptions, struct error *error)
+{
+    struct family family = {0};
+    struct attach_result result;
+    tell("Detaching in %s, or on Ctrl-C.", format_duration(seconds).text);
+    wait_for(seconds, interruptions, &family, attached->pid);
+    bool is_detached = detach_process(attached->pid, attached->family, &result, error);
+    bool is_stuck = !is_detached && is_running(attached->pid) && !result.is_gone;
+    size_t children = family_detach(&family, attached);
+    array_free(&family.members);
+    if (is_stuck)
+        return STATUS_BAD_INPUT;
+    *error = (struct error){0};
+    if (is_detached && result.was_attached)
+        report_end(attached, children);
+    else
+        tell("heapprof: the recording of %s ended before that.", attached->name);
+    fetch_move_all(fetch);
+    sigprocmask(SIG_UNBLOCK, interruptions, NULL);
+    run->end = wall_seconds();
+    int status = print_verdict(run, fetch->recording, error);
+    fflush(stdout);
+    if (is_running(attached->pid))
+        offer_for_process(attached->pid, false);
+    return status;
+}
+
+int attach_main(const struct invocation *invocation, struct error *error)
+{
+    pid_t pid;
+    double seconds = NAN;
+    if (!take_pid(invocation, &pid, error) ||
+        !option_duration(invocation, "for", &seconds, error) ||
+        !set_interval(option_value(invocation, "interval"), error))
+        return STATUS_BAD_INPUT;
+    sigset_t interruptions;
+    sigemptyset(&interruptions);
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
+    for (size_t i = 0; !isnan(seconds) && i < COUNT_OF(signals); i++)
+        sigaddset(&interruptions, signals[i]);
+    sigprocmask(SIG_BLOCK, &interruptions, NULL);
+
+    char *library = find_profiler_library(error);
+    char *folder = library ? prepare_folder(invocation, pid, error) : NULL;
+    struct run run = {folder, (pid_t)innermost_pid(pid), .start = wall_seconds()};
+    struct family earlier = {0};
+    family_update(&earlier, pid);
+    struct attach_result attached;
+    int status = STATUS_BAD_INPUT;
+    if (folder && attach_process(pid, library, folder, &attached, error)) {
+        struct fetch fetch = fetch_open(&attached);
+        fetch_link(&fetch, &attached);
+        report_start(&attached, &fetch);
+        mention_children(&earlier);
+        if (isnan(seconds))
+            offer_for_process(attached.pid, true);
+        status = isnan(seconds) ? STATUS_DONE
+                                : watch(&attached, &fetch, &run, seconds, &interruptions, error);
+        fetch_close(&fetch);
+    }
+    array_free(&earlier.members);
+    free(folder);
+    free(library);
+    return status;
+}
+
+int detach_main(const struct invocation *invocation, struct error *error)
+{
+    static const struct next_step steps[] = {{"explain", NULL, NULL},
+                                             {"report", "-o report.html", NULL}};
+    pid_t pid;
+    struct attach_result result;
+    if (!take_pid(invocation, &pid, error) || !detach_process(pid, 0, &result, error))
+        return STATUS_BAD_INPUT;
+    struct family family = {0};
+    size_t children = family_detach(&family, &result);
+    array_free(&family.members);
+    if (!result.was_attached && children == 0) {
+        error_set(error, "%s is not attached to", result.name);
+        error_hint(error, "Only a recording that 'heapprof attach' started can be ended.");
+        return STATUS_BAD_INPUT;
+    }
+    report_end(&result, children);
+    struct fetch fetch = fetch_open(&result);
+    if (fetch_is_linked(&fetch, &result))
+        fetch_move_all(&fetch);
+    char *quoted = shell_quoted(fetch.recording);
+    if (access(fetch.recording, R_OK) == 0)
+        print_next_steps(quoted, steps, COUNT_OF(steps));
+    free(quoted);
+    fetch_close(&fetch);
+    return STATUS_DONE;
+}

@@ -1,0 +1,114 @@
+#include "report/input/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct proc_path proc_path(long id, const char *name)
+{
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%ld/%s", id, name);
+    return path;
+}
+
+struct contents proc_read(long id, const char *name)
+{
+    struct contents contents = {0};
+    read_whole_file(proc_path(id, name).text, 1 << 22, &contents, &(struct error){0});
+    return contents;
+}
+
+long proc_status_number(long id, const char *key)
+{
+    char label[48];
+    snprintf(label, sizeof label, "\n%s:", key);
+    struct contents status = proc_read(id, "status");
+    const char *line = status.bytes ? strstr(status.bytes, label) : NULL;
+    long number = line ? strtol(line + strlen(label), NULL, 10) : 0;
+    free(status.bytes);
+    return number;
+}
+
+char proc_state(long id)
+{
+    static const char label[] = "\nState:\t";
+    struct contents status = proc_read(id, "status");
+    const char *line = status.bytes ? strstr(status.bytes, label) : NULL;
+    char state = (char)(line ? line[strlen(label)] : 0);
+    free(status.bytes);
+    return state;
+}
+
+id_list proc_threads(long pid)
+{
+    id_list ids = {0};
+    DIR *tasks = opendir(proc_path(pid, "task").text);
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+        if (entry->d_name[0] != '.')
+            array_push(&ids, (pid_t)strtol(entry->d_name, NULL, 10));
+    }
+    if (tasks)
+        closedir(tasks);
+    return ids;
+}
+
+int proc_open_in_root(long id, const char *path, int flags)
+{
+    int root = open(proc_path(id, "root").text, O_PATH | O_CLOEXEC);
+    struct open_how how = {.flags = flags | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    int file = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    if (file < 0 && errno == ENOSYS)
+        file = openat(root, path + 1, flags | O_NOFOLLOW | O_CLOEXEC);
+    if (root >= 0)
+        close(root);
+    return file;
+}
+
+static long yama_scope(void)
+{
+    struct contents scope = {0};
+    read_whole_file("/proc/sys/kernel/yama/ptrace_scope", 64, &scope, &(struct error){0});
+    long value = scope.bytes ? strtol(scope.bytes, NULL, 10) : 0;
+    free(scope.bytes);
+    return value;
+}
+
+bool explain_refusal(long id, const char *name, int cause, const char *deed, struct error *error)
+{
+    if (cause == ENOENT && getpgid((pid_t)id) < 0)
+        return fail(error, "%ld: no such process", id);
+    if (cause == ESRCH)
+        return fail(error, "%s has ended, or has no memory of its own", name);
+    if (cause != EPERM && cause != EACCES && cause != ENOENT)
+        return fail(error, "%s: cannot %s: %s", name, deed, strerror(cause));
+
+    long tracer = proc_status_number(id, "TracerPid"), scope = yama_scope();
+    if (tracer > 0)
+        return fail_with_hint(error, "A process can have only one tracer. Detach that one first.",
+                              "%s is being traced by process %ld", name, tracer);
+    error_set(error, "%s: no permission to %s", name, deed);
+    if (scope >= 3)
+        error_hint(error, "kernel.yama.ptrace_scope is 3, which forbids it until the next boot.");
+    else if (geteuid() == 0)
+        error_hint(error, "This needs the capability CAP_SYS_PTRACE, and a sandbox that allows "
+                          "ptrace. In Docker: --cap-add SYS_PTRACE.");
+    else if (proc_status_number(id, "Uid") != (long)geteuid())
+        error_hint(error, "It is another user's. Run as that user, or with the capability "
+                          "CAP_SYS_PTRACE, which sudo gives.");
+    else if (scope > 0)
+        error_hint(error,
+                   "kernel.yama.ptrace_scope is %ld. Set it to 0, or run with the capability "
+                   "CAP_SYS_PTRACE, which sudo gives.",
+                   scope);
+    else
+        error_hint(error,
+                   "It has changed its user or cleared PR_SET_DUMPABLE, or a sandbox "
+                   "forbids ptrace. Run with the capability CAP_SYS_PTRACE, which sudo gives.");
+    return false;
+}
