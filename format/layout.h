@@ -71,6 +71,10 @@ struct family_tally {
     /* For the writers alone. */
     int64_t files, bytes; /* in the folder */
     uint64_t disk_room, measure_at_us, largest_peak;
+
+    /* The command writes these two, and they are zeros until it does. */
+    sealed_word oom_kills;         /* as it died: twice the count, plus 1 if of its cgroup */
+    sealed_word collections_asked; /* a runtime collects its garbage whenever this changes */
 };
 
 /* Followed by stored_size bytes in zlib's format. */

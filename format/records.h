@@ -24,6 +24,7 @@ enum record_kind {
     RECORD_ROWS = 10,         /* time that the tick has reached, then rows to the end */
     RECORD_VITALS = 11,       /* time, then pairs of enum vital and value to the end */
     RECORD_MARK = 12,         /* time, text name; a tick starts at that same time */
+    RECORD_SHORTAGE = 13,     /* format/shortage.h */
 };
 
 /* Numbers among these are decimal. */
@@ -42,6 +43,7 @@ enum record_kind {
 #define FACT_INTERVAL "interval"   /* bytes; 0 is auto */
 #define FACT_RUNTIME "runtime"     /* such as "Node.js 20.11.0" */
 #define FACT_UNWINDER "unwinder"   /* builtin or libunwind */
+#define FACT_CGROUP "cgroup"       /* the line of /proc/PID/cgroup that is about memory */
 #define FACT_SNAPSHOT "snapshot"   /* present in a file that `heapprof snapshot` wrote */
 
 /* The note left when the program's own malloc comes before ours. */

@@ -122,6 +122,19 @@ static void parse_diskstats(const char *text, struct vitals *vitals)
     vitals_set(vitals, VITAL_DISK_BUSY, busiest * MILLISECOND_US);
 }
 
+/* The first version of cgroups has a group's own figures, and then those with its descendants'. */
+static void parse_cgroup_stat(const char *text, struct vitals *vitals)
+{
+    struct vitals active = {0}, inactive = {0};
+    set_from_line(&active, VITAL_CGROUP_CACHE, text, "active_file ", 1);
+    set_from_line(&active, VITAL_CGROUP_CACHE, text, "total_active_file ", 1);
+    set_from_line(&inactive, VITAL_CGROUP_CACHE, text, "inactive_file ", 1);
+    set_from_line(&inactive, VITAL_CGROUP_CACHE, text, "total_inactive_file ", 1);
+    if (active.present && inactive.present)
+        vitals_set(vitals, VITAL_CGROUP_CACHE,
+                   active.value[VITAL_CGROUP_CACHE] + inactive.value[VITAL_CGROUP_CACHE]);
+}
+
 void vitals_parse(unsigned source, const char *text, struct vitals *vitals)
 {
     enum { LOADAVG_RUNNABLE = 3 };
@@ -147,6 +160,7 @@ void vitals_parse(unsigned source, const char *text, struct vitals *vitals)
     case SOURCE_VMSTAT:
         set_from_line(vitals, VITAL_HOST_SWAPPED_IN, text, "pswpin ", getpagesize());
         set_from_line(vitals, VITAL_HOST_SWAPPED_OUT, text, "pswpout ", getpagesize());
+        set_from_line(vitals, VITAL_HOST_OOM_KILLS, text, "oom_kill ", 1);
         break;
     case SOURCE_HOST_STAT:
         parse_host_stat(text, vitals);
@@ -160,6 +174,12 @@ void vitals_parse(unsigned source, const char *text, struct vitals *vitals)
         break;
     case SOURCE_CGROUP_USAGE:
         set_from_word(vitals, VITAL_CGROUP_USAGE, text, 1);
+        break;
+    case SOURCE_CGROUP_STAT:
+        parse_cgroup_stat(text, vitals);
+        break;
+    case SOURCE_CGROUP_EVENTS:
+        set_from_line(vitals, VITAL_CGROUP_OOM_KILLS, text, "oom_kill ", 1);
         break;
     case SOURCE_PRESSURE:
         if (after_prefix(text, "some ") && (total = strstr(text, "total=")))
@@ -179,6 +199,14 @@ static const char *cgroup_after(const char *cgroups, const char *marker)
             return path;
     }
     return NULL;
+}
+
+const char *vitals_memory_cgroup(const char *cgroups)
+{
+    const char *line = cgroup_after(cgroups, ":memory:") ?: cgroup_after(cgroups, "::");
+    while (line && line > cgroups && line[-1] != '\n')
+        line--;
+    return line;
 }
 
 static bool cgroup_file(unsigned source, const char *cgroups, struct fixed_text *path)
@@ -201,6 +229,10 @@ static bool cgroup_file(unsigned source, const char *cgroups, struct fixed_text 
         append(path, first_version ? "/memory.limit_in_bytes" : "/memory.max");
     else if (source == SOURCE_CGROUP_USAGE)
         append(path, first_version ? "/memory.usage_in_bytes" : "/memory.current");
+    else if (source == SOURCE_CGROUP_STAT)
+        append(path, "/memory.stat");
+    else if (source == SOURCE_CGROUP_EVENTS)
+        append(path, first_version ? "/memory.oom_control" : "/memory.events");
     else
         append(path, "/memory.pressure");
     return true;
@@ -283,7 +315,7 @@ void vitals_read(struct vitals_walk *walk, unsigned sources, struct vitals *vita
     unsigned limit_steps = steps_to_limit(walk);
     for (unsigned source = 0; source < VITAL_SOURCE_COUNT; source++) {
         bool more = sources >> source & 1 && find_source(walk, source);
-        bool is_of_limit = source == SOURCE_CGROUP_LIMIT || source == SOURCE_CGROUP_USAGE;
+        bool is_of_limit = source >= SOURCE_CGROUP_LIMIT && source <= SOURCE_CGROUP_STAT;
         for (unsigned steps = is_of_limit ? limit_steps : 0; more && steps > 0; steps--)
             more = vitals_source_parent(walk->path);
         while (more && !read_source(walk, source, vitals))

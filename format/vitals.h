@@ -54,6 +54,12 @@ enum vital {
     VITAL_GC_COUNT, /* + */
     VITAL_RUNTIME_HEAP_USED,
     VITAL_RUNTIME_HEAP_LIMIT,
+    VITAL_RUNTIME_HEAP_KEPT, /* in use after the last collection of the whole heap */
+    VITAL_COLLECTED_AT,      /* when that collection's deaths had been recorded; 0 before any */
+
+    VITAL_CGROUP_CACHE,     /* the part of its usage that is files, which the kernel can drop */
+    VITAL_CGROUP_OOM_KILLS, /* + of processes in the process's own group, whatever the limit */
+    VITAL_HOST_OOM_KILLS,   /* + in any group */
 
     VITAL_HUGE_PAGES,   /* these two are parts of what is resident */
     VITAL_LAZILY_FREED, /* by MADV_FREE: the kernel takes it back when it needs to */
@@ -89,9 +95,14 @@ enum vital_source {
     SOURCE_DISKSTATS,
     SOURCE_CGROUP_LIMIT,
     SOURCE_CGROUP_USAGE,
+    SOURCE_CGROUP_STAT,
+    SOURCE_CGROUP_EVENTS,
     SOURCE_PRESSURE,
     VITAL_SOURCE_COUNT
 };
+
+/* The line of a "cgroup" file that names the group for memory, up to its newline; or NULL. */
+const char *vitals_memory_cgroup(const char *cgroups);
 
 /* Writes the path of one of the files that vitals come from, or returns false if there is none.
  * `process` is "/proc/self" or "/proc/PID", and `cgroups` the text of its "cgroup" file. */

@@ -39,7 +39,9 @@ EXPORT void free(void *block)
 
 static NOINLINE void *calloc_due(size_t count, size_t size)
 {
-    return block_allocated(resolved_next()->calloc(count, size), count * size);
+    size_t total;
+    return block_allocated(resolved_next()->calloc(count, size),
+                           __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total);
 }
 
 /* A product that overflows only moves the countdown, and the real calloc fails. */

@@ -9,6 +9,7 @@
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
+#include "preload/track/shortage.h"
 
 #include <linux/magic.h>
 #include <stdarg.h>
@@ -76,9 +77,18 @@ static bool maps_memory(int flags, int file)
            (system.f_type == TMPFS_MAGIC || system.f_type == HUGETLBFS_MAGIC);
 }
 
+static void note_failure(size_t size)
+{
+    if (errno == ENOMEM)
+        shortage_refused(HEAP_MMAP, size);
+}
+
 EXPORT void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset)
 {
     void *mapping = begin_call()->mmap(address, size, protection, flags, file, offset);
+    /* Huge pages come from a pool of their own, and programs ask just to learn if there is one. */
+    if (mapping == MAP_FAILED && !(flags & MAP_HUGETLB))
+        note_failure(size);
     if (mapping != MAP_FAILED && maps_memory(flags, file))
         note_mapped((uintptr_t)mapping, whole_pages(size), protection != PROT_NONE,
                     is_shared(flags));
@@ -121,6 +131,8 @@ EXPORT void *mremap(void *address, size_t old_size, size_t new_size, int flags, 
     if (moved == MAP_FAILED)
         visit.saved_errno = errno;
     profiler_leave(&visit);
+    if (moved == MAP_FAILED && (flags & MREMAP_MAYMOVE))
+        note_failure(new_size);
     monitor_poll(recorder_clock());
     return moved;
 }
@@ -134,6 +146,9 @@ EXPORT int mprotect(void *address, size_t size, int protection)
         mappings_protect(start, start + whole_pages(size), protection != PROT_NONE);
         profiler_leave(&visit);
     }
+    /* This is how a runtime commits what it has reserved. */
+    if (result != 0 && (protection & PROT_WRITE))
+        note_failure(size);
     end_call();
     return result;
 }
@@ -193,6 +208,8 @@ EXPORT void *sbrk(intptr_t change)
     char *old = begin_call()->sbrk(change);
     if (old != (void *)-1)
         note_break(old, old + change);
+    else if (change > 0)
+        note_failure(change);
     end_call();
     return old;
 }

@@ -237,6 +237,12 @@ void journal_shrink(void)
         store_trim(store_size(), journal_end_offset());
 }
 
+sealed_word journal_collections_asked(void)
+{
+    return store_peek(journal.header.tally_offset +
+                      offsetof(struct family_tally, collections_asked));
+}
+
 void journal_release(void)
 {
     compaction_cancel();

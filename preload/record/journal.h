@@ -1,7 +1,6 @@
 /* The way into the recording. A failure stops the recording. Takes no lock. */
 #ifndef PRELOAD_JOURNAL_H
 #define PRELOAD_JOURNAL_H
-
 #include "format/layout.h"
 #include "format/records.h"
 
@@ -24,5 +23,7 @@ void journal_shrink(void);
 
 /* Once the recording has stopped: frees it all, with the chain and the store. */
 void journal_release(void);
+
+sealed_word journal_collections_asked(void);
 
 #endif

@@ -122,7 +122,8 @@ static void drain(struct merger *merger)
     if (merger->draining)
         return;
     copy_out(merger, merger->vitals, merger->vitals_size);
-    merger->vitals_size = merger->sum_count = merger->drained = 0;
+    copy_out(merger, merger->shortage, merger->shortage_size);
+    merger->vitals_size = merger->shortage_size = merger->sum_count = merger->drained = 0;
     merger->has_rows = false;
 }
 
@@ -132,7 +133,7 @@ static bool take_tick(struct merger *merger, struct record record)
     uint64_t start = get_number(&record.fields);
     if (merger->joins(merger->tick_start, start, (enum tick_cause)get_number(&record.fields)))
         return true;
-    if (merger->has_rows || merger->vitals_size > 0) {
+    if (merger->has_rows || merger->vitals_size > 0 || merger->shortage_size > 0) {
         merger->draining = true;
         return false;
     }
@@ -162,6 +163,8 @@ enum merge_result merger_take(struct merger *merger, struct decoder *records, si
                 continue;
         } else if (record.kind == RECORD_VITALS && record.whole.size <= sizeof merger->vitals) {
             memcpy(merger->vitals, record.whole.start, merger->vitals_size = record.whole.size);
+        } else if (record.kind == RECORD_SHORTAGE && record.whole.size <= sizeof merger->shortage) {
+            memcpy(merger->shortage, record.whole.start, merger->shortage_size = record.whole.size);
         } else if (record.whole.size <= RECORD_LIMIT) {
             copy_out(merger, record.whole.start, record.whole.size);
         }

@@ -4,6 +4,7 @@
 #define PRELOAD_MERGER_H
 
 #include "format/records.h"
+#include "format/shortage.h"
 #include "format/vitals.h"
 #include "preload/record/chain.h"
 
@@ -19,14 +20,14 @@ struct merger {
     join_policy *joins;
     width_policy *joined_bits; /* births are made as coarse as the ticks; NULL leaves them */
 
-    /* The tick being summed. Of its vitals, only the last are kept. */
+    /* The tick being summed. Of its vitals and of its shortages, only the last are kept. */
     uint64_t tick_start, reached;
     struct sum *sums;
     size_t sum_count, sum_capacity;
     uint32_t *buckets; /* a sum's index plus one */
     size_t bucket_count;
-    size_t vitals_size;
-    uint8_t vitals[VITALS_RECORD_LIMIT];
+    size_t vitals_size, shortage_size;
+    uint8_t vitals[VITALS_RECORD_LIMIT], shortage[2 * sizeof(struct shortage_record)];
     bool has_rows, draining;
     size_t drained;
     size_t ticks_started;

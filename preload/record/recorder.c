@@ -24,6 +24,7 @@ static struct recorder {
     struct lock lock;
     uint64_t now; /* never goes back */
     uint64_t allocated_bytes, live_bytes, peak_bytes;
+    uint64_t shortages;
     unsigned marks;
     bool has_noted_refusals, has_stopped, is_released;
 } recorder;
@@ -75,7 +76,8 @@ static inline bool begin(void)
 
 static struct life life_so_far(void)
 {
-    return (struct life){recorder.now, recorder.allocated_bytes, recorder.peak_bytes};
+    return (struct life){recorder.now, recorder.allocated_bytes, recorder.peak_bytes,
+                         recorder.shortages > 0};
 }
 
 static COLD void note_refusals(void)
@@ -121,28 +123,43 @@ static bool write_row(const struct row *row, uint32_t birth, bool after_peak)
     return journal_end(&record);
 }
 
-bool recorder_allocated(const struct stack *stack, struct weight weight, struct sample *sample)
+static inline bool write_allocation(struct sample *sample)
 {
-    thread_refresh_context();
-    if (!begin())
-        return false;
-    struct candidacy candidacy;
-    struct row row = {catalog_stack(stack, weight.bytes, &candidacy), CHANGE_ALLOCATED, weight};
+    struct row row = {sample->stack, CHANGE_ALLOCATED, sample->weight};
     bool recorded = row.stack != 0 && write_row(&row, 0, false);
-    bool is_thread_stack =
-        stack->heap == HEAP_MMAP && stack->type && strcmp(stack->type, TYPE_THREAD_STACK) == 0;
-    uint64_t bytes = is_thread_stack ? 0 : weight.bytes;
-    *sample =
-        (struct sample){weight, recorder.now, row.stack, stack->heap, is_thread_stack, candidacy};
-    ticks_count_allocation(stack->heap, &weight);
+    sample->time_us = recorder.now;
+    ticks_count_allocation(sample->heap, &row.weight);
+    uint64_t bytes = sample->is_thread_stack ? 0 : row.weight.bytes;
     STORE_RELAXED(recorder.allocated_bytes, recorder.allocated_bytes + bytes);
     STORE_RELAXED(recorder.live_bytes, recorder.live_bytes + bytes);
     if (recorder.live_bytes > recorder.peak_bytes && recorded) {
         recorder.peak_bytes = recorder.live_bytes;
         retention_review(life_so_far());
     }
+    return recorded;
+}
+
+bool recorder_allocated(const struct stack *stack, struct weight weight, struct sample *sample)
+{
+    thread_refresh_context();
+    if (!begin())
+        return false;
+    *sample = (struct sample){.weight = weight, .heap = stack->heap};
+    sample->is_thread_stack =
+        stack->heap == HEAP_MMAP && stack->type && strcmp(stack->type, TYPE_THREAD_STACK) == 0;
+    sample->stack = catalog_stack(stack, weight.bytes, &sample->candidacy);
+    bool recorded = write_allocation(sample);
     end();
     return recorded;
+}
+
+void recorder_allocated_again(struct sample *sample)
+{
+    if (!begin())
+        return;
+    sample->candidacy = (struct candidacy){0};
+    write_allocation(sample);
+    end();
 }
 
 uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
@@ -223,6 +240,35 @@ void recorder_mark(const char *name)
     }
     recorder.marks += recorder.marks <= limit;
     end();
+}
+
+void recorder_shortage(const struct stack *stack, struct shortage_record shortage)
+{
+    thread_refresh_context();
+    if (!begin())
+        return;
+    shortage.stack = stack ? catalog_stack(stack, 0, &(struct candidacy){0}) : 0;
+    if (tick_is_due(recorder.now))
+        start_tick(TICK_DUE);
+    shortage.time_us = recorder.now;
+    shortage.number = ++recorder.shortages;
+    shortage.allocated = recorder.allocated_bytes;
+    struct encoder record = journal_begin(RECORD_SHORTAGE);
+    put_shortage(&record, &shortage);
+    journal_end(&record);
+    end();
+}
+
+uint64_t recorder_collections_asked(void)
+{
+    sealed_word word = 0;
+    if (lock_acquire(&recorder.lock)) {
+        if (!is_stopped())
+            word = journal_collections_asked();
+        lock_release(&recorder.lock);
+    }
+    uint64_t count;
+    return unseal(word, &count) ? count : 0;
 }
 
 void recorder_vitals(const struct vitals *vitals)

@@ -4,6 +4,7 @@
 #define PRELOAD_RECORDER_H
 
 #include "format/layout.h"
+#include "format/shortage.h"
 #include "format/vitals.h"
 #include "preload/record/catalog.h"
 #include "preload/record/ticks.h"
@@ -24,6 +25,9 @@ bool recorder_start(void);
 /* Charges the calling thread, with its name and labels. Returns false if nothing was recorded. */
 bool recorder_allocated(const struct stack *stack, struct weight weight, struct sample *sample);
 
+/* For a sample that was taken for dead and is not. */
+void recorder_allocated_again(struct sample *sample);
+
 /* Returns the time. */
 uint64_t recorder_freed(const struct sample *sample, bool by_realloc);
 
@@ -38,6 +42,12 @@ frame_t recorder_named_frame(const struct frame_name *name);
 void recorder_fact(const char *key, const char *value);
 void recorder_note(const char *key, const char *sentence);
 void recorder_mark(const char *name);
+
+/* Takes its kind and sizes, and fills in the rest. `stack` may be NULL. */
+void recorder_shortage(const struct stack *stack, struct shortage_record shortage);
+
+/* How often the command has asked for a garbage collection. */
+uint64_t recorder_collections_asked(void);
 
 /* Stamps them with the time. */
 void recorder_vitals(const struct vitals *vitals);

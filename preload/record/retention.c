@@ -72,7 +72,8 @@ bool retention_begin(void)
 
 bool retention_is_brief(struct life life)
 {
-    return !lineage.is_first && life.allocated_bytes < BRIEF_BYTES && life.time_us < BRIEF_LIFE_US;
+    return !lineage.is_first && !life.has_run_short && life.allocated_bytes < BRIEF_BYTES &&
+           life.time_us < BRIEF_LIFE_US;
 }
 
 static COLD void stand_out(struct life life)

@@ -162,6 +162,16 @@ static bool put(uint64_t offset, const void *bytes, size_t size)
     return !error || failed(error);
 }
 
+sealed_word store_peek(uint64_t offset)
+{
+    sealed_word word = 0;
+    if (store.saved && is_mapped(offset + sizeof word))
+        guarded_copy(&(struct iovec){&word, sizeof word}, 1, store.mapping.start + offset);
+    else if (store.saved)
+        file_read(offset, &word, sizeof word);
+    return word;
+}
+
 bool store_publish(uint64_t offset, sealed_word word)
 {
     return put(offset, &word, sizeof word);

@@ -31,6 +31,9 @@ bool store_batch(bool (*work)(void));
 bool store_write(uint64_t offset, const void *bytes, size_t size);
 bool store_read(uint64_t offset, void *bytes, size_t size);
 
+/* Reads a word that another process may have written. A failure gives 0, and stops nothing. */
+sealed_word store_peek(uint64_t offset);
+
 /* Stores a word in one piece, after everything that was written before it. */
 bool store_publish(uint64_t offset, sealed_word word);
 

@@ -6,6 +6,7 @@
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
+#include "preload/track/shortage.h"
 
 static bool is_extent(const struct sample *sample)
 {
@@ -58,6 +59,8 @@ NOINLINE void *block_allocated(void *block, size_t size)
     struct visit visit;
     this_thread.dues++;
     if (unlikely(!block || !profiler_enter(&visit))) {
+        if (!block)
+            shortage_after_allocation(size);
         sampler_skip();
         if (is_stopped())
             this_thread.countdown = INT64_MAX;

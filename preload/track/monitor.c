@@ -8,6 +8,7 @@
 #include "preload/track/allocator.h"
 #include "preload/track/extents.h"
 #include "preload/track/profiler.h"
+#include "preload/track/shortage.h"
 #include "preload/track/sources.h"
 
 enum { PERIOD_US = 1000 * 1000, FOLLOW_UP_US = 100 * 1000 };
@@ -55,6 +56,7 @@ NOINLINE void monitor_record(enum occasion occasion)
     struct visit visit;
     if (!profiler_enter(&visit))
         return;
+    shortage_watch_if_limited();
     struct vitals vitals = {0};
     bool is_read = !recorder_is_brief() && take_reading(&vitals, occasion);
     if (is_read && occasion < AT_QUICK_EXIT &&

@@ -2,10 +2,12 @@
 
 #include "format/text.h"
 #include "preload/base/compiler.h"
+#include "preload/base/hash.h"
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/errand.h"
 #include "preload/host/lineage.h"
+#include "preload/record/recorder.h"
 #include "preload/track/extents.h"
 
 #include <string.h>
@@ -19,6 +21,7 @@ static char *text;
 static size_t text_size;
 static struct vitals_walk walk;
 static bool is_out_of_descriptors;
+static uint64_t cgroup_hash, cgroup_facts;
 
 /* A list such as /proc/diskstats comes a page at a time. What does not fit ends at a whole line. */
 static size_t read_open_file(int file)
@@ -111,14 +114,34 @@ static void read_usage(struct vitals *vitals)
     vitals_set(vitals, VITAL_INVOLUNTARY_SWITCHES, usage.ru_nivcsw);
 }
 
+/* A process seldom moves to another group, and one that keeps moving must not fill its file. */
+static void record_cgroup(void)
+{
+    enum { MOST_MOVES = 4 };
+    const char *line = vitals_memory_cgroup(walk.cgroups);
+    if (!line || cgroup_facts == MOST_MOVES)
+        return;
+    struct fixed_text fact = fixed_text_in(walk.path, sizeof walk.path);
+    append_sized(&fact, line, strcspn(line, "\n"));
+    uint64_t hash = 0;
+    for (size_t i = 0; i < fact.size; i++)
+        hash = hash_add(hash, walk.path[i]);
+    if (cgroup_facts > 0 && hash == cgroup_hash)
+        return;
+    cgroup_hash = hash;
+    cgroup_facts++;
+    recorder_fact(FACT_CGROUP, walk.path);
+}
+
 void sources_read(struct vitals *vitals, bool is_last)
 {
     read_usage(vitals);
     run_errand(read_files, &(struct request){vitals, is_last});
+    record_cgroup();
 }
 
 void sources_forget(void)
 {
     text = NULL;
-    text_size = 0;
+    text_size = cgroup_facts = 0;
 }

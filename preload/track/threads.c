@@ -12,6 +12,7 @@
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
+#include "preload/track/shortage.h"
 
 /* glibc keeps the values of so many keys in the thread itself, and allocates for the others. */
 enum { KEYS_WITHOUT_MALLOC = 32 };
@@ -222,9 +223,13 @@ void thread_launched(struct launch *launch, bool was_made)
     if (was_made) {
         place(launch);
     } else if (profiler_enter(&visit)) {
+        size_t size = launch->sample.weight.bytes;
         recorder_freed(&launch->sample, false);
         pages_release(launch, sizeof *launch);
         profiler_leave(&visit);
+        /* The call's own result is EAGAIN, as it is for too many threads. */
+        if (errno == ENOMEM)
+            shortage_refused(HEAP_MMAP, size);
     }
     monitor_poll(recorder_clock());
 }

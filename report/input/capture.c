@@ -136,6 +136,7 @@ static bool read_tally(struct attempt *attempt)
     uint32_t offset = attempt->header.tally_offset;
     if (offset == 0 || read_at(attempt->source, &tally, sizeof tally, offset) < sizeof tally)
         return true;
+    attempt->capture->oom_kills = tally.oom_kills;
     for (enum left_out why = 0; why < LEFT_OUT_REASONS; why++) {
         struct left_out_count *count = &attempt->capture->left_out[why];
         if (!unseal(tally.left_out[why].processes, &count->processes) ||

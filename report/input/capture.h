@@ -27,7 +27,8 @@ struct capture {
     ARRAY(struct piece) pieces;
     struct ending ending;
     struct left_out_count left_out[LEFT_OUT_REASONS];
-    unsigned minor; /* of the format's version */
+    unsigned minor;        /* of the format's version */
+    sealed_word oom_kills; /* from the tally */
     bool writer_alive;
     uint64_t size, whole_size; /* the file was cut if the first is smaller */
 };

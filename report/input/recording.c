@@ -5,6 +5,7 @@
 #include "report/base/terminal.h"
 #include "report/base/units.h"
 #include "report/input/cut_stacks.h"
+#include "report/input/oom_kills.h"
 #include "report/input/replay.h"
 
 #include <math.h>
@@ -140,6 +141,7 @@ static bool add_process(struct profile *profile, const char *path, const struct 
     }
     apply_facts(profile, process);
     settle_state(process, capture);
+    process->oom_kills = oom_kills_of(process, capture->oom_kills);
     process->has_births = capture->minor >= 1 && process->state != PROCESS_SNAPSHOT;
     if (process->state != PROCESS_SNAPSHOT)
         note_cut_stacks(profile, process);

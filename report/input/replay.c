@@ -239,6 +239,21 @@ static void read_mark(struct reader *reader, struct decoder *in)
     array_push(&reader->process->marks, (struct mark){time, keep_text(reader, get_text(in))});
 }
 
+static void read_shortage(struct reader *reader, struct decoder *in)
+{
+    struct process *process = reader->process;
+    struct shortage_record record = get_shortage(in);
+    in->failed |= record.stack >= reader->stacks.count;
+    if (in->failed || record.kind >= SHORTAGE_KIND_COUNT)
+        return;
+    struct shortage shortage = {
+        record.time_us / 1e6, record.kind,     reader->stacks.items[record.stack],
+        record.asked,         record.limit,    record.used,
+        record.number,        record.allocated};
+    process->duration = fmax(process->duration, shortage.time);
+    array_push(&process->shortages, shortage);
+}
+
 static void read_record(struct reader *reader, uint64_t kind, struct decoder *in)
 {
     switch (kind) {
@@ -273,6 +288,9 @@ static void read_record(struct reader *reader, uint64_t kind, struct decoder *in
         break;
     case RECORD_MARK:
         read_mark(reader, in);
+        break;
+    case RECORD_SHORTAGE:
+        read_shortage(reader, in);
         break;
     default:
         break;

@@ -286,6 +286,12 @@ static void add_process(struct builder *builder, uint32_t index)
             if (change->stack % PROGRESS_STRIDE == 0)
                 progress_show("Sorting stacks", change->stack, builder->profile->stacks.count);
         }
+        array_each(shortage, &process->shortages) {
+            if (shortage->stack != NONE &&
+                *path_slot(view->private, number, shortage->stack) == UNSEEN)
+                *path_slot(view->private, number, shortage->stack) =
+                    make_path(builder, &group, shortage->stack);
+        }
     }
     free(group.by_value);
     free(group.has_tag);

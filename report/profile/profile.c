@@ -172,6 +172,7 @@ void process_free(struct process *process)
     array_free(&process->births);
     array_free(&process->vitals);
     array_free(&process->marks);
+    array_free(&process->shortages);
 }
 
 void profile_free(struct profile *profile)

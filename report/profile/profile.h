@@ -12,6 +12,7 @@
 
 #include "format/layout.h"
 #include "format/records.h"
+#include "format/shortage.h"
 #include "format/vitals.h"
 #include "report/base/strings.h"
 
@@ -110,6 +111,21 @@ struct mark {
     const char *name;
 };
 
+/* A request for memory that failed. format/shortage.h describes the fields. */
+struct shortage {
+    double time;
+    enum shortage_kind kind;
+    uint32_t stack; /* or NONE */
+    double asked, limit, used, number, allocated;
+};
+
+/* How many processes the OOM killer ended after this one's last reading. */
+struct oom_kills {
+    enum { OOM_KILLS_UNKNOWN, OOM_KILLS_ON_HOST, OOM_KILLS_IN_CGROUP } where;
+    uint32_t count;
+    bool until_its_end; /* else until now */
+};
+
 enum process_state {
     PROCESS_RUNNING,
     PROCESS_ENDED,    /* see `ending`: ENDING_NONE means abruptly */
@@ -144,6 +160,8 @@ struct process {
     ARRAY(struct birth) births;  /* in order of `freed` */
     ARRAY(struct vitals) vitals; /* in order of time */
     ARRAY(struct mark) marks;
+    ARRAY(struct shortage) shortages; /* in order of time */
+    struct oom_kills oom_kills;       /* only if it was killed, or ended abruptly */
 };
 
 struct warning {
