@@ -130,12 +130,13 @@ static void hold_reached(struct collapse *collapse, struct arrival arrival,
                          const struct description *description)
 {
     uint32_t dominator = collapse->dominators[arrival.node];
-    bool is_link =
-        description->type && description->type == holding_of(collapse, arrival.from)->type;
+    bool is_link = description->type && !description->is_generic &&
+                   description->type == holding_of(collapse, arrival.from)->type;
     uint32_t holder = dominator == NO_NODE ? shared_holder(collapse, arrival)
                                            : holding_of(collapse, dominator)->holder;
     /* What is reached through several inner holders belongs to none of them. */
-    if (description->field && holder == holding_of(collapse, arrival.from)->holder && !is_link)
+    if (description->field && !is_link &&
+        (holder == holding_of(collapse, arrival.from)->holder || description->is_essential))
         holder = step_into(collapse, holder, description->field);
     if (!collapse->holders->all.items[holder].shape && dominator == arrival.from)
         collapse->holders->all.items[holder].shape = description->container;

@@ -20,6 +20,8 @@ struct description {
     const char *type;      /* "struct session"; NULL for a node that is no block */
     const char *container; /* "std::map", if the edge leads into one */
     bool is_storage;       /* a table or buffer, which is not one of a container's elements */
+    bool is_generic;       /* its type, such as Object, is too common to make a list of two */
+    bool is_essential;     /* the field is on the path even if other edges lead to the node too */
     uint64_t pinned;       /* free bytes that stay resident because of this block */
 };
 
@@ -93,6 +95,7 @@ struct holders {
     const char *heap;    /* "glibc", "jemalloc" */
     double pause;        /* seconds for which the process stood still */
     uint64_t releasable; /* bytes in resident pages that are wholly free */
+    bool is_collected;   /* by a garbage collector, so that nothing can be lost */
     bool is_rough;       /* the bounds of some blocks were guessed */
     bool is_partial;     /* some memory could not be read or understood */
     bool lost_is_unknown;

@@ -81,7 +81,7 @@ static void print_holder(const struct printer *printer, uint32_t index, int inde
         fprintf(out, first->line ? ":%u)" : ")", first->line);
     }
     if (holder->shape && (holder->elements.name || holder->kind != HOLDER_FIELD))
-        fprintf(out, ", a %s", holder->shape);
+        fprintf(out, ", %s %s", strchr("AEIO", holder->shape[0]) ? "an" : "a", holder->shape);
     if (holder->elements.name) {
         fprintf(out, " of %s ", format_count(holder->elements.blocks).text);
         print_name(out, holder->elements.name);
@@ -178,14 +178,16 @@ void print_holders(FILE *out, const struct holders *holders, size_t limit)
     print_text(out, holders->program);
     if (holders->pid > 0)
         fprintf(out, " (pid %ld)", holders->pid);
-    fprintf(out, " holds %s%s in %s blocks (%s).", holders->is_rough ? "roughly " : "",
+    fprintf(out, " holds %s%s in %s %s (%s).", holders->is_rough ? "roughly " : "",
             format_bytes(holders->total).text, format_count(holders->blocks).text,
+            holders->is_collected ? "objects" : "blocks",
             strcmp(holders->heap, "unknown") == 0 ? "an unknown allocator" : holders->heap);
     if (holders->pause > 0)
         fprintf(out, " It was paused for %s.", format_duration(holders->pause).text);
     fputs("\n\n", out);
     print_roots(&printer, limit);
-    if (holders->all.items[LOST_HOLDER].retained == 0 && !holders->is_rough && !holders->is_partial)
+    if (holders->all.items[LOST_HOLDER].retained == 0 && !holders->is_rough &&
+        !holders->is_partial && !holders->is_collected)
         fputs("\nNothing is lost: something points to every block.\n", out);
     print_pinning(&printer);
     array_each(note, &holders->notes) {
