@@ -157,7 +157,7 @@ void read_glibc(struct native_heap *heap, const struct image *image, const struc
 {
     struct arenas arenas;
     arenas_find(&arenas, image, &heap->claimed);
-    if (!arenas.main)
+    if (!arenas.main && arenas.segments.count == 0)
         return;
     struct walk walk = {heap, image, .first = heap->blocks.count};
     array_reserve(&heap->blocks, 1);

@@ -227,11 +227,25 @@ static void find_strays(struct arenas *arenas, const struct image *image,
     array_free(&rest);
 }
 
+/* In a core the heap comes before the C library, so a cut one may have chunks and no arena. */
+static void add_orphans(struct arenas *arenas, const struct image *image)
+{
+    array_each(mapping, &image->target->mappings) {
+        struct range kept = {mapping->start, mapping->start + mapping->core_size};
+        if (image->target->missing > 0 && !mapping->path[0] && image_word(image, kept.start) == 0 &&
+            image_word(image, kept.start + 8) & PREV_INUSE &&
+            chunks_start_at(image, kept.start, mapping->end))
+            array_push(&arenas->segments, (struct segment){.range = kept});
+    }
+}
+
 void arenas_find(struct arenas *arenas, const struct image *image, const struct ranges *claimed)
 {
     *arenas = (struct arenas){.main = find_main_top(image)};
-    if (!arenas->main)
+    if (!arenas->main) {
+        add_orphans(arenas, image);
         return;
+    }
     add_main_heap(arenas, image, arenas->main);
     const struct segment *first = arenas->segments.items;
     bool is_scattered = !first || first->range.end - first->range.start + CHUNK_HEADER <

@@ -109,7 +109,7 @@ static void note_gaps(const struct reading *reading)
                      format_bytes((double)target->missing).text,
                      target->threads.count ? "" : ", with its threads and the names of its files");
     }
-    if (reading->heap.damaged_bytes > 0) {
+    if (reading->heap.damaged_bytes > 0 && target->missing == 0) {
         holders->is_partial = true;
         holders_note(holders,
                      "%s of the heap is damaged, or was just being changed, so the answer is "
