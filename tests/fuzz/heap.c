@@ -28,6 +28,7 @@ static struct sample {
     struct target_kind changed;
     ARRAY(struct word) words;
     ARRAY(size_t) pages; /* the first word of each */
+    struct ranges used;
 } samples[2], *sample;
 
 static ARRAY(struct word) changes;
@@ -41,6 +42,16 @@ static size_t read_changed(const struct target *target, uint64_t address, void *
             memcpy((char *)buffer + (change->address - address), &change->value, 8);
     }
     return got;
+}
+
+/* The program's filling is left out, which makes each run much quicker. */
+static void survey_used(const struct target *target, const struct mapping *mapping,
+                        uint64_t address, size_t pages, uint8_t *states)
+{
+    (void)target, (void)mapping;
+    for (size_t i = 0; i < pages; i++)
+        states[i] =
+            ranges_have(&sample->used, address + i * PAGE_BYTES) ? PAGE_SHARED : PAGE_ABSENT;
 }
 
 static pid_t start_program(const char *preload)
@@ -77,10 +88,14 @@ static void prepare(const char *preload)
             array_push(&sample->pages, sample->words.count);
         array_push(&sample->words, (struct word){at.address, at.value});
     }
+    array_each(first, &sample->pages) {
+        uint64_t page = rounddown(sample->words.items[*first].address, PAGE_BYTES);
+        array_push(&sample->used, (struct range){page, page + PAGE_BYTES});
+    }
     image_free(&image);
     sample->real = sample->target.kind;
-    sample->changed = (struct target_kind){sample->real->survey, sample->real->skip_absent,
-                                           read_changed, .close = sample->real->close};
+    sample->changed = (struct target_kind){survey_used, sample->real->skip_absent, read_changed,
+                                           .close = sample->real->close};
     sample->target.kind = &sample->changed;
 }
 

@@ -143,11 +143,12 @@ static void add_heaps(struct arenas *arenas, const struct image *image, uint64_t
     }
 }
 
+/* Since glibc 2.43 it ends a header short of its mapping. */
 static bool is_mapped_chunk(const struct image *image, uint64_t base, uint64_t lead)
 {
     uint64_t size = chunk_size(image, base + lead);
     return (image_word(image, base + lead + 8) & CHUNK_FLAGS) == IS_MMAPPED && size > 0 &&
-           size < ADDRESS_LIMIT && (lead + size) % PAGE_BYTES == 0;
+           size < ADDRESS_LIMIT && (lead + size + CHUNK_HEADER) % PAGE_BYTES <= CHUNK_HEADER;
 }
 
 /* memalign() leaves the first header as it was, and writes another further on. */
@@ -193,7 +194,8 @@ static void add_strays(struct arenas *arenas, const struct image *image, struct 
         struct segment segment = {{at, 0}, .is_mapped = is_mapped_chunk(image, at, 0)};
         if (segment.is_mapped) {
             segment.lead = lead_of(image, at);
-            segment.range.end = at + segment.lead + chunk_size(image, at + segment.lead);
+            segment.range.end =
+                roundup(at + segment.lead + chunk_size(image, at + segment.lead), PAGE_BYTES);
         } else if (may_have_heaps) {
             segment.range.end = stray_heap_end(image, at, range.end);
         }

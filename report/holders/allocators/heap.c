@@ -86,4 +86,5 @@ void heap_free(struct native_heap *heap)
     array_free(&heap->pooled);
     array_free(&heap->records);
     array_free(&heap->code);
+    array_free(&heap->caches);
 }

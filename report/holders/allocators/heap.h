@@ -19,15 +19,22 @@ struct block {
     uint64_t kind : 2;
 };
 
+/* jemalloc fills a thread's array with blocks before it counts them as cached. */
+struct thread_cache {
+    const struct thread *thread;
+    struct range array;
+};
+
 /* All zeros is an empty one. */
 struct native_heap {
     ARRAY(struct block) blocks;
     const char *allocator; /* the one that has the most bytes, or NULL */
     uint64_t most_bytes;
-    struct ranges claimed;  /* the allocators' memory, free or not; none of it is a root */
-    struct ranges pooled;   /* the part of it where blocks share pages */
-    struct ranges records;  /* their own, which may point to blocks that they made for themselves */
-    struct ranges code;     /* their modules */
+    struct ranges claimed; /* the allocators' memory, free or not; none of it is a root */
+    struct ranges pooled;  /* the part of it where blocks share pages */
+    struct ranges records; /* their own, which may point to blocks that they made for themselves */
+    struct ranges code;    /* their modules */
+    ARRAY(struct thread_cache) caches;
     uint64_t damaged_bytes; /* that made no sense, and are not claimed */
 };
 
@@ -54,6 +61,10 @@ void read_glibc(struct native_heap *heap, const struct image *image, const struc
 void want_jemalloc(struct image *image, const struct modules *modules);
 void read_jemalloc(struct native_heap *heap, const struct image *image,
                    const struct modules *modules);
+
+/* The extent whose record a pointer leads into, or an empty range. */
+struct range jemalloc_extent_by(const struct native_heap *heap, const struct image *image,
+                                uint64_t pointer);
 
 /* Cuts memory at every address that something points to, but keeps the `known` blocks, which are in
  * order, whole. */

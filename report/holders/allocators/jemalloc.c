@@ -53,23 +53,23 @@ static bool is_active(const struct reading *reading, const struct extent *extent
            (bits >> build.class_shift & UINT8_MAX) == extent->size_class;
 }
 
-/* A slab has no spare bytes, and a large block has at most a page of padding. */
+/* A slab has no spare bytes, and a large block has at most a page of padding. Since 5.3.1 a large
+ * one need not fill its class. */
 static bool fits(const struct reading *reading, const struct extent *extent, struct build build)
 {
     uint64_t size = extent_size(reading, extent), page = 1ULL << reading->extents.page_bits;
     uint64_t block = class_size(extent->size_class, build.quantum);
     return extent->is_slab ? size > 0 && size % block == 0 && size / block <= LARGEST_SLAB_REGIONS
-                           : size == block || size == block + page;
+                           : size >= block - block / 4 && size <= block + page;
 }
 
 /* The build that makes sense of the most extents. */
 static void choose_build(struct reading *reading)
 {
     static const struct build builds[] = {
-        {20, 3, 16},
-        {20, 3, 8}, /* 5.3 */
-        {18, 2, 16},
-        {18, 2, 8}, /* 5.1 and 5.2 */
+        {20, 3, 16}, {20, 3, 8}, /* 5.3 */
+        {18, 2, 16}, {18, 2, 8}, /* 5.1 and 5.2 */
+        {17, 2, 16}, {17, 2, 8}, /* 5.0 */
     };
     size_t most = 0;
     reading->build = builds[0];
@@ -103,7 +103,9 @@ static void add_extent(struct reading *reading, const struct extent *extent, str
         return;
     uint64_t size = class_size(extent->size_class, reading->build.quantum), free_bits = 0;
     if (!extent->is_slab)
-        array_push(&heap->blocks, (struct block){extent->address, size, BLOCK_EXACT});
+        array_push(
+            &heap->blocks,
+            (struct block){extent->address, MIN(size, range.end - extent->address), BLOCK_EXACT});
     for (uint64_t i = 0; extent->is_slab && i < (range.end - range.start) / size; i++) {
         if (i % 64 == 0)
             free_bits = image_word(reading->image, extent->record + RECORD_BITMAP + i / 8);
@@ -150,7 +152,7 @@ static size_t count_bins(const struct reading *reading, uint64_t place, size_t *
     return count;
 }
 
-static void free_cached(struct reading *reading, struct range storage)
+static void free_cached(struct reading *reading, const struct thread *thread, struct range storage)
 {
     for (uint64_t place = roundup(storage.start, 8); place < storage.end; place += 8) {
         size_t array, bins = count_bins(reading, place, &array);
@@ -158,6 +160,8 @@ static void free_cached(struct reading *reading, struct range storage)
         if (bins == 0 || (bins < FEWEST_BINS && !reading->is_free[array]))
             continue;
         struct range whole = block_range(reading->heap->blocks.items[reading->first + array]);
+        if (!reading->is_free[array])
+            array_push(&reading->heap->caches, (struct thread_cache){thread, whole});
         reading->is_free[array] = true;
         for (size_t bin = 0; bin < bins; bin++, place += BIN_SIZE) {
             struct range cached = cached_in(reading, place);
@@ -181,7 +185,7 @@ static void drop_cached_blocks(struct reading *reading)
     array_each(thread, &reading->image->target->threads) {
         uint64_t storage = module_tls(module, reading->image, thread);
         if (storage)
-            free_cached(reading,
+            free_cached(reading, thread,
                         (struct range){storage, storage + MIN(module->tls_size, LARGEST_TLS)});
     }
     size_t kept = reading->first;
@@ -207,6 +211,19 @@ static void add_record_blocks(const struct extents *extents, struct ranges *rang
             array_push(ranges, block);
         last = block.start;
     }
+}
+
+struct range jemalloc_extent_by(const struct native_heap *heap, const struct image *image,
+                                uint64_t pointer)
+{
+    uint64_t record = rounddown(pointer, RECORD_ALIGNMENT);
+    for (int i = 0; i < 2 && ranges_have(&heap->records, record); i++, record -= RECORD_BITMAP) {
+        uint64_t start = image_word(image, record + RECORD_ADDRESS);
+        uint64_t size = image_word(image, record + RECORD_SIZE);
+        if (ranges_have(&heap->claimed, start) && size >= PAGE_BYTES && size < start)
+            return (struct range){start, start + rounddown(size, PAGE_BYTES)};
+    }
+    return (struct range){0};
 }
 
 void want_jemalloc(struct image *image, const struct modules *modules)

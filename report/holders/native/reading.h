@@ -64,6 +64,11 @@ void find_stacks(struct reading *reading);
 /* threads.c */
 void add_thread_roots(struct reading *reading);
 
+/* unsettled.c */
+struct call_frames;
+void add_allocator_at_work(struct reading *reading, const struct thread *thread,
+                           const struct call_frames *frames);
+
 /* describe.c */
 void describe_and_find_holders(struct reading *reading, const struct sampled_node *samples,
                                size_t sample_count);

@@ -4,14 +4,9 @@
 #include "report/holders/names/members.h"
 #include "report/holders/native/reading.h"
 
-#include <linux/futex.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 
 enum { LARGEST_FRAME = 1 << 28, ENTRY_CODE_SIZE = 64, ABOVE_FIRST_FRAME = 8 << 10 };
-
-/* How many chunks a half-written header may make the walk of an arena see where there are none. */
-enum { UNSETTLED_CHUNKS = 8 };
 
 struct walk {
     struct reading *reading;
@@ -143,59 +138,6 @@ static bool is_unwound_to_the_top(const struct walk *walk, struct range stack)
             walk->thread->pointer - stack_pointer(walk, last) < walk->tls_size + ABOVE_FIRST_FRAME);
 }
 
-static bool is_in_allocator(const struct walk *walk)
-{
-    const struct thread *thread = walk->thread;
-    if (!ranges_have(&walk->reading->heap.code, thread->pc))
-        return false;
-    switch (thread->system_call) {
-    case SYS_futex:
-        /* A lock's. The C library's other waits use a bit set. */
-        return (thread->arguments[1] & FUTEX_CMD_MASK) <= FUTEX_WAKE;
-    case NO_SYSTEM_CALL:
-    case SYS_brk:
-    case SYS_madvise:
-    case SYS_mmap:
-    case SYS_mprotect:
-    case SYS_mremap:
-    case SYS_munmap:
-        return true;
-    default:
-        return false;
-    }
-}
-
-/* glibc holds a chunk by its header, and a list of them by masked links. */
-static void hold_unsettled(struct walk *walk, uint64_t chunk)
-{
-    struct reading *reading = walk->reading;
-    struct root root = {.grip = GRIP_LAST, .name = "the allocator, in the middle of a call"};
-    struct pointer first = {0}, pointer = {0};
-    if (!follow(reading, chunk + 16, &first) || first.offset != 0)
-        return;
-    for (uint32_t i = first.block;
-         i < MIN(first.block + UNSETTLED_CHUNKS, reading->heap.blocks.count); i++)
-        hold(walk, root, &(struct pointer){.block = i}, NULL);
-    for (size_t held = 0; held != walk->held.keys.count;) {
-        held = walk->held.keys.count;
-        chunk = image_word(&reading->image, chunk + 16) ^ (chunk + 16) >> PAGE_BITS;
-        if (follow(reading, chunk + 16, &pointer) && pointer.offset == 0)
-            root_holds(reading, root_named(reading, root), &pointer, NULL);
-        map_intern(&walk->held, (uint32_t[]){pointer.block, GRIP_NONE}, 2 * sizeof(uint32_t), NULL);
-    }
-}
-
-static void add_allocator_at_work(struct walk *walk)
-{
-    for (unsigned i = 0; i < REGISTER_COUNT; i++)
-        hold_unsettled(walk, walk->thread->registers[i]);
-    for (size_t i = 0; i < walk->frames.count && is_in_system(walk, i); i++) {
-        for (struct words at = words_of(&walk->reading->image, frame_range(walk, i));
-             words_next(&at);)
-            hold_unsettled(walk, at.value);
-    }
-}
-
 static void add_thread(struct walk *walk, const struct thread *thread)
 {
     struct reading *reading = walk->reading;
@@ -210,8 +152,7 @@ static void add_thread(struct walk *walk, const struct thread *thread)
         hold_value(walk, registers, thread->vector_words[i]);
     for (size_t i = 0; i < COUNT_OF(thread->arguments); i++)
         hold_value(walk, registers, thread->arguments[i]);
-    if (is_in_allocator(walk))
-        add_allocator_at_work(walk);
+    add_allocator_at_work(reading, thread, &walk->frames);
 
     uint64_t descriptor = thread->pointer + DESCRIPTOR_OFFSET;
     if (thread->pointer)
