@@ -226,6 +226,7 @@ static void add_exit(struct view *view, uint32_t index, double time)
     struct life *life = &view->lives[index];
     bool is_dump = process->state == PROCESS_SNAPSHOT;
     ARRAY(struct change) changes = {0};
+    array_reserve(&changes, 1);
     struct map places = {0};
     array_each(change, &process->changes) {
         uint32_t key[] = {change->stack, is_dump ? change->kind : change_freed(UINT64_MAX, false)};
@@ -239,7 +240,6 @@ static void add_exit(struct view *view, uint32_t index, double time)
                                     sign * part.bytes_variance, sign * part.objects_variance});
     }
     map_free(&places);
-    array_reserve(&changes, 1);
     life->exit = changes.items;
     array_push(&life->moments, (struct moment){time, time, index, NONE, life->exit, changes.count});
 }

@@ -155,8 +155,8 @@ static void interpreters(void **state)
     (void)state;
     CASES("main||/usr/bin/python3.11;*encode|/s/fast.c|/s/fast.so;PyList_New||/usr/bin/python3.11",
           "main||/usr/bin/python3.11;*empty||/v/lib/python3.11/site-packages/numpy/core.so",
-          "*encode|/s/fast.c|/s/fast.so;main||/usr/bin/python3.11;"
-          "scan||/usr/lib/python3.11/lib-dynload/_json.so;inflate||/opt/conda/lib/libz.so.1",
+          "*run|f.c|/s/f.so;eval||/usr/bin/python3;scan||/usr/lib/python3/lib-dynload/_json.so",
+          "*run|f.c|/s/f.so;inflate||/opt/conda/lib/libz.so.1",
           "*load|/s/app.py|/s/fast.so;empty||/v/lib/python3.11/site-packages/numpy/core.so");
 }
 

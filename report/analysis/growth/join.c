@@ -348,6 +348,7 @@ double join_processes(const struct view *view, struct leak_list *all)
 {
     struct leak_list joined = {0}, same = {0};
     double growth = 0;
+    array_reserve(&same, all->count);
     array_sort(all, own_then_largest_first);
     while (all->count > 0) {
         size_t others = same.count = 0;

@@ -178,7 +178,8 @@ static void sum_paths(struct comparison *comparison)
     struct diff *diff = comparison->diff;
     comparison->self = xcalloc(diff->matching.labels.count, sizeof(struct tally));
     comparison->total = xcalloc(diff->matching.labels.count, sizeof(struct tally));
-    for (uint32_t i = 0; i < diff->paths.count; i++) {
+    array_reserve(&comparison->owners, comparison->paths.count);
+    for (uint32_t i = 0; i < comparison->paths.count; i++) {
         const struct sides *sides = &comparison->paths.items[i];
         struct path_change *path = &diff->paths.items[i];
         const uint32_t *names = comparison->keys.keys.items[i].bytes;
@@ -293,8 +294,8 @@ static void judge_paths(const struct comparison *comparison)
     for (size_t i = 0; i < diff->owners.count; i++)
         rank_plus_one[diff->paths.items[diff->owners.items[i].path].owner] = i + 1;
     struct sides all = {0};
-    array_each(path, &diff->paths) {
-        const struct sides *sides = &comparison->paths.items[path - diff->paths.items];
+    array_each(sides, &comparison->paths) {
+        struct path_change *path = &diff->paths.items[sides - comparison->paths.items];
         path->owner = rank_plus_one[path->owner] - 1;
         path->before = sides->before.value;
         path->after = sides->after.value;
