@@ -10,7 +10,8 @@ ATTACH_SOURCES := report/attach/left_out.c
 endif
 
 COMMAND_PACKAGES := libdw libelf zlib jansson libprotobuf-c libcurl libmicrohttpd ncursesw
-COMMAND_SOURCES := $(filter-out report/attach/%,$(wildcard format/*.c report/*/*.c report/*/*/*.c)) \
+COMMAND_SOURCES := $(filter-out report/attach/%,\
+	$(wildcard format/*.c report/*/*.c report/*/*/*.c report/*/*/*/*.c)) \
 	$(ATTACH_SOURCES)
 COMMAND_OBJECTS = $(COMMAND_SOURCES:%.c=$(BUILD)/command/%.o)
 COMMAND_FLAGS := $(shell $(PKG_CONFIG) --cflags $(COMMAND_PACKAGES) 2>/dev/null)

@@ -2,23 +2,10 @@
 #include "report/base/terminal.h"
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
+#include "report/holders/find.h"
 #include "report/holders/graph/profile.h"
-#include "report/holders/native/native.h"
-#include "report/input/running.h"
-
-#include <limits.h>
-#include <unistd.h>
 
 enum { USUAL_LIMIT = 15 };
-
-static bool open_target(struct target *target, const char *input, struct error *error)
-{
-    char *end;
-    long pid = strtol(input, &end, 10);
-    bool is_pid = !*end && pid > 0 && pid <= INT_MAX && access(input, F_OK) != 0;
-    return is_pid ? target_open_process(target, wrapped_pid(pid), error)
-                  : target_open_core(target, input, error);
-}
 
 static enum output_kind kind_of(const char *path)
 {
@@ -43,11 +30,11 @@ static bool can_save(const char *input, const char *path, struct error *error)
     return can;
 }
 
-static bool save(const struct invocation *invocation, const struct holders *holders,
+static bool save(const struct invocation *invocation, const struct holders *holders, enum heap heap,
                  const char *path, struct error *error)
 {
     struct profile profile = {0};
-    holders_add_to_profile(holders, invocation->operands[0], HEAP_MALLOC, &profile);
+    holders_add_to_profile(holders, invocation->operands[0], heap, &profile);
     bool done = kind_of(path) == OUTPUT_SNAPSHOT
                     ? save_snapshot(invocation, &profile, path, error)
                     : save_report(invocation, &profile, path, kind_of(path), error);
@@ -58,27 +45,27 @@ static bool save(const struct invocation *invocation, const struct holders *hold
 int holders_main(const struct invocation *invocation, struct error *error)
 {
     if (invocation->operand_count != 1)
-        return usage_error(invocation, error, "holders needs one process id or core file");
+        return usage_error(invocation, error, "holders needs one process id or file");
     const char *input = invocation->operands[0], *path = option_value(invocation, "output");
     bool as_json = option_value(invocation, "json"), to_stdout = path && strcmp(path, "-") == 0;
     if (as_json && to_stdout)
         return usage_error(invocation, error, "--json and -o - cannot share the standard output");
     size_t limit = as_json ? 0 : USUAL_LIMIT;
-    struct native_options options = {.symbols = invocation->symbols,
-                                     .own = invocation->selection.own,
-                                     .not_own = invocation->selection.not_own};
-    struct target target = {0};
+    struct holders_request request = {
+        input,
+        {invocation->symbols, invocation->selection.own, invocation->selection.not_own},
+        option_value(invocation, "native")};
+    enum heap heap;
     struct holders holders = {0};
     bool done = option_count(invocation, "limit", &limit, error) &&
-                (!path || can_save(input, path, error)) && open_target(&target, input, error) &&
-                find_native_holders(&holders, &target, &options, error);
+                (!path || can_save(input, path, error)) &&
+                find_holders(&holders, &heap, &request, error);
     progress_end();
     if (done && as_json)
         json_print(stdout, holders_json(&holders, limit));
     else if (done && !to_stdout)
         print_holders(stdout, &holders, limit);
-    done = done && (!path || save(invocation, &holders, path, error));
+    done = done && (!path || save(invocation, &holders, heap, path, error));
     holders_free(&holders);
-    target_close(&target);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }

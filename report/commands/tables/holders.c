@@ -7,6 +7,7 @@ static const struct option_spec options[] = {
     {"limit", 'n', "COUNT",
      .help = "show this many holders; 0 is all (default: 15, and all in JSON)"},
     {"json", .help = "print JSON"},
+    {"native", .help = "read malloc's heap, even in a process that has a collected one"},
     {"own", 0, "REGEX",
      .help = "take the functions, source files or modules that match for your own code",
      .repeats = true},
@@ -20,11 +21,13 @@ static const struct option_spec options[] = {
 const struct command holders_command = {
     .name = "holders",
     .summary = "find the variables that keep memory, and the memory that is lost",
-    .usage = "PID|CORE [--json] [-o FILE]",
+    .usage = "PID|CORE|FILE [--json] [-o FILE]",
     .description =
         "Follows the pointers in a process or a core file, and says which variable keeps how much "
         "of the heap, what is lost, and which blocks pin mostly empty pages. The process needs no "
         "preparation. If it is being recorded, the allocating functions are shown too.\n\n"
+        "For Node.js it reads the JavaScript heap, from outside. It also reads a .heapsnapshot "
+        "file.\n\n"
         "A running process is paused once, while its memory is read. This takes the same "
         "permission as a debugger. None of the program's data is shown or saved.",
     .examples = WORDS("heapprof holders 4312", "heapprof holders core.4312 -o holders.html",

@@ -1,0 +1,18 @@
+/* Chooses the reader for a process or a file. */
+#ifndef HOLDERS_FIND_H
+#define HOLDERS_FIND_H
+
+#include "format/records.h"
+#include "report/holders/native/native.h"
+
+struct holders_request {
+    const char *input; /* a process id, or a path */
+    struct native_options options;
+    bool native_only; /* read malloc's heap, even in a process that has a collected one */
+};
+
+/* Sets `heap` to the one that was read. Free the holders even after a failure. */
+bool find_holders(struct holders *holders, enum heap *heap, const struct holders_request *request,
+                  struct error *error);
+
+#endif

@@ -1,0 +1,409 @@
+#include "report/holders/v8/outside/names.h"
+
+#include "report/holders/v8/code_words.h"
+
+#include <sys/param.h>
+
+enum {
+    LONGEST_NAME = 256,
+    LONGEST_PATH = 4096,
+    LARGEST_SOURCE = 64 << 20,
+    LONGEST_CHAIN = 1100,   /* of maps that grew from each other, one property at a time */
+    LOCALS_IN_A_TABLE = 75, /* from this many on, one hash table has all of a scope's names */
+    IS_MADE_BY_ITS_BASE = 1,
+};
+
+static const char *text_of(struct names *names, struct object string)
+{
+    return js_text(names->heap, "%s", read_text(names->memory, string, LONGEST_NAME, &names->text));
+}
+
+static const char *thread_of(const struct names *names, struct object object)
+{
+    return object.value ? names->threads[object.chunk->isolate] : NULL;
+}
+
+uint32_t name_of_key(struct names *names, struct object key)
+{
+    bool added;
+    uint32_t index = pair_map_intern(&names->key_index, key.value, 0, &added);
+    if (added) {
+        read_text(names->memory, key, LONGEST_NAME, &names->text);
+        array_push(&names->keys, js_add_name(names->heap, names->text.items, names->text.count));
+    }
+    return names->keys.items[index];
+}
+
+static struct labels new_labels(struct names *names, uint32_t count)
+{
+    return (struct labels){arena_allocate(&names->arena, (count + 1) * sizeof(uint32_t)), count};
+}
+
+struct function_facts {
+    struct object name, inferred_name;
+    uint32_t start;
+};
+
+/* A function that has run keeps its name and position in its scope, after a part of varying size:
+ *
+ *   map, flags, parameter count, local count, [start, end], local names, local modes,
+ *   name, slot of the name, [inferred name], [start, end]
+ */
+static struct function_facts facts_of_scope(const struct v8_memory *memory, struct object scope)
+{
+    const struct layout *layout = &memory->layout;
+    uint64_t locals = (uint32_t)small_integer(object_word(scope, SCOPE_LOCAL_COUNT));
+    uint64_t name_at =
+        layout->scope_first_name + WORD_SIZE * ((locals < LOCALS_IN_A_TABLE ? locals : 1) + locals);
+    uint64_t inferred_at = name_at + 2ULL * WORD_SIZE;
+    struct function_facts facts = {object_field(memory, scope, name_at),
+                                   .inferred_name = object_field(memory, scope, inferred_at)};
+    uint64_t start_at = layout->scope_starts_with_positions ? SCOPE_LOCAL_COUNT + WORD_SIZE
+                        : facts.inferred_name.value         ? inferred_at + WORD_SIZE
+                                                            : inferred_at;
+    facts.start = small_integer(object_word(scope, start_at));
+    return facts;
+}
+
+static struct function_facts facts_of(const struct v8_memory *memory, struct object shared)
+{
+    struct object name = object_field(memory, shared, memory->layout.shared_name);
+    if (type_of(memory, name) == V8_SCOPE)
+        return facts_of_scope(memory, name);
+    for (int at = WORD_SIZE; at < memory->layout.shared_name; at += WORD_SIZE) {
+        struct object data = object_field(memory, shared, at);
+        if (type_of(memory, data) == V8_UNCOMPILED)
+            return (struct function_facts){name, object_field(memory, data, UNCOMPILED_NAME),
+                                           object_half(data, UNCOMPILED_START)};
+    }
+    return (struct function_facts){.name = name};
+}
+
+/* "" if it has none, or is no function. */
+static const char *name_of_function(struct names *names, struct object function)
+{
+    const struct v8_memory *memory = names->memory;
+    if (type_of(memory, function) != V8_FUNCTION)
+        return "";
+    struct function_facts facts =
+        facts_of(memory, object_field(memory, function, memory->layout.function_shared));
+    const char *name = text_of(names, facts.name);
+    return name[0] ? name : text_of(names, facts.inferred_name);
+}
+
+struct object script_of_shared(const struct v8_memory *memory, struct object shared)
+{
+    struct object script = object_field(memory, shared, memory->layout.shared_script);
+    /* Before V8 12, a debugger or a coverage tool puts an object of its own in between. */
+    if (type_of(memory, script) != V8_SCRIPT)
+        script = object_field(memory, script, DEBUG_INFO_SCRIPT);
+    return type_of(memory, script) == V8_SCRIPT ? script : (struct object){0};
+}
+
+static const char *file_of(struct names *names, struct object script)
+{
+    struct object name = object_field(names->memory, script, SCRIPT_NAME);
+    return js_script_file(names->heap, read_text(names->memory, name, LONGEST_PATH, &names->text));
+}
+
+static const char *source_of(struct names *names, struct object script)
+{
+    return read_text(names->memory, object_field(names->memory, script, SCRIPT_SOURCE),
+                     LARGEST_SOURCE, &names->text);
+}
+
+static const struct script_lines *lines_of(struct names *names, struct object script)
+{
+    bool added;
+    uint32_t index = pair_map_intern(&names->script_index, script.value, 0, &added);
+    if (added) {
+        struct script_lines lines = {.file = file_of(names, script)};
+        uint32_t position = 0;
+        for (const char *at = lines.file ? source_of(names, script) : ""; *at; at++) {
+            position += (*at & 0xc0) != 0x80;
+            if (*at == '\n')
+                array_push(&lines.starts, position);
+        }
+        array_push(&names->scripts, lines);
+    }
+    return &names->scripts.items[index];
+}
+
+static uint32_t line_at(const struct script_lines *lines, uint32_t position)
+{
+    size_t low = 0, high = lines->starts.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (lines->starts.items[middle] <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low + 1;
+}
+
+uint32_t class_of_function(struct names *names, struct object function, enum js_kind kind)
+{
+    const struct v8_memory *memory = names->memory;
+    struct object shared = object_field(memory, function, memory->layout.function_shared);
+    bool added;
+    uint32_t index = pair_map_intern(&names->function_index, shared.value, kind, &added);
+    if (added) {
+        struct object script = script_of_shared(memory, shared);
+        const struct script_lines *lines = lines_of(names, script);
+        struct function_facts facts = facts_of(memory, shared);
+        uint32_t line = line_at(lines, facts.start) +
+                        (uint32_t)small_integer(object_word(script, SCRIPT_LINE_OFFSET));
+        struct js_class class = {text_of(names, facts.name), lines->file, thread_of(names, shared),
+                                 lines->file ? line : 0, kind};
+        array_push(&names->function_classes, js_add_class(names->heap, class));
+    }
+    return names->function_classes.items[index];
+}
+
+uint32_t class_of_script(struct names *names, struct object script)
+{
+    return js_add_class(names->heap, (struct js_class){.file = file_of(names, script),
+                                                       .thread = thread_of(names, script),
+                                                       .kind = JS_SCRIPT});
+}
+
+/* One without a name came from eval or new Function, and may have been made from data. */
+void mark_words_of_script(struct names *names, struct object script)
+{
+    if (!file_of(names, script))
+        return;
+    const char *source = source_of(names, script);
+    mark_words_of_source(names->heap, source, names->text.count);
+}
+
+static struct labels read_variables(struct names *names, struct object scope)
+{
+    const struct v8_memory *memory = names->memory;
+    uint32_t count = small_integer(object_word(scope, SCOPE_LOCAL_COUNT));
+    if (type_of(memory, scope) != V8_SCOPE || count > scope.room / WORD_SIZE)
+        return (struct labels){0};
+    struct labels labels = new_labels(names, count);
+    uint64_t first = memory->layout.scope_first_name;
+    for (uint64_t i = 0; count < LOCALS_IN_A_TABLE && i < count; i++)
+        labels.items[i] =
+            variable_label(name_of_key(names, object_field(memory, scope, first + i * WORD_SIZE)));
+    struct object table = object_field(memory, scope, first);
+    for (uint64_t i = TABLE_PREFIX; count >= LOCALS_IN_A_TABLE && i + 1 < array_length(table);
+         i += 2) {
+        struct object key = object_field(memory, table, item_offset(i));
+        uint32_t index = small_integer(object_word(table, item_offset(i + 1)));
+        if (type_of(memory, key) == V8_STRING && index < count)
+            labels.items[index] = variable_label(name_of_key(names, key));
+    }
+    return labels;
+}
+
+struct labels variables_of(struct names *names, struct object context, uint32_t *first)
+{
+    const struct v8_memory *memory = names->memory;
+    struct object scope = object_field(memory, context, item_offset(CONTEXT_SCOPE));
+    bool added;
+    uint32_t index = pair_map_intern(&names->scope_index, scope.value, 0, &added);
+    if (added)
+        array_push(&names->scopes, read_variables(names, scope));
+    struct labels labels = names->scopes.items[index];
+
+    /* An extension may come before the variables, and the function itself after them. */
+    uint32_t length = array_length(context), spare = length - CONTEXT_EXTENSION - labels.count;
+    bool has_extension = spare > 0;
+    if (spare == 1) {
+        struct object last = object_field(memory, context, item_offset(length - 1));
+        if (type_of(memory, last) == V8_CELL)
+            last = object_field(memory, last, CELL_VALUE);
+        struct object shared = object_field(memory, last, memory->layout.function_shared);
+        has_extension =
+            object_field(memory, shared, memory->layout.shared_name).value != scope.value;
+    }
+    *first = CONTEXT_EXTENSION + has_extension;
+    return labels;
+}
+
+struct property {
+    struct object key;
+    uint32_t field; /* or NO_FIELD, and then the descriptor has the value */
+    struct object value;
+};
+
+#define NO_FIELD UINT32_MAX
+
+static uint32_t descriptor_count(const struct layout *layout, struct object map)
+{
+    return (object_half(map, MAP_BITS_3) & layout->own_descriptors_mask & 0xffffff) >>
+           layout->own_descriptors_shift;
+}
+
+static struct property descriptor_at(const struct v8_memory *memory, struct object map,
+                                     uint64_t index)
+{
+    const struct layout *layout = &memory->layout;
+    struct object descriptors = object_field(memory, map, MAP_DESCRIPTORS);
+    uint64_t at = layout->descriptors_start + 3 * index * WORD_SIZE;
+    uint32_t details = small_integer(object_word(descriptors, at + WORD_SIZE));
+    return (struct property){object_field(memory, descriptors, at),
+                             details & layout->in_descriptor_mask
+                                 ? NO_FIELD
+                                 : (details & layout->field_index_mask) >>
+                                       layout->field_index_shift,
+                             object_field(memory, descriptors, at + 2ULL * WORD_SIZE)};
+}
+
+static bool is_dictionary_map(const struct layout *layout, struct object map)
+{
+    return object_half(map, MAP_BITS_3) >> layout->dictionary_map_shift & 1;
+}
+
+static uint32_t first_property_word(struct object map)
+{
+    return (uint8_t)object_half(map, MAP_FIRST_PROPERTY_WORD);
+}
+
+static uint32_t instance_words(struct object map)
+{
+    return (uint8_t)object_half(map, MAP_INSTANCE_WORDS);
+}
+
+static bool is_constructor_key(struct names *names, struct object key)
+{
+    return object_half(key, STRING_LENGTH) == strlen("constructor") &&
+           property_label(name_of_key(names, key)) == js_property(names->heap, "constructor");
+}
+
+static struct object constructor_property(struct names *names, struct object object)
+{
+    const struct v8_memory *memory = names->memory;
+    struct object map = object_field(memory, object, 0);
+    struct object outside = object_field(memory, object, OBJECT_PROPERTIES);
+    if (is_dictionary_map(&memory->layout, map)) {
+        for (uint64_t i = TABLE_PREFIX + memory->layout.dictionary_prefix;
+             i < array_length(outside); i += 3) {
+            if (is_constructor_key(names, object_field(memory, outside, item_offset(i))))
+                return object_field(memory, outside, item_offset(i + 1));
+        }
+        return (struct object){0};
+    }
+    for (uint32_t i = 0; i < descriptor_count(&memory->layout, map); i++) {
+        struct property property = descriptor_at(memory, map, i);
+        if (!is_constructor_key(names, property.key))
+            continue;
+        uint64_t word = (uint64_t)first_property_word(map) + property.field;
+        return property.field == NO_FIELD ? property.value
+               : word < instance_words(map)
+                   ? object_field(memory, object, word * WORD_SIZE)
+                   : object_field(memory, outside, item_offset(word - instance_words(map)));
+    }
+    return (struct object){0};
+}
+
+/* As V8 does it: the function that made the object, or else the one that its prototype names. */
+static const char *class_name(struct names *names, struct object map)
+{
+    enum { DEEPEST_INHERITANCE = 16 };
+    const struct v8_memory *memory = names->memory;
+    struct object maker = map;
+    for (int i = 0; i < LONGEST_CHAIN && type_of(memory, maker) == V8_MAP; i++)
+        maker = object_field(memory, maker, MAP_CONSTRUCTOR);
+    const char *name = name_of_function(names, maker);
+    if (object_half(map, MAP_BITS_2) & IS_MADE_BY_ITS_BASE && name[0] &&
+        strcmp(name, "Object") != 0)
+        return name;
+    for (int i = 0; i < DEEPEST_INHERITANCE; i++) {
+        struct object prototype = object_field(memory, map, MAP_PROTOTYPE);
+        if (type_of(memory, prototype) != V8_OBJECT)
+            break;
+        const char *inherited = name_of_function(names, constructor_property(names, prototype));
+        if (inherited[0] && strcmp(inherited, "Object") != 0)
+            return inherited;
+        map = object_field(memory, prototype, 0);
+    }
+    return name[0] ? name : js_text(names->heap, "Object");
+}
+
+static struct js_class class_of_map(struct names *names, struct object map, struct object object)
+{
+    static const enum js_kind kinds[V8_OBJECT] = {
+        [V8_MAP] = JS_SHAPE,       [V8_DESCRIPTORS] = JS_SHAPE,    [V8_CELL] = JS_CELL,
+        [V8_CONTEXT] = JS_CONTEXT, [V8_MODULE] = JS_MODULE,        [V8_REACTION] = JS_REACTION,
+        [V8_SCRIPT] = JS_SCRIPT,   [V8_SHARED] = JS_FUNCTION_CODE, [V8_SCOPE] = JS_CODE,
+        [V8_UNCOMPILED] = JS_CODE, [V8_BYTECODE] = JS_CODE,        [V8_CODE] = JS_CODE};
+    static const char *const values[V8_OBJECT] = {[V8_STRING] = "string",
+                                                  [V8_SYMBOL] = "symbol",
+                                                  [V8_BIGINT] = "bigint",
+                                                  [V8_NUMBER] = "number"};
+    enum v8_type type = type_of_map(names->memory, map);
+    struct js_class class = {.thread = thread_of(names, object), .kind = JS_OBJECT};
+    if (type == V8_FUNCTION || type == V8_BOUND_FUNCTION) {
+        class.kind = JS_CLOSURE;
+    } else if (type >= V8_OBJECT) {
+        class.name = type == V8_PROXY ? js_text(names->heap, "Proxy") : class_name(names, map);
+    } else if (values[type]) {
+        class.name = js_text(names->heap, "%s", values[type]);
+        class.kind = JS_VALUE;
+    } else {
+        bool is_realm = type == V8_CONTEXT &&
+                        object_field(names->memory, map, MAP_CONSTRUCTOR).value == object.value;
+        class.kind = is_realm ? JS_REALM : kinds[type];
+    }
+    return class;
+}
+
+static void label_fields(struct names *names, struct shape *shape, struct object map)
+{
+    uint32_t count = descriptor_count(&names->memory->layout, map), words = instance_words(map);
+    shape->inside = new_labels(names, words);
+    shape->outside = new_labels(names, MIN(count, LONGEST_CHAIN));
+    for (uint32_t i = 0; i < shape->outside.count; i++) {
+        struct property property = descriptor_at(names->memory, map, i);
+        if (property.field == NO_FIELD)
+            continue;
+        uint32_t word = first_property_word(map) + property.field;
+        uint32_t label = property_label(name_of_key(names, property.key));
+        if (word < words)
+            shape->inside.items[word] = label;
+        else if (word - words < shape->outside.count)
+            shape->outside.items[word - words] = label;
+    }
+}
+
+struct shape *shape_of(struct names *names, struct object object)
+{
+    const struct v8_memory *memory = names->memory;
+    struct object map = object_field(memory, object, 0);
+    bool added;
+    uint32_t index = pair_map_intern(&names->shape_index, map.value, object.chunk->isolate, &added);
+    if (added) {
+        struct shape shape = {.class = js_add_class(names->heap, class_of_map(names, map, object))};
+        enum v8_type type = type_of_map(memory, map);
+        if (type >= V8_OBJECT && type != V8_PROXY) {
+            shape.is_dictionary = is_dictionary_map(&memory->layout, map);
+            if (!shape.is_dictionary)
+                label_fields(names, &shape, map);
+        }
+        array_push(&names->shapes, shape);
+    }
+    return &names->shapes.items[index];
+}
+
+void names_free(struct names *names)
+{
+    pair_map_free(&names->shape_index);
+    pair_map_free(&names->scope_index);
+    pair_map_free(&names->function_index);
+    pair_map_free(&names->script_index);
+    pair_map_free(&names->key_index);
+    array_each(script, &names->scripts)
+        array_free(&script->starts);
+    array_free(&names->shapes);
+    array_free(&names->scopes);
+    array_free(&names->function_classes);
+    array_free(&names->scripts);
+    array_free(&names->keys);
+    arena_free(&names->arena);
+    array_free(&names->text);
+    free(names->threads);
+}

@@ -1,0 +1,272 @@
+/* The words on a path: which edges are steps, which are looked through, and what types are called.
+ */
+#include "format/javascript.h"
+#include "report/base/text.h"
+#include "report/holders/v8/variables.h"
+
+/* An object with more properties is a dictionary, even if its keys are words of the code. */
+enum { MOST_FIELDS = 128 };
+
+/* What a node is to the edges that leave it. */
+enum role { ROLE_UNKNOWN, ROLE_RECORD, ROLE_DICTIONARY, ROLE_LISTENERS };
+
+struct wording {
+    const char *type;
+    const char *step; /* from a closure to its variables, or from anything to a generator */
+    const char *container;
+    const char *storage; /* the type of its table or its elements */
+    bool is_known, is_generic, is_promise;
+};
+
+struct namer {
+    struct js_heap *heap;
+    uint8_t *roles;
+    struct wording *wordings; /* of each class */
+    const char **fields;      /* of each name, once it is needed */
+    uint32_t events, timer_arguments;
+    const char *pending, *weak_map_value, *listeners, *arguments, *dictionary;
+};
+
+/* How Node.js links its timers and wraps a listener: nothing that the program wrote. */
+static const char *const plumbing[] = {"_idleNext",    "_idlePrev", "_onTimeout",
+                                       "_onImmediate", "this",      "wrapFn"};
+
+static const char *const containers[] = {"Array", "Map", "Set", "WeakMap", "WeakSet"};
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; name && i < count; i++) {
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static const char *function_title(struct js_heap *heap, const char *lead,
+                                  const struct js_class *class)
+{
+    const char *name = class->name && class->name[0] ? class->name : JS_ANONYMOUS;
+    return class->file
+               ? js_text(heap, "%s %s (%s:%u)", lead, name, script_title(class->file), class->line)
+               : NULL;
+}
+
+static const char *plain_type(const struct js_class *class)
+{
+    switch (class->kind) {
+    case JS_OBJECT:
+    case JS_VALUE:
+    case JS_NATIVE:
+        return class->name && class->name[0] ? class->name : "Object";
+    case JS_CLOSURE:
+        return "Function";
+    case JS_GENERATOR:
+        return "Generator";
+    case JS_CONTEXT:
+        return "(variables of closures)";
+    case JS_SCRIPT:
+    case JS_FUNCTION_CODE:
+    case JS_CODE:
+        return "(code)";
+    case JS_SHAPE:
+        return "(shapes of objects)";
+    default:
+        return "(storage)";
+    }
+}
+
+static const struct wording *wording_of(struct namer *namer, uint32_t node)
+{
+    struct js_heap *heap = namer->heap;
+    struct wording *wording = &namer->wordings[heap->node_classes.items[node]];
+    if (wording->is_known)
+        return wording;
+    const struct js_class *class = class_of(heap, node);
+    if (class->kind == JS_CLOSURE || class->kind == JS_GENERATOR)
+        wording->step =
+            function_title(heap, class->kind == JS_CLOSURE ? "closure" : "suspended", class);
+    wording->type = wording->step ? wording->step : js_text(heap, "%s", plain_type(class));
+    if (class->kind == JS_OBJECT && is_among(wording->type, containers, COUNT_OF(containers)))
+        wording->container = wording->type;
+    if (class->kind == JS_OBJECT)
+        wording->storage = js_text(heap, "storage of %s", wording->type);
+    wording->is_generic =
+        class->kind != JS_OBJECT || wording->container || strcmp(wording->type, "Object") == 0;
+    wording->is_promise = class->kind == JS_OBJECT && strcmp(wording->type, "Promise") == 0;
+    wording->is_known = true;
+    return wording;
+}
+
+/* If most of an object's keys are data, the others are too, and only happen to be words. */
+static enum role role_of(struct namer *namer, uint32_t node)
+{
+    if (namer->roles[node] != ROLE_UNKNOWN)
+        return namer->roles[node];
+    size_t count = 0, in_code = 0;
+    graph_each_edge(edge, &namer->heap->graph, node) {
+        count += is_property(edge->label);
+        in_code +=
+            is_property(edge->label) && namer->heap->name_is_code.items[name_of_label(edge->label)];
+    }
+    bool is_plain =
+        wording_of(namer, node)->is_generic && class_of(namer->heap, node)->kind == JS_OBJECT;
+    bool is_dictionary = count > MOST_FIELDS || (is_plain && 2 * in_code < count);
+    return namer->roles[node] = is_dictionary ? ROLE_DICTIONARY : ROLE_RECORD;
+}
+
+/* NULL for one that is looked through. */
+static const char *field_named(struct namer *namer, uint32_t label)
+{
+    static const char none[] = "";
+    const char **field = &namer->fields[name_of_label(label)];
+    if (!*field) {
+        const char *name = label_text(namer->heap, label);
+        bool is_hidden = name[0] == '.' || is_among(name, plumbing, COUNT_OF(plumbing));
+        *field = is_hidden ? none : js_text(namer->heap, "%s", name);
+    }
+    return *field == none ? NULL : *field;
+}
+
+static const char *property_step(struct namer *namer, struct arrival arrival)
+{
+    struct js_heap *heap = namer->heap;
+    bool is_code = heap->name_is_code.items[name_of_label(arrival.label)];
+    if (arrival.label == namer->events) {
+        namer->roles[arrival.node] = ROLE_LISTENERS;
+        return NULL;
+    }
+    if (arrival.label == namer->timer_arguments)
+        return namer->arguments;
+    enum role role = role_of(namer, arrival.from);
+    if (role == ROLE_LISTENERS)
+        return is_code ? js_text(heap, "listeners of \"%s\"", label_text(heap, arrival.label))
+                       : namer->listeners;
+    return role == ROLE_RECORD && is_code ? field_named(namer, arrival.label) : NULL;
+}
+
+static bool is_pending(const struct js_heap *heap, uint32_t promise)
+{
+    graph_each_edge(edge, &heap->graph, promise) {
+        if (class_of(heap, edge->target)->kind == JS_REACTION)
+            return true;
+    }
+    return false;
+}
+
+static void describe(void *context, struct arrival arrival, struct description *description)
+{
+    struct namer *namer = context;
+    struct js_heap *heap = namer->heap;
+    enum js_kind kind = class_of(heap, arrival.node)->kind;
+    if (arrival.from == NO_NODE || kind == JS_ROOTS)
+        return;
+    const struct wording *wording = wording_of(namer, arrival.node);
+    const struct wording *from = wording_of(namer, arrival.from);
+    enum js_kind from_kind = class_of(heap, arrival.from)->kind;
+    description->type = kind == JS_STORAGE && from->storage ? from->storage : wording->type;
+    description->is_generic = wording->is_generic;
+
+    if (is_variable(arrival.label)) {
+        description->field = field_named(namer, arrival.label);
+        description->is_essential = true;
+    } else if (is_property(arrival.label)) {
+        description->field = property_step(namer, arrival);
+    } else if (arrival.label == LINK_WEAK_MAP_VALUE) {
+        description->field = namer->weak_map_value;
+    } else if (arrival.label == LINK_CONTEXT && from_kind == JS_CLOSURE && kind == JS_CONTEXT) {
+        description->field = from->step;
+        description->is_essential = true;
+    } else if (kind == JS_REACTION && from->is_promise) {
+        description->field = namer->pending;
+    } else if (kind == JS_GENERATOR) {
+        description->field = wording->step;
+        description->is_essential = true;
+    }
+
+    /* A container that begins a holder gives it a shape. Deeper in, it is an element. */
+    bool begins = description->field || from_kind == JS_ROOTS;
+    if (begins && wording->container)
+        description->container = wording->container;
+    else if (begins && kind == JS_OBJECT && role_of(namer, arrival.node) == ROLE_DICTIONARY)
+        description->container = namer->dictionary;
+    if (wording->is_promise && is_pending(heap, arrival.node))
+        description->type = namer->pending;
+    bool is_buffer =
+        kind == JS_OBJECT && from_kind == JS_OBJECT && strcmp(wording->type, "ArrayBuffer") == 0;
+    description->is_storage =
+        is_buffer || (kind != JS_OBJECT && kind != JS_VALUE && kind != JS_CLOSURE);
+}
+
+/* A Map's elements are its values, though its keys may weigh more. Many small containers, one in
+ * each element of an outer one, are not one container. */
+static void choose_elements(struct js_heap *heap)
+{
+    struct holders *holders = heap->holders;
+    const char *string = js_text(heap, "string"), *object = js_text(heap, "Object");
+    const struct holding **best = xcalloc(holders->all.count, sizeof *best);
+    uint64_t *own = xcalloc(holders->all.count, sizeof *own);
+    array_each(holding, &holders->holdings) {
+        const char *shape = holders->all.items[holding->holder].shape;
+        const struct holding **chosen = &best[holding->holder];
+        bool is_shape = shape && (holding->type == shape ||
+                                  (holding->type == object && strcmp(shape, "dictionary") == 0));
+        own[holding->holder] += is_shape ? holding->blocks : 0;
+        uint64_t weight = holding->blocks * (holding->type == string ? 1 : 3);
+        if (holding->type && !holding->is_storage && holding->blocks > 1 &&
+            (!*chosen || weight > (*chosen)->blocks * ((*chosen)->type == string ? 1 : 3)))
+            *chosen = holding;
+    }
+    for (size_t i = 0; i < holders->all.count; i++) {
+        struct holder *holder = &holders->all.items[i];
+        if (!holder->shape || own[i] == 0)
+            continue;
+        bool is_single =
+            own[i] == 1 || holder->parent == NO_HOLDER || holder->kind == HOLDER_THREAD;
+        holder->elements = (struct share){0};
+        if (is_single && best[i]) {
+            bool counts_itself = own[i] > 1 && best[i]->blocks == own[i];
+            holder->elements =
+                (struct share){best[i]->type, best[i]->bytes, best[i]->blocks - counts_itself};
+        }
+    }
+    free(own);
+    free(best);
+}
+
+/* Node.js and its packages have thousands of variables, nearly all of them tiny. */
+static void drop_trifles(struct holders *holders)
+{
+    enum { TRIFLE = 4 << 10 };
+    size_t kept = 0;
+    array_each(index, &holders->ranking) {
+        uint64_t retained = holders->all.items[*index].retained;
+        if (retained >= TRIFLE || retained >= holders->total / TRIFLE)
+            holders->ranking.items[kept++] = *index;
+    }
+    holders->ranking.count = kept;
+}
+
+void js_find_holders(struct js_heap *heap)
+{
+    add_js_roots(heap);
+    struct namer namer = {.heap = heap,
+                          .events = js_property(heap, "_events"),
+                          .timer_arguments = js_property(heap, "_timerArgs"),
+                          .pending = js_text(heap, "pending promise"),
+                          .weak_map_value = js_text(heap, "value in a WeakMap"),
+                          .listeners = js_text(heap, "listeners"),
+                          .arguments = js_text(heap, "arguments"),
+                          .dictionary = js_text(heap, "dictionary")};
+    namer.roles = xcalloc(graph_node_count(&heap->graph), sizeof *namer.roles);
+    namer.wordings = xcalloc(heap->classes.keys.count, sizeof *namer.wordings);
+    namer.fields = xcalloc(heap->names.keys.count, sizeof *namer.fields);
+    struct heap_reader reader = {describe, &namer, heap->samples.items, heap->samples.count};
+    holders_find(heap->holders, &heap->graph, &reader);
+    choose_elements(heap);
+    drop_trifles(heap->holders);
+    heap->holders->heap = "V8";
+    heap->holders->is_collected = true;
+    free(namer.roles);
+    free(namer.wordings);
+    free(namer.fields);
+}
