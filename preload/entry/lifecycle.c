@@ -12,6 +12,7 @@
 #include "preload/record/recorder.h"
 #include "preload/stack/libunwind.h"
 #include "preload/track/allocator.h"
+#include "preload/track/lost.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
 #include "preload/track/threads.h"
@@ -28,6 +29,7 @@ static void note_exit(int status, enum occasion occasion)
     monitor_record(occasion);
     if (!profiler_enter(&visit))
         return;
+    lost_check();
     recorder_end(ENDING_EXITED, status);
     profiler_leave(&visit);
 }

@@ -4,11 +4,12 @@
 #include "preload/base/sys.h"
 #include "preload/host/next.h"
 #include "preload/track/blocks.h"
+#include "preload/track/lost.h"
 #include "preload/track/sampler.h"
 
 static NOINLINE void *malloc_due(size_t size)
 {
-    return block_allocated(resolved_next()->malloc(size), size);
+    return block_allocated(without_old_pointers(resolved_next()->malloc(size), 0, size), size);
 }
 
 inline void *profiled_malloc(size_t size)
@@ -61,6 +62,8 @@ static NOINLINE void *realloc_slowly(void *block, size_t size, bool due)
         block_resized(&old, size != 0);
     else
         block_not_resized(&old);
+    if (!block || (old.was_sampled && old.sample.weight.objects == OBJECT_UNIT))
+        without_old_pointers(resized, old.sample.weight.bytes, size);
     return due ? block_allocated(resized, size) : resized;
 }
 

@@ -23,6 +23,9 @@ static const int our_calls[] = {
 
     /* The kernel makes these for us: after a deferred signal, and after a stop during a wait. */
     SYS_rt_sigreturn, SYS_restart_syscall, SYS_shmctl,
+
+    /* Only under `heapprof run --lost`. */
+    SYS_connect, SYS_getsockopt, SYS_sendto, SYS_socket,
 };
 /* clang-format on */
 

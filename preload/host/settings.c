@@ -131,6 +131,13 @@ static bool read_unwinder(const char *text)
     return settings.libunwind || is_word(text, "builtin");
 }
 
+static bool read_lost(const char *text)
+{
+    struct fixed_text name = fixed_text_in(settings.lost_socket, sizeof settings.lost_socket);
+    append(&name, text);
+    return !name.cut;
+}
+
 #define VARIABLE(name, read, wanted)                        \
     {                                                       \
         name, read, name " must be " wanted ", but it is: " \
@@ -150,6 +157,7 @@ static const struct {
     VARIABLE("HEAPPROF_QUIET", read_quiet, "0 or 1"),
     VARIABLE("HEAPPROF_RUNTIMES", read_runtimes, "0 or 1"),
     VARIABLE("HEAPPROF_UNWINDER", read_unwinder, "builtin or libunwind"),
+    VARIABLE("HEAPPROF_LOST", read_lost, "left to heapprof run --lost"),
     VARIABLE("HEAPPROF_SEED", read_seed, "a whole number"),
 };
 

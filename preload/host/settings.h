@@ -22,6 +22,7 @@ struct settings {
     bool quiet;
     bool runtimes; /* whether to profile V8 and the JVM */
     bool libunwind;
+    char lost_socket[32]; /* "" unless under `heapprof run --lost` */
 };
 
 extern HIDDEN struct settings settings;

@@ -1,5 +1,6 @@
 #include "preload/record/identity.h"
 
+#include "format/beacon.h"
 #include "format/extents.h"
 #include "format/hooks.h"
 #include "format/records.h"
@@ -82,6 +83,8 @@ void identity_gather(const char *allocator)
     add_fact(FACT_ALLOCATOR, allocator);
     add_number(FACT_CPUS, sys_processors());
     add_number(FACT_INTERVAL, settings.interval);
+    if (settings.lost_socket[0])
+        add_fact(FACT_LOST, LOST_PENDING);
 
     add_tag("host", system.nodename);
     tags_detect(host_arguments(), add_tag, hand_down);

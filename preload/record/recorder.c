@@ -1,5 +1,6 @@
 #include "preload/record/recorder.h"
 
+#include "format/beacon.h"
 #include "format/births.h"
 #include "format/extents.h"
 #include "preload/base/lock.h"
@@ -26,7 +27,7 @@ static struct recorder {
     uint64_t allocated_bytes, live_bytes, peak_bytes;
     uint64_t shortages;
     unsigned marks;
-    bool has_noted_refusals, has_stopped, is_released;
+    bool has_noted_refusals, has_lost, has_stopped, is_released;
 } recorder;
 
 uint64_t recorder_clock(void)
@@ -77,7 +78,7 @@ static inline bool begin(void)
 static struct life life_so_far(void)
 {
     return (struct life){recorder.now, recorder.allocated_bytes, recorder.peak_bytes,
-                         recorder.shortages > 0};
+                         recorder.shortages > 0 || recorder.has_lost};
 }
 
 static COLD void note_refusals(void)
@@ -188,6 +189,15 @@ void recorder_seen(uint32_t stack, int64_t bytes, int64_t resident)
         write_row(&(struct row){stack, CHANGE_SEEN, seen}, 0, false);
     if (unseen.bytes || unseen.objects)
         write_row(&(struct row){stack, CHANGE_UNSEEN, unseen}, 0, false);
+    end();
+}
+
+void recorder_lost(const struct sample *sample)
+{
+    if (!begin())
+        return;
+    write_row(&(struct row){sample->stack, CHANGE_LOST, sample->weight}, 0, false);
+    recorder.has_lost = true;
     end();
 }
 

@@ -34,6 +34,9 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc);
 /* Changes how many of a stack's live bytes were looked up, and how many were found resident. */
 void recorder_seen(uint32_t stack, int64_t bytes, int64_t resident);
 
+/* Says that nothing points to the block any more. The recording then stays, however brief. */
+void recorder_lost(const struct sample *sample);
+
 /* A frame for a runtime's function. It can be used again and again, though not in a forked child.
  * Past the limit on stacks its number is over 32 bits, and the name lasts only a while: ask again
  * now and then. */

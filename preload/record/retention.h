@@ -13,7 +13,7 @@
 /* What a process has done so far. */
 struct life {
     uint64_t time_us, allocated_bytes, peak_bytes;
-    bool has_run_short; /* a request for memory has failed */
+    bool has_run_short; /* a request for memory has failed, or a block was found lost */
 };
 
 /* Once in each process. Returns false if the recording has stopped. */

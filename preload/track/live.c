@@ -14,6 +14,9 @@ static struct guarded_shard {
     struct shard samples;
 } shards[SHARD_COUNT];
 
+static __attribute__((used)) struct beacon beacon = {BEACON_MAGIC, &shards[0].samples, SHARD_COUNT,
+                                                     sizeof *shards};
+
 _Alignas(SMALLEST_PAGE) uint8_t live_filter[1 << FILTER_BITS];
 
 /* The second filter. Frees read it without a lock, so it is never unmapped, not even in a child. */

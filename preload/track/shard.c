@@ -10,16 +10,6 @@ enum {
     REGION_BITS = 22, /* within 4 MiB, the buckets are in the order of the addresses */
 };
 
-struct entry {
-    uintptr_t address;
-    uint32_t next;
-    uint32_t stack;
-    uint64_t time_us : 48, whole_candidate : 16;
-    uint64_t bytes;
-    uint64_t objects : 48, innermost_candidate : 16;
-    float bytes_variance, objects_variance; /* exact, since the sampler keeps so few bits */
-};
-
 static uint32_t *bucket_of(const struct shard *shard, uintptr_t address)
 {
     /* Without the bits that chose the shard, this shard's strips lie end to end. */
@@ -31,7 +21,7 @@ static uint32_t *bucket_of(const struct shard *shard, uintptr_t address)
 
 static void link_in(struct shard *shard, uint32_t number)
 {
-    uint32_t *bucket = bucket_of(shard, shard->entries[number].address);
+    uint32_t *bucket = bucket_of(shard, shard_address(shard, number));
     shard->entries[number].next = *bucket;
     *bucket = number;
 }
@@ -71,8 +61,8 @@ bool shard_add(struct shard *shard, uintptr_t address, const struct sample *samp
     uint32_t number = new_entry(shard);
     if (!number)
         return false;
-    shard->entries[number] = (struct entry){
-        .address = address,
+    shard->entries[number] = (struct live_entry){
+        .hidden_address = ~address,
         .stack = sample->stack,
         .time_us = sample->time_us,
         .whole_candidate = sample->candidacy.whole,
@@ -91,13 +81,13 @@ bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample)
     if (!shard->buckets)
         return false;
     uint32_t *link = bucket_of(shard, address);
-    while (*link && shard->entries[*link].address != address)
+    while (*link && shard->entries[*link].hidden_address != ~address)
         link = &shard->entries[*link].next;
     uint32_t number = *link;
     if (!number)
         return false;
 
-    struct entry *entry = &shard->entries[number];
+    struct live_entry *entry = &shard->entries[number];
     *sample = (struct sample){
         .weight = {entry->bytes, entry->objects, entry->bytes_variance, entry->objects_variance},
         .time_us = entry->time_us,
@@ -106,7 +96,7 @@ bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample)
         .candidacy = {entry->whole_candidate, entry->innermost_candidate},
     };
     *link = entry->next;
-    entry->address = 0;
+    entry->hidden_address = 0;
     entry->next = shard->spare;
     shard->spare = number;
     return true;
@@ -114,7 +104,8 @@ bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample)
 
 uintptr_t shard_address(const struct shard *shard, uint32_t number)
 {
-    return shard->entries[number].address;
+    uint64_t hidden = shard->entries[number].hidden_address;
+    return hidden ? ~hidden : 0;
 }
 
 void shard_release(struct shard *shard)

@@ -10,6 +10,7 @@
 #ifndef PRELOAD_SHARD_H
 #define PRELOAD_SHARD_H
 
+#include "format/beacon.h"
 #include "preload/base/hash.h"
 #include "preload/record/recorder.h"
 
@@ -36,14 +37,6 @@ static inline unsigned shard_number(uintptr_t address)
     uint32_t strip = strip_of(address);
     return (strip + fibonacci_hash(strip >> SHARD_BITS, SHARD_BITS)) % SHARD_COUNT;
 }
-
-struct shard {
-    uint32_t *buckets;
-    struct entry *entries;
-    size_t bucket_count, capacity;
-    uint32_t last;  /* the highest number that an entry has had */
-    uint32_t spare; /* a chain of the entries that were removed */
-};
 
 /* Returns false when there is no memory. The address must not be there already. */
 bool shard_add(struct shard *shard, uintptr_t address, const struct sample *sample);

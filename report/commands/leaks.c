@@ -1,8 +1,10 @@
 #include "report/analysis/growth/suppressions.h"
+#include "report/base/terminal.h"
 #include "report/commands/comparison.h"
 #include "report/commands/next.h"
 #include "report/output/results/analysis_json.h"
 #include "report/output/results/analysis_text.h"
+#include "report/output/results/lost.h"
 
 #include <math.h>
 
@@ -16,17 +18,33 @@ static bool read_suppressions(const struct invocation *invocation,
     return true;
 }
 
-/* A gate must not pass because it could not look. */
-static int gate(const struct leaks *leaks, double most, struct error *error)
+static int status_for_loss(double total, double most)
 {
-    if (leaks->total_growth > most)
-        return status_for_growth(leaks->total_growth, most, UNIT_BYTES);
-    if (leaks->unjudged)
+    char *message = xasprintf("%s lost or leaked is above the limit of %s",
+                              format_bytes(total).text, format_bytes(most).text);
+    fflush(stdout);
+    print_failure(message, NULL);
+    free(message);
+    return STATUS_LIMIT_PASSED;
+}
+
+/* A gate must not pass because it could not look. Under `run --lost`, a short run was looked at. */
+static int gate(const struct view *view, const struct leaks *leaks, const struct lost *lost,
+                double most, struct error *error)
+{
+    double total = lost_and_grown(view, lost, leaks);
+    if (total > most)
+        return lost->found.count > 0 ? status_for_loss(total, most)
+                                     : status_for_growth(total, most, UNIT_BYTES);
+    if (lost->unchecked > 0)
+        error_set(error, "--fail-above cannot be checked: a process may have lost more: %s",
+                  lost->doubt);
+    else if (leaks->unjudged && !lost->was_asked)
         error_set(error, "--fail-above cannot be checked: %s", leaks->unjudged);
-    else if (leaks->total_growth + leaks->undecided_growth > most)
+    else if (total + leaks->undecided_growth > most)
         error_set(error, "--fail-above cannot be checked: growth of %s may or may not be a leak",
                   format_bytes(leaks->undecided_growth).text);
-    else if (leaks->is_blind)
+    else if (leaks->is_blind && !lost->was_asked)
         error_set(error,
                   "--fail-above cannot be checked: the resident memory is unknown, because %s",
                   leaks->unaccounted);
@@ -36,16 +54,24 @@ static int gate(const struct leaks *leaks, double most, struct error *error)
 }
 
 static int report(const struct invocation *invocation, const struct view *view,
-                  const struct leaks *leaks, double most, struct error *error)
+                  const struct leaks *leaks, const struct lost *lost, double most,
+                  struct error *error)
 {
     static const struct next_step explain = {"explain", NULL, "the cause, and what to change"};
-    if (option_value(invocation, "json"))
-        json_print(stdout, leaks_json(view, leaks));
-    else
-        print_leaks(stdout, view, leaks);
+    if (option_value(invocation, "json")) {
+        json_t *document = leaks_json(view, leaks);
+        add_lost_json(document, view, lost);
+        json_print(stdout, document);
+    } else {
+        print_lost(stdout, view, lost);
+        if (lost->was_asked && leaks->unjudged)
+            printf("Growth was not judged: %s.\n", leaks->unjudged);
+        else
+            print_leaks(stdout, view, leaks);
+    }
     if (leaks->found.count > 0)
         offer_next_steps(invocation, &explain, 1);
-    return isfinite(most) ? gate(leaks, most, error) : STATUS_DONE;
+    return isfinite(most) ? gate(view, leaks, lost, most, error) : STATUS_DONE;
 }
 
 int leaks_main(const struct invocation *invocation, struct error *error)
@@ -62,7 +88,10 @@ int leaks_main(const struct invocation *invocation, struct error *error)
         open_history(invocation, &profile, &view, error)) {
         struct leaks leaks;
         leaks_find(&view, &suppressions, &leaks);
-        status = report(invocation, &view, &leaks, most, error);
+        struct lost lost;
+        lost_find(&view, &suppressions, &lost);
+        status = report(invocation, &view, &leaks, &lost, most, error);
+        lost_free(&lost);
         leaks_free(&leaks);
     }
     view_close(&view);

@@ -1,5 +1,6 @@
 #include "report/input/replay.h"
 
+#include "format/beacon.h"
 #include "format/births.h"
 #include "format/javascript.h"
 #include "report/base/memstream.h"
@@ -210,10 +211,13 @@ static void read_rows(struct reader *reader, struct decoder *in)
         if (change_is_birth(row.change))
             array_push(&process->births, (struct birth){reader->stacks.items[row.stack], row.change,
                                                         tick->start, weight->bytes});
-        if (row.change >= CHANGE_COUNT)
-            continue;
         struct amount amount = {weight->bytes, (double)weight->objects / OBJECT_UNIT,
                                 weight->bytes_variance, weight->objects_variance};
+        if (row.change == CHANGE_LOST)
+            array_push(&process->lost,
+                       (struct change){reader->stacks.items[row.stack], CHANGE_LOST, amount});
+        if (row.change >= CHANGE_COUNT)
+            continue;
         array_push(&process->changes,
                    (struct change){reader->stacks.items[row.stack], row.change, amount});
         tick->change_count++;
@@ -366,7 +370,7 @@ bool replay_records(struct profile *profile, const struct capture *capture)
     array_free(&reader.strings);
     array_free(&reader.modules);
     array_free(&reader.locations);
-    array_free(&reader.stacks);
+    memcpy(&reader.process->numbered_stacks, &reader.stacks, sizeof reader.stacks);
     array_free(&reader.stack_locations);
     array_free(&reader.pair_places);
     map_free(&reader.pair_index);

@@ -170,6 +170,8 @@ void process_free(struct process *process)
     array_free(&process->ticks);
     array_free(&process->changes);
     array_free(&process->births);
+    array_free(&process->lost);
+    array_free(&process->numbered_stacks);
     array_free(&process->vitals);
     array_free(&process->marks);
     array_free(&process->shortages);

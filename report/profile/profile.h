@@ -160,6 +160,8 @@ struct process {
     ARRAY(struct birth) births;  /* in order of `freed` */
     ARRAY(struct vitals) vitals; /* in order of time */
     ARRAY(struct mark) marks;
+    ARRAY(struct change) lost;        /* live blocks that nothing pointed to as it exited */
+    ARRAY(uint32_t) numbered_stacks;  /* by the recording's own numbers; NONE for 0 */
     ARRAY(struct shortage) shortages; /* in order of time */
     struct oom_kills oom_kills;       /* only if it was killed, or ended abruptly */
 };

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { copyFileSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { MIB, assertNear, compile, folded, heapprof, heapprofJson, mustRun, root, scratch } from '../support/harness.mjs';
+import { MIB, assertNear, compile, folded, heapprof, heapprofJson, mustRun, profiling, root, scratch } from '../support/harness.mjs';
 import { assertKnown, bytesOf, holder, holdersOf, ready } from '../support/holders.mjs';
 
 const JEMALLOC = { LD_PRELOAD: 'libjemalloc.so.2' };
@@ -183,4 +183,15 @@ test('bad input is refused by name, and no other file is overwritten', async () 
     assert.match(stderr, message);
   }
   assert.equal(readFileSync(text, 'utf8'), 'precious');
+});
+
+test('with the library, a process and its core name the allocating functions', async () => {
+  const child = await ready([known, '2'], { env: profiling(scratch(), { HEAPPROF_INTERVAL: '4096', MALLOC_ARENA_MAX: '1' }) });
+  for (const result of [holdersOf(child), holdersOf(gcore(child))]) {
+    assertKnown(result, 2);
+    assertNear(bytesOf(holder(result, 'sessions').functions, 'make_payload'), 6 * MIB, 0.06);
+    assertNear(bytesOf(holder(result, 'sessions').functions, 'make_session'), 4 * MIB, 0.07);
+    assertNear(bytesOf(result.lost_functions, 'lose_buffer'), 2 * MIB, 0.06);
+    assertNear(bytesOf(result.lost_functions, 'lose_ring'), 2 * MIB, 0.06);
+  }
 });

@@ -4,7 +4,7 @@ static const struct option_spec options[] = {
     {"suppress", 0, "FILE", .help = "leave out the stacks that match its leak:PATTERN lines",
      .repeats = true},
     {"fail-above", 0, "SIZE",
-     .help = "exit with 1 if the leaks grew by more, and with 2 if that cannot be told"},
+     .help = "exit with 1 if more was leaked or lost, and with 2 if that cannot be told"},
     {"json", .help = "print JSON"},
     {"metric", 0, "METRIC", .help = "live, by which every leak is judged",
      .choices = WORDS("live")},
@@ -23,7 +23,8 @@ const struct command leaks_command = {
         "one, even if it is freed on the way out. Growth that the run cannot settle is listed as "
         "undecided.\n\n"
         "The process may be running, finished or killed, and must have run for at least a second. "
-        "Three or more snapshots of one run do as well.",
+        "Three or more snapshots of one run do as well. After `heapprof run --lost` it also lists "
+        "the blocks that were lost, however short the run.",
     .examples = WORDS("heapprof leaks app.1234.heapprof", "heapprof leaks 1234",
                       "heapprof leaks monday.heapprof tuesday.heapprof friday.heapprof",
                       "heapprof leaks recordings/ --suppress lsan.supp --fail-above 10M"),

@@ -143,7 +143,7 @@ static void number_tls(struct modules *modules)
 void modules_find(struct modules *modules, struct target *target,
                   const struct symbol_options *options)
 {
-    *modules = (struct modules){.target = target};
+    *modules = (struct modules){.target = target, .skips_names = options->skip_names};
     locator_init(&modules->locator, options);
     if (target->proc_id)
         array_push(&modules->locator.pids, target->proc_id);
@@ -216,6 +216,14 @@ void module_open(struct modules *modules, struct loaded *module)
         return;
     module->is_open = true;
     struct module_files *files = &module->files;
+    if (modules->skips_names) {
+        char root[32];
+        snprintf(root, sizeof root, "/proc/%ld/root", modules->target->proc_id);
+        if (elf_file_open(&files->binary, root, module->module.path) &&
+            strcmp(files->binary.build_id, module->module.build_id) != 0)
+            elf_file_close(&files->binary);
+        return;
+    }
     locate_module(&modules->locator, &module->module, files);
     if (!read_symbols(module, &files->binary, ".symtab") &&
         !read_symbols(module, &files->debug, ".symtab"))

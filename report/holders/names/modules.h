@@ -31,6 +31,7 @@ struct loaded {
 struct modules {
     struct target *target;
     struct locator locator;
+    bool skips_names; /* then only the binaries of a running process are opened, to unwind by */
     ARRAY(struct loaded) all; /* in order of address */
 };
 

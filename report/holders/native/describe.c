@@ -55,14 +55,13 @@ static void describe(void *context, struct arrival arrival, struct description *
     description->pinned = describer->pinned[arrival.node];
 }
 
-void describe_and_find_holders(struct reading *reading, const struct sampled_node *samples,
-                               size_t sample_count)
+void describe_and_find_holders(struct reading *reading, struct sampled_nodes samples)
 {
     struct describer describer = {reading, .pinned = find_pinned(&reading->heap, &reading->image,
                                                                  &reading->holders->releasable)};
     typing_find(&describer.typing, reading);
     holders_find(reading->holders, &reading->graph,
-                 &(struct heap_reader){describe, &describer, samples, sample_count});
+                 &(struct heap_reader){describe, &describer, samples});
     typing_free(&describer.typing);
     free(describer.pinned);
     pair_map_free(&describer.name_index);

@@ -2,6 +2,8 @@
 #include "report/base/units.h"
 #include "report/holders/native/reading.h"
 
+#include <sys/param.h>
+
 /* Below this, memory from no known allocator is the loader's, or too little to matter. */
 enum { LEAST_UNKNOWN_HEAP = 4 << 20 };
 
@@ -14,6 +16,7 @@ static bool take_image(struct reading *reading, const struct native_options *opt
     image_draft(&reading->image, reading->target);
     want_jemalloc(&reading->image, &reading->modules);
     want_thread_descriptors(&reading->image);
+    want_samples(reading);
     return image_finish(&reading->image, error);
 }
 
@@ -59,7 +62,7 @@ static void guess_if_need_be(struct reading *reading)
     struct native_heap *heap = &reading->heap;
     struct ranges unknown = other_memory(reading, true), known = {0};
     uint64_t size = written_bytes(&reading->image, &unknown);
-    bool is_most = size > LEAST_UNKNOWN_HEAP + heap->damaged_bytes &&
+    bool is_most = !reading->exiting_thread && size > LEAST_UNKNOWN_HEAP + heap->damaged_bytes &&
                    size - heap->damaged_bytes > written_bytes(&reading->image, &heap->claimed);
     if (!heap->allocator || is_most) {
         reading->holders->is_rough = true;
@@ -68,6 +71,11 @@ static void guess_if_need_be(struct reading *reading)
                      "guessed from the addresses that point into it. Their sizes are rough, and "
                      "free memory cannot be told from lost memory there.",
                      format_bytes((double)size).text);
+        array_each(sample, &reading->samples) {
+            if (known.count == 0 || sample->address >= array_last(&known)->end)
+                array_push(&known, (struct range){sample->address,
+                                                  sample->address + roundup(sample->size, 8)});
+        }
         guess_blocks(heap, &reading->image, &unknown, &reading->ignored, &known);
     } else if (size > LEAST_UNKNOWN_HEAP + heap->damaged_bytes) {
         holders_note(reading->holders,
@@ -76,12 +84,14 @@ static void guess_if_need_be(struct reading *reading)
                      format_bytes((double)(size - heap->damaged_bytes)).text);
     }
     array_free(&unknown);
+    array_free(&known);
 }
 
 static void find_blocks(struct reading *reading)
 {
     struct native_heap *heap = &reading->heap;
     large_reserve(&heap->blocks, reading->image.size / USUAL_BLOCK_SIZE);
+    read_samples(reading);
     read_jemalloc(heap, &reading->image, &reading->modules);
     read_glibc(heap, &reading->image, &reading->modules);
     find_stacks(reading);
@@ -162,27 +172,53 @@ static void reading_free(struct reading *reading)
     image_free(&reading->image);
     pair_map_free(&reading->root_index);
     array_free(&reading->root_pointers);
+    array_free(&reading->samples);
     array_free(&reading->ignored);
     array_free(&reading->stacks);
     array_free(&reading->ended_threads);
     free(reading);
 }
 
-bool find_native_holders(struct holders *holders, struct target *target,
-                         const struct native_options *options, struct error *error)
+static struct reading *reading_new(struct holders *holders, struct target *target)
 {
     struct reading *reading = xcalloc(1, sizeof *reading);
     reading->holders = holders;
     reading->target = target;
     reading->types.modules = &reading->modules;
     reading->types.strings = &holders->strings;
-    bool done = take_image(reading, options, error);
-    if (done) {
-        find_blocks(reading);
-        done = build_graph(reading, error);
+    return reading;
+}
+
+static bool read_graph(struct reading *reading, const struct native_options *options,
+                       struct error *error)
+{
+    if (!take_image(reading, options, error))
+        return false;
+    find_blocks(reading);
+    return build_graph(reading, error);
+}
+
+/* Where the library saw a block's allocation for certain, its padding need not be counted. */
+static void take_exact_sizes(struct reading *reading)
+{
+    array_each(sample, &reading->samples) {
+        uint32_t block = sample->is_exact ? block_of_sample(reading, sample) : NO_BLOCK;
+        if (block != NO_BLOCK && sample->size > 0 &&
+            sample->size < reading->graph.sizes.items[block])
+            reading->graph.sizes.items[block] = sample->size;
     }
+}
+
+bool find_native_holders(struct holders *holders, struct target *target,
+                         const struct native_options *options, struct error *error)
+{
+    struct reading *reading = reading_new(holders, target);
+    bool done = read_graph(reading, options, error);
     if (done) {
-        describe_and_find_holders(reading, NULL, 0);
+        struct sampled_nodes samples = name_samples(reading, options);
+        take_exact_sizes(reading);
+        describe_and_find_holders(reading, samples);
+        array_free(&samples);
         note_gaps(reading);
         holders->program = strings_add(&holders->strings, target->program);
         holders->pid = target->pid;
@@ -190,5 +226,37 @@ bool find_native_holders(struct holders *holders, struct target *target,
         holders->pause = target->pause;
     }
     reading_free(reading);
+    return done;
+}
+
+static void list_lost_samples(struct reading *reading, struct lost_samples *lost)
+{
+    note_gaps(reading);
+    const struct holders *holders = reading->holders;
+    lost->doubt = holders->lost_is_unknown ? "one of its threads could not be paused"
+                  : holders->is_partial    ? "a part of its heap is damaged"
+                  : holders->is_rough      ? "its allocator is neither glibc's nor jemalloc"
+                                           : NULL;
+    struct reach reach;
+    reach_find(&reading->graph, &reach);
+    array_each(sample, &reading->samples) {
+        uint32_t block = block_of_sample(reading, sample);
+        if (block != NO_BLOCK && reach.grips[block] == GRIP_NONE && !holders->lost_is_unknown)
+            array_push(&lost->addresses, sample->address);
+    }
+    reach_free(&reach);
+}
+
+bool find_lost_samples(struct lost_samples *lost, struct target *target, uint64_t exiting_thread,
+                       struct error *error)
+{
+    struct holders unused = {0};
+    struct reading *reading = reading_new(&unused, target);
+    reading->exiting_thread = exiting_thread;
+    bool done = read_graph(reading, &(struct native_options){.symbols.skip_names = true}, error);
+    if (done)
+        list_lost_samples(reading, lost);
+    reading_free(reading);
+    holders_free(&unused);
     return done;
 }

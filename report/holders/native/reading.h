@@ -23,6 +23,13 @@ struct root_pointer {
     uint32_t root;
 };
 
+struct live_sample {
+    uint64_t address, size;
+    uint64_t bytes; /* that it stands for */
+    uint32_t stack; /* its number in the recording */
+    bool is_exact;
+};
+
 struct reading {
     struct holders *holders;
     struct target *target;
@@ -34,6 +41,9 @@ struct reading {
     struct ranges ignored;       /* the profiler's own memory */
     struct ranges stacks;        /* whole, of living threads and of those that have ended */
     struct ranges ended_threads; /* their descriptors */
+
+    ARRAY(struct live_sample) samples; /* in order of address */
+    uint64_t exiting_thread;           /* its thread pointer, under `run --lost` */
 
     struct pair_map root_index;
     ARRAY(struct root_pointer) root_pointers;
@@ -69,8 +79,13 @@ struct call_frames;
 void add_allocator_at_work(struct reading *reading, const struct thread *thread,
                            const struct call_frames *frames);
 
+/* samples.c. The first is for a draft. */
+void want_samples(struct reading *reading);
+void read_samples(struct reading *reading);
+uint32_t block_of_sample(const struct reading *reading, const struct live_sample *sample);
+struct sampled_nodes name_samples(struct reading *reading, const struct native_options *options);
+
 /* describe.c */
-void describe_and_find_holders(struct reading *reading, const struct sampled_node *samples,
-                               size_t sample_count);
+void describe_and_find_holders(struct reading *reading, struct sampled_nodes samples);
 
 #endif

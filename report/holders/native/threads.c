@@ -138,21 +138,33 @@ static bool is_unwound_to_the_top(const struct walk *walk, struct range stack)
             walk->thread->pointer - stack_pointer(walk, last) < walk->tls_size + ABOVE_FIRST_FRAME);
 }
 
+static void add_registers(struct walk *walk)
+{
+    const struct thread *thread = walk->thread;
+    struct root registers = {.grip = GRIP_DOUBTFUL, .name = "a register"};
+    for (uint32_t i = 0; i < thread->vector_word_count && !waits_in_libc(walk); i++)
+        hold_value(walk, registers, thread->vector_words[i]);
+    for (size_t i = 0; i < COUNT_OF(thread->arguments); i++)
+        hold_value(walk, registers, thread->arguments[i]);
+    add_allocator_at_work(walk->reading, thread, &walk->frames);
+}
+
 static void add_thread(struct walk *walk, const struct thread *thread)
 {
     struct reading *reading = walk->reading;
     walk->thread = thread;
     snprintf(walk->thread_name, sizeof walk->thread_name, "thread %ld", thread->id);
     unwind_thread(&walk->unwinder, thread, &walk->frames);
-    for (size_t i = walk->frames.count; i-- > 0;)
+    /* The frames of exit() hold nothing but what earlier calls left on the stack. */
+    size_t innermost = 0;
+    while (thread->pointer == reading->exiting_thread && innermost + 1 < walk->frames.count &&
+           is_in_system(walk, innermost))
+        innermost++;
+    for (size_t i = walk->frames.count; i-- > innermost;)
         add_frame(walk, i);
 
-    struct root registers = {.grip = GRIP_DOUBTFUL, .name = "a register"};
-    for (uint32_t i = 0; i < thread->vector_word_count && !waits_in_libc(walk); i++)
-        hold_value(walk, registers, thread->vector_words[i]);
-    for (size_t i = 0; i < COUNT_OF(thread->arguments); i++)
-        hold_value(walk, registers, thread->arguments[i]);
-    add_allocator_at_work(reading, thread, &walk->frames);
+    if (innermost == 0)
+        add_registers(walk);
 
     uint64_t descriptor = thread->pointer + DESCRIPTOR_OFFSET;
     if (thread->pointer)
@@ -169,13 +181,28 @@ static void add_thread(struct walk *walk, const struct thread *thread)
     map_free(&walk->held);
 }
 
+/* The library opens files on a thread that borrows the stack of the one that waits for it. */
+static bool is_errand(const struct reading *reading, const struct thread *thread)
+{
+    if (!ranges_have(&reading->ignored, thread->pc))
+        return false;
+    array_each(other, &reading->target->threads) {
+        if (other->pointer == thread->pointer &&
+            other->registers[STACK_REGISTER] > thread->registers[STACK_REGISTER])
+            return true;
+    }
+    return false;
+}
+
 void add_thread_roots(struct reading *reading)
 {
     struct walk walk = {reading, .unwinder = {.types = &reading->types, .image = &reading->image}};
     array_each(module, &reading->modules.all)
         walk.tls_size += module->tls_size;
-    array_each(thread, &reading->target->threads)
-        add_thread(&walk, thread);
+    array_each(thread, &reading->target->threads) {
+        if (!is_errand(reading, thread))
+            add_thread(&walk, thread);
+    }
     unwinder_free(&walk.unwinder);
     array_free(&walk.frames);
     array_free(&walk.locals);

@@ -1,0 +1,114 @@
+#include "report/output/results/lost.h"
+
+#include "report/analysis/findings/inquiry.h"
+#include "report/base/text.h"
+#include "report/output/caption.h"
+#include "report/output/prose.h"
+
+#include <math.h>
+
+enum { MOST_SHOWN = 30 };
+
+static struct frame place_of(const struct view *view, const struct lost_site *site)
+{
+    uint32_t frame = owner_step(view, site->path)->frame;
+    return frame == NONE ? (struct frame){.file = ""} : view->profile->frames.items[frame];
+}
+
+static char *amount_text(const struct amount *amount, const char *verb)
+{
+    return xasprintf("%s%s%s in %s block%s", amount->bytes_variance > 0 ? "about " : "",
+                     BYTES(amount->bytes), verb, COUNT(amount->objects),
+                     rint(amount->objects) == 1 ? "" : "s");
+}
+
+char *lost_headline(const struct lost *lost)
+{
+    if (lost->found.count > 0)
+        return amount_text(&lost->total, " lost");
+    return xstrdup(lost->unchecked > 0          ? "cannot tell what was lost"
+                   : lost->suppressed.count > 0 ? "nothing was lost but what is suppressed"
+                                                : "no recorded block was lost");
+}
+
+static void print_site(FILE *out, const struct view *view, const struct lost_site *site,
+                       size_t number)
+{
+    struct frame frame = place_of(view, site);
+    const char **names = xcalloc(view->paths.items[site->path].depth, sizeof *names);
+    char *path =
+        path_text(names, shortened_path(view, site->path, path_owner(view, site->path), names));
+    char *place = place_text(frame.file, frame.line), *amount = amount_text(&site->amount, "");
+    fprintf(out, "\n%zu. ", number);
+    print_styled(out, STYLE_BAD, view->names.items[site->name].label);
+    fputs(*place ? "  " : "", out);
+    print_styled(out, STYLE_DIM, place);
+    fputc('\n', out);
+    print_labelled(out, "lost", "%s", amount);
+    print_labelled(out, "path", "%s", path);
+    free(amount);
+    free(place);
+    free(path);
+    free(names);
+}
+
+void print_lost(FILE *out, const struct view *view, const struct lost *lost)
+{
+    if (!lost->was_asked)
+        return;
+    char *subject = view_subject(view), *headline = lost_headline(lost);
+    print_styled(out, STYLE_BOLD, subject);
+    fprintf(out, ": %s\n", headline);
+    free(headline);
+    free(subject);
+    for (size_t i = 0; i < lost->found.count && i < MOST_SHOWN; i++)
+        print_site(out, view, &lost->found.items[i], i + 1);
+    if (lost->found.count > MOST_SHOWN)
+        fprintf(out, "\n--json lists %zu smaller ones too.\n", lost->found.count - MOST_SHOWN);
+    if (lost->suppressed.count > 0)
+        fputs("\nLost, but suppressed:\n", out);
+    array_each(site, &lost->suppressed) {
+        fprintf(out, "   %9s  ", BYTES(site->amount.bytes));
+        print_text(out, view->names.items[site->name].label);
+        fputc('\n', out);
+    }
+    fputc('\n', out);
+    if (lost->unchecked == 0)
+        return;
+    char *process = describe_process(view_process(view, lost->first_unchecked));
+    print_paragraph(out, "More may be lost in %s%s: %s%s", process,
+                    lost->unchecked > 1 ? ", among others" : "", lost->doubt,
+                    ends_with(lost->doubt, ".") ? "" : ".");
+    fputc('\n', out);
+    free(process);
+}
+
+static json_t *sites_json(const struct view *view, const struct lost_sites *sites)
+{
+    json_t *list = json_array();
+    array_each(site, sites) {
+        const struct path *path = &view->paths.items[site->path];
+        json_t *stack = json_array();
+        for (uint32_t i = 0; i < path->depth; i++)
+            json_array_append_new(stack, json_text(step_name(view, &path->steps[i])));
+        json_t *item =
+            json_pack("{s:o, s:o, s:o, s:o}", "name", json_text(view->names.items[site->name].text),
+                      "bytes", json_whole(site->amount.bytes), "blocks",
+                      json_whole(site->amount.objects), "stack", stack);
+        struct frame frame = place_of(view, site);
+        json_set_place(item, frame.file, frame.line);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+void add_lost_json(json_t *document, const struct view *view, const struct lost *lost)
+{
+    if (!lost->was_asked)
+        return;
+    json_object_set_new(document, "lost", json_whole(lost->total.bytes));
+    json_object_set_new(document, "lost_blocks", json_whole(lost->total.objects));
+    json_object_set_new(document, "lost_functions", sites_json(view, &lost->found));
+    json_object_set_new(document, "lost_suppressed", sites_json(view, &lost->suppressed));
+    json_object_set_new(document, "lost_unchecked", json_integer((json_int_t)lost->unchecked));
+}
