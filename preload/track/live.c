@@ -14,8 +14,7 @@ static struct guarded_shard {
     struct shard samples;
 } shards[SHARD_COUNT];
 
-static __attribute__((used)) struct beacon beacon = {BEACON_MAGIC, &shards[0].samples, SHARD_COUNT,
-                                                     sizeof *shards};
+static struct beacon beacon = {BEACON_MAGIC, &shards[0].samples, SHARD_COUNT, sizeof *shards};
 
 _Alignas(SMALLEST_PAGE) uint8_t live_filter[1 << FILTER_BITS];
 
@@ -43,6 +42,8 @@ static void wipe_filters(void)
 
 void live_start(bool inherited)
 {
+    /* Only the command reads it, so the linker would drop it. */
+    __asm__ volatile("" : : "r"(&beacon) : "memory");
     if (inherited) {
         wipe_filters();
         memset(shards, 0, sizeof shards);

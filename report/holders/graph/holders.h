@@ -33,17 +33,12 @@ struct sampled_node {
     bool is_exact; /* it stands for itself alone */
 };
 
-/* An ARRAY with a name. */
-struct sampled_nodes {
-    struct sampled_node *items;
-    size_t count, capacity;
-};
-
 struct heap_reader {
     /* Called once for each node but the roots, and for `from` before those that it leads to. */
     void (*describe)(void *context, struct arrival arrival, struct description *description);
     void *context;
-    struct sampled_nodes samples; /* may be empty */
+    const struct sampled_node *samples;
+    size_t sample_count;
 };
 
 struct share {

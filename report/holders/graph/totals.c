@@ -129,7 +129,8 @@ static void add_functions(struct share_index *index, struct holders *holders,
     struct stratum *own = xcalloc(holders->holdings.count, sizeof *own);
     struct stratum *pooled = xcalloc(holders->all.count, sizeof *pooled);
     double *weights = xcalloc(holders->holdings.count, sizeof *weights);
-    array_each(sample, &reader->samples) {
+    for (size_t i = 0; i < reader->sample_count; i++) {
+        const struct sampled_node *sample = &reader->samples[i];
         struct stratum *stratum = &own[holdings[sample->node]];
         weights[holdings[sample->node]] += sample->bytes;
         stratum->bytes -= sample->is_exact ? sample->bytes : 0;
@@ -144,7 +145,8 @@ static void add_functions(struct share_index *index, struct holders *holders,
             pooled[holding->holder].sampled += own[i].sampled;
         }
     }
-    array_each(sample, &reader->samples) {
+    for (size_t i = 0; i < reader->sample_count; i++) {
+        const struct sampled_node *sample = &reader->samples[i];
         uint32_t at = holdings[sample->node];
         const struct holding *holding = &holders->holdings.items[at];
         const struct stratum *stratum =

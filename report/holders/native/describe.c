@@ -61,7 +61,7 @@ void describe_and_find_holders(struct reading *reading, struct sampled_nodes sam
                                                                  &reading->holders->releasable)};
     typing_find(&describer.typing, reading);
     holders_find(reading->holders, &reading->graph,
-                 &(struct heap_reader){describe, &describer, samples});
+                 &(struct heap_reader){describe, &describer, samples.items, samples.count});
     typing_free(&describer.typing);
     free(describer.pinned);
     pair_map_free(&describer.name_index);

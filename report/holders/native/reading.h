@@ -30,6 +30,12 @@ struct live_sample {
     bool is_exact;
 };
 
+/* An ARRAY with a name. */
+struct sampled_nodes {
+    struct sampled_node *items;
+    size_t count, capacity;
+};
+
 struct reading {
     struct holders *holders;
     struct target *target;
