@@ -22,6 +22,7 @@ struct description {
     bool is_storage;       /* a table or buffer, which is not one of a container's elements */
     bool is_generic;       /* its type, such as Object, is too common to make a list of two */
     bool is_essential;     /* the field is on the path even if other edges lead to the node too */
+    uint64_t more_blocks;  /* that the node stands for, besides one */
     uint64_t pinned;       /* free bytes that stay resident because of this block */
 };
 

@@ -2,14 +2,7 @@
 #ifndef HOLDERS_NATIVE_H
 #define HOLDERS_NATIVE_H
 
-#include "report/holders/graph/holders.h"
-#include "report/holders/memory/target.h"
-#include "report/symbols/symbolize.h"
-
-struct native_options {
-    struct symbol_options symbols;
-    const char *own, *not_own; /* as in a selection, for the allocating functions */
-};
+#include "report/holders/names/allocating.h"
 
 /* Free the holders even after a failure. */
 bool find_native_holders(struct holders *holders, struct target *target,

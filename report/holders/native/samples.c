@@ -1,15 +1,9 @@
 /* What the library knows, if it is in the process: which stack allocated each sampled block. */
 #include "format/beacon.h"
-#include "report/base/terminal.h"
-#include "report/base/text.h"
 #include "report/holders/native/reading.h"
-#include "report/input/input.h"
-#include "report/input/running.h"
-#include "report/profile/owner.h"
 #include "report/symbols/addresses.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
 enum { INITIALIZED_DATA = 16 << 10, MOST_SHARDS = 1024 };
 
@@ -116,75 +110,19 @@ uint32_t block_of_sample(const struct reading *reading, const struct live_sample
     return block.kind != BLOCK_MAPPING && pointer.offset < block.size ? pointer.block : NO_BLOCK;
 }
 
-/* A core has only the recording's path. The file may have been moved along with the core. */
-static char *recording_of_core(const struct target *target, const char *sysroot)
-{
-    array_each(mapping, &target->mappings) {
-        if (!ends_with(mapping->path, FORMAT_SUFFIX))
-            continue;
-        char *paths[] = {xasprintf("%s%s", sysroot ?: "", mapping->path),
-                         xasprintf("%.*s%s", (int)(file_name_of(target->name) - target->name),
-                                   target->name, file_name_of(mapping->path))};
-        bool is_beside = access(paths[0], R_OK) != 0;
-        free(paths[!is_beside]);
-        if (access(paths[is_beside], R_OK) == 0)
-            return paths[is_beside];
-        free(paths[is_beside]);
-    }
-    return NULL;
-}
-
-static bool load_recording(const struct reading *reading, const struct native_options *options,
-                           struct profile *profile, struct error *error)
-{
-    const struct target *target = reading->target;
-    char *path = target->proc_id ? recording_of_process(target->pid, error)
-                                 : recording_of_core(target, options->symbols.sysroot);
-    if (!path && !target->proc_id)
-        error_set(error, "its recording was not found. Put that beside the core");
-    bool loaded = path && read_input_file(profile, path, error);
-    free(path);
-    if (loaded) {
-        struct symbolizer *symbolizer = symbolizer_new(&options->symbols);
-        symbolize(symbolizer, profile);
-        symbolizer_free(symbolizer);
-    }
-    progress_end();
-    return loaded;
-}
-
 struct sampled_nodes name_samples(struct reading *reading, const struct native_options *options)
 {
     struct sampled_nodes nodes = {0};
-    struct profile profile = {0};
-    struct view view = {0};
-    struct error error = {0};
-    struct selection selection = {.own = options->own, .not_own = options->not_own};
     if (reading->samples.count == 0)
         return nodes;
-    if (!load_recording(reading, options, &profile, &error) ||
-        !view_open(&view, &profile, &selection, &error))
-        holders_note(reading->holders, "The allocating functions are not known: %s.",
-                     error.message);
-    const char **names = xcalloc(view.paths.count, sizeof *names);
-    for (size_t i = 0; i < reading->samples.count && view.paths.count > 0; i++) {
-        const struct live_sample *sample = &reading->samples.items[i];
-        const struct process *process = &profile.processes.items[0];
+    struct allocating *allocating = allocating_open(reading->holders, reading->target, options);
+    array_each(sample, &reading->samples) {
         uint32_t node = block_of_sample(reading, sample);
-        uint32_t stack = sample->stack < process->numbered_stacks.count
-                             ? process->numbered_stacks.items[sample->stack]
-                             : NONE;
-        uint32_t path = stack == NONE ? NONE : view_path_of(&view, 0, stack);
-        if (node == NO_BLOCK || path == NONE)
-            continue;
-        if (!names[path])
-            names[path] =
-                strings_add(&reading->holders->strings, step_label(&view, owner_step(&view, path)));
-        array_push(&nodes,
-                   (struct sampled_node){node, names[path], sample->bytes, sample->is_exact});
+        const char *function = allocating_function(allocating, sample->stack);
+        if (node != NO_BLOCK && function)
+            array_push(&nodes,
+                       (struct sampled_node){node, function, sample->bytes, sample->is_exact});
     }
-    free(names);
-    view_close(&view);
-    profile_free(&profile);
+    allocating_close(allocating);
     return nodes;
 }

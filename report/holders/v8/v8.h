@@ -8,7 +8,7 @@
 #ifndef HOLDERS_V8_H
 #define HOLDERS_V8_H
 
-#include "report/holders/native/native.h"
+#include "report/holders/names/allocating.h"
 
 /* By its name or its first bytes. */
 bool is_heap_snapshot(const char *path);

@@ -62,12 +62,30 @@ static uint32_t descend(const struct holders *holders, uint32_t at)
     return at;
 }
 
+static bool is_most_of(const struct holder *inner, const struct holder *outer)
+{
+    return 5 * inner->retained >= 4 * outer->retained;
+}
+
+/* Objects nest deeply. A step that holds no collection and leads on to one more tells nothing that
+ * the next line will not. */
+static uint32_t pass_through(const struct holders *holders, uint32_t at)
+{
+    array_each(index, &holders->ranking) {
+        const struct holder *inner = &holders->all.items[*index], *outer = &holders->all.items[at];
+        if (inner->parent == at && !outer->elements.name && is_most_of(inner, outer))
+            at = *index;
+    }
+    return at;
+}
+
 static void print_holder(const struct printer *printer, uint32_t index, int indent)
 {
     FILE *out = printer->out;
     const struct holders *holders = printer->holders;
     const struct holder *first = &holders->all.items[index];
-    index = descend(holders, index);
+    bool is_nested = holders->is_collected && indent > 0;
+    index = descend(holders, is_nested ? pass_through(holders, index) : index);
     const struct holder *holder = &holders->all.items[index];
     char *title = holder_title(holders, index);
     print_size(out, indent, holder->retained);
@@ -87,7 +105,8 @@ static void print_holder(const struct printer *printer, uint32_t index, int inde
         print_name(out, holder->elements.name);
     }
     fputc('\n', out);
-    print_contents(out, indent, holder);
+    if (!is_nested || !is_most_of(first, &holders->all.items[first->parent]))
+        print_contents(out, indent, holder);
 
     size_t shown = 0;
     array_each(other, &holders->ranking) {

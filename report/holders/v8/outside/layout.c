@@ -96,7 +96,7 @@ static void set_types(struct layout *layout, int first, int last, enum v8_type t
 
 static void learn_types(struct layout *layout, struct constants *constants)
 {
-    enum { FUNCTION_TYPES = 15 };
+    enum { FUNCTION_TYPES = 17 };
     static const char lead[] = "v8dbg_type_";
     int symbol = constant(constants, "v8dbg_type_Symbol_");
     int function = constant(constants, "v8dbg_type_JSFunction_");
@@ -106,7 +106,7 @@ static void learn_types(struct layout *layout, struct constants *constants)
     set_types(layout, constant(constants, "v8dbg_FirstContextType"),
               constant(constants, "v8dbg_LastContextType"), V8_CONTEXT);
     set_types(layout, constant(constants, "v8dbg_type_JSProxy_"), INSTANCE_TYPE_LIMIT, V8_OBJECT);
-    /* A class's constructor and those of arrays and promises follow. */
+    /* The constructors of classes, arrays and promises follow, at most this many. */
     set_types(layout, function, function + FUNCTION_TYPES - 1, V8_FUNCTION);
     set_types(layout, generator, generator, V8_GENERATOR);
     array_each(found, &constants->symbols) {

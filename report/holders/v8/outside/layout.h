@@ -3,7 +3,7 @@
  *
  * Node.js exports v8dbg_ constants for debuggers, which give the instance types and many offsets.
  * The rest is in a table of the versions that the tests run on. To add a version, add its row and
- * run tests/slow/node. */
+ * run tests/slow/node_holders. */
 #ifndef HOLDERS_V8_LAYOUT_H
 #define HOLDERS_V8_LAYOUT_H
 
@@ -16,6 +16,7 @@ enum {
     MAP_INSTANCE_WORDS = 8, /* a byte; 0 if the size varies */
     MAP_FIRST_PROPERTY_WORD = 9,
     MAP_INSTANCE_TYPE = 12,
+    MAP_BITS = 14,
     MAP_BITS_2 = 15,
     MAP_BITS_3 = 16,
     MAP_PROTOTYPE = 24,

@@ -79,8 +79,11 @@ static inline uint64_t item_offset(uint64_t index)
 
 static inline enum v8_type type_of_map(const struct v8_memory *memory, struct object map)
 {
-    uint16_t type = object_half(map, MAP_INSTANCE_TYPE);
-    return map.value && type < INSTANCE_TYPE_LIMIT ? memory->layout.types[type] : V8_OTHER;
+    enum { IS_CALLABLE = 2 };
+    uint16_t number = object_half(map, MAP_INSTANCE_TYPE);
+    enum v8_type type =
+        map.value && number < INSTANCE_TYPE_LIMIT ? memory->layout.types[number] : V8_OTHER;
+    return type == V8_FUNCTION && !(object_half(map, MAP_BITS) & IS_CALLABLE) ? V8_OBJECT : type;
 }
 
 static inline enum v8_type type_of(const struct v8_memory *memory, struct object object)
