@@ -8,8 +8,6 @@
  * run (within these seconds), allocate this share of all, and keep this share of what it frees. */
 static const double SLACK = 0.1, SHORTEST_PAUSE = 0.1, LONGEST_PAUSE = 30;
 
-static const double CHANCE_Z = 3;
-
 /* Too little to be either work or a clean-up. */
 static double negligible_in(struct level level)
 {
@@ -41,16 +39,18 @@ static uint32_t group_if_native(const void *profile, uint32_t process, uint32_t 
     return is_collected(((const struct profile *)profile)->stacks.items[stack].heap) ? NONE : 0;
 }
 
-static double clear_gain(struct estimate net)
+/* `sign` is 1 for a gain and -1 for a loss. */
+static double beyond_noise(struct estimate net, double sign)
 {
-    return fmax(0, net.value - Z_95 * sqrt(net.variance));
+    return fmax(0, sign * net.value - Z_95 * sqrt(net.variance));
 }
 
 /* What a process did from some moment to its exit. */
 struct tail {
     struct estimate *net; /* for each stack */
-    double gains; /* the sum of those that stand out of the noise: a cache's turnover does not */
-    struct estimate allocated;
+    double gains;  /* the sum of those that stand out of the noise: a cache's turnover does not */
+    double losses; /* likewise */
+    double allocated;
 };
 
 static void extend_tail(struct tail *tail, const struct profile *profile,
@@ -61,13 +61,13 @@ static void extend_tail(struct tail *tail, const struct profile *profile,
         struct estimate *net = &tail->net[change->stack];
         if (group_if_native(profile, 0, change->stack) == NONE)
             continue;
-        tail->gains -= clear_gain(*net);
+        tail->gains -= beyond_noise(*net, 1);
+        tail->losses -= beyond_noise(*net, -1);
         estimate_add(net, (struct estimate){change_sign(change) * change->amount.bytes,
                                             change->amount.bytes_variance});
-        tail->gains += clear_gain(*net);
-        if (change->kind == CHANGE_ALLOCATED)
-            estimate_add(&tail->allocated,
-                         (struct estimate){change->amount.bytes, change->amount.bytes_variance});
+        tail->gains += beyond_noise(*net, 1);
+        tail->losses += beyond_noise(*net, -1);
+        tail->allocated += change->kind == CHANGE_ALLOCATED ? change->amount.bytes : 0;
     }
 }
 
@@ -78,19 +78,20 @@ static size_t last_of_the_work(const struct profile *profile, const struct momen
 {
     struct tail tail = {.net = xcalloc(profile->stacks.count, sizeof *tail.net)};
     double pause = fmin(fmax(SLACK * duration, SHORTEST_PAUSE), LONGEST_PAUSE), later = duration;
+    double losses = 0;
     size_t last = moments->count - 1;
     for (size_t i = last; i > 0; i--) {
         const struct moment *moment = &moments->items[i];
         extend_tail(&tail, profile, moment);
         /* Before a clean-up, a level that is higher only by chance is not more of it. */
         bool is_found = levels[last] - whole.live > negligible_in(whole);
-        bool falls = levels[i - 1] - levels[last] >
-                     (is_found ? CHANCE_Z * sqrt(tail.allocated.variance) : 0);
+        bool falls = levels[i - 1] > levels[last] && (!is_found || tail.losses > losses);
         pause -= later - (falls ? moment->end : moment->start);
-        if (pause < 0 || tail.allocated.value > SLACK * whole.allocated ||
+        if (pause < 0 || tail.allocated > SLACK * whole.allocated ||
             tail.gains > fmax(negligible_in(whole), SLACK * (levels[i - 1] - whole.live)))
             break;
         last = falls ? i - 1 : last;
+        losses = falls ? tail.losses : losses;
         later = moment->start;
     }
     free(tail.net);

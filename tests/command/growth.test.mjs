@@ -15,7 +15,7 @@ const recordAll = (names) => Promise.all(names.map(async (name) => {
   recordings[name] = await recordSoon(argv);
 }));
 await recordAll([...MAPPINGS, 'ring', 'unseen', 'arena', 'python']);
-await recordAll(['then-quiet', 'late', 'vector', 'queue', 'cache', 'filling']);
+await recordAll(['then-quiet', 'late', 'vector', 'queue', 'cache', 'filling', 'buffer']);
 
 const gate = (name, ...more) => heapprof(['leaks', recordings[name], '--fail-above', '10M', ...more]);
 
@@ -69,6 +69,11 @@ test('a full cache passes the gate, and one that is still filling is undecided',
   assert.match(stderr, /may or may not be a leak/);
   assert.equal(heapprof(['leaks', recordings.filling, '--fail-above', '1G']).status, 0);
   assert.ok(heapprofJson(['explain', recordings.filling]).findings.some(({ rule }) => rule === 'undecided'));
+});
+
+test('a buffer that is most of the way to being written is undecided', () => {
+  const { status, stdout } = gate('buffer', '--json');
+  assert.deepEqual([status, JSON.parse(stdout).undecided.map((growth) => growth.function)], [2, ['[pages of earlier blocks]']]);
 });
 
 test('what the selectors or the input leave out is not called healthy', () => {

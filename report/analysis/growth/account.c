@@ -25,19 +25,23 @@ static double or_zero(double value)
     return isnan(value) ? 0 : value;
 }
 
-struct malloc_heap {
+/* `mapped` is of the mappings, and the rest of the malloc heap. */
+struct holdings {
     struct estimate live, peak;
     double freed;
+    double mapped;
 };
 
 static void add_tick(const struct profile *profile, const struct process *process,
-                     const struct tick *tick, struct malloc_heap *heap)
+                     const struct tick *tick, struct holdings *heap)
 {
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &process->changes.items[tick->first_change + i];
-        if (profile->stacks.items[change->stack].heap != HEAP_MALLOC)
-            continue;
+        enum heap kind = profile->stacks.items[change->stack].heap;
         double sign = change_sign(change);
+        heap->mapped += kind == HEAP_MMAP ? sign * change->amount.bytes : 0;
+        if (kind != HEAP_MALLOC)
+            continue;
         heap->live.value +=
             sign * (change->amount.bytes + BYTES_PER_BLOCK * change->amount.objects);
         heap->live.variance += sign * change->amount.bytes_variance;
@@ -55,7 +59,7 @@ static double counted(const struct account *account, const struct vitals *vitals
 }
 
 static void add_reading(struct account *account, const struct run *run, double time,
-                        const struct vitals *vitals, const struct malloc_heap *heap)
+                        const struct vitals *vitals, const struct holdings *heap)
 {
     double last = account->balances.count ? account->clocks.time.to : time;
     if (!vitals_has(vitals, VITAL_RESIDENT_ANONYMOUS) || (account->balances.count && time <= last))
@@ -72,6 +76,7 @@ static void add_reading(struct account *account, const struct run *run, double t
         [ENTRY_HEAP_FREED] = heap->freed,
         [ENTRY_ALLOCATOR_FREE] = vital_of(vitals, VITAL_ALLOCATOR_FREE),
         [ENTRY_MAPPINGS] = vital_of(vitals, VITAL_MAPPINGS_RESIDENT),
+        [ENTRY_MAPPED] = heap->mapped,
         [ENTRY_SHARED] = vital_of(vitals, VITAL_RESIDENT_SHARED),
         [ENTRY_STACKS] =
             vital_of(vitals, VITAL_MAIN_STACK) + or_zero(vital_of(vitals, VITAL_THREAD_STACKS)),
@@ -97,14 +102,14 @@ static void add_birth(struct account *account, const struct run *run, const stru
         return;
     uint64_t *anonymous = &birth.value[VITAL_RESIDENT_ANONYMOUS];
     *anonymous -= MIN(*anonymous / PAGE, birth.value[VITAL_MINOR_FAULTS]) * PAGE;
-    add_reading(account, run, run->start, &birth, &(struct malloc_heap){0});
+    add_reading(account, run, run->start, &birth, &(struct holdings){0});
 }
 
 static void read_recording(struct account *account, const struct view *view, const struct run *run)
 {
     const struct process *process = view_process(view, run->process);
     double end = run->clocks.time.to - run->start, reached = 0;
-    struct malloc_heap heap = {0};
+    struct holdings heap = {0};
     size_t tick = 0;
     const char *parent = process_fact(process, FACT_PARENT_PROGRAM);
     account->is_forked = parent && strcmp(parent, process->program) == 0;
@@ -148,10 +153,10 @@ static void read_recording(struct account *account, const struct view *view, con
 static void read_snapshots(struct account *account, const struct view *view,
                            const struct run_members *members, const struct run *run)
 {
-    struct malloc_heap heap = {0};
+    struct holdings heap = {0};
     for (size_t i = 0; i < run->times.count; i++) {
         const struct process *process = view_process(view, members->processes.items[i]);
-        struct malloc_heap own = {0};
+        struct holdings own = {0};
         array_each(tick, &process->ticks)
             add_tick(view->profile, process, tick, &own);
         own.peak = own.peak.value > heap.peak.value ? own.peak : heap.peak;
@@ -263,6 +268,14 @@ static double unexplained_in(const struct account *account, const struct criteri
     return left > noise + SIZE_CLASS_WASTE * (heap + mapped) ? left : 0;
 }
 
+/* Whether less is still unwritten, of the heap's blocks or else of the mappings, than has grown. */
+static bool is_half_full(const struct account *account, const struct growth *growth, bool of_heap)
+{
+    double obtained = account_at(account, of_heap ? ENTRY_HEAP : ENTRY_MAPPED, growth->until);
+    double written = account_at(account, of_heap ? ENTRY_KERNEL : ENTRY_MAPPINGS, growth->until);
+    return obtained - written < growth->amount.value;
+}
+
 static void name_cause(const struct account *account, struct stretch time, double bytes,
                        struct remainder *remainder)
 {
@@ -319,6 +332,12 @@ static void name_cause(const struct account *account, struct stretch time, doubl
             : &OUTSIDE;
     *remainder = (struct remainder){remainder->growth, likeliest->name, likeliest->cause,
                                     .next_step = likeliest->next_step};
+    if ((likeliest == &BLOCKS || likeliest == &MAPPED) &&
+        is_half_full(account, &remainder->growth, likeliest == &BLOCKS))
+        remainder->growth =
+            undecided(remainder->growth, "It is filling memory that was obtained "
+                                         "before, of which less is left than it has filled. A "
+                                         "longer run would tell if it then takes more.");
 }
 
 /* A worker that reads its parent's segment adds it to its own count, and so does a daemon that sets

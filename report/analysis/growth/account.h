@@ -15,6 +15,7 @@ enum entry {
     ENTRY_HEAP_FREED,    /* so far */
     ENTRY_ALLOCATOR_FREE,
     ENTRY_MAPPINGS, /* the resident part of the program's own */
+    ENTRY_MAPPED,   /* the size of all mappings, resident or not */
     ENTRY_SHARED,
     ENTRY_STACKS,
     ENTRY_THREADS,

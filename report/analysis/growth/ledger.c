@@ -8,17 +8,37 @@ struct ledger ledger_new(const struct clocks *clocks)
                            .survivors = xcalloc(clocks->periods.count, sizeof(struct estimate))};
 }
 
+static int by_size(const void *left, const void *right)
+{
+    const double *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+/* A trough is seen only at the end of a period, so it is off by a usual period's change. That can
+ * be no great part of the curve's deepest fall. */
+static double trough_error(const struct clocks *clocks, const struct estimate *levels)
+{
+    ARRAY(double) changes = {0};
+    double highest = -INFINITY, deepest_fall = 0;
+    for (size_t i = period_at(clocks, BY_TIME, WARM_UP); i < clocks->periods.count; i++) {
+        highest = fmax(highest, levels[i].value);
+        deepest_fall = fmax(deepest_fall, highest - levels[i].value);
+        array_push(&changes, i > 0 ? fabs(levels[i].value - levels[i - 1].value) : 0);
+    }
+    array_sort(&changes, by_size);
+    double usual = changes.count > 0 ? changes.items[changes.count / 2] : 0;
+    array_free(&changes);
+    return fmin(Z_95 * usual, deepest_fall / 4);
+}
+
 struct ledger ledger_of_floor(const struct clocks *clocks, const struct estimate *levels)
 {
     struct ledger ledger = ledger_new(clocks);
     ledger.is_floor = true;
     ARRAY(uint32_t) layers = {0}; /* the periods that have something left, the latest on top */
-    double highest = 0;
+    ledger.trough_error = trough_error(clocks, levels);
     for (uint32_t period = 0; period < clocks->periods.count; period++) {
         double rise = levels[period].value - (period ? levels[period - 1].value : 0);
-        bool warms_up = clocks->places[BY_TIME][period].to < WARM_UP || period == 0;
-        highest = warms_up ? levels[period].value : fmax(highest, levels[period].value);
-        ledger.deepest_fall = fmax(ledger.deepest_fall, highest - levels[period].value);
         if (rise > 0) {
             ledger.survivors[period] = part_of(levels[period], rise);
             array_push(&layers, period);

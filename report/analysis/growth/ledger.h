@@ -24,7 +24,7 @@ struct ledger {
     struct deaths deaths;
 
     bool is_floor;
-    double deepest_fall; /* of a floor's curve, past the warm-up */
+    double trough_error; /* how far a floor can seem to rise, only by when it was looked at */
     /* For a floor of samples: at each period's end, the variance of those that were later replaced
      * by others, which makes a level wander. Else NULL. */
     const double *wander;

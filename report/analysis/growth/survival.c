@@ -16,9 +16,6 @@ static const double NEXT_WINDOW = 1 - 1.0 / THIRDS, SHORTEST_WINDOW = 1e-4;
 /* A third with less than this share of the middle one holds only strays. */
 static const double STRAY_SHARE = 0.2;
 
-/* Troughs are seen only at the ends of ticks, which can be off by this share of the swings. */
-static const double TROUGH_ERROR = 0.25;
-
 static const double Z_99 = 2.58;
 
 struct third {
@@ -115,8 +112,8 @@ static struct growth test_window(const struct window *window, const struct crite
         return (struct growth){0};
 
     struct estimate evidence = evidence_of(window, thirds);
-    if (deviations(evidence) < criteria->z ||
-        evidence.value < TROUGH_ERROR * window->ledger->deepest_fall || has_stopped(window, thirds))
+    if (deviations(evidence) < criteria->z || evidence.value < window->ledger->trough_error ||
+        has_stopped(window, thirds))
         return (struct growth){0};
     if (fades(thirds, pow(FADING, third / WARM_UP)))
         return fading(window, criteria, thirds[2].gain);
@@ -163,7 +160,9 @@ static struct growth test_windows(struct window *window, const struct criteria *
 static struct growth weigh_rest(const struct clocks *clocks, struct growth growth)
 {
     double length = growth.until - growth.since;
-    bool from_start = growth.since - clocks->time.from < fmin(SHORTEST_GROWTH, WARM_UP * length);
+    struct stretch before = {clocks->time.from, growth.since};
+    double waited = before.to - before.from - period_between(clocks, before).busy;
+    bool from_start = before.to - before.from < length && waited < SHORTEST_GROWTH / 2;
     bool has_worked = period_between(clocks, (struct stretch){growth.until, clocks->time.to}).busy >
                       period_between(clocks, (struct stretch){growth.since, growth.until}).busy;
     if (length < SHORTEST_GROWTH || (from_start && has_worked))

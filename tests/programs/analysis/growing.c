@@ -77,6 +77,13 @@ SITE fill_arena(int round)
     written(arena + (size_t)round * STEP, STEP);
 }
 
+SITE fill_buffer(int round)
+{
+    static char *buffer;
+    buffer = buffer ? buffer : malloc(120 * MIB);
+    written(buffer + (size_t)round * STEP, STEP);
+}
+
 SITE leak(int round)
 {
     (void)round;
@@ -136,7 +143,7 @@ static const struct {
     {"zero", new_frame, 0},      {"ring", next_segment, 0},  {"unseen", map_unseen, 0},
     {"arena", fill_arena, 0},    {"then-quiet", leak, 1500}, {"late", late_leak, 0},
     {"vector", append, 0},       {"queue", enqueue, 0},      {"cache", cache, 0},
-    {"filling", fill_slowly, 0},
+    {"filling", fill_slowly, 0}, {"buffer", fill_buffer, 0},
 };
 
 static void sleep_until(struct timespec start, long ms)
