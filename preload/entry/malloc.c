@@ -9,7 +9,7 @@
 
 static NOINLINE void *malloc_due(size_t size)
 {
-    return block_allocated(without_old_pointers(resolved_next()->malloc(size), 0, size), size);
+    return block_allocated(without_old_pointers(resolved_next()->malloc(size), size), size);
 }
 
 inline void *profiled_malloc(size_t size)
@@ -62,8 +62,9 @@ static NOINLINE void *realloc_slowly(void *block, size_t size, bool due)
         block_resized(&old, size != 0);
     else
         block_not_resized(&old);
-    if (!block || (old.was_sampled && old.sample.weight.objects == OBJECT_UNIT))
-        without_old_pointers(resized, old.sample.weight.bytes, size);
+    /* A program may have used more of an old block than it asked for, so that is left alone. */
+    if (!block)
+        without_old_pointers(resized, size);
     return due ? block_allocated(resized, size) : resized;
 }
 

@@ -12,10 +12,10 @@
 /* A larger block is most often fresh from the kernel, and clearing it would make it resident. */
 enum { LARGEST_WIPE = 128 * 1024 };
 
-void *lost_wipe(void *block, size_t from, size_t size)
+void *lost_wipe(void *block, size_t size)
 {
-    if (block && from < size && size - from < LARGEST_WIPE)
-        memset((char *)block + from, 0, size - from);
+    if (block && size < LARGEST_WIPE)
+        memset(block, 0, size);
     return block;
 }
 
