@@ -28,11 +28,20 @@ struct shard {
     uint32_t spare; /* a chain of the entries that were removed */
 };
 
+/* The library lists its own mappings, each as its first page and its count of pages; 0 is none. */
+enum { LISTED_MAPPINGS = 512, LISTED_PAGE_BITS = 12, LISTED_COUNT_BITS = 28 };
+
+static inline uint64_t listed_mapping(uint64_t start, uint64_t size)
+{
+    return start >> LISTED_PAGE_BITS << LISTED_COUNT_BITS | (((size - 1) >> LISTED_PAGE_BITS) + 1);
+}
+
 /* A variable of the library, among its initialized data. */
 struct beacon {
     uint64_t magic;
     const struct shard *first_shard;
     uint64_t shard_count, shard_stride;
+    const uint64_t *mappings;
 };
 
 /* The variable names an abstract socket. A process connects to it as it exits, and sends the

@@ -32,6 +32,27 @@ static struct stretch reserve;
 static bool is_reserve_wanted;
 static size_t in_use;
 
+uint64_t pages_listed[LISTED_MAPPINGS];
+
+/* One that finds no place is only taken for the program's. */
+static void replace_listed(uint64_t old, uint64_t new)
+{
+    for (uint64_t *item = pages_listed; item < pages_listed + LISTED_MAPPINGS; item++) {
+        uint64_t expected = old;
+        if (LOAD_RELAXED(*item) == old &&
+            __atomic_compare_exchange_n(item, &expected, new, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            return;
+    }
+}
+
+static void *listed(void *memory, size_t size)
+{
+    if (memory)
+        replace_listed(0, listed_mapping((uintptr_t)memory, size));
+    return memory;
+}
+
 static void *cut(struct stretch *stretch, size_t size)
 {
     if (stretch->size < size)
@@ -52,7 +73,7 @@ static void *map_new(size_t size)
 
 static void *get_large(size_t size)
 {
-    void *memory = map_new(size);
+    void *memory = listed(map_new(size), size);
     if (memory || !lock_acquire(&reserve_lock))
         return memory;
     memory = cut(&reserve, (size + sys_page_size() - 1) & ~(sys_page_size() - 1));
@@ -88,6 +109,10 @@ void pages_start(void)
     reserve = (struct stretch){0};
     is_reserve_wanted = false;
     in_use = 0;
+    for (size_t i = 0; i < LISTED_MAPPINGS; i++) {
+        if (pages_listed[i])
+            pages_listed[i] = 0;
+    }
 }
 
 void pages_set_reserve(bool wanted)
@@ -123,6 +148,7 @@ void pages_release(void *memory, size_t size)
         return;
     ADD_RELAXED(in_use, -size);
     if (size > SMALL_LIMIT) {
+        replace_listed(listed_mapping((uintptr_t)memory, size), 0);
         SYS(SYS_munmap, memory, size);
     } else if (lock_acquire(&pool.lock)) {
         *(void **)memory = pool.spare[bits_for(size)];
@@ -134,10 +160,11 @@ void pages_release(void *memory, size_t size)
 static void *grown(void *memory, size_t old_size, size_t new_size)
 {
     if (old_size > SMALL_LIMIT) {
+        replace_listed(listed_mapping((uintptr_t)memory, old_size), 0);
         long moved = SYS(SYS_mremap, memory, old_size, new_size, MREMAP_MAYMOVE);
         if (!sys_failed(moved)) {
             ADD_RELAXED(in_use, new_size - old_size);
-            return (void *)moved;
+            return listed((void *)moved, new_size);
         }
     }
     void *larger = pages_get(new_size);

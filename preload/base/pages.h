@@ -3,8 +3,14 @@
 #ifndef PRELOAD_PAGES_H
 #define PRELOAD_PAGES_H
 
+#include "format/beacon.h"
+#include "preload/base/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
+
+/* So that `heapprof holders` does not take our pointers for the program's. */
+extern HIDDEN uint64_t pages_listed[LISTED_MAPPINGS];
 
 /* Once in each process. */
 void pages_start(void);

@@ -2,6 +2,7 @@
 
 #include "preload/base/hash.h"
 #include "preload/base/lock.h"
+#include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
 #include "preload/host/settings.h"
@@ -14,7 +15,8 @@ static struct guarded_shard {
     struct shard samples;
 } shards[SHARD_COUNT];
 
-static struct beacon beacon = {BEACON_MAGIC, &shards[0].samples, SHARD_COUNT, sizeof *shards};
+static struct beacon beacon = {BEACON_MAGIC, &shards[0].samples, SHARD_COUNT, sizeof *shards,
+                               pages_listed};
 
 _Alignas(SMALLEST_PAGE) uint8_t live_filter[1 << FILTER_BITS];
 

@@ -149,6 +149,22 @@ static void add_registers(struct walk *walk)
     add_allocator_at_work(walk->reading, thread, &walk->frames);
 }
 
+/* Until a new thread has started, its argument may be only in a record of the library's, which its
+ * descriptor points to. */
+static void add_descriptor(struct walk *walk)
+{
+    enum { START_RECORD_SIZE = 16 };
+    struct reading *reading = walk->reading;
+    uint64_t start = walk->thread->pointer + DESCRIPTOR_OFFSET;
+    struct range descriptor = {start, start + DESCRIPTOR_SIZE};
+    hold_range(walk, descriptor, GRIP_TEMPORARY, "thread-specific data");
+    for (struct words at = words_of(&reading->image, descriptor); words_next(&at);) {
+        if (ranges_have(&reading->ignored, at.value))
+            hold_range(walk, (struct range){at.value, at.value + START_RECORD_SIZE}, GRIP_TEMPORARY,
+                       "a thread's argument");
+    }
+}
+
 static void add_thread(struct walk *walk, const struct thread *thread)
 {
     struct reading *reading = walk->reading;
@@ -166,10 +182,8 @@ static void add_thread(struct walk *walk, const struct thread *thread)
     if (innermost == 0)
         add_registers(walk);
 
-    uint64_t descriptor = thread->pointer + DESCRIPTOR_OFFSET;
     if (thread->pointer)
-        hold_range(walk, (struct range){descriptor, descriptor + DESCRIPTOR_SIZE}, GRIP_TEMPORARY,
-                   "thread-specific data");
+        add_descriptor(walk);
     struct range stack = stack_of(reading, thread);
     uint64_t outermost = stack_pointer(walk, walk->frames.count - 1);
     bool is_whole = is_unwound_to_the_top(walk, stack);
