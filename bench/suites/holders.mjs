@@ -1,12 +1,15 @@
 // `heapprof holders` on large heaps, and `run --lost` beside valgrind.
 // The larger heap needs 16 GiB of free memory.
 import { readFileSync } from 'node:fs';
-import { command, compile, mustRun } from '../../tests/support/harness.mjs';
-import { assertKnown, ready } from '../../tests/support/holders.mjs';
+import { command, compile, heapprofJson, mustRun, scratch } from '../../tests/support/harness.mjs';
+import { assertKnown, ready, valgrindLost } from '../../tests/support/holders.mjs';
 
 const GIB = 2 ** 30;
 
+/** @typedef {{ total: number, blocks: number, heap: string, pause: number, seconds: number, processor: number, memory: number }} Result */
+
 // The best of a few runs on a heap of ten times `unit` MiB.
+/** @param {string} program @param {number} unit @param {number} runs @param {Record<string, string>} [env] */
 async function measure(program, unit, runs, env) {
   const child = await ready([program, String(unit)], { env }, 600);
   const results = Array.from({ length: runs }, () => {
@@ -21,6 +24,7 @@ async function measure(program, unit, runs, env) {
   return results.sort((a, b) => a.seconds - b.seconds)[0];
 }
 
+/** @param {Result} result @param {string} target */
 const row = (result, target) => ({
   measure: `${(result.total / GIB).toFixed(1)} GiB in ${(result.blocks / 1e6).toFixed(1)} million blocks, on ${result.heap}`,
   time: `${result.seconds.toFixed(2)} s (${result.processor.toFixed(2)} s of processor time)`,
@@ -29,11 +33,37 @@ const row = (result, target) => ({
   target,
 });
 
+/** @template T @param {() => T} work */
+function timed(work) {
+  const start = performance.now();
+  return { result: work(), seconds: (performance.now() - start) / 1000 };
+}
+
+/** @param {string[]} argv */
+function lostRow(argv) {
+  const folder = scratch();
+  const ours = timed(() => mustRun([command, 'run', '--lost', '-o', folder, '--', ...argv]));
+  const theirs = timed(() => valgrindLost(argv));
+  return {
+    measure: `\`run --lost\` on ${argv[0]}: ${heapprofJson(['leaks', folder]).lost} bytes, and valgrind ${theirs.result}`,
+    time: `${ours.seconds.toFixed(2)} s, ${(theirs.seconds / ours.seconds).toFixed(0)} times as fast`,
+    target: 'the same, 5 times',
+  };
+}
+
+const PROGRAMS = [
+  ['sort', '/etc/passwd'],
+  ['tar', 'cf', '/dev/null', '/usr/include'],
+  ['perl', '-e', 'my %seen = map { ("key $_" => [$_]) } 1 .. 200000'],
+  ['sqlite3', ':memory:', 'select count(distinct hex(randomblob(16))) from generate_series(1, 200000)'],
+  ['git', '--version'],
+];
+
 export default async function holders() {
   const program = compile('tests/programs/holders/known.c', ['-O1']);
   const target = '2 s, 50%, 100 ms';
   const rows = [row(await measure(program, 100, 3), target), row(await measure(program, 100, 3, { LD_PRELOAD: 'libjemalloc.so.2' }), target)];
   const available = 1024 * Number(readFileSync('/proc/meminfo', 'utf8').match(/MemAvailable:\s+(\d+)/)?.[1]);
   rows.push(available > 16 * GIB ? row(await measure(program, 1000, 1), 'linear') : { measure: '10 GiB: not run, for want of memory' });
-  return rows;
+  return [...rows, ...PROGRAMS.map(lostRow)];
 }
