@@ -62,6 +62,14 @@ struct left_out_count {
     uint64_t processes, bytes;
 };
 
+/* A descendant in its first second. */
+struct newborn {
+    uint64_t birth;
+    char name[56]; /* of its file */
+};
+
+enum { NEWBORN_LIMIT = 8 };
+
 /* A process's descendants keep this up to date in its recording, through a mapping. */
 struct family_tally {
     struct {
@@ -75,6 +83,8 @@ struct family_tally {
     /* The command writes these two, and they are zeros until it does. */
     sealed_word oom_kills;         /* as it died: twice the count, plus 1 if of its cgroup */
     sealed_word collections_asked; /* a runtime collects its garbage whenever this changes */
+
+    struct newborn newborns[NEWBORN_LIMIT]; /* for the writers again */
 };
 
 /* Followed by stored_size bytes in zlib's format. */

@@ -117,6 +117,8 @@ EXPORT int prctl(int option, ...)
         arguments[i] = va_arg(list, unsigned long);
     va_end(list);
 
+    if (option == PR_SET_TSC && resolved_next())
+        sys_fast_clock = NULL; /* which reads that counter */
     if (option == PR_SET_SECCOMP)
         before_sandbox(arguments[0] != SECCOMP_MODE_STRICT, (const void *)arguments[1]);
     int result =

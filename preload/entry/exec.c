@@ -1,15 +1,28 @@
 /* The exec family. A recording ends here, and goes on if the call fails. Each form has a wrapper,
  * since libc's own do not call one another by name. */
+#include "preload/host/failure.h"
+#include "preload/host/lineage.h"
 #include "preload/host/next.h"
 #include "preload/record/recorder.h"
+#include "preload/record/tally.h"
 #include "preload/track/profiler.h"
 
 #include <alloca.h>
 #include <stdarg.h>
 
+/* A program under another root will find neither the folder nor the tally, so it is counted here.
+ * The child of a vfork may do that too. */
+static void count_unreachable(int processes)
+{
+    if (profiler_has_started() && !is_stopped() && !lineage_sees_first_recording() &&
+        lineage_root_has_changed())
+        tally_leave_out(LEFT_OUT_UNREACHABLE, processes, 0);
+}
+
 static const struct next *before_exec(void)
 {
     struct visit visit;
+    count_unreachable(1);
     if (profiler_has_started() && profiler_enter_unless_vforked(&visit)) {
         recorder_end(ENDING_REPLACED, 0);
         profiler_leave(&visit);
@@ -20,6 +33,7 @@ static const struct next *before_exec(void)
 static int after_failure(int result)
 {
     struct visit visit;
+    count_unreachable(-1);
     if (profiler_has_started() && profiler_enter_unless_vforked(&visit)) {
         recorder_resume();
         profiler_leave(&visit);

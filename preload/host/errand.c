@@ -25,6 +25,9 @@ struct errand {
 
 static bool cannot_unshare; /* before Linux 5.9 */
 
+/* A folder has two, and one for each inside it. An emulator adds threads of its own. */
+static nlink_t links_when_alone = 3;
+
 static void carry_out(struct errand *errand)
 {
     /* stderr stays, for a complaint. */
@@ -96,13 +99,22 @@ static bool run_on_own_thread(struct errand *errand)
     return errand->is_done;
 }
 
+static nlink_t task_links(void)
+{
+    struct stat threads;
+    return sys_stat("/proc/self/task", &threads) ? threads.st_nlink : 0;
+}
+
+void errands_forked(void)
+{
+    if (!__libc_single_threaded)
+        links_when_alone = task_links() ?: links_when_alone;
+}
+
 /* libc's flag stays false after the threads have ended, and in a forked child. */
 bool host_may_have_other_threads(void)
 {
-    enum { LINKS_OF_AN_EMPTY_FOLDER = 2 };
-    struct stat threads;
-    return !__libc_single_threaded && !(sys_stat("/proc/self/task", &threads) &&
-                                        threads.st_nlink == LINKS_OF_AN_EMPTY_FOLDER + 1);
+    return !__libc_single_threaded && task_links() != links_when_alone;
 }
 
 long run_errand(errand_work *work, void *argument)

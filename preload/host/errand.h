@@ -18,6 +18,9 @@ long run_errand(errand_work *work, void *argument);
 /* Whether the running code is on a thread that the host did not make. */
 bool errand_has_own_thread(void);
 
+/* In a forked child, before it can have started a thread. */
+void errands_forked(void);
+
 /* False only if the host surely has no thread but this one. */
 bool host_may_have_other_threads(void);
 

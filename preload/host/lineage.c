@@ -8,13 +8,15 @@
  * A second variable says what they must know of their surroundings:
  *
  *   HEAPPROF_PARENT_STATE=forbidden calls/hash of the host's name/the first root's device/inode/
- *                         the first recording's device/inode/path */
+ *                         its mount namespace/the first recording's device/inode/path */
 #include "preload/host/lineage.h"
 
 #include "format/text.h"
 #include "preload/base/hash.h"
 #include "preload/base/sys.h"
+#include "preload/host/bus_errors.h"
 #include "preload/host/environment.h"
+#include "preload/host/errand.h"
 #include "preload/host/sandbox.h"
 #include "preload/host/settings.h"
 
@@ -29,6 +31,7 @@ struct lineage lineage;
 
 static uint64_t host_hash;
 static struct file_identity first_root;
+static uint64_t first_mounts;
 static char first_recording_path[PATH_MAX];
 
 static bool is_plain(char letter)
@@ -104,9 +107,17 @@ static void inherit_state(const char *text)
     if (next_field(&text) != host_hash)
         return;
     first_root = next_identity(&text);
+    first_mounts = next_field(&text);
     lineage.first_recording = next_identity(&text);
     struct fixed_text path = fixed_text_in(first_recording_path, sizeof first_recording_path);
     append(&path, text);
+}
+
+/* 0 without /proc. */
+static uint64_t mount_namespace(void)
+{
+    struct stat status;
+    return sys_stat("/proc/thread-self/ns/mnt", &status) ? status.st_ino : 0;
 }
 
 static void look_around(void)
@@ -118,14 +129,10 @@ static void look_around(void)
     struct stat root;
     if (state && !lineage.has_new_folder)
         inherit_state(state);
-    if (!first_root.inode && sys_stat("/", &root))
+    if (!first_root.inode && sys_stat("/", &root)) {
         first_root = identity_of(&root);
-}
-
-bool lineage_root_has_changed(void)
-{
-    struct stat root;
-    return first_root.inode && sys_stat("/", &root) && !is_same_file(&root, first_root);
+        first_mounts = mount_namespace();
+    }
 }
 
 bool lineage_sees_first_recording(void)
@@ -133,6 +140,14 @@ bool lineage_sees_first_recording(void)
     struct stat status;
     return sys_stat(first_recording_path, &status) &&
            is_same_file(&status, lineage.first_recording);
+}
+
+bool lineage_root_has_changed(void)
+{
+    struct stat root;
+    uint64_t mounts = first_mounts ? mount_namespace() : 0;
+    return (mounts && mounts != first_mounts) ||
+           (first_root.inode && sys_stat("/", &root) && !is_same_file(&root, first_root));
 }
 
 const char *lineage_first_recording_path(void)
@@ -183,6 +198,8 @@ void lineage_forked(void)
 {
     lineage.is_first = false;
     lineage.was_forked = true;
+    errands_forked();
+    bus_errors_reset_lock();
     lineage.parent_pid = lineage.pid;
     memcpy(lineage.parent_program, lineage.program, sizeof lineage.program);
     begin_life();
@@ -223,8 +240,8 @@ static char *state_entry(void)
     static char buffers[2][PATH_MAX + 256];
     static unsigned turn;
     const struct file_identity *first = &lineage.first_recording;
-    uint64_t fields[] = {sandbox_forbidden(), host_hash,     first_root.device,
-                         first_root.inode,    first->device, first->inode};
+    uint64_t fields[] = {sandbox_forbidden(), host_hash,     first_root.device, first_root.inode,
+                         first_mounts,        first->device, first->inode};
     struct fixed_text entry = fixed_text_in(buffers[turn++ % 2], sizeof *buffers);
     append(&entry, STATE_VARIABLE "=");
     append_fields(&entry, fields, COUNT_OF(fields));

@@ -45,7 +45,7 @@ void lineage_hand_down(bool has_stopped);
 /* Again, after more calls were forbidden. */
 void lineage_hand_down_sandbox(void);
 
-/* By this process or an ancestor, since the first process started. */
+/* By this process or an ancestor, since the first process started. New mounts count too. */
 bool lineage_root_has_changed(void);
 
 /* Whether its path still leads to it, as through a bind mount. */

@@ -22,7 +22,9 @@ static const int our_calls[] = {
     SYS_uname, SYS_unlinkat, SYS_write,
 
     /* The kernel makes these for us: after a deferred signal, and after a stop during a wait. */
-    SYS_rt_sigreturn, SYS_restart_syscall, SYS_shmctl,
+    SYS_rt_sigreturn, SYS_restart_syscall,
+
+    SYS_shmctl,
 
     /* Only under `heapprof run --lost`. */
     SYS_connect, SYS_getsockopt, SYS_sendto, SYS_socket,

@@ -1,6 +1,7 @@
 #include "preload/host/signals.h"
 
 #include "preload/base/sys.h"
+#include "preload/host/bus_errors.h"
 #include "preload/host/failure.h"
 #include "preload/host/image.h"
 #include "preload/host/lineage.h"
@@ -90,11 +91,16 @@ static bool can_wait(int number)
 
 /* A library between us and libc keeps handlers of its own that ours could displace. The child of a
  * vfork has its own handlers, but its parent's table. */
+bool signals_may_be_changed(void)
+{
+    return (own_image_came_late() || next.sigaction == image_address_of(next.libc, "sigaction")) &&
+           sys_pid() == lineage.pid;
+}
+
 static bool is_to_intercept(sighandler_t handler)
 {
-    return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR && !is_stopped() &&
-           (own_image_came_late() || next.sigaction == image_address_of(next.libc, "sigaction")) &&
-           sys_pid() == lineage.pid;
+    return handler != SIG_DFL && handler != SIG_IGN && handler != SIG_ERR && handler != SIG_HOLD &&
+           !is_stopped() && signals_may_be_changed();
 }
 
 static struct handler handler_of(int number)
@@ -105,9 +111,15 @@ static struct handler handler_of(int number)
 
 int signals_set_action(int number, const struct sigaction *action, struct sigaction *previous)
 {
-    if (!can_wait(number))
-        return resolved_next()->sigaction(number, action, previous);
     resolved_next();
+    if (number == SIGBUS) {
+        bus_errors_suspend();
+        int result = next.sigaction(number, action, previous);
+        bus_errors_resume();
+        return result;
+    }
+    if (!can_wait(number))
+        return next.sigaction(number, action, previous);
     struct handler before = handler_of(number);
     struct sigaction ours;
     bool intercepts = action && is_to_intercept(action->sa_handler);
@@ -136,6 +148,12 @@ int signals_set_action(int number, const struct sigaction *action, struct sigact
 sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int number,
                                  sighandler_t handler)
 {
+    if (number == SIGBUS) {
+        bus_errors_suspend();
+        sighandler_t previous = set(number, handler);
+        bus_errors_resume();
+        return previous;
+    }
     if (!can_wait(number))
         return set(number, handler);
     void *before = handler_of(number).function, *previous = set(number, handler);

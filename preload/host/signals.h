@@ -23,6 +23,9 @@ sighandler_t signals_set_handler(sighandler_t (*set)(int, sighandler_t), int num
 void signals_adopt_handlers(void);
 void signals_return_handlers(void);
 
+/* Whether the library may put actions of its own in place. */
+bool signals_may_be_changed(void);
+
 void signals_deliver_deferred(void);
 
 /* Holds nest. None may span a wait for one of the host's locks: its owner may be parked until this

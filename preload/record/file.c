@@ -204,10 +204,13 @@ static bool writes_in_place(int number)
 }
 
 /* A reader that asks whether we are alive holds the lock for a moment. */
-static void take_lock(int number)
+static bool take_lock(int number)
 {
-    for (int i = 0; i < LOCK_ATTEMPTS && SYS(SYS_flock, number, LOCK_EX | LOCK_NB) == -EAGAIN; i++)
+    long result = -EAGAIN;
+    for (int i = 0;
+         i < LOCK_ATTEMPTS && (result = SYS(SYS_flock, number, LOCK_EX | LOCK_NB)) == -EAGAIN; i++)
         sys_nap(LOCK_NAP_NS);
+    return result == 0;
 }
 
 static void map(struct file_mapping *mapping)
@@ -215,14 +218,15 @@ static void map(struct file_mapping *mapping)
     int number = open_by_name();
     if (number < 0)
         return;
-    take_lock(number);
+    bool is_locked = take_lock(number);
     mapping->is_in_place = writes_in_place(number);
     long start = SYS(SYS_mmap, 0, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, number, 0);
     sys_close(number);
     if (sys_failed(start))
         return;
     if (SYS(SYS_madvise, start, mapping->size, MADV_DONTFORK) == 0)
-        mapping->start = (char *)start;
+        *mapping =
+            (struct file_mapping){(char *)start, mapping->size, is_locked, mapping->is_in_place};
     else
         SYS(SYS_munmap, start, mapping->size);
 }

@@ -15,6 +15,7 @@ enum { FILE_WAS_DELETED = -ESTALE, FILE_WAS_TRUNCATED = -ENODATA };
 struct file_mapping {
     char *start; /* NULL if the file cannot be mapped */
     size_t size;
+    bool is_locked;
     bool is_in_place; /* a store into a part that was written before cannot fail for lack of room */
 };
 

@@ -11,6 +11,9 @@
 
 enum { OWNER_ONLY = 0600, NAME_ATTEMPTS = 100000, LISTING_SIZE = 16 * 1024, SECTOR = 512 };
 
+/* So that a listing takes milliseconds. The sizes of further files are taken to be like these. */
+enum { MEASURED_FILES = 512, LISTING_LIMIT = 256 };
+
 struct new_file {
     const char *folder;
     struct span contents;
@@ -103,9 +106,12 @@ static long create(const struct new_file *file)
 long folder_create_file(struct span contents, char path[PATH_MAX], struct file_identity *identity)
 {
     struct new_file file = {settings.folder, contents, path, identity};
-    if (lineage_root_has_changed())
-        return lineage_sees_first_recording() ? create(&file) : -EXDEV;
+    bool sees_folder = lineage_sees_first_recording();
+    if (!sees_folder && lineage_root_has_changed())
+        return -EXDEV;
     long result = create(&file);
+    if (result != 0 && sees_folder && lineage_root_has_changed())
+        return result;
 
     /* A descendant may run as a user who cannot write where the first process could. */
     bool may_move = !settings.folder_was_given || !lineage.is_first;
@@ -122,11 +128,13 @@ static void add_entry(int folder, const char *name, struct folder_usage *usage)
 {
     const char *suffix = strrchr(name, '.');
     struct stat status;
-    if (suffix && strcmp(suffix, FORMAT_SUFFIX) == 0 &&
-        SYS(SYS_newfstatat, folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-        usage->files++;
+    if (!suffix || strcmp(suffix, FORMAT_SUFFIX) != 0)
+        return;
+    if (usage->files >= MEASURED_FILES)
+        usage->bytes += usage->bytes / usage->files;
+    else if (SYS(SYS_newfstatat, folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0)
         usage->bytes += status.st_blocks * SECTOR;
-    }
+    usage->files++;
 }
 
 long folder_measure(struct folder_usage *usage)
@@ -140,11 +148,13 @@ long folder_measure(struct folder_usage *usage)
                                                           : (uint64_t)INT64_MAX};
     char *listing = pages_get(LISTING_SIZE);
     long size = -ENOMEM;
-    while (listing && (size = SYS(SYS_getdents64, folder, listing, LISTING_SIZE)) > 0) {
+    for (int reads = 0; listing && reads < LISTING_LIMIT &&
+                        (size = SYS(SYS_getdents64, folder, listing, LISTING_SIZE)) > 0;
+         reads++) {
         for (long at = 0; at < size; at += ((struct dirent64 *)(listing + at))->d_reclen)
             add_entry(folder, ((struct dirent64 *)(listing + at))->d_name, usage);
     }
     pages_release(listing, LISTING_SIZE);
     sys_close(folder);
-    return size;
+    return LESSER(size, 0);
 }

@@ -2,26 +2,65 @@
 
 #include "preload/base/compiler.h"
 #include "preload/base/sys.h"
+#include "preload/host/bus_errors.h"
 #include "preload/host/lineage.h"
+#include "preload/host/settings.h"
+#include "preload/host/thread.h"
 
 #include <string.h>
 
 /* A leaky bucket, in microseconds: each store fills it by a period, and time drains it. */
 enum { PERIOD_US = 100, BURST_US = 256 * PERIOD_US };
 
-static uint64_t last_store, level;
+/* Every program's first samples come fast, and few are worth a handler for that moment. */
+enum { START_US = 100 * 1000, STORES_BETWEEN_CHECKS = 1024 };
 
-void guard_start(void)
+static struct guard {
+    const struct file_mapping *mapping;
+    uint64_t last_store, level;
+    bool has_caught;
+} guard;
+
+/* A thread can block the signal, and a library can replace the handler unseen. */
+static __thread uint16_t stores_until_check;
+static __thread bool is_covered;
+
+void guard_start(const struct file_mapping *mapping)
 {
-    last_store = level = 0;
+    guard = (struct guard){.mapping = mapping};
 }
 
-bool guard_is_affordable(uint64_t now)
+static bool rescue(void *address)
 {
-    uint64_t gap = now - last_store;
-    last_store = now;
-    level = LESSER(level - LESSER(gap, level) + PERIOD_US, BURST_US);
-    return gap >= PERIOD_US || level < BURST_US - PERIOD_US;
+    const struct file_mapping *mapping = guard.mapping;
+    if (!this_thread.inside || (size_t)((char *)address - mapping->start) >= mapping->size)
+        return false;
+    STORE_RELAXED(guard.has_caught, true);
+    return !sys_failed(SYS(SYS_mmap, mapping->start, mapping->size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1));
+}
+
+bool guard_has_caught(void)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return LOAD_RELAXED(guard.has_caught);
+}
+
+bool guard_allows_direct_store(uint64_t now)
+{
+    uint64_t gap = now - guard.last_store;
+    guard.last_store = now;
+    guard.level = LESSER(guard.level - LESSER(gap, guard.level) + PERIOD_US, BURST_US);
+    if (gap >= PERIOD_US || guard.level < BURST_US - PERIOD_US)
+        return false;
+    if (now < START_US)
+        return true;
+    if (unlikely(stores_until_check-- == 0 || (is_covered && !bus_errors_are_caught()))) {
+        stores_until_check = STORES_BETWEEN_CHECKS;
+        is_covered = bus_errors_catch(rescue);
+    }
+    /* Whoever asks for every block would wait five times as long. */
+    return is_covered || settings.interval == 1;
 }
 
 static bool probe(const void *start, size_t size, bool (*is_usable)(uintptr_t))

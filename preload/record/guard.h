@@ -1,7 +1,11 @@
 /* Touching a mapped file raises SIGBUS once someone has truncated it, or when its disk is full. The
- * kernel, asked to make the same copy, returns an error instead. Takes no lock. */
+ * kernel, asked to make the same copy, returns an error instead. But that costs more than the rest
+ * of a sample, so while samples keep coming at over 10,000 a second they are stored directly, and
+ * the signal is caught. Takes no lock. */
 #ifndef PRELOAD_GUARD_H
 #define PRELOAD_GUARD_H
+
+#include "preload/record/file.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -10,11 +14,13 @@
 /* Fills the places in order with consecutive bytes. Either side may be a mapped file. */
 bool guarded_copy(const struct iovec *places, size_t count, const void *bytes);
 
-/* Call it for each sample's store. A guarded copy costs more than the rest of a sample, so it is
- * left out while samples keep coming at over 10,000 a second. `now` is in microseconds. */
-bool guard_is_affordable(uint64_t now);
+/* Call it for each sample's store. `now` is in microseconds. */
+bool guard_allows_direct_store(uint64_t now);
 
-/* Once in each process. */
-void guard_start(void);
+/* Whether a direct store has met a truncated file. The mapping is then anonymous memory. */
+bool guard_has_caught(void);
+
+/* Once in each process, with where its file will be mapped. */
+void guard_start(const struct file_mapping *mapping);
 
 #endif

@@ -7,7 +7,6 @@
 #include "preload/host/settings.h"
 #include "preload/record/compaction.h"
 #include "preload/record/file.h"
-#include "preload/record/guard.h"
 #include "preload/record/merger.h"
 #include "preload/record/space.h"
 #include "preload/record/store.h"
@@ -82,7 +81,6 @@ bool journal_start(struct span identity)
         .commit = {.epoch = 1}, .rest_at = UINT64_MAX, .entries = pages_get(size + ENTRIES_SLACK)};
     compaction_start(size);
     chain_start();
-    guard_start();
     return journal.entries ? write_header(identity, size) : stop_for_lack_of_memory();
 }
 

@@ -133,10 +133,9 @@ static inline bool write_allocation(struct sample *sample)
     uint64_t bytes = sample->is_thread_stack ? 0 : row.weight.bytes;
     STORE_RELAXED(recorder.allocated_bytes, recorder.allocated_bytes + bytes);
     STORE_RELAXED(recorder.live_bytes, recorder.live_bytes + bytes);
-    if (recorder.live_bytes > recorder.peak_bytes && recorded) {
-        recorder.peak_bytes = recorder.live_bytes;
+    recorder.peak_bytes = GREATER(recorder.peak_bytes, recorder.live_bytes);
+    if (recorded)
         retention_review(life_so_far());
-    }
     return recorded;
 }
 

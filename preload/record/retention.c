@@ -12,6 +12,7 @@ static struct retention {
     enum folder_state folder; /* as it was at the start */
     uint64_t outstanding_size;
     bool is_left_out; /* it has no file, and is counted so */
+    bool is_newborn;
     bool has_ended;
 } retention;
 
@@ -56,6 +57,7 @@ bool retention_begin(void)
         tally_join(lineage_first_recording_path());
     if (!tally_is_joined() && !save_descendant())
         return false;
+    tally_sweep_newborns();
     retention.folder = tally_folder_state();
     if (retention.folder != FOLDER_HAS_ROOM)
         retention.outstanding_size = tally_outstanding_size();
@@ -64,10 +66,19 @@ bool retention_begin(void)
         tally_leave_out(LEFT_OUT_NO_ROOM, 1, 0);
         return true;
     }
-    if (!store_is_saved())
-        return save_descendant();
+    if (!store_is_saved() && !save_descendant())
+        return false;
     lead_family();
+    if ((retention.is_newborn = store_is_locked()))
+        tally_add_newborn(file_path());
     return true;
+}
+
+static void leave_newborns(void)
+{
+    if (retention.is_newborn)
+        tally_remove_newborn();
+    retention.is_newborn = false;
 }
 
 bool retention_is_brief(struct life life)
@@ -92,6 +103,8 @@ static COLD void stand_out(struct life life)
 
 void retention_review(struct life life)
 {
+    if (unlikely(retention.is_newborn) && !retention_is_brief(life))
+        leave_newborns();
     if (unlikely(life.peak_bytes > retention.outstanding_size))
         stand_out(life);
 }
@@ -102,6 +115,8 @@ bool retention_end(struct life life, bool goes_on)
     if (retention.has_ended)
         return store_is_saved();
     retention.has_ended = true;
+    leave_newborns();
+    tally_sweep_newborns();
     if (retention.is_left_out) {
         tally_leave_out(LEFT_OUT_NO_ROOM, -1, 0);
     } else if ((is_brief || retention.folder != FOLDER_HAS_ROOM) && store_withdraw()) {

@@ -2,8 +2,8 @@
  *
  * The first process's always does. A descendant makes its file as it starts, so that it is in the
  * totals for as long as it lives. As it ends it takes the file away again if it was brief, or if
- * the folder was full when it began, and counts itself in the tally. No process removes another's
- * file. Takes no lock. */
+ * the folder was full when it began, and counts itself in the tally. See newborns.h for one that is
+ * killed. Takes no lock. */
 #ifndef PRELOAD_RETENTION_H
 #define PRELOAD_RETENTION_H
 

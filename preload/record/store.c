@@ -2,6 +2,7 @@
 
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
+#include "preload/host/bus_errors.h"
 #include "preload/host/failure.h"
 #include "preload/host/lineage.h"
 #include "preload/host/settings.h"
@@ -40,11 +41,17 @@ static COLD bool failed(long error)
 void store_start(size_t fixed_size)
 {
     store = (struct store){.fixed_size = fixed_size};
+    guard_start(&store.mapping);
 }
 
 bool store_is_saved(void)
 {
     return store.saved;
+}
+
+bool store_is_locked(void)
+{
+    return store.mapping.is_locked;
 }
 
 uint64_t store_size(void)
@@ -228,13 +235,13 @@ bool store_commit(uint64_t offset, const uint8_t *entries, size_t size, uint64_t
     memcpy(&word, entries + size, sizeof word);
     if (unlikely(!is_mapped(offset + size)))
         return put(offset, entries, size) && store_publish(commit, word);
-    if (guard_is_affordable(now) || !store.mapping.is_in_place) {
+    if (!store.mapping.is_in_place || !guard_allows_direct_store(now)) {
         struct iovec places[] = {{start + offset, size}, {start + commit, sizeof word}};
         return guarded_copy(places, COUNT_OF(places), entries) || failed(0);
     }
     memcpy(start + offset, entries, size);
     __atomic_store_n((sealed_word *)(start + commit), word, __ATOMIC_RELEASE);
-    return true;
+    return likely(!guard_has_caught()) || failed(0);
 }
 
 void store_trim(uint64_t size, size_t fixed_size)
@@ -249,6 +256,8 @@ void store_trim(uint64_t size, size_t fixed_size)
 
 void store_release(void)
 {
+    bus_errors_suspend();
+    bus_errors_resume();
     let_go_of_file();
     pages_release(store.memory, store.memory_size);
     store = (struct store){0};

@@ -11,6 +11,9 @@ void store_start(size_t fixed_size);
 
 bool store_is_saved(void);
 
+/* Whether others can tell that its writer lives. */
+bool store_is_locked(void);
+
 /* Moves to a file, unless it has one. Returns 0 or a negative errno, and stops nothing. */
 long store_save(void);
 

@@ -1,5 +1,6 @@
 #include "preload/record/tally.h"
 
+#include "format/text.h"
 #include "preload/base/compiler.h"
 #include "preload/base/sys.h"
 #include "preload/host/errand.h"
@@ -7,6 +8,7 @@
 #include "preload/host/settings.h"
 #include "preload/record/folder.h"
 #include "preload/record/identity.h"
+#include "preload/record/newborns.h"
 
 #include <string.h>
 
@@ -16,7 +18,8 @@ enum {
     BYTES_PER_FILE =
         256 * 1024, /* of HEAPPROF_MAX_FOLDER, so that the files stay few enough to read */
     DISK_SHARE = 4,
-    FILES_BEFORE_MEASURING = 16,
+    OVERFLOW_BY_BYTES = 2, /* times full */
+    OVERFLOW_BY_FILES = 16,
     SHORTEST_REST_US = 1000 * 1000,
     REST_FACTOR = 1000, /* after a listing, wait this many times as long as it took */
     SMALLEST_OUTSTANDING = 8 << 20,
@@ -40,6 +43,9 @@ static long map_tally(void *path)
     long start = is_ours ? SYS(SYS_mmap, 0, header.tally_offset + sizeof *shared, PROT_WRITE,
                                MAP_SHARED, file, 0)
                          : -ESTALE;
+    /* It lasts as long as the mapping, and keeps `heapprof prune` away. */
+    struct flock first_byte = {.l_type = F_RDLCK, .l_len = 1};
+    SYS(SYS_fcntl, file, F_OFD_SETLK, &first_byte);
     sys_close(file);
     if (sys_failed(start))
         return start;
@@ -72,7 +78,7 @@ static struct family_tally *tally(void)
     if (shared && sys_is_writable((uintptr_t)shared) &&
         sys_is_writable((uintptr_t)(shared + 1) - 1))
         return shared;
-    alone = (struct family_tally){.files = FILES_BEFORE_MEASURING};
+    alone = (struct family_tally){0};
     return &alone;
 }
 
@@ -86,7 +92,7 @@ static void measure_if_due(struct family_tally *known)
 {
     uint64_t now = sys_clock_us(CLOCK_REALTIME), due = LOAD_RELAXED(known->measure_at_us);
     struct folder_usage usage;
-    if (now < due || (due == 0 && LOAD_RELAXED(known->files) < FILES_BEFORE_MEASURING) ||
+    if (now < due ||
         !__atomic_compare_exchange_n(&known->measure_at_us, &due, now + SHORTEST_REST_US, false,
                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         return;
@@ -108,8 +114,9 @@ enum folder_state tally_folder_state(void)
     uint64_t room = LESSER(settings.max_folder, LOAD_RELAXED(known->disk_room) ?: UINT64_MAX);
     int64_t by_bytes = LOAD_RELAXED(known->bytes) / (int64_t)room;
     int64_t by_files = LOAD_RELAXED(known->files) / (int64_t)(settings.max_folder / BYTES_PER_FILE);
-    int64_t times_full = GREATER(by_bytes, by_files);
-    return times_full <= 0 ? FOLDER_HAS_ROOM : times_full == 1 ? FOLDER_IS_FULL : FOLDER_OVERFLOWS;
+    if (by_bytes >= OVERFLOW_BY_BYTES || by_files >= OVERFLOW_BY_FILES)
+        return FOLDER_OVERFLOWS;
+    return by_bytes > 0 || by_files > 0 ? FOLDER_IS_FULL : FOLDER_HAS_ROOM;
 }
 
 void tally_count_file(int files)
@@ -151,4 +158,23 @@ void tally_note_peak(uint64_t bytes)
     struct family_tally *known = tally();
     if (bytes > LOAD_RELAXED(known->largest_peak))
         STORE_RELAXED(known->largest_peak, bytes);
+}
+
+void tally_add_newborn(const char *path)
+{
+    newborns_add(tally()->newborns, file_name_of(path));
+}
+
+void tally_remove_newborn(void)
+{
+    newborns_remove(tally()->newborns);
+}
+
+void tally_sweep_newborns(void)
+{
+    int removed = newborns_sweep(tally()->newborns);
+    if (removed > 0) {
+        tally_count_file(-removed);
+        tally_leave_out(LEFT_OUT_BRIEF, removed, 0);
+    }
 }

@@ -16,7 +16,7 @@ void tally_leave(void);
 enum folder_state {
     FOLDER_HAS_ROOM,
     FOLDER_IS_FULL,   /* a new recording may last only as long as its process */
-    FOLDER_OVERFLOWS, /* those of living or killed processes have filled it once more */
+    FOLDER_OVERFLOWS, /* those of living or killed processes have filled it far over */
 };
 
 enum folder_state tally_folder_state(void);
@@ -33,5 +33,10 @@ void tally_leave_out(enum left_out why, int processes, uint64_t allocated_bytes)
 /* A heap of over this size is kept however full the folder is. It is twice the largest that was. */
 uint64_t tally_outstanding_size(void);
 void tally_note_peak(uint64_t bytes);
+
+/* See newborns.h. */
+void tally_add_newborn(const char *path);
+void tally_remove_newborn(void);
+void tally_sweep_newborns(void);
 
 #endif

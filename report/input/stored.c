@@ -16,6 +16,13 @@ static bool outlives_recording(const struct process *process)
            process->pid > 0 && process->pid <= INT_MAX && getpgid((pid_t)process->pid) >= 0;
 }
 
+/* Descendants that still count themselves in it hold a lock on its first byte. */
+static bool has_living_family(int file)
+{
+    struct flock lock = {.l_type = F_WRLCK, .l_len = 1};
+    return fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 /* Takes over the path. */
 static void examine(struct store *store, char *path, int file)
 {
@@ -24,12 +31,15 @@ static void examine(struct store *store, char *path, int file)
     struct error error;
     if (fstat(file, &recording.status) != 0) {
         array_push(&store->doubts, xasprintf("%s: %s", path, strerror(errno)));
+    } else if (recording.status.st_size == 0 && !writer_is_alive(file)) {
+        array_push(&store->recordings, recording); /* as logrotate's copytruncate leaves it */
+        path = NULL;
     } else if (!read_recording(&profile, &(struct source){.path = path, .file = file}, &error)) {
         array_push(&store->doubts, xstrdup(error.message));
     } else if (profile.processes.items->state != PROCESS_SNAPSHOT) {
         const struct process *process = profile.processes.items;
         recording.is_in_use = process->state == PROCESS_RUNNING || writer_is_alive(file) ||
-                              outlives_recording(process);
+                              outlives_recording(process) || has_living_family(file);
         array_push(&store->recordings, recording);
         path = NULL;
     }

@@ -11,7 +11,7 @@
 struct stored_recording {
     char *path;
     struct stat status;
-    bool is_in_use; /* its process still lives */
+    bool is_in_use; /* its process still lives, or a descendant that keeps counts in it */
 };
 
 struct store {

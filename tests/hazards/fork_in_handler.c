@@ -21,6 +21,7 @@ static void on_timer(int signo)
 
 int main(void)
 {
+    churn(MIB);
     CHECK(signal(SIGALRM, on_timer) != SIG_ERR && raise(SIGALRM) == 0);
     while (forks < 200) {
         void *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -49,6 +49,8 @@ int main(void)
     expect_action(SIGUSR1, plain, SA_RESTART);
     CHECK(sysv_signal(SIGUSR1, plain) == plain && raise(SIGUSR1) == 0);
     expect_action(SIGUSR1, SIG_DFL, SA_RESETHAND | SA_NODEFER);
+    sighandler_t (*set_old_way)(int, sighandler_t) = must_find(RTLD_DEFAULT, "sigset");
+    CHECK(signal(SIGUSR2, plain) == SIG_DFL && set_old_way(SIGUSR2, SIG_HOLD) == plain);
     CHECK(signal(SIGKILL, plain) == SIG_ERR && signal(4096, plain) == SIG_ERR);
 
     struct sigaction action = {.sa_sigaction = detailed, .sa_flags = SA_SIGINFO | SA_ONSTACK};

@@ -143,24 +143,26 @@ test('under a filter that was there first, and allows the list, all is recorded'
 
 const steady = program('steady.c');
 
-async function startSteady() {
+async function startSteady(args = [], env = {}) {
   const folder = scratch();
-  const child = start([steady], { env: profiling(folder) });
+  const child = start([steady, ...args], { env: profiling(folder, env) });
   const recording = await until('the recording', () => recordingsIn(folder)[0]);
-  await until('some samples', () => heapprofJson(['top', recording]).total > 100 * MIB);
+  await until('some samples', () => heapprofJson(['info', recording]).processes[0].duration > 0.2 && heapprofJson(['top', recording]).total > 100 * MIB);
   return { child, folder, recording };
 }
 
-test('truncating a live recording stops it, with one line, and neither the host nor its children', async () => {
-  const { child, folder, recording } = await startSteady();
-  truncateSync(recording);
-  await until('the complaint', () => child.output.stderr || child.signalCode);
-  child.stdin.end();
-  assert.deepEqual(await child.ended, { status: 0, signal: null });
-  assert.match(child.output.stderr, /^heapprof: something else has truncated .*unprofiled\.\n$/);
-  assert.equal(statSync(recording).size, 0);
-  assert.equal(selfOf(heapprofJson(['top', ...recordingsIn(folder).filter((path) => path !== recording)]), 'main'), 32 * MIB);
-});
+for (const [pace, args, env] of [['steady', []], ['fast', ['fast']], ['every block', ['fast'], EXACT], ['signals blocked', ['blocked']]]) {
+  test(`truncating a live recording stops it, with one line, and neither the host nor its children (${pace})`, async () => {
+    const { child, folder, recording } = await startSteady(args, env);
+    truncateSync(recording);
+    await until('the complaint', () => child.output.stderr || child.signalCode);
+    child.stdin.end();
+    assert.deepEqual(await child.ended, { status: 0, signal: null });
+    assert.match(child.output.stderr, /^heapprof: something else has truncated .*unprofiled\.\n$/);
+    assert.equal(statSync(recording).size, 0);
+    assert.equal(selfOf(heapprofJson(['top', ...recordingsIn(folder).filter((path) => path !== recording)]), 'main'), 32 * MIB);
+  });
+}
 
 test('a live recording that is moved goes on under its new name', async () => {
   const { child, recording } = await startSteady();

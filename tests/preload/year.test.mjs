@@ -1,7 +1,7 @@
 // What a year in production brings: many children, and ever new names and stacks.
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { KIB, MIB, assertNear, compile, folded, heapprof, heapprofJson, library, mustRun, profiling, record, recordingsIn, scratch, selfOf, start, until } from '../support/harness.mjs';
 
@@ -30,6 +30,12 @@ for (const shell of ['sh', 'bash']) {
   });
 }
 
+test('brief commands that are killed leave next to nothing either', () => {
+  const { recording, recordings } = record(['bash', '-c', 'for i in {1..100}; do yes | head -1; done']);
+  assert.ok(recordings.length <= 3, `${recordings.length} files`);
+  assert.equal(leftOut(recording).brief.processes, 201 - recordings.length);
+});
+
 test('brief descendants that add up to something are a warning', () => {
   const { folder, recording } = record([family, 'serial', '100', '100']);
   assert.deepEqual(leftOut(recording).brief, { processes: 100, alloc: (99 + 64) * 100 * KIB });
@@ -49,9 +55,9 @@ test('a small finished recording takes 8 KiB at most, and is whole', () => {
 const FILES = 32;
 const SMALL_FOLDER = { HEAPPROF_MAX_FOLDER: `${FILES * 256}K` };
 
-for (const [ending, most] of [['serial', FILES], ['killed', 2 * FILES]]) {
+for (const [ending, env, most] of [['serial', SMALL_FOLDER, FILES], ['killed', { HEAPPROF_MAX_FOLDER: '1M' }, 16 * 4]]) {
   test(`a child for each request cannot fill the folder, but the largest is kept (${ending})`, () => {
-    const { folder, recording, recordings, stderr } = record([family, ending, '300', '9000'], { env: SMALL_FOLDER });
+    const { folder, recording, recordings, stderr } = record([family, ending, '300', '9000'], { env });
     assert.equal(stderr, '');
     assert.ok(recordings.length >= most - 1 && recordings.length <= most + 3, `${recordings.length} files`);
     assert.ok(diskUse(recordings) <= recordings.length * 8 * KIB);
@@ -60,6 +66,23 @@ for (const [ending, most] of [['serial', FILES], ['killed', 2 * FILES]]) {
     assert.match(heapprof(['top', folder]).stderr, /leave out \d+ descendants that started when the folder was full[^]*heapprof prune/);
   });
 }
+
+test('the bound holds for the folder, however often the server is started', () => {
+  const folder = scratch();
+  for (let run = 0; run < 10; run++) record([family, 'serial', '8', '9000'], { env: { HEAPPROF_MAX_FOLDER: '1M' }, folder });
+  // Each run keeps its first process, and its first child and its last, which stand out.
+  assert.ok(recordingsIn(folder).length <= 4 + 10 * 3, `${recordingsIn(folder).length} files`);
+});
+
+test('prune keeps the counts for as long as a descendant lives, and deletes a truncated file', async (t) => {
+  const folder = scratch();
+  const sleeper = Number(record(['sh', '-c', 'sleep 100 >/dev/null 2>&1 & echo $!'], { folder }).stdout);
+  t.after(() => process.kill(sleeper, 'SIGKILL'));
+  await until('the sleeper', () => recordingsIn(folder).some((path) => basename(path).startsWith('sleep.')));
+  writeFileSync(join(folder, 'rotated.1.heapprof'), '');
+  const pruned = heapprofJson(['prune', folder, '--keep', '1']);
+  assert.deepEqual([pruned.deleted.map(({ file }) => basename(file)), pruned.in_use], [['rotated.1.heapprof'], 2]);
+});
 
 test('in a full folder the living are still seen, and nothing that was there is removed', async () => {
   const { folder, recordings } = record([family, 'serial', '100', '9000'], { env: SMALL_FOLDER });
@@ -96,7 +119,16 @@ test('nor does a program that is executed there create anything', () => {
   const { stdout } = mustRun(['unshare', '--map-root-user', '--mount', 'sh', '-ec', script, 'sh', jail, library, family, folder]);
   assert.equal(stdout, 'ok\ntmp\n');
   assert.deepEqual(readdirSync(jail).sort(), ['bin', 'family', 'lib', 'lib64', 'libheapprof.so', 'tmp', 'usr']);
+  assert.equal(leftOut(recordingsIn(folder)[0]).unreachable.processes, 1);
   for (const name of ['bin', 'lib', 'lib64']) rmSync(join(jail, name));
+});
+
+test('nor does one that has mounted something else over the folder', () => {
+  const [folder, inner] = [scratch(), scratch()];
+  const script = `unshare --map-root-user --mount sh -c 'mount --bind ${inner} ${folder}; ${family} serial 1 9000'; :`;
+  const { recording } = record(['sh', '-c', script], { folder: join(folder, 'out') });
+  assert.deepEqual(readdirSync(inner), []);
+  assert.ok(leftOut(recording).unreachable.processes > 0);
 });
 
 const lateLeak = compile('tests/programs/host/late_leak.c');

@@ -65,7 +65,7 @@ stackSuite(compilers.cc, (argv, env) => emulate(argv, 'auto', env).folder);
 // The emulator cannot execute further programs or install seccomp filters, has a thread of its own,
 // ignores limits on address space, and does not wipe pages in a child that runs no fork handlers.
 // jit_register_frame is x86-64 code.
-const BEYOND_THE_EMULATOR = /^(jit_register_frame|inherited_sandbox|exit_while_allocating|fd_first_open|rlimit_fsize|spawn_children|sandboxed|single_threaded|rlimit_as|short_threads|raw_clone)\./;
+const BEYOND_THE_EMULATOR = /^(jit_register_frame|inherited_sandbox|exec_fails|fd_count|no_cycle_counter|exit_while_allocating|fd_first_open|rlimit_fsize|spawn_children|sandboxed|single_threaded|rlimit_as|short_threads|raw_clone)\./;
 const programs = scratch();
 
 for (const source of hazardSources.filter((name) => !BEYOND_THE_EMULATOR.test(name))) {

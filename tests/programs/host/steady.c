@@ -1,17 +1,25 @@
-/* Allocates at a service's pace, on two threads, until stdin ends. */
+/* Allocates on two threads until stdin ends: at a service's pace, or flat out, and then perhaps
+ * with all signals blocked. Usage: steady [fast|blocked] */
 #include "tests/hazards/hazard.h"
 
-static int stop;
+static int stop, is_fast;
 
 static void *serve(void *unused)
 {
-    for (; !LOAD(stop); nap_us(1000))
+    while (!LOAD(stop)) {
         free(opaque(malloc(4 * MIB)));
+        if (!is_fast)
+            nap_us(1000);
+    }
     return unused;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    sigset_t all;
+    is_fast = argc > 1;
+    CHECK(sigfillset(&all) == 0);
+    CHECK(!is_fast || strcmp(argv[1], "blocked") != 0 || sigprocmask(SIG_BLOCK, &all, NULL) == 0);
     char byte;
     pthread_t threads[] = {start(serve, NULL), start(serve, NULL)};
     CHECK(read(STDIN_FILENO, &byte, 1) == 0);
