@@ -54,7 +54,8 @@ int holders_main(const struct invocation *invocation, struct error *error)
     struct holders_request request = {
         input,
         {invocation->symbols, invocation->selection.own, invocation->selection.not_own},
-        option_value(invocation, "native")};
+        option_value(invocation, "native"),
+        option_value(invocation, "dump-dir")};
     enum heap heap;
     struct holders holders = {0};
     bool done = option_count(invocation, "limit", &limit, error) &&

@@ -1,5 +1,6 @@
 #include "report/holders/find.h"
 
+#include "report/holders/jvm/jvm.h"
 #include "report/holders/v8/v8.h"
 #include "report/input/running.h"
 
@@ -29,6 +30,11 @@ bool find_holders(struct holders *holders, enum heap *heap, const struct holders
                   struct error *error)
 {
     long pid = pid_of(request->input);
+    if (pid ? !request->native_only && runs_jvm(pid) : is_hprof(request->input)) {
+        *heap = HEAP_JAVA;
+        return pid ? find_jvm_holders(holders, pid, request->dump_folder, &request->options, error)
+                   : find_hprof_holders(holders, request->input, error);
+    }
     if (!pid && is_heap_snapshot(request->input)) {
         *heap = HEAP_JS;
         return find_snapshot_holders(holders, request->input, error);

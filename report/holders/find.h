@@ -8,7 +8,8 @@
 struct holders_request {
     const char *input; /* a process id, or a path */
     struct native_options options;
-    bool native_only; /* read malloc's heap, even in a process that has a collected one */
+    bool native_only;        /* read malloc's heap, even in a process that has a collected one */
+    const char *dump_folder; /* for a JVM's heap dump, or NULL */
 };
 
 /* Sets `heap` to the one that was read. Free the holders even after a failure. */

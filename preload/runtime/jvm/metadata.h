@@ -4,8 +4,8 @@
 #ifndef PRELOAD_JVM_METADATA_H
 #define PRELOAD_JVM_METADATA_H
 
+#include "format/java_names.h"
 #include "preload/runtime/jvm/jvm.h"
-#include "preload/runtime/jvm/names.h"
 
 /* Returns false if vm_structs.h lacks something that is needed. */
 bool metadata_start(void);

@@ -1,7 +1,7 @@
 #include "preload/runtime/v8/objects.h"
 
+#include "format/utf8.h"
 #include "preload/base/sys.h"
-#include "preload/runtime/utf8.h"
 
 #include <string.h>
 

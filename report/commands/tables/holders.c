@@ -8,6 +8,9 @@ static const struct option_spec options[] = {
      .help = "show this many holders; 0 is all (default: 15, and all in JSON)"},
     {"json", .help = "print JSON"},
     {"native", .help = "read malloc's heap, even in a process that has a collected one"},
+    {"dump-dir", 0, "DIR",
+     .help = "where a JVM writes its heap dump, as it sees the path (default: the first of /tmp, "
+             "/var/tmp and its working folder that is a disk with room)"},
     {"own", 0, "REGEX",
      .help = "take the functions, source files or modules that match for your own code",
      .repeats = true},
@@ -28,7 +31,10 @@ const struct command holders_command = {
         "preparation. If it is being recorded, the allocating functions are shown too.\n\n"
         "For Node.js it reads the JavaScript heap, from outside. It also reads a .heapsnapshot "
         "file.\n\n"
-        "A running process is paused once, while its memory is read. This takes the same "
+        "For a JVM it reads the Java heap. The JVM collects its garbage and writes a heap dump, "
+        "which takes seconds for each GiB; the cost is printed first, and no dump is left. It also "
+        "reads a .hprof file, gzipped or not.\n\n"
+        "Any other process is paused once, while its memory is read. This takes the same "
         "permission as a debugger. None of the program's data is shown or saved.",
     .examples = WORDS("heapprof holders 4312", "heapprof holders core.4312 -o holders.html",
                       "heapprof holders 4312 -o monday.heapprof"),

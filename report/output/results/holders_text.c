@@ -99,7 +99,7 @@ static void print_holder(const struct printer *printer, uint32_t index, int inde
         fprintf(out, first->line ? ":%u)" : ")", first->line);
     }
     if (holder->shape && (holder->elements.name || holder->kind != HOLDER_FIELD))
-        fprintf(out, ", %s %s", strchr("AEIO", holder->shape[0]) ? "an" : "a", holder->shape);
+        fprintf(out, ", %s %s", strchr("AEIOaeio", holder->shape[0]) ? "an" : "a", holder->shape);
     if (holder->elements.name) {
         fprintf(out, " of %s ", format_count(holder->elements.blocks).text);
         print_name(out, holder->elements.name);

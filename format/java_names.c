@@ -1,7 +1,6 @@
-#include "preload/runtime/jvm/names.h"
+#include "format/java_names.h"
 
-#include "preload/base/compiler.h"
-#include "preload/runtime/utf8.h"
+#include "format/utf8.h"
 
 enum { SURROGATE_SIZE = 3 };
 
@@ -87,7 +86,7 @@ static const char *primitive_named(char letter)
         ['B'] = "byte", ['C'] = "char", ['D'] = "double", ['F'] = "float",
         ['I'] = "int",  ['J'] = "long", ['S'] = "short",  ['Z'] = "boolean",
     };
-    return (unsigned char)letter < COUNT_OF(names) ? names[(unsigned char)letter] : NULL;
+    return letter > 0 && letter <= 'Z' ? names[(int)letter] : NULL;
 }
 
 void java_type_name(char name[JAVA_NAME_SIZE], const char *signature)

@@ -1,6 +1,6 @@
 /* V8 and the JVM both spell names in UTF-16's units. A recording's are in UTF-8. */
-#ifndef PRELOAD_RUNTIME_UTF8_H
-#define PRELOAD_RUNTIME_UTF8_H
+#ifndef FORMAT_UTF8_H
+#define FORMAT_UTF8_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,0 +1,95 @@
+/* The words for a path: fields, collections and class loaders. */
+#include "report/holders/jvm/groups.h"
+
+enum { SHORTEST_CHAIN = 4 };
+
+struct describer {
+    struct java_dump *dump;
+    struct groups *groups;
+    const char *keys, *array, *list, *tree;
+    const char **simple_names; /* of collections, by class */
+};
+
+static const char *simple_name(struct describer *describer, uint32_t class)
+{
+    const char **simple = &describer->simple_names[class];
+    if (!*simple) {
+        const char *name = describer->dump->classes.items[class].name;
+        *simple = strings_add(describer->dump->strings, (strrchr(name, '.') ?: name - 1) + 1);
+    }
+    return *simple;
+}
+
+static const char *loader_step(struct java_dump *dump, const struct group *from, uint32_t field,
+                               const struct java_class *loader)
+{
+    const char *shown = dump->fields.items[field].shown;
+    if (field == FIELD_LOADER && from->class != MIRROR_CLASS)
+        return dump_text(dump, "class loader %s, of a %s", loader->name,
+                         dump->classes.items[from->class].name);
+    return shown ? dump_text(dump, "%s, class loader %s", shown, loader->name)
+                 : dump_text(dump, "class loader %s", loader->name);
+}
+
+static const char *shape_of(struct describer *describer, const struct group *group)
+{
+    const struct java_class *class = &describer->dump->classes.items[group->class];
+    if (class->traits & IS_COLLECTION)
+        return simple_name(describer, group->class);
+    if (group->is_part)
+        return NULL;
+    if (class->kind == CLASS_ARRAY)
+        return describer->array;
+    if (group->is_linked && group->count >= SHORTEST_CHAIN)
+        return group->is_forked ? describer->tree : describer->list;
+    return NULL;
+}
+
+static void describe(void *context, struct arrival arrival, struct description *description)
+{
+    struct describer *describer = context;
+    struct java_dump *dump = describer->dump;
+    struct group *group = &describer->groups->all.items[arrival.node];
+    const struct group *from = &describer->groups->all.items[arrival.from];
+    const struct java_class *class = &dump->classes.items[group->class];
+    const struct field *field = &dump->fields.items[arrival.label];
+
+    /* An array in a collection's own field is its table. One in a node or a table is an element. */
+    bool is_from_node =
+        from->class != NO_CLASS && dump->classes.items[from->class].traits & IS_NODE;
+    bool is_table = class->kind != CLASS_PLAIN || class->traits & IS_COLLECTION;
+    group->is_part = class->traits & IS_NODE || (field->is_inside && !is_from_node && is_table);
+    group->is_in_set = class->traits & IS_SET || (group->is_part && from->is_in_set);
+
+    description->type = class->name;
+    description->more_blocks = group->count - 1;
+    description->field = field->shown;
+    description->container = shape_of(describer, group);
+    description->is_storage = group->is_part || class->traits & IS_COLLECTION;
+    description->is_generic = true;
+    if (field->is_key && !from->is_in_set) {
+        description->field = describer->keys;
+        description->is_essential = true;
+    }
+    if (class->traits & IS_LOADER && arrival.label != FIELD_ANCHOR) {
+        description->field = loader_step(dump, from, arrival.label, class);
+        description->is_essential = true;
+    }
+    /* A static field of a class that can be unloaded. */
+    description->is_essential |= field->value != 0;
+}
+
+void describe_groups(struct holders *holders, struct java_dump *dump, struct groups *groups,
+                     struct graph *graph, const struct sampled_node *samples, size_t sample_count)
+{
+    struct describer describer = {dump,
+                                  groups,
+                                  strings_add(dump->strings, "keys"),
+                                  strings_add(dump->strings, "array"),
+                                  strings_add(dump->strings, "list"),
+                                  strings_add(dump->strings, "tree"),
+                                  xcalloc(dump->classes.count, sizeof(const char *))};
+    holders_find(holders, graph,
+                 &(struct heap_reader){describe, &describer, samples, sample_count});
+    free(describer.simple_names);
+}
