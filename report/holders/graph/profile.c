@@ -32,7 +32,10 @@ static void add_locations(const struct holders *holders, struct profile *profile
         }
         char *name = outer ? xasprintf("%s%s%s", outer, holder->kind == HOLDER_LOST ? " " : " > ",
                                        holder->name)
-                           : xstrdup(holder->name);
+                     : i != LOST_HOLDER ? xstrdup(holder->name)
+                                        : xstrdup(holders->lost_is_unknown || holders->is_collected
+                                                      ? "[no holder found]"
+                                                      : LOST_FRAME);
         names[i] = strings_add(&profile->strings, name);
         free(name);
         struct function function = {names[i], holder->line ? holder->file : NULL, .module = NONE};

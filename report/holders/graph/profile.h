@@ -8,6 +8,9 @@
 /* In a snapshot of holders: the kind of heap. Its frames are variables, not functions. */
 #define FACT_HOLDERS "holders"
 
+/* The root frame of what is surely lost. */
+#define LOST_FRAME "[lost]"
+
 /* Adds one process, of one moment. `path` is that of the input, or "". */
 void holders_add_to_profile(const struct holders *holders, const char *path, enum heap heap,
                             struct profile *profile);

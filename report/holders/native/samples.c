@@ -44,11 +44,17 @@ static struct range array_range(const void *items, uint64_t count, size_t item_s
     return (struct range){start, start ? start + MIN(count, UINT32_MAX) * item_size : 0};
 }
 
+static struct range listed_range(const struct beacon *beacon)
+{
+    return array_range(beacon->mappings, LISTED_MAPPINGS, sizeof *beacon->mappings);
+}
+
 void want_samples(struct reading *reading)
 {
     struct beacon beacon;
     if (!find_beacon(reading, &beacon))
         return;
+    array_push(&reading->image.wanted, listed_range(&beacon));
     array_push(&reading->image.wanted,
                (struct range){shard_at(&beacon, 0), shard_at(&beacon, beacon.shard_count)});
     for (size_t i = 0; i < beacon.shard_count; i++) {
@@ -85,18 +91,17 @@ void read_samples(struct reading *reading)
     if (!library)
         return;
     array_push(&reading->ignored, (struct range){library->module.start, library->module.end});
+    for (struct words at = words_of(&reading->image, listed_range(&beacon)); words_next(&at);) {
+        uint64_t start = at.value >> LISTED_COUNT_BITS << LISTED_PAGE_BITS;
+        uint64_t pages = at.value % (1ULL << LISTED_COUNT_BITS);
+        array_push(&reading->ignored, (struct range){start, start + (pages << LISTED_PAGE_BITS)});
+    }
+    ranges_normalize(&reading->ignored);
     for (size_t i = 0; i < beacon.shard_count; i++) {
         struct shard shard;
         read_struct(&reading->image, shard_at(&beacon, i), &shard, sizeof shard);
-        struct range entries = array_range(shard.entries, shard.capacity, sizeof *shard.entries);
-        if (ranges_have(&reading->ignored, entries.start))
-            continue;
         read_entries(reading, array_range(shard.entries, MIN(shard.last + 1ULL, shard.capacity),
                                           sizeof *shard.entries));
-        array_push(&reading->ignored, entries);
-        array_push(&reading->ignored,
-                   array_range(shard.buckets, shard.bucket_count, sizeof *shard.buckets));
-        ranges_normalize(&reading->ignored);
     }
     array_sort(&reading->samples, compare_addresses);
 }

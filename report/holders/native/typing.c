@@ -14,9 +14,16 @@ struct visit {
     uint32_t start, end; /* the offsets between which it is in use */
 };
 
+/* A pointer to plain numbers, whose block has pointers in it. Either those are stale or it is, so
+ * it gives its type only if nothing else does. */
+struct text_pointer {
+    uint32_t block, pointee, origin;
+};
+
 struct flow {
     struct typing *typing;
     ARRAY(struct visit) queue;
+    ARRAY(struct text_pointer) texts;
     bool is_rootless; /* the variables are done, and vtables lead now */
 };
 
@@ -117,6 +124,11 @@ static struct visit visit_to(const struct reading *reading, uint32_t index, stru
     return (struct visit){index, is_sound ? start : 0, is_sound ? end : NO_OFFSET};
 }
 
+static bool has_pointers(const struct graph *graph, uint32_t block)
+{
+    return graph->first_edges.items[block] < graph_edges_end(graph, block);
+}
+
 /* `address` is the pointer's own. */
 static void offer(struct flow *flow, uint32_t index, struct member member, uint64_t origin,
                   uint64_t address)
@@ -136,9 +148,27 @@ static void offer(struct flow *flow, uint32_t index, struct member member, uint6
     if (added)
         array_push(&typing->layouts, layout);
     typing->blocks[index] = (struct block_type){number + 1, at};
-    const struct graph *graph = &typing->reading->graph;
-    if (graph->first_edges.items[index] < graph_edges_end(graph, index))
+    if (has_pointers(&typing->reading->graph, index))
         array_push(&flow->queue, visit_to(typing->reading, index, member, address));
+}
+
+static enum grip follow_member(struct flow *flow, uint32_t target, struct member member,
+                               uint64_t address)
+{
+    const struct reading *reading = flow->typing->reading;
+    if (member.pointee == UNKNOWN_TYPE)
+        return GRIP_FIRM;
+    bool is_suspect = type_at(&reading->types, member.pointee)->is_scalar &&
+                      has_pointers(&reading->graph, target);
+    if (!flow->typing->blocks[target].layout) {
+        uint64_t origin =
+            image_word(&reading->image, address) - reading->heap.blocks.items[target].start;
+        if (is_suspect)
+            array_push(&flow->texts, (struct text_pointer){target, member.pointee, origin});
+        else
+            offer(flow, target, member, origin, address);
+    }
+    return is_suspect ? GRIP_LOOSE : GRIP_FIRM;
 }
 
 static void visit_block(struct flow *flow, struct visit visit)
@@ -153,10 +183,7 @@ static void visit_block(struct flow *flow, struct visit visit)
         if (member.is_data || edge->label < visit.start || edge->label >= visit.end) {
             edge->grip = GRIP_TEMPORARY;
         } else if (member.is_pointer) {
-            edge->grip = GRIP_FIRM;
-            if (member.pointee && !flow->typing->blocks[edge->target].layout)
-                offer(flow, edge->target, member,
-                      image_word(&reading->image, address) - blocks[edge->target].start, address);
+            edge->grip = follow_member(flow, edge->target, member, address);
         }
     }
 }
@@ -194,6 +221,10 @@ void typing_find(struct typing *typing, struct reading *reading)
         offer(&flow, i, (struct member){0}, 0, 0);
         drain(&flow);
     }
+    array_each(text, &flow.texts)
+        offer(&flow, text->block, (struct member){.pointee = text->pointee}, text->origin, 0);
+    drain(&flow);
+    array_free(&flow.texts);
     array_free(&flow.queue);
 }
 
