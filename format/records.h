@@ -39,12 +39,13 @@ enum record_kind {
 #define FACT_KERNEL "kernel"
 #define FACT_ARCHITECTURE "architecture"
 #define FACT_CPUS "cpus"
-#define FACT_ALLOCATOR "allocator" /* glibc, jemalloc, tcmalloc, mimalloc or a file name */
-#define FACT_INTERVAL "interval"   /* bytes; 0 is auto */
-#define FACT_RUNTIME "runtime"     /* such as "Node.js 20.11.0" */
-#define FACT_UNWINDER "unwinder"   /* builtin or libunwind */
-#define FACT_CGROUP "cgroup"       /* the line of /proc/PID/cgroup that is about memory */
-#define FACT_SNAPSHOT "snapshot"   /* present in a file that `heapprof snapshot` wrote */
+#define FACT_ALLOCATOR "allocator"     /* glibc, jemalloc, tcmalloc, mimalloc or a file name */
+#define FACT_INTERVAL "interval"       /* bytes; 0 is auto */
+#define FACT_RUNTIME "runtime"         /* such as "Node.js 20.11.0" */
+#define FACT_UNWINDER "unwinder"       /* builtin or libunwind */
+#define FACT_CGROUP "cgroup"           /* the line of /proc/PID/cgroup that is about memory */
+#define FACT_ARENA_LIMIT "arena_limit" /* MALLOC_ARENA_MAX, GLIBC_TUNABLES or mallopt set it */
+#define FACT_SNAPSHOT "snapshot"       /* present in a file that `heapprof snapshot` wrote */
 
 /* The note left when the program's own malloc comes before ours. */
 #define NOTE_OWN_MALLOC "own-malloc"

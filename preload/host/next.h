@@ -23,7 +23,7 @@
     X(malloc) X(calloc) X(realloc) X(free) \
     X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
     X(mmap) X(munmap) X(mremap) X(mprotect) X(brk) X(sbrk) \
-    X(madvise) X(shmat) X(shmdt) \
+    X(mallopt) X(madvise) X(shmat) X(shmdt) \
     X(pthread_create) X(pthread_detach) X(pthread_join) X(pthread_tryjoin_np) \
     X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_create) X(thrd_detach) X(thrd_join) \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setfsuid) X(chroot) X(unshare) X(setns) \

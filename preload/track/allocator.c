@@ -26,8 +26,33 @@ static struct mallinfo2 (*glibc_figures)(void);
 static int (*jemalloc_control)(const char *, void *, size_t *, void *, size_t);
 static int (*tcmalloc_property)(const char *, size_t *);
 static uint64_t arena_limit, most_threads, resting_until;
+static const char *arena_limit_setter;
 static bool has_started;
 static const struct linked_allocator *linked;
+
+static void set_arena_limit(const char *digits, const char *setter)
+{
+    uint64_t limit = digits ? scan_number(&digits) : 0;
+    arena_limit = limit ?: arena_limit;
+    arena_limit_setter = limit ? setter : arena_limit_setter;
+}
+
+/* The tunable overrides the variable, and a later one an earlier. */
+static void read_arena_limit(void)
+{
+    set_arena_limit(host_variable("MALLOC_ARENA_MAX"), "MALLOC_ARENA_MAX");
+    for (const char *tunable = host_variable("GLIBC_TUNABLES") ?: ""; *tunable;) {
+        set_arena_limit(after_prefix(tunable, "glibc.malloc.arena_max="), "GLIBC_TUNABLES");
+        tunable += strcspn(tunable, ":");
+        tunable += *tunable == ':';
+    }
+}
+
+void allocator_limit_arenas(uint64_t limit)
+{
+    STORE_RELAXED(arena_limit, limit);
+    STORE_RELAXED(arena_limit_setter, "mallopt");
+}
 
 const char *allocator_identify(void)
 {
@@ -42,8 +67,7 @@ const char *allocator_identify(void)
         return file_name_of(image->l_name);
 
     glibc_figures = image_address_of(image, "mallinfo2");
-    const char *limit = host_variable("MALLOC_ARENA_MAX");
-    arena_limit = limit ? scan_number(&limit) : 0;
+    read_arena_limit();
     if (arena_limit == 0)
         arena_limit = (uint64_t)ARENAS_PER_PROCESSOR * sys_processors();
     return "glibc";
@@ -144,7 +168,16 @@ void allocator_count_arenas(struct vitals *vitals)
 {
     if (glibc_figures && vitals_has(vitals, VITAL_THREADS)) {
         most_threads = GREATER(most_threads, vitals->value[VITAL_THREADS]);
-        vitals_set(vitals, VITAL_ALLOCATOR_ARENAS, LESSER(most_threads, arena_limit));
+        vitals_set(vitals, VITAL_ALLOCATOR_ARENAS, LESSER(most_threads, LOAD_RELAXED(arena_limit)));
+        static struct {
+            const char *setter;
+            int pid;
+        } told;
+        const char *setter = LOAD_RELAXED(arena_limit_setter);
+        if (setter && (told.setter != setter || told.pid != lineage.pid))
+            recorder_fact(FACT_ARENA_LIMIT, setter);
+        told.setter = setter;
+        told.pid = lineage.pid;
     }
 }
 

@@ -34,4 +34,7 @@ bool allocator_may_be_asked(const struct vitals *vitals, bool at_exit);
 /* Adds its figures. Takes its locks. */
 void allocator_measure(struct vitals *vitals);
 
+/* The program has called mallopt(M_ARENA_MAX). Safe anywhere. */
+void allocator_limit_arenas(uint64_t limit);
+
 #endif

@@ -128,3 +128,8 @@ double wall_seconds(void)
 {
     return seconds_on(CLOCK_REALTIME);
 }
+
+double processor_seconds(void)
+{
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
+}

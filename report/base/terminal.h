@@ -32,4 +32,7 @@ void progress_disable(void);
 double monotonic_seconds(void);
 double wall_seconds(void);
 
+/* That the calling thread has used. */
+double processor_seconds(void);
+
 #endif

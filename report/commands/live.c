@@ -92,7 +92,7 @@ static void choose_next_metric(struct watch *watch)
     struct error ignored;
     enum metric *metric = &watch->selection.metric, present = *metric;
     do
-        *metric = *metric == METRIC_LIVE_COUNT ? METRIC_ALLOC : *metric + 1;
+        *metric = *metric == METRIC_RESIDENT ? METRIC_ALLOC : *metric + 1;
     while (!analyse(watch, watch->profile, &ignored) && *metric != present);
 }
 

@@ -1,6 +1,7 @@
 #include "report/base/terminal.h"
 #include "report/commands/command.h"
 #include "report/input/input.h"
+#include "report/input/outside.h"
 
 /* A fleet's worth of warnings would bury the result. */
 enum { MOST_WARNINGS = 12 };
@@ -31,6 +32,10 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
     }
     bool loaded = read_inputs(profile, inputs, count, error);
     if (loaded) {
+        struct observers observers = {0};
+        array_each(process, &profile->processes)
+            observers_complete(&observers, process);
+        observers_free(&observers);
         struct symbolizer *symbolizer = symbolizer_new(&invocation->symbols);
         symbolize(symbolizer, profile);
         symbolizer_free(symbolizer);

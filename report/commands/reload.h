@@ -3,21 +3,22 @@
 #define COMMANDS_RELOAD_H
 
 #include "report/commands/command.h"
+#include "report/input/outside.h"
 #include "report/input/watch.h"
 
 struct reloader {
     struct watched_inputs inputs;
     struct symbolizer *symbolizer;
-    struct outside_readings {
-        struct map paths;
-        ARRAY(struct vitals) vitals;
-    } last; /* of the processes that ran at the last load, since a rate takes two readings */
+    struct observers observers;
 };
 
 /* The inputs are the operands. Close it also after a failure. */
 bool reloader_open(struct reloader *reloader, const struct invocation *invocation,
                    struct error *error);
 void reloader_close(struct reloader *reloader);
+
+/* Takes readings of the running processes, between loads. */
+void reloader_look(struct reloader *reloader);
 
 /* Reads and symbolizes into an empty profile, with fresh vital signs even for idle processes.
  * Prints no warning. The caller frees the profile, also after a failure. */

@@ -5,6 +5,7 @@
 #include "report/commands/push/beside.h"
 #include "report/commands/run/child.h"
 #include "report/commands/run/libraries.h"
+#include "report/commands/run/lookout.h"
 #include "report/commands/run/summary.h"
 
 #include <errno.h>
@@ -102,8 +103,10 @@ static bool supervise(struct run *run, char *const *argv, struct push_beside *be
         return false;
     }
     push_beside_start(beside, run->folder);
+    struct lookout *lookout = lookout_start(run, role == ROLE_ALONE);
     run->wait_status = child_wait(run->pid);
     run->end = wall_seconds();
+    lookout_finish(lookout);
 
     struct run_recordings recordings = run_recordings_find(run, role == ROLE_ALONE);
     run_recordings_write_endings(&recordings, run);

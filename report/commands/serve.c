@@ -8,6 +8,7 @@
 #include "report/output/series/prometheus.h"
 #include "report/web/page.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 enum { BAD_REQUEST = 400, NOT_FOUND = 404, UNAVAILABLE = 503 };
@@ -17,6 +18,7 @@ struct serving {
     struct reloader reloader;
     struct page_options page;
     struct prometheus prometheus;
+    pthread_mutex_t reloading;
     struct map warnings; /* that were printed */
 };
 
@@ -29,7 +31,10 @@ static bool load(struct serving *serving, struct profile *profile, struct error 
     input_files_free(&files);
     if (is_empty && serving->reloader.inputs.has_folder)
         return true;
-    if (!reload_profile(&serving->reloader, profile, error))
+    pthread_mutex_lock(&serving->reloading);
+    bool loaded = reload_profile(&serving->reloader, profile, error);
+    pthread_mutex_unlock(&serving->reloading);
+    if (!loaded)
         return false;
     array_each(warning, &profile->warnings)
         warn_once(&serving->warnings, warning->message, warning->hint);
@@ -180,7 +185,11 @@ static bool serve_until_stopped(struct serving *serving, struct server *server, 
                       "The page quotes no source code here.");
     fprintf(stderr, "Serving on %s until Ctrl-C\n", server_url(server));
     list_routes(stderr);
-    sigwait(&stop_signals, &(int){0});
+    do {
+        pthread_mutex_lock(&serving->reloading);
+        reloader_look(&serving->reloader);
+        pthread_mutex_unlock(&serving->reloading);
+    } while (sigtimedwait(&stop_signals, NULL, &(struct timespec){.tv_sec = 1}) < 0);
     sigprocmask(SIG_UNBLOCK, &stop_signals, NULL);
     return true;
 }
@@ -211,7 +220,9 @@ int serve_main(const struct invocation *invocation, struct error *error)
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "serve needs a recording, a folder or a process id");
     progress_disable();
-    struct serving serving = {.invocation = invocation, .prometheus.sites = DEFAULT_SITES};
+    struct serving serving = {.invocation = invocation,
+                              .reloading = PTHREAD_MUTEX_INITIALIZER,
+                              .prometheus.sites = DEFAULT_SITES};
     bool served = option_count(invocation, "sites", &serving.prometheus.sites, error) &&
                   reloader_open(&serving.reloader, invocation, error) &&
                   check_inputs(&serving, error) && serve(&serving, error);

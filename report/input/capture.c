@@ -1,5 +1,6 @@
 #include "report/input/capture.h"
 
+#include "format/outside.h"
 #include "format/records.h"
 #include "report/base/units.h"
 
@@ -289,6 +290,23 @@ static bool add_journal(struct attempt *attempt)
            damaged(attempt, "an entry of its journal fails its checksum");
 }
 
+static bool read_trailer(struct attempt *attempt)
+{
+    struct capture *capture = attempt->capture;
+    struct trailer_end end;
+    uint64_t place = capture->whole_size - sizeof end;
+    if (capture->whole_size < sizeof end ||
+        read_at(attempt->source, &end, sizeof end, place) < sizeof end ||
+        memcmp(end.magic, TRAILER_MAGIC, sizeof end.magic) != 0)
+        return true;
+    if (end.size > READINGS_LIMIT || end.size > place)
+        return damaged(attempt, "its trailer is malformed");
+    capture->readings = (struct piece){.bytes = xcalloc(end.size, 1), .size = end.size};
+    read_at(attempt->source, capture->readings.bytes, end.size, place - end.size);
+    return crc32(0, capture->readings.bytes, end.size) == end.checksum ||
+           damaged(attempt, "its trailer fails its checksum");
+}
+
 static bool header_has_changed(const struct attempt *attempt)
 {
     struct file_header now = {0};
@@ -304,7 +322,7 @@ bool capture_take(struct capture *capture, const struct source *source, struct e
         struct attempt attempt = {.source = source, .capture = capture, .error = &failure};
         *capture = (struct capture){.writer_alive = writer_is_alive(source->file)};
         bool taken = read_identity(&attempt) && read_tally(&attempt) && read_journal(&attempt) &&
-                     read_chain(&attempt) && add_journal(&attempt);
+                     read_chain(&attempt) && add_journal(&attempt) && read_trailer(&attempt);
         free(attempt.journal);
 
         /* What looks like damage or a cut may be the writer reusing or trimming its space. */
@@ -327,6 +345,8 @@ void capture_free(struct capture *capture)
     array_each(piece, &capture->pieces)
         free(piece->bytes);
     array_free(&capture->pieces);
+    free(capture->readings.bytes);
+    capture->readings.bytes = NULL;
 }
 
 bool piece_inflate(const struct piece *piece, uint8_t *raw, size_t *size)

@@ -25,6 +25,7 @@ struct piece {
 
 struct capture {
     ARRAY(struct piece) pieces;
+    struct piece readings; /* those of its trailer (format/outside.h), if it has one */
     struct ending ending;
     struct left_out_count left_out[LEFT_OUT_REASONS];
     unsigned minor;        /* of the format's version */

@@ -6,6 +6,7 @@
 #include "report/base/units.h"
 #include "report/input/cut_stacks.h"
 #include "report/input/oom_kills.h"
+#include "report/input/readings.h"
 #include "report/input/replay.h"
 
 #include <math.h>
@@ -141,6 +142,10 @@ static bool add_process(struct profile *profile, const char *path, const struct 
     }
     apply_facts(profile, process);
     settle_state(process, capture);
+    if (capture->readings.bytes)
+        process_add_readings(process, capture->readings.bytes, capture->readings.size);
+    else
+        process_add_readings_beside(process);
     process->oom_kills = oom_kills_of(process, capture->oom_kills);
     process->has_births = capture->minor >= 1 && process->state != PROCESS_SNAPSHOT;
     if (process->state != PROCESS_SNAPSHOT)

@@ -2,6 +2,7 @@
 
 #include "format/beacon.h"
 #include "format/births.h"
+#include "format/extents.h"
 #include "format/javascript.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
@@ -193,6 +194,15 @@ static bool is_variance(double value)
     return value >= 0 && value < 1e100;
 }
 
+/* It counts from its tick's start: a block that the tick frees was seen while it was live. */
+static void add_sighting(struct process *process, uint32_t stack, const struct row *row)
+{
+    double sign = row->change == CHANGE_SEEN ? 1 : -1;
+    array_push(&process->sightings, (struct sighting){array_last(&process->ticks)->start, stack,
+                                                      false, sign * (double)row->weight.bytes,
+                                                      sign * (double)row->weight.objects});
+}
+
 static void read_rows(struct reader *reader, struct decoder *in)
 {
     struct process *process = reader->process;
@@ -216,6 +226,8 @@ static void read_rows(struct reader *reader, struct decoder *in)
         if (row.change == CHANGE_LOST)
             array_push(&process->lost,
                        (struct change){reader->stacks.items[row.stack], CHANGE_LOST, amount});
+        if (row.change == CHANGE_SEEN || row.change == CHANGE_UNSEEN)
+            add_sighting(process, reader->stacks.items[row.stack], &row);
         if (row.change >= CHANGE_COUNT)
             continue;
         array_push(&process->changes,

@@ -12,6 +12,7 @@ const char *metric_name(enum metric metric)
         [METRIC_PEAK] = "peak",
         [METRIC_ALLOC_COUNT] = "alloc-count",
         [METRIC_LIVE_COUNT] = "live-count",
+        [METRIC_RESIDENT] = "resident",
     };
     return names[metric];
 }
@@ -42,7 +43,7 @@ const char *view_measure(const struct view *view)
     static const char *const phrases[] = {
         [METRIC_ALLOC] = "allocated",         [METRIC_LIVE] = "live",
         [METRIC_PEAK] = "live at the peak",   [METRIC_ALLOC_COUNT] = "allocations",
-        [METRIC_LIVE_COUNT] = "live objects",
+        [METRIC_LIVE_COUNT] = "live objects", [METRIC_RESIDENT] = "resident",
     };
     return is_wholly_unitless(view) ? "in all" : phrases[view->metric];
 }
@@ -64,7 +65,10 @@ struct estimate totals_estimate(const struct totals *totals, enum metric metric)
     struct estimate live = {allocated.value - freed.value, allocated.variance - freed.variance};
     if (live.value == 0 || live.variance < rounding * allocated.variance)
         live.variance = 0;
-    return live;
+    if (metric != METRIC_RESIDENT || live.value == 0)
+        return live;
+    double resident = live.value - totals->absent;
+    return (struct estimate){resident, live.variance * pow(resident / live.value, 2)};
 }
 
 /* With n samples of weight w the value is nw and the variance nw². A low count therefore also

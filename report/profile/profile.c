@@ -174,6 +174,7 @@ void process_free(struct process *process)
     array_free(&process->numbered_stacks);
     array_free(&process->vitals);
     array_free(&process->marks);
+    array_free(&process->sightings);
     array_free(&process->shortages);
 }
 

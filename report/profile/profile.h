@@ -89,6 +89,16 @@ struct birth {
     double bytes;
 };
 
+/* A look at a stack's pages; residence.h makes sense of them. The process's own say how many more
+ * live bytes have been seen, and are resident. One from outside gives totals, which hold until a
+ * sighting whose stack is NONE. */
+struct sighting {
+    double time;
+    uint32_t stack;
+    bool from_outside;
+    double bytes, resident;
+};
+
 /* All times in the model are seconds since its process's start. */
 struct tick {
     double start, end; /* its changes happened between these; the heap stood still outside ticks */
@@ -160,6 +170,7 @@ struct process {
     ARRAY(struct birth) births;  /* in order of `freed` */
     ARRAY(struct vitals) vitals; /* in order of time */
     ARRAY(struct mark) marks;
+    ARRAY(struct sighting) sightings; /* in order of time */
     ARRAY(struct change) lost;        /* live blocks that nothing pointed to as it exited */
     ARRAY(uint32_t) numbered_stacks;  /* by the recording's own numbers; NONE for 0 */
     ARRAY(struct shortage) shortages; /* in order of time */

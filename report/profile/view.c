@@ -3,10 +3,14 @@
 #include "report/profile/lifetime.h"
 #include "report/profile/paths.h"
 #include "report/profile/peak.h"
+#include "report/profile/residence.h"
 
 #include <math.h>
 
 enum { DEFAULT_HEAPS = ((1 << HEAP_COUNT) - 1) & ~(1 << HEAP_MMAP) };
+
+/* A collector's heap lies in the mappings. */
+enum { RESIDENT_HEAPS = 1 << HEAP_MALLOC | 1 << HEAP_MMAP };
 
 const struct function *step_function(const struct view *view, const struct step *step)
 {
@@ -51,6 +55,20 @@ static bool check_counts(const struct view *view, struct error *error)
             return fail_with_hint(error, "Use --metric alloc or --metric live.",
                                   "%s: holds sizes, but no counts of objects",
                                   view_process(view, *index)->path);
+    }
+    return true;
+}
+
+static bool check_residence(const struct view *view, struct error *error)
+{
+    array_each(index, &view->processes) {
+        const struct process *process = view_process(view, *index);
+        if (view->metric == METRIC_RESIDENT && !process_has_residence(process))
+            return fail_with_hint(error,
+                                  "Use --metric live. It takes a recording of format 1.1, by a "
+                                  "process whose page map in /proc could be read.",
+                                  "%s: does not say which of its memory was resident",
+                                  process->path);
     }
     return true;
 }
@@ -116,10 +134,13 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
 {
     *view = (struct view){.profile = profile,
                           .selection = *selection,
-                          .heaps = selection->heaps ? selection->heaps : DEFAULT_HEAPS,
+                          .heaps = selection->heaps
+                                       ?: selection->metric == METRIC_RESIDENT ? RESIDENT_HEAPS
+                                                                               : DEFAULT_HEAPS,
                           .private = xcalloc(1, sizeof *view->private)};
     if (paths_build(view, selection, error) && check_units(view, error) &&
-        choose_metric(view, selection->metric, error) && check_counts(view, error)) {
+        choose_metric(view, selection->metric, error) && check_counts(view, error) &&
+        check_residence(view, error)) {
         lives_build(view);
         if (choose_time(view, selection->at, error))
             return true;
@@ -190,6 +211,51 @@ struct level view_level(const struct view *view, uint32_t process, double until)
     return level;
 }
 
+bool view_holds_process(const struct view *view, uint32_t process, double time, double *own_time)
+{
+    const struct life *life = &view->lives[process];
+    *own_time = (time < view->at ? time : fmin(time, life->counted_until)) - life->start;
+    return life->start <= time &&
+           !(life->exit && view_counts(view, array_last(&life->moments), time));
+}
+
+double *view_resident_shares(const struct view *view, uint32_t process, double time)
+{
+    const double weight_if_none = 1e-9;
+    double *shares = xcalloc(view->paths.count, sizeof *shares), own_time;
+    double *weights = xcalloc(view->paths.count, sizeof *weights);
+    array_each(index, &view->processes) {
+        if (process != NONE && process != *index)
+            continue;
+        bool is_held = view_holds_process(view, *index, time, &own_time);
+        struct residence residence = residence_open(view->profile, view_process(view, *index));
+        residence_advance(&residence, own_time);
+        array_each(stack, &residence.stacks) {
+            uint32_t path = view_path_of(view, *index, stack->stack);
+            if (path == NONE)
+                continue;
+            double weight = is_held && stack->live > 0 ? stack->live : weight_if_none;
+            shares[path] += weight * stack->share;
+            weights[path] += weight;
+        }
+        residence_close(&residence);
+    }
+    for (size_t i = 0; i < view->paths.count; i++)
+        shares[i] = weights[i] > 0 ? shares[i] / weights[i] : 1;
+    free(weights);
+    return shares;
+}
+
+static void add_absent(const struct view *view, uint32_t process, double time,
+                       struct totals *totals)
+{
+    double *shares = view_resident_shares(view, process, time);
+    for (size_t i = 0; i < view->paths.count; i++)
+        totals[i].absent =
+            round((totals[i].allocated.bytes - totals[i].freed.bytes) * (1 - shares[i]));
+    free(shares);
+}
+
 struct totals *view_totals(const struct view *view, uint32_t process, double time)
 {
     struct totals *totals = xcalloc(view->paths.count, sizeof *totals);
@@ -198,6 +264,8 @@ struct totals *view_totals(const struct view *view, uint32_t process, double tim
             for (struct walk at = walk_of(view, moment); walk_next(&at);)
                 totals_add(&totals[at.path], at.change);
     }
+    if (view->metric == METRIC_RESIDENT)
+        add_absent(view, process, time, totals);
     return totals;
 }
 

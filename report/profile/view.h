@@ -17,6 +17,7 @@ enum metric {
     METRIC_PEAK,
     METRIC_ALLOC_COUNT,
     METRIC_LIVE_COUNT,
+    METRIC_RESIDENT, /* the live bytes that take memory; see residence.h */
 };
 
 static inline bool metric_is_count(enum metric metric)
@@ -33,7 +34,8 @@ static inline bool metric_is_cumulative(enum metric metric)
 /* All zeros selects the defaults. */
 struct selection {
     enum metric metric;
-    unsigned heaps; /* a bit for each enum heap; 0 is all but mmap */
+    unsigned
+        heaps; /* a bit for each enum heap; 0 is all but mmap, or if resident malloc and mmap */
     const char *at; /* a WHEN; NULL is the end, or with `judges` the teardown */
     bool judges;
     const char *own, *not_own;  /* regular expressions on functions, files and modules, or NULL */
@@ -198,6 +200,7 @@ struct level view_level(const struct view *view, uint32_t process, double until)
 /* What one path did in a stretch of time. */
 struct totals {
     struct amount allocated, freed;
+    double absent; /* live bytes that are not resident; only under METRIC_RESIDENT */
 };
 
 static inline void totals_add(struct totals *totals, const struct change *change)
@@ -209,6 +212,13 @@ static inline void totals_add(struct totals *totals, const struct change *change
 /* Sums the moments that count at `time`, for one process or (NONE) for all. Returns one item for
  * each path; the caller frees it. */
 struct totals *view_totals(const struct view *view, uint32_t process, double time);
+
+/* Whether what a process holds is part of the figures at a time, and its own time then. */
+bool view_holds_process(const struct view *view, uint32_t process, double time, double *own_time);
+
+/* For each path, the share of its live bytes that is resident at a time, in one process or (NONE)
+ * in all. With none live, it is the share that was last seen. The caller frees it. */
+double *view_resident_shares(const struct view *view, uint32_t process, double time);
 
 /* A figure in the unit of some metric. */
 struct estimate {

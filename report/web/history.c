@@ -2,6 +2,8 @@
 
 #include "report/analysis/statistics.h"
 #include "report/base/terminal.h"
+#include "report/profile/lifetime.h"
+#include "report/profile/residence.h"
 
 #include <math.h>
 
@@ -12,6 +14,7 @@ struct series {
     uint32_t path, slot;
     uint32_t last_bucket_plus_one;
     struct totals bucket, ever, held;
+    double absent, packed_absent; /* of its live bytes, at the latest boundary and the one before */
 };
 
 struct old_free {
@@ -27,6 +30,7 @@ struct builder {
     struct history history;
     uint32_t *series_plus_one[MOST_SLOTS + 1]; /* by slot + 1, then by path */
     ARRAY(struct series) series;
+    struct residence *residences; /* for each of the view's processes, if all have one */
     struct packer rows;
     size_t row_count;
 
@@ -121,6 +125,64 @@ static void add_moment(struct builder *builder, const struct moment *moment)
     }
 }
 
+/* NULL if it has had no change. */
+static struct series *series_of(const struct builder *builder, uint32_t process, uint32_t stack)
+{
+    uint32_t slot = builder->outline->slots[process],
+             path = view_path_of(builder->view, process, stack);
+    const uint32_t *by_path = builder->series_plus_one[slot == NONE ? 0 : slot + 1];
+    uint32_t index = by_path && path != NONE ? by_path[builder->paths[path]] : 0;
+    return index ? &builder->series.items[index - 1] : NULL;
+}
+
+static void add_absent(struct builder *builder, uint32_t process, struct residence *residence,
+                       double time)
+{
+    residence_advance(residence, time);
+    array_each(stack, &residence->stacks) {
+        struct series *series =
+            absent_bytes(stack) > 0 ? series_of(builder, process, stack->stack) : NULL;
+        if (series)
+            series->absent += absent_bytes(stack);
+    }
+}
+
+static void find_absent(struct builder *builder, double time)
+{
+    const struct view *view = builder->view;
+    array_each(series, &builder->series)
+        series->absent = 0;
+    for (size_t i = 0; i < view->processes.count; i++) {
+        const struct life *life = &view->lives[view->processes.items[i]];
+        if (life->start <= time && !(life->exit && array_last(&life->moments)->end <= time))
+            add_absent(builder, view->processes.items[i], &builder->residences[i],
+                       time - life->start);
+    }
+    array_each(series, &builder->series) {
+        if (round(series->absent) != series->packed_absent)
+            touch_series(builder, series->path, series->slot);
+    }
+}
+
+/* At the moments that add_moment() takes for what is held. */
+static void find_absent_of_held(struct builder *builder)
+{
+    const struct view *view = builder->view;
+    array_each(series, &builder->series)
+        series->absent = 0;
+    array_each(index, &view->processes) {
+        const struct process *process = view_process(view, *index);
+        double time;
+        if (builder->outline->slots[*index] != NONE && process->state == PROCESS_ENDED)
+            time = view_process_time(view, *index);
+        else if (!view_holds_process(view, *index, view->at, &time))
+            continue;
+        struct residence residence = residence_open(view->profile, process);
+        add_absent(builder, *index, &residence, time);
+        residence_close(&residence);
+    }
+}
+
 static void pack_measures(struct packer *out, const struct series *series, enum metric allocated,
                           enum metric live, double unit)
 {
@@ -175,6 +237,8 @@ static void close_bucket(struct builder *builder)
         pack_number(&builder->rows, *index - (index > builder->touched.items ? index[-1] : 0));
         pack_measures(&builder->rows, series, METRIC_ALLOC, METRIC_LIVE, 1);
         pack_measures(&builder->rows, series, METRIC_ALLOC_COUNT, METRIC_LIVE_COUNT, OBJECT_UNIT);
+        pack_signed(&builder->rows, round(series->absent) - series->packed_absent);
+        series->packed_absent = round(series->absent);
         next_old_free = pack_old_frees(builder, *index, next_old_free);
         series->bucket = (struct totals){0};
     }
@@ -196,6 +260,8 @@ static bool fill_buckets(struct builder *builder, size_t spare_rows)
             add_moment(builder, &view->moments.items[next]);
         }
         array_push(&builder->history.starts, fmax(start, times[builder->bucket]));
+        if (builder->residences)
+            find_absent(builder, end);
         close_bucket(builder);
         if (builder->row_count > 2 * builder->series.count + spare_rows)
             return false;
@@ -215,6 +281,8 @@ static void pack_all(const struct builder *builder, struct packer *out)
             pack_signed(out, held.value * (counts ? OBJECT_UNIT : 1));
             pack_variance(out, held.variance);
         }
+        if (builder->view->processes.count > 1)
+            pack_signed(out, series->absent);
     }
     pack_number(out, builder->row_count);
     pack_bytes(out, builder->rows.items, builder->rows.count);
@@ -225,10 +293,25 @@ static void builder_free(struct builder *builder)
 {
     for (size_t i = 0; i < COUNT_OF(builder->series_plus_one); i++)
         free(builder->series_plus_one[i]);
+    for (size_t i = 0; builder->residences && i < builder->view->processes.count; i++)
+        residence_close(&builder->residences[i]);
+    free(builder->residences);
     array_free(&builder->series);
     array_free(&builder->rows);
     array_free(&builder->touched);
     array_free(&builder->old_frees);
+}
+
+static struct residence *open_residences(const struct view *view)
+{
+    array_each(index, &view->processes) {
+        if (!process_has_residence(view_process(view, *index)))
+            return NULL;
+    }
+    struct residence *residences = xcalloc(view->processes.count, sizeof *residences);
+    for (size_t i = 0; i < view->processes.count; i++)
+        residences[i] = residence_open(view->profile, view_process(view, view->processes.items[i]));
+    return residences;
 }
 
 struct history history_pack(struct packer *out, const struct view *view,
@@ -237,8 +320,12 @@ struct history history_pack(struct packer *out, const struct view *view,
     for (size_t buckets = MOST_BUCKETS;; buckets /= 2) {
         struct builder builder = {
             .view = view, .outline = outline, .paths = paths, .path_count = path_count};
+        builder.residences = open_residences(view);
+        builder.history.has_residence = builder.residences;
         choose_boundaries(&builder, buckets);
         bool fits = fill_buckets(&builder, buckets > FEWEST_BUCKETS ? SPARE_ROWS : SIZE_MAX / 2);
+        if (fits && builder.residences && view->processes.count > 1)
+            find_absent_of_held(&builder);
         if (fits)
             pack_all(&builder, out);
         builder_free(&builder);

@@ -1,12 +1,14 @@
 /* A view's changes, summed into buckets of time so that a page stays small however long the run.
  * A series is one path in one slot. Packed, with the fields of packer.h:
  *
- *   count, then each series:  path, slot + 1 (0 for the processes without one), and if there are
- * several processes, for bytes and for objects, what it holds at the selected moment or at its own
- * end, with the variance count of rows in all, then for each bucket a count and that many rows:
+ *   count, then each series:  path, slot + 1 (0 for the processes without one)
+ *       if there are several processes, what it holds at the selected moment or at its own end:
+ *           bytes and objects, each with its variance, and the bytes that are not resident
+ *   count of rows in all, then for each bucket a count and that many rows:
  *       series, less that of the row before
  *       for bytes, then for objects (in 1/OBJECT_UNIT):
  *           allocated, allocated less freed, variance of the first, variance of all now live
+ *       the change in the live bytes that are not resident
  *       until a 0:  buckets back, variances of the bytes and objects that were freed here and may
  *                   date from that bucket */
 #ifndef WEB_HISTORY_H
@@ -20,7 +22,7 @@
 struct history {
     ARRAY(double) times;  /* of the boundaries */
     ARRAY(double) starts; /* when each bucket's first change happened */
-    bool has_objects;
+    bool has_objects, has_residence;
 };
 
 /* `paths` gives the page's number for each of the view's paths, all below `path_count`. */

@@ -172,7 +172,7 @@ static json_t *warnings_json(const struct profile *profile)
 /* What the inputs can answer. */
 struct abilities {
     unsigned has;
-    bool history, objects, unitless;
+    bool history, objects, unitless, lacks_residence;
 };
 
 static json_int_t boundary_at(const struct history *history, double time)
@@ -199,6 +199,7 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
     }
     abilities->history |= has_history;
     abilities->objects |= history.has_objects;
+    abilities->lacks_residence |= !history.has_residence;
 
     json_t *object = json_pack(
         "{s:I, s:I, s:b, s:b, s:b, s:o}", "at", boundary_at(&history, run->at), "heldAt",
@@ -221,7 +222,8 @@ static json_t *metrics_json(struct abilities abilities, enum metric opening)
                             [METRIC_LIVE] = live,
                             [METRIC_PEAK] = live && abilities.history,
                             [METRIC_ALLOC_COUNT] = alloc && abilities.objects,
-                            [METRIC_LIVE_COUNT] = live && abilities.objects};
+                            [METRIC_LIVE_COUNT] = live && abilities.objects,
+                            [METRIC_RESIDENT] = live && !abilities.lacks_residence};
     json_t *list = json_array();
     for (enum metric metric = METRIC_ALLOC; metric < COUNT_OF(offered); metric++) {
         if ((offered[metric] && !abilities.unitless) || metric == opening)

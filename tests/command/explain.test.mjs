@@ -20,12 +20,12 @@ test('nothing stands out in a healthy program', () => {
 
 for (const [habit, rule, name, fix] of [
   ['holder', 'hog', 'load', /load on demand/],
-  ['tidy-at-exit', 'leak', 'remember', /Free each block/],
+  ['tidy-at-exit', 'leak', 'remember', /size limit/],
   ['churn', 'churn', 'temporaries', /reuse the buffer/],
   ['append', 'realloc', 'append', /double it/],
   ['spike', 'peak', 'sort_everything', /smaller batches/],
   ['fragment', 'fragmentation', 'sieve', /malloc_trim/],
-  ['arenas', 'arenas', '', /MALLOC_ARENA_MAX/],
+  ['arenas', 'arenas', '', /own mallopt/],
 ]) {
   test(`the ${rule} rule finds its habit, with a cause, a fix and evidence`, () => {
     const all = findings(recordings[habit]);

@@ -32,7 +32,7 @@ static void now_and_then(uintptr_t address)
     struct visit visit;
     if (!profiler_enter(&visit))
         abort();
-    mappings_add(address << 12, (address + 3) << 12, true);
+    mappings_add(address << 12, (address + 3) << 12, true, false);
     mappings_remove((address + 1) << 12, (address + 2) << 12);
     profiler_leave(&visit);
     monitor_record(AT_OTHER_CALL);

@@ -3,9 +3,9 @@
 
 /* The most particular come first: a later rule does not repeat what an earlier one has said. */
 static rule *const RULES[] = {
-    find_leaks,    find_exhaustion,   find_odd_one_out, find_unclosed,        find_regrowth,
-    find_churn,    find_passing_peak, find_hogs,        find_collection_time, find_fragmentation,
-    find_mappings, find_swapping,     find_disk_waits,
+    find_leaks,      find_exhaustion,   find_odd_one_out, find_unclosed,        find_regrowth,
+    find_churn,      find_passing_peak, find_hogs,        find_collection_time, find_fragmentation,
+    find_huge_pages, find_mappings,     find_swapping,    find_disk_waits,
 };
 
 static int worst_first(const void *left, const void *right)
@@ -45,7 +45,7 @@ static void remark_on_largest(const struct inquiry *inquiry)
 
 static void add_remarks(const struct inquiry *inquiry)
 {
-    const double *totals = inquiry->totals;
+    const double *totals = inquiry->whole;
     const struct leaks *leaks = inquiry->leaks;
     if (inquiry->view->sums_ended)
         findings_add_remark(inquiry->findings,
@@ -59,6 +59,12 @@ static void add_remarks(const struct inquiry *inquiry)
                             DURATION(inquiry->seconds), BYTES(totals[FIGURE_ALLOCATED]),
                             BYTES(totals[FIGURE_AT_PEAK]), BYTES(totals[FIGURE_LIVE]),
                             inquiry_end(inquiry));
+    double absent = totals[FIGURE_AT_PEAK] - inquiry->totals[FIGURE_AT_PEAK];
+    if (absent > 0.1 * totals[FIGURE_AT_PEAK] && absent > MIB)
+        findings_add_remark(inquiry->findings,
+                            "%s of the peak was never written, or was given back. It takes no "
+                            "memory, and no finding counts it.",
+                            BYTES(absent));
     if (inquiry->findings->list.count == 0)
         remark_on_largest(inquiry);
     if (leaks->unjudged) {

@@ -75,6 +75,47 @@ static void count_change(struct inquiry *inquiry, const struct moment *moment,
     }
 }
 
+/* The last moment before the heap fell from its peak, by when its blocks have been written. */
+static double end_of_peak(const struct inquiry *inquiry)
+{
+    const struct view *view = inquiry->view;
+    double *trace = xcalloc(view->moments.count, sizeof *trace), end = view->at;
+    struct level level = {0};
+    follow_levels(&view->moments, view->at, view_grouping(view), &level, trace);
+    array_each(moment, &view->moments) {
+        if (moment->end > inquiry->peak_time && moment->end <= view->at &&
+            trace[moment - view->moments.items] < 0.9 * level.peak) {
+            end = moment->start;
+            break;
+        }
+    }
+    free(trace);
+    return end;
+}
+
+static void keep_resident(struct inquiry *inquiry, double usual_time)
+{
+    const struct view *view = inquiry->view;
+    double *const *paths = inquiry->paths;
+    double *now = view_resident_shares(view, NONE, view->at);
+    double *at_peak = view_resident_shares(view, NONE, end_of_peak(inquiry));
+    double *usual = view_resident_shares(view, NONE, usual_time);
+    for (size_t i = 0; i < view->paths.count; i++) {
+        for (int figure = 0; figure < FIGURE_COUNT; figure++)
+            inquiry->whole[figure] += paths[figure][i];
+        /* Short-lived blocks cost their calls, written or not. */
+        double lasting = fmax(0, paths[FIGURE_ALLOCATED][i] - paths[FIGURE_SHORT_LIVED][i] -
+                                     paths[FIGURE_REALLOCATED][i]);
+        paths[FIGURE_ALLOCATED][i] -= lasting * (1 - fmin(now[i], at_peak[i]));
+        paths[FIGURE_LIVE][i] *= now[i];
+        paths[FIGURE_AT_PEAK][i] *= at_peak[i];
+        paths[FIGURE_USUAL][i] *= usual[i];
+    }
+    free(now);
+    free(at_peak);
+    free(usual);
+}
+
 static void sum_suspects(struct inquiry *inquiry)
 {
     const struct view *view = inquiry->view;
@@ -121,6 +162,7 @@ void inquiry_open(struct inquiry *inquiry, const struct view *view)
         for (struct walk at = walk_of(view, moment); moment->end <= view->at && walk_next(&at);)
             count_change(inquiry, moment, &at, usual_time);
     }
+    keep_resident(inquiry, usual_time);
     sum_suspects(inquiry);
 }
 
@@ -138,8 +180,11 @@ double *live_by_path(const struct view *view, uint32_t process, double time)
     struct totals *totals =
         view_totals(view, process, process == NONE ? time : fmin(time, view->lives[process].end));
     double *live = xcalloc(view->paths.count, sizeof *live);
+    double *shares = view_resident_shares(
+        view, process, process == NONE ? time : fmin(time, view->lives[process].end));
     for (size_t i = 0; i < view->paths.count; i++)
-        live[i] = totals_estimate(&totals[i], METRIC_LIVE).value;
+        live[i] = totals_estimate(&totals[i], METRIC_LIVE).value * shares[i];
+    free(shares);
     free(totals);
     return live;
 }

@@ -20,7 +20,7 @@
 /* To three significant digits. */
 double roughly(double value);
 
-/* All up to the view's selected time. */
+/* All up to the view's selected time. Of what is held or was allocated, only the resident share. */
 enum figure {
     FIGURE_ALLOCATED,
     FIGURE_BLOCKS, /* allocated */
@@ -76,7 +76,8 @@ struct inquiry {
     ARRAY(uint32_t) processes; /* the view's, but only the last of a series of snapshots */
     double totals[FIGURE_COUNT], heap_totals[HEAP_COUNT][FIGURE_COUNT];
     double peak_time;
-    double seconds; /* for which any process lived; 0 for snapshots */
+    double whole[FIGURE_COUNT]; /* the totals, resident or not */
+    double seconds;             /* for which any process lived; 0 for snapshots */
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct view *view);
@@ -99,8 +100,8 @@ static inline double inquiry_time_in(const struct inquiry *inquiry, uint32_t pro
     return view_process_time(inquiry->view, process);
 }
 
-/* Returns each path's live bytes in one process at a view's time, or at its end. The caller frees
- * it. */
+/* Returns each path's resident bytes in one process at a view's time, or at its end. The caller
+ * frees it. */
 double *live_by_path(const struct view *view, uint32_t process, double time);
 
 /* What a suspect allocated in one process, on the paths that have a weight, or with NULL on all. */
@@ -160,7 +161,7 @@ typedef void rule(struct inquiry *inquiry);
 
 rule find_leaks, find_exhaustion, find_odd_one_out, find_unclosed, find_regrowth, find_churn,
     find_passing_peak, find_hogs, find_collection_time, find_fragmentation, find_mappings,
-    find_swapping, find_disk_waits;
+    find_huge_pages, find_swapping, find_disk_waits;
 
 /* The only rule for an input whose values are not bytes. */
 rule find_largest_share;

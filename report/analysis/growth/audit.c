@@ -3,10 +3,17 @@
 #include "report/analysis/growth/account.h"
 #include "report/analysis/growth/collections.h"
 #include "report/analysis/growth/join.h"
+#include "report/analysis/growth/written.h"
 #include "report/analysis/process/limit.h"
 #include "report/analysis/statistics.h"
 
 #include <math.h>
+
+/* Blocks of which less is resident take little more than the pages that hold their headers. */
+static const double HARDLY_WRITTEN = 0.02;
+
+/* Threads run out long before their stacks add up. Runtimes and pools start a few as they warm. */
+static const double FEWEST_THREADS = 32;
 
 /* A site that holds less of the peak is not what a reader would suspect. */
 static const double LOOKALIKE_SHARE = 0.05;
@@ -22,7 +29,7 @@ static void project(const struct view *view, struct leak *leak)
                                                          : nearest_limit(process, leak->heap, time);
     leak->limit = limit.bytes;
     leak->limit_name = limit.name;
-    leak->seconds_to_limit = limit.name ? limit.room / leak->bytes_per_second : NAN;
+    leak->seconds_to_limit = limit.name ? limit.room / resident_rate(leak) : NAN;
 }
 
 static double trend_time(const struct run *run, size_t point)
@@ -49,12 +56,14 @@ static struct leak leak_of_growth(const struct run *run, const struct growth *gr
     };
 }
 
-static struct leak leak_of(const struct search *search, const struct verdict *verdict)
+static struct leak leak_of(const struct search *search, const struct verdict *verdict,
+                           double unwritten_share)
 {
     const struct run *run = search->run;
     struct leak leak = leak_of_growth(run, &verdict->growth,
                                       (double)(search->site_count + 1) * (double)search->run_count);
     leak.view = search->view;
+    leak.unwritten_share = unwritten_share;
     leak_set_site(&leak, verdict->path, verdict->step);
     leak.path_growth = verdict->path_share * leak.growth;
     leak.path_count = verdict->site.count;
@@ -120,8 +129,8 @@ static const char *why_harmless(const struct leak *leak)
 }
 
 /* The resident share of what the growing sites of a search for mappings added meanwhile. */
-static double resident_share(const struct audit *audit, const struct search *search,
-                             const struct growth *growth)
+static double share_by_kernel(const struct audit *audit, const struct search *search,
+                              const struct growth *growth)
 {
     struct stretch time = account_covers(&audit->account, past_warm_up(growth));
     double mapped = 0;
@@ -130,8 +139,24 @@ static double resident_share(const struct audit *audit, const struct search *sea
             mapped += site_growth(search->run, verdict->site, time.from, time.to);
     if (!audit->has_account || time.from >= time.to || mapped <= 0)
         return 1;
-    /* Readings and ticks are out of step by a little. */
-    double share = fmax(0, account_mapped_growth(&audit->account, time)) / mapped;
+    return fmin(1, fmax(0, account_mapped_growth(&audit->account, time)) / mapped);
+}
+
+static double resident_share(const struct audit *audit, const struct search *search,
+                             const struct verdict *verdict, enum heap heap)
+{
+    const struct growth *growth = &verdict->growth;
+    double share = is_collected(heap) ? 1 : written_share(search, verdict);
+    if (isnan(share))
+        share = heap == HEAP_MMAP ? share_by_kernel(audit, search, growth) : 1;
+    /* Among very many mappings, pages that were given back are noticed late. */
+    struct stretch time = account_covers(&audit->account, past_warm_up(growth));
+    if (share < HARDLY_WRITTEN && audit->has_account && time.from < time.to) {
+        double rise = fmax(0, account_change(&audit->account, ENTRY_KERNEL, time));
+        double growth_then = site_growth(search->run, verdict->site, time.from, time.to);
+        share = growth_then > 0 ? fmin(share, rise / growth_then) : share;
+    }
+    /* The newest pages are still to be written. */
     return share > 0.9 ? 1 : share;
 }
 
@@ -161,18 +186,26 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
             add_site_lookalike(audit, search, &verdict, growth->remark);
         return;
     }
-    if (heap == HEAP_MMAP)
-        growth->amount.value *= resident_share(audit, search, growth);
-    if (heap == HEAP_MMAP && growth->amount.value < LEAST_RESIDENT_GROWTH) {
-        add_site_lookalike(audit, search, &verdict, "maps ever more, but little of it is resident");
+    double share = resident_share(audit, search, &verdict, heap),
+           resident = share * growth->amount.value;
+    bool is_slight =
+        resident < LEAST_RESIDENT_GROWTH && (heap == HEAP_MMAP || share < HARDLY_WRITTEN);
+    if (is_slight && threads_added(search, &verdict) < FEWEST_THREADS) {
+        if (threads_added(search, &verdict) == 0)
+            add_site_lookalike(audit, search, &verdict,
+                               heap == HEAP_MMAP
+                                   ? "maps ever more, but little of it is resident"
+                                   : "allocates ever more, but little of it is resident");
         return;
     }
+    if (heap == HEAP_MMAP)
+        growth->amount.value = resident;
     if (has_stalled(audit, growth))
         *growth = undecided(*growth, "It doubled again and again, but the process has not grown "
                                      "since. A longer run would tell if it doubles once more.");
     array_push(&audit->account.claims,
-               (struct claim){heap, {growth->since, growth->until}, growth->amount.value});
-    struct leak leak = leak_of(search, &verdict);
+               (struct claim){heap, {growth->since, growth->until}, resident});
+    struct leak leak = leak_of(search, &verdict, heap == HEAP_MMAP ? 0 : 1 - share);
     const char *reason = why_harmless(&leak);
     if (reason)
         add_site_lookalike(audit, search, &verdict, reason);

@@ -52,10 +52,17 @@ struct leak {
         seconds_to_limit;   /* for `process`, if nothing changes; NAN if unknown, or it has ended */
     double limit;           /* in bytes */
     const char *limit_name; /* "the container's memory limit"; NULL if unknown */
+    double unwritten_share; /* of `growth`, for blocks. That of mappings is left out of it. */
     bool freed_at_exit;
     bool may_be_garbage; /* its heap's collector was not seen to free any old object meanwhile */
     double trend[TREND_POINTS]; /* its live bytes in `process`, evenly over that run */
 };
+
+/* In bytes a second: what the forecasts go by. */
+static inline double resident_rate(const struct leak *leak)
+{
+    return leak->bytes_per_second * (1 - leak->unwritten_share);
+}
 
 /* A large site that looks like a leak at first sight, and is not. */
 struct lookalike {

@@ -2,7 +2,8 @@
  * more than is left: a block or a mapping that was never written to takes no memory. */
 #include "report/analysis/process/residency.h"
 
-#include "report/input/outside.h"
+#include "format/extents.h"
+#include "report/profile/residence.h"
 #include "report/profile/view.h"
 
 #include <math.h>
@@ -10,12 +11,10 @@
 /* A size word, and rounding up to 16 bytes. */
 enum { GLIBC_BYTES_PER_BLOCK = 16 };
 
-/* Figures that only the process can take stay good while it changes by less than this share. */
-static const double STEADY_SHARE = 0.05;
-
 struct heaps {
     struct estimate live[HEAP_COUNT];
     double blocks, freed; /* of malloc */
+    double time;          /* the end of the last tick that is counted */
 };
 
 static struct heaps heaps_at(const struct profile *profile, const struct process *process,
@@ -26,6 +25,7 @@ static struct heaps heaps_at(const struct profile *profile, const struct process
         /* A reading within a tick goes with the nearer of its ends. */
         if (process->state != PROCESS_SNAPSHOT && (tick->start + tick->end) / 2 > time + 1e-6)
             break;
+        heaps.time = tick->end;
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
             enum heap heap = profile->stacks.items[change->stack].heap;
@@ -54,48 +54,39 @@ static const struct vitals *last_reading(const struct process *process, double t
     return NULL;
 }
 
-static void carry_over(const struct vitals *old, struct vitals *new, enum vital vital)
-{
-    if (vitals_has(old, vital))
-        vitals_set(new, vital, old->value[vital]);
-}
-
-/* A reading from outside lacks what only the process knows. */
-static void complete_reading(const struct profile *profile, const struct process *process,
-                             const struct vitals *old, struct vitals *new)
-{
-    carry_over(old, new, VITAL_PROFILER_MEMORY);
-    carry_over(old, new, VITAL_THREAD_STACKS);
-    carry_over(old, new, VITAL_RUNTIME_HEAP_USED);
-    carry_over(old, new, VITAL_RUNTIME_HEAP_LIMIT);
-
-    struct heaps then = heaps_at(profile, process, old->time_us / 1e6);
-    struct heaps now = heaps_at(profile, process, INFINITY);
-    double resident = vital_or(new, VITAL_RESIDENT, 0), slack = STEADY_SHARE * resident;
-    if (fabs(resident - vital_or(old, VITAL_RESIDENT, 0)) > slack)
-        return;
-    if (fabs(now.live[HEAP_MMAP].value - then.live[HEAP_MMAP].value) <= slack)
-        carry_over(old, new, VITAL_MAPPINGS_RESIDENT);
-    if (fabs(now.live[HEAP_MALLOC].value - then.live[HEAP_MALLOC].value) <= slack) {
-        carry_over(old, new, VITAL_ALLOCATOR_USED);
-        carry_over(old, new, VITAL_ALLOCATOR_FREE);
-        carry_over(old, new, VITAL_ALLOCATOR_ARENAS);
-    }
-}
-
 bool resident_vitals_at(const struct profile *profile, const struct process *process, double time,
                         struct vitals *vitals)
 {
-    const struct vitals *recorded = last_reading(process, time);
-    if (time >= process->duration && vitals_from_outside(process, vitals) &&
-        vitals_has(vitals, VITAL_RESIDENT)) {
-        if (recorded)
-            complete_reading(profile, process, recorded, vitals);
-        return true;
+    (void)profile;
+    const struct vitals *reading = last_reading(process, time);
+    if (reading)
+        *vitals = *reading;
+    return reading;
+}
+
+/* The live bytes that are resident, of malloc and of the shared mappings. */
+struct written {
+    double malloc_share, in_small_blocks, shared;
+};
+
+static struct written written_at(const struct profile *profile, const struct process *process,
+                                 double time)
+{
+    struct residence residence = residence_open(profile, process);
+    residence_advance(&residence, time);
+    double live = 0, absent = 0, small = 0, shared = 0;
+    array_each(entry, &residence.stacks) {
+        const struct stack *stack = &profile->stacks.items[entry->stack];
+        if (stack->heap == HEAP_MALLOC) {
+            live += entry->live;
+            absent += absent_bytes(entry);
+            small += entry->live < entry->objects * SMALLEST_BLOCK_EXTENT ? entry->live : 0;
+        } else if (strcmp(stack->type, TYPE_SHARED_MEMORY) == 0) {
+            shared += entry->live * entry->share;
+        }
     }
-    if (recorded)
-        *vitals = *recorded;
-    return recorded;
+    residence_close(&residence);
+    return (struct written){live > 0 ? 1 - absent / live : 1, small, shared};
 }
 
 static void draw(struct residency *residency, enum resident_part part, double bytes)
@@ -107,7 +98,7 @@ static void draw(struct residency *residency, enum resident_part part, double by
 }
 
 static void draw_live_heap(struct residency *residency, const struct process *process,
-                           const struct vitals *vitals, const struct heaps *heaps)
+                           const struct vitals *vitals, const struct heaps *heaps, double share)
 {
     struct estimate live = heaps->live[HEAP_MALLOC];
     const char *allocator = process_fact(process, FACT_ALLOCATOR);
@@ -116,34 +107,42 @@ static void draw_live_heap(struct residency *residency, const struct process *pr
     residency->live = fmax(live.value, 0);
     if (vitals_has(vitals, VITAL_ALLOCATOR_USED)) {
         /* The allocator's count is exact, so what it leaves within our error is our error. */
-        double used = vital_or(vitals, VITAL_ALLOCATOR_USED, 0);
+        double rest = vital_or(vitals, VITAL_ALLOCATOR_USED, 0) - residency->live;
         live.variance = fmax(live.variance, 0);
-        if (fabs(used - overhead - live.value) <= 2 * estimate_error(live))
-            residency->live = fmax(used - overhead, 0);
-        overhead = used - residency->live;
+        if (fabs(rest - overhead) > 2 * estimate_error(live))
+            overhead = rest;
     }
-    draw(residency, RESIDENT_LIVE_HEAP, residency->live);
+    draw(residency, RESIDENT_LIVE_HEAP, residency->live * share);
     draw(residency, RESIDENT_BLOCK_OVERHEAD, overhead);
     residency->untouched = fmax(round(residency->live) - residency->parts[RESIDENT_LIVE_HEAP], 0);
 }
 
 static void split(struct residency *residency, const struct process *process,
-                  const struct vitals *vitals, const struct heaps *heaps)
+                  const struct vitals *vitals, const struct heaps *heaps, struct written written)
 {
+    residency->densely_written = written.in_small_blocks;
     draw(residency, RESIDENT_FILES, vital_or(vitals, VITAL_RESIDENT_FILES, 0));
     draw(residency, RESIDENT_MAPPINGS, vital_or(vitals, VITAL_RESIDENT_SHARED, 0));
+    draw(residency, RESIDENT_LAZILY_FREED, vital_or(vitals, VITAL_LAZILY_FREED, 0));
     draw(residency, RESIDENT_PROFILER, vital_or(vitals, VITAL_PROFILER_MEMORY, 0));
     draw(residency, RESIDENT_STACKS,
          vital_or(vitals, VITAL_MAIN_STACK, 0) + vital_or(vitals, VITAL_THREAD_STACKS, 0));
     double sampled = heaps->live[HEAP_JS].value + heaps->live[HEAP_JAVA].value;
-    draw(residency, RESIDENT_RUNTIME_HEAP, vital_or(vitals, VITAL_RUNTIME_HEAP_USED, sampled));
+    double runtime = vital_or(vitals, VITAL_RUNTIME_HEAP_USED, sampled);
+    /* A runtime counts the room that it has set aside for threads, written or not. */
+    if (process_has_residence(process) && heaps->live[HEAP_MMAP].value >= runtime)
+        runtime =
+            fmin(runtime, vital_or(vitals, VITAL_MAPPINGS_RESIDENT, runtime) - written.shared);
+    draw(residency, RESIDENT_RUNTIME_HEAP, runtime);
 
     /* Runtimes carve their heaps out of mappings, and shared ones are counted already. */
-    double counted = residency->parts[RESIDENT_MAPPINGS] + residency->parts[RESIDENT_RUNTIME_HEAP];
+    double shared =
+        process_has_residence(process) ? written.shared : residency->parts[RESIDENT_MAPPINGS];
+    double counted = shared + residency->parts[RESIDENT_RUNTIME_HEAP];
     bool measured = vitals_has(vitals, VITAL_MAPPINGS_RESIDENT);
     if (measured)
         draw(residency, RESIDENT_MAPPINGS, vital_or(vitals, VITAL_MAPPINGS_RESIDENT, 0) - counted);
-    draw_live_heap(residency, process, vitals, heaps);
+    draw_live_heap(residency, process, vitals, heaps, written.malloc_share);
     draw(residency, RESIDENT_ALLOCATOR_FREE, vital_or(vitals, VITAL_ALLOCATOR_FREE, 0));
 
     residency->mappings_are_estimated = !measured && heaps->live[HEAP_MMAP].value > counted;
@@ -162,10 +161,13 @@ bool residency_at(const struct profile *profile, const struct process *process, 
         return false;
     *residency = (struct residency){.time = vitals.time_us / 1e6,
                                     .resident = vital_or(&vitals, VITAL_RESIDENT, 0),
-                                    .swapped = vital_or(&vitals, VITAL_SWAPPED, 0)};
+                                    .swapped = vital_or(&vitals, VITAL_SWAPPED, 0),
+                                    .huge_pages = fmin(vital_or(&vitals, VITAL_HUGE_PAGES, -1),
+                                                       vital_or(&vitals, VITAL_RESIDENT, 0))};
     residency->parts[RESIDENT_UNEXPLAINED] = residency->resident;
     struct heaps heaps = heaps_at(profile, process, residency->time);
-    split(residency, process, &vitals, &heaps);
+    split(residency, process, &vitals, &heaps,
+          written_at(profile, process, fmax(heaps.time, residency->time)));
     residency->later_growth =
         heaps_at(profile, process, time).live[HEAP_MALLOC].value - heaps.live[HEAP_MALLOC].value;
     return true;
@@ -186,6 +188,7 @@ static const struct {
     [RESIDENT_RUNTIME_HEAP] = {"runtime_heap", "the runtime's heap"},
     [RESIDENT_MAPPINGS] = {"other_mappings", "other mappings"},
     [RESIDENT_STACKS] = {"stacks", "stacks"},
+    [RESIDENT_LAZILY_FREED] = {"lazily_freed", "given back (MADV_FREE)"},
     [RESIDENT_FILES] = {"files", "files (code, mapped data)"},
     [RESIDENT_PROFILER] = {"profiler", "the profiler"},
     [RESIDENT_UNEXPLAINED] = {"unexplained", "unexplained"},

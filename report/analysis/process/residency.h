@@ -11,6 +11,7 @@ enum resident_part {
     RESIDENT_RUNTIME_HEAP,   /* V8's or the JVM's own */
     RESIDENT_MAPPINGS,       /* the program's other anonymous mappings, and shared memory */
     RESIDENT_STACKS,
+    RESIDENT_LAZILY_FREED, /* the kernel takes it back when it needs to */
     RESIDENT_FILES,
     RESIDENT_PROFILER,
     RESIDENT_UNEXPLAINED,
@@ -21,16 +22,18 @@ enum resident_part {
 struct residency {
     double time; /* of the reading, in seconds since the process's start */
     double resident, swapped;
+    double huge_pages; /* among any of the parts; negative if unknown */
     double parts[RESIDENT_PART_COUNT];
-    double live;         /* malloc's live bytes at that time, resident or not */
-    double untouched;    /* those of them that cannot be resident: never written, or swapped out */
-    double later_growth; /* of the live bytes, from the reading to the time that was asked for */
+    double live;            /* malloc's live bytes at that time, resident or not */
+    double densely_written; /* those of them that are in small blocks */
+    double untouched;       /* those of them that are not resident */
+    double later_growth;    /* of the live bytes, from the reading to the time that was asked for */
     bool mappings_are_estimated; /* from their size, not from their pages */
     bool free_is_estimated;      /* the allocator gave no figures of its own */
 };
 
 /* Finds the last reading of resident memory taken no later than `time` (INFINITY for the last of
- * all). For the present moment of a running process, it takes a new one. */
+ * all). */
 bool resident_vitals_at(const struct profile *profile, const struct process *process, double time,
                         struct vitals *vitals);
 

@@ -1,7 +1,9 @@
 #include "report/analysis/ranking/snapshot.h"
 
+#include "format/extents.h"
 #include "report/analysis/process/residency.h"
 #include "report/profile/lifetime.h"
+#include "report/profile/residence.h"
 
 #include <math.h>
 
@@ -21,7 +23,8 @@ static void keep_common(struct pairs *common, const struct view *view, const str
         while (agreeing < view->processes.count &&
                lookup(process_at(view, agreeing), pair->key) == pair->value)
             agreeing++;
-        if (agreeing == view->processes.count && strcmp(pair->key, FACT_SNAPSHOT) != 0)
+        if (agreeing == view->processes.count && strcmp(pair->key, FACT_SNAPSHOT) != 0 &&
+            strcmp(pair->key, FACT_EXTENTS) != 0)
             array_push(common, *pair);
     }
 }
@@ -118,6 +121,31 @@ static void add_process(struct snapshot *snapshot, struct map *row_index, const 
     }
 }
 
+/* As rows of what was seen: all that is live, and its resident share. */
+static void add_residence(struct snapshot *snapshot, const struct view *view, uint32_t index)
+{
+    const struct process *process = view_process(view, index);
+    const char *tags = own_tags_of(snapshot, process);
+    double time;
+    if (!view_holds_process(view, index, view->at, &time))
+        return;
+    struct residence residence = residence_open(view->profile, process);
+    residence_advance(&residence, time);
+    array_each(stack, &residence.stacks) {
+        const struct stack *own = &view->profile->stacks.items[stack->stack];
+        bool is_large =
+            stack->live >= stack->objects * SMALLEST_BLOCK_EXTENT || own->heap == HEAP_MMAP;
+        if (stack->live > 0 && is_large && view_path_of(view, index, stack->stack) != NONE)
+            array_push(&snapshot->rows,
+                       (struct snapshot_row){
+                           stack->stack,
+                           CHANGE_SEEN,
+                           join_labels(snapshot, own->labels, tags),
+                           {stack->live, stack->live * stack->share / OBJECT_UNIT, 0, 0}});
+    }
+    residence_close(&residence);
+}
+
 static bool add_processes(struct snapshot *snapshot, const struct view *view, struct error *error)
 {
     const char *hint = "Convert it with heapprof export --format pprof.";
@@ -131,6 +159,13 @@ static bool add_processes(struct snapshot *snapshot, const struct view *view, st
     array_each(index, &view->processes)
         add_process(snapshot, &row_index, view, *index);
     map_free(&row_index);
+    bool has_residence = true;
+    array_each(index, &view->processes)
+        has_residence &= process_has_residence(view_process(view, *index));
+    for (size_t i = 0; has_residence && i < view->processes.count; i++)
+        add_residence(snapshot, view, view->processes.items[i]);
+    if (has_residence)
+        add_missing_fact(snapshot, FACT_EXTENTS, xstrdup("0"));
     array_each(row, &snapshot->rows) {
         if (row->amount.bytes < 0 || row->amount.objects < 0)
             return fail_with_hint(error, hint, "%s: a snapshot cannot hold negative figures", path);

@@ -1,5 +1,6 @@
 /* Memory that costs time rather than space: short-lived blocks, and buffers regrown by realloc. */
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/rules/advice.h"
 
 #include <math.h>
 
@@ -37,11 +38,8 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
     finding->cause = xasprintf("%s allocates temporaries of about %s and frees them at once. That "
                                "costs time in the allocator, though the heap does not grow.",
                                native ? "It" : "Native code that it calls", BYTES(bytes / blocks));
-    finding->fix = xstrdup(
-        native ? "Allocate once, outside the loop, and reuse the buffer. Small temporaries can "
-                 "live on the stack, or in an arena for each request."
-               : "Make fewer and larger calls, or reuse one compressor, parser or buffer between "
-                 "them. `heapprof top --heap malloc --all-frames` names the native code.");
+    finding->fix = xstrdup(advice_on_churn(
+        inquiry->view, heaviest_path(inquiry, suspect, inquiry->paths[FIGURE_SHORT_LIVED])));
     finding_add_evidence(finding, "About %s blocks were freed within " SHORT_LIFE ".",
                          ABOUT(blocks));
     finding_add_evidence(finding, "They are %s of all bytes allocated, and %s of all blocks.",
@@ -87,8 +85,8 @@ void find_regrowth(struct inquiry *inquiry)
             xasprintf("%s grows a buffer by realloc in many small steps.", suspect->name);
         finding->cause = xstrdup("Each realloc may copy the whole buffer, so the work grows with "
                                  "the square of its final size.");
-        finding->fix = xstrdup("Keep a capacity beside the length and double it when it is full, "
-                               "or reserve the final size at the start.");
+        finding->fix = xstrdup(advice_on_regrowth(
+            inquiry->view, heaviest_path(inquiry, suspect, inquiry->paths[FIGURE_REALLOCATED])));
         finding_add_evidence(finding, "About %s calls passed %s through realloc.",
                              ABOUT(figures[FIGURE_REALLOCATIONS]), BYTES(regrown));
         finding_add_evidence(finding, "The buffer's mean size was %s.",

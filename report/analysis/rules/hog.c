@@ -1,5 +1,6 @@
 /* The function that allocates or holds far more than the others, for a while or for good. */
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/rules/advice.h"
 
 #include <math.h>
 
@@ -88,9 +89,10 @@ static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum
                                    ? ", or leaves it as garbage that has not been collected yet"
                                    : "",
                                callers);
-    finding->fix = xstrdup(advice ? advice
-                                  : "Keep less: load on demand, use a more compact form, map the "
-                                    "data from a file, or release it as soon as it has been used.");
+    finding->fix =
+        xstrdup(advice
+                    ?: advice_on_holding(inquiry->view,
+                                         heaviest_path(inquiry, suspect, inquiry->paths[figure])));
     if (figure == FIGURE_LIVE)
         add_block_size(finding, bytes, suspect->figures[FIGURE_LIVE_BLOCKS]);
     array_each(lookalike, &inquiry->leaks->lookalikes)

@@ -2,6 +2,7 @@
 #include "report/analysis/findings/holders_command.h"
 #include "report/analysis/findings/inquiry.h"
 #include "report/analysis/growth/join.h"
+#include "report/analysis/rules/advice.h"
 
 #include <math.h>
 
@@ -12,31 +13,9 @@ static const double DAY = 86400;
 /* A smaller leak that meets no limit within a day ranks with the other findings. */
 static const double CRITICAL_GROWTH = 16 * MIB;
 
-static bool runs_under_interpreter(const struct view *view, uint32_t path)
+static bool is_one_buffer(const struct suspect *suspect)
 {
-    for (uint32_t i = 0; i < view->paths.items[path].depth; i++)
-        if (is_interpreter(step_module(view, &view->paths.items[path].steps[i])))
-            return true;
-    return false;
-}
-
-static const char *fix_for(const struct view *view, uint32_t path, enum language language)
-{
-    if (language == LANGUAGE_JS)
-        return "Find the array, Map, closure or event listener that keeps these objects reachable. "
-               "Remove them when the request ends, or bound the collection by size or age.";
-    if (language == LANGUAGE_JAVA)
-        return "Find the collection, static field, listener or ThreadLocal that keeps these "
-               "objects reachable. Remove them when their work ends, or bound it by size or age.";
-    if (runs_under_interpreter(view, path))
-        return "This runs for a script, whose own functions are not recorded. Find the list, "
-               "dictionary or cache in the script that keeps growing, and bound it. If there is "
-               "none, look for an extension module that does not free what it allocates.";
-    if (path_heap(view, path) == HEAP_MMAP)
-        return "Unmap each mapping when its owner is done with it (munmap, or shmdt), on error "
-               "paths too. If they make up an arena or a pool, find what keeps filling that.";
-    return "Free each block when its owner is done with it, on error paths too. If the blocks are "
-           "kept on purpose, in a cache or a list, give that a size limit and evict old entries.";
+    return suspect && suspect->figures[FIGURE_REALLOCATED] > suspect->figures[FIGURE_ALLOCATED] / 3;
 }
 
 /* `suspect` is NULL for a mapping that the inquiry's view hides. */
@@ -48,9 +27,8 @@ static char *cause_of(const struct leak *leak, const struct suspect *suspect)
         return xasprintf("%s keeps mapping memory, which is written to and stays mapped.",
                          leak->function);
     const double *figures = suspect->figures;
-    if (figures[FIGURE_REALLOCATED] > figures[FIGURE_ALLOCATED] / 3)
-        return xasprintf("%s keeps enlarging a buffer with realloc, and never empties it.",
-                         leak->function);
+    if (is_one_buffer(suspect))
+        return xasprintf("%s keeps enlarging a buffer, and never empties it.", leak->function);
     if (is_collected(leak->heap))
         return xasprintf("Objects that %s creates stay reachable, so the garbage collector cannot "
                          "free them.",
@@ -78,6 +56,10 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
                              "The kernel's count grew by %s more than the heaps and "
                              "mappings did.",
                              BYTES(leak->growth));
+    if (leak->unwritten_share > 0)
+        finding_add_evidence(finding,
+                             "Only %s of that is resident, and the forecasts count no more.",
+                             PERCENT(1 - leak->unwritten_share, 1));
     char *parts = leak_parts_text(leak);
     if (parts)
         array_push(&finding->evidence, parts);
@@ -88,7 +70,7 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
     finding_add_evidence(finding, "It grew from %s into the run until %s, and did not level off.",
                          DURATION(leak->since), DURATION(leak->until));
     finding_add_evidence(finding, "At this rate it adds %s an hour.",
-                         BYTES(leak->bytes_per_second * 3600));
+                         BYTES(resident_rate(leak) * 3600));
     if (leak->limit_name)
         finding_add_evidence(finding, "It would reach %s, %s, in %s.", leak->limit_name,
                              BYTES(leak->limit), DURATION(leak->seconds_to_limit));
@@ -125,18 +107,37 @@ static void explain_site(struct finding *finding, const struct leak *leak,
                          const struct suspect *suspect)
 {
     const struct view *view = leak->view;
-    const struct resource *resource = resource_of(view, leak->path);
+    const struct resource *resource =
+        fills_a_pool(view, leak->path) ? NULL : resource_of(view, leak->path);
     finding->cause = resource ? xasprintf("%s keeps creating %s. %s", leak->function,
                                           resource->things, resource->cause)
                               : cause_of(leak, suspect);
     const char *fix = resource ? resource->fix : runtime_advice(leak->function);
-    fix = fix ?: fix_for(view, leak->path, suspect ? suspect->language : LANGUAGE_NATIVE);
+    enum keeping keeping = is_one_buffer(suspect) ? KEPT_IN_ONE_BUFFER
+                           : leak->freed_at_exit  ? KEPT_UNTIL_EXIT
+                                                  : KEPT_FOR_GOOD;
+    fix = fix ?: advice_on_leak(view, leak->path, keeping);
     char *command = holders_command_for(view, leak->process, leak->heap);
     finding->fix = command ? xasprintf("%s To see which variable keeps the memory, or whether it "
                                        "is lost: %s",
                                        fix, command)
                            : xstrdup(fix);
     free(command);
+}
+
+static void explain_threads(struct finding *finding, const struct leak *leak,
+                            const struct leaked_threads *threads, const char *pace)
+{
+    finding->bottleneck = xasprintf("%s leaks threads: it has left %s behind, and memory grows %s.",
+                                    leak->label, COUNT(threads->count), pace);
+    static const char *const FATES[] = {
+        [THREADS_RUN] = "never end, and each keeps its stack",
+        [THREADS_AWAIT_JOIN] = "have ended, but each keeps its stack until it is joined",
+        [THREADS_DO_EITHER] = "never end or are never joined, and each keeps its stack",
+    };
+    finding->cause =
+        xasprintf("The threads that %s starts %s.", leak->function, FATES[threads->fate]);
+    finding->fix = xstrdup(advice_on_threads(threads));
 }
 
 static void report(struct inquiry *inquiry, const struct leak *leak)
@@ -153,7 +154,10 @@ static void report(struct inquiry *inquiry, const struct leak *leak)
         guilty->leak = inquiry->findings->list.count;
     }
     char *pace = pace_of(inquiry, leak);
-    if (leak->view) {
+    struct leaked_threads threads = leaked_threads_of(leak);
+    if (threads.count > 0) {
+        explain_threads(finding, leak, &threads, pace);
+    } else if (leak->view) {
         finding->bottleneck = xasprintf(leak->has_library_parts && !leak->nearest_own
                                             ? "%s leaks: with the libraries' objects that survive "
                                               "beside its own, memory grows %s."

@@ -1,15 +1,14 @@
 /* Resident memory that the live heap does not account for. */
 #include "report/analysis/findings/holders_command.h"
 #include "report/analysis/process/residency.h"
+#include "report/analysis/rules/advice.h"
 #include "report/analysis/rules/pinning.h"
+#include "report/profile/residence.h"
 
 #include <math.h>
 
 static const double LEAST_FREE = 48 * MIB, FREE_SHARE = 0.4, FREE_SHARE_IN_ARENAS = 0.15;
 static const double LEAST_MAPPED = 128 * MIB, MAPPED_SHARE = 0.5;
-
-/* With less than this share still live, a process that has ended merely cleaned up. */
-static const double PINNING_SHARE = 0.005;
 
 enum { MANY_ARENAS = 8 };
 
@@ -40,14 +39,13 @@ static double glibc_arenas(const struct process *process)
     return allocator && strcmp(allocator, "glibc") == 0 ? arenas : 0;
 }
 
-static void explain_arenas(struct finding *finding, double arenas)
+static void explain_arenas(struct finding *finding, const struct process *process, double arenas)
 {
     finding->rule = "arenas";
     finding->cause = xasprintf("glibc's malloc has spread the threads over %s arenas. Each keeps "
                                "its own freed memory, which the others cannot reuse.",
                                COUNT(arenas));
-    finding->fix = xstrdup("Set MALLOC_ARENA_MAX=2 in the environment, use fewer threads, or try "
-                           "another allocator: heapprof run --allocator jemalloc.");
+    finding->fix = advice_on_arenas(process);
 }
 
 /* Each block keeps at most the page that it is on. */
@@ -73,14 +71,9 @@ static void blame_pinning(struct inquiry *inquiry, struct finding *finding, doub
                             suspect->name)
                 : xstrdup("The allocator has not given the freed pages back. No sampled block is "
                           "still live among them; a smaller --interval may show some.");
-    finding->fix =
-        suspect && blocks * each > unused / 2
-            ? xasprintf("Take the lasting blocks of %s from a pool of their own, or copy them "
-                        "once the temporary ones are freed. Trimming cannot free a pinned page.",
-                        suspect->name)
-            : xstrdup(
-                  "Most of these pages seem to be wholly free. Call malloc_trim(0) after a "
-                  "large release, or try another allocator: heapprof run --allocator jemalloc.");
+    finding->fix = suspect && blocks * each > unused / 2
+                       ? advice_on_pinning(inquiry->view, heaviest_path(inquiry, suspect, pinned))
+                       : advice_on_free_pages(inquiry_process(inquiry, finding->process));
     free(pinned);
 }
 
@@ -111,9 +104,7 @@ void find_fragmentation(struct inquiry *inquiry)
     const struct process *process = inquiry_process(inquiry, index);
     double unused = residency.parts[RESIDENT_ALLOCATOR_FREE], arenas = glibc_arenas(process);
     double share = arenas >= MANY_ARENAS ? FREE_SHARE_IN_ARENAS : FREE_SHARE;
-    bool cleaned_up = process->state == PROCESS_ENDED && arenas < MANY_ARENAS &&
-                      residency.live < PINNING_SHARE * residency.resident;
-    if (unused < fmax(LEAST_FREE, share * residency.resident) || cleaned_up)
+    if (unused < fmax(LEAST_FREE, share * residency.resident))
         return;
 
     struct finding *finding =
@@ -128,9 +119,54 @@ void find_fragmentation(struct inquiry *inquiry)
         finding_add_evidence(finding,
                              "The free memory is an estimate, from what else is resident.");
     if (arenas >= MANY_ARENAS)
-        explain_arenas(finding, arenas);
+        explain_arenas(finding, process, arenas);
     else
         explain_fragmentation(inquiry, finding, unused);
+}
+
+/* Names the function whose mappings have the most resident, and returns its path, or NONE. */
+static uint32_t blame_mapper(const struct inquiry *inquiry, struct finding *finding, double mapped)
+{
+    const struct view *view = inquiry->leaks->mappings;
+    if (!view || view->paths.count == 0)
+        return NONE;
+    double time = fmin(view->at, view_process_offset(view, finding->process) +
+                                     inquiry_time_in(inquiry, finding->process));
+    double *resident = live_by_path(view, finding->process, time);
+    double *by_name = xcalloc(view->names.count, sizeof *by_name);
+    for (uint32_t path = 0; path < view->paths.count; path++)
+        by_name[owner_step(view, path)->name] += resident[path];
+    uint32_t best = 0;
+    for (uint32_t path = 1; path < view->paths.count; path++) {
+        double lead = by_name[owner_step(view, path)->name] - by_name[owner_step(view, best)->name];
+        best = (lead ?: resident[path] - resident[best]) > 0 ? path : best;
+    }
+    double bytes = by_name[owner_step(view, best)->name];
+    if (bytes >= MAPPED_SHARE * mapped &&
+        process_has_residence(view_process(view, finding->process))) {
+        finding->metric = METRIC_RESIDENT;
+        finding_set_place(finding, view, best, path_owner(view, best));
+        finding_add_path(finding, view, best, path_owner(view, best), resident[best],
+                         resident[best] / bytes);
+        finding_add_evidence(finding, "%s mapped %s of it.", finding->label, BYTES(bytes));
+    } else {
+        best = NONE;
+    }
+    free(resident);
+    free(by_name);
+    return best;
+}
+
+/* Whether an earlier finding is about most of these bytes. */
+static bool is_told_already(const struct inquiry *inquiry, double bytes)
+{
+    array_each(finding, &inquiry->findings->list)
+        if (strcmp(finding->rule, "huge-pages") == 0)
+            return true;
+    double leaked = 0;
+    array_each(leak, &inquiry->leaks->found)
+        leaked += leak->view && leak->heap == HEAP_MMAP ? leak->growth : 0;
+    return leaked >= MAPPED_SHARE * bytes;
 }
 
 void find_mappings(struct inquiry *inquiry)
@@ -142,13 +178,17 @@ void find_mappings(struct inquiry *inquiry)
     if (index == NONE)
         return;
     double mapped = residency.parts[RESIDENT_MAPPINGS];
-    if (mapped < fmax(LEAST_MAPPED, MAPPED_SHARE * residency.resident))
+    if (mapped < fmax(LEAST_MAPPED, MAPPED_SHARE * residency.resident) ||
+        is_told_already(inquiry, mapped))
         return;
     struct finding *finding = finding_add(inquiry->findings, "mappings", SEVERITY_NOTE, mapped);
     finding->process = index;
     finding->heap = HEAP_MMAP;
     finding->bottleneck =
         xasprintf("%s of the resident memory is in mappings, outside the heap.", BYTES(mapped));
+    finding_add_evidence(finding, "Resident memory is %s, while the live heap is %s.",
+                         BYTES(residency.resident),
+                         BYTES(residency.live + residency.parts[RESIDENT_RUNTIME_HEAP]));
     double emptied = inquiry->heap_totals[HEAP_JAVA][FIGURE_AT_PEAK] +
                      inquiry->heap_totals[HEAP_JS][FIGURE_AT_PEAK] -
                      residency.parts[RESIDENT_RUNTIME_HEAP];
@@ -156,14 +196,47 @@ void find_mappings(struct inquiry *inquiry)
         finding->cause = xasprintf("The runtime's heap was %s larger at its peak, and keeps the "
                                    "room that the collector has emptied since.",
                                    BYTES(emptied));
-        finding->fix = xstrdup("This is usual. To have it collect sooner and keep less, lower -Xmx "
-                               "in a JVM, or --max-old-space-size in Node.");
-    } else {
-        finding->cause =
-            xstrdup("The program, or an allocator or runtime inside it, calls mmap itself.");
-        finding->fix = xstrdup("Run this command again with --heap mmap to see who maps it.");
+        finding->fix = xasprintf(
+            "This is usual. To have it collect sooner and keep less, lower %s.",
+            inquiry->heap_totals[HEAP_JAVA][FIGURE_AT_PEAK] > 0 ? "-Xmx" : "--max-old-space-size");
+        return;
     }
+    uint32_t path = blame_mapper(inquiry, finding, mapped);
+    finding->cause =
+        xstrdup("The program, or an allocator or runtime inside it, maps memory itself.");
+    finding->fix = xstrdup(path == NONE ? "`heapprof top --heap mmap --metric live` shows who maps it."
+                           : runtime_advice(finding->function) ?: advice_on_holding(inquiry->leaks->mappings, path));
+}
+
+void find_huge_pages(struct inquiry *inquiry)
+{
+    uint32_t index = NONE;
+    struct residency most = {0}, residency;
+    array_each(process, &inquiry->processes) {
+        if (residency_at(inquiry->view->profile, inquiry_process(inquiry, *process),
+                         inquiry_time_in(inquiry, *process), &residency) &&
+            residency.huge_pages > most.huge_pages) {
+            index = *process;
+            most = residency;
+        }
+    }
+    /* Small blocks and a collector's objects fill their pages, whatever their size. */
+    double sparse = most.huge_pages - most.densely_written - most.parts[RESIDENT_RUNTIME_HEAP];
+    if (sparse < fmax(LEAST_MAPPED, MAPPED_SHARE * most.resident))
+        return;
+    struct finding *finding =
+        finding_add(inquiry->findings, "huge-pages", SEVERITY_NOTE, 1.25 * sparse);
+    finding->process = index;
+    finding->bottleneck =
+        xasprintf("%s of the resident memory, %s, is in transparent huge pages.",
+                  BYTES(most.huge_pages), PERCENT(most.huge_pages, most.resident));
+    finding->cause =
+        xstrdup("A huge page is resident in full once one byte of it is written. That "
+                "wastes memory where it is used sparsely, and none where it is filled.");
+    finding->fix = xstrdup("Compare with a run without them: drop MADV_HUGEPAGE, or call "
+                           "prctl(PR_SET_THP_DISABLE, 1) at the start.");
     finding_add_evidence(finding, "Resident memory is %s, while the live heap is %s.",
-                         BYTES(residency.resident),
-                         BYTES(residency.live + residency.parts[RESIDENT_RUNTIME_HEAP]));
+                         BYTES(most.resident),
+                         BYTES(most.live + most.parts[RESIDENT_RUNTIME_HEAP]));
+    blame_mapper(inquiry, finding, most.huge_pages);
 }

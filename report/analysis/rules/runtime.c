@@ -7,8 +7,7 @@ static const struct {
 } ADVICE[] = {
     {"[JVM: compiler", "This usually passes once the hot code is compiled. To cap it, lower "
                        "-XX:CICompilerCount or set -XX:TieredStopAtLevel=1."},
-    {"[JVM: garbage collector",
-     "The collector's tables grow with the heap: lower -Xmx, or use -XX:+UseSerialGC."},
+    {"[JVM: garbage collector", "The collector's tables grow with the heap: lower -Xmx."},
     {"[JVM: class metadata", "Look for class loaders or generated classes that stay reachable. "
                              "-XX:MaxMetaspaceSize caps them."},
     {"[JVM: threads", "Look for a thread pool with no bound, or threads that never end."},

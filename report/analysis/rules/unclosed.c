@@ -1,5 +1,6 @@
 /* Native memory behind small objects that must be closed: the collector does not see its size. */
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/rules/advice.h"
 
 static const double LEAST_HELD = 32 * MIB, LEAST_SHARE = 0.1;
 
@@ -74,13 +75,10 @@ const struct resource *resource_of(const struct view *view, uint32_t path)
 static void report(struct inquiry *inquiry, struct suspect *suspect, enum figure figure)
 {
     const double *held = inquiry->paths[figure];
-    uint32_t heaviest = NONE;
-    for (uint32_t path = 0; path < inquiry->view->paths.count; path++)
-        if (&inquiry->suspects.items[inquiry->suspect_of[path]] == suspect &&
-            (heaviest == NONE || held[path] > held[heaviest]))
-            heaviest = path;
+    uint32_t heaviest = heaviest_path(inquiry, suspect, held);
     const struct resource *resource = resource_of(inquiry->view, heaviest);
-    if (!resource)
+    /* A pool keeps its chunks on purpose. */
+    if (!resource || fills_a_pool(inquiry->view, heaviest))
         return;
 
     double bytes = suspect->figures[figure];

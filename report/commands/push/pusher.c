@@ -17,7 +17,6 @@ struct followed {
     bool failed;
     ino_t inode;
     struct timespec modified;
-    struct vitals outside;
 };
 
 struct followed_files {
@@ -31,6 +30,7 @@ struct pusher {
     void *sink;
     struct symbolizer *symbolizer;
     struct followed_files followed;
+    struct observers observers;
     struct map warnings;      /* that were printed */
     struct map failures;      /* that were printed in this outage */
     size_t failures_in_a_row; /* in this round */
@@ -64,6 +64,7 @@ void pusher_free(struct pusher *pusher)
     pusher->settings->kind->close(pusher->sink);
     symbolizer_free(pusher->symbolizer);
     followed_free(&pusher->followed);
+    observers_free(&pusher->observers);
     map_free(&pusher->warnings);
     map_free(&pusher->failures);
     free(pusher);
@@ -112,7 +113,7 @@ static enum push_result push_file(struct pusher *pusher, const struct input_file
     enum push_result result = PUSH_UNREADABLE;
     if (read_input_file(&profile, file->path, error)) {
         struct process *process = &profile.processes.items[0];
-        freshen_vitals(process, &followed->outside);
+        observers_complete(&pusher->observers, process);
         /* A snapshot that was saved beside its recording would count the same memory twice. */
         bool is_copy = file->from_folder && process->state == PROCESS_SNAPSHOT;
         result = is_copy ? PUSH_LEFT_OUT : push_profile(pusher, &profile, error);
@@ -217,8 +218,18 @@ struct round pusher_round(struct pusher *pusher, const struct input_files *files
         round.open += !followed->settled;
     }
     followed_free(&before);
+    observers_forget_ended(&pusher->observers, 0);
     end_round(pusher, &round);
     return round;
+}
+
+static void watch_until(struct pusher *pusher, double time)
+{
+    while (monotonic_seconds() + 1 < time && !stop_is_pending()) {
+        stop_sleep_until(monotonic_seconds() + 1);
+        observers_look(&pusher->observers, NULL);
+    }
+    stop_sleep_until(time);
 }
 
 struct round pusher_follow(struct pusher *pusher,
@@ -242,6 +253,6 @@ struct round pusher_follow(struct pusher *pusher,
             return round;
         /* A slow round is still followed by a rest, which is left to the profiled programs. */
         double took = monotonic_seconds() - start, every = pusher->settings->every;
-        stop_sleep_until(start + fmax(every, took + fmin(took, every)));
+        watch_until(pusher, start + fmax(every, took + fmin(took, every)));
     }
 }

@@ -1,10 +1,10 @@
 #include "report/commands/run/recordings.h"
 
 #include "format/layout.h"
-#include "format/records.h"
 #include "report/base/map.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
+#include "report/input/identity.h"
 #include "report/symbols/elf_file.h"
 
 #include <dirent.h>
@@ -12,58 +12,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool span_is(struct span span, const char *text)
-{
-    return span.size == strlen(text) && memcmp(span.start, text, span.size) == 0;
-}
-
-static long long number_in(struct span span)
-{
-    char digits[24];
-    snprintf(digits, sizeof digits, "%.*s", (int)span.size, span.start);
-    return strtoll(digits, NULL, 10);
-}
-
-/* Returns whether a process on this host wrote it. */
-static bool read_facts(struct decoder identity, struct run_recording *recording)
-{
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    bool from_here = false;
-    for (struct record record; get_record(&identity, &record);) {
-        struct span key = get_text(&record.fields), value = get_text(&record.fields);
-        if (record.kind != RECORD_FACT)
-            continue;
-        if (span_is(key, FACT_SNAPSHOT))
-            return false;
-        if (span_is(key, FACT_HOST))
-            from_here = span_is(value, host);
-        else if (span_is(key, FACT_PID))
-            recording->pid = number_in(value);
-        else if (span_is(key, FACT_PARENT_PID))
-            recording->parent_pid = number_in(value);
-        else if (span_is(key, FACT_START))
-            recording->start = number_in(value) / 1e6;
-    }
-    return from_here;
-}
-
-static bool read_identity(struct run_recording *recording)
+static bool identify(struct run_recording *recording)
 {
     int fd = open_regular_file(NULL, recording->path, &(struct stat){0});
     if (fd < 0)
         return false;
-    struct file_header header;
-    bool from_here = false;
-    if (read(fd, &header, sizeof header) == sizeof header && header.major == FORMAT_MAJOR &&
-        memcmp(header.magic, FORMAT_MAGIC, sizeof header.magic) == 0 &&
-        header.identity_size <= BLOCK_RAW_LIMIT) {
-        char *identity = xcalloc(header.identity_size + 1, 1);
-        from_here = read(fd, identity, header.identity_size) == (ssize_t)header.identity_size &&
-                    read_facts(decoder_of(identity, header.identity_size), recording);
-        free(identity);
-    }
+    struct identity identity;
+    bool from_here = read_identity(fd, &identity);
     close(fd);
+    recording->pid = identity.pid;
+    recording->parent_pid = identity.parent_pid;
+    recording->start = (double)identity.start_us / 1e6;
     return from_here;
 }
 
@@ -81,7 +40,7 @@ static struct run_recordings list_new(const struct run *run, const char *name_pa
         if (!ends_with(entry->d_name, FORMAT_SUFFIX))
             continue;
         struct run_recording recording = {.path = xasprintf("%s/%s", run->folder, entry->d_name)};
-        if (strstr(entry->d_name, name_part) && read_identity(&recording) &&
+        if (strstr(entry->d_name, name_part) && identify(&recording) &&
             recording.start >= run->start) {
             array_push(&found.all, recording);
         } else {

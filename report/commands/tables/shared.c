@@ -5,10 +5,11 @@ const char *const moments[] = {"start", "peak", "teardown", "end", NULL};
 const struct option_spec selector_options[] = {
     {"metric", 0, "METRIC",
      .help = "alloc (all bytes ever allocated), live (not yet freed), peak (live when the heap was "
-             "largest), alloc-count or live-count",
-     .choices = WORDS("alloc", "live", "peak", "alloc-count", "live-count")},
+             "largest), resident (live, and written), alloc-count or live-count",
+     .choices = WORDS("alloc", "live", "peak", "alloc-count", "live-count", "resident")},
     {"heap", 0, "HEAP",
-     .help = "malloc, mmap, js or java, or several with commas (default: all but mmap)",
+     .help = "malloc, mmap, js or java, or several with commas (default: all but mmap; with "
+             "--metric resident, malloc and mmap)",
      .suggestions = WORDS("malloc", "mmap", "js", "java"), .repeats = true},
     {"at", 0, "WHEN",
      .help = "the moment to look at: 90s, -10m (before the end), 50%, an ISO time, peak, teardown "

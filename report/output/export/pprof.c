@@ -11,7 +11,7 @@
 
 enum { MAX_SERIES_VALUE_SIZE = 1000 };
 
-enum figure { ALLOC_OBJECTS, ALLOC_BYTES, LIVE_OBJECTS, LIVE_BYTES, FIGURE_COUNT };
+enum figure { ALLOC_OBJECTS, ALLOC_BYTES, LIVE_OBJECTS, LIVE_BYTES, RESIDENT_BYTES, FIGURE_COUNT };
 
 static const struct {
     struct pprof_column column;
@@ -22,6 +22,7 @@ static const struct {
     {{"alloc_space", "bytes"}, METRIC_ALLOC, HAS_ALLOC},
     {{"inuse_objects", "count"}, METRIC_LIVE_COUNT, HAS_LIVE},
     {{"inuse_space", "bytes"}, METRIC_LIVE, HAS_LIVE},
+    {{"resident_space", "bytes"}, METRIC_RESIDENT, HAS_LIVE},
 };
 
 struct sample {
@@ -83,7 +84,8 @@ static void choose_columns(struct encoding *encoding)
     }
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
         bool is_count = figure == ALLOC_OBJECTS || figure == LIVE_OBJECTS;
-        if (has & FIGURES[figure].needs && !(is_count && without_counts))
+        bool is_wanted = figure != RESIDENT_BYTES || view->metric == METRIC_RESIDENT;
+        if (is_wanted && has & FIGURES[figure].needs && !(is_count && without_counts))
             add_column(encoding, FIGURES[figure].column, figure);
     }
 }

@@ -5,7 +5,7 @@
 
 #include "report/profile/view.h"
 
-enum { PPROF_MAX_COLUMNS = 4 };
+enum { PPROF_MAX_COLUMNS = 5 };
 
 struct pprof_column {
     const char *name, *unit;

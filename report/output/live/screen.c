@@ -137,11 +137,10 @@ static void put_title(struct pen *pen, const struct activity *activity)
 
 static const char *figure_heading(enum metric metric)
 {
-    static const char *const headings[] = {[METRIC_ALLOC] = "ALLOCATED",
-                                           [METRIC_LIVE] = "IN USE",
-                                           [METRIC_PEAK] = "AT PEAK",
-                                           [METRIC_ALLOC_COUNT] = "ALLOCS",
-                                           [METRIC_LIVE_COUNT] = "OBJECTS"};
+    static const char *const headings[] = {
+        [METRIC_ALLOC] = "ALLOCATED",    [METRIC_LIVE] = "IN USE",
+        [METRIC_PEAK] = "AT PEAK",       [METRIC_ALLOC_COUNT] = "ALLOCS",
+        [METRIC_LIVE_COUNT] = "OBJECTS", [METRIC_RESIDENT] = "RESIDENT"};
     return headings[metric];
 }
 

@@ -1,5 +1,6 @@
 #include "report/output/results/analysis_json.h"
 
+#include "report/analysis/growth/threads.h"
 #include "report/output/results/diff_text.h"
 #include "report/profile/owner.h"
 
@@ -28,6 +29,8 @@ static json_t *leak_json(const struct view *view, const struct leak *leak)
     set(object, "confidence", json_fraction(leak->confidence));
     set(object, "freed_at_exit", json_boolean(leak->freed_at_exit));
     set(object, "may_be_garbage", json_boolean(leak->may_be_garbage));
+    set(object, "threads", json_whole(leaked_threads_of(leak).count));
+    set(object, "resident_bytes_per_second", json_fraction(resident_rate(leak)));
     set(object, "limit", leak->limit_name ? json_whole(leak->limit) : json_null());
     set(object, "seconds_to_limit", json_whole(leak->seconds_to_limit));
     set(object, "processes", json_integer((json_int_t)leak->process_count));

@@ -2,6 +2,7 @@
 #include "report/analysis/findings/holders_command.h"
 #include "report/analysis/findings/inquiry.h"
 #include "report/analysis/growth/join.h"
+#include "report/analysis/growth/threads.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
@@ -67,20 +68,30 @@ static void print_rate(FILE *out, const struct leak *leak, bool undated)
         return;
     if (leak->limit_name)
         print_labelled(out, "outlook", "%s an hour; reaches %s (%s) in %s",
-                       BYTES(leak->bytes_per_second * 3600), leak->limit_name, BYTES(leak->limit),
+                       BYTES(resident_rate(leak) * 3600), leak->limit_name, BYTES(leak->limit),
                        DURATION(leak->seconds_to_limit));
     else
-        print_labelled(out, "outlook", "%s an hour", BYTES(leak->bytes_per_second * 3600));
+        print_labelled(out, "outlook", "%s an hour", BYTES(resident_rate(leak) * 3600));
 }
 
 static void print_holding(FILE *out, const struct leak *leak)
 {
     const char *remark = leak->freed_at_exit ? ", freed only on the way out" : "";
-    if (leak->heap == HEAP_MMAP)
+    struct leaked_threads threads = leaked_threads_of(leak);
+    if (threads.count > 0)
+        print_labelled(out, "holds", "the stacks of %s threads that %s%s", COUNT(threads.count),
+                       threads.fate == THREADS_AWAIT_JOIN ? "have ended but were never joined"
+                       : threads.fate == THREADS_RUN      ? "never ended"
+                                                          : "never ended, or were never joined",
+                       remark);
+    else if (leak->heap == HEAP_MMAP)
         print_labelled(out, "holds", "%s of mappings%s", BYTES(leak->live), remark);
     else
         print_labelled(out, "holds", "%s on the %s heap%s", BYTES(leak->live),
                        heap_name(leak->heap), remark);
+    if (leak->unwritten_share > 0)
+        print_labelled(out, "resident", "%s of its growth; the outlook counts no more",
+                       PERCENT(1 - leak->unwritten_share, 1));
     if (leak->may_be_garbage && !leak->doubt)
         print_labelled(out, "caution", GARBAGE_CAVEAT);
 }

@@ -105,10 +105,11 @@ static json_t *residency_json(const struct residency *residency)
         if (resident_part_is_estimated(residency, part))
             json_array_append_new(estimated, json_string(resident_part_key(part)));
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "time", json_fraction(residency->time),
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "time", json_fraction(residency->time),
                      "total", json_whole(residency->resident), "parts", parts, "estimated",
                      estimated, "swapped", json_whole(residency->swapped), "live_not_resident",
-                     json_whole(residency->untouched));
+                     json_whole(residency->untouched), "huge_pages",
+                     residency->huge_pages < 0 ? json_null() : json_whole(residency->huge_pages));
 }
 
 static json_t *process_json(const struct process_overview *entry)

@@ -156,7 +156,8 @@ static void print_heap(FILE *out, const struct process_overview *entry, enum hea
 static void print_part(FILE *out, const struct residency *residency, enum resident_part part)
 {
     double bytes = residency->parts[part];
-    if (bytes == 0 && (part == RESIDENT_RUNTIME_HEAP || part == RESIDENT_BLOCK_OVERHEAD))
+    if (bytes == 0 && (part == RESIDENT_RUNTIME_HEAP || part == RESIDENT_BLOCK_OVERHEAD ||
+                       part == RESIDENT_LAZILY_FREED))
         return;
     fprintf(out, "  %-28s %10s %6s", resident_part_label(part), format_bytes(bytes).text,
             format_percent(bytes, residency->resident).text);
@@ -168,6 +169,9 @@ static void print_part(FILE *out, const struct residency *residency, enum reside
     fputc('\n', out);
 }
 
+/* By less than both, the live heap here and in the table above do not look different. */
+static const double NOTICEABLE_SHARE = 0.005, NOTICEABLE = 64 << 10;
+
 static void print_residency(FILE *out, const struct residency *residency)
 {
     fprintf(out, "\n%sresident memory (RSS)%s: %s at %s\n", style(out, STYLE_BOLD),
@@ -175,15 +179,23 @@ static void print_residency(FILE *out, const struct residency *residency)
             format_duration(residency->time).text);
     for (enum resident_part part = 0; part < RESIDENT_PART_COUNT; part++)
         print_part(out, residency, part);
-    if (fabs(residency->later_growth) > 0.25 * residency->resident)
+    if (fabs(residency->later_growth) > NOTICEABLE_SHARE * residency->live &&
+        fabs(residency->later_growth) > NOTICEABLE)
         fprintf(out, "  That is the last reading. The live heap changed by %s after it.\n",
                 format_change(residency->later_growth, UNIT_BYTES).text);
+    if (residency->huge_pages > 0)
+        fprintf(
+            out,
+            "  %s of all this is in huge pages, each resident in full once a byte is written.\n",
+            format_bytes(residency->huge_pages).text);
     if (residency->swapped > 0)
         fprintf(out, "  Another %s is swapped out.\n", format_bytes(residency->swapped).text);
-    if (residency->untouched > 0.1 * residency->live && residency->untouched > 1 << 20)
+    if (residency->untouched > NOTICEABLE_SHARE * residency->live &&
+        residency->untouched > NOTICEABLE)
         fprintf(out, "  Of the %s that was live, about %s is not resident: %s.\n",
                 format_bytes(residency->live).text, format_bytes(residency->untouched).text,
-                residency->swapped > 0 ? "swapped out, or never written" : "it was never written");
+                residency->swapped > 0 ? "swapped out, never written or given back"
+                                       : "it was never written, or was given back");
 }
 
 void print_process_details(FILE *out, const struct process_overview *entry)

@@ -3,7 +3,7 @@ import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch
 import { fullText, heldPhrase, shownValue } from './figures.js';
 import { FlamePainter, ROW_HEIGHT, placeBoxes } from './flame-canvas.js';
 import { hogsOf } from './flame-colours.js';
-import { peakBetween, sumOf } from './measure.js';
+import { isHeld, peakBetween, sumOf } from './measure.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, state, toggleSearch } from './state.js';
 import { counted, formatDuration, formatPercent, formatPlace, shortName } from './units.js';
@@ -22,14 +22,14 @@ function flameCaption(scene) {
   const { times, hasHistory } = scope.run;
   const what = metric.endsWith('-count') ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
   const [start, end] = chosen.map((time) => formatDuration(time));
-  const subject = `${what} ${metric.startsWith('alloc') ? 'allocated' : 'in use'}`;
+  const subject = `${what} ${metric.startsWith('alloc') ? 'allocated' : metric === 'resident' ? 'resident' : 'in use'}`;
   if (comparesRuns) return `${subject}${metric === 'peak' ? ' at the peak' : ''}: what changed between the two`;
   if (!hasHistory) return data.unitless ? what : subject;
   if (compares) return `${subject}: what changed from ${start} to ${end}`;
   if (metric === 'peak') return `${subject} at the peak, at ${formatDuration(times[peakBetween(scope, from, to)])}`;
   const toTheEnd = to === times.length - 1;
-  if (metric.startsWith('live') && to === scope.run.heldAt && heldPhrase(scene)) return `${subject} ${heldPhrase(scene)}`;
-  if (metric.startsWith('live')) return `${subject} at ${toTheEnd ? 'the end' : end}`;
+  if (isHeld(metric) && to === scope.run.heldAt && heldPhrase(scene)) return `${subject} ${heldPhrase(scene)}`;
+  if (isHeld(metric)) return `${subject} at ${toTheEnd ? 'the end' : end}`;
   return chosen[0] === 0 && toTheEnd ? `${subject} over the whole run` : `${subject} from ${start} to ${end}`;
 }
 

@@ -1,13 +1,13 @@
 // The keys that work anywhere, and the help that lists them.
 import { byId, element, fill } from './dom.js';
 import { adjust, navigate, state } from './state.js';
-import { chooseShow, clearRange, hasRange } from './toolbar.js';
+import { chooseMetric, chooseShow, clearRange, hasRange } from './toolbar.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
 const KEY_HELP = [
   ['/', 'Search. Write a|b for either; Enter zooms to the largest match'],
-  ['1 … 5', 'Choose the metric'],
+  ['1 … 6', 'Choose the metric'],
   ['f', 'Go to the flame graph. Arrows move, Enter zooms in, Backspace zooms out'],
   ['t', 'Go to the timeline. Arrows move, Shift and arrows choose a range'],
   ['b', 'Top-down or bottom-up'],
@@ -38,7 +38,7 @@ export function listenToKeys(currentScene) {
     d: () => adjust({ theme: currentScene().theme.dark ? 'light' : 'dark' }),
     Escape: () => stepBack(currentScene()),
   };
-  currentScene().data.metrics.forEach((metric, i) => (actions[i + 1] = () => navigate({ metric })));
+  currentScene().data.metrics.forEach((metric, i) => (actions[i + 1] = () => chooseMetric(currentScene(), metric)));
 
   fill(byId('keys'), ...KEY_HELP.flatMap(([key, text]) => [element('dt', '', element('kbd', '', key)), element('dd', '', text)]));
   byId('show-help').onclick = actions['?'];

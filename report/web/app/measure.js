@@ -43,19 +43,31 @@ export function scopeOf({ paths, heaps, texts }, run, { heap, thread, process })
 
 /** The boundary that a metric is shown at, until the reader picks another. @param {Run} run @param {string} metric */
 export function endOf(run, metric) {
-  return metric.startsWith('live') ? run.heldAt : run.at;
+  return isHeld(metric) ? run.heldAt : run.at;
+}
+
+/** Whether it tells what is held at one moment. @param {string} metric */
+export function isHeld(metric) {
+  return metric.startsWith('live') || metric === 'resident';
+}
+
+/** @param {{value: Float64Array, variance: Float64Array}} live @param {Float64Array} absent */
+function residentPart({ value, variance }, absent) {
+  const resident = value.map((own, path) => Math.max(0, Math.round(own - absent[path])));
+  return { value: resident, variance: variance.map((own, path) => (value[path] ? own * (resident[path] / value[path]) ** 2 : 0)) };
 }
 
 /** Each process counts at its own end or teardown, which no one boundary can say. @param {Scope} scope @param {string} metric */
 function measureHeld({ run, included, gone, pathCount }, metric) {
-  const [value, variance] = [new Float64Array(pathCount), new Float64Array(pathCount)];
+  const [value, variance, absent] = [0, 0, 0].map(() => new Float64Array(pathCount));
   run.held.forEach((held, series) => {
     if (!included[series] || gone.has(run.seriesSlot[series])) return;
     const own = metric.endsWith('-count') ? held.objects : held.bytes;
     value[run.seriesPath[series]] += own.value;
     variance[run.seriesPath[series]] += own.variance;
+    absent[run.seriesPath[series]] += held.absent;
   });
-  return { value, variance };
+  return metric === 'resident' ? residentPart({ value, variance }, absent) : { value, variance };
 }
 
 /** @param {Scope} scope @param {number} from @param {number} to */
@@ -128,6 +140,7 @@ function measureAt(scope, metric, from, to) {
   const { net } = measuresOf(scope, metric);
   const at = metric === 'peak' ? peakBetween(scope, from, to) : to;
   const [value, variance] = [sumRows(scope, net, 0, at), liveVarianceAt(scope, metric, at)];
+  if (metric === 'resident') return residentPart({ value, variance }, sumRows(scope, scope.run.rows.absent, 0, at));
   if (metric !== 'peak') return { value, variance };
   const plateau = plateauOf(scope.live[at], variance.reduce((sum, own) => sum + own, 0));
   return { value, ...allowForPeak(variance, freedAbove(scope, plateau, from, to)) };

@@ -40,6 +40,7 @@
  * @property {Uint32Array} series
  * @property {Measures} bytes
  * @property {Measures} objects
+ * @property {Float64Array} absent the change in the live bytes that are not resident
  *
  * @typedef {object} Measures
  * @property {Float64Array} allocated
@@ -57,7 +58,7 @@
  * @property {number} heldAt the same for memory in use, which is judged before a clean-up
  * @property {boolean} beforeTeardown there was one
  * @property {boolean} sumsEnded that moment adds up processes that ended at different times
- * @property {Record<'bytes' | 'objects', {value: number, variance: number}>[]} held by each series, then or at its own end; empty for one process
+ * @property {(Record<'bytes' | 'objects', {value: number, variance: number}> & {absent: number})[]} held by each series, then or at its own end; empty for one process
  * @property {number} origin
  * @property {number} interval between samples
  * @property {boolean} hasHistory
@@ -200,11 +201,11 @@ function readHistory(reader, run) {
   for (let series = 0; series < run.seriesPath.length; series++) {
     run.seriesPath[series] = reader.number();
     run.seriesSlot[series] = reader.number() - 1;
-    if (run.processes.length > 1) run.held.push({ bytes: estimate(1), objects: estimate(OBJECT_UNIT) });
+    if (run.processes.length > 1) run.held.push({ bytes: estimate(1), objects: estimate(OBJECT_UNIT), absent: reader.signed() });
   }
   const count = reader.number();
   const first = new Uint32Array(run.times.length);
-  const rows = (run.rows = { first, series: new Uint32Array(count), bytes: newMeasures(count), objects: newMeasures(count) });
+  const rows = (run.rows = { first, series: new Uint32Array(count), bytes: newMeasures(count), objects: newMeasures(count), absent: new Float64Array(count) });
   const old = (run.oldFrees = /** @type {OldFrees} */ ({ row: [], born: [], bytes: [], objects: [] }));
   for (let bucket = 0, row = 0; bucket + 1 < first.length; bucket++) {
     first[bucket + 1] = row + reader.number();
@@ -212,6 +213,7 @@ function readHistory(reader, run) {
       rows.series[row] = series += reader.number();
       readMeasures(reader, rows.bytes, row, 1);
       readMeasures(reader, rows.objects, row, OBJECT_UNIT);
+      rows.absent[row] = reader.signed();
       for (let back; (back = reader.number()) > 0; ) {
         old.row.push(row);
         old.born.push(bucket - back);

@@ -42,7 +42,7 @@ __attribute__((noinline)) static void *xmalloc(size_t size)
     void *block = malloc(size);
     if (!block)
         abort();
-    return block;
+    return memset(block, 1, size);
 }
 
 SITE answer(void)
@@ -119,7 +119,7 @@ SITE append(long kib)
 SITE sort_everything(long mib)
 {
     for (long i = 0; i < mib * MIB / BLOCK; i++)
-        blocks[i] = malloc(BLOCK);
+        blocks[i] = memset(malloc(BLOCK), 1, BLOCK);
     for (long i = 0; i < mib * MIB / BLOCK; i++)
         free(blocks[i]);
 }

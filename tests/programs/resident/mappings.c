@@ -17,7 +17,7 @@ static int by(const char *name)
     return strcmp(means, name) == 0;
 }
 
-static inline __attribute__((always_inline)) void *map(void)
+__attribute__((noipa)) static void *new_frame(void)
 {
     void *memory;
     if (by("sysv")) {
@@ -40,14 +40,9 @@ static inline __attribute__((always_inline)) void *map(void)
     return memset(memory, 1, SIZE);
 }
 
-__attribute__((noipa)) static void new_frame(void)
-{
-    map();
-}
-
 __attribute__((noipa)) static void scratch_frame(void)
 {
-    void *memory = map();
+    void *memory = new_frame();
     if (by("sysv"))
         shmdt(memory);
     else
