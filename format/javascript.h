@@ -10,6 +10,13 @@
 #define JS_CALLBACK "(callback)" /* written inside the named function that it was called from */
 #define JS_ANONYMOUS "(anonymous)"
 
+/* The types of objects that have no class. */
+#define JS_TYPE_ELEMENTS "(elements of an array)"
+#define JS_TYPE_TABLE "(table of a Map, Set or object)"
+#define JS_TYPE_CONTEXT "(variables of closures)"
+#define JS_TYPE_LARGE "(large string or table)" /* recorded before V8 has filled it in */
+#define JS_TYPE_INTERNAL "(V8's own)"
+
 static inline int hex_digit_value(char digit)
 {
     if (digit >= '0' && digit <= '9')

@@ -50,6 +50,7 @@ static struct holding *hold(struct collapse *collapse, uint32_t holder, uint32_t
     uint64_t size = collapse->graph->sizes.items[node];
     holding->bytes += size;
     holding->blocks += (size > 0) + description->more_blocks;
+    holding->elements += !description->is_storage;
     holding->pinned += description->pinned;
     return holding;
 }

@@ -74,6 +74,7 @@ struct holding {
     uint32_t holder;
     const char *type;
     uint64_t bytes, blocks, pinned;
+    uint64_t elements;     /* the blocks that were not described as storage */
     uint64_t links, forks; /* blocks that one of this type leads to; those not its first */
     bool is_storage;
 };

@@ -35,7 +35,10 @@ uint32_t js_follow(const struct js_heap *heap, uint32_t node, uint32_t label)
 
 const char *js_script_file(struct js_heap *heap, const char *name)
 {
-    if (!name || !name[0] || starts_with(name, "data:"))
+    static const char lead[] = "system / Script / "; /* in later snapshots */
+    if (name && starts_with(name, lead))
+        name += strlen(lead);
+    if (!name || !name[0] || strcmp(name, "system / Script") == 0 || starts_with(name, "data:"))
         return NULL;
     char *path = xstrdup(name);
     if (strstr(name, "://"))

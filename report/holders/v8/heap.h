@@ -36,7 +36,7 @@ struct js_class {
 /* A label is one of these, or else names a property or a variable. */
 enum js_link {
     LINK_HIDDEN,
-    LINK_SHAPE, /* only one of the objects of a shape needs to have it */
+    LINK_SHAPE,
     LINK_CONTEXT,
     LINK_OUTER_CONTEXT,
     LINK_SCOPE,     /* from a context to what all the calls of its function share */
@@ -49,6 +49,10 @@ enum js_link {
     LINK_TABLE,          /* from a collection */
     LINK_COUNT,
 };
+
+/* Every object points at its shape. To spare those edges, only this many of them do, unless they
+ * are shapes themselves. A shape with more objects also gets a root of the engine's. */
+enum { LINKED_OBJECTS = 8 };
 
 enum js_root_kind { ROOT_HANDLE, ROOT_STACK, ROOT_ENGINE };
 
@@ -66,7 +70,7 @@ struct js_heap {
     struct map names;         /* of properties and variables */
     ARRAY(bool) name_is_code; /* else it may be the program's data, and is never shown */
     ARRAY(struct js_root) roots;
-    ARRAY(struct sampled_node) samples;
+    ARRAY(struct sampled_node) samples; /* all marked as exact: see scale_functions() */
 };
 
 static inline uint32_t property_label(uint32_t name)

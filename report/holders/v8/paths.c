@@ -4,11 +4,17 @@
 #include "report/base/text.h"
 #include "report/holders/v8/variables.h"
 
+#include <math.h>
+#include <sys/param.h>
+
 /* An object with more properties is a dictionary, even if its keys are words of the code. */
 enum { MOST_FIELDS = 128 };
 
 /* What a node is to the edges that leave it. */
 enum role { ROLE_UNKNOWN, ROLE_RECORD, ROLE_DICTIONARY, ROLE_LISTENERS };
+
+/* Where a node lies in the container that begins its holder. */
+enum depth { IN_NO_CONTAINER, IN_CONTAINER, IN_ELEMENT };
 
 struct wording {
     const char *type;
@@ -20,7 +26,7 @@ struct wording {
 
 struct namer {
     struct js_heap *heap;
-    uint8_t *roles;
+    uint8_t *roles, *depths;
     struct wording *wordings; /* of each class */
     const char **fields;      /* of each name, once it is needed */
     uint32_t events, timer_arguments;
@@ -63,7 +69,7 @@ static const char *plain_type(const struct js_class *class)
     case JS_GENERATOR:
         return "Generator";
     case JS_CONTEXT:
-        return "(variables of closures)";
+        return JS_TYPE_CONTEXT;
     case JS_SCRIPT:
     case JS_FUNCTION_CODE:
     case JS_CODE:
@@ -184,53 +190,75 @@ static void describe(void *context, struct arrival arrival, struct description *
     }
 
     /* A container that begins a holder gives it a shape. Deeper in, it is an element. */
-    bool begins = description->field || from_kind == JS_ROOTS;
+    const struct graph *graph = &heap->graph;
+    bool begins = description->field ||
+                  (from_kind == JS_ROOTS && graph_edges_end(graph, arrival.from) ==
+                                                graph->first_edges.items[arrival.from] + 1);
     if (begins && wording->container)
         description->container = wording->container;
-    else if (begins && kind == JS_OBJECT && role_of(namer, arrival.node) == ROLE_DICTIONARY)
+    else if (begins && kind == JS_OBJECT && wording->is_generic &&
+             role_of(namer, arrival.node) == ROLE_DICTIONARY)
         description->container = namer->dictionary;
     if (wording->is_promise && is_pending(heap, arrival.node))
         description->type = namer->pending;
-    bool is_buffer =
-        kind == JS_OBJECT && from_kind == JS_OBJECT && strcmp(wording->type, "ArrayBuffer") == 0;
+
+    enum depth outer = begins ? IN_NO_CONTAINER : namer->depths[arrival.from];
+    bool is_element = outer == IN_CONTAINER && (kind == JS_OBJECT || kind == JS_VALUE ||
+                                                kind == JS_CLOSURE || kind == JS_NATIVE);
+    namer->depths[arrival.node] = description->container ? IN_CONTAINER
+                                  : is_element || (outer == IN_CONTAINER && kind != JS_STORAGE)
+                                      ? IN_ELEMENT
+                                      : outer;
     description->is_storage =
-        is_buffer || (kind != JS_OBJECT && kind != JS_VALUE && kind != JS_CLOSURE);
+        !is_element && (outer != IN_NO_CONTAINER || kind != JS_OBJECT || description->container);
 }
 
-/* A Map's elements are its values, though its keys may weigh more. Many small containers, one in
- * each element of an outer one, are not one container. */
-static void choose_elements(struct js_heap *heap)
+/* A Map's elements are its values, though it has as many keys. */
+static uint64_t weight_as_elements(const struct holding *holding)
 {
-    struct holders *holders = heap->holders;
-    const char *string = js_text(heap, "string"), *object = js_text(heap, "Object");
+    return holding ? holding->elements * (strcmp(holding->type, "string") == 0 ? 1 : 3) : 0;
+}
+
+/* Many small containers, one in each element of an outer one, are not one container. */
+static void choose_elements(struct holders *holders)
+{
     const struct holding **best = xcalloc(holders->all.count, sizeof *best);
-    uint64_t *own = xcalloc(holders->all.count, sizeof *own);
+    uint64_t *containers = xcalloc(holders->all.count, sizeof *containers);
     array_each(holding, &holders->holdings) {
         const char *shape = holders->all.items[holding->holder].shape;
-        const struct holding **chosen = &best[holding->holder];
-        bool is_shape = shape && (holding->type == shape ||
-                                  (holding->type == object && strcmp(shape, "dictionary") == 0));
-        own[holding->holder] += is_shape ? holding->blocks : 0;
-        uint64_t weight = holding->blocks * (holding->type == string ? 1 : 3);
-        if (holding->type && !holding->is_storage && holding->blocks > 1 &&
-            (!*chosen || weight > (*chosen)->blocks * ((*chosen)->type == string ? 1 : 3)))
-            *chosen = holding;
+        if (!shape || !holding->type)
+            continue;
+        if (strcmp(holding->type, strcmp(shape, "dictionary") == 0 ? "Object" : shape) == 0)
+            containers[holding->holder] +=
+                holding->blocks - MIN(holding->elements, holding->blocks);
+        if (weight_as_elements(holding) > weight_as_elements(best[holding->holder]))
+            best[holding->holder] = holding;
     }
     for (size_t i = 0; i < holders->all.count; i++) {
         struct holder *holder = &holders->all.items[i];
-        if (!holder->shape || own[i] == 0)
+        if (containers[i] == 0)
             continue;
-        bool is_single =
-            own[i] == 1 || holder->parent == NO_HOLDER || holder->kind == HOLDER_THREAD;
-        holder->elements = (struct share){0};
-        if (is_single && best[i]) {
-            bool counts_itself = own[i] > 1 && best[i]->blocks == own[i];
-            holder->elements =
-                (struct share){best[i]->type, best[i]->bytes, best[i]->blocks - counts_itself};
-        }
+        bool is_single = containers[i] == 1 || holder->kind != HOLDER_FIELD;
+        holder->elements = is_single && best[i]
+                               ? (struct share){best[i]->type, best[i]->bytes, best[i]->elements}
+                               : (struct share){0};
     }
-    free(own);
+    free(containers);
     free(best);
+}
+
+/* Optimized code allocates an object and its parts as one, and the sample stays with the first. So
+ * samples are set against the exact size of a whole holder, and never of one type in it. Far too
+ * few mean that the rest was allocated before the recording began. */
+static void scale_functions(struct holders *holders)
+{
+    array_each(holder, &holders->all) {
+        double sampled = 0;
+        array_each(function, &holder->functions)
+            sampled += function->bytes;
+        array_each(function, &holder->functions)
+            function->bytes *= fmin(holder->retained / sampled, 2);
+    }
 }
 
 /* Node.js and its packages have thousands of variables, nearly all of them tiny. */
@@ -258,15 +286,18 @@ void js_find_holders(struct js_heap *heap)
                           .arguments = js_text(heap, "arguments"),
                           .dictionary = js_text(heap, "dictionary")};
     namer.roles = xcalloc(graph_node_count(&heap->graph), sizeof *namer.roles);
+    namer.depths = xcalloc(graph_node_count(&heap->graph), sizeof *namer.depths);
     namer.wordings = xcalloc(heap->classes.keys.count, sizeof *namer.wordings);
     namer.fields = xcalloc(heap->names.keys.count, sizeof *namer.fields);
     struct heap_reader reader = {describe, &namer, heap->samples.items, heap->samples.count};
     holders_find(heap->holders, &heap->graph, &reader);
-    choose_elements(heap);
+    choose_elements(heap->holders);
+    scale_functions(heap->holders);
     drop_trifles(heap->holders);
     heap->holders->heap = "V8";
     heap->holders->is_collected = true;
     free(namer.roles);
+    free(namer.depths);
     free(namer.wordings);
     free(namer.fields);
 }

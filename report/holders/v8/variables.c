@@ -17,12 +17,13 @@
 enum { MOST_GLOBALS = 8 };
 
 /* Of several variables that point at one object, the lowest names it. */
-enum rank { RANK_TIMERS, RANK_OWN, RANK_GLOBAL, RANK_PACKAGE, RANK_RUNTIME };
+enum rank { RANK_LOADER, RANK_TIMERS, RANK_OWN, RANK_GLOBAL, RANK_PACKAGE, RANK_RUNTIME };
 
 struct variable {
     uint32_t target;
     enum rank rank;
     const char *name, *file, *thread;
+    uint32_t votes; /* how many variables of this name point at it */
 };
 
 struct pointer {
@@ -181,9 +182,11 @@ static void add_variable(struct rooting *rooting, struct edge *edge, const char 
     enum js_kind kind = class_of(heap, target)->kind;
     if (kind != JS_OBJECT && kind != JS_VALUE && kind != JS_CLOSURE && kind != JS_GENERATOR)
         return;
-    struct variable variable = {target, file ? rank_of(file) : RANK_GLOBAL, name, file, thread};
+    struct variable variable = {target, file ? rank_of(file) : RANK_GLOBAL, name, file, thread, 0};
     if (file && is_timer_list(name, file))
-        variable = (struct variable){target, RANK_TIMERS, "active timers", NULL, thread};
+        variable = (struct variable){target, RANK_TIMERS, "active timers", NULL, thread, 0};
+    if (variable.rank == RANK_RUNTIME && strcmp(name, "process") == 0)
+        variable = (struct variable){target, RANK_GLOBAL, name, NULL, thread, 0};
     array_push(&rooting->variables, variable);
 }
 
@@ -236,10 +239,33 @@ static void add_realm(struct rooting *rooting, uint32_t realm)
     }
 }
 
+/* require() keeps each module under its path. Modules all point at each other, as parents and
+ * children, so each is a root. One that was deleted from there is left to whatever keeps it. */
+static void add_required_modules(struct rooting *rooting)
+{
+    struct js_heap *heap = rooting->heap;
+    const char *module_class = js_text(heap, "Module");
+    uint32_t exports = js_property(heap, "exports"), children = js_property(heap, "children");
+    array_each(edge, &heap->graph.edges) {
+        if (!is_property(edge->label) || label_text(heap, edge->label)[0] != '/')
+            continue;
+        const struct js_class *class = class_of(heap, edge->target);
+        if (class->name != module_class || js_follow(heap, edge->target, exports) == NO_NODE ||
+            js_follow(heap, edge->target, children) == NO_NODE)
+            continue;
+        const char *file = js_text(heap, "%s", label_text(heap, edge->label));
+        const char *name = js_text(heap, "module %s", script_title(file));
+        array_push(&rooting->variables,
+                   (struct variable){edge->target, RANK_LOADER, name, file, class->thread, 0});
+    }
+}
+
 static int compare_variables(const void *a, const void *b)
 {
     const struct variable *left = a, *right = b;
     int order = (int)left->rank - (int)right->rank;
+    if (order == 0)
+        order = (left->votes < right->votes) - (left->votes > right->votes);
     if (order == 0)
         order = strcmp(left->name, right->name);
     return order ? order : strcmp(left->file ? left->file : "", right->file ? right->file : "");
@@ -258,6 +284,10 @@ static void name_objects(struct rooting *rooting)
     uint32_t next_timer = js_property(heap, "_idleNext");
     struct map names = {0};
     ARRAY(const char *) first_files = {0};
+    array_each(variable, &rooting->variables)
+        ++*tally(rooting, (uintptr_t)variable->name, variable->target);
+    array_each(variable, &rooting->variables)
+        variable->votes = *tally(rooting, (uintptr_t)variable->name, variable->target);
     array_sort(&rooting->variables, compare_variables);
     array_each(variable, &rooting->variables) {
         if (rooting->is_named[variable->target] ||
@@ -270,7 +300,9 @@ static void name_objects(struct rooting *rooting)
             array_push(&first_files, variable->file);
         /* Roots of one name would count as one. */
         const char *place = variable->file ? script_title(variable->file) : "global";
-        bool is_plain = first_files.items[index] == variable->file && variable->rank <= RANK_GLOBAL;
+        bool is_plain =
+            variable->rank == RANK_LOADER ||
+            (first_files.items[index] == variable->file && variable->rank <= RANK_GLOBAL);
         const char *name = is_plain ? js_text(heap, "%s", variable->name)
                                     : js_text(heap, "%s (%s)", variable->name, place);
         point(rooting,
@@ -362,6 +394,7 @@ void add_js_roots(struct js_heap *heap)
         if (script != NO_NODE && is_loaded_once(rooting, class_of(heap, script)))
             give_to_engine(rooting, node, GRIP_OF_LOADED_CODE);
     }
+    add_required_modules(rooting);
     name_objects(rooting);
     array_each(root, &heap->roots)
         add_given_root(rooting, root);

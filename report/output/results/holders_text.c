@@ -7,7 +7,7 @@
 enum { SIZE_COLUMNS = 10, NAME_COLUMNS = 60, SHOWN_SHARES = 3, SHOWN_INNER = 4 };
 
 /* What is below one such part of its whole is left out of the text. */
-enum { SMALL_PART = 20, TINY_PART = 1000 };
+enum { SMALL_PART = 20, MODEST_PART = 50, TINY_PART = 1000 };
 
 struct printer {
     FILE *out;
@@ -111,8 +111,10 @@ static void print_holder(const struct printer *printer, uint32_t index, int inde
     size_t shown = 0;
     array_each(other, &holders->ranking) {
         const struct holder *inner = &holders->all.items[*other];
-        if (inner->parent == index && inner->retained * SMALL_PART >= holders->total &&
-            shown++ < SHOWN_INNER)
+        bool is_large = inner->retained * SMALL_PART >= holders->total ||
+                        (holders->is_collected && 4 * inner->retained >= holder->retained &&
+                         inner->retained * MODEST_PART >= holders->total);
+        if (inner->parent == index && is_large && shown++ < SHOWN_INNER)
             print_holder(printer, *other, indent + 2);
     }
 }

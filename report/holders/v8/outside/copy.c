@@ -150,8 +150,7 @@ bool copy_heaps(struct heap_copy *copy, struct target *target, const struct layo
     }
     copy_chunks(copy, target, needed, pool);
     copy_isolates(copy, target);
-    if (hook.run)
-        hook.run(hook.context, copy);
+    hook.run(hook.context);
     if (is_running && !target->kind->resume(target, error))
         return false;
     index_chunks(copy);

@@ -48,7 +48,7 @@ struct heap_copy {
 
 /* Called while the process stands still. */
 struct copy_hook {
-    void (*run)(void *context, const struct heap_copy *copy);
+    void (*run)(void *context);
     void *context;
 };
 

@@ -16,7 +16,8 @@ struct labels {
 /* What all the objects of one map have in common. */
 struct shape {
     uint32_t class;
-    bool is_dictionary, is_linked;
+    uint32_t objects; /* so far */
+    bool is_dictionary;
     struct labels inside, outside; /* by word of the object, and by item of its property array */
 };
 

@@ -4,17 +4,20 @@
 #include "report/base/units.h"
 #include "report/holders/v8/outside/marking.h"
 #include "report/holders/v8/outside/names.h"
+#include "report/holders/v8/outside/samples.h"
 #include "report/holders/v8/v8.h"
 
 /* The keys of a larger dictionary are data, and are not even read. */
-enum { MOST_NAMED_KEYS = 2048 };
+enum { MOST_NAMED_KEYS = 1 << 15 };
 
 struct reading {
     struct v8_memory memory;
     struct marking marking;
     struct names names;
     struct js_heap heap;
-    struct map shared_stores; /* of SharedArrayBuffers, which several workers have */
+    struct map stores; /* the addresses of buffers' bytes, which several workers may share */
+    ARRAY(uint32_t) store_nodes;
+    struct found_samples samples;
     ARRAY(tagged) scripts;
 };
 
@@ -107,7 +110,9 @@ static uint64_t size_outside(struct reading *reading, struct object object, enum
     uint64_t length = object_word(object, reading->memory.layout.buffer_length);
     bool is_new = false;
     if (store && length && length >> LARGEST_BUFFER_BITS == 0)
-        map_intern(&reading->shared_stores, &store, sizeof store, &is_new);
+        map_intern(&reading->stores, &store, sizeof store, &is_new);
+    if (is_new)
+        array_push(&reading->store_nodes, graph_node_count(&reading->heap.graph));
     return is_new ? length : 0;
 }
 
@@ -156,9 +161,11 @@ static void add_object(struct reading *reading, struct object object)
     for (uint32_t at = first_weak_entry(marking, object); at;
          at = marking->entries.items[at - 1].next)
         add_edge(reading, marking->entries.items[at - 1].value, LINK_WEAK_MAP_VALUE);
-    if (!shape->is_linked)
+    if (++shape->objects <= LINKED_OBJECTS || type == V8_MAP)
         add_edge(reading, map.value, LINK_SHAPE);
-    shape->is_linked = true;
+    else if (shape->objects == LINKED_OBJECTS + 1 && node_of(marking, map) != NO_NODE)
+        array_push(&reading->heap.roots,
+                   (struct js_root){node_of(marking, map), ROOT_ENGINE, NULL});
 }
 
 static void add_objects(struct reading *reading)
@@ -189,6 +196,34 @@ static void add_roots(struct reading *reading)
         if (root.target != NO_NODE)
             array_push(&reading->heap.roots, root);
     }
+}
+
+static void add_sample(struct reading *reading, struct allocating *allocating, uint32_t node,
+                       const struct found_sample *sample)
+{
+    const char *function = allocating_function(allocating, sample->stack);
+    if (node != NO_NODE && function)
+        array_push(&reading->heap.samples,
+                   (struct sampled_node){node, function, sample->bytes, true});
+}
+
+static void add_samples(struct reading *reading, const struct target *target,
+                        const struct native_options *options)
+{
+    struct found_samples *samples = &reading->samples;
+    if (samples->objects.count + samples->blocks.count == 0)
+        return;
+    resolve_handles(samples, &reading->memory.copy);
+    struct allocating *allocating = allocating_open(reading->heap.holders, target, options);
+    array_each(sample, &samples->objects)
+        add_sample(reading, allocating,
+                   node_of(&reading->marking, object_of(&reading->memory, sample->value)), sample);
+    array_each(sample, &samples->blocks) {
+        uint32_t store = map_find(&reading->stores, &sample->value, sizeof sample->value);
+        if (store != MAP_ABSENT)
+            add_sample(reading, allocating, reading->store_nodes.items[store], sample);
+    }
+    allocating_close(allocating);
 }
 
 static void name_threads(struct reading *reading, const struct target *target)
@@ -224,7 +259,8 @@ static bool read_heaps(struct reading *reading, struct target *target, struct er
     if (!module)
         return fail(error, "%s does not run V8", target->name);
     if (!layout_learn(&memory->layout, module, target->name, error) ||
-        !copy_heaps(&memory->copy, target, &memory->layout, (struct copy_hook){0}, error))
+        !copy_heaps(&memory->copy, target, &memory->layout,
+                    look_for_samples(&reading->samples, memory->modules), error))
         return false;
     mark_live_objects(&reading->marking, memory);
     if (reading->marking.count == 0)
@@ -265,12 +301,16 @@ bool find_v8_holders(struct holders *holders, struct target *target,
     reading->names.memory = &reading->memory;
     reading->names.heap = &reading->heap;
     bool done = read_heaps(reading, target, error);
+    if (done)
+        add_samples(reading, target, options);
 
     /* The copy goes before the dominators need their memory. */
     heap_copy_free(&reading->memory.copy);
     marking_free(&reading->marking);
     names_free(&reading->names);
-    map_free(&reading->shared_stores);
+    map_free(&reading->stores);
+    array_free(&reading->store_nodes);
+    found_samples_free(&reading->samples);
     array_free(&reading->scripts);
     modules_free(&modules);
     if (done) {

@@ -60,6 +60,15 @@ static uint32_t label_named(struct js_heap *heap, enum edge_type type, const cha
     return property_label(js_add_name(heap, name, size));
 }
 
+static bool is_spare_link(struct snapshot_file *snapshot, uint8_t *uses, uint32_t node,
+                          uint32_t shape)
+{
+    if (uses[shape] == LINKED_OBJECTS)
+        array_push(&snapshot->heap->roots, (struct js_root){shape, ROOT_ENGINE, NULL});
+    uses[shape] += uses[shape] <= LINKED_OBJECTS;
+    return uses[shape] > LINKED_OBJECTS && snapshot->types.items[node] != NODE_SHAPE;
+}
+
 static void translate_edges(struct snapshot_file *snapshot)
 {
     struct js_heap *heap = snapshot->heap;
@@ -67,7 +76,7 @@ static void translate_edges(struct snapshot_file *snapshot)
     size_t known_count = snapshot->texts.count << EDGE_TYPE_BITS;
     uint32_t *known =
         memset(xcalloc(known_count, sizeof *known), 0xff, known_count * sizeof *known);
-    uint8_t *is_used_shape = xcalloc(graph_node_count(graph), 1);
+    uint8_t *uses = xcalloc(graph_node_count(graph), 1);
     uint32_t kept = 0;
     for (uint32_t node = 0; node < graph_node_count(graph); node++) {
         uint32_t first = kept;
@@ -81,9 +90,9 @@ static void translate_edges(struct snapshot_file *snapshot)
                     *slot = label_named(heap, type, name);
                 label = *slot;
             }
-            if (label == LABEL_DROPPED || (label == LINK_SHAPE && is_used_shape[edge->target]))
+            if (label == LABEL_DROPPED ||
+                (label == LINK_SHAPE && is_spare_link(snapshot, uses, node, edge->target)))
                 continue;
-            is_used_shape[edge->target] |= label == LINK_SHAPE;
             graph->edges.items[kept++] = (struct edge){edge->target, GRIP_FIRM, label};
         }
         graph->first_edges.items[node] = first;
@@ -91,7 +100,7 @@ static void translate_edges(struct snapshot_file *snapshot)
     graph->edges.count = kept;
     graph->edges.capacity = kept + 1;
     graph->edges.items = xreallocarray(graph->edges.items, kept + 1, sizeof(struct edge));
-    free(is_used_shape);
+    free(uses);
     free(known);
 }
 
@@ -255,13 +264,18 @@ static enum js_root_kind root_kind(const char *name)
     return is_handle ? ROOT_HANDLE : ROOT_ENGINE;
 }
 
-/* Returns a byte for each node, which is set if the first node leads to it. */
-static uint8_t *find_live_nodes(const struct graph *graph)
+/* Returns a byte for each node, which is set if the first node or a root leads to it. */
+static uint8_t *find_live_nodes(const struct js_heap *heap)
 {
+    const struct graph *graph = &heap->graph;
     uint8_t *is_live = xcalloc(graph_node_count(graph), 1);
     ARRAY(uint32_t) work = {0};
     array_push(&work, 0);
     is_live[0] = true;
+    array_each(root, &heap->roots) {
+        array_push(&work, root->target);
+        is_live[root->target] = true;
+    }
     while (work.count > 0) {
         uint32_t node = work.items[--work.count];
         graph_each_edge(edge, graph, node) {
@@ -278,7 +292,7 @@ static uint8_t *find_live_nodes(const struct graph *graph)
 static void take_roots(struct snapshot_file *snapshot)
 {
     struct js_heap *heap = snapshot->heap;
-    uint8_t *is_live = find_live_nodes(&heap->graph), *types = snapshot->types.items;
+    uint8_t *is_live = find_live_nodes(heap), *types = snapshot->types.items;
     for (uint32_t node = 0; node < graph_node_count(&heap->graph); node++) {
         if (!is_live[node]) {
             heap->graph.sizes.items[node] = 0;
