@@ -1,4 +1,5 @@
 #include "report/commands/comparison.h"
+#include "report/commands/explain_holders.h"
 #include "report/commands/next.h"
 #include "report/output/caption.h"
 #include "report/output/net/llm.h"
@@ -114,6 +115,8 @@ int explain_main(const struct invocation *invocation, struct error *error)
         struct findings findings;
         leaks_find(&view, NULL, &leaks);
         explain_view(&view, &leaks, &findings);
+        if (option_value(invocation, "holders"))
+            add_holders_to_findings(invocation, &leaks, &findings);
         status = show(invocation, &view, view_subject(&view), &findings,
                       view_is_unitless(&view) ? UNIT_COUNT : UNIT_BYTES, error);
         leaks_free(&leaks);

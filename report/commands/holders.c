@@ -52,10 +52,10 @@ int holders_main(const struct invocation *invocation, struct error *error)
         return usage_error(invocation, error, "--json and -o - cannot share the standard output");
     size_t limit = as_json ? 0 : USUAL_LIMIT;
     struct holders_request request = {
-        input,
-        {invocation->symbols, invocation->selection.own, invocation->selection.not_own},
-        option_value(invocation, "native"),
-        option_value(invocation, "dump-dir")};
+        .input = input,
+        .options = {invocation->symbols, invocation->selection.own, invocation->selection.not_own},
+        .native_only = option_value(invocation, "native"),
+        .dump_folder = option_value(invocation, "dump-dir")};
     enum heap heap;
     struct holders holders = {0};
     bool done = option_count(invocation, "limit", &limit, error) &&

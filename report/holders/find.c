@@ -29,7 +29,7 @@ static bool find_in_target(struct holders *holders, enum heap *heap, struct targ
 bool find_holders(struct holders *holders, enum heap *heap, const struct holders_request *request,
                   struct error *error)
 {
-    long pid = pid_of(request->input);
+    long pid = request->pid ?: pid_of(request->input);
     if (pid ? !request->native_only && runs_jvm(pid) : is_hprof(request->input)) {
         *heap = HEAP_JAVA;
         return pid ? find_jvm_holders(holders, pid, request->dump_folder, &request->options, error)

@@ -7,6 +7,7 @@
 
 struct holders_request {
     const char *input; /* a process id, or a path */
+    long pid;          /* instead of that */
     struct native_options options;
     bool native_only;        /* read malloc's heap, even in a process that has a collected one */
     const char *dump_folder; /* for a JVM's heap dump, or NULL */

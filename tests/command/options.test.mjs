@@ -58,7 +58,7 @@ const VALUES = {
 // These need more than this run can offer, and have tests of their own.
 const TESTED_ELSEWHERE = [
   'help', 'all-frames', 'blame', 'all', 'llm', 'diff', 'delay', 'follow', 'again', 'retries', 'state', 'pyroscope', 'influx', 'statsd',
-  'tenant', 'org', 'auth-user', 'password-file', 'token-file', 'listen', 'allow-host', 'own', 'not-own',
+  'tenant', 'org', 'auth-user', 'password-file', 'token-file', 'listen', 'allow-host', 'own', 'not-own', 'dump-dir',
 ];
 
 // One way of using a command is enough for these.

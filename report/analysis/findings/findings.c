@@ -162,6 +162,9 @@ void findings_free(struct findings *findings)
         array_each(path, &finding->paths)
             free_texts(&path->names);
         array_free(&finding->paths);
+        array_each(path, &finding->holders)
+            free_texts(&path->names);
+        array_free(&finding->holders);
     }
     array_free(&findings->list);
     free_texts(&findings->remarks);

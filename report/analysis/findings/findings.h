@@ -34,6 +34,8 @@ struct finding {
     char *fix;
     ARRAY(char *) evidence;           /* a short sentence each */
     ARRAY(struct finding_path) paths; /* largest first */
+    ARRAY(struct finding_path)
+    holders; /* the same, of variables and fields, if they were asked for */
 };
 
 struct findings {

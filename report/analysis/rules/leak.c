@@ -118,10 +118,10 @@ static void explain_site(struct finding *finding, const struct leak *leak,
                                                   : KEPT_FOR_GOOD;
     fix = fix ?: advice_on_leak(view, leak->path, keeping);
     char *command = holders_command_for(view, leak->process, leak->heap);
-    finding->fix = command ? xasprintf("%s To see which variable keeps the memory, or whether it "
-                                       "is lost: %s",
-                                       fix, command)
-                           : xstrdup(fix);
+    finding->fix =
+        command ? xasprintf("%s" HOLDERS_ADVICE "%s: %s", fix,
+                            is_collected(leak->heap) ? "" : ", or whether it is lost", command)
+                : xstrdup(fix);
     free(command);
 }
 

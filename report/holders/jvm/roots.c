@@ -136,7 +136,7 @@ static void add_handles(struct java_dump *dump)
         if (root->kind == HPROF_ROOT_JNI_GLOBAL && object != NO_OBJECT) {
             const char *name =
                 dump_text(dump, "a JNI global reference to %s", class_of(dump, object)->name);
-            root_refer(dump, add_java_root(dump, (struct root){.name = name}, LEVEL_STATIC), object,
+            root_refer(dump, add_java_root(dump, (struct root){.name = name}, LEVEL_THREAD), object,
                        FIELD_ROOT);
         } else if (root->kind == HPROF_ROOT_MONITOR_USED || root->kind == HPROF_ROOT_UNKNOWN ||
                    root->kind == HPROF_ROOT_STICKY_CLASS) {

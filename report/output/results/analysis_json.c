@@ -161,6 +161,12 @@ static json_t *finding_json(const struct finding *finding)
         set(object, "process", json_text(finding->whose));
     set(object, "evidence", texts_json(finding->evidence.items, finding->evidence.count));
     set(object, "paths", paths);
+    json_t *holders = json_array();
+    array_each(path, &finding->holders)
+        json_array_append_new(holders, json_pack("{s:o, s:o}", "path",
+                                                 texts_json(path->names.items, path->names.count),
+                                                 "bytes", json_whole(path->value)));
+    set(object, "holders", holders);
     return object;
 }
 
