@@ -5,7 +5,7 @@ import { assertAdviceWorks } from '../support/advice.mjs';
 import { compile, mustRun, root, scratch } from '../support/harness.mjs';
 
 const classes = scratch();
-mustRun(['javac', '-d', classes, join(root, 'tests/programs/java/Mended.java')]);
+mustRun(['javac', '-d', classes, join(root, 'tests/programs/analysis/Mended.java')]);
 const java = (fault, ...options) => ['java', ...options, '-cp', classes, 'Mended', fault];
 
 for (const [fault, expected] of [
