@@ -139,7 +139,10 @@ static int64_t count_pages(struct prober *prober, const struct extent *extent, u
     unsigned samples = FEWEST_SAMPLES;
     while (samples < MOST_SAMPLES && 2LL * samples * SAMPLE_EFFORT <= giants_effort)
         samples *= 2;
-    return count_by_sampling(prober, first, end, samples);
+    /* A block's header is no sign of what follows it. */
+    int64_t head = count_all(prober, first, first + SAMPLE_PAGES);
+    int64_t rest = count_by_sampling(prober, first + SAMPLE_PAGES, end, samples);
+    return head == UNREADABLE || rest == UNREADABLE ? UNREADABLE : head + rest;
 }
 
 static uint64_t least(uint64_t a, uint64_t b)

@@ -257,7 +257,9 @@ char *advice_on_free_pages(const struct process *process)
             ? "Try another allocator: heapprof run --allocator jemalloc."
             : "Call malloc_trim(0) after a large release, or try another allocator: heapprof run "
               "--allocator jemalloc.";
-    return xasprintf("Most of these pages seem to be wholly free. %s", how);
+    return xasprintf("Pages that are wholly free can be given back. %s If that changes little, "
+                     "small blocks pin them.",
+                     how);
 }
 
 char *advice_on_pinning(const struct view *view, uint32_t path)

@@ -48,6 +48,15 @@ static void explain_arenas(struct finding *finding, const struct process *proces
     finding->fix = advice_on_arenas(process);
 }
 
+/* How many more of its blocks there may well be than the samples say. */
+static double unsampled_blocks(const struct inquiry *inquiry, const struct finding *finding,
+                               const struct suspect *suspect)
+{
+    const double samples = 3, interval = inquiry_process(inquiry, finding->process)->interval;
+    return samples * interval * suspect->figures[FIGURE_LIVE_BLOCKS] /
+           fmax(suspect->figures[FIGURE_LIVE], 1);
+}
+
 /* Each block keeps at most the page that it is on. */
 static void blame_pinning(struct inquiry *inquiry, struct finding *finding, double unused)
 {
@@ -71,9 +80,10 @@ static void blame_pinning(struct inquiry *inquiry, struct finding *finding, doub
                             suspect->name)
                 : xstrdup("The allocator has not given the freed pages back. No sampled block is "
                           "still live among them; a smaller --interval may show some.");
-    finding->fix = suspect && blocks * each > unused / 2
-                       ? advice_on_pinning(inquiry->view, heaviest_path(inquiry, suspect, pinned))
-                       : advice_on_free_pages(inquiry_process(inquiry, finding->process));
+    finding->fix =
+        suspect && page * (blocks + unsampled_blocks(inquiry, finding, suspect)) > unused / 2
+            ? advice_on_pinning(inquiry->view, heaviest_path(inquiry, suspect, pinned))
+            : advice_on_free_pages(inquiry_process(inquiry, finding->process));
     free(pinned);
 }
 
