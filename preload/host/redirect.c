@@ -81,6 +81,22 @@ bool redirect_lookups(const struct link_map *library, const char *name, const vo
     return symbol && overwrite(library, &symbol->st_value, (uintptr_t)wrapper - library->l_addr);
 }
 
+void redirect_calls(const struct link_map *caller, const char *name, const void *wrapper)
+{
+    static const long tables[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
+    const Elf64_Sym *symbols = image_table(caller, DT_SYMTAB);
+    const char *names = image_table(caller, DT_STRTAB);
+    for (size_t i = 0; symbols && names && i < COUNT_OF(tables); i++) {
+        const Elf64_Rela *entry = image_table(caller, tables[i][0]);
+        for (size_t left = image_number(caller, tables[i][1]) / sizeof *entry; left--; entry++) {
+            unsigned type = ELF64_R_TYPE(entry->r_info);
+            if ((type == CALL_SLOT || type == DATA_SLOT) &&
+                strcmp(names + symbols[ELF64_R_SYM(entry->r_info)].st_name, name) == 0)
+                overwrite(caller, (void *)(caller->l_addr + entry->r_offset), (uintptr_t)wrapper);
+        }
+    }
+}
+
 void redirect(const struct link_map *library, const struct redirection *list, size_t count)
 {
     for (const struct redirection *entry = list; entry < list + count; entry++) {

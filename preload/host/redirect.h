@@ -17,4 +17,7 @@ void redirect(const struct link_map *library, const struct redirection *list, si
 /* Only for those that look the name up in that library from now on. */
 bool redirect_lookups(const struct link_map *library, const char *name, const void *wrapper);
 
+/* Only for the calls that one image makes, whether or not they are bound yet. */
+void redirect_calls(const struct link_map *caller, const char *name, const void *wrapper);
+
 #endif

@@ -40,11 +40,15 @@ static bool count_since(const struct process *process, enum vital_source source,
     return vitals_has(&now, vital) && now.value[vital] >= before->value[vital];
 }
 
+static bool may_be_a_kill(struct ending ending)
+{
+    return ending.kind == ENDING_NONE || (ending.kind == ENDING_SIGNALED && ending.code == SIGKILL);
+}
+
 struct oom_kills oom_kills_of(const struct process *process, sealed_word kept)
 {
     struct ending ending = process->ending;
-    if (process->state != PROCESS_ENDED ||
-        !(ending.kind == ENDING_NONE || (ending.kind == ENDING_SIGNALED && ending.code == SIGKILL)))
+    if (process->state != PROCESS_ENDED || !may_be_a_kill(ending))
         return (struct oom_kills){0};
     uint64_t value;
     if (unseal(kept, &value))
@@ -61,24 +65,23 @@ struct oom_kills oom_kills_of(const struct process *process, sealed_word kept)
     return (struct oom_kills){OOM_KILLS_ON_HOST, on_host, false};
 }
 
-static void write_word(const char *path, sealed_word word)
-{
-    int file = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    struct file_header header;
-    if (file >= 0 && pread(file, &header, sizeof header, 0) == sizeof header && header.tally_offset)
-        (void)!pwrite(file, &word, sizeof word,
-                      header.tally_offset + offsetof(struct family_tally, oom_kills));
-    if (file >= 0)
-        close(file);
-}
-
 void oom_kills_keep(const char *path)
 {
+    int file = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return;
+    struct file_header header;
+    struct ending ending;
     struct profile profile = {0};
-    if (read_input_file(&profile, path, &(struct error){0})) {
+    if (pread(file, &header, sizeof header, 0) == sizeof header && header.tally_offset &&
+        unseal_ending(header.ending, &ending) && may_be_a_kill(ending) &&
+        read_input_file(&profile, path, &(struct error){0})) {
         struct oom_kills kills = profile.processes.items[0].oom_kills;
-        if (kills.where != OOM_KILLS_UNKNOWN)
-            write_word(path, seal(2ULL * kills.count + (kills.where == OOM_KILLS_IN_CGROUP)));
+        sealed_word word = seal(2ULL * kills.count + (kills.where == OOM_KILLS_IN_CGROUP));
+        off_t place = (off_t)(header.tally_offset + offsetof(struct family_tally, oom_kills));
+        if (kills.where != OOM_KILLS_UNKNOWN && pwrite(file, &word, sizeof word, place) < 0)
+            print_warning("the count of OOM kills could not be added to a recording", NULL);
     }
     profile_free(&profile);
+    close(file);
 }

@@ -8,6 +8,7 @@
 #include "preload/runtime/jvm/interval.h"
 #include "preload/runtime/jvm/native.h"
 #include "preload/runtime/jvm/note.h"
+#include "preload/runtime/jvm/out_of_memory.h"
 #include "preload/runtime/jvm/watcher.h"
 #include "preload/stack/unwind.h"
 
@@ -75,6 +76,7 @@ static bool prepare_events(void)
         .SampledObjectAlloc = heap_on_sample,
         .ClassLoad = native_on_class_load,
         .ClassPrepare = native_on_class_prepare,
+        .ResourceExhausted = out_of_memory_on_exhaustion,
         .GarbageCollectionStart = watcher_on_pause_start,
         .GarbageCollectionFinish = watcher_on_pause_end,
     };
@@ -93,6 +95,7 @@ static void start(JNIEnv *jni)
     unwinder_leave_generated_code();
     runtime_attach(&jvm.runtime);
     watcher_start(jni);
+    out_of_memory_start(jni);
     heap_start();
 }
 

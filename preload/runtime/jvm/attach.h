@@ -18,4 +18,7 @@ void jvm_leave(const struct JNINativeInterface_ **jni);
 /* Has a JVM that is already running attached to if the process is recording, and else left. */
 void jvm_follow_recording(const struct link_map *libjvm);
 
+/* For each Throwable that fills in its stack trace, whether or not the library has attached. */
+void jvm_constructs_throwable(const struct JNINativeInterface_ **jni, void *throwable);
+
 #endif

@@ -134,3 +134,16 @@ void frames_forget(void)
         STORE_RELAXED(cache[set][1], 0);
     }
 }
+
+void push_java_stack(struct stack *stack, JNIEnv *jni)
+{
+    jvmtiFrameInfo frames[STACK_DEPTH_LIMIT + 1];
+    jint depth = 0;
+    if ((*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, 0, COUNT_OF(frames), frames, &depth) !=
+        JVMTI_ERROR_NONE)
+        depth = 0;
+    for (jint i = 0; i < depth; i++)
+        stack_push(stack, java_frame(jni, frames[i].method, frames[i].location));
+    if (depth == 0)
+        stack_push(stack, unknown_java_frame());
+}

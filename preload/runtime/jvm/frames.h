@@ -12,6 +12,9 @@ bool frames_start(JNIEnv *jni);
 /* With a JNIEnv it asks JVMTI. With NULL it is safe inside malloc, if frames_start said so. */
 frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index);
 
+/* Adds the calling thread's frames, from JVMTI. */
+void push_java_stack(struct stack *stack, JNIEnv *jni);
+
 /* Stands for Java frames that could not be had. */
 frame_t unknown_java_frame(void);
 

@@ -2,29 +2,18 @@
 
 #include "preload/record/recorder.h"
 #include "preload/runtime/jvm/frames.h"
+#include "preload/runtime/jvm/generations.h"
 #include "preload/runtime/jvm/humongous.h"
 #include "preload/runtime/jvm/interval.h"
 #include "preload/runtime/jvm/names.h"
 #include "preload/runtime/jvm/objects.h"
+#include "preload/runtime/jvm/watcher.h"
 
 #define NOTE_JAVA_HEAP "java-heap"
 
 enum { FIRST_VERSION_WITH_SAMPLER = 11 };
 
 static const jvmtiCapabilities sampling = {.can_generate_sampled_object_alloc_events = 1};
-
-static void push_java_frames(struct stack *stack, JNIEnv *jni)
-{
-    jvmtiFrameInfo frames[STACK_DEPTH_LIMIT + 1];
-    jint depth = 0;
-    if ((*jvm.jvmti)->GetStackTrace(jvm.jvmti, NULL, 0, COUNT_OF(frames), frames, &depth) !=
-        JVMTI_ERROR_NONE)
-        depth = 0;
-    for (jint i = 0; i < depth; i++)
-        stack_push(stack, java_frame(jni, frames[i].method, frames[i].location));
-    if (depth == 0)
-        stack_push(stack, unknown_java_frame());
-}
 
 static void name_class(char name[JAVA_NAME_SIZE], jclass class)
 {
@@ -42,7 +31,7 @@ static void record(JNIEnv *jni, jobject object, jclass class, size_t size, struc
     char type[JAVA_NAME_SIZE];
     name_class(type, class);
     stack->type = type;
-    push_java_frames(stack, jni);
+    push_java_stack(stack, jni);
     struct sample sample;
     bool recorded = recorder_allocated(stack, weight, &sample);
     stack_return(stack);
@@ -61,6 +50,8 @@ void JNICALL heap_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobjec
     if (interval_take(size, &weight)) {
         /* What a collection freed goes in before what follows it, or the peak would read high. */
         objects_sweep_if_due(jni);
+        if (generations_hide_young_deaths())
+            objects_fit_into(watcher_heap_used(jni));
         record(jni, object, class, size, weight);
     }
     profiler_leave(&visit);

@@ -13,16 +13,20 @@
 #include <stddef.h>
 
 typedef void *class_finder(const struct JNINativeInterface_ **jni, const char *name);
+typedef void trace_filler(const struct JNINativeInterface_ **jni, void *throwable);
 
-static class_finder *look_up_real_finder(void)
+/* It is looked up once, into *known. */
+static void *real_function(const char *name, void **known)
 {
-    static const char name[] = "JVM_FindClassFromBootLoader";
-    class_finder *real = (class_finder *)dlsym(RTLD_NEXT, name);
-    if (real)
+    void *real = LOAD_RELAXED(*known);
+    if (likely(real))
         return real;
+    real = dlsym(RTLD_NEXT, name);
     /* A program that embeds the JVM may have loaded it privately. */
-    void *libjvm = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
-    return libjvm ? (class_finder *)dlsym(libjvm, name) : NULL;
+    void *libjvm = real ? NULL : dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
+    real = libjvm ? dlsym(libjvm, name) : real;
+    STORE_RELAXED(*known, real);
+    return real;
 }
 
 /* Attaching may load classes, and other threads may be doing so: they all pass by. */
@@ -41,12 +45,19 @@ static void attach_once(const struct JNINativeInterface_ **jni)
 
 EXPORT void *JVM_FindClassFromBootLoader(const struct JNINativeInterface_ **jni, const char *name)
 {
-    static class_finder *known;
-    class_finder *real = LOAD_RELAXED(known);
-    if (!real)
-        STORE_RELAXED(known, real = look_up_real_finder());
+    static void *known;
+    class_finder *real = real_function(__func__, &known);
     attach_once(jni);
     return real ? real(jni, name) : NULL;
+}
+
+EXPORT void JVM_FillInStackTrace(const struct JNINativeInterface_ **jni, void *throwable)
+{
+    static void *known;
+    trace_filler *real = real_function(__func__, &known);
+    jvm_constructs_throwable(jni, throwable);
+    if (real)
+        real(jni, throwable);
 }
 
 static int find_libjvm(struct dl_phdr_info *image, size_t size, void *libjvm)

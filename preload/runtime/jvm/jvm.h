@@ -3,6 +3,8 @@
  *   hook -> attach -+-> heap -> interval              the Java heap, through JVMTI's sampler
  *                   |    `----> objects, humongous    the samples that are still alive
  *                   +-> watcher ---^                  collections, and the deaths that they cause
+ *                   |    `----> generations           which of them looked at the whole heap
+ *                   +-> out_of_memory -> logging      each OutOfMemoryError
  *                   `-> native                        Java frames for malloc and mmap
  *
  * Heap and native name their frames through frames.h. A JNI or JVMTI call may wait for a

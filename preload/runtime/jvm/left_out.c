@@ -23,3 +23,8 @@ void jvm_follow_recording(const struct link_map *libjvm)
         profiler_leave(&visit);
     }
 }
+
+void jvm_constructs_throwable(const struct JNINativeInterface_ **jni, void *throwable)
+{
+    (void)jni, (void)throwable;
+}

@@ -16,8 +16,14 @@ void objects_may_have_died(void);
  * were left for later, to keep the cost down. */
 bool objects_sweep_if_due(JNIEnv *jni);
 
-/* The same, whatever it costs. */
-void objects_sweep(JNIEnv *jni);
+/* The same, whatever it costs. Returns false if another thread was at it. After a collection of the
+ * whole heap, `judged_us` is a time before its start; else it is 0. */
+bool objects_sweep(JNIEnv *jni, uint64_t judged_us);
+
+/* For a collector that hides the deaths of young objects: takes so many for dead that the rest fit
+ * into the bytes that the heap has in use. It picks the oldest, from the stacks whose objects died
+ * most often before. One that proves to be alive is recorded as allocated again. */
+void objects_fit_into(uint64_t used);
 
 /* Stops following them, and records nothing. */
 void objects_forget(JNIEnv *jni);

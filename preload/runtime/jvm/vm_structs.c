@@ -74,3 +74,46 @@ int64_t vm_constant(const char *name)
     return column_of(find(constants, name, NULL), "gHotSpotVMIntConstantEntryValueOffset",
                      sizeof(int32_t));
 }
+
+/* JDK 11 renamed the class. */
+#define FLAG_FIELD(field) vm_either(vm_field("JVMFlag", field), vm_field("Flag", field))
+
+const void *vm_flag(const char *name)
+{
+    int64_t flags = FLAG_FIELD("flags"), size = vm_either(vm_size("JVMFlag"), vm_size("Flag"));
+    int64_t name_offset = FLAG_FIELD("_name"), value_offset = FLAG_FIELD("_addr");
+    if (flags <= 0 || size <= 0 || name_offset < 0 || value_offset < 0)
+        return NULL;
+    for (int64_t flag = *(const int64_t *)flags; text_at(flag + name_offset); flag += size) {
+        if (strcmp(text_at(flag + name_offset), name) == 0)
+            return *(const void *const *)(flag + value_offset);
+    }
+    return NULL;
+}
+
+const int64_t *vm_counter(const char *name)
+{
+    /* As in the hsperfdata files that jstat reads. */
+    const struct {
+        int32_t magic, version, used, overflow;
+        int64_t modified;
+        int32_t first_entry, entry_count;
+    } *prologue;
+    const struct {
+        int32_t size, name_offset, vector_length, kinds, value_offset;
+    } *entry;
+    int64_t field = vm_field("PerfMemory", "_prologue");
+    int64_t start = field > 0 ? *(const int64_t *)field : 0;
+    if (!start)
+        return NULL;
+    prologue = (const void *)start;
+    int64_t at = start + prologue->first_entry;
+    for (int32_t i = 0; i < prologue->entry_count; i++, at += entry->size) {
+        entry = (const void *)at;
+        if (entry->size <= 0 || at + entry->size > start + prologue->used)
+            break;
+        if (strcmp((const char *)(at + entry->name_offset), name) == 0)
+            return (const int64_t *)(at + entry->value_offset);
+    }
+    return NULL;
+}

@@ -1,14 +1,27 @@
 #include "preload/runtime/jvm/watcher.h"
 
 #include "preload/base/sys.h"
+#include "preload/runtime/jvm/generations.h"
 #include "preload/runtime/jvm/humongous.h"
 #include "preload/runtime/jvm/objects.h"
 #include "preload/track/monitor.h"
 
 enum { PERIOD_MS = 1000, RETRY_MS = 20, PATIENCE_MS = 500 };
 
+/* A program that catches OutOfMemoryError again and again is held up only for the first few. */
+enum { MOST_WAITS = 16 };
+
+/* Far more than one object needs, since a thread takes a whole buffer or page for it. */
+enum { CANARY_ROOM = 8 << 20 };
+
+/* An object that is younger than this at the look before a concurrent collection ends may have been
+ * born after its start. */
+enum { MARKING_US = 100 * 1000 };
+
 /* Futexes. A JVMTI monitor would make the collector wait for our thread. */
-static int wakings, is_running;
+static int wakings, is_running, looks_wanted, looks_taken;
+
+static uint64_t heap_room = UINT64_MAX, requests_answered;
 
 /* The JVM pauses for one collection at a time. */
 static uint64_t pause_start, paused_us, pauses;
@@ -28,7 +41,7 @@ static void wait_for_change(int *word, int value, long milliseconds)
 static void add_and_wake(int *word, int change)
 {
     __atomic_add_fetch(word, change, __ATOMIC_RELEASE);
-    SYS(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+    SYS(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
 static void report_pauses(void)
@@ -84,32 +97,98 @@ static bool ask_runtime(JNIEnv *jni, jmethodID method, jlong *bytes)
     return !jvm_threw(jni);
 }
 
-static void report_heap(JNIEnv *jni)
+uint64_t watcher_heap_used(JNIEnv *jni)
 {
-    jlong total, free, limit;
-    if (!runtime.instance || !ask_runtime(jni, runtime.free, &free) ||
-        !ask_runtime(jni, runtime.total, &total) || !ask_runtime(jni, runtime.limit, &limit) ||
-        total < free)
-        return;
-    monitor_report(VITAL_RUNTIME_HEAP_USED, total - free);
+    jlong total, free;
+    bool is_known = runtime.instance && ask_runtime(jni, runtime.free, &free) &&
+                    ask_runtime(jni, runtime.total, &total) && total >= free;
+    return is_known ? (uint64_t)(total - free) : UINT64_MAX;
+}
+
+static uint64_t report_heap(JNIEnv *jni)
+{
+    jlong limit;
+    uint64_t used = watcher_heap_used(jni);
+    if (used == UINT64_MAX || !ask_runtime(jni, runtime.limit, &limit))
+        return 0;
+    monitor_report(VITAL_RUNTIME_HEAP_USED, used);
     monitor_report(VITAL_RUNTIME_HEAP_LIMIT, limit);
+    STORE_RELAXED(heap_room, limit - LESSER(used, (uint64_t)limit));
+    return used;
+}
+
+/* Records the deaths and the heap's size. Returns false if some are left for later. */
+static bool look(JNIEnv *jni, bool must_sweep, bool was_collected)
+{
+    static bool is_unswept; /* since a collection of the whole heap */
+    static uint64_t looked_at, judged_us;
+    was_collected |= generations_all_collected(jni, LOAD_RELAXED(heap_room) > CANARY_ROOM);
+    if (was_collected && !is_unswept)
+        judged_us = GREATER(looked_at - LESSER(looked_at, MARKING_US), 1);
+    is_unswept |= was_collected;
+    looked_at = recorder_clock();
+    bool is_swept = is_unswept || must_sweep ? objects_sweep(jni, is_unswept ? judged_us : 0)
+                                             : objects_sweep_if_due(jni);
+    uint64_t used = report_heap(jni);
+    if (generations_hide_young_deaths() && used > 0)
+        objects_fit_into(used);
+    if (is_unswept && is_swept) {
+        is_unswept = false;
+        monitor_report(VITAL_COLLECTED_AT, recorder_clock());
+        monitor_report(VITAL_RUNTIME_HEAP_KEPT, LESSER(used, recorder_totals(HEAP_JAVA).live_bytes));
+    }
+    return is_swept;
+}
+
+/* Outside the profiler, since the pause calls back into it. */
+static bool collect_if_asked(void)
+{
+    struct visit visit;
+    if (!jvm_enter(&visit))
+        return false;
+    uint64_t asked = recorder_collections_asked();
+    profiler_leave(&visit);
+    if (asked <= requests_answered)
+        return false;
+    requests_answered = asked;
+    return (*jvm.jvmti)->ForceGarbageCollection(jvm.jvmti) == JVMTI_ERROR_NONE;
 }
 
 static void JNICALL watch(jvmtiEnv *jvmti, JNIEnv *jni, void *unused)
 {
     (void)jvmti, (void)unused;
-    for (;;) {
+    for (bool is_answering = false; !LOAD_RELAXED(jvm.has_ended);) {
+        bool was_asked = collect_if_asked();
         int seen = __atomic_load_n(&wakings, __ATOMIC_ACQUIRE);
+        int wanted = __atomic_load_n(&looks_wanted, __ATOMIC_ACQUIRE);
         struct visit visit;
-        if (LOAD_RELAXED(jvm.has_ended) || !jvm_enter(&visit))
+        if (!jvm_enter(&visit))
             break;
-        bool is_swept = objects_sweep_if_due(jni);
-        report_heap(jni);
+        bool is_swept = look(jni, wanted != looks_taken, was_asked);
         profiler_leave(&visit);
+        is_answering |= was_asked;
+        if (is_answering && is_swept) {
+            monitor_report(VITAL_COLLECTIONS_ANSWERED, requests_answered);
+            monitor_record(AT_OTHER_CALL);
+            is_answering = false;
+        }
         monitor_poll(recorder_clock());
-        wait_for_change(&wakings, seen, is_swept ? PERIOD_MS : RETRY_MS);
+        if (is_swept && wanted != looks_taken)
+            add_and_wake(&looks_taken, wanted - looks_taken);
+        if (!LOAD_RELAXED(jvm.has_ended))
+            wait_for_change(&wakings, seen, is_swept ? PERIOD_MS : RETRY_MS);
     }
     add_and_wake(&is_running, -1);
+}
+
+uint64_t watcher_room_after_collection(void)
+{
+    int taken = __atomic_load_n(&looks_taken, __ATOMIC_ACQUIRE);
+    if (LOAD_RELAXED(is_running) && ADD_RELAXED(looks_wanted, 1) <= MOST_WAITS) {
+        add_and_wake(&wakings, 1);
+        wait_for_change(&looks_taken, taken, PATIENCE_MS);
+    }
+    return LOAD_RELAXED(heap_room);
 }
 
 /* In the system's group, where the program does not count it. NULL on failure. */
@@ -143,6 +222,9 @@ void watcher_start(JNIEnv *jni)
     jvm_listen(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
     if (!runtime.instance)
         find_runtime(jni);
+    requests_answered = 0;
+    if (generations_start(jni))
+        monitor_report(VITAL_COLLECTED_AT, 0);
 
     /* An agent's thread is a daemon, and is hidden from Thread.getAllStackTraces. Without it, the
      * threads that allocate still record the deaths. */
@@ -162,8 +244,8 @@ void watcher_finish(JNIEnv *jni)
     /* An exiting JVM gives 300 ms to any thread that is still in native code. */
     add_and_wake(&wakings, 1);
     wait_for_change(&is_running, 1, PATIENCE_MS);
-    objects_sweep(jni);
-    report_heap(jni);
+    if (!LOAD_RELAXED(is_running))
+        look(jni, true, false);
     profiler_leave(&visit);
 }
 

@@ -7,6 +7,8 @@
 #define VERSION_SYMBOL "_ZN2v82V810GetVersionEv"
 #define GC_CALLBACK_PARAMETERS "EPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEES2_"
 #define GLOBALIZE "_ZN2v812api_internal18GlobalizeReferenceEPNS_8internal7IsolateE"
+#define NODE_OOM_HANDLER "_ZN4node15OOMErrorHandlerEPKc"
+#define SET_OOM_HANDLER "_ZN2v87Isolate18SetOOMErrorHandlerEPFvPKc"
 
 struct v8_api v8;
 
@@ -44,8 +46,21 @@ const struct link_map *v8_find(void)
     return image && bind_function(image, &v8.version, VERSION_SYMBOL) ? image : NULL;
 }
 
+static void bind_optional(const struct link_map *image)
+{
+    bind_function(image, &v8.notify_pressure,
+                  "_ZN2v87Isolate26MemoryPressureNotificationENS_19MemoryPressureLevelE");
+    v8.has_oom_details =
+        bind_function(image, &v8.node_oom_handler, NODE_OOM_HANDLER "RKN2v810OOMDetailsE");
+    if (v8.has_oom_details)
+        bind_function(image, &v8.set_oom_handler, SET_OOM_HANDLER "RKNS_10OOMDetailsEE");
+    else if (bind_function(image, &v8.node_oom_handler, NODE_OOM_HANDLER "b"))
+        bind_function(image, &v8.set_oom_handler, SET_OOM_HANDLER "bE");
+}
+
 bool v8_bind(const struct link_map *image)
 {
+    bind_optional(image);
     for (size_t i = 0; i < COUNT_OF(required); i++) {
         if (!bind_function(image, required[i].pointer, required[i].symbol))
             return false;

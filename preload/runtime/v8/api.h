@@ -29,6 +29,8 @@ struct v8_heap_statistics {
 
 typedef void v8_interrupt(struct v8_isolate *isolate, void *data);
 typedef void v8_gc_callback(struct v8_isolate *isolate, enum v8_collection kind, int flags);
+/* `details` is a bool in Node 18, and later the address of a struct that starts with it. */
+typedef void v8_oom_handler(const char *location, const void *details);
 typedef void v8_weak_callback(const struct v8_weak_callback_info *info);
 
 struct v8_api {
@@ -54,6 +56,12 @@ struct v8_api {
 
     struct node_environment *(*environment)(void *context);
     void (*at_exit)(struct node_environment *environment, void (*callback)(void *), void *data);
+
+    /* Any of these may be NULL. */
+    void (*notify_pressure)(struct v8_isolate *isolate, int level); /* from any thread */
+    void (*set_oom_handler)(struct v8_isolate *isolate, v8_oom_handler *handler);
+    v8_oom_handler *node_oom_handler;
+    bool has_oom_details;
 };
 
 extern HIDDEN struct v8_api v8;

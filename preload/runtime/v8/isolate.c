@@ -7,9 +7,10 @@
 #include "preload/base/sys.h"
 #include "preload/host/settings.h"
 #include "preload/runtime/v8/frames.h"
+#include "preload/runtime/v8/heap.h"
 #include "preload/runtime/v8/observer.h"
 #include "preload/runtime/v8/survivors.h"
-#include "preload/stack/unwind.h"
+#include "preload/track/capture.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
@@ -18,7 +19,6 @@ enum {
     FIRST_INTERVAL = 16 * 1024,
     SAMPLES_PER_INTERVAL = 512, /* then it doubles */
     NEVER = INT32_MAX,          /* the longest step that V8 takes */
-    STATISTICS_PERIOD_US = 100 * 1000,
     COLLECTIONS = V8_SCAVENGE | V8_MINOR_COLLECTION | V8_FULL_COLLECTION,
 };
 
@@ -29,8 +29,9 @@ struct isolate {
     unsigned samples;          /* that it has given */
     struct namer namer;
     struct survivors survivors;
-    uint64_t collection_start, statistics_due;
-    bool is_collecting, is_main;
+    struct heap_watch heap;
+    uint64_t collection_start;
+    bool is_collecting;
     struct isolate *next_spare;
 };
 
@@ -193,6 +194,7 @@ static void widen_interval(struct v8_isolate *unused, void *nothing)
 
 static void release(struct isolate *isolate)
 {
+    heap_watch_end(&isolate->heap);
     observers_remove(&isolate->observers, isolate->v8);
     this_isolate = NULL;
     isolate_free(isolate);
@@ -230,15 +232,6 @@ static void before_collection(struct v8_isolate *unused, enum v8_collection kind
     }
 }
 
-static void report_heap(struct isolate *isolate, uint64_t now)
-{
-    struct v8_heap_statistics statistics = {0};
-    v8.heap_statistics(isolate->v8, &statistics);
-    monitor_report(VITAL_RUNTIME_HEAP_USED, statistics.used);
-    monitor_report(VITAL_RUNTIME_HEAP_LIMIT, statistics.limit);
-    isolate->statistics_due = now + STATISTICS_PERIOD_US;
-}
-
 static void note_other_sampler(const struct isolate *isolate)
 {
     static bool was_noted;
@@ -260,8 +253,7 @@ static void after_collection(struct v8_isolate *unused, enum v8_collection kind,
     uint64_t now = recorder_clock();
     monitor_report(VITAL_GC_TIME, ADD_RELAXED(collection_time, now - isolate->collection_start));
     monitor_report(VITAL_GC_COUNT, ADD_RELAXED(collection_count, 1));
-    if (isolate->is_main && (kind == V8_FULL_COLLECTION || now >= isolate->statistics_due))
-        report_heap(isolate, now);
+    heap_watch_collected(&isolate->heap, kind == V8_FULL_COLLECTION);
     struct visit visit;
     if (profiler_enter(&visit)) {
         note_other_sampler(isolate);
@@ -278,14 +270,35 @@ static void isolate_ends(void *nothing)
     struct isolate *isolate = current();
     if (!isolate)
         return;
-    if (isolate->is_main)
-        report_heap(isolate, 0);
+    heap_watch_measure(&isolate->heap);
     struct visit visit;
     bool is_recording = enter(&visit);
-    survivors_release(&isolate->survivors, is_recording && !isolate->is_main);
+    survivors_release(&isolate->survivors, is_recording && !isolate->heap.is_main);
     if (is_recording)
         profiler_leave(&visit);
     release(isolate);
+}
+
+static NOINLINE void record_death(const char *location)
+{
+    struct isolate *isolate = current();
+    struct visit visit;
+    if (!isolate || !enter(&visit))
+        return;
+    struct stack *stack = capture_stack(HEAP_JS);
+    recorder_shortage(stack, heap_watch_shortage(&isolate->heap, location));
+    if (stack)
+        stack_return(stack);
+    profiler_leave(&visit);
+}
+
+/* Node's own handler then prints and aborts, as it would have. When it is not the heap that is
+ * full, a native request has failed, and that is recorded already. */
+static void out_of_memory(const char *location, const void *details)
+{
+    if (v8.has_oom_details ? *(const bool *)details : (uint8_t)(uintptr_t)details)
+        record_death(location);
+    v8.node_oom_handler(location, details);
 }
 
 static void note_start(const struct isolate *isolate)
@@ -309,7 +322,7 @@ void isolate_start(struct v8_isolate *v8_isolate, struct node_environment *envir
     if (!isolate)
         return;
     isolate->v8 = v8_isolate;
-    isolate->is_main = SYS(SYS_gettid) == sys_pid();
+    heap_watch_start(&isolate->heap, v8_isolate, &isolate->namer.reader);
     this_isolate = isolate;
     its_recording = recording_number();
     its_process = sys_pid();
@@ -317,6 +330,8 @@ void isolate_start(struct v8_isolate *v8_isolate, struct node_environment *envir
         v8.at_exit(environment, isolate_ends, NULL);
         v8.add_gc_prologue(v8_isolate, before_collection, COLLECTIONS);
         v8.add_gc_epilogue(v8_isolate, after_collection, COLLECTIONS);
+        if (v8.set_oom_handler)
+            v8.set_oom_handler(v8_isolate, out_of_memory);
     }
     has_callbacks = true;
     observe(isolate, settings.interval == INTERVAL_AUTO ? FIRST_INTERVAL : settings.interval);

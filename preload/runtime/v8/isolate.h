@@ -2,6 +2,7 @@
  *
  *   attach -> isolate -+-> observer                                   each sampled object
  *                      +-> survivors                                  its death
+ *                      +-> heap                                       size, limit and collections
  *                      `-> frames -+-> functions -> scripts           names, files and lines
  *                                  +-> inlining -> deopt_exits        inlined functions
  *                                  `-> slow_path                      which of them allocated

@@ -1,104 +1,244 @@
 #include "report/analysis/growth/collections.h"
 
-#include "report/profile/owner.h"
+#include "report/analysis/growth/mappings.h"
+#include "report/analysis/process/limit.h"
 
 #include <math.h>
 
-/* An object is old once it has lived for this share of the growth's length. */
-static const double OLD_AGE = 0.05;
+/* A cache that is still filling has lost nothing at a collection either. So growth is a leak only
+ * if collections have confirmed this share of it. */
+static const double CONFIRMED = 0.5;
 
-/* Survivors must be this share of what the pace predicts, and about this many samples. */
-static const double SURVIVING_SHARE = 0.6, FEWEST_SURVIVORS = 5;
+/* V8 lets its heap grow by a factor between collections, so each tooth may outdo the last. */
+static const double NEXT_TOOTH = 2;
 
-enum { PHASE_SLICES = 16, FEWEST_PHASES = 3 };
+/* An object that has outlived this many collections is old: HotSpot's highest tenuring threshold,
+ * and V8's two scavenges. Where they were not counted, it must have lived this share of the run. */
+enum { JAVA_YOUTH = 16, JS_YOUTH = 3 };
+static const double YOUTH_SHARE = 0.05;
 
-/* When the site's heap last freed anything older than `age`, no later than `until`. */
-static double last_free(const struct view *view, const struct run *run, struct site site,
-                        double age, double until)
+#define HOW_TO_TELL                                                                           \
+    "While the process runs, `heapprof leaks PID --collect` asks it for a collection, and " \
+    "then judges."
+
+static const char UNCOLLECTED[] = "It may be only garbage: no garbage collection has looked at "
+                                  "most of it yet. " HOW_TO_TELL;
+static const char COLLECTED_ONCE[] =
+    "Most of it was garbage, but some has survived from all through the run. A second garbage "
+    "collection, after more load, would tell if that part grows. " HOW_TO_TELL;
+
+bool may_be_garbage(const struct growth *growth)
 {
-    enum heap heap = path_heap(view, site.tracks[0]->path);
-    double last = -INFINITY;
-    array_each(track, &run->tracks) {
-        for (size_t i = 0; i < track->event_count && path_heap(view, track->path) == heap; i++) {
-            const struct event *event = &run->events.items[track->first_event + i];
-            double time = run->times.items[event->step];
-            if (event->bucket == NONE || time > until)
-                continue;
-            double youngest = event->bucket > 0 ? age_bucket_limit_us(event->bucket - 1) / 1e6 : 0;
-            last = youngest >= age ? fmax(last, time) : last;
+    return growth->remark == UNCOLLECTED || growth->remark == COLLECTED_ONCE;
+}
+
+double last_collection(const struct process *process, double time)
+{
+    return last_vital(process, VITAL_COLLECTED_AT, time) / 1e6;
+}
+
+static void add_time(struct collections *collections, double time)
+{
+    if (time > collections->run->start && time <= collections->run->end &&
+        (collections->times.count == 0 || time > *array_last(&collections->times)))
+        array_push(&collections->times, time);
+}
+
+static void read_reported(struct collections *collections, const struct process *process)
+{
+    const struct tick *tick = process->ticks.items, *end = tick + process->ticks.count;
+    array_each(reading, &process->vitals) {
+        double time = (double)reading->value[VITAL_COLLECTED_AT] / 1e6;
+        while (tick + 1 < end && tick[1].start <= time)
+            tick++;
+        if (time > 0 && tick < end)
+            add_time(collections, collections->run->start + fmax(time, tick->end));
+    }
+}
+
+/* `counts` has the collections so far, at the start of each tick. */
+static bool frees_old_object(const struct profile *profile, const struct process *process,
+                             size_t index, const double *counts)
+{
+    const struct tick *ticks = process->ticks.items, *tick = &ticks[index];
+    unsigned oldest = 0, youth = JS_YOUTH;
+    for (size_t i = 0; i < tick->change_count; i++) {
+        const struct change *change = &process->changes.items[tick->first_change + i];
+        enum heap heap = profile->stacks.items[change->stack].heap;
+        if (is_collected(heap) && change->kind != CHANGE_ALLOCATED &&
+            change_age_bucket(change->kind) > oldest) {
+            oldest = change_age_bucket(change->kind);
+            youth = heap == HEAP_JAVA ? JAVA_YOUTH : JS_YOUTH;
         }
     }
-    return last;
+    if (oldest == 0)
+        return false;
+    double age = (double)age_bucket_limit_us(oldest - 1) / 1e6;
+    size_t born = index;
+    while (born > 0 && ticks[born - 1].start > tick->start - age)
+        born--;
+    return isnan(counts[index]) ? age >= YOUTH_SHARE * process->duration
+                                : counts[index] - counts[born] > youth;
 }
 
-/* A collection that frees nothing shows in the count alone. It came after the time returned. */
-static double last_counted(const struct view *view, const struct run *run, double until)
+/* Version 1.0 did not report them, and some JVMs do not tell. The death of an old object does. */
+static void infer(struct collections *collections, const struct process *process)
 {
-    double offset = view_process_offset(view, run->process), last = -INFINITY;
-    const struct vitals *earlier = NULL;
-    array_each(reading, &view_process(view, run->process)->vitals) {
-        if (!vitals_has(reading, VITAL_GC_COUNT) || offset + reading->time_us / 1e6 > until)
-            continue;
-        if (earlier && reading->value[VITAL_GC_COUNT] > earlier->value[VITAL_GC_COUNT])
-            last = offset + earlier->time_us / 1e6;
-        earlier = reading;
+    double *counts = xcalloc(process->ticks.count, sizeof *counts);
+    double count = last_vital(process, VITAL_GC_COUNT, INFINITY) >= 0 ? 0 : NAN;
+    for (size_t i = 0, next = 0; i < process->ticks.count; i++) {
+        const struct vitals *readings = process->vitals.items;
+        for (; next < process->vitals.count &&
+               (double)readings[next].time_us / 1e6 <= process->ticks.items[i].start;
+             next++)
+            if (vitals_has(&readings[next], VITAL_GC_COUNT))
+                count = (double)readings[next].value[VITAL_GC_COUNT];
+        counts[i] = count;
+        if (frees_old_object(collections->view->profile, process, i, counts))
+            add_time(collections, collections->run->start + process->ticks.items[i].end);
     }
-    return last;
+    free(counts);
 }
 
-bool survived_collection(const struct view *view, const struct run *run, struct site site,
-                         const struct growth *growth)
+struct collections collections_of(const struct view *view, const struct run *run)
 {
+    struct collections collections = {.view = view, .run = run};
+    const struct process *process = view_process(view, run->process);
+    if (isnan(last_collection(process, INFINITY)))
+        infer(&collections, process);
+    else
+        read_reported(&collections, process);
+    array_each(time, &collections.times)
+        collections.before_teardown += *time <= run->clocks.time.to;
+    return collections;
+}
+
+void collections_free(struct collections *collections)
+{
+    array_free(&collections->times);
+    prefix_free(&collections->last);
+    prefix_free(&collections->hopeful);
+}
+
+/* An object that a collection found dead may have been so ever since the one before. */
+static void hasten_deaths(const struct collections *collections, struct run *run)
+{
+    size_t count = run->clocks.periods.count, next = 0;
+    uint32_t *earliest = xcalloc(count, sizeof *earliest);
+    for (uint32_t i = 1; i < count; i++) {
+        earliest[i] = earliest[i - 1];
+        for (; next < collections->times.count && collections->times.items[next] < run->times.items[i];
+             next++)
+            earliest[i] = i - 1;
+    }
+    array_each(track, &run->tracks)
+        array_each(death, &track->deaths)
+            death->died = earliest[death->died] > death->born ? earliest[death->died] : death->born;
+    free(earliest);
+}
+
+static double live_at(const struct collections *collections, struct site site, double time)
+{
+    return site_live_at(collections->run, site, time).value;
+}
+
+/* Garbage that waits long for its collection seems to have died old, which hides a leak beside it at
+ * the same site. Then the survivors must speak, and the levels that two collections left. */
+static struct growth look_beneath_garbage(struct collections *collections, struct site site,
+                                          double last, const struct criteria *criteria)
+{
+    const struct run *run = collections->run;
+    if (!collections->hopeful.tracks) {
+        prefix_read(&collections->hopeful, collections->view, run, last);
+        hasten_deaths(collections, &collections->hopeful.run);
+    }
+    struct growth growth = prefix_growth(&collections->hopeful, site, criteria);
+    if (growth.course != COURSE_LEAKING || growth.since > run->start + WARM_UP * (last - run->start))
+        return (struct growth){0};
+    struct stretch later = past_warm_up(&growth);
+    array_each(time, &collections->times) {
+        if (*time < later.from || *time > last - (last - later.from) / 4)
+            continue;
+        double gained = live_at(collections, site, last) - live_at(collections, site, *time);
+        return gained >= CONFIRMED * growth_rate(&growth) * (last - *time) ? growth
+                                                                           : (struct growth){0};
+    }
+    return undecided(growth, COLLECTED_ONCE);
+}
+
+/* The most that one collection took off a site. */
+static double largest_tooth(const struct collections *collections, struct site site)
+{
+    enum { RECENT = 4, TICKS_BEFORE = 3 };
+    const struct run *run = collections->run;
+    double largest = 0;
+    size_t step = run->times.count;
+    for (size_t i = collections->before_teardown;
+         i-- > 0 && i + RECENT >= collections->before_teardown;) {
+        double time = collections->times.items[i];
+        while (step > 0 && run->times.items[step - 1] > time)
+            step--;
+        if (step > TICKS_BEFORE)
+            largest = fmax(largest,
+                           -site_growth(run, site, run->times.items[step - 1 - TICKS_BEFORE], time));
+    }
+    return largest;
+}
+
+/* A collection on the way out looks like a clean-up, and so lies beyond the run that is judged. */
+static struct growth by_last_word(const struct collections *collections, struct site site,
+                                  struct growth apparent)
+{
+    if (collections->times.count == collections->before_teardown)
+        return undecided(apparent, UNCOLLECTED);
+    double kept = site_growth(collections->run, site, apparent.since, *array_last(&collections->times));
+    return kept >= (1 - WARM_UP) * apparent.amount.value
+               ? apparent
+               : (struct growth){.remark = "was mostly garbage at the last collection"};
+}
+
+struct growth allow_for_garbage(struct collections *collections, struct site site,
+                                struct growth apparent, const struct criteria *criteria)
+{
+    const struct run *run = collections->run;
+    size_t collected = 0;
+    for (size_t i = 0; i < site.count; i++)
+        collected += is_freed_by_collector(collections->view, site.tracks[i]->path);
     /* Snapshots do not say when collections happened. */
-    if (run->of_snapshots)
-        return true;
-    double last =
-        fmax(last_free(view, run, site, 0, growth->until), last_counted(view, run, growth->until));
-    double predicted = growth_rate(growth) * (last - growth->since);
-    struct estimate survivors = site_live_at(run, site, last);
-    return predicted > 0 && survivors.value >= SURVIVING_SHARE * predicted &&
-           survivors.value * survivors.value >= FEWEST_SURVIVORS * survivors.variance;
+    if (2 * collected < site.count || run->of_snapshots)
+        return apparent;
+    if (collections->before_teardown == 0)
+        return apparent.course == COURSE_STEADY ? apparent : by_last_word(collections, site, apparent);
+
+    double last = collections->times.items[collections->before_teardown - 1];
+    prefix_read(&collections->last, collections->view, run, last);
+    struct growth judged = prefix_growth(&collections->last, site, criteria);
+    bool is_hidden = judged.course == COURSE_STEADY && run->has_births &&
+                     largest_tooth(collections, site) > 0;
+    if (is_hidden)
+        judged = graver(judged, look_beneath_garbage(collections, site, last, criteria));
+    bool is_recent = last - judged.since >= CONFIRMED * (run->clocks.time.to - judged.since);
+    if (apparent.course == COURSE_STEADY)
+        return is_hidden && is_recent && judged.course != COURSE_STEADY ? judged : apparent;
+
+    double unjudged = site_growth(run, site, last, run->clocks.time.to);
+    if (judged.course == COURSE_STEADY && unjudged <= NEXT_TOOTH * largest_tooth(collections, site))
+        return (struct growth){.remark = "is garbage at each collection"};
+    if (judged.course != COURSE_STEADY && unjudged < criteria->least_growth)
+        return is_hidden ? judged : apparent;
+    if (judged.course != COURSE_LEAKING || !is_recent)
+        return by_last_word(collections, site, apparent);
+    /* What came later counts only as far as it kept the confirmed pace. */
+    double expected = judged.amount.value + growth_rate(&judged) * (apparent.until - last);
+    return apparent.course == COURSE_LEAKING &&
+                   apparent.amount.value <= expected + Z_95 * sqrt(apparent.amount.variance)
+               ? apparent
+               : judged;
 }
 
 bool saw_major_collection(const struct view *view, const struct run *run, struct site site,
                           const struct growth *growth)
 {
-    double length = growth->until - growth->since;
-    return last_free(view, run, site, OLD_AGE * length, growth->until) > growth->since + length / 3;
-}
-
-/* The track that has most of a site's growth between two times; or none. */
-static struct site sole_grower(const struct run *run, struct site site, double from, double to,
-                               double least)
-{
-    least = fmax(least, 0.7 * site_growth(run, site, from, to));
-    for (size_t i = 0; i < site.count; i++)
-        if (site_growth(run, (struct site){site.tracks + i, 1}, from, to) > least)
-            return (struct site){site.tracks + i, 1};
-    return (struct site){0};
-}
-
-bool grows_in_phases(const struct run *run, struct site site, double until, double least)
-{
-    struct site last = {0};
-    double width = (until - run->start) / PHASE_SLICES;
-    int phases = 0;
-    bool one_was_garbage = false;
-    for (int slice = 0; slice < PHASE_SLICES; slice++) {
-        double from = run->start + slice * width;
-        struct site grower = sole_grower(run, site, from, from + width, least);
-        if (grower.count == 0 || grower.tracks == last.tracks)
-            continue;
-        /* A path that comes back is no phase: it is one of several that leak in turn. */
-        if (site_live_at(run, grower, from - width).value >
-            site_growth(run, grower, from, from + width) / 2)
-            return false;
-        if (last.count > 0 && slice >= PHASE_SLICES / 4)
-            one_was_garbage |=
-                site_live_at(run, last, until).value < site_live_at(run, last, from).value / 2;
-        last = grower;
-        phases++;
-    }
-    /* Two paths alone may be one leak, before and after its code was compiled. */
-    return phases >= FEWEST_PHASES || (run->over && one_was_garbage);
+    (void)view, (void)run, (void)site;
+    return !may_be_garbage(growth);
 }

@@ -1,22 +1,35 @@
-/* On a collected heap an object's death shows only at a collection, so growth is evidence of a leak
- * only as far as it has survived one. */
+/* What a collector frees shows as live until a collection finds it dead, and an old object is looked
+ * at only by a collection of the whole heap. So such memory is judged as the last of those left it,
+ * and what has grown since may be garbage. */
 #ifndef ANALYSIS_COLLECTIONS_H
 #define ANALYSIS_COLLECTIONS_H
 
-#include "report/analysis/growth/run.h"
-#include "report/analysis/growth/survival.h"
+#include "report/analysis/growth/prefix.h"
 
-/* Whether the site had grown at its pace, and stayed so, at the last collection of its heap. */
-bool survived_collection(const struct view *view, const struct run *run, struct site site,
-                         const struct growth *growth);
+struct collections {
+    const struct view *view;
+    const struct run *run;
+    ARRAY(double) times; /* by which each one's deaths are in the run */
+    size_t before_teardown;
+    struct prefix last;    /* up to the last of those */
+    struct prefix hopeful; /* the same, with each death as early as it can have been */
+};
 
-/* Whether anything old was freed on the site's heap in the later two thirds of its growth. Until
- * then, garbage that outlived the young generation looks live. */
+struct collections collections_of(const struct view *view, const struct run *run);
+void collections_free(struct collections *collections);
+
+/* What is left of a site's apparent growth once garbage is allowed for. */
+struct growth allow_for_garbage(struct collections *collections, struct site site,
+                                struct growth apparent, const struct criteria *criteria);
+
+/* Whether that is why it is undecided. */
+bool may_be_garbage(const struct growth *growth);
+
+/* When a process's old objects were last looked at, up to `time`, both by its own clock. 0 if they
+ * never were, and NAN if the recording does not say. */
+double last_collection(const struct process *process, double time);
+
 bool saw_major_collection(const struct view *view, const struct run *run, struct site site,
                           const struct growth *growth);
-
-/* Whether one caller after another had the site build at least `least` bytes. The heap then only
- * rises until the collector gets round to it: a sawtooth whose falls have yet to come. */
-bool grows_in_phases(const struct run *run, struct site site, double until, double least);
 
 #endif

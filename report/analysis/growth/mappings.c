@@ -1,10 +1,11 @@
 #include "report/analysis/growth/mappings.h"
 
 #include "report/base/text.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 
-/* The file name of the module that called mmap. */
+/* The file name of the module that called mmap or malloc. */
 static const char *caller_of(const struct view *view, uint32_t path)
 {
     const struct profile *profile = view->profile;
@@ -32,6 +33,32 @@ static bool has_step(const struct view *view, uint32_t path, const char *name)
     return false;
 }
 
+static bool is_node(const char *module)
+{
+    return starts_with(module, "libnode.so") || strcmp(module, "node") == 0 ||
+           strcmp(module, "nodejs") == 0;
+}
+
+bool is_class_metadata(const struct view *view, uint32_t path)
+{
+    return has_step(view, path, "[JVM: class metadata]");
+}
+
+bool is_direct_buffer(const struct view *view, uint32_t path)
+{
+    return path_heap(view, path) == HEAP_MALLOC &&
+           has_step(view, path, "java.nio.DirectByteBuffer.<init>");
+}
+
+bool is_freed_by_collector(const struct view *view, uint32_t path)
+{
+    const struct function *owner = step_function(view, owner_step(view, path));
+    bool is_buffer = path_heap(view, path) == HEAP_MALLOC && owner &&
+                     owner->language == LANGUAGE_JS && is_node(caller_of(view, path));
+    return is_collected(path_heap(view, path)) || is_buffer || is_direct_buffer(view, path) ||
+           is_class_metadata(view, path);
+}
+
 /* `sampled` has a bit for each heap that the profile has stacks of. */
 static enum ground ground_of(const struct view *view, uint32_t path, unsigned sampled)
 {
@@ -40,9 +67,7 @@ static enum ground ground_of(const struct view *view, uint32_t path, unsigned sa
     const char *caller = caller_of(view, path);
     if (is_an_allocator(view, caller))
         return GROUND_ALLOCATOR;
-    bool is_v8 = starts_with(caller, "libnode.so") || strcmp(caller, "node") == 0 ||
-                 strcmp(caller, "nodejs") == 0;
-    if (is_v8 ? sampled >> HEAP_JS & 1 : has_step(view, path, "[JVM: Java heap and collector]"))
+    if (is_node(caller) ? sampled >> HEAP_JS & 1 : has_step(view, path, "[JVM: Java heap and collector]"))
         return GROUND_COLLECTOR;
     return GROUND_PROGRAM;
 }

@@ -19,4 +19,12 @@ bool *paths_on(const struct view *view, enum ground ground);
  * the end, less what was in use at the start. `mappings` is a run of GROUND_COLLECTOR. */
 double collector_room(const struct view *view, const struct run *mappings, struct stretch time);
 
+/* The JVM's Metaspace, and what it keeps in malloc's heap for each class. */
+bool is_class_metadata(const struct view *view, uint32_t path);
+
+bool is_direct_buffer(const struct view *view, uint32_t path);
+
+/* Objects, and the native memory that goes when they do: those two, and Node's Buffers. */
+bool is_freed_by_collector(const struct view *view, uint32_t path);
+
 #endif

@@ -1,6 +1,7 @@
 #include "report/analysis/growth/sites.h"
 
 #include "report/analysis/growth/collections.h"
+#include "report/analysis/growth/saturation.h"
 #include "report/analysis/statistics.h"
 #include "report/profile/owner.h"
 
@@ -121,16 +122,12 @@ static size_t count_sites(const struct search *search, struct site site, int spl
     return count;
 }
 
-/* A site's growth, once garbage has been allowed for. */
 static struct growth judge(const struct search *search, struct site site)
 {
-    struct growth growth = growth_of_site(search->run, site, &search->criteria);
-    if (growth.course == COURSE_LEAKING &&
-        is_collected(path_heap(search->view, site.tracks[0]->path)) &&
-        !survived_collection(search->view, search->run, site, &growth))
-        return undecided(growth, "It has not been through a garbage collection yet, so it may be "
-                                 "garbage.");
-    return growth;
+    const struct criteria *criteria = &search->criteria;
+    struct growth growth = growth_of_site(search->run, site, criteria);
+    growth = allow_for_garbage(search->collections, site, growth, criteria);
+    return allow_for_limit(search->saturation, site, growth, criteria);
 }
 
 /* Over the later part of a leak's stretch, when caches beside it have filled. */
@@ -278,14 +275,8 @@ static bool search_function(struct search *search, struct site function)
     size_t first = search->verdicts.count;
     struct growth growth = judge(search, function);
     search_site(search, function, (struct descent){0}, &growth);
-    if (search->verdicts.count > first) {
-        double visible = smallest_visible(search->criteria.z, search->run->interval);
-        if (!is_collected(path_heap(search->view, function.tracks[0]->path)) ||
-            !grows_in_phases(search->run, function, search->run->clocks.time.to, visible / 2))
-            return true;
-        search->verdicts.count = first;
-        growth = (struct growth){.remark = "grew in separate phases, which may be garbage by now"};
-    }
+    if (search->verdicts.count > first)
+        return true;
     const struct track *fastest = fastest_track(search, function, &growth);
     add_verdict(search, function, fastest, path_owner(search->view, fastest->path), &growth);
     return growth.course != COURSE_STEADY;
@@ -371,8 +362,16 @@ void search_run(struct search *search)
     qsort_r(all.tracks, all.count, sizeof *all.tracks, by_keys, search);
     set_criteria(search, all);
 
+    struct collections collections = collections_of(search->view, run);
+    struct saturation saturation = saturation_of(search->view, run);
+    search->collections = &collections;
+    search->saturation = &saturation;
     while (all.count > 0)
         search_heap(search, &all);
+    search->collections = NULL;
+    search->saturation = NULL;
+    collections_free(&collections);
+    saturation_free(&saturation);
 }
 
 void search_free(struct search *search)

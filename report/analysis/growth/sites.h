@@ -26,6 +26,10 @@ struct search {
     size_t site_count;
     ARRAY(struct verdict) verdicts;
     const struct track **tracks;
+
+    /* Only while it searches. */
+    struct collections *collections;
+    struct saturation *saturation;
 };
 
 void search_run(struct search *search);

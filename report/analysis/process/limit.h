@@ -14,4 +14,11 @@ struct limit {
 /* `time` is the process's own. */
 struct limit nearest_limit(const struct process *process, enum heap heap, double time);
 
+/* What all the processes under a cgroup's limit use of it, less the cached files, which the kernel
+ * drops before it kills. A recording of version 1.0 knows only the process's own part. */
+double cgroup_memory(const struct process *process, double time);
+
+/* From the last reading that has it, up to `time`; or NAN. */
+double last_vital(const struct process *process, enum vital vital, double time);
+
 #endif

@@ -1,18 +1,25 @@
-/* A process that is at its limit, or died there. */
+/* A process that is near its limit, or that ended there with no sign of why. */
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/process/failure.h"
 #include "report/analysis/process/limit.h"
+#include "report/analysis/rules/out_of_memory.h"
 
+#include <math.h>
 #include <signal.h>
 
 /* Readings lag by up to a second, so a process that was killed seems further from its limit. */
 static const double NEAR = 0.9, NEAR_FOR_THE_DEAD = 0.75;
 
-/* By the selected time. */
+/* By the selected time, and unless the kernel's count shows that it was not the OOM killer. Since
+ * format 1.1, a program that aborts for want of memory has recorded the request. */
 static bool died_abruptly(const struct inquiry *inquiry, uint32_t index)
 {
     const struct process *process = inquiry_process(inquiry, index);
     double end = view_process_offset(inquiry->view, index) + process->duration;
     struct ending ending = process->ending;
+    if (process->oom_kills.where != OOM_KILLS_UNKNOWN ||
+        (process->has_births && ending.kind == ENDING_SIGNALED && ending.code == SIGABRT))
+        return false;
     return process->state == PROCESS_ENDED && end <= inquiry->view->at &&
            (ending.kind == ENDING_NONE ||
             (ending.kind == ENDING_SIGNALED && (ending.code == SIGKILL || ending.code == SIGABRT)));
@@ -37,12 +44,12 @@ static void report(struct inquiry *inquiry, uint32_t index, enum heap heap, stru
                                       : "%s is close to %s.",
         name, limit.name);
     finding->cause =
-        suspect ? xasprintf("The largest holder is %s, with %s.", suspect->name, BYTES(held))
+        suspect ? xasprintf("%s has allocated the most of it, %s.", suspect->name, BYTES(held))
                 : xstrdup("The memory is not in the heaps that are selected.");
     const char *option = heap == HEAP_JAVA ? " with -Xmx" : " with --max-old-space-size";
     finding->fix =
         xasprintf("Hold less at once, or raise the limit%s.", limit.of_runtime ? option : "");
-    finding_add_evidence(finding, "At the last reading it used %s of %s (%s).", BYTES(used),
+    finding_add_evidence(finding, "At the last reading %s of %s was in use (%s).", BYTES(used),
                          BYTES(limit.bytes), PERCENT(used, limit.bytes));
     free(name);
     free(live);
@@ -50,12 +57,21 @@ static void report(struct inquiry *inquiry, uint32_t index, enum heap heap, stru
 
 void find_exhaustion(struct inquiry *inquiry)
 {
+    find_out_of_memory(inquiry);
     enum heap heap = inquiry->heap_totals[HEAP_JAVA][FIGURE_ALLOCATED] > 0 ? HEAP_JAVA : HEAP_JS;
     uint32_t worst = NONE;
     struct limit nearest = {0};
     array_each(index, &inquiry->processes) {
         const struct process *process = inquiry_process(inquiry, *index);
-        struct limit limit = nearest_limit(process, heap, inquiry_time_in(inquiry, *index));
+        double time = inquiry_time_in(inquiry, *index);
+        if (failure_of(inquiry->view->profile, process, inquiry->view->selection.at ? time : INFINITY)
+                    .outcome >= OUTCOME_DIED ||
+            time_when_full(inquiry->view->profile, process) <= time)
+            continue;
+        struct limit limit = nearest_limit(process, heap, time);
+        /* A collected heap is often full of garbage. */
+        if (limit.of_runtime && !isnan(last_vital(process, VITAL_COLLECTED_AT, time)))
+            limit.room = limit.bytes - fmax(0, last_vital(process, VITAL_RUNTIME_HEAP_KEPT, time));
         double near = died_abruptly(inquiry, *index) ? NEAR_FOR_THE_DEAD : NEAR;
         if (limit.name && limit.room < (1 - near) * limit.bytes &&
             (worst == NONE || limit.room < nearest.room)) {

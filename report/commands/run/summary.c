@@ -1,13 +1,18 @@
 #include "report/commands/run/summary.h"
 
+#include "report/analysis/process/failure.h"
+#include "report/analysis/rules/out_of_memory.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/commands/next.h"
 #include "report/input/input.h"
+#include "report/input/oom_kills.h"
+#include "report/output/prose.h"
 #include "report/output/results/top.h"
 #include "report/output/state.h"
 
+#include <math.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -83,10 +88,10 @@ static void print_sites(const struct profile *profile, enum metric metric)
     double total = top.table.total.value;
     if (total <= 0)
         fprintf(stderr, "No %s were sampled.\n",
-                metric == METRIC_LIVE ? "live blocks" : "allocations");
+                metric == METRIC_ALLOC ? "allocations" : "live blocks");
     else
         fprintf(stderr, "%s was %s. The top sites:\n", format_bytes(total).text,
-                metric == METRIC_LIVE ? "live at the end" : "allocated");
+                metric == METRIC_LIVE ? "live at the end" : view_measure(&view));
     for (size_t i = 0; total > 0 && i < top.table.rows.count && i < SITES_SHOWN; i++) {
         const struct function_row *row = &top.table.rows.items[i];
         if (row->self.value > (i == 0 ? 0 : NEGLIGIBLE_SHARE * total))
@@ -94,6 +99,29 @@ static void print_sites(const struct profile *profile, enum metric metric)
     }
     top_free(&top);
     view_close(&view);
+}
+
+/* Returns whether any process ran out of memory. */
+static bool print_failures(const struct profile *profile)
+{
+    struct view view;
+    if (!view_open(&view, profile, &(struct selection){0}, &(struct error){0}))
+        return false;
+    struct findings findings = {0};
+    explain_failures(&view, &findings);
+    array_each(finding, &findings.list) {
+        fputs(style(stderr, STYLE_BAD), stderr);
+        print_paragraph(stderr, "%s", finding->bottleneck);
+        fputs(style(stderr, STYLE_PLAIN), stderr);
+        if (*finding->file && finding->line)
+            print_labelled(stderr, "where", "%s:%u", finding->file, finding->line);
+        print_labelled(stderr, "cause", "%s", finding->cause);
+        print_labelled(stderr, "fix", "%s", finding->fix);
+    }
+    bool any = findings.list.count > 0;
+    findings_free(&findings);
+    view_close(&view);
+    return any;
 }
 
 /* The library notes this obstacle too, and the reader makes a warning of each note. */
@@ -144,6 +172,9 @@ static struct run_recording *find_dominant(const struct profile *profile,
     if (profile->processes.count != recordings->all.count || profile->warnings.count > 0)
         return NULL;
     double total = 0, most = 0;
+    size_t failed = 0;
+    array_each(process, &profile->processes)
+        failed += failure_of(profile, process, INFINITY).outcome != OUTCOME_NONE;
     struct run_recording *largest = NULL;
     for (size_t i = 0; i < profile->processes.count; i++) {
         double bytes = bytes_of(profile, &profile->processes.items[i], metric);
@@ -153,6 +184,10 @@ static struct run_recording *find_dominant(const struct profile *profile,
             largest = &recordings->all.items[i];
         }
     }
+    const struct process *process =
+        largest ? &profile->processes.items[largest - recordings->all.items] : NULL;
+    if (process && failed > (failure_of(profile, process, INFINITY).outcome != OUTCOME_NONE))
+        return NULL;
     return most >= DOMINANT_SHARE * total ? largest : NULL;
 }
 
@@ -202,6 +237,8 @@ void print_summary(const struct run *run, const struct run_recordings *recording
         free(message);
         return;
     }
+    array_each(recording, &recordings->all)
+        oom_kills_keep(recording->path);
     /* That is how the OOM killer ends a process, and then what it held matters most. */
     bool killed = WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == SIGKILL;
     enum metric metric = killed ? METRIC_LIVE : METRIC_ALLOC;
@@ -209,7 +246,7 @@ void print_summary(const struct run *run, const struct run_recordings *recording
     struct run_recordings shown = load(&profile, recordings, metric);
     print_headline(run, program, recordings->all.count);
     if (profile.processes.count > 0)
-        print_sites(&profile, metric);
+        print_sites(&profile, print_failures(&profile) && !killed ? METRIC_PEAK : metric);
     if (warned_of == OBSTACLE_OWN_MALLOC)
         drop_own_malloc_warnings(&profile);
     print_warnings(&profile);

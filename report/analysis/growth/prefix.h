@@ -1,0 +1,22 @@
+/* A run as it stood at an earlier time, in which the sites of the whole run can be judged. */
+#ifndef ANALYSIS_PREFIX_H
+#define ANALYSIS_PREFIX_H
+
+#include "report/analysis/growth/site_growth.h"
+
+/* All zeros is one that has not been read. */
+struct prefix {
+    struct run run;
+    const struct track **tracks; /* for each of the view's paths; NULL if it has none yet */
+};
+
+/* `whole` is the run of a recording, and not of snapshots. Does nothing the second time. */
+void prefix_read(struct prefix *prefix, const struct view *view, const struct run *whole,
+                 double until);
+void prefix_free(struct prefix *prefix);
+
+/* `site` is one of the whole run's. */
+struct growth prefix_growth(const struct prefix *prefix, struct site site,
+                            const struct criteria *criteria);
+
+#endif
