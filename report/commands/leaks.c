@@ -1,5 +1,6 @@
 #include "report/analysis/growth/suppressions.h"
 #include "report/base/terminal.h"
+#include "report/commands/collect.h"
 #include "report/commands/comparison.h"
 #include "report/commands/next.h"
 #include "report/output/results/analysis_json.h"
@@ -83,6 +84,8 @@ int leaks_main(const struct invocation *invocation, struct error *error)
     int status = STATUS_BAD_INPUT;
     if (option_size(invocation, "fail-above", &most, error) &&
         read_suppressions(invocation, &suppressions, error) &&
+        (!option_value(invocation, "collect") ||
+         collect_garbage(invocation->operands, invocation->operand_count, error)) &&
         load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                      error) &&
         open_history(invocation, &profile, &view, error)) {

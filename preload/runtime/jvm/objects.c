@@ -28,7 +28,7 @@ static struct lock lock;
 static struct objects newcomers; /* under the lock */
 static struct objects followed;  /* for the thread that has set `sweeping` */
 static bool sweeping, needs_sweep;
-static uint64_t rest_until;
+static uint64_t rest_until, fit_again_at;
 
 /* What became of one stack's new objects at the last collection of the whole heap that met any. */
 struct fate {
@@ -168,20 +168,19 @@ void objects_fit_into(uint64_t used)
 {
     static const unsigned least_mortalities[] = {8, 5, 1};
     uint64_t live = live_bytes();
-    if (live <= used || recorder_clock() < LOAD_RELAXED(rest_until) || !begin_sweeping())
+    if (live <= used || recorder_clock() < LOAD_RELAXED(fit_again_at) || !begin_sweeping())
         return;
     for (size_t pass = 0; pass < COUNT_OF(least_mortalities); pass++) {
         for (size_t i = 0; i < followed.count && live > used; i++) {
             struct object *object = &followed.items[i];
-            if (object->is_presumed_dead || object->is_veteran ||
-                mortality_of(object) < least_mortalities[pass])
+            if (object->is_presumed_dead || mortality_of(object) < least_mortalities[pass])
                 continue;
             recorder_freed(&object->sample, false);
             object->is_presumed_dead = true;
             live -= LESSER(live, object->sample.weight.bytes);
         }
     }
-    STORE_RELAXED(rest_until, recorder_clock() + followed.count / OBJECTS_PER_RESTING_US);
+    STORE_RELAXED(fit_again_at, recorder_clock() + followed.count / OBJECTS_PER_RESTING_US);
     end_sweeping();
 }
 
@@ -193,5 +192,6 @@ void objects_forget(JNIEnv *jni)
         (*jni)->DeleteWeakGlobalRef(jni, followed.items[followed.count - 1].reference);
     table_clear(&fates, sizeof(struct fate));
     STORE_RELAXED(rest_until, 0);
+    STORE_RELAXED(fit_again_at, 0);
     end_sweeping();
 }

@@ -14,10 +14,6 @@ enum { MOST_WAITS = 16 };
 /* Far more than one object needs, since a thread takes a whole buffer or page for it. */
 enum { CANARY_ROOM = 8 << 20 };
 
-/* An object that is younger than this at the look before a concurrent collection ends may have been
- * born after its start. */
-enum { MARKING_US = 100 * 1000 };
-
 /* Futexes. A JVMTI monitor would make the collector wait for our thread. */
 static int wakings, is_running, looks_wanted, looks_taken;
 
@@ -117,16 +113,18 @@ static uint64_t report_heap(JNIEnv *jni)
     return used;
 }
 
-/* Records the deaths and the heap's size. Returns false if some are left for later. */
-static bool look(JNIEnv *jni, bool must_sweep, bool was_collected)
+/* Records the deaths and the heap's size. Returns false if some are left for later. `forced_at` is
+ * when a collection was forced, or 0. */
+static bool look(JNIEnv *jni, bool must_sweep, uint64_t forced_at)
 {
     static bool is_unswept; /* since a collection of the whole heap */
-    static uint64_t looked_at, judged_us;
-    was_collected |= generations_all_collected(jni, LOAD_RELAXED(heap_room) > CANARY_ROOM);
-    if (was_collected && !is_unswept)
-        judged_us = GREATER(looked_at - LESSER(looked_at, MARKING_US), 1);
-    is_unswept |= was_collected;
-    looked_at = recorder_clock();
+    static uint64_t collected_at, judged_us;
+    if (generations_all_collected(jni, LOAD_RELAXED(heap_room) > CANARY_ROOM) || forced_at) {
+        /* A concurrent one has started since the last one ended, but it is not known when. */
+        judged_us = forced_at ?: GREATER(collected_at, 1);
+        collected_at = recorder_clock();
+        is_unswept = true;
+    }
     bool is_swept = is_unswept || must_sweep ? objects_sweep(jni, is_unswept ? judged_us : 0)
                                              : objects_sweep_if_due(jni);
     uint64_t used = report_heap(jni);
@@ -158,13 +156,14 @@ static void JNICALL watch(jvmtiEnv *jvmti, JNIEnv *jni, void *unused)
 {
     (void)jvmti, (void)unused;
     for (bool is_answering = false; !LOAD_RELAXED(jvm.has_ended);) {
+        uint64_t now = recorder_clock();
         bool was_asked = collect_if_asked();
         int seen = __atomic_load_n(&wakings, __ATOMIC_ACQUIRE);
         int wanted = __atomic_load_n(&looks_wanted, __ATOMIC_ACQUIRE);
         struct visit visit;
         if (!jvm_enter(&visit))
             break;
-        bool is_swept = look(jni, wanted != looks_taken, was_asked);
+        bool is_swept = look(jni, wanted != looks_taken, was_asked ? now : 0);
         profiler_leave(&visit);
         is_answering |= was_asked;
         if (is_answering && is_swept) {
@@ -245,7 +244,7 @@ void watcher_finish(JNIEnv *jni)
     add_and_wake(&wakings, 1);
     wait_for_change(&is_running, 1, PATIENCE_MS);
     if (!LOAD_RELAXED(is_running))
-        look(jni, true, false);
+        look(jni, true, 0);
     profiler_leave(&visit);
 }
 

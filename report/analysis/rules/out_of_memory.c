@@ -185,10 +185,10 @@ static char *headline(const struct inquest *inquest, const char *culprit, bool i
     enum outcome outcome = inquest->failure.outcome;
     const char *what = outcome == OUTCOME_KILLED            ? "was ended by the OOM killer"
                        : outcome == OUTCOME_PROBABLY_KILLED ? "was probably ended by the OOM killer"
-                       : outcome == OUTCOME_DIED            ? "died for want of memory"
-                                                            : "ran out of memory";
+                       : outcome == OUTCOME_DIED            ? "ran out of memory and died" : "survived running out of memory";
     char *blame = !culprit      ? xstrdup("")
                   : !is_request ? xasprintf(": %s took the most", culprit)
+                  : inquest->wording->filling == THREADS ? xasprintf(" for %s", culprit)
                   : shortage->asked > 0
                       ? xasprintf(": %s asked for %s at once", culprit, BYTES(shortage->asked))
                       : xasprintf(": %s asked for too much at once", culprit);
@@ -207,6 +207,12 @@ static void blame_request(const struct inquest *inquest, struct finding *finding
     finding_add_path(finding, view, path, path_owner(view, path),
                      shortage->asked > 0 ? shortage->asked : inquest->limit - inquest->used, 1);
     double memory = last_vital(inquest->process, VITAL_HOST_MEMORY, INFINITY);
+    if (inquest->wording->filling == THREADS) {
+        finding->cause = xasprintf("The system refused the thread that %s started.", finding->label);
+        finding->fix = xstrdup("Check the size of its stack, and these limits: `ulimit -u`, "
+                               "`ulimit -v` and the container's on processes.");
+        return;
+    }
     if (shortage->kind == SHORTAGE_JAVA_OTHER)
         finding->cause = xasprintf("The error was made under %s, and not by the JVM. Its message, "
                                    "in the program's log, says which limit it means.",
@@ -327,6 +333,8 @@ static void report(struct inquest *inquest)
     struct suspect *filler = heaviest_suspect(inquest->inquiry, inquest->live, &bytes);
     bool is_request = asker && (shortage->asked > 0 ? shortage->asked > bytes && is_outsize(shortage)
                                                     : is_outsize(shortage));
+    if (inquest->wording->filling == THREADS)
+        is_request = asker && (!filler || runtime_advice(filler->name));
     if (inquest->recorded < LEAST_SHARE * inquest->used)
         filler = NULL;
 

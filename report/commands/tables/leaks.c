@@ -5,6 +5,7 @@ static const struct option_spec options[] = {
      .repeats = true},
     {"fail-above", 0, "SIZE",
      .help = "exit with 1 if more was leaked or lost, and with 2 if that cannot be told"},
+    {"collect", .help = "first have a running Node.js or Java process collect its garbage"},
     {"json", .help = "print JSON"},
     {"metric", 0, "METRIC", .help = "live, by which every leak is judged",
      .choices = WORDS("live")},
