@@ -54,9 +54,10 @@ enum vital {
     VITAL_GC_COUNT, /* + */
     VITAL_RUNTIME_HEAP_USED,
     VITAL_RUNTIME_HEAP_LIMIT,
-    VITAL_RUNTIME_HEAP_KEPT, /* in use after the last collection of the whole heap */
-    VITAL_COLLECTED_AT,      /* when that collection's deaths had been recorded; 0 before any */
-    VITAL_COLLECTIONS_ANSWERED, /* the last of the command's requests for one that was carried out */
+    VITAL_RUNTIME_HEAP_KEPT,    /* in use after the last collection of the whole heap */
+    VITAL_COLLECTED_AT,         /* when that collection's deaths had been recorded; 0 before any */
+    VITAL_COLLECTIONS_ANSWERED, /* the last of the command's requests for one that was carried out
+                                 */
 
     VITAL_CGROUP_CACHE,     /* the part of its usage that is files, which the kernel can drop */
     VITAL_CGROUP_OOM_KILLS, /* + of processes in the process's own group, whatever the limit */

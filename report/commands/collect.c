@@ -23,7 +23,8 @@ static bool ask(const char *path, struct error *error)
     struct file_header header;
     bool is_written = file >= 0 && pread(file, &header, sizeof header, 0) == sizeof header;
     if (is_written) {
-        off_t place = (off_t)(header.tally_offset + offsetof(struct family_tally, collections_asked));
+        off_t place =
+            (off_t)(header.tally_offset + offsetof(struct family_tally, collections_asked));
         sealed_word word = 0;
         uint64_t count;
         is_written = header.tally_offset && pread(file, &word, sizeof word, place) == sizeof word;
@@ -43,11 +44,10 @@ static bool ask(const char *path, struct error *error)
 static bool has_answered(const struct process *asked)
 {
     struct profile now = {0};
-    bool has_answered =
-        !read_input_file(&now, asked->path, &(struct error){0}) ||
-        now.processes.items[0].state != PROCESS_RUNNING ||
-        last_vital(now.processes.items, VITAL_COLLECTIONS_ANSWERED, INFINITY) >
-            fmax(0, last_vital(asked, VITAL_COLLECTIONS_ANSWERED, INFINITY));
+    bool has_answered = !read_input_file(&now, asked->path, &(struct error){0}) ||
+                        now.processes.items[0].state != PROCESS_RUNNING ||
+                        last_vital(now.processes.items, VITAL_COLLECTIONS_ANSWERED, INFINITY) >
+                            fmax(0, last_vital(asked, VITAL_COLLECTIONS_ANSWERED, INFINITY));
     profile_free(&now);
     return has_answered;
 }

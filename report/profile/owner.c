@@ -106,9 +106,28 @@ static uint32_t innermost(const struct calls *calls, enum origin origin)
     return helper;
 }
 
+/* Only a class loader can call defineClass, and it loads what it is told to. Returns the nearest of
+ * the user's functions outside the loader's class, or else `i`. */
+static uint32_t past_class_loader(const struct calls *calls, uint32_t i)
+{
+    if (i + 1 >= calls->functions.count ||
+        fnmatch("java.*ClassLoader.defineClass", function_at(calls, i + 1)->name, 0) != 0)
+        return i;
+    const char *method = function_at(calls, i)->name;
+    size_t class_size = strrchr(method, '.') ? strrchr(method, '.') + 1 - method : 0;
+    for (uint32_t at = i; at-- > 0;) {
+        if (origin_at(calls, at) == ORIGIN_OWN &&
+            strncmp(function_at(calls, at)->name, method, class_size) != 0)
+            return at;
+    }
+    return i;
+}
+
 static uint32_t owner_of(const struct calls *calls)
 {
     uint32_t owner = innermost(calls, ORIGIN_OWN);
+    if (owner != NONE)
+        owner = past_class_loader(calls, owner);
     if (owner == NONE)
         owner = innermost(calls, ORIGIN_PACKAGE);
     return owner != NONE ? owner : calls->functions.count - 1;

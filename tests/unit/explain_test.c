@@ -255,7 +255,7 @@ static void a_runtime_s_own_memory_gets_the_runtime_s_advice(void **state)
 {
     (void)state;
     add_ramp(add_site(&simulation, "[JVM: class metadata]", 64 * KIB), 0, 1, 40 * MIB);
-    add_process("[JVM: threads]", 200 * MIB);
+    set_vital(add_process("[JVM: threads]", 200 * MIB), VITAL_COLLECTED_AT, 0, 1e6);
     explain();
     assert_finding("leak", "[JVM: class metadata]", "MaxMetaspaceSize");
     assert_finding("hog", "[JVM: threads]", "thread pool with no bound");

@@ -39,6 +39,22 @@ static void judge(struct fixture *f)
     leaks_find(&f->view, NULL, &f->leaks);
 }
 
+/* As judge(), with a collection of the whole heap at each of these shares of the run, up to a 0. */
+static void judge_collected(struct fixture *f, const double *shares)
+{
+    array_each(site, &f->simulation.sites)
+        site->heap = HEAP_JS;
+    struct process *process = simulate(&f->simulation, &f->profile);
+    process->vitals.count = 0;
+    do {
+        struct vitals reading = {.time_us = (uint64_t)(*shares * f->simulation.seconds * 1e6)};
+        vitals_set(&reading, VITAL_COLLECTED_AT, reading.time_us);
+        array_push(&process->vitals, reading);
+    } while (*shares && *++shares);
+    open_view(f);
+    leaks_find(&f->view, NULL, &f->leaks);
+}
+
 static void finish(struct fixture *f)
 {
     leaks_free(&f->leaks);
@@ -197,7 +213,11 @@ static void growth_may_be_garbage_until_old_objects_are_seen_to_be_collected(voi
         array_each(site, &f.simulation.sites)
             site->heap = HEAP_JS;
         judge(&f);
-        assert_int_equal(only_leak(&f, "keep")->may_be_garbage, !swept);
+        assert_int_equal(f.leaks.found.count, swept);
+        assert_int_equal(f.leaks.undecided.count, !swept);
+        const struct leak *leak = swept ? f.leaks.found.items : f.leaks.undecided.items;
+        assert_string_equal(leak->function, "keep");
+        assert_int_equal(leak->may_be_garbage, !swept);
         finish(&f);
     }
 }
@@ -217,20 +237,15 @@ static void growth_that_no_collection_has_tested_is_no_leak(void **state)
     finish(&f);
 }
 
-static void a_last_phase_is_no_leak_if_the_one_before_it_was_collected(void **state)
+static void a_collection_confirms_only_the_growth_that_came_before_it(void **state)
 {
     (void)state;
-    for (int collected = 0; collected < 2; collected++) {
+    for (int is_late = 0; is_late < 2; is_late++) {
         struct fixture f = fixture_of(1);
-        struct simulated_site *first = add_site(&f.simulation, "main;daily;build", MIB);
-        add_ramp(first, 0.2, 0.4, 40 * MIB);
-        add_ramp(first, 0.6, 0.9, collected * -40 * MIB);
-        add_ramp(add_site(&f.simulation, "main;monthly;build", MIB), 0.4, 1, 160 * MIB);
-        add_site(&f.simulation, "main;answer", MIB)->churn = 100 * MIB;
-        array_each(site, &f.simulation.sites)
-            site->heap = HEAP_JS;
-        judge(&f);
-        assert_int_equal(f.leaks.found.count, !collected);
+        add_ramp(add_site(&f.simulation, "main;keep", MIB), 0, 1, 200 * MIB);
+        judge_collected(&f, (double[]){is_late ? 0.7 : 0.3, 0});
+        assert_int_equal(f.leaks.found.count, is_late);
+        assert_int_equal(f.leaks.undecided.count, !is_late);
         finish(&f);
     }
 }
@@ -244,9 +259,7 @@ static void a_late_rise_that_is_collected_at_the_end_was_garbage(void **state)
         add_ramp(site, 0.5, 0.98, 100 * MIB);
         add_ramp(site, 0.99, 0.99, collected * -100 * MIB);
         add_site(&f.simulation, "main;answer", MIB)->churn = 500 * MIB;
-        array_each(each, &f.simulation.sites)
-            each->heap = HEAP_JS;
-        judge(&f);
+        judge_collected(&f, (double[]){0.995, 0});
         assert_int_equal(f.leaks.found.count, !collected);
         finish(&f);
     }
@@ -415,7 +428,7 @@ int main(void)
         cmocka_unit_test(phases_that_leave_memory_behind_leak_unless_it_may_be_garbage),
         cmocka_unit_test(growth_may_be_garbage_until_old_objects_are_seen_to_be_collected),
         cmocka_unit_test(growth_that_no_collection_has_tested_is_no_leak),
-        cmocka_unit_test(a_last_phase_is_no_leak_if_the_one_before_it_was_collected),
+        cmocka_unit_test(a_collection_confirms_only_the_growth_that_came_before_it),
         cmocka_unit_test(a_late_rise_that_is_collected_at_the_end_was_garbage),
         cmocka_unit_test(a_leak_beneath_three_waves_of_its_own_size_has_its_own_rate),
         cmocka_unit_test(snapshots_after_the_selected_time_do_not_count_towards_a_verdict),

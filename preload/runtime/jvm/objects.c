@@ -59,7 +59,8 @@ static void forget(JNIEnv *jni, const struct object *object)
 
 void objects_follow(JNIEnv *jni, jobject object, const struct sample *sample)
 {
-    struct object newcomer = {.reference = (*jni)->NewWeakGlobalRef(jni, object), .sample = *sample};
+    struct object newcomer = {.reference = (*jni)->NewWeakGlobalRef(jni, object),
+                              .sample = *sample};
     bool added = false;
     if (!newcomer.reference) {
         jvm_threw(jni);

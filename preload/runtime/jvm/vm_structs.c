@@ -98,10 +98,10 @@ const int64_t *vm_counter(const char *name)
         int32_t magic, version, used, overflow;
         int64_t modified;
         int32_t first_entry, entry_count;
-    } *prologue;
+    } * prologue;
     const struct {
         int32_t size, name_offset, vector_length, kinds, value_offset;
-    } *entry;
+    } * entry;
     int64_t field = vm_field("PerfMemory", "_prologue");
     int64_t start = field > 0 ? *(const int64_t *)field : 0;
     if (!start)

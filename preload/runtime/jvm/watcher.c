@@ -133,7 +133,8 @@ static bool look(JNIEnv *jni, bool must_sweep, uint64_t forced_at)
     if (is_unswept && is_swept) {
         is_unswept = false;
         monitor_report(VITAL_COLLECTED_AT, recorder_clock());
-        monitor_report(VITAL_RUNTIME_HEAP_KEPT, LESSER(used, recorder_totals(HEAP_JAVA).live_bytes));
+        monitor_report(VITAL_RUNTIME_HEAP_KEPT,
+                       LESSER(used, recorder_totals(HEAP_JAVA).live_bytes));
     }
     return is_swept;
 }

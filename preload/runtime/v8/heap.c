@@ -26,7 +26,8 @@ static struct lock lock;
 static size_t find_old_limit(struct reader *reader, struct v8_isolate *isolate, size_t sum)
 {
     enum { ISOLATE_SIZE = 128 * 1024, NEARBY_WORDS = 6, SEMI_SPACES = 3, PAGE = 256 * 1024 };
-    for (uintptr_t at = (uintptr_t)isolate; at < (uintptr_t)isolate + ISOLATE_SIZE; at += WORD_SIZE) {
+    for (uintptr_t at = (uintptr_t)isolate; at < (uintptr_t)isolate + ISOLATE_SIZE;
+         at += WORD_SIZE) {
         size_t semi_space = read_word(reader, at);
         if (semi_space == 0 || semi_space % PAGE != 0 || semi_space >= sum / SEMI_SPACES)
             continue;

@@ -1,5 +1,6 @@
 /* Follows the size, the limit and the full collections of each isolate's heap, and collects them
- * all when the command asks. Each function is for the isolate's own thread, outside the profiler. */
+ * all when the command asks. Each function is for the isolate's own thread, outside the profiler.
+ */
 #ifndef PRELOAD_V8_HEAP_H
 #define PRELOAD_V8_HEAP_H
 

@@ -1,16 +1,19 @@
 /* Runs the rules, and says what was looked at. */
-#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/rules/out_of_memory.h"
 
 /* The most particular come first: a later rule does not repeat what an earlier one has said. */
 static rule *const RULES[] = {
-    find_leaks,      find_exhaustion,   find_odd_one_out, find_unclosed,        find_regrowth,
-    find_churn,      find_passing_peak, find_hogs,        find_collection_time, find_fragmentation,
-    find_huge_pages, find_mappings,     find_swapping,    find_disk_waits,
+    find_out_of_memory, find_leaks,      find_exhaustion,   find_odd_one_out, find_unclosed,
+    find_regrowth,      find_churn,      find_passing_peak, find_hogs,        find_collection_time,
+    find_fragmentation, find_huge_pages, find_mappings,     find_swapping,    find_disk_waits,
 };
 
 static int worst_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
+    int failed = (strcmp(b->rule, OUT_OF_MEMORY) == 0) - (strcmp(a->rule, OUT_OF_MEMORY) == 0);
+    if (failed)
+        return failed;
     if (a->severity != b->severity)
         return a->severity > b->severity ? -1 : 1;
     if (a->weight != b->weight)

@@ -73,8 +73,7 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
     leak.live = site_live_at(run, verdict->site, run->clocks.time.to).value;
     leak.freed_at_exit =
         site_live_at(run, verdict->site, run->end).value < leak.live - leak.growth / 2;
-    leak.may_be_garbage = is_collected(leak.heap) &&
-                          !saw_major_collection(search->view, run, verdict->site, &verdict->growth);
+    leak.may_be_garbage = may_be_garbage(&verdict->growth);
     project(search->view, &leak);
     return leak;
 }

@@ -17,7 +17,7 @@ static const double NEXT_TOOTH = 2;
 enum { JAVA_YOUTH = 16, JS_YOUTH = 3 };
 static const double YOUTH_SHARE = 0.05;
 
-#define HOW_TO_TELL                                                                           \
+#define HOW_TO_TELL                                                                         \
     "While the process runs, `heapprof leaks PID --collect` asks it for a collection, and " \
     "then judges."
 
@@ -127,7 +127,8 @@ static void hasten_deaths(const struct collections *collections, struct run *run
     uint32_t *earliest = xcalloc(count, sizeof *earliest);
     for (uint32_t i = 1; i < count; i++) {
         earliest[i] = earliest[i - 1];
-        for (; next < collections->times.count && collections->times.items[next] < run->times.items[i];
+        for (; next < collections->times.count &&
+               collections->times.items[next] < run->times.items[i];
              next++)
             earliest[i] = i - 1;
     }
@@ -142,8 +143,8 @@ static double live_at(const struct collections *collections, struct site site, d
     return site_live_at(collections->run, site, time).value;
 }
 
-/* Garbage that waits long for its collection seems to have died old, which hides a leak beside it at
- * the same site. Then the survivors must speak, and the levels that two collections left. */
+/* Garbage that waits long for its collection seems to have died old, which hides a leak beside it
+ * at the same site. Then the survivors must speak, and the levels that two collections left. */
 static struct growth look_beneath_garbage(struct collections *collections, struct site site,
                                           double last, const struct criteria *criteria)
 {
@@ -153,7 +154,8 @@ static struct growth look_beneath_garbage(struct collections *collections, struc
         hasten_deaths(collections, &collections->hopeful.run);
     }
     struct growth growth = prefix_growth(&collections->hopeful, site, criteria);
-    if (growth.course != COURSE_LEAKING || growth.since > run->start + WARM_UP * (last - run->start))
+    if (growth.course != COURSE_LEAKING ||
+        growth.since > run->start + WARM_UP * (last - run->start))
         return (struct growth){0};
     struct stretch later = past_warm_up(&growth);
     array_each(time, &collections->times) {
@@ -179,8 +181,8 @@ static double largest_tooth(const struct collections *collections, struct site s
         while (step > 0 && run->times.items[step - 1] > time)
             step--;
         if (step > TICKS_BEFORE)
-            largest = fmax(largest,
-                           -site_growth(run, site, run->times.items[step - 1 - TICKS_BEFORE], time));
+            largest = fmax(
+                largest, -site_growth(run, site, run->times.items[step - 1 - TICKS_BEFORE], time));
     }
     return largest;
 }
@@ -191,7 +193,8 @@ static struct growth by_last_word(const struct collections *collections, struct 
 {
     if (collections->times.count == collections->before_teardown)
         return undecided(apparent, UNCOLLECTED);
-    double kept = site_growth(collections->run, site, apparent.since, *array_last(&collections->times));
+    double kept =
+        site_growth(collections->run, site, apparent.since, *array_last(&collections->times));
     return kept >= (1 - WARM_UP) * apparent.amount.value
                ? apparent
                : (struct growth){.remark = "was mostly garbage at the last collection"};
@@ -208,13 +211,14 @@ struct growth allow_for_garbage(struct collections *collections, struct site sit
     if (2 * collected < site.count || run->of_snapshots)
         return apparent;
     if (collections->before_teardown == 0)
-        return apparent.course == COURSE_STEADY ? apparent : by_last_word(collections, site, apparent);
+        return apparent.course == COURSE_STEADY ? apparent
+                                                : by_last_word(collections, site, apparent);
 
     double last = collections->times.items[collections->before_teardown - 1];
     prefix_read(&collections->last, collections->view, run, last);
     struct growth judged = prefix_growth(&collections->last, site, criteria);
-    bool is_hidden = judged.course == COURSE_STEADY && run->has_births &&
-                     largest_tooth(collections, site) > 0;
+    bool is_hidden =
+        judged.course == COURSE_STEADY && run->has_births && largest_tooth(collections, site) > 0;
     if (is_hidden)
         judged = graver(judged, look_beneath_garbage(collections, site, last, criteria));
     bool is_recent = last - judged.since >= CONFIRMED * (run->clocks.time.to - judged.since);
@@ -234,11 +238,4 @@ struct growth allow_for_garbage(struct collections *collections, struct site sit
                    apparent.amount.value <= expected + Z_95 * sqrt(apparent.amount.variance)
                ? apparent
                : judged;
-}
-
-bool saw_major_collection(const struct view *view, const struct run *run, struct site site,
-                          const struct growth *growth)
-{
-    (void)view, (void)run, (void)site;
-    return !may_be_garbage(growth);
 }

@@ -1,6 +1,6 @@
-/* What a collector frees shows as live until a collection finds it dead, and an old object is looked
- * at only by a collection of the whole heap. So such memory is judged as the last of those left it,
- * and what has grown since may be garbage. */
+/* What a collector frees shows as live until a collection finds it dead, and an old object is
+ * looked at only by a collection of the whole heap. So such memory is judged as the last of those
+ * left it, and what has grown since may be garbage. */
 #ifndef ANALYSIS_COLLECTIONS_H
 #define ANALYSIS_COLLECTIONS_H
 
@@ -28,8 +28,5 @@ bool may_be_garbage(const struct growth *growth);
 /* When a process's old objects were last looked at, up to `time`, both by its own clock. 0 if they
  * never were, and NAN if the recording does not say. */
 double last_collection(const struct process *process, double time);
-
-bool saw_major_collection(const struct view *view, const struct run *run, struct site site,
-                          const struct growth *growth);
 
 #endif

@@ -67,7 +67,8 @@ static enum ground ground_of(const struct view *view, uint32_t path, unsigned sa
     const char *caller = caller_of(view, path);
     if (is_an_allocator(view, caller))
         return GROUND_ALLOCATOR;
-    if (is_node(caller) ? sampled >> HEAP_JS & 1 : has_step(view, path, "[JVM: Java heap and collector]"))
+    if (is_node(caller) ? sampled >> HEAP_JS & 1
+                        : has_step(view, path, "[JVM: Java heap and collector]"))
         return GROUND_COLLECTOR;
     return GROUND_PROGRAM;
 }

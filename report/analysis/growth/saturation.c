@@ -58,7 +58,8 @@ struct growth allow_for_limit(struct saturation *saturation, struct site site, s
     double lately = run->start + (1 - WARM_UP) * (saturation->rise.run.end - run->start);
     if (site_growth(run, site, lately, saturation->time) < held.value * (1 - NEARLY_FULL))
         return growth;
-    return undecided((struct growth){.since = run->start, .until = saturation->time, .amount = held},
-                     "It stopped growing only because the memory ran out, too soon to tell a load "
-                     "from a leak. A run with a higher limit would tell.");
+    return undecided(
+        (struct growth){.since = run->start, .until = saturation->time, .amount = held},
+        "It stopped growing only because the memory ran out, too soon to tell a load "
+        "from a leak. A run with a higher limit would tell.");
 }

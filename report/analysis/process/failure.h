@@ -19,7 +19,8 @@ struct failure {
 };
 
 /* The last one up to `time`, on the process's own clock. */
-struct failure failure_of(const struct profile *profile, const struct process *process, double time);
+struct failure failure_of(const struct profile *profile, const struct process *process,
+                          double time);
 
 /* Whether a runtime ran out of a heap of its own. No program does that just to try. */
 bool is_runtime_shortage(const struct shortage *shortage);

@@ -2,7 +2,6 @@
 #include "report/analysis/findings/inquiry.h"
 #include "report/analysis/process/failure.h"
 #include "report/analysis/process/limit.h"
-#include "report/analysis/rules/out_of_memory.h"
 
 #include <math.h>
 #include <signal.h>
@@ -57,14 +56,14 @@ static void report(struct inquiry *inquiry, uint32_t index, enum heap heap, stru
 
 void find_exhaustion(struct inquiry *inquiry)
 {
-    find_out_of_memory(inquiry);
     enum heap heap = inquiry->heap_totals[HEAP_JAVA][FIGURE_ALLOCATED] > 0 ? HEAP_JAVA : HEAP_JS;
     uint32_t worst = NONE;
     struct limit nearest = {0};
     array_each(index, &inquiry->processes) {
         const struct process *process = inquiry_process(inquiry, *index);
         double time = inquiry_time_in(inquiry, *index);
-        if (failure_of(inquiry->view->profile, process, inquiry->view->selection.at ? time : INFINITY)
+        if (failure_of(inquiry->view->profile, process,
+                       inquiry->view->selection.at ? time : INFINITY)
                     .outcome >= OUTCOME_DIED ||
             time_when_full(inquiry->view->profile, process) <= time)
             continue;

@@ -1,4 +1,5 @@
-/* A process that died, or failed, for want of memory: the limit that it met, and who is to blame. */
+/* A process that died, or failed, for want of memory: the limit that it met, and who is to blame.
+ */
 #include "report/analysis/rules/out_of_memory.h"
 
 #include "format/extents.h"
@@ -179,15 +180,15 @@ static char *headline(const struct inquest *inquest, const char *culprit, bool i
     const char *limit = inquest->wording->limit;
     char *name = describe_process(process);
     char *where = inquest->limit > 0 ? xasprintf(" at %s, %s", limit, BYTES(inquest->limit))
-                  : shortage && shortage->kind != SHORTAGE_METASPACE
-                      ? xasprintf(", when %s", limit)
-                      : xasprintf(" at %s", limit);
+                  : shortage && shortage->kind != SHORTAGE_METASPACE ? xasprintf(", when %s", limit)
+                                                                     : xasprintf(" at %s", limit);
     enum outcome outcome = inquest->failure.outcome;
     const char *what = outcome == OUTCOME_KILLED            ? "was ended by the OOM killer"
                        : outcome == OUTCOME_PROBABLY_KILLED ? "was probably ended by the OOM killer"
-                       : outcome == OUTCOME_DIED            ? "ran out of memory and died" : "survived running out of memory";
-    char *blame = !culprit      ? xstrdup("")
-                  : !is_request ? xasprintf(": %s took the most", culprit)
+                       : outcome == OUTCOME_DIED            ? "ran out of memory and died"
+                                                            : "survived running out of memory";
+    char *blame = !culprit                               ? xstrdup("")
+                  : !is_request                          ? xasprintf(": %s took the most", culprit)
                   : inquest->wording->filling == THREADS ? xasprintf(" for %s", culprit)
                   : shortage->asked > 0
                       ? xasprintf(": %s asked for %s at once", culprit, BYTES(shortage->asked))
@@ -208,7 +209,8 @@ static void blame_request(const struct inquest *inquest, struct finding *finding
                      shortage->asked > 0 ? shortage->asked : inquest->limit - inquest->used, 1);
     double memory = last_vital(inquest->process, VITAL_HOST_MEMORY, INFINITY);
     if (inquest->wording->filling == THREADS) {
-        finding->cause = xasprintf("The system refused the thread that %s started.", finding->label);
+        finding->cause =
+            xasprintf("The system refused the thread that %s started.", finding->label);
         finding->fix = xstrdup("Check the size of its stack, and these limits: `ulimit -u`, "
                                "`ulimit -v` and the container's on processes.");
         return;
@@ -225,10 +227,11 @@ static void blame_request(const struct inquest *inquest, struct finding *finding
                                    finding->label, BYTES(memory));
     else
         finding->cause = xasprintf("One request by %s was too large to be met.", finding->label);
-    finding->fix = xasprintf(
-        "Check where its size comes from, and refuse one that is corrupt or absurd. If it is right, "
-        "work in smaller pieces%s%s.",
-        inquest->wording->raise ? ", or raise the limit with " : "", inquest->wording->raise ?: "");
+    finding->fix = xasprintf("Check where its size comes from, and refuse one that is corrupt or "
+                             "absurd. If it is right, "
+                             "work in smaller pieces%s%s.",
+                             inquest->wording->raise ? ", or raise the limit with " : "",
+                             inquest->wording->raise ?: "");
 }
 
 static const char *remedy_for(enum filling filling)
@@ -260,15 +263,16 @@ static void blame_filler(const struct inquest *inquest, struct finding *finding,
     else
         finding->cause = xstrdup("The memory was full, but little of it was in the recorded heaps. "
                                  "Address space that is only reserved counts too.");
-    finding->fix = xasprintf(
-        "%s%s%s.", filler ? remedy_for(wording->filling) : "Find what else takes it",
-        wording->raise ? ", or raise the limit with " : "", wording->raise ?: "");
+    finding->fix =
+        xasprintf("%s%s%s.", filler ? remedy_for(wording->filling) : "Find what else takes it",
+                  wording->raise ? ", or raise the limit with " : "", wording->raise ?: "");
 }
 
 static void add_kill_evidence(const struct inquest *inquest, struct finding *finding)
 {
     struct oom_kills kills = inquest->process->oom_kills;
-    finding_add_evidence(finding, "The kernel counted %u OOM kill%s %s between the last reading and %s.",
+    finding_add_evidence(finding,
+                         "The kernel counted %u OOM kill%s %s between the last reading and %s.",
                          kills.count, kills.count == 1 ? "" : "s",
                          kills.where == OOM_KILLS_IN_CGROUP ? "in its cgroup" : "on the machine",
                          kills.until_its_end ? "the end of the run" : "now");
@@ -331,8 +335,9 @@ static void report(struct inquest *inquest)
     find_live(inquest);
     double bytes;
     struct suspect *filler = heaviest_suspect(inquest->inquiry, inquest->live, &bytes);
-    bool is_request = asker && (shortage->asked > 0 ? shortage->asked > bytes && is_outsize(shortage)
-                                                    : is_outsize(shortage));
+    bool is_request =
+        asker && (shortage->asked > 0 ? shortage->asked > bytes && is_outsize(shortage)
+                                      : is_outsize(shortage));
     if (inquest->wording->filling == THREADS)
         is_request = asker && (!filler || runtime_advice(filler->name));
     if (inquest->recorded < LEAST_SHARE * inquest->used)

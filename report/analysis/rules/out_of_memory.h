@@ -9,6 +9,4 @@
 /* Adds a finding for each process that died or failed for want of memory, deaths first. */
 void explain_failures(const struct view *view, struct findings *findings);
 
-rule find_out_of_memory;
-
 #endif
