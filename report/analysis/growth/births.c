@@ -5,6 +5,7 @@
 #include "format/births.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Bytes that were born in a range of steps. */
 struct dated {
@@ -113,7 +114,8 @@ static void match_young(struct matcher *matcher, const struct dated *claims, siz
         uint32_t born = step_from_us(matcher->process, event->step,
                                      cohort_at((uint64_t)(start * 1e6 + 0.5)).start);
         array_push(&matcher->track->deaths,
-                   (struct death){born, event->step, part_of(freed, matcher->owed[event->step])});
+                   (struct death){(born + event->step) / 2, event->step,
+                                  part_of(freed, matcher->owed[event->step])});
     }
     settle_owed(matcher);
 }
@@ -129,7 +131,8 @@ static void match_track(struct matcher *matcher, const struct dated *claims, siz
     double bytes = 0;
     for (const struct dated *claim = claims; claim < claims + count; claim++) {
         array_push(&matcher->track->deaths,
-                   (struct death){claim->first, claim->died, part_of(freed, claim->bytes)});
+                   (struct death){MIN((claim->first + claim->end) / 2, claim->died), claim->died,
+                                  part_of(freed, claim->bytes)});
         bytes += claim->bytes;
         if (claim + 1 == claims + count || narrowest_first(claim, claim + 1) != 0) {
             take_evenly(matcher, (struct dated){0, claim->first, claim->end, 0, bytes});

@@ -42,7 +42,10 @@ static double horizon_numbered(int number)
 double window_age_at(const struct window *window, const struct death *death)
 {
     const struct stretch *places = window->ledger->clocks->places[window->clock];
-    return places[death->died].to - places[death->born].from;
+    struct stretch born = places[death->born], died = places[death->died];
+    /* A floor is out of sight for all of both periods. Blocks lie anywhere in theirs. */
+    return window->ledger->is_floor ? died.to - born.from
+                                    : (died.from + died.to - born.from - born.to) / 2;
 }
 
 struct window window_open(const struct ledger *ledger, enum clock clock)
