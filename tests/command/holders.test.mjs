@@ -157,6 +157,7 @@ test('a snapshot, a page and a picture have the paths, and none of the data', as
   const stacks = folded([after]);
   assert.equal(stacks.reduce((sum, stack) => sum + stack.value, 0), holdersOf(large).total);
   assert.deepEqual(stacks.sort((a, b) => b.value - a.value)[0].frames, ['sessions', 'sessions > payload']);
+  assert.deepEqual(heapprofJson(['explain', after]).findings.map((finding) => [finding.rule, finding.function]).slice(0, 2), [['lost', '[lost]'], ['holder', 'sessions']]);
   const [grown] = heapprofJson(['diff', before, after]).functions;
   assert.equal(grown.name, 'sessions > payload');
   assertNear(grown.self, 3 * MIB, 0.05);
@@ -170,7 +171,7 @@ test('bad input is refused by name, and no other file is overwritten', async () 
   copyFileSync(known, copy);
   const child = await ready([known, '1']);
   const refusals = [
-    [[], /needs one process id or core file/],
+    [[], /needs one process id or file/],
     [[text], /notes\.txt: not a core file/],
     [[copy], /program: not a core file/],
     [['/no/such/core'], /\/no\/such\/core: No such file/],

@@ -1,4 +1,5 @@
 /* Runs the rules, and says what was looked at. */
+#include "report/analysis/rules/holders.h"
 #include "report/analysis/rules/out_of_memory.h"
 
 /* The most particular come first: a later rule does not repeat what an earlier one has said. */
@@ -100,6 +101,8 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
     inquiry.findings = findings;
     if (view_is_unitless(view)) {
         find_largest_share(&inquiry);
+    } else if (shows_holders(view) && leaks->found.count == 0) {
+        find_lost_and_held(&inquiry);
     } else {
         for (size_t i = 0; i < COUNT_OF(RULES); i++)
             RULES[i](&inquiry);

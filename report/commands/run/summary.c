@@ -1,5 +1,6 @@
 #include "report/commands/run/summary.h"
 
+#include "format/beacon.h"
 #include "report/analysis/process/failure.h"
 #include "report/analysis/rules/out_of_memory.h"
 #include "report/base/terminal.h"
@@ -9,6 +10,7 @@
 #include "report/input/input.h"
 #include "report/input/oom_kills.h"
 #include "report/output/prose.h"
+#include "report/output/results/lost.h"
 #include "report/output/results/top.h"
 #include "report/output/state.h"
 
@@ -48,16 +50,15 @@ static char *typed_paths(const struct run_recording *recordings, size_t count)
     return list;
 }
 
-static void print_next_commands(const struct run *run, const struct run_recordings *recordings)
+static void print_next_commands(const struct run *run, const struct run_recordings *recordings,
+                                const struct next_step *steps, size_t step_count)
 {
-    static const struct next_step steps[] = {{"explain", NULL, NULL},
-                                             {"report", "-o report.html", NULL}};
     size_t count = recordings->all.count;
     bool by_folder = count > PATHS_SHOWN;
     char *inputs = by_folder ? typed_path(run->folder) : typed_paths(recordings->all.items, count);
     if (by_folder && recordings->folder_has_others)
         fputs("The folder holds other runs too; run -o DIR keeps them apart.\n", stderr);
-    print_next_steps(inputs, steps, COUNT_OF(steps));
+    print_next_steps(inputs, steps, step_count);
     free(inputs);
 }
 
@@ -227,6 +228,33 @@ static void print_headline(const struct run *run, const char *program, size_t pr
     fputs(".\n", stderr);
 }
 
+/* It reads no names, which would take longer than many a test does. */
+static void print_lost_summary(const struct run *run, const struct run_recordings *recordings,
+                               const char *program)
+{
+    struct profile profile = {0};
+    struct view view;
+    read_recordings(&profile, recordings);
+    struct symbolizer *symbolizer = symbolizer_new(&(struct symbol_options){.skip_names = true});
+    symbolize(symbolizer, &profile);
+    symbolizer_free(symbolizer);
+    progress_end();
+    print_headline(run, program, recordings->all.count);
+    if (profile.processes.count > 0 &&
+        view_open(&view, &profile, &(struct selection){0}, &(struct error){0})) {
+        struct lost lost;
+        lost_find(&view, NULL, &lost);
+        char *headline = lost_headline(&lost);
+        fprintf(stderr, "At exit: %s.\n", headline);
+        free(headline);
+        lost_free(&lost);
+        view_close(&view);
+    }
+    print_warnings(&profile);
+    print_next_commands(run, recordings, &(struct next_step){"leaks", NULL, NULL}, 1);
+    profile_free(&profile);
+}
+
 void print_summary(const struct run *run, const struct run_recordings *recordings,
                    const char *program, enum obstacle warned_of)
 {
@@ -241,6 +269,10 @@ void print_summary(const struct run *run, const struct run_recordings *recording
         oom_kills_keep(recording->path);
     /* That is how the OOM killer ends a process, and then what it held matters most. */
     bool killed = WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == SIGKILL;
+    if (getenv(LOST_VARIABLE) && !killed) {
+        print_lost_summary(run, recordings, program);
+        return;
+    }
     enum metric metric = killed ? METRIC_LIVE : METRIC_ALLOC;
     struct profile profile = {0};
     struct run_recordings shown = load(&profile, recordings, metric);
@@ -250,7 +282,9 @@ void print_summary(const struct run *run, const struct run_recordings *recording
     if (warned_of == OBSTACLE_OWN_MALLOC)
         drop_own_malloc_warnings(&profile);
     print_warnings(&profile);
-    print_next_commands(run, &shown);
+    static const struct next_step steps[] = {{"explain", NULL, NULL},
+                                             {"report", "-o report.html", NULL}};
+    print_next_commands(run, &shown, steps, COUNT_OF(steps));
     profile_free(&profile);
 }
 
