@@ -15,12 +15,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What a recording says of all this. */
-#define FACT_LINKED_ALLOCATOR "linked_allocator" /* present if one in the executable was hooked */
-#define FACT_RESIDENT_BEFORE "resident_before"   /* bytes; present if it began by attaching */
-#define FACT_DETACHED "detached"                 /* present if that is why it stopped */
-#define NOTE_ATTACHED "attached"
-
 /* What an allocator's entry point does, by its arguments. The first two have their test in the
  * gate, and HOOK_PLAIN_MALLOC is known to call no other entry point. */
 enum hook_kind {

@@ -47,6 +47,13 @@ enum record_kind {
 #define FACT_ARENA_LIMIT "arena_limit" /* MALLOC_ARENA_MAX, GLIBC_TUNABLES or mallopt set it */
 #define FACT_SNAPSHOT "snapshot"       /* present in a file that `heapprof snapshot` wrote */
 
+#define FACT_LINKED_ALLOCATOR "linked_allocator" /* present if one in the executable was hooked */
+#define FACT_RESIDENT_BEFORE "resident_before"   /* bytes; present if it began by attaching */
+#define FACT_DETACHED "detached"                 /* present if that is why it stopped */
+
+/* The note that says when the process was attached to, and what it had by then. */
+#define NOTE_ATTACHED "attached"
+
 /* The note left when the program's own malloc comes before ours. */
 #define NOTE_OWN_MALLOC "own-malloc"
 

@@ -6,7 +6,7 @@ ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 ATTACH_SOURCES := $(filter-out %/left_out.c,$(wildcard report/attach/*.c))
 ATTACH_LIBS := -lZydis -lunwind-ptrace -lunwind-generic
 else
-ATTACH_SOURCES := report/attach/left_out.c
+ATTACH_SOURCES := report/attach/left_out.c report/attach/allocators.c
 endif
 
 COMMAND_PACKAGES := libdw libelf zlib jansson libprotobuf-c libcurl libmicrohttpd ncursesw

@@ -3,6 +3,7 @@
 #include "format/hooks.h"
 #include "format/records.h"
 #include "format/text.h"
+#include "preload/attach/plan.h"
 #include "preload/attach/wrapped.h"
 #include "preload/attach/wrappers.h"
 #include "preload/entry/lifecycle.h"
@@ -101,6 +102,8 @@ static bool start(void)
     }
     record_lateness(&shared->request);
     allocator_is_linked_in(&shared->request.allocator);
+    if (!shared->request.allocator.name[0])
+        note_own_malloc();
     allocator_has_started();
     signals_adopt_handlers();
     threads_follow();

@@ -1,5 +1,7 @@
 /* Hooks an allocator that is linked into the executable, before the program's own code runs, by the
  * plan that `heapprof run` has made for that file. See format/hooks.h. */
+#include "preload/attach/plan.h"
+
 #include "format/hooks.h"
 #include "preload/attach/wrappers.h"
 #include "preload/base/pages.h"
@@ -78,13 +80,15 @@ static COLD bool follow_plan(const char *text)
     return is_done;
 }
 
-static void note_own_malloc(void)
+void note_own_malloc(void)
 {
-    recorder_note(NOTE_OWN_MALLOC,
-                  "This program has its own malloc linked into it, and what that allocates was not "
-                  "seen. If it is jemalloc, tcmalloc or mimalloc and has its symbols, heapprof run "
-                  "and heapprof attach see it. Otherwise link it as a shared library, or look at "
-                  "--heap mmap.");
+    if (image_symbol(image_after(NULL), "malloc"))
+        recorder_note(
+            NOTE_OWN_MALLOC,
+            "This program has its own malloc linked into it, and what that allocates was not "
+            "seen. If it is jemalloc, tcmalloc or mimalloc and has its symbols, heapprof run "
+            "and heapprof attach see it. Otherwise link it as a shared library, or look at "
+            "--heap mmap.");
 }
 
 /* After the constructor of entry/lifecycle.c. */
@@ -95,7 +99,7 @@ __attribute__((constructor(102))) static void hook_linked_allocator(void)
     struct visit visit;
     if ((!plan && !has_own_malloc) || !profiler_enter(&visit))
         return;
-    if (!(plan && follow_plan(plan)) && has_own_malloc)
+    if (!(plan && follow_plan(plan)))
         note_own_malloc();
     profiler_leave(&visit);
 }

@@ -49,13 +49,16 @@ uint64_t list_wrapped_functions(struct wrapped_function list[WRAPPED_LIMIT])
     uint64_t count = 0;
     for (const Elf64_Sym *ours = symbols + first; ours < symbols + end; ours++) {
         const char *name = names + ours->st_name;
-        const Elf64_Sym *libcs = image_symbol(next.libc, name);
-        if (ours->st_shndx == SHN_UNDEF || !libcs || ELF64_ST_TYPE(libcs->st_info) != STT_FUNC ||
-            is_allocators(name) || count == WRAPPED_LIMIT)
+        if (ours->st_shndx == SHN_UNDEF || !image_symbol(next.libc, name) || is_allocators(name))
             continue;
-        list[count++] =
-            (struct wrapped_function){next.libc->l_addr + libcs->st_value, libcs->st_size,
-                                      own->l_addr + ours->st_value, place_of_real(name)};
+        /* tcmalloc has an mmap of its own, which never calls libc's. */
+        const struct link_map *image =
+            image_defining(NULL, name) == next.allocator ? next.allocator : next.libc;
+        const Elf64_Sym *theirs = image_symbol(image, name);
+        if (ELF64_ST_TYPE(theirs->st_info) == STT_FUNC && count < WRAPPED_LIMIT)
+            list[count++] =
+                (struct wrapped_function){image->l_addr + theirs->st_value, theirs->st_size,
+                                          own->l_addr + ours->st_value, place_of_real(name)};
     }
     return count;
 }

@@ -2,7 +2,6 @@
 
 #include "format/beacon.h"
 #include "format/extents.h"
-#include "format/hooks.h"
 #include "format/records.h"
 #include "format/text.h"
 #include "preload/base/sys.h"

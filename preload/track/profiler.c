@@ -130,6 +130,7 @@ static COLD void give_memory_back(void)
         return;
     recorder_release();
     live_release();
+    threads_release();
     mappings_release();
     extents_release();
     pages_set_reserve(false);

@@ -25,6 +25,7 @@ struct launch {
     pthread_t thread, *result;
     bool is_detached;
     int progress, users;
+    unsigned recording; /* that the sample is of */
 };
 
 struct entry {
@@ -45,6 +46,14 @@ static bool is_following;
 void threads_start(void)
 {
     threads = (struct threads){0};
+}
+
+void threads_release(void)
+{
+    if (!lock_acquire(&threads.lock))
+        return;
+    table_release(&threads.entries, sizeof(struct entry));
+    lock_release(&threads.lock);
 }
 
 /* glibc puts a thread's descriptor, which is its pthread_t, in the top page of its stack. */
@@ -108,8 +117,9 @@ static bool create_ending_key(void)
 /* A sanitizer wraps each thread's start too, and lets no code run before its own. */
 void threads_follow(void)
 {
-    if (!is_following && image_defining(NULL, "pthread_create") == own_image() &&
-        image_defining(own_image(), "pthread_create") == next.libc)
+    const struct link_map *ours = own_image_came_late() ? NULL : own_image();
+    if (!is_following && (!ours || image_defining(NULL, "pthread_create") == ours) &&
+        image_defining(ours, "pthread_create") == next.libc)
         STORE_RELAXED(is_following, create_ending_key());
 }
 
@@ -149,7 +159,11 @@ struct launch *thread_launch(const pthread_attr_t *attributes, struct thread_sta
     struct visit visit;
     if (!LOAD_RELAXED(is_following) || !profiler_enter(&visit))
         return NULL;
-    struct launch made = {.start = start, .result = result, .users = 2}, *launch = NULL;
+    struct launch made = {.start = start,
+                          .result = result,
+                          .users = 2,
+                          .recording = recording_number()},
+                  *launch = NULL;
     size_t size = stack_size(attributes, &made.is_detached);
     if (size > 0 && size < 1ULL << (FRAME_ADDRESS_BITS - 2))
         launch = pages_get(sizeof *launch);
@@ -208,7 +222,7 @@ static void place(struct launch *launch)
         return;
     if (lock_acquire(&threads.lock)) {
         bool is_first = --launch->users > 0;
-        if (is_first)
+        if (is_first && launch->recording == recording_number())
             add_entry(launch);
         lock_release(&threads.lock);
         if (!is_first)
@@ -224,7 +238,8 @@ void thread_launched(struct launch *launch, bool was_made)
         place(launch);
     } else if (profiler_enter(&visit)) {
         size_t size = launch->sample.weight.bytes;
-        recorder_freed(&launch->sample, false);
+        if (launch->recording == recording_number())
+            recorder_freed(&launch->sample, false);
         pages_release(launch, sizeof *launch);
         profiler_leave(&visit);
         /* The call's own result is EAGAIN, as it is for too many threads. */

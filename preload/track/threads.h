@@ -11,6 +11,9 @@
 /* Once in each process. */
 void threads_start(void);
 
+/* Once the recording has stopped. */
+void threads_release(void);
+
 /* From the constructor. Until then, and if this cannot be done safely, no thread is recorded. */
 void threads_follow(void);
 

@@ -155,13 +155,6 @@ struct linked_allocator find_linked_allocator(const struct symbol_table *table)
     return found;
 }
 
-struct entry_point {
-    const struct symbol *symbol;
-    enum hook_kind kind;
-};
-
-typedef ARRAY(struct entry_point) entry_points;
-
 static void add_entry_point(entry_points *list, struct entry_point entry)
 {
     array_each(known, list) {
@@ -172,7 +165,7 @@ static void add_entry_point(entry_points *list, struct entry_point entry)
 }
 
 /* The allocator's own name for malloc is the real one. Other names may lead to it. */
-static entry_points find_entry_points(const struct symbol_table *table)
+entry_points find_entry_points(const struct symbol_table *table)
 {
     entry_points list = {0};
     bool is_glibc = has_function(table, "", "gnu_get_libc_version");
@@ -193,36 +186,4 @@ static entry_points find_entry_points(const struct symbol_table *table)
         }
     }
     return list;
-}
-
-static const char *hook_entry_point(struct area *area, struct module_code module,
-                                    const struct entry_point *entry)
-{
-    uint64_t address = module.bias + entry->symbol->start, size = entry->symbol->size;
-    uint8_t *bytes = xcalloc(size + FUNCTION_PADDING, 1);
-    const char *obstacle = "it cannot be read";
-    if (module.read(module.source, address, bytes, size + FUNCTION_PADDING) ||
-        module.read(module.source, address, bytes, size))
-        obstacle =
-            area_hook_allocator(area, (struct function_code){address, size, bytes}, entry->kind);
-    free(bytes);
-    return obstacle;
-}
-
-bool hook_allocator(struct area *area, struct module_code module, struct error *error)
-{
-    entry_points list = find_entry_points(module.functions);
-    bool ok = true;
-    for (int frees = 1; frees >= 0; frees--) {
-        array_each(entry, &list) {
-            const char *obstacle = ok && (entry->kind == HOOK_FREE) == frees
-                                       ? hook_entry_point(area, module, entry)
-                                       : NULL;
-            if (obstacle)
-                ok = fail(error, "%s cannot be hooked: %s",
-                          symbol_name(module.functions, entry->symbol), obstacle);
-        }
-    }
-    array_free(&list);
-    return ok;
 }

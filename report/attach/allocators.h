@@ -2,8 +2,7 @@
 #ifndef ATTACH_ALLOCATORS_H
 #define ATTACH_ALLOCATORS_H
 
-#include "report/attach/gates.h"
-#include "report/base/error.h"
+#include "format/hooks.h"
 #include "report/symbols/symbol_table.h"
 
 /* Whether a module defines malloc, or has one of those allocators under other names. */
@@ -16,17 +15,14 @@ bool is_allocator_code(const char *name);
  * have inlined a malloc of the program's own, or have relied on the registers that it spares. */
 struct linked_allocator find_linked_allocator(const struct symbol_table *table);
 
-/* Reads a module's bytes, by their address with the bias. */
-typedef bool code_reader(const void *source, uint64_t address, void *bytes, size_t size);
-
-struct module_code {
-    const struct symbol_table *functions;
-    uint64_t bias;
-    code_reader *read;
-    const void *source;
+struct entry_point {
+    const struct symbol *symbol;
+    enum hook_kind kind;
 };
 
-/* Hooks each entry point, those that free first. Fails if any cannot be hooked. */
-bool hook_allocator(struct area *area, struct module_code module, struct error *error);
+typedef ARRAY(struct entry_point) entry_points;
+
+/* Each once, whatever names it has. The caller frees the list. */
+entry_points find_entry_points(const struct symbol_table *table);
 
 #endif

@@ -12,10 +12,11 @@
 #include <signal.h>
 #include <stddef.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { QUIET_ATTEMPTS = 2000, QUIET_NAP_US = 1000 };
+enum { QUIET_ATTEMPTS = 2000, QUIET_NAP_US = 1000, URGENT = -20 };
 
 struct job {
     bool (*work)(struct job *job);
@@ -74,6 +75,12 @@ static bool open_host(struct job *job)
         job->entries = (struct library_entries){function_address(host->library, ATTACH_FUNCTION),
                                                 host->library->attachment_pointer};
     return read_attachment(job);
+}
+
+static bool prepare_to_stop(struct job *job, uint64_t forbidden_calls[CALL_WORDS])
+{
+    job->threads.waits = find_timed_waits(&job->host);
+    return check_seccomp(&job->threads, forbidden_calls, &job->error);
 }
 
 static bool take_step(struct job *job, enum attach_step step, bool *succeeded)
@@ -193,10 +200,11 @@ static bool attach(struct job *job)
     if (is_preloaded(host))
         return refuse_preloaded(job);
     if ((job->attachment.hook_count == 0 && !check_allocators(host, &job->error)) ||
-        !check_seccomp(&job->threads, request.forbidden_calls, &job->error))
+        !prepare_to_stop(job, request.forbidden_calls))
         return false;
     fill_request(&request, host, job->folder);
     job->result.resident_bytes = request.resident_bytes;
+    job->result.has_linked_allocator = request.allocator.name[0];
     return borrow_thread(job) && hook_and_start(job, &request);
 }
 
@@ -211,7 +219,7 @@ static bool detach(struct job *job)
         return true;
     uint64_t forbidden[CALL_WORDS] = {0};
     bool succeeded;
-    if (!check_seccomp(&job->threads, forbidden, &job->error) || !borrow_thread(job) ||
+    if (!prepare_to_stop(job, forbidden) || !borrow_thread(job) ||
         !take_step(job, ATTACH_STOP, &succeeded) || !threads_stop_all(&job->threads, &job->error))
         return false;
     remove_hooks(&job->host, attachment);
@@ -224,6 +232,7 @@ static _Noreturn void work_alone(struct job *job)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
+    setpriority(PRIO_PROCESS, 0, URGENT); /* if it may: the process waits for it */
     bool is_done = job->work(job);
     give_back(&job->borrowing);
     threads_release(&job->threads);

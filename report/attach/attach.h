@@ -25,7 +25,8 @@ struct attach_result {
     char destination[PATH_MAX]; /* the folder that was asked for */
     uint64_t family;            /* the same in the children that it forks */
     uint64_t resident_bytes;
-    double pause; /* the longest that any thread was held, in seconds */
+    double pause;              /* the longest that any thread was held, in seconds */
+    bool has_linked_allocator; /* which was hooked */
     bool was_attached;
     bool is_gone; /* it has ended, or executed another program */
 };

@@ -61,25 +61,18 @@ static bool is_in_use(struct borrowing *borrowing, uint64_t place)
                        mask == data.blocked_signals && mask != data.signal_mask));
 }
 
-/* The first three are never unloaded. */
 static bool find_place(struct borrowing *borrowing, struct error *error)
 {
     const struct host *host = borrowing->threads->host;
-    const struct host_module *best[] = {host->libc, host->loader, host->program};
-    for (size_t i = 0; i < COUNT_OF(best) + host->modules.count; i++) {
-        const struct host_module *module =
-            i < COUNT_OF(best) ? best[i] : &host->modules.items[i - COUNT_OF(best)];
-        if (!module || strncmp(module->soname, "linux-", 6) == 0 ||
-            module->slack.end - module->slack.start < whole_size())
-            continue;
-        borrowing->stub = module->slack.end - whole_size();
-        if (!host_read(host, borrowing->stub, borrowing->displaced, whole_size()))
-            return host_is_gone(host, error);
-        return !is_in_use(borrowing, borrowing->stub) ||
-               fail_with_hint(error, "Try again once the process is running.",
-                              "%s is still finishing a call for an earlier heapprof", host->name);
-    }
-    return fail(error, "%s has no spare bytes in its code for a call to be made from", host->name);
+    borrowing->stub = host->spare_code + SPARE_CODE_FOR_TRANSFERS;
+    if (!host->spare_code || whole_size() > sizeof borrowing->displaced)
+        return fail(error, "%s has no spare bytes in its code for a call to be made from",
+                    host->name);
+    if (!host_read(host, borrowing->stub, borrowing->displaced, whole_size()))
+        return host_is_gone(host, error);
+    return !is_in_use(borrowing, borrowing->stub) ||
+           fail_with_hint(error, "Try again once the process is running.",
+                          "%s is still finishing a call for an earlier heapprof", host->name);
 }
 
 /* What the kernel would have done with an interrupted system call, had no handler run. */

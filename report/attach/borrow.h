@@ -10,7 +10,7 @@ struct borrowing {
     pid_t id; /* 0 while there is none */
     uint64_t stub, scratch;
     uint64_t signal_mask;
-    uint8_t displaced[1024];
+    uint8_t displaced[SPARE_CODE_SIZE - SPARE_CODE_FOR_TRANSFERS];
     bool is_lost; /* it ended, or did not come back from a call */
 };
 

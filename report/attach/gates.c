@@ -185,8 +185,8 @@ static void put_way_to_wrapper(struct area *area, enum hook_kind kind, uint64_t 
     put_distance(area, target_at(area, offsetof(struct hook_targets, wrappers) + kind * 8));
 }
 
-const char *area_hook_allocator(struct area *area, struct function_code function,
-                                enum hook_kind kind)
+static const char *area_hook_allocator(struct area *area, struct function_code function,
+                                       enum hook_kind kind)
 {
     enum { WAY_SIZE = 13 };
     align(area, 32);
@@ -229,4 +229,36 @@ const char *area_hook_import(struct area *area, struct function_code function, u
     PUT(area, 0x72, 6, 0xff, 0x25); /* jb moved; jmp *wrapper */
     put_distance(area, wrapper_at);
     return finish_hook(area, function, gate);
+}
+
+static const char *hook_entry_point(struct area *area, struct module_code module,
+                                    const struct entry_point *entry)
+{
+    uint64_t address = module.bias + entry->symbol->start, size = entry->symbol->size;
+    uint8_t *bytes = xcalloc(size + FUNCTION_PADDING, 1);
+    const char *obstacle = "it cannot be read";
+    if (module.read(module.source, address, bytes, size + FUNCTION_PADDING) ||
+        module.read(module.source, address, bytes, size))
+        obstacle =
+            area_hook_allocator(area, (struct function_code){address, size, bytes}, entry->kind);
+    free(bytes);
+    return obstacle;
+}
+
+bool hook_allocator(struct area *area, struct module_code module, struct error *error)
+{
+    entry_points list = find_entry_points(module.functions);
+    bool ok = true;
+    for (int frees = 1; frees >= 0; frees--) {
+        array_each(entry, &list) {
+            const char *obstacle = ok && (entry->kind == HOOK_FREE) == frees
+                                       ? hook_entry_point(area, module, entry)
+                                       : NULL;
+            if (obstacle)
+                ok = fail(error, "%s cannot be hooked: %s",
+                          symbol_name(module.functions, entry->symbol), obstacle);
+        }
+    }
+    array_free(&list);
+    return ok;
 }

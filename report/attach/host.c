@@ -1,6 +1,7 @@
 #include "report/attach/host.h"
 
 #include "format/hooks.h"
+#include "report/attach/allocators.h"
 #include "report/base/text.h"
 #include "report/input/memory_map.h"
 #include "report/input/proc.h"
@@ -12,6 +13,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
+
+#define LIBRARY_NAME "libheapprof.so"
+#define LOADER_NAME "ld-linux"
 
 enum {
     PAGE = 4096,
@@ -206,6 +210,11 @@ static bool read_module(const struct host *host, struct host_module *module, uin
         read_symbols(host, module, dynamic);
     if (module->is_program)
         read_program_symbols(host, module);
+    module->has_allocator = strcmp(module->soname, LIBRARY_NAME) != 0 &&
+                            !starts_with(module->soname, LOADER_NAME) &&
+                            has_allocator(&module->functions);
+    module->is_to_hook = module->has_allocator &&
+                         (!module->is_program || find_linked_allocator(&module->functions).name[0]);
     return true;
 }
 
@@ -221,8 +230,8 @@ static void find_roles(struct host *host)
 {
     array_each(module, &host->modules) {
         host->program = module->is_program ? module : host->program;
-        host->loader = starts_with(module->soname, "ld-linux") ? module : host->loader;
-        host->library = strcmp(module->soname, "libheapprof.so") == 0 ? module : host->library;
+        host->loader = starts_with(module->soname, LOADER_NAME) ? module : host->loader;
+        host->library = strcmp(module->soname, LIBRARY_NAME) == 0 ? module : host->library;
     }
     /* dlmopen loads further copies. The first lies next to the loader. */
     array_each(module, &host->modules) {
@@ -233,7 +242,21 @@ static void find_roles(struct host *host)
     }
 }
 
-bool host_survey(struct host *host, struct error *error)
+/* The first three are never unloaded. */
+static uint64_t find_spare_code(const struct host *host)
+{
+    const struct host_module *best[] = {host->libc, host->loader, host->program};
+    for (size_t i = 0; i < COUNT_OF(best) + host->modules.count; i++) {
+        const struct host_module *module =
+            i < COUNT_OF(best) ? best[i] : &host->modules.items[i - COUNT_OF(best)];
+        if (module && !starts_with(module->soname, "linux-vdso") &&
+            module->slack.end - module->slack.start >= SPARE_CODE_SIZE)
+            return module->slack.end - SPARE_CODE_SIZE;
+    }
+    return 0;
+}
+
+static bool survey(struct host *host, struct error *error)
 {
     struct memory_map map;
     if (!memory_map_open(&map, host->living))
@@ -261,23 +284,30 @@ bool host_survey(struct host *host, struct error *error)
     }
     memory_map_close(&map);
     find_roles(host);
+    host->spare_code = find_spare_code(host);
     return true;
 }
 
-uint64_t host_room_below(const struct host *host, const struct host_module *module, size_t size)
+uint64_t host_room_near(const struct host *host, const struct host_module *module, size_t size)
 {
-    enum { LOWEST_ADDRESS = 1 << 20, REACH = 1 << 30 };
+    enum { LOWEST_ADDRESS = 1 << 20, REACH = INT32_MAX };
     struct memory_map map;
     if (!memory_map_open(&map, host->living))
         return 0;
-    uint64_t room = 0, free_from = LOWEST_ADDRESS;
-    for (struct region region; memory_map_next(&map, &region) && region.start <= module->start;
+    uint64_t below = 0, above = 0, free_from = LOWEST_ADDRESS;
+    for (struct region region; !above && memory_map_next(&map, &region);
          free_from = MAX(free_from, region.end)) {
-        if (region.start >= free_from + size)
-            room = region.start - size;
+        if (region.start < free_from + size)
+            continue;
+        if (region.start <= module->start)
+            below = region.start - size;
+        else if (free_from >= module->end)
+            above = free_from;
     }
     memory_map_close(&map);
-    return module->start - room < REACH ? room : 0;
+    if (below && module->end - below < REACH)
+        return below;
+    return above && !module->is_program && above + size - module->start < REACH ? above : 0;
 }
 
 bool host_loaded_before(const struct host *host, const struct host_module *first,
@@ -344,7 +374,7 @@ bool host_open(struct host *host, pid_t pid, struct error *error)
         return explain_refusal(host->living, host->name, EPERM, "attach to it", error);
     if (size <= 0)
         return explain_refusal(host->living, host->name, ESRCH, "attach to it", error);
-    for (int waited = 0; host_survey(host, error); waited += 20) {
+    for (int waited = 0; survey(host, error); waited += 20) {
         if (!is_loading(host) || waited >= LOADING_WAIT_MS || (host->libc && waited >= 100))
             return check_kind(host, error);
         usleep(20 * 1000);

@@ -19,17 +19,22 @@ struct host_module {
     struct span_of_code slack; /* the unused rest of its last page of code */
     char soname[64];
     bool is_program, is_musl;
+    bool has_allocator, is_to_hook;        /* a program's own malloc is not */
     struct symbol_table functions;         /* for the program, its full table if it has one */
     uint64_t errno_offset, dlerror_offset; /* in libc's thread-local storage */
     uint64_t attachment_pointer;           /* in the library */
     uint64_t loader_state;                 /* _r_debug, in the loader */
 };
 
+/* Unused bytes in a page of code: first for interrupted.c, and the rest for the stub. */
+enum { SPARE_CODE_SIZE = 640, SPARE_CODE_FOR_TRANSFERS = 32 };
+
 struct host {
     pid_t pid;
     pid_t living; /* a thread that has not ended, as the first may have */
     int memory;
-    char name[96]; /* "redis-server (4312)" */
+    uint64_t spare_code; /* or 0 */
+    char name[96];       /* "redis-server (4312)" */
     ARRAY(struct host_module) modules;
     const struct host_module *program, *loader, *libc,
         *library; /* the first and last may be NULL */
@@ -38,9 +43,6 @@ struct host {
 /* Refuses a process that the library cannot be loaded into. Close it also after a failure. */
 bool host_open(struct host *host, pid_t pid, struct error *error);
 void host_close(struct host *host);
-
-/* Reads the list of modules again. */
-bool host_survey(struct host *host, struct error *error);
 
 /* Both fail once it has ended or executed another program. Code can be written too. */
 bool host_read(const struct host *host, uint64_t address, void *bytes, size_t size);
@@ -64,7 +66,8 @@ const struct symbol *function_named(const struct symbol_table *table, const char
 /* 0 if there is none. */
 uint64_t function_address(const struct host_module *module, const char *name);
 
-/* Free addresses shortly below a module, where neither the break nor a stack will grow. Or 0. */
-uint64_t host_room_below(const struct host *host, const struct host_module *module, size_t size);
+/* Free addresses that a jump reaches from a module, or 0. They are never above the program, where
+ * its break grows, nor just below a stack. */
+uint64_t host_room_near(const struct host *host, const struct host_module *module, size_t size);
 
 #endif

@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 enum {
-    THREAD_START_FRAMES = 3, /* _start, __libc_start_main and its helper; or clone's two */
-    PROLOGUE_SIZE = 16,
+    THREAD_START_FRAMES = 3,       /* _start, __libc_start_main and its helper; or clone's two */
+    PROLOGUE_SIZE = 4 + JUMP_SIZE, /* with an endbr64 */
     NAP_US = 300,
     GIVE_UP_SECONDS = 10,
 };
@@ -79,7 +79,7 @@ static struct judge judge_for(const struct host *host)
 {
     struct judge judge = {.host = host};
     array_each(module, &host->modules) {
-        bool allocates = module != host->libc && has_allocator(&module->functions);
+        bool allocates = module != host->libc && module->has_allocator;
         if (module == host->loader || module == host->library || (allocates && !module->is_program))
             array_push(&judge.forbidden, module);
         if (module != host->libc && !(allocates && module->is_program))
@@ -136,11 +136,13 @@ static bool is_safe(const struct judge *judge, const struct held_thread *thread,
         (!waits && is_in_prologue(host->libc, thread->registers.rip)))
         return false;
     size_t in_libc = 0; /* frames since the last that was interrupted, while all are libc's */
+    size_t interruptions = 0;
     bool is_innermost = false;
     for (size_t i = 0; i < trace->depth; i++) {
         uint64_t address = trace->frames[i].address;
         const struct host_module *module = host_module_at(host, address);
         if (trace->frames[i].was_interrupted) {
+            interruptions++;
             is_innermost = true;
             in_libc = 0;
         }
@@ -155,7 +157,9 @@ static bool is_safe(const struct judge *judge, const struct held_thread *thread,
                              i + THREAD_START_FRAMES >= trace->depth;
         if (!starts_thread && is_among(judge->locking.items, judge->locking.count, address))
             return false;
-        if (!is_innermost || (waits && in_libc + is_vdso == i + 1))
+        /* One that a signal interrupted stays where it is for as long as the handler runs. */
+        bool is_running = interruptions == 1;
+        if (!is_innermost || (is_running && waits) || (!is_running && !judge->is_choosy))
             continue;
         if (is_among(judge->threading.items, judge->threading.count, address) ||
             (judge->is_choosy && in_libc > 1))

@@ -1,6 +1,6 @@
 #include "report/attach/patching.h"
 
-#include "report/attach/allocators.h"
+#include "report/attach/gates.h"
 
 #include <stddef.h>
 #include <sys/mman.h>
@@ -20,14 +20,6 @@ static bool read_code(const void *host, uint64_t address, void *bytes, size_t si
     return host_read(host, address, bytes, size);
 }
 
-static bool is_to_hook(const struct host *host, const struct host_module *module)
-{
-    if (module == host->library || module == host->loader)
-        return false;
-    return module->is_program ? find_linked_allocator(&module->functions).name[0]
-                              : has_allocator(&module->functions);
-}
-
 static bool hook_module(const struct host *host, const struct host_module *module,
                         struct area *area, struct error *error)
 {
@@ -45,7 +37,7 @@ bool check_allocators(const struct host *host, struct error *error)
     bool ok = true;
     array_each(module, &host->modules) {
         struct area area = area_at(module->start, &(struct hook_targets){0});
-        ok = ok && (!is_to_hook(host, module) || hook_module(host, module, &area, error));
+        ok = ok && (!module->is_to_hook || hook_module(host, module, &area, error));
         area_free(&area);
     }
     return ok;
@@ -57,7 +49,7 @@ static bool map_area(struct borrowing *borrowing, const struct host_module *modu
     const struct host *host = borrowing->threads->host;
     for (int attempt = 0; attempt < MAP_ATTEMPTS; attempt++) {
         long mapped;
-        if (!(*address = host_room_below(host, module, HOOK_AREA_SIZE)))
+        if (!(*address = host_room_near(host, module, HOOK_AREA_SIZE)))
             break;
         if (!borrowed_system_call(borrowing, SYS_mmap,
                                   ARGUMENTS(*address, HOOK_AREA_SIZE, PROT_READ | PROT_EXEC,
@@ -79,12 +71,14 @@ static const struct hook *hook_of(const struct area *area, const struct wrapped_
     return NULL;
 }
 
-static bool hook_imports(const struct host *host, const struct attachment *attachment,
-                         struct area *area, struct error *error)
+static bool hook_imports(const struct host *host, const struct host_module *module,
+                         const struct attachment *attachment, struct area *area,
+                         struct error *error)
 {
     for (size_t i = 0; i < attachment->wrapped_count && i < WRAPPED_LIMIT; i++) {
         const struct wrapped_function *function = &attachment->wrapped[i];
-        if (!hook_of(area, function) && function->size < host->libc->end - host->libc->start) {
+        if (!hook_of(area, function) && host_module_at(host, function->entry) == module &&
+            function->size < module->end - function->entry) {
             uint8_t *bytes = xcalloc(function->size + FUNCTION_PADDING, 1);
             host_read(host, function->entry, bytes, function->size + FUNCTION_PADDING);
             const char *obstacle = area_hook_import(
@@ -92,8 +86,8 @@ static bool hook_imports(const struct host *host, const struct attachment *attac
                 function->wrapper, host->libc->start, host->libc->end);
             free(bytes);
             if (obstacle)
-                return fail(error, "%s: the function at libc.so.6+%#lx cannot be hooked: %s",
-                            host->name, function->entry - host->libc->bias, obstacle);
+                return fail(error, "%s: the function at %#lx cannot be hooked: %s", host->name,
+                            function->entry, obstacle);
         }
     }
     return true;
@@ -120,7 +114,7 @@ static bool build_area(struct borrowing *borrowing, const struct host_module *mo
         return false;
     struct area area = area_at(address, &attachment->targets);
     bool ok = hook_module(host, module, &area, error) &&
-              (module != host->libc || hook_imports(host, attachment, &area, error)) &&
+              hook_imports(host, module, attachment, &area, error) &&
               (host_write(host, address, area.code.items, area.code.count) ||
                host_is_gone(host, error)) &&
               (attachment->hook_count + area.hooks.count <= HOOK_LIMIT ||
@@ -139,7 +133,7 @@ bool build_hooks(struct borrowing *borrowing, struct attachment *attachment, uin
 {
     const struct host *host = borrowing->threads->host;
     array_each(module, &host->modules) {
-        if (is_to_hook(host, module) && !build_area(borrowing, module, attachment, error))
+        if (module->is_to_hook && !build_area(borrowing, module, attachment, error))
             return false;
     }
     return (host_write(host, address + offsetof(struct attachment, hooks), attachment->hooks,

@@ -1,6 +1,6 @@
 #include "report/attach/plan.h"
 
-#include "report/attach/allocators.h"
+#include "report/attach/gates.h"
 
 #include <stdio.h>
 #include <unistd.h>

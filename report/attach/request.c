@@ -80,13 +80,8 @@ static void add_variables(struct words *words, const struct host *host, const ch
 
 static double age_in_seconds(const struct host *host)
 {
-    enum { FIELDS_FROM_NAME_TO_START = 20 };
-    struct contents stat = proc_read(host->pid, "stat");
-    const char *field = stat.bytes ? strrchr(stat.bytes, ')') : NULL;
-    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
-        field = strchr(field + 1, ' ');
-    double start = field ? strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK) : 0;
-    free(stat.bytes);
+    enum { START_FIELD = 22 };
+    double start = (double)proc_stat_number(host->pid, START_FIELD) / (double)sysconf(_SC_CLK_TCK);
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
     double age = (double)now.tv_sec + (double)now.tv_nsec / 1e9 - start;

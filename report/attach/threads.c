@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* A thread stops as soon as it gets a processor, unless it is in an uninterruptible wait. */
@@ -26,22 +25,12 @@ static void drop(struct threads *threads, struct held_thread *thread)
     *thread = threads->held.items[--threads->held.count];
 }
 
-static void restart_unless_handled(struct held_thread *thread)
-{
-    thread->registers.rax = -ERESTARTNOHAND;
-    ptrace(PTRACE_SETREGS, thread->id, 0, &thread->registers);
-}
-
-/* Any stop makes epoll_wait, sigtimedwait, semop and sockets with time-outs fail with EINTR, as
- * signal(7) lists. Like other calls, they should do so only if a handler runs. */
 static void note_stop(struct threads *threads, struct held_thread *thread, int status)
 {
     threads->is_job_stopped = WSTOPSIG(status) != SIGTRAP;
     thread->is_stopped = true;
     ptrace(PTRACE_GETREGS, thread->id, 0, &thread->registers);
-    long call = (long)thread->registers.orig_rax;
-    if (call >= 0 && call != SYS_close && (long)thread->registers.rax == -EINTR)
-        restart_unless_handled(thread);
+    mend_after_stop(threads->host, &threads->waits, thread->id, &thread->registers);
 }
 
 static void serve(struct threads *threads, struct held_thread *thread, int status)
@@ -160,14 +149,6 @@ bool threads_stop_all(struct threads *threads, struct error *error)
     return threads->held.count > 0 || host_is_gone(threads->host, error);
 }
 
-static void before_running(const struct threads *threads, struct held_thread *thread)
-{
-    long call = (long)thread->registers.orig_rax;
-    if (threads->avoids_restart_call && call >= 0 && call != SYS_restart_syscall &&
-        (long)thread->registers.rax == -ERESTART_RESTARTBLOCK)
-        restart_unless_handled(thread);
-}
-
 void threads_release(struct threads *threads)
 {
     array_each(thread, &threads->held) {
@@ -180,7 +161,8 @@ void threads_release(struct threads *threads)
             struct held_thread *thread = &threads->held.items[i];
             if (thread->is_borrowed || !thread->is_stopped)
                 continue;
-            before_running(threads, thread);
+            mend_before_running(threads->host, threads->avoids_restart_call, thread->id,
+                                &thread->registers);
             ptrace(PTRACE_DETACH, thread->id, 0, 0);
             drop(threads, thread);
         }
@@ -200,7 +182,8 @@ bool threads_run(struct threads *threads, struct error *error)
     array_each(thread, &threads->held) {
         if (thread->is_borrowed)
             continue;
-        before_running(threads, thread);
+        mend_before_running(threads->host, threads->avoids_restart_call, thread->id,
+                            &thread->registers);
         ptrace(PTRACE_CONT, thread->id, 0, 0);
         thread->is_stopped = false;
     }

@@ -3,12 +3,7 @@
 #ifndef ATTACH_THREADS_H
 #define ATTACH_THREADS_H
 
-#include "report/attach/host.h"
-
-#include <sys/user.h>
-
-/* What the kernel leaves in rax for a system call that it will make again. */
-enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+#include "report/attach/interrupted.h"
 
 struct held_thread {
     pid_t id;
@@ -20,6 +15,7 @@ struct held_thread {
 struct threads {
     const struct host *host;
     ARRAY(struct held_thread) held;
+    timed_waits waits;
     bool is_job_stopped;      /* by SIGSTOP or Ctrl-Z, and so it stays afterwards */
     bool avoids_restart_call; /* a seccomp filter might kill for restart_syscall */
 };

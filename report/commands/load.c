@@ -2,6 +2,7 @@
 #include "report/commands/command.h"
 #include "report/input/input.h"
 #include "report/input/outside.h"
+#include "report/symbols/signature.h"
 
 /* A fleet's worth of warnings would bury the result. */
 enum { MOST_WARNINGS = 12 };
@@ -39,6 +40,7 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
         struct symbolizer *symbolizer = symbolizer_new(&invocation->symbols);
         symbolize(symbolizer, profile);
         symbolizer_free(symbolizer);
+        warn_of_unseen_allocators(profile);
     }
     progress_end();
     print_warnings(profile);

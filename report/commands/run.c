@@ -1,4 +1,4 @@
-#include "report/base/folder.h"
+#include "format/hooks.h"
 #include "report/base/terminal.h"
 #include "report/base/units.h"
 #include "report/commands/command.h"
@@ -6,11 +6,10 @@
 #include "report/commands/run/child.h"
 #include "report/commands/run/libraries.h"
 #include "report/commands/run/lookout.h"
+#include "report/commands/run/settings.h"
 #include "report/commands/run/summary.h"
 
 #include <errno.h>
-
-static const double LARGEST_INTERVAL = 1024.0 * 1024 * 1024 * 1024;
 
 enum role { ROLE_ALONE, ROLE_FIRST_RANK, ROLE_OTHER_RANK };
 
@@ -24,44 +23,6 @@ static enum role role_in_job(void)
     if (!rank && tasks && strcmp(tasks, "1") != 0)
         rank = getenv("SLURM_PROCID");
     return !rank ? ROLE_ALONE : strcmp(rank, "0") == 0 ? ROLE_FIRST_RANK : ROLE_OTHER_RANK;
-}
-
-static char *writable_folder(const char *path)
-{
-    return make_writable_folder(path) ? realpath(path, NULL) : NULL;
-}
-
-static char *choose_folder(const struct invocation *invocation, struct error *error)
-{
-    const char *asked = option_value(invocation, "output");
-    if (!asked || !asked[0])
-        asked = getenv("HEAPPROF_OUT");
-    char *folder = NULL;
-    if (!asked || !asked[0]) {
-        folder = writable_folder(".");
-        asked = getenv("TMPDIR");
-        asked = asked && asked[0] ? asked : "/tmp";
-    }
-    if (!folder && !(folder = writable_folder(asked))) {
-        error_set(error, "%s: cannot write recordings there: %s", asked, strerror(errno));
-        error_hint(error, "Name another folder with -o DIR.");
-    }
-    return folder;
-}
-
-static bool set_interval(const char *text, struct error *error)
-{
-    double bytes;
-    if (!text)
-        return true;
-    if (strcmp(text, "auto") == 0)
-        return setenv("HEAPPROF_INTERVAL", text, true) == 0;
-    if (!parse_size(text, &bytes) || bytes < 1 || bytes > LARGEST_INTERVAL)
-        return fail_with_hint(error, "For example: 4096, 512K, auto, or 1 to record every block.",
-                              "--interval: '%s' is not a size from 1 byte to 1024G", text);
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.0f", bytes);
-    return setenv("HEAPPROF_INTERVAL", digits, true) == 0;
 }
 
 /* Takes over the path, which is NULL after a failure. */
@@ -96,7 +57,9 @@ static bool supervise(struct run *run, char *const *argv, struct push_beside *be
                       struct error *error)
 {
     enum role role = role_in_job();
+    unsetenv(PLAN_VARIABLE);
     enum obstacle obstacle = role == ROLE_OTHER_RANK ? OBSTACLE_NONE : warn_of_obstacle(argv[0]);
+    plan_for_wrapped_program(argv + (role != ROLE_OTHER_RANK));
     run->start = wall_seconds();
     if (!child_start(argv, &run->pid, error)) {
         push_beside_finish(beside);

@@ -35,6 +35,17 @@ long proc_status_number(long id, const char *key)
     return number;
 }
 
+long proc_stat_number(long id, int field)
+{
+    struct contents stat = proc_read(id, "stat");
+    const char *at = stat.bytes ? strrchr(stat.bytes, ')') : NULL; /* the end of the second */
+    for (int i = 2; at && i < field; i++)
+        at = strchr(at + 1, ' ');
+    long number = at ? strtol(at, NULL, 10) : 0;
+    free(stat.bytes);
+    return number;
+}
+
 char proc_state(long id)
 {
     static const char label[] = "\nState:\t";

@@ -20,6 +20,9 @@ struct contents proc_read(long id, const char *name);
 /* The first number after a key of its status, such as "Uid"; or 0. */
 long proc_status_number(long id, const char *key);
 
+/* A field of its stat, numbered as in proc(5), from the fourth; or 0. */
+long proc_stat_number(long id, int field);
+
 /* 'R', 'S', 'D', 'T', 'Z' and so on, or 0 if there is no such thread. */
 char proc_state(long id);
 

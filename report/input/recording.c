@@ -117,7 +117,7 @@ static void add_warnings(struct profile *profile, const struct process *process,
                      "The figures cover only what is left. If it is a copy, copy it again.",
                      "%s: the recording is cut short: %s of its %s bytes are there", process->path,
                      format_count(capture->size).text, format_count(capture->whole_size).text);
-    if (process->ending.kind == ENDING_STOPPED)
+    if (process->ending.kind == ENDING_STOPPED && !process_fact(process, FACT_DETACHED))
         profile_warn(profile, "The program ran on, but the figures end there.",
                      "%s: recording stopped after %s%s%s", process->path,
                      format_duration(process->duration).text, process->ending.code ? ": " : "",

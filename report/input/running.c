@@ -199,8 +199,10 @@ char *recording_of_process(long pid, struct error *error)
         error_set(error, "process %ld: its recording was deleted", pid);
     } else if (!path) {
         error_set(error, "process %ld is not being recorded", pid);
-        error_hint(error, "Start it with 'heapprof run' or LD_PRELOAD. If it was, the first "
-                          "process's recording or stderr says why this one has none.");
+        error_hint(error,
+                   "To start now: heapprof attach %ld. If it was started with the library, the "
+                   "first process's recording or stderr says why this one has none.",
+                   pid);
     }
     return path;
 }

@@ -47,6 +47,8 @@ char *state_text(const struct process *process)
     case ENDING_REPLACED:
         return xstrdup("executed another program");
     case ENDING_STOPPED:
+        if (process_fact(process, FACT_DETACHED))
+            return xstrdup("detached");
         return xasprintf("recording stopped%s%s", code ? ": " : "", code ? strerror(code) : "");
     default:
         return xstrdup(process->state == PROCESS_RUNNING ? "running" : "ended abruptly");

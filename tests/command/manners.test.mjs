@@ -22,7 +22,7 @@ const xpath = (path, query) => mustRun(['xmllint', '--xpath', query, path]).stdo
 
 test('every command has help with examples, within 80 columns but for those', () => {
   const names = [...heapprof(['--help']).stdout.split('Examples')[0].matchAll(/^ {2}(\w+) /gm)].map((match) => match[1]);
-  assert.equal(names.join(' '), 'run top report export info snapshot diff leaks explain live push serve spark');
+  assert.equal(names.join(' '), 'run attach detach top report export info snapshot diff leaks explain holders live push serve spark prune');
   for (const name of names) {
     const { status, stdout } = heapprof([name, '--help']);
     assert.equal(status, 0);

@@ -10,6 +10,7 @@
 #include "report/commands/run/settings.h"
 #include "report/input/proc.h"
 #include "report/input/running.h"
+#include "report/symbols/signature.h"
 
 #include <math.h>
 #include <signal.h>
@@ -65,6 +66,20 @@ static void report_start(const struct attach_result *attached, const struct fetc
              fetch->source_path);
     tell("The %s that it already had is not in the recording.",
          format_bytes((double)attached->resident_bytes).text);
+}
+
+static void warn_of_allocator(const struct attach_result *attached)
+{
+    struct elf_file file;
+    if (attached->has_linked_allocator ||
+        !elf_file_open(&file, NULL, proc_path(living_thread(attached->pid), "exe").text))
+        return;
+    const char *name = allocator_by_signature(&file);
+    char *message = name ? xasprintf(UNSEEN_ALLOCATOR, attached->name, name) : NULL;
+    if (message)
+        print_warning(message, unseen_allocator_hint(&file));
+    free(message);
+    elf_file_close(&file);
 }
 
 static void mention_children(const struct family *earlier)
@@ -199,6 +214,7 @@ int attach_main(const struct invocation *invocation, struct error *error)
         struct fetch fetch = fetch_open(&attached);
         fetch_link(&fetch, &attached);
         report_start(&attached, &fetch);
+        warn_of_allocator(&attached);
         mention_children(&earlier);
         if (isnan(seconds))
             offer_for_process(attached.pid, true);

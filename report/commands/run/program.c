@@ -1,8 +1,10 @@
 #include "report/commands/run/program.h"
 
+#include "report/attach/allocators.h"
+#include "report/attach/plan.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
-#include "report/symbols/symbol_table.h"
+#include "report/symbols/signature.h"
 
 #include <link.h>
 #include <sys/prctl.h>
@@ -12,6 +14,8 @@
 
 /* The kernel's own limits. */
 enum { SCRIPT_LINE_LIMIT = 256, INTERPRETER_LIMIT = 5 };
+
+enum { WORD_LIMIT = 32 };
 
 extern const ElfW(Ehdr) __ehdr_start; /* our own header, from the linker */
 
@@ -144,20 +148,23 @@ static struct finding check_loading(const struct elf_file *file)
     return (struct finding){0};
 }
 
-static bool defines_allocator(const struct elf_file *file)
+static bool defines_malloc(const struct elf_file *file, bool *is_known)
 {
-    static const char *const entries[] = {"malloc",           "je_malloc", "_rjem_malloc",
-                                          "_rjem_mallocx",    "tc_malloc", "mi_malloc",
-                                          "mi_malloc_aligned"};
     struct symbol_table table = {0};
     symbol_table_read(&table, file);
-    bool found = false;
-    array_each(symbol, &table.symbols) {
-        for (size_t i = 0; i < COUNT_OF(entries); i++)
-            found |= strcmp(symbol_name(&table, symbol), entries[i]) == 0;
-    }
+    bool found = *is_known = find_linked_allocator(&table).name[0];
+    array_each(symbol, &table.symbols)
+        found |= strcmp(symbol_name(&table, symbol), "malloc") == 0;
     symbol_table_free(&table);
     return found;
+}
+
+static bool hand_down_plan(const struct elf_file *file, struct error *error)
+{
+    char *plan = plan_for(file, error);
+    bool is_planned = plan && setenv(PLAN_VARIABLE, plan, true) == 0;
+    free(plan);
+    return is_planned;
 }
 
 static struct finding check_allocator(const struct elf_file *file)
@@ -166,12 +173,17 @@ static struct finding check_allocator(const struct elf_file *file)
         return (struct finding){OBSTACLE_OWN_MALLOC,
                                 "is a Go program: only the allocations of its C code are seen",
                                 "For Go's own heap, use runtime/pprof; heapprof reads its files."};
-    if (defines_allocator(file))
-        return (struct finding){OBSTACLE_OWN_MALLOC,
-                                "has its own malloc linked in, and what that allocates is not seen",
-                                "Link the allocator as a shared library, or look at the memory "
-                                "that it maps with --heap mmap."};
-    return (struct finding){0};
+    static struct error cause;
+    bool is_known, has_malloc = defines_malloc(file, &is_known);
+    if (is_known ? hand_down_plan(file, &cause) : !has_malloc && !allocator_by_signature(file))
+        return (struct finding){0};
+    return (struct finding){OBSTACLE_OWN_MALLOC,
+                            "has its own malloc linked in, and what that allocates is not seen",
+                            is_known ? cause.message
+                            : allocator_by_signature(file)
+                                ? unseen_allocator_hint(file)
+                                : "Link the allocator as a shared library, or look at the memory "
+                                  "that it maps with --heap mmap."};
 }
 
 static struct finding check(const char *path)
@@ -204,4 +216,24 @@ enum obstacle warn_of_obstacle(const char *program)
     }
     free(path);
     return finding.obstacle;
+}
+
+void plan_for_wrapped_program(char *const *argv)
+{
+    size_t tried = 0;
+    for (; *argv && !getenv(PLAN_VARIABLE); argv++) {
+        char *words = xstrdup(*argv), *rest;
+        for (const char *word = strtok_r(words, " \t\n;&|", &rest); word && tried++ < WORD_LIMIT;
+             word = strtok_r(NULL, " \t\n;&|", &rest)) {
+            char *path = find_in_path(word);
+            struct elf_file file;
+            if (path && !getenv(PLAN_VARIABLE) && elf_file_open(&file, NULL, path)) {
+                if (is_for_this_machine(&file) && allocator_by_signature(&file))
+                    hand_down_plan(&file, &(struct error){0});
+                elf_file_close(&file);
+            }
+            free(path);
+        }
+        free(words);
+    }
 }

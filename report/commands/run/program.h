@@ -10,8 +10,13 @@ enum obstacle {
     OBSTACLE_OWN_MALLOC, /* it will, but some or all allocations pass it by */
 };
 
-/* Prints a warning if there is an obstacle. For a script, it looks at the interpreter. */
+/* Prints a warning if there is an obstacle. For a script, it looks at the interpreter. For an
+ * allocator that is linked in, it sets PLAN_VARIABLE instead, if it can. */
 enum obstacle warn_of_obstacle(const char *program);
+
+/* Otherwise, sets that for the first program with such an allocator that these words name, as those
+ * of env, taskset or sh -c do. */
+void plan_for_wrapped_program(char *const *argv);
 
 /* The file that execvp() would run, or NULL. The caller frees it. */
 char *find_in_path(const char *name);

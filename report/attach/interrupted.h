@@ -1,0 +1,33 @@
+/* Stopping a thread interrupts its system call. The kernel makes most of them again, unseen, and
+ * this does the same for the rest: those that would fail with EINTR, and transfers that would end
+ * short. A handler that runs meanwhile still interrupts them. */
+#ifndef ATTACH_INTERRUPTED_H
+#define ATTACH_INTERRUPTED_H
+
+#include "report/attach/host.h"
+
+#include <sys/user.h>
+
+/* What the kernel leaves in rax for a system call that it will make again. */
+enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+
+/* A thread that is in epoll_wait with a time-out, which would otherwise begin again. */
+struct timed_wait {
+    pid_t thread;
+    long switches; /* so far, by which to know that it is still the same wait */
+    double since;  /* in monotonic_seconds() */
+};
+
+typedef ARRAY(struct timed_wait) timed_waits;
+
+/* Before any thread is stopped. The caller frees them. */
+timed_waits find_timed_waits(const struct host *host);
+
+/* These change the registers, here and in the thread. `avoids_restart_call` is for a process whose
+ * seccomp filter might kill it for restart_syscall. */
+void mend_after_stop(const struct host *host, const timed_waits *waits, pid_t thread,
+                     struct user_regs_struct *registers);
+void mend_before_running(const struct host *host, bool avoids_restart_call, pid_t thread,
+                         struct user_regs_struct *registers);
+
+#endif

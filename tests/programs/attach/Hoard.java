@@ -1,0 +1,33 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/** On each line of its input, keeps 40 MB of arrays and 8 MiB of native memory, and drops 40 MB. */
+public class Hoard {
+    static final List<Object> kept = new ArrayList<>();
+    static volatile Object last;
+
+    static void keep() {
+        for (int i = 0; i < 10_000; i++) kept.add(new byte[4000 - 16]);
+    }
+
+    static void drop() {
+        for (int i = 0; i < 10_000; i++) last = new byte[4000 - 16];
+    }
+
+    static void keepNative() {
+        kept.add(ByteBuffer.allocateDirect(8 << 20));
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        for (System.out.println("ready"); input.readLine() != null; System.out.println("done")) {
+            drop();
+            keep();
+            keepNative();
+            System.gc();
+        }
+    }
+}
