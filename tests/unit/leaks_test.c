@@ -278,6 +278,61 @@ static void a_leak_beneath_three_waves_of_its_own_size_has_its_own_rate(void **s
     finish(&f);
 }
 
+/* Ten times as much comes and goes at the same site. */
+static void births_show_a_leak_that_the_curve_hides(void **state)
+{
+    (void)state;
+    for (int leaks = 0; leaks < 2; leaks++) {
+        struct fixture f = fixture_of(1);
+        struct simulated_site *site = add_site(&f.simulation, "main;open_session", MIB);
+        site->lifetime = 0.02;
+        site->spread = 0.5;
+        site->kept = leaks * 0.004;
+        for (int i = 0; i < STEPS; i++)
+            site->level[i] = (i / 130 % 2 ? 20 : 2) * MIB;
+        judge(&f);
+        assert_int_equal(f.leaks.found.count + f.leaks.undecided.count, leaks);
+        if (leaks)
+            assert_float_equal(f.leaks.total_growth, 42 * MIB, 15 * MIB);
+        finish(&f);
+    }
+}
+
+static void a_recording_without_births_is_judged_by_its_slope(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    add_ramp(add_site(&f.simulation, "main;keep", MIB), 0, 1, 100 * MIB);
+    struct simulated_site *cache = add_site(&f.simulation, "main;cache", MIB);
+    add_ramp(cache, 0, 0.4, 300 * MIB);
+    cache->turnover = 10;
+    struct process *process = simulate(&f.simulation, &f.profile);
+    process->has_births = false;
+    process->births.count = 0;
+    judge(&f);
+    assert_float_equal(only_leak(&f, "keep")->bytes_per_second, MIB, 0.15 * MIB);
+    finish(&f);
+}
+
+static void a_process_is_not_cleared_past_its_last_reading(void **state)
+{
+    (void)state;
+    for (int last = 20; last <= 100; last += 80) {
+        struct fixture f = fixture_of(1);
+        add_ramp(add_site(&f.simulation, "main;load", MIB), 0, 0.01, 100 * MIB);
+        struct process *process = simulate(&f.simulation, &f.profile);
+        for (int second = 2; second <= last; second++) {
+            struct vitals reading = {.time_us = second * 1000000ULL};
+            vitals_set(&reading, VITAL_RESIDENT_ANONYMOUS, 110 << 20);
+            array_push(&process->vitals, reading);
+        }
+        judge(&f);
+        assert_int_equal(f.leaks.found.count + f.leaks.undecided.count, 0);
+        assert_int_equal(f.leaks.is_blind, last < 100);
+        finish(&f);
+    }
+}
+
 static void snapshots_after_the_selected_time_do_not_count_towards_a_verdict(void **state)
 {
     (void)state;
@@ -431,6 +486,9 @@ int main(void)
         cmocka_unit_test(a_collection_confirms_only_the_growth_that_came_before_it),
         cmocka_unit_test(a_late_rise_that_is_collected_at_the_end_was_garbage),
         cmocka_unit_test(a_leak_beneath_three_waves_of_its_own_size_has_its_own_rate),
+        cmocka_unit_test(births_show_a_leak_that_the_curve_hides),
+        cmocka_unit_test(a_recording_without_births_is_judged_by_its_slope),
+        cmocka_unit_test(a_process_is_not_cleared_past_its_last_reading),
         cmocka_unit_test(snapshots_after_the_selected_time_do_not_count_towards_a_verdict),
         cmocka_unit_test(merged_processes_are_judged_one_by_one),
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),

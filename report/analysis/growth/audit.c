@@ -274,6 +274,7 @@ void audit_run(const struct searches *searches, const struct run_members *member
     struct criteria criteria = audit_sites(&audit, searches->heaps, &run);
     leaks->smallest_growth = fmax(leaks->smallest_growth, smallest_leak(&criteria, run.interval));
     leaks->undated |= run.undated;
+    leaks->lacks_births |= !run.has_births;
     note_blind_spot(&audit, &run, searches->is_whole);
     run_free(&run);
 

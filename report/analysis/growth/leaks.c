@@ -159,17 +159,21 @@ void leaks_free(struct leaks *leaks)
 
 char *leaks_scope(const struct leaks *leaks)
 {
-    char *sites = xasprintf("The smallest steady leak that could have been seen in a function is "
-                            "about %s; a smaller --interval lowers that.",
-                            format_bytes(leaks->smallest_growth).text);
+    char *sites =
+        xasprintf("The smallest steady leak that could have been seen in a function is "
+                  "about %s; a smaller --interval lowers that.%s",
+                  format_bytes(leaks->smallest_growth).text,
+                  leaks->lacks_births ? " The input does not say when freed blocks were born, so a "
+                                        "larger one can hide beneath ups and downs."
+                                      : "");
     char *scope;
     if (!leaks->unaccounted)
-        scope =
-            xasprintf("%s In the rest of the resident memory it is %s. Past the first quarter of "
-                      "the run, the resident memory %s by %s in all.",
-                      sites, format_bytes(LEAST_RESIDENT_GROWTH).text,
-                      leaks->resident_growth < 0 ? "fell" : "rose",
-                      format_bytes(fabs(leaks->resident_growth)).text);
+        scope = xasprintf(
+            "%s In the rest of the resident memory, %s would show. Past the first quarter of "
+            "the run, the resident memory %s by %s in all.",
+            sites, format_bytes(LEAST_RESIDENT_GROWTH).text,
+            leaks->resident_growth < 0 ? "fell" : "rose",
+            format_bytes(fabs(leaks->resident_growth)).text);
     else if (leaks->unaccounted_count < leaks->run_count)
         scope =
             xasprintf("%s The resident memory was not checked in %zu of %zu processes, because %s.",

@@ -86,6 +86,7 @@ struct leaks {
     struct leak_list undecided; /* growth that may or may not be a leak */
     ARRAY(struct lookalike) lookalikes;
     const char *unjudged; /* why no run could be judged ("the run is too short"), or NULL */
+    bool lacks_births;    /* some input has none, and was judged by its slope alone */
     bool undated;         /* some snapshots have no times, so their rates are for each snapshot */
     size_t run_count, short_run_count; /* those judged, and those too short */
     size_t site_count;                 /* how many sites were tested */

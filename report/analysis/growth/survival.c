@@ -55,8 +55,10 @@ static bool fades(const struct third *thirds, double share)
     double scatter = 1.5 * (thirds[0].scatter + thirds[1].scatter) / 2;
     if (last < share * fmin(first, second) && (first + second) / 2 - last > Z_95 * sqrt(scatter))
         return true;
+    /* Bursts seldom line up so steeply, so there only the sampling counts. */
+    scatter = last < share * share * first ? thirds[1].gain.variance : thirds[1].scatter;
     return second < sqrt(share) * first && last < sqrt(share) * second &&
-           second - last > Z_95 * sqrt(2 * thirds[1].scatter);
+           second - last > Z_95 * sqrt(2 * scatter);
 }
 
 /* A leak goes on after the window, among the blocks that are too young to judge. */

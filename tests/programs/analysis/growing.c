@@ -1,5 +1,5 @@
 /* Small programs that grow, or only seem to, in every part of a process. Each works for four
- * seconds, and those that grow add 100 MiB. Usage: growing NAME */
+ * seconds or more, and those that grow add 100 MiB. Usage: growing NAME */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #define SITE __attribute__((noinline)) static void
@@ -126,11 +125,11 @@ SITE cache(int round)
     slots[round % (ROUNDS / 3)] = written(malloc(MIB), MIB);
 }
 
-/* Its pace falls to a twentieth. */
+/* Its pace falls to a fiftieth. */
 SITE fill_slowly(int round)
 {
     static double pace = 6;
-    size_t size = (size_t)((pace *= round > 0 ? 0.985 : 1) * MIB);
+    size_t size = (size_t)((pace *= round > 0 ? 0.98 : 1) * MIB);
     written(malloc(size), size);
 }
 
@@ -146,18 +145,9 @@ static const struct {
     {"filling", fill_slowly, 0}, {"buffer", fill_buffer, 0},
 };
 
-static void sleep_until(struct timespec start, long ms)
-{
-    long ns = start.tv_nsec + ms % 1000 * 1000000;
-    struct timespec due = {start.tv_sec + ms / 1000 + ns / 1000000000, ns % 1000000000};
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-}
-
 int main(int argc, char **argv)
 {
     name = argc > 1 ? argv[1] : "";
-    struct timespec start;
-    clock_gettime(CLOCK_MONOTONIC, &start);
     for (size_t i = 0; i < sizeof PROGRAMS / sizeof *PROGRAMS; i++) {
         if (!is(PROGRAMS[i].name))
             continue;
@@ -165,9 +155,10 @@ int main(int argc, char **argv)
             PROGRAMS[i].step(round);
             if (!is("then-quiet"))
                 answer(600000);
-            sleep_until(start, (round + 1L) * ROUND_MS);
+            /* Not by the clock, or a busy machine would make it catch up in bursts. */
+            usleep(ROUND_MS * 1000);
         }
-        sleep_until(start, (long)ROUNDS * ROUND_MS + PROGRAMS[i].quiet_ms);
+        usleep(PROGRAMS[i].quiet_ms * 1000);
         return 0;
     }
     fprintf(stderr, "no program is named '%s'\n", name);

@@ -3,9 +3,8 @@ import os
 import time
 
 head = None
-start = time.monotonic()
-for step in range(200):
+for _ in range(200):
     for number in range(1000):
         head = ("x" * 400 + str(number), head)
-    time.sleep(max(0, start + step * 0.02 - time.monotonic()))
+    time.sleep(0.02)
 os._exit(0)
