@@ -1,3 +1,4 @@
+#include "format/beacon.h"
 #include "format/hooks.h"
 #include "report/base/terminal.h"
 #include "report/base/units.h"
@@ -6,6 +7,7 @@
 #include "report/commands/run/child.h"
 #include "report/commands/run/libraries.h"
 #include "report/commands/run/lookout.h"
+#include "report/commands/run/lost.h"
 #include "report/commands/run/settings.h"
 #include "report/commands/run/summary.h"
 
@@ -48,6 +50,9 @@ static char *prepare_environment(const struct invocation *invocation, struct err
         setenv("HEAPPROF_OUT", folder, true);
     /* The program is a first process even if we descend from a profiled one. */
     unsetenv("HEAPPROF_PARENT");
+    unsetenv(LOST_VARIABLE);
+    if (option_value(invocation, "lost"))
+        setenv("HEAPPROF_INTERVAL", "1", false);
     setenv("HEAPPROF_QUIET", "1", true);
     return folder;
 }
@@ -89,8 +94,12 @@ int run_main(const struct invocation *invocation, struct error *error)
     char *folder = prepare_environment(invocation, error);
     struct run run = {.folder = folder};
     struct push_beside *beside;
-    bool ran = folder && push_beside_prepare(invocation, &beside, error) &&
+    pid_t lost_server = 0;
+    bool ran = folder &&
+               (!option_value(invocation, "lost") || lost_server_start(&lost_server, error)) &&
+               push_beside_prepare(invocation, &beside, error) &&
                supervise(&run, invocation->operands, beside, error);
+    lost_server_stop(lost_server);
     free(folder);
     return ran ? child_end_likewise(run.wait_status) : STATUS_BAD_INPUT;
 }

@@ -1,6 +1,6 @@
 // What the tests and the benchmark of `heapprof holders` share.
 import assert from 'node:assert/strict';
-import { MIB, assertNear, heapprofJson, start, until } from './harness.mjs';
+import { MIB, assertNear, heapprofJson, mustRun, start, until } from './harness.mjs';
 
 // Starts a program of tests/programs/holders/, and waits until it has built its heap.
 export async function ready(argv, options, seconds) {
@@ -30,4 +30,11 @@ export function assertKnown(result, mebibytes, tolerance = 0.06) {
   assertNear(result.lost, 2 * unit, tolerance, 'lost');
   assertNear(result.lost_in_cycles, unit, tolerance, 'cycles');
   assert.deepEqual([result.rough, result.partial], [false, false]);
+}
+
+// The bytes that valgrind calls definitely or indirectly lost.
+export function valgrindLost(argv, options) {
+  const { stderr } = mustRun(['valgrind', '--leak-check=summary', '--run-libc-freeres=no', ...argv], options);
+  assert.match(stderr, /HEAP SUMMARY/);
+  return [...stderr.matchAll(/(?:definitely|indirectly) lost: ([\d,]+)/g)].reduce((sum, [, bytes]) => sum + Number(bytes.replaceAll(',', '')), 0);
 }

@@ -7,6 +7,8 @@ static const struct option_spec options[] = {
      .help = "mean bytes between samples; 1 records every block (default: auto, at most 512K)"},
     {"allocator", 0, "NAME", .help = "run on jemalloc, tcmalloc or mimalloc",
      .suggestions = WORDS("jemalloc", "tcmalloc", "mimalloc")},
+    {"lost", .help = "look for lost blocks as each process exits, for `heapprof leaks` to list; "
+                     "this records every block unless --interval is given"},
     {"unwinder", 0, "NAME",
      .help = "libunwind also follows the rare frames that builtin cannot (default: builtin)",
      .choices = WORDS("builtin", "libunwind")},
@@ -24,6 +26,7 @@ const struct command run_command = {
         "be started.",
     .examples = WORDS("heapprof run ./server --port 8080",
                       "heapprof run -o profiles --interval 64K node app.js",
+                      "heapprof run --lost -o out -- make check",
                       "heapprof run --allocator jemalloc -- python3 job.py"),
     .options = options,
     .wraps_program = true,

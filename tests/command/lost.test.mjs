@@ -1,0 +1,87 @@
+// `heapprof run --lost`, and what `leaks` makes of it.
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { MIB, assertNear, command, compile, heapprof, heapprofJson, recordingsIn, scratch, until } from '../support/harness.mjs';
+import { bytesOf, holder, holdersOf, ready } from '../support/holders.mjs';
+
+const tool = compile('tests/programs/holders/short_tool.c');
+
+function runLost(argv, ...options) {
+  const folder = scratch();
+  return { folder, ...heapprof(['run', '--lost', '-o', folder, ...options, '--', ...argv]) };
+}
+
+const gate = (folder, ...args) => heapprof(['leaks', folder, '--fail-above', ...args]).status;
+
+test('a short run lists each lost byte by function, and keeps its own output and status', () => {
+  for (const options of [[], ['--allocator', 'jemalloc']]) {
+    const { folder, status, stdout, stderr } = runLost([tool], ...options);
+    assert.deepEqual([status, stdout], [3, 'done\n']);
+    assert.match(stderr, /75 B lost in 3 blocks/);
+    const { lost, lost_functions: functions } = heapprofJson(['leaks', folder]);
+    assert.equal(lost, 75);
+    assert.deepEqual(functions.map(({ name, bytes }) => [name, bytes]), [['count', 40], ['parse', 24], ['name', 11]]);
+    assert.match(heapprof(['leaks', folder]).stdout, /count {2}short_tool\.c:\d+\n +lost +40 B in 1 block/);
+  }
+});
+
+test('lost bytes count against the gate, less those that are suppressed', () => {
+  const { folder } = runLost([tool]);
+  assert.deepEqual([gate(folder, '74'), gate(folder, '75')], [1, 0]);
+  const suppressions = join(scratch(), 'lsan.supp');
+  writeFileSync(suppressions, 'leak:^count$\n');
+  assert.equal(heapprofJson(['leaks', folder, '--suppress', suppressions]).lost, 35);
+  assert.equal(gate(folder, '35', '--suppress', suppressions), 0);
+  assert.equal(gate(runLost(['true']).folder, '0'), 0);
+});
+
+test('a brief child answers for its own blocks, and an ended thread holds none', () => {
+  const { lost, lost_functions: functions } = heapprofJson(['leaks', runLost([tool, 'more']).folder]);
+  assert.deepEqual([lost, bytesOf(functions, 'in_child'), bytesOf(functions, 'in_thread')], [1175, 1000, 100]);
+});
+
+test('a process that was killed was not looked at, and the gate says so', () => {
+  const { folder } = runLost(['sh', '-c', "sh -c 'kill -9 $$'; true"]);
+  assert.equal(gate(folder, '1M'), 2);
+  assert.match(heapprof(['leaks', folder]).stdout, /cannot tell what was lost[^]*killed/);
+});
+
+test('without --lost, nothing is said to be lost or not', () => {
+  const folder = scratch();
+  heapprof(['run', '-o', folder, tool]);
+  assert.equal(heapprofJson(['leaks', folder]).lost, undefined);
+});
+
+test('holders and explain name the blocks that pin pages, not those that were freed', async () => {
+  const folder = scratch();
+  const child = await ready([command, 'run', '-o', folder, '--interval', '16K', compile('tests/programs/holders/pinned.c')], { env: { HEAPPROF_SEED: '1' } });
+  try {
+    const result = holdersOf(child);
+    assertNear(bytesOf(result.pinning_functions, 'tiny_key'), 57.6 * MIB, 0.03);
+    assertNear(holder(result, 'keys').pinned, 57.6 * MIB, 0.03);
+    const finding = await until('the finding', () =>
+      heapprofJson(['explain', ...recordingsIn(folder)]).findings.find(({ rule }) => rule === 'fragmentation'));
+    assert.equal(finding.function, 'tiny_key');
+    assert.match(finding.evidence.join(), new RegExp(`heapprof holders ${result.pid}`));
+  } finally {
+    child.kill('SIGTERM');
+    await child.ended;
+  }
+});
+
+test('a leak in a running process has holders for its next step', async () => {
+  const folder = scratch();
+  const child = await ready([command, 'run', '-o', folder, compile('tests/programs/holders/dripping.c')]);
+  try {
+    const { fix } = await until('the leak', () =>
+      heapprofJson(['explain', ...recordingsIn(folder)]).findings.find(({ rule }) => rule === 'leak'));
+    const [, pid] = fix.match(/heapprof holders (\d+)$/);
+    assert.match(heapprof(['leaks', folder]).stdout, new RegExp(`next +heapprof holders ${pid}`));
+    assert.equal(holdersOf(pid).holders[0].path[0], 'drops');
+  } finally {
+    child.kill('SIGTERM');
+    await child.ended;
+  }
+});
