@@ -3,7 +3,9 @@ import assert from 'node:assert/strict';
 import { readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { MIB, assertNear, freePort, heapprof, mustRun, root, run, scratch, start, until } from './harness.mjs';
+import {
+  MIB, assertNear, folded, freePort, heapprof, mustRun, profiling, record, root, run, scratch, start, until,
+} from './harness.mjs';
 import { ON_SIGNAL, retainedBy, takeSnapshot } from './heap_snapshot.mjs';
 import { bytesOf, holder, holdersOf, ready } from './holders.mjs';
 
@@ -108,6 +110,26 @@ export function testNodeHolders(label, findNode) {
         assertNear(inWorker(name).retained, bytes, 0.02, `the worker's ${name}`);
       }
       assertNear(inWorker('a local of crunch (threads.mjs:9)').retained, 2e6, 0.02, 'batch');
+    }
+  });
+
+  check('with the library, each holder has the functions that allocated what it keeps', async () => {
+    const env = profiling(scratch(), { HEAPPROF_INTERVAL: '2K' });
+    const result = holdersOf(await ready([findNode(), keepers, String(COUNT)], { env }));
+    assertKeepers(result);
+    for (const [path, name] of [['userCache > scores', 'User'], ['guestBook > visits', 'loadGuest'], ['slices', 'keep']]) {
+      const { functions, retained } = holder(result, path);
+      assertNear(bytesOf(functions, name), retained, 0.1, path);
+    }
+  });
+
+  check('samples have the class of their object, or its kind', () => {
+    const { recording } = record([findNode(), program('node/types.cjs')], { env: { HEAPPROF_INTERVAL: '1K' } });
+    const stacks = folded([recording, '--heap', 'js', '--metric', 'alloc', '--by', 'type']);
+    const sizes = { Shape: 40, Circle: 40, Legacy: 40, Object: 40, string: 416, Array: 32, '(elements of an array)': 416 };
+    for (const [type, size] of Object.entries(sizes)) {
+      const typed = stacks.filter(({ frames }) => frames[0] === `type=${type}`);
+      assertNear(typed.reduce((bytes, { value }) => bytes + value, 0), 30_000 * size, 0.2, type);
     }
   });
 

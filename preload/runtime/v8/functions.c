@@ -40,6 +40,13 @@ static tagged read_scope(struct reader *reader, tagged scope, struct function *f
     return string_length(reader, name) > 0 ? name : inferred;
 }
 
+tagged function_name(struct reader *reader, tagged shared)
+{
+    tagged name = read_field(reader, shared, offsets.shared_scope);
+    return type_of(reader, name) == types.scope ? read_scope(reader, name, &(struct function){0})
+                                                : name;
+}
+
 static frame_t frame_named(struct reader *reader, struct functions *functions,
                            const struct function *function, const char *name)
 {

@@ -35,4 +35,7 @@ void functions_moved(struct functions *functions);
 /* Before they are used for another isolate. */
 void functions_clear(struct functions *functions);
 
+/* A string, or something else if it has no name. */
+tagged function_name(struct reader *reader, tagged shared);
+
 #endif

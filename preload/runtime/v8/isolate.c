@@ -8,8 +8,8 @@
 #include "preload/host/settings.h"
 #include "preload/runtime/v8/frames.h"
 #include "preload/runtime/v8/heap.h"
+#include "preload/runtime/v8/newest.h"
 #include "preload/runtime/v8/observer.h"
-#include "preload/runtime/v8/survivors.h"
 #include "preload/track/capture.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
@@ -29,6 +29,7 @@ struct isolate {
     unsigned samples;          /* that it has given */
     struct namer namer;
     struct survivors survivors;
+    struct newest newest;
     struct heap_watch heap;
     uint64_t collection_start;
     bool is_collecting;
@@ -125,20 +126,25 @@ static void object_died(const struct v8_weak_callback_info *info)
     }
 }
 
+static void record_newest(struct isolate *isolate)
+{
+    newest_record(&isolate->newest, &isolate->survivors, &isolate->namer.reader);
+}
+
 static void record(struct isolate *isolate, uintptr_t address, size_t size)
 {
+    record_newest(isolate);
     struct stack *stack = stack_borrow(HEAP_JS);
     if (!stack)
         return;
     unwind(stack);
     struct room room = {.size = size, .sampled_byte = hash_add(0, address) % size};
     frames_name(&isolate->namer, stack, room);
-    struct sample sample;
-    bool recorded =
-        recorder_allocated(stack, sampler_weigh(size, isolate->observer->interval), &sample);
+    uintptr_t *handle = survivor_add(&isolate->survivors, isolate->v8, address, size, object_died);
+    if (handle)
+        newest_take(&isolate->newest, &isolate->survivors, handle, stack, room,
+                    sampler_weigh(size, isolate->observer->interval));
     stack_return(stack);
-    if (recorded)
-        survivor_add(&isolate->survivors, isolate->v8, address, size, &sample, object_died);
 }
 
 static v8_interrupt widen_interval;
@@ -220,16 +226,18 @@ static void before_collection(struct v8_isolate *unused, enum v8_collection kind
         v8.request_interrupt(isolate->v8, leave_if_detached, NULL);
     isolate->is_collecting = true;
     isolate->collection_start = recorder_clock();
-    /* Now, since a weak callback may start another collection before this one's end is told. */
-    namer_before_collection(&isolate->namer, kind == V8_FULL_COLLECTION);
     struct visit visit;
     if (enter(&visit)) {
+        record_newest(isolate);
         survivors_follow_trimmed(&isolate->survivors);
         profiler_leave(&visit);
     } else {
         /* Recording has stopped, and handles that are no longer followed must go. */
         survivors_release(&isolate->survivors, false);
+        isolate->newest.handle = NULL;
     }
+    /* Now, since a weak callback may start another collection before this one's end is told. */
+    namer_before_collection(&isolate->namer, kind == V8_FULL_COLLECTION);
 }
 
 static void note_other_sampler(const struct isolate *isolate)
@@ -273,6 +281,8 @@ static void isolate_ends(void *nothing)
     heap_watch_measure(&isolate->heap);
     struct visit visit;
     bool is_recording = enter(&visit);
+    if (is_recording)
+        record_newest(isolate);
     survivors_release(&isolate->survivors, is_recording && !isolate->heap.is_main);
     if (is_recording)
         profiler_leave(&visit);

@@ -50,6 +50,11 @@ static bool learn_types(const struct link_map *image)
            read_constant(image, "v8dbg_type_Script__SCRIPT_TYPE", &types.script) &&
            read_constant(image, instructions, &types.instructions) &&
            read_constant(image, "v8dbg_type_FixedArray__FIXED_ARRAY_TYPE", &types.array) &&
+           read_constant(image, "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE", &types.bytes) &&
+           read_constant(image, "v8dbg_type_Map__MAP_TYPE", &types.map) &&
+           read_constant(image, "v8dbg_FirstContextType", &types.first_context) &&
+           read_constant(image, "v8dbg_LastContextType", &types.last_context) &&
+           read_constant(image, "v8dbg_type_JSProxy__JS_PROXY_TYPE", &types.first_object) &&
            read_constant(image, "v8dbg_type_FixedDoubleArray__FIXED_DOUBLE_ARRAY_TYPE",
                          &types.double_array);
 }

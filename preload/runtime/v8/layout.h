@@ -37,6 +37,14 @@ enum {
     OBJECT_MAP = 0,
     MAP_INSTANCE_WORDS = 8,
     MAP_INSTANCE_TYPE = 12,
+    MAP_BITS = 14,
+    MAP_PROTOTYPE = 24,
+    MAP_CONSTRUCTOR = 32, /* or the map that it grew from */
+    MAP_DESCRIPTORS = 40,
+
+    DESCRIPTOR_COUNT = 8,
+    OBJECT_PROPERTIES = 8,
+    FUNCTION_INITIAL_MAP = 56,
 
     /* FreeSpace, and every kind of array: map, size or length, items. */
     FREE_SPACE_SIZE = 8,
@@ -105,7 +113,8 @@ struct offsets {
 };
 
 struct instance_types {
-    int shared, scope, script, instructions, array, double_array;
+    int shared, scope, script, instructions, array, double_array, bytes, map;
+    int first_context, last_context, first_object;
 };
 
 extern HIDDEN struct offsets offsets;

@@ -18,10 +18,14 @@ enum { WITH_PARAMETER = 0 }; /* V8's WeakCallbackType::kParameter */
 enum { LARGEST_PLAIN_FILLER = 2 * WORD_SIZE };
 
 struct survivor {
-    uint64_t handle; /* the address of the word in which V8 keeps the object's */
+    struct object_entry entry;
     struct sample sample;
     size_t trimmable; /* the bytes from its present start to its end; 0 if it cannot be trimmed */
 };
+
+static __attribute__((used)) struct object_beacon beacon = {OBJECT_BEACON_MAGIC,
+                                                            sizeof(struct survivor), NULL};
+_Static_assert(offsetof(struct survivors, next) == offsetof(struct object_table, next), "a table");
 
 /* Not among the exported types, so it is learned from the first sample. FreeSpace's is the next. */
 static int filler_type;
@@ -54,9 +58,22 @@ static size_t filler_size(tagged object)
     return (size_t)integer_of(size) * (offsets.free_space_is_in_words ? WORD_SIZE : 1);
 }
 
-void survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintptr_t address,
-                  size_t size, const struct sample *sample, v8_weak_callback *died)
+static void list_in_beacon(struct survivors *survivors)
 {
+    survivors->is_listed = true;
+    survivors->next = LOAD_RELAXED(beacon.first);
+    while (!__atomic_compare_exchange_n(&beacon.first, &survivors->next,
+                                        (struct object_table *)survivors, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED)) {
+    }
+}
+
+uintptr_t *survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintptr_t address,
+                        size_t size, v8_weak_callback *died)
+{
+    if (unlikely(!survivors->is_listed))
+        list_in_beacon(survivors);
+
     /* V8 keeps an object's room as filler until its observers have seen it. */
     tagged object = address + OBJECT_TAG;
     if (unlikely(!LOAD_RELAXED(filler_type)))
@@ -68,12 +85,27 @@ void survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintp
         table_insert(&survivors->by_handle, sizeof *survivor, (uintptr_t)handle, NULL);
     if (!survivor) {
         v8.dispose_handle(handle);
-        recorder_freed(sample, false);
-        return;
+        return NULL;
     }
-    survivor->sample = *sample;
     survivor->trimmable = size;
     v8.make_weak(handle, handle, died, WITH_PARAMETER);
+    return handle;
+}
+
+void survivor_record(struct survivors *survivors, uintptr_t *handle, const struct stack *stack,
+                     struct weight weight)
+{
+    struct survivor *survivor =
+        table_find(&survivors->by_handle, sizeof *survivor, (uintptr_t)handle);
+    if (!survivor)
+        return;
+    if (stack && recorder_allocated(stack, weight, &survivor->sample)) {
+        survivor->entry.stack = survivor->sample.stack;
+        survivor->entry.bytes = weight.bytes;
+    } else {
+        v8.dispose_handle(handle);
+        table_remove(&survivors->by_handle, sizeof *survivor, survivor);
+    }
 }
 
 static void forget(struct survivors *survivors, struct survivor *survivor)
@@ -93,7 +125,7 @@ void survivor_died(struct survivors *survivors, const uintptr_t *handle)
 /* Returns false if nothing but filler is left. */
 static bool follow(struct survivor *survivor)
 {
-    tagged *object = (tagged *)survivor->handle;
+    tagged *object = (tagged *)survivor->entry.handle;
     for (size_t gap; (gap = filler_size(*object)) > 0; *object += gap) {
         if (gap >= survivor->trimmable)
             return false;
@@ -111,7 +143,7 @@ void survivors_follow_trimmed(struct survivors *survivors)
         struct survivor *survivor = table_at(&survivors->by_handle, sizeof *survivor, place);
         if (survivor && survivor->trimmable > 0 && !follow(survivor)) {
             /* Another entry may move into this place. */
-            v8.dispose_handle((uintptr_t *)survivor->handle);
+            v8.dispose_handle((uintptr_t *)survivor->entry.handle);
             forget(survivors, survivor);
         } else {
             place++;
@@ -133,7 +165,7 @@ void survivors_release(struct survivors *survivors, bool are_freed)
         const struct survivor *survivor = table_at(&survivors->by_handle, sizeof *survivor, place);
         if (!survivor)
             continue;
-        v8.dispose_handle((uintptr_t *)survivor->handle);
+        v8.dispose_handle((uintptr_t *)survivor->entry.handle);
         if (are_freed)
             recorder_freed(&survivor->sample, false);
     }

@@ -3,6 +3,7 @@
 #ifndef PRELOAD_V8_SURVIVORS_H
 #define PRELOAD_V8_SURVIVORS_H
 
+#include "format/object_beacon.h"
 #include "preload/base/table.h"
 #include "preload/record/recorder.h"
 #include "preload/runtime/v8/api.h"
@@ -10,11 +11,18 @@
 /* One isolate's. All zeros is an empty one. */
 struct survivors {
     struct table by_handle;
+    struct object_table *next; /* these two are an object_table, for `heapprof holders` */
+    bool is_listed;            /* then it must stay where it is for ever */
 };
 
-/* `died` is given the handle as its parameter. It must dispose of it and call survivor_died. */
-void survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintptr_t address,
-                  size_t size, const struct sample *sample, v8_weak_callback *died);
+/* Returns its handle, or NULL. `died` is given that as its parameter, and must dispose of it and
+ * call survivor_died. */
+uintptr_t *survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintptr_t address,
+                        size_t size, v8_weak_callback *died);
+
+/* Gives it its sample, or drops it if that fails or the stack is NULL. */
+void survivor_record(struct survivors *survivors, uintptr_t *handle, const struct stack *stack,
+                     struct weight weight);
 void survivor_died(struct survivors *survivors, const uintptr_t *handle);
 
 /* The same, once the recording has stopped. */

@@ -39,6 +39,15 @@ static struct labels new_labels(struct names *names, uint32_t count)
     return (struct labels){arena_allocate(&names->arena, (count + 1) * sizeof(uint32_t)), count};
 }
 
+/* In later versions a module's scope has the count of its imports and exports first. */
+static uint64_t first_name_offset(const struct layout *layout, struct object scope)
+{
+    bool is_count = layout->scope_starts_with_positions &&
+                    small_integer(object_word(scope, SCOPE_LOCAL_COUNT)) > 0 &&
+                    !(object_word(scope, layout->scope_first_name) & OBJECT_TAG);
+    return layout->scope_first_name + (is_count ? WORD_SIZE : 0);
+}
+
 struct function_facts {
     struct object name, inferred_name;
     uint32_t start;
@@ -53,8 +62,8 @@ static struct function_facts facts_of_scope(const struct v8_memory *memory, stru
 {
     const struct layout *layout = &memory->layout;
     uint64_t locals = (uint32_t)small_integer(object_word(scope, SCOPE_LOCAL_COUNT));
-    uint64_t name_at =
-        layout->scope_first_name + WORD_SIZE * ((locals < LOCALS_IN_A_TABLE ? locals : 1) + locals);
+    uint64_t name_at = first_name_offset(layout, scope) +
+                       WORD_SIZE * ((locals < LOCALS_IN_A_TABLE ? locals : 1) + locals);
     uint64_t inferred_at = name_at + 2ULL * WORD_SIZE;
     struct function_facts facts = {object_field(memory, scope, name_at),
                                    .inferred_name = object_field(memory, scope, inferred_at)};
@@ -184,7 +193,7 @@ static struct labels read_variables(struct names *names, struct object scope)
     if (type_of(memory, scope) != V8_SCOPE || count > scope.room / WORD_SIZE)
         return (struct labels){0};
     struct labels labels = new_labels(names, count);
-    uint64_t first = memory->layout.scope_first_name;
+    uint64_t first = first_name_offset(&memory->layout, scope);
     for (uint64_t i = 0; count < LOCALS_IN_A_TABLE && i < count; i++)
         labels.items[i] =
             variable_label(name_of_key(names, object_field(memory, scope, first + i * WORD_SIZE)));

@@ -1,0 +1,127 @@
+#include "preload/runtime/v8/types.h"
+
+#include "preload/base/sys.h"
+#include "preload/runtime/v8/functions.h"
+
+enum {
+    /* The same in every version, as the lowest instance types are. */
+    FIRST_NONSTRING_TYPE = 128,
+    SYMBOL_TYPE = 128,
+    NUMBER_TYPE = 130,
+
+    IS_CALLABLE = 2,         /* in the map's first byte of bits */
+    IS_MADE_BY_ITS_BASE = 1, /* and in its second */
+    MOST_IN_A_ROOM = 64,
+    LONGEST_GROWTH = 256, /* of maps that grew from each other, one property at a time */
+    SEARCHED_WORDS = 256,
+};
+
+static unsigned read_byte(struct reader *reader, tagged object, size_t offset)
+{
+    return read_field(reader, object, offset - offset % WORD_SIZE) >> offset % WORD_SIZE * 8 & 0xff;
+}
+
+static bool is_context(int type)
+{
+    return type >= types.first_context && type <= types.last_context;
+}
+
+/* The hash tables follow the plain array. */
+static bool is_table(int type)
+{
+    enum { TABLE_TYPES = 12 };
+    return type > types.array && type <= types.array + TABLE_TYPES && type != types.double_array &&
+           type != types.bytes;
+}
+
+/* 0 if it is not known. */
+static size_t size_of(struct reader *reader, tagged object)
+{
+    int type = type_of(reader, object);
+    if (type == types.array || type == types.double_array || is_context(type))
+        return ARRAY_ITEMS +
+               (size_t)(uint32_t)integer_of(read_field(reader, object, ARRAY_LENGTH)) * WORD_SIZE;
+    tagged map = read_field(reader, object, OBJECT_MAP);
+    return type == NO_TYPE ? 0 : (size_t)read_byte(reader, map, MAP_INSTANCE_WORDS) * WORD_SIZE;
+}
+
+static tagged function_among(struct reader *reader, tagged holder, size_t words, tagged first_map)
+{
+    for (size_t i = 1; i < LESSER(words, SEARCHED_WORDS); i++) {
+        tagged value = read_field(reader, holder, i * WORD_SIZE);
+        if (read_field(reader, value, FUNCTION_INITIAL_MAP) == first_map &&
+            type_of(reader, read_field(reader, value, offsets.function_shared)) == types.shared)
+            return value;
+    }
+    return 0;
+}
+
+/* A map names the base class. The derived one is a property of the prototype, usually its first,
+ * and is known by having the map from which this one grew. */
+static tagged constructor_of(struct reader *reader, tagged map)
+{
+
+    tagged maker = read_field(reader, map, MAP_CONSTRUCTOR);
+    for (int i = 0; i < LONGEST_GROWTH && type_of(reader, maker) == types.map; i++)
+        maker = read_field(reader, map = maker, MAP_CONSTRUCTOR);
+    if (read_byte(reader, map, MAP_BITS + 1) & IS_MADE_BY_ITS_BASE)
+        return maker;
+    tagged prototype = read_field(reader, map, MAP_PROTOTYPE);
+    tagged properties = read_field(reader, prototype, OBJECT_PROPERTIES);
+    tagged descriptors =
+        read_field(reader, read_field(reader, prototype, OBJECT_MAP), MAP_DESCRIPTORS);
+    size_t length =
+        integer_of(read_field(reader, properties, ARRAY_LENGTH)) & (4 * SEARCHED_WORDS - 1);
+    tagged derived = function_among(reader, properties, ARRAY_ITEMS / WORD_SIZE + length, map);
+    if (!derived)
+        derived = function_among(reader, prototype, size_of(reader, prototype) / WORD_SIZE, map);
+    if (!derived)
+        derived = function_among(reader, descriptors,
+                                 3 + 3 * read_byte(reader, descriptors, DESCRIPTOR_COUNT), map);
+    return derived ? derived : maker;
+}
+
+static const char *type_name(struct reader *reader, tagged object, char *name, size_t size)
+{
+    static const char *const values[] = {"symbol", "bigint", "number"};
+    int type = type_of(reader, object);
+    tagged map = read_field(reader, object, OBJECT_MAP);
+    if (type == NO_TYPE)
+        return JS_TYPE_INTERNAL;
+    if (type <= NUMBER_TYPE)
+        return type < FIRST_NONSTRING_TYPE ? "string" : values[type - SYMBOL_TYPE];
+    if (type == types.array || type == types.double_array)
+        return JS_TYPE_ELEMENTS;
+    if (type < types.first_object)
+        return is_context(type) ? JS_TYPE_CONTEXT
+               : is_table(type) ? JS_TYPE_TABLE
+                                : JS_TYPE_INTERNAL;
+    if (read_byte(reader, map, MAP_BITS) & IS_CALLABLE)
+        return "Function";
+    tagged shared = read_field(reader, constructor_of(reader, map), offsets.function_shared);
+    string_copy(reader, function_name(reader, shared), name, size);
+    return name[0] ? name : "Object";
+}
+
+/* The code may not have used all of its room, and then dead objects follow, whose maps V8 may have
+ * unmapped since the reader last looked. */
+static bool is_an_object(struct reader *reader, tagged value)
+{
+    tagged map = read_field(reader, value, OBJECT_MAP);
+    return is_object(map) && sys_is_readable(map - map % PROBED_SIZE) &&
+           type_of(reader, map) == types.map;
+}
+
+const char *type_in_room(struct reader *reader, tagged first, struct room room, char *name,
+                         size_t size)
+{
+    tagged object = first;
+    for (int i = 0; i < MOST_IN_A_ROOM; i++) {
+        size_t length = size_of(reader, object);
+        if (length == 0 || object + length > first + room.sampled_byte ||
+            !is_an_object(reader, object + length))
+            break;
+        object += length;
+    }
+    return type_name(reader, object, name, size);
+}
