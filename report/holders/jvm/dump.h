@@ -192,7 +192,14 @@ struct java_dump {
 };
 
 /* An object's mark is its level, and these. */
-enum { MARK_LEVEL = 7, MARK_ANCHOR = 8, MARK_OPENED = 16, MARK_WANTED = 32, MARK_GROUPED = 64 };
+enum {
+    MARK_LEVEL = 7,
+    MARK_ANCHOR = 1 << 3, /* only FIELD_ANCHOR holds it */
+    MARK_OPENED = 1 << 4, /* a table of ThreadLocals that has been read */
+    MARK_WANTED = 1 << 5, /* a ThreadLocal that has no name yet */
+    MARK_GROUPED = 1 << 6,
+    MARK_CLOSED = 1 << 7, /* the holds that are still to come are back references */
+};
 
 /* dump.c */
 void id_table_put(struct id_table *table, uint64_t id, uint64_t value);

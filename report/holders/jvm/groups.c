@@ -5,9 +5,13 @@
  * caches, which do not grow with the heap. */
 #include "report/holders/jvm/groups.h"
 
+#include "report/holders/jvm/back_references.h"
 #include "report/holders/jvm/references.h"
 
 enum { CACHE_BITS = 16, HOLDS_COMPARED = 4 };
+
+/* The search for back references is given up for a class in which it mostly fails. */
+enum { FAILURES_ALLOWED = 20, FAILURES_PER_SUCCESS = 2 };
 
 struct grouping {
     struct java_dump *dump;
@@ -81,7 +85,7 @@ static inline void visit(void *context, struct reference reference)
 {
     struct grouping *grouping = context;
     const struct java_dump *dump = grouping->dump;
-    if (!holds(dump, grouping->level, reference))
+    if (!holds(dump, grouping->level, reference) || dump->marks[reference.object] & MARK_CLOSED)
         return;
     uint32_t object = reference.object, *state = &grouping->states[object];
     struct hold hold = {*state, grouping->from, reference.field};
@@ -131,14 +135,25 @@ static void add_roots(struct grouping *grouping)
 /* Those that have waited longest are nearest to the roots. */
 static void enter_cycles(struct grouping *grouping)
 {
+    struct java_dump *dump = grouping->dump;
+    int32_t *failures = xcalloc(dump->classes.count, sizeof *failures);
     for (size_t i = 0; i < grouping->waiting.count; i++) {
-        uint32_t object = grouping->waiting.items[i];
-        if (grouping->dump->marks[object] & MARK_GROUPED)
+        uint32_t object = grouping->waiting.items[i], hold = grouping->states[object];
+        if (dump->marks[object] & MARK_GROUPED)
             continue;
-        uint32_t class = grouping->dump->objects[object].class;
-        join(grouping, object, add_group(grouping, class, grouping->states[object]));
+        uint32_t class = dump->objects[object].class;
+        if (failures[class] < FAILURES_ALLOWED &&
+            awaits_only_back_references(dump, grouping->awaited, grouping->states, object)) {
+            failures[class] -= FAILURES_PER_SUCCESS;
+            dump->marks[object] |= MARK_CLOSED;
+            join(grouping, object, group_for(grouping, class, hold));
+        } else {
+            failures[class]++;
+            join(grouping, object, add_group(grouping, class, hold));
+        }
         spread(grouping);
     }
+    free(failures);
 }
 
 static void add_native_memory(struct grouping *grouping)
