@@ -4,7 +4,7 @@
  *   magic  { handle  address  stack  bytes  is_exact }...
  *
  * An object that is followed without a reference has an address instead of a handle. So has a
- * block from malloc, which may be a direct buffer's memory. Unused entries are zeros. */
+ * block from malloc, which may be a direct buffer's memory.  */
 #ifndef FORMAT_JAVA_SAMPLES_H
 #define FORMAT_JAVA_SAMPLES_H
 

@@ -181,3 +181,19 @@ bool live_take(const void *block, struct sample *sample)
     lock_release(&shard->lock);
     return found;
 }
+
+void live_each(void (*visit)(uintptr_t address, const struct sample *sample))
+{
+    for (struct guarded_shard *shard = shards;
+         shard < shards + SHARD_COUNT && lock_acquire(&shard->lock); shard++) {
+        for (uint32_t number = 1; number <= shard->samples.last; number++) {
+            const struct live_entry *entry = &shard->samples.entries[number];
+            struct weight weight = {entry->bytes, entry->objects, entry->bytes_variance,
+                                    entry->objects_variance};
+            uintptr_t address = shard_address(&shard->samples, number);
+            if (address)
+                visit(address, &(struct sample){.weight = weight, .stack = entry->stack});
+        }
+        lock_release(&shard->lock);
+    }
+}

@@ -42,4 +42,7 @@ enum insertion live_insert(const void *block, struct sample *sample);
 /* Moves the block's sample into *sample. Returns false if the block was not sampled. */
 bool live_take(const void *block, struct sample *sample);
 
+/* Under a lock. The samples have only their weights and stacks. */
+void live_each(void (*visit)(uintptr_t address, const struct sample *sample));
+
 #endif

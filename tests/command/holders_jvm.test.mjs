@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { command, heapprof, heapprofJson, MIB, mustRun, run, scratch, start, until } from '../support/harness.mjs';
 import { javaCommand, systemJdk as jdk } from '../support/java.mjs';
-import { assertKeepers, assertUnharmed, checkKeepers, startKeepers } from '../support/java_holders.mjs';
+import { assertKeepers, assertUnharmed, checkAllocatingFunctions, checkKeepers, startKeepers } from '../support/java_holders.mjs';
 
 function assertRefused(args, pattern) {
   const { status, stdout, stderr } = heapprof(['holders', ...args.map(String)]);
@@ -15,6 +15,8 @@ function assertRefused(args, pattern) {
 }
 
 test('every kind of holder has its name and size, and the classes agree with jcmd', () => checkKeepers(jdk, []));
+
+test('with the library, each holder has the functions that allocated what it keeps', () => checkAllocatingFunctions(jdk, ['-XX:+UseG1GC']));
 
 test('a dump with garbage in it, in gzipped pieces, gives the same holders', async () => {
   const child = await startKeepers(jdk, ['-XX:-UseCompressedOops']);

@@ -77,6 +77,7 @@ static bool prepare_events(void)
         .ClassLoad = native_on_class_load,
         .ClassPrepare = native_on_class_prepare,
         .ResourceExhausted = out_of_memory_on_exhaustion,
+        .DataDumpRequest = watcher_on_data_dump,
         .GarbageCollectionStart = watcher_on_pause_start,
         .GarbageCollectionFinish = watcher_on_pause_end,
     };

@@ -1,11 +1,12 @@
 #include "preload/runtime/jvm/heap.h"
 
+#include "format/java_names.h"
 #include "preload/record/recorder.h"
 #include "preload/runtime/jvm/frames.h"
 #include "preload/runtime/jvm/generations.h"
 #include "preload/runtime/jvm/humongous.h"
 #include "preload/runtime/jvm/interval.h"
-#include "preload/runtime/jvm/names.h"
+#include "preload/runtime/jvm/listing.h"
 #include "preload/runtime/jvm/objects.h"
 #include "preload/runtime/jvm/watcher.h"
 
@@ -69,12 +70,14 @@ void heap_start(void)
         humongous_start();
         interval_start();
         jvm_listen(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
+        jvm_listen(JVMTI_EVENT_DATA_DUMP_REQUEST);
     }
 }
 
 void heap_stop(JNIEnv *jni)
 {
     (*jvm.jvmti)->RelinquishCapabilities(jvm.jvmti, &sampling);
+    listing_drop(jni);
     humongous_forget();
     objects_forget(jni);
 }

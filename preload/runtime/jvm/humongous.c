@@ -119,6 +119,17 @@ bool humongous_follow(jobject object, size_t size, const struct sample *sample)
     return true;
 }
 
+void humongous_each(void (*visit)(uintptr_t address, const struct sample *sample))
+{
+    if (!occupants || !lock_acquire(&lock))
+        return;
+    for (size_t index = 0; index < g1.count; index++) {
+        if (occupants[index].is_sampled)
+            visit((g1.first + index) * g1.region_size, &occupants[index].sample);
+    }
+    lock_release(&lock);
+}
+
 static void survey(void)
 {
     was_surveyed = sampled_count > 0;

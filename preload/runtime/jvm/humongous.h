@@ -17,6 +17,9 @@ void humongous_start(void);
  * object must be followed in some other way. */
 bool humongous_follow(jobject object, size_t size, const struct sample *sample);
 
+/* Under a lock, so `visit` must not call the JVM. */
+void humongous_each(void (*visit)(uintptr_t address, const struct sample *sample));
+
 /* At the two ends of each pause, inside it. They enter the profiler, and record the deaths. */
 void humongous_before_pause(void);
 void humongous_after_pause(void);

@@ -185,6 +185,16 @@ void objects_fit_into(uint64_t used)
     end_sweeping();
 }
 
+bool objects_each(void (*visit)(jweak reference, const struct sample *sample))
+{
+    if (!begin_sweeping())
+        return false;
+    for (size_t i = 0; i < followed.count; i++)
+        visit(followed.items[i].reference, &followed.items[i].sample);
+    end_sweeping();
+    return true;
+}
+
 void objects_forget(JNIEnv *jni)
 {
     if (!begin_sweeping())

@@ -25,6 +25,9 @@ bool objects_sweep(JNIEnv *jni, uint64_t judged_us);
  * most often before. One that proves to be alive is recorded as allocated again. */
 void objects_fit_into(uint64_t used);
 
+/* Some may have died. Returns false if another thread is at them. */
+bool objects_each(void (*visit)(jweak reference, const struct sample *sample));
+
 /* Stops following them, and records nothing. */
 void objects_forget(JNIEnv *jni);
 

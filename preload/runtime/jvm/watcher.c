@@ -3,6 +3,7 @@
 #include "preload/base/sys.h"
 #include "preload/runtime/jvm/generations.h"
 #include "preload/runtime/jvm/humongous.h"
+#include "preload/runtime/jvm/listing.h"
 #include "preload/runtime/jvm/objects.h"
 #include "preload/track/monitor.h"
 
@@ -165,6 +166,7 @@ static void JNICALL watch(jvmtiEnv *jvmti, JNIEnv *jni, void *unused)
         if (!jvm_enter(&visit))
             break;
         bool is_swept = look(jni, wanted != looks_taken, was_asked ? now : 0);
+        listing_drop_if_due(jni);
         profiler_leave(&visit);
         is_answering |= was_asked;
         if (is_answering && is_swept) {
@@ -179,6 +181,33 @@ static void JNICALL watch(jvmtiEnv *jvmti, JNIEnv *jni, void *unused)
             wait_for_change(&wakings, seen, is_swept ? PERIOD_MS : RETRY_MS);
     }
     add_and_wake(&is_running, -1);
+}
+
+/* SIGQUIT makes the same request, on another thread. */
+static bool is_attach_listener(void)
+{
+    jvmtiThreadInfo thread = {0};
+    jvm_settle((*jvm.jvmti)->GetThreadInfo(jvm.jvmti, NULL, &thread), &thread.name);
+    bool is_listener = thread.name && strcmp(thread.name, "Attach Listener") == 0;
+    jvm_release(thread.name);
+    return is_listener;
+}
+
+void JNICALL watcher_on_data_dump(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    enum { LOCAL_REFERENCES = 8 };
+    JNIEnv *jni;
+    struct visit visit;
+    if (!LOAD_RELAXED(is_running) || !jvm_enter(&visit))
+        return;
+    if ((*jvm.vm)->GetEnv(jvm.vm, (void **)&jni, JNI_VERSION_1_6) == JNI_OK &&
+        jvm_push_frame(jni, LOCAL_REFERENCES)) {
+        if (is_attach_listener() && report_heap(jni) > 0)
+            listing_make(jni, LOAD_RELAXED(heap_room));
+        (*jni)->PopLocalFrame(jni, NULL);
+    }
+    profiler_leave(&visit);
 }
 
 uint64_t watcher_room_after_collection(void)

@@ -21,6 +21,9 @@ uint64_t watcher_room_after_collection(void);
 void JNICALL watcher_on_pause_start(jvmtiEnv *jvmti);
 void JNICALL watcher_on_pause_end(jvmtiEnv *jvmti);
 
+/* Lists the samples for `heapprof holders`. The thread drops the list again. */
+void JNICALL watcher_on_data_dump(jvmtiEnv *jvmti);
+
 /* Waits for its thread, which ends once the recording has been detached. */
 void watcher_stop(void);
 

@@ -125,7 +125,7 @@ static void take_file(int folder, struct live_dump *dump)
 static bool ask_for_samples(const struct attachment *jvm, double patience, struct error *error)
 {
     char *collected = ask(jvm, "jcmd", "GC.run", patience, error);
-    char *listed = collected ? ask(jvm, "datadump", "", patience, error) : NULL;
+    char *listed = collected ? ask(jvm, "jcmd", "JVMTI.data_dump", patience, error) : NULL;
     bool done = listed;
     free(collected);
     free(listed);

@@ -1,1 +1,0 @@
-#include "format/java_names.h"
