@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { MIB, assertNear, command, compile, heapprof, heapprofJson, recordingsIn, scratch, until } from '../support/harness.mjs';
+import { MIB, assertNear, command, compile, heapprof, heapprofJson, recordingsIn, run, scratch, until } from '../support/harness.mjs';
 import { bytesOf, holder, holdersOf, ready } from '../support/holders.mjs';
 
 const tool = compile('tests/programs/holders/short_tool.c');
@@ -43,7 +43,8 @@ test('a brief child answers for its own blocks, and an ended thread holds none',
 });
 
 test('a process that was killed was not looked at, and the gate says so', () => {
-  const { folder } = runLost(['sh', '-c', "sh -c 'kill -9 $$'; true"]);
+  const folder = scratch();
+  assert.equal(run([command, 'run', '--lost', '-o', folder, 'sh', '-c', 'kill -9 $$']).signal, 'SIGKILL');
   assert.equal(gate(folder, '1M'), 2);
   assert.match(heapprof(['leaks', folder]).stdout, /cannot tell what was lost[^]*killed/);
 });

@@ -36,10 +36,13 @@ void root_holds_all_in(struct reading *reading, uint32_t root, struct range rang
     scan(reading, range, hold_untyped, &root);
 }
 
-/* jemalloc's record of an extent has the extent's address in its second word. */
+/* jemalloc's record of an extent has the extent's address in its second word, and there are stale
+ * copies of slabs' addresses elsewhere. */
 static void hold_for_allocator(struct reading *reading, const struct pointer *pointer, void *root)
 {
-    if (pointer->address % 64 != 8 && pointer->grip <= GRIP_LOOSE)
+    struct block block = reading->heap.blocks.items[pointer->block];
+    bool starts_slab = block.start % PAGE_BYTES == 0 && block.size <= PAGE_BYTES;
+    if (pointer->address % 64 != 8 && !starts_slab && pointer->grip <= GRIP_LOOSE)
         hold_untyped(reading, pointer, root);
 }
 
