@@ -53,7 +53,7 @@ describe('on Node', () => {
   const node = (script) => (port) => [process.execPath, '--expose-gc', join(services, script), String(port)];
 
   test('express: what body-parser made is part of the leak of the function that keeps it', async () => {
-    assertOneLeak(await loaded(node('express_history.cjs'), 120), 'rememberOrder', /express_history\.cjs:[67]/, /createOrder > rememberOrder/, /body-parser/);
+    assertOneLeak(await loaded(node('express_history.cjs'), 120), 'rememberOrder', /express_history\.cjs:[67]/, /createOrder > rememberOrder/, /body-parser/, /by type: .*Object \(/);
   });
 
   test('fastify: a listener that keeps each request is one leak, though libraries allocate nearly all of it', async () => {

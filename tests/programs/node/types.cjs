@@ -4,7 +4,9 @@ class Shape {
   y = 2;
 }
 class Circle extends Shape {
-  area() {}
+  constructor() {
+    super();
+  }
 }
 function Legacy() {
   this.x = this.y = 1;

@@ -45,6 +45,14 @@ static inline uint32_t label_at(struct labels labels, uint64_t index)
     return index < labels.count ? labels.items[index] : LINK_HIDDEN;
 }
 
+struct labels new_labels(struct names *names, uint32_t count);
+
+/* NULL for the main thread's. */
+const char *isolate_name(const struct names *names, struct object object);
+
+/* "" if it has none, or is no function. */
+const char *name_of_function(struct names *names, struct object function);
+
 /* It moves when another is made. */
 struct shape *shape_of(struct names *names, struct object object);
 

@@ -249,6 +249,8 @@ static void note_gaps(struct reading *reading, const struct target *target)
     if (reading->marking.is_torn)
         holders_note(holders, "V8 was in the middle of moving a large object, which is left out "
                               "with all that it holds. The answer is partial.");
+    holders_note(holders, "This is the JavaScript heap, with its Buffers. For the memory of addons "
+                          "and of Node.js itself, add --native.");
     holders->is_partial = missing > 0 || reading->marking.is_torn;
 }
 

@@ -73,6 +73,14 @@ static inline uint32_t text_index(const struct snapshot_file *snapshot, uint32_t
 /* "" for one that was not. */
 const char *snapshot_text(const struct snapshot_file *snapshot, uint32_t string);
 
+static inline const char *node_name(const struct snapshot_file *snapshot, uint32_t node)
+{
+    return snapshot_text(snapshot, snapshot->heap->node_classes.items[node]);
+}
+
+/* Sets `name_is_code`, once the edges have their labels. */
+void find_code_words(struct snapshot_file *snapshot);
+
 /* Whether the first of two edges of a hash table leads to the name of an export. */
 bool may_be_export(const struct snapshot_file *snapshot, const struct edge *name,
                    const struct edge *cell);
