@@ -127,7 +127,7 @@ void survey_from_outside(long pid, const struct identity *identity, struct vital
     if (identity->extents == 0)
         return;
     struct survey survey = {.memory = open_in_proc(pid, "mem"),
-                            .prober = {read_at, open_in_proc(pid, "pagemap")}};
+                            .prober = {.read = read_at, .page_map = open_in_proc(pid, "pagemap")}};
     struct extent_list list;
     if (survey.memory >= 0 && survey.prober.page_map >= 0 &&
         read_at(survey.memory, &list, sizeof list, identity->extents) == sizeof list &&

@@ -1,6 +1,5 @@
 /* Programs with one fault each. With a second argument, each follows the advice of `explain`.
  * Usage: mended NAME [mended] */
-#define _GNU_SOURCE
 #include <malloc.h>
 #include <pthread.h>
 #include <stdbool.h>

@@ -1,6 +1,5 @@
 /* Maps and writes a MiB for each of argv[2] frames, by the means in argv[1], and keeps them all.
  * Beside each it makes another in the same way, and releases it. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 /* Memory that is, and is not, resident. Usage: pages SCENE ENDING
  * The ending is `exit`, `work` (for 1.6 s, then exit), `kill` (the same, then SIGKILL), or `idle`,
  * which says so and waits for a signal. */
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

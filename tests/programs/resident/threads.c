@@ -1,6 +1,5 @@
 /* Makes threads in every way, each with a stack of 1 MiB, and prints a new thread's depth of calls.
  * Only `never_ends` and `never_joined` leave any behind. argv[1] is the pause between rounds. */
-#define _GNU_SOURCE
 #include <execinfo.h>
 #include <pthread.h>
 #include <semaphore.h>
