@@ -113,10 +113,11 @@ static void add_holder(struct finding *finding, const struct holders *holders, u
                                            : xstrdup("");
     char *cause =
         holder->kind == HOLDER_LOST
-            ? xasprintf("%s %s of it is lost: nothing points to it.", finding->cause,
+            ? xasprintf("%s %s of this memory is lost: nothing points to it.", finding->cause,
                         format_bytes(bytes).text)
-            : xasprintf("%s %s of it is %s%s%s%s.", finding->cause, format_bytes(bytes).text,
-                        path[0]->kind == HOLDER_SHARED ? "" : "held by ", title, place, contents);
+            : xasprintf("%s %s of this memory is %s%s%s%s.", finding->cause,
+                        format_bytes(bytes).text, path[0]->kind == HOLDER_SHARED ? "" : "held by ",
+                        title, place, contents);
     free(finding->cause);
     finding->cause = cause;
     free(contents);
@@ -176,24 +177,36 @@ static void look_into(struct search *search, struct finding *finding, const stru
                    xasprintf("The holder for %s is not known: %s.", leak->label, why));
 }
 
+/* NULL for a finding that is about no function's growth. */
+static const struct leak *leak_of(const struct leaks *leaks, const struct finding *finding)
+{
+    bool is_leak = strcmp(finding->rule, "leak") == 0;
+    if (!is_leak && strcmp(finding->rule, "undecided") != 0)
+        return NULL;
+    array_each(leak, is_leak ? &leaks->found : &leaks->undecided) {
+        if (leak->view && leak->heap == finding->heap && leak->process == finding->process &&
+            strcmp(step_label(leak->view, &leak->view->paths.items[leak->path].steps[leak->step]),
+                   finding->label) == 0)
+            return leak;
+    }
+    return NULL;
+}
+
 void add_holders_to_findings(const struct invocation *invocation, const struct leaks *leaks,
                              struct findings *findings)
 {
     struct search search = {.invocation = invocation, .findings = findings};
     bool has_site = false;
     array_each(finding, &findings->list) {
-        array_each(leak, &leaks->found) {
-            if (strcmp(finding->rule, "leak") != 0 || !leak->view || leak->heap != finding->heap ||
-                leak->process != finding->process || leak->growth != finding->weight)
-                continue;
-            has_site = true;
+        const struct leak *leak = leak_of(leaks, finding);
+        if (leak)
             look_into(&search, finding, leak);
-            break;
-        }
+        has_site |= leak != NULL;
     }
     if (!has_site)
-        array_push(&findings->remarks, xstrdup("No function leaks, so no holders were looked for. "
-                                               "`heapprof holders PID` shows them all."));
+        array_push(&findings->remarks,
+                   xstrdup("No function was seen to leak, so no holders were looked for. "
+                           "`heapprof holders PID` shows them all."));
     array_each(reading, &search.readings) {
         holders_free(&(*reading)->holders);
         free(*reading);

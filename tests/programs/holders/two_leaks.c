@@ -1,0 +1,34 @@
+/* Leaks for a minute in two ways: into a global list, and by losing blocks. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct session {
+    struct session *next;
+    char data[8000];
+};
+
+struct session *sessions;
+static void *volatile sink;
+
+__attribute__((noinline)) static void keep_session(void)
+{
+    struct session *session = malloc(sizeof *session);
+    memset(session->data, 1, sizeof session->data);
+    session->next = sessions;
+    sessions = session;
+}
+
+__attribute__((noinline)) static void lose_reply(void)
+{
+    sink = memset(malloc(6000), 1, 6000);
+    sink = NULL;
+}
+
+int main(void)
+{
+    for (int i = 0; i < 60000; i++, usleep(1000)) {
+        keep_session();
+        lose_reply();
+    }
+}
