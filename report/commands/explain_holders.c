@@ -126,13 +126,17 @@ static void add_holder(struct finding *finding, const struct holders *holders, u
 }
 
 static void name_holders(const struct search *search, struct finding *finding,
-                         const struct holders *holders)
+                         const struct leak *leak, const struct holders *holders)
 {
     double *kept = xcalloc(holders->all.count, sizeof *kept), total = 0;
     for (uint32_t i = 0; i < holders->all.count; i++) {
         const struct holder *holder = &holders->all.items[i];
         kept[i] = holder->parent == NO_HOLDER ? kept_by(search, holder) : 0;
         total += kept[i];
+    }
+    if (leak->may_be_garbage && total >= MOST * leak->live) {
+        free(finding->cause);
+        finding->cause = xstrdup("No collection had looked at it yet, but it is not garbage.");
     }
     if (holders->lost_is_unknown)
         kept[LOST_HOLDER] = 0;
@@ -168,7 +172,7 @@ static void look_into(struct search *search, struct finding *finding, const stru
         add_owner(search, view, leak->path);
         array_each(part, &leak->parts)
             add_owner(search, part->view, part->path);
-        name_holders(search, finding, holders);
+        name_holders(search, finding, leak, holders);
         why = finding->holders.count > 0 ? NULL : "none of its samples was found under a holder";
         drop_holders_advice(finding->fix);
     }

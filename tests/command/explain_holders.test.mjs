@@ -7,7 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { compile, heapprof, heapprofJson, profiling, recordingsIn, scratch, start, until } from '../support/harness.mjs';
 import { javaCommand, systemJdk } from '../support/java.mjs';
 
-const leakIn = ({ findings }, name) => findings.find((one) => one.rule === 'leak' && one.function === name);
+// Until a collection has looked at them, objects that pile up are undecided.
+const leakIn = ({ findings }, name) => findings.find((one) => ['leak', 'undecided'].includes(one.rule) && one.function === name);
 
 // Starts a program, and waits until all these functions are seen to leak.
 async function leaking(argv, ...names) {
@@ -44,6 +45,7 @@ test('a Java leak gets its static field', async () => {
   const { pid } = await leaking(javaCommand(systemJdk, '-Xmx1g', '-Xmn8m', '-XX:+UseG1GC', 'Hoarder', '40'), 'Hoarder.rememberSession');
   const { holders, cause } = leakIn(heapprofJson(['explain', pid, '--holders']), 'Hoarder.rememberSession');
   assert.deepEqual(holders.map(({ path }) => path), [['Hoarder.sessions']]);
+  assert.doesNotMatch(cause, /may be only garbage/);
   assert.match(cause, /held by Hoarder.sessions, which has [\d,]+ byte\[\]\.$/);
 });
 

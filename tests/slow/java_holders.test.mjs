@@ -20,6 +20,7 @@ for (const version of [11, 17, 21, 25]) {
   const jdk = jdkOf(join(install(`openjdk-${version}`, [`openjdk=${version}`], 'bin/javac'), 'bin/javac'));
 
   for (const collector of COLLECTORS) {
+    if (collector === 'Shenandoah' && version === 11) continue; // conda-forge builds it without
     const flags = ['-XX:+UnlockExperimentalVMOptions', `-XX:+Use${collector}GC`];
     test(`JDK ${version} with ${collector}: the holders and the classes' totals are right`, () => checkKeepers(jdk, flags));
     test(`JDK ${version} with ${collector}: the holders have their functions`, () => checkAllocatingFunctions(jdk, flags));

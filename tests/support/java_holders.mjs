@@ -34,7 +34,6 @@ const KEPT = [
   [10, 'Keepers.SLICES'],
   [9, ...PLUGIN],
   [8, 'Keepers.AUDIT', 'trail'],
-  [7, 'nothing but soft references, which the JVM may clear'],
   [6, 'a local of Keepers.main', 'thread 1'],
   [4, 'ThreadLocal Keepers.RECENT'],
   [3, 'a running Keepers$Worker', 'backlog'],
@@ -44,10 +43,14 @@ const KEPT = [
   [2, 'Keepers.chain'],
 ];
 
-export function assertKeepers(result) {
+export function assertKeepers(result, flags = []) {
   // From JDK 25 on, the main thread's id is 3.
   for (const holder of result.holders) holder.path = holder.path.map((name) => name.replace(/^thread 3$/, 'thread 1'));
   for (const [size, ...path] of KEPT) assertNear(holderAt(result, ...path).retained, size * MIB, 0.06, path.join(' > '));
+  // Shenandoah clears them in any collection that was asked for.
+  if (!flags.includes('-XX:+UseShenandoahGC')) {
+    assertNear(holderAt(result, 'nothing but soft references, which the JVM may clear').retained, 7 * MIB, 0.06, 'what is softly held');
+  }
   const shared = result.holders.find(({ path }) => /^shared by Keepers.(LEFT|RIGHT) and Keepers.(LEFT|RIGHT)$/.test(path[0]));
   assertNear(shared.retained, 5 * MIB, 0.06, 'what two lists share');
   assert.ok(holderAt(result, 'Keepers.WATCHERS').retained < MIB / 2, 'weak references hold nothing');
@@ -88,7 +91,7 @@ export async function checkKeepers(jdk, flags) {
   const { stdout, stderr } = mustRun([command, 'holders', `${child.pid}`, '--json', '--dump-dir', dumps, '-o', snapshot]);
   const [, heap] = stderr.match(/its heap, of ([\d.]+) MiB. Expect a pause of up to [\d.]+ s, and up to [\d.]+ MiB of disk/);
   assert.ok(heap > 60 && heap < 200, stderr);
-  assertKeepers(JSON.parse(stdout));
+  assertKeepers(JSON.parse(stdout), flags);
   assert.deepEqual(readdirSync(dumps), []);
   assertHistogram(jdk, child.pid, snapshot);
   await assertUnharmed(child);
@@ -99,7 +102,7 @@ export async function checkAllocatingFunctions(jdk, flags) {
   // The second time, the first one's references are still there.
   for (let round = 0; round < 2; round++) {
     const result = JSON.parse(mustRun([command, 'holders', `${child.pid}`, '--json']).stdout);
-    assertKeepers(result);
+    assertKeepers(result, flags);
     for (const [name, size, ...path] of [
       ['Keepers.readOrder', 12, 'Keepers.ORDERS'],
       ['Keepers.copyOrder', 8, 'Keepers.AUDIT'],
