@@ -15,7 +15,7 @@ struct live_entry {
     uint32_t stack;
     uint64_t time_us : 48, whole_candidate : 16;
     uint64_t bytes;
-    uint64_t objects : 48, innermost_candidate : 16;
+    uint64_t objects : 45, heap : 3, innermost_candidate : 16;
     float bytes_variance, objects_variance; /* exact, since the sampler keeps so few bits */
 };
 

@@ -64,6 +64,9 @@ enum record_kind {
 /* Stands for a function, a thread's name or a label's value that there was no room for. */
 #define OTHER_NAME "[other]"
 
+/* The note left for a Python that is not known. */
+#define NOTE_NO_PYTHON "no-python"
+
 /* The note left when libunwind was asked for and could not be loaded. */
 #define NOTE_NO_LIBUNWIND "no-libunwind"
 
@@ -73,9 +76,9 @@ enum record_kind {
 /* A stack's labels are one string: key=value pairs with this between them. */
 #define LABEL_SEPARATOR '\x1f'
 
-enum heap { HEAP_MALLOC, HEAP_MMAP, HEAP_JS, HEAP_JAVA, HEAP_COUNT };
+enum heap { HEAP_MALLOC, HEAP_MMAP, HEAP_JS, HEAP_JAVA, HEAP_PYTHON, HEAP_COUNT };
 
-enum language { LANGUAGE_NATIVE, LANGUAGE_JS, LANGUAGE_JAVA, LANGUAGE_COUNT };
+enum language { LANGUAGE_NATIVE, LANGUAGE_JS, LANGUAGE_JAVA, LANGUAGE_PYTHON, LANGUAGE_COUNT };
 
 enum {
     STACK_CUT = 1,   /* frames at the root end are missing */

@@ -22,10 +22,8 @@ static inline uint64_t fibonacci_hash(uint64_t key, unsigned bits)
     return key * GOLDEN_RATIO >> (64 - bits);
 }
 
-/* NULL counts as "". */
-static inline uint64_t hash_add_text(uint64_t hash, const char *text)
+static inline uint64_t hash_add_bytes(uint64_t hash, const char *text, size_t size)
 {
-    size_t size = text ? strlen(text) : 0;
     hash = hash_add(hash_add(hash, 0), size);
     for (size_t done = 0; done < size; done += sizeof hash) {
         uint64_t word = 0;
@@ -36,6 +34,12 @@ static inline uint64_t hash_add_text(uint64_t hash, const char *text)
         hash = hash_add(hash, word);
     }
     return hash;
+}
+
+/* NULL counts as "". */
+static inline uint64_t hash_add_text(uint64_t hash, const char *text)
+{
+    return hash_add_bytes(hash, text, text ? strlen(text) : 0);
 }
 
 #endif

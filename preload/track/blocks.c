@@ -39,9 +39,9 @@ static void keep(const void *block, const struct sample *sample)
 }
 
 /* Returns the time, or 0. */
-static uint64_t record(const void *block, struct weight weight)
+static uint64_t record(enum heap heap, const void *block, struct weight weight)
 {
-    struct stack *stack = capture_stack(HEAP_MALLOC);
+    struct stack *stack = capture_stack(heap);
     if (!stack)
         return 0;
     struct sample sample;
@@ -54,7 +54,7 @@ static uint64_t record(const void *block, struct weight weight)
     return now;
 }
 
-NOINLINE void *block_allocated(void *block, size_t size)
+NOINLINE void *block_allocated_on(void *block, size_t size, enum heap heap)
 {
     struct visit visit;
     this_thread.dues++;
@@ -67,7 +67,7 @@ NOINLINE void *block_allocated(void *block, size_t size)
         return block;
     }
     struct weight weight;
-    uint64_t now = sampler_take(size, &weight) ? record(block, weight) : 0;
+    uint64_t now = sampler_take(size, &weight) ? record(heap, block, weight) : 0;
     profiler_leave(&visit);
     if (now)
         monitor_poll(now);

@@ -1,11 +1,17 @@
-/* The slow paths of the malloc heap. Each enters the profiler itself, and keeps errno. */
+/* The slow paths of the heaps whose blocks are known by their addresses. Each enters the profiler
+ * itself, and keeps errno. */
 #ifndef PRELOAD_BLOCKS_H
 #define PRELOAD_BLOCKS_H
 
 #include "preload/track/live.h"
 
 /* After an allocation that was due. Returns the block, which may be NULL. */
-void *block_allocated(void *block, size_t size);
+void *block_allocated_on(void *block, size_t size, enum heap heap);
+
+static inline void *block_allocated(void *block, size_t size)
+{
+    return block_allocated_on(block, size, HEAP_MALLOC);
+}
 
 /* Before the real free: afterwards another thread may already own this address. */
 void block_freed(const void *block);

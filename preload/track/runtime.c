@@ -37,8 +37,13 @@ void runtimes_amend_stack(struct stack *stack)
 
 void runtimes_forget(void)
 {
-    for (size_t i = 0; i < COUNT_OF(attached); i++)
-        STORE_RELAXED(attached[i], NULL);
+    for (size_t i = 0; i < COUNT_OF(attached); i++) {
+        const struct runtime *runtime = __atomic_exchange_n(&attached[i], NULL, __ATOMIC_RELAXED);
+        if (runtime && runtime->begin_anew) {
+            runtime->begin_anew();
+            runtime_attach(runtime);
+        }
+    }
     ADD_RELAXED(recordings_ended, 1);
 }
 

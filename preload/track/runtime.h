@@ -9,9 +9,14 @@ struct runtime {
     /* Called inside a sampled malloc or mmap, on any thread and perhaps in a signal handler, with
      * the native stack. May replace or add frames. Frames of generated code have NO_MODULE. */
     void (*amend_stack)(struct stack *stack);
+
+    /* Optional. A runtime that has it stays attached in a forked child and after a detach, and is
+     * told here that its frames and samples mean nothing any more. */
+    void (*begin_anew)(void);
 };
 
-/* Lasts as long as the recording. A forked child has none, since its threads are gone. */
+/* Lasts as long as the recording. A forked child has none of the others, since their threads are
+ * gone. */
 void runtime_attach(const struct runtime *runtime);
 bool runtime_is_attached(const struct runtime *runtime);
 

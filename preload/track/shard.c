@@ -64,6 +64,7 @@ bool shard_add(struct shard *shard, uintptr_t address, const struct sample *samp
     shard->entries[number] = (struct live_entry){
         .hidden_address = ~address,
         .stack = sample->stack,
+        .heap = sample->heap,
         .time_us = sample->time_us,
         .whole_candidate = sample->candidacy.whole,
         .innermost_candidate = sample->candidacy.innermost,
@@ -92,7 +93,7 @@ bool shard_take(struct shard *shard, uintptr_t address, struct sample *sample)
         .weight = {entry->bytes, entry->objects, entry->bytes_variance, entry->objects_variance},
         .time_us = entry->time_us,
         .stack = entry->stack,
-        .heap = HEAP_MALLOC,
+        .heap = entry->heap,
         .candidacy = {entry->whole_candidate, entry->innermost_candidate},
     };
     *link = entry->next;

@@ -1,6 +1,6 @@
 #include "report/profile/fold.h"
 
-static fold_rule *const rules[] = {fold_node, fold_jvm};
+static fold_rule *const rules[] = {fold_node, fold_jvm, fold_python};
 
 void fold_runtimes(struct fold_stack *stack)
 {

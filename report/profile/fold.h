@@ -21,7 +21,7 @@ struct fold_stack {
 /* May drop, replace or add steps. It sees every stack, so it should leave others' alone quickly. */
 typedef void fold_rule(struct fold_stack *stack);
 
-fold_rule fold_node, fold_jvm;
+fold_rule fold_node, fold_jvm, fold_python;
 
 /* Applies every rule. Not called under --all-frames. */
 void fold_runtimes(struct fold_stack *stack);

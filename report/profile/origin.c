@@ -314,8 +314,23 @@ static bool is_package_source(const struct application *application,
     return folder.size > 0 && !claims(application, folder);
 }
 
+/* What pip puts in bin/ only starts a package. Spark ships its own in zip files. */
+static enum origin python_origin(const struct function *function)
+{
+    const char *file = function->file;
+    if (package_folder(file).size > 0 || matches_any(file, LIST("*/pyspark/*", "*/py4j/*")))
+        return ORIGIN_PACKAGE;
+    bool is_launcher = strcmp(function->name, "<module>") == 0 &&
+                       fnmatch("*/bin/!(*.py|*/*)", file, FNM_EXTMATCH) == 0;
+    return is_launcher || matches_any(file, LIST("<frozen *", "*/lib/python3*", "*/lib64/python3*"))
+               ? ORIGIN_RUNTIME
+               : ORIGIN_OWN;
+}
+
 static enum origin origin_of(const struct application *application, const struct function *function)
 {
+    if (function->language == LANGUAGE_PYTHON)
+        return python_origin(function);
     enum module_kind kind =
         function->module == NONE ? MODULE_PLAIN : application->kinds[function->module];
     if (is_allocator_function(application->profile, function) ||

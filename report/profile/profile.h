@@ -232,6 +232,12 @@ static inline bool is_collected(enum heap heap)
     return heap == HEAP_JS || heap == HEAP_JAVA;
 }
 
+/* Whether its blocks are freed one by one, and lie in memory that no mapping accounts for. */
+static inline bool is_like_malloc(enum heap heap)
+{
+    return heap == HEAP_MALLOC || heap == HEAP_PYTHON;
+}
+
 /* What a change adds to the live figures: 1 times its amount for an allocation, -1 for a free. */
 static inline double change_sign(const struct change *change)
 {

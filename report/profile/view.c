@@ -10,7 +10,7 @@
 enum { DEFAULT_HEAPS = ((1 << HEAP_COUNT) - 1) & ~(1 << HEAP_MMAP) };
 
 /* A collector's heap lies in the mappings. */
-enum { RESIDENT_HEAPS = 1 << HEAP_MALLOC | 1 << HEAP_MMAP };
+enum { RESIDENT_HEAPS = 1 << HEAP_MALLOC | 1 << HEAP_PYTHON | 1 << HEAP_MMAP };
 
 const struct function *step_function(const struct view *view, const struct step *step)
 {

@@ -44,7 +44,7 @@ test('the driver, the executors and their Python workers are profiled and tagged
   assert.match(roots('--tag', 'role=python-worker', '--by', 'executor').join(), /^(executor=[01],?)+$/);
   assert.match(roots('--tag', 'role=python-worker', '--by', 'spark_app').join(), /^spark_app=app-[\d-]+$/);
 
-  const hoarded = folded([folder, '--tag', 'role=python-worker', '--focus', '^bytearray___init__']);
+  const hoarded = folded([folder, '--tag', 'role=python-worker', '--focus', '^hoard$']);
   assertNear(hoarded.reduce((sum, { value }) => sum + value, 0), 8 * 32 * MIB, 0.15);
 });
 

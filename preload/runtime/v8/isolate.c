@@ -109,7 +109,7 @@ static void amend_stack(struct stack *stack)
         frames_drop_generated(stack);
 }
 
-const struct runtime v8_runtime = {amend_stack};
+const struct runtime v8_runtime = {.amend_stack = amend_stack};
 
 /* Inside the collection. V8 requires that the handle be disposed of, and allows no other call. */
 static void object_died(const struct v8_weak_callback_info *info)

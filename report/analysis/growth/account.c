@@ -25,7 +25,7 @@ static double or_zero(double value)
     return isnan(value) ? 0 : value;
 }
 
-/* `mapped` is of the mappings, and the rest of the malloc heap. */
+/* `mapped` is of the mappings, and the rest of the malloc and python heaps. */
 struct holdings {
     struct estimate live, peak;
     double freed;
@@ -40,7 +40,7 @@ static void add_tick(const struct profile *profile, const struct process *proces
         enum heap kind = profile->stacks.items[change->stack].heap;
         double sign = change_sign(change);
         heap->mapped += kind == HEAP_MMAP ? sign * change->amount.bytes : 0;
-        if (kind != HEAP_MALLOC)
+        if (!is_like_malloc(kind))
             continue;
         heap->live.value +=
             sign * (change->amount.bytes + BYTES_PER_BLOCK * change->amount.objects);
@@ -260,8 +260,8 @@ static struct stretch troughs_of(const struct account *account, enum entry less,
 static double unexplained_in(const struct account *account, const struct criteria *criteria,
                              struct stretch time)
 {
-    double heap =
-        fmax(account_change(account, ENTRY_HEAP_PEAK, time), claimed(account, HEAP_MALLOC, time));
+    double heap = fmax(account_change(account, ENTRY_HEAP_PEAK, time),
+                       claimed(account, HEAP_MALLOC, time) + claimed(account, HEAP_PYTHON, time));
     double noise = criteria->z * sqrt(fmax(0, account_change(account, ENTRY_HEAP_VARIANCE, time)));
     double mapped = claimed(account, HEAP_MMAP, time);
     double left = account_change(account, ENTRY_KERNEL, time) - heap - mapped;

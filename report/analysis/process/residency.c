@@ -30,6 +30,7 @@ static struct heaps heaps_at(const struct profile *profile, const struct process
             const struct change *change = &process->changes.items[tick->first_change + i];
             enum heap heap = profile->stacks.items[change->stack].heap;
             double sign = change_sign(change);
+            heap = is_like_malloc(heap) ? HEAP_MALLOC : heap;
             heaps.live[heap].value += sign * change->amount.bytes;
             heaps.live[heap].variance += sign * change->amount.bytes_variance;
             heaps.blocks += heap == HEAP_MALLOC ? sign * change->amount.objects : 0;
@@ -77,7 +78,7 @@ static struct written written_at(const struct profile *profile, const struct pro
     double live = 0, absent = 0, small = 0, shared = 0;
     array_each(entry, &residence.stacks) {
         const struct stack *stack = &profile->stacks.items[entry->stack];
-        if (stack->heap == HEAP_MALLOC) {
+        if (is_like_malloc(stack->heap)) {
             live += entry->live;
             absent += absent_bytes(entry);
             small += entry->live < entry->objects * SMALLEST_BLOCK_EXTENT ? entry->live : 0;

@@ -1,0 +1,38 @@
+/* Each word is the top of a place's hash above its frame's number. */
+#include "preload/runtime/frame_cache.h"
+
+#include "preload/base/compiler.h"
+#include "preload/base/pages.h"
+
+enum { SETS = 1 << 14, NUMBER_BITS = 22, NUMBER_MASK = (1 << NUMBER_BITS) - 1 };
+
+frame_t frame_cache_find(const struct frame_cache *cache, uint64_t hash)
+{
+    uint64_t(*sets)[2] = __atomic_load_n(&cache->sets, __ATOMIC_ACQUIRE);
+    for (size_t way = 0; sets && way < COUNT_OF(*sets); way++) {
+        uint64_t word = LOAD_RELAXED(sets[hash % SETS][way]);
+        if (likely((word ^ hash) <= NUMBER_MASK))
+            return frame_of(NAMED_FRAMES, word & NUMBER_MASK);
+    }
+    return 0;
+}
+
+static COLD bool make_sets(struct frame_cache *cache)
+{
+    const size_t size = SETS * sizeof *cache->sets;
+    void *made = pages_get(size), *none = NULL;
+    if (made && !__atomic_compare_exchange_n((void **)&cache->sets, &none, made, false,
+                                             __ATOMIC_RELEASE, __ATOMIC_ACQUIRE))
+        pages_release(made, size);
+    return made != NULL;
+}
+
+void frame_cache_add(struct frame_cache *cache, uint64_t hash, frame_t frame)
+{
+    if (frame_address(frame) > NUMBER_MASK ||
+        (!__atomic_load_n(&cache->sets, __ATOMIC_ACQUIRE) && !make_sets(cache)))
+        return;
+    uint64_t *set = LOAD_RELAXED(cache->sets)[hash % SETS];
+    STORE_RELAXED(set[1], LOAD_RELAXED(set[0]));
+    STORE_RELAXED(set[0], (hash & ~(uint64_t)NUMBER_MASK) | frame_address(frame));
+}

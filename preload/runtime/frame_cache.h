@@ -1,0 +1,18 @@
+/* The named frames of a runtime's places, by a hash of each place. Safe from any thread, and takes
+ * no lock. Its size is fixed, because a program may make and drop code for ever. */
+#ifndef PRELOAD_RUNTIME_FRAME_CACHE_H
+#define PRELOAD_RUNTIME_FRAME_CACHE_H
+
+#include "preload/stack/stack.h"
+
+/* All zeros is an empty one. Start it afresh for a new recording. */
+struct frame_cache {
+    uint64_t (*sets)[2];
+};
+
+/* Returns 0 if the place is not there. */
+frame_t frame_cache_find(const struct frame_cache *cache, uint64_t hash);
+
+void frame_cache_add(struct frame_cache *cache, uint64_t hash, frame_t frame);
+
+#endif

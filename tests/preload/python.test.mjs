@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { assertNear, compile, folded, freePort, heapprof, heapprofJson, profiling, record, root, scratch, selfOf, start, until } from '../support/harness.mjs';
+import { lineOf, pythonSuite, recordScene, scenes } from '../support/python_suite.mjs';
+
+const python = '/usr/bin/python3';
+
+pythonSuite(python);
+
+test("numpy's buffers belong to the user's function that asked for them", () => {
+  const { recording } = recordScene(python, 'arrays', { HEAPPROF_INTERVAL: '16K' });
+  const buffers = folded([recording, '--heap', 'malloc']).filter(({ value }) => value > 3e7);
+  assert.match(buffers[0].frames.join(';'), /;arrays;keep_frame;ones;.*_multiarray_umath/);
+  const [owner] = heapprofJson(['top', recording, '--metric', 'peak', '--blame']).functions;
+  assert.equal(owner.name, 'keep_frame');
+});
+
+test('a leak through the standard library is found in the function that keeps it, with its line', async () => {
+  const folder = scratch();
+  const server = start([python, scenes, 'leak'], { env: profiling(folder, { HEAPPROF_INTERVAL: '64K' }) });
+  await until('the server', () => server.output.stdout);
+  const leaks = () => JSON.parse(heapprof(['leaks', folder, '--json']).stdout || '{}').leaks ?? [];
+  await until('the leak', () => leaks()[0]?.growth > 6e7, 120);
+  server.stdin.end();
+  await server.ended;
+  assert.deepEqual(leaks().map((leak) => [leak.function, leak.line, leak.heap]), [['remember_request', lineOf('json.loads'), 'python']]);
+  assert.equal(heapprof(['leaks', folder, '--fail-above', '10M']).status, 1);
+});
+
+test("each of gunicorn's workers records its own requests", async () => {
+  const [folder, port] = [scratch(), await freePort()];
+  const options = ['--workers', '2', '--preload', '--bind', `127.0.0.1:${port}`, '--chdir', join(root, 'tests/programs/python')];
+  const server = start([python, '-m', 'gunicorn', ...options, 'web:application'], { env: profiling(folder, { PYTHONDONTWRITEBYTECODE: '1', HEAPPROF_INTERVAL: '16K' }) });
+  const request = () => fetch(`http://127.0.0.1:${port}/`).then((response) => response.text(), () => null);
+  await until('the server', request);
+  for (let i = 1; i < 50; i++) assert.equal(await request(), 'ok');
+  assertNear(selfOf(heapprofJson(['top', folder, '--metric', 'live', '--heap', 'python']), 'remember'), 5e7, 0.01);
+  server.kill();
+  assert.equal((await server.ended).status, 0);
+});
+
+test('a Python that is not known gets native profiling and a note', () => {
+  const { recording } = record([compile('tests/programs/python/unknown.c', ['-rdynamic'])]);
+  const { stderr, stdout } = heapprof(['top', recording]);
+  assert.match(stderr, /Python's objects and functions were not profiled.*3\.99\.0/);
+  assert.match(stdout, /16\.0 MiB.*main/);
+});
+
+test('HEAPPROF_RUNTIMES=0 leaves Python alone', () => {
+  const { recording } = recordScene(python, 'plain', { HEAPPROF_RUNTIMES: '0' });
+  assert.deepEqual(Object.keys(heapprofJson(['info', recording]).processes[0].heaps).sort(), ['malloc', 'mmap']);
+});

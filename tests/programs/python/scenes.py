@@ -1,0 +1,139 @@
+"""Usage: scenes.py SCENE. Each keeps memory in functions that the tests know by name."""
+import asyncio
+import json
+import multiprocessing
+import os
+import sys
+import threading
+import time
+import tracemalloc
+
+KEPT = []
+
+
+def cache_user(number):
+    KEPT.append({"id": number, "name": "user%d" % number, "tags": [str(number), str(number + 1)]})
+
+
+def keep_page():
+    KEPT.append(bytes(100_000))
+
+
+def grow_text():
+    text = bytearray()
+    for _ in range(20_000):
+        text += b"x" * 50
+    KEPT.append(text)
+
+
+def discard(number):
+    return [str(number) * 10 for _ in range(5)]
+
+
+class Größe:
+    def __init__(self):
+        self.data = bytes(3_000_000)
+
+
+def sort_key(_):
+    KEPT.append(Größe())
+    return 0
+
+
+def cache_users(count):
+    for number in range(count):
+        cache_user(number)
+
+
+def work():
+    cache_users(30_000)
+    for number in range(30_000):
+        discard(number)
+    for _ in range(100):
+        keep_page()
+    grow_text()
+    sorted([1], key=sort_key)
+
+
+def plain():
+    work()
+    os._exit(0)
+
+
+def traced():
+    """Prints the live bytes of each line, as tracemalloc counts them."""
+    tracemalloc.start()
+    work()
+    lines = tracemalloc.take_snapshot().statistics("lineno")
+    tracemalloc.stop()
+    print(json.dumps({line.traceback[0].lineno: line.size for line in lines if line.traceback[0].filename == __file__}), flush=True)
+    keep_page()
+    os._exit(0)
+
+
+def in_thread():
+    KEPT.append(bytes(10_000_000))
+
+
+async def in_task():
+    await asyncio.sleep(0)
+    KEPT.append(bytes(20_000_000))
+
+
+def in_child():
+    KEPT.append(bytes(30_000_000))
+    cache_users(20_000)
+    os._exit(0)
+
+
+def concurrent():
+    cache_user(0)
+    for method in "fork", "spawn":
+        child = multiprocessing.get_context(method).Process(target=in_child)
+        child.start()
+        child.join()
+    threads = [threading.Thread(target=in_thread) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    asyncio.run(in_task())
+
+
+def descend(levels):
+    return descend(levels - 1) if levels else bytes(40_000_000)
+
+
+def deep():
+    descend(900)
+
+
+def keep_frame():
+    import numpy
+
+    KEPT.append(numpy.ones(10_000))
+
+
+def arrays():
+    for _ in range(500):
+        keep_frame()
+
+
+def leak():
+    """Serves until stdin ends, and leaks through the json module."""
+    done = threading.Event()
+    threading.Thread(target=lambda: (sys.stdin.read(), done.set())).start()
+    print("ready", flush=True)
+    while not done.is_set():
+        for number in range(200):
+            remember_request(number)
+            discard(number)
+        time.sleep(0.005)
+
+
+def remember_request(number):
+    KEPT.append(json.loads('{"number": %d, "text": "%s"}' % (number, "x" * 200)))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,16 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { install } from '../support/conda.mjs';
+import { heapprof, heapprofJson } from '../support/harness.mjs';
+import { pythonSuite, recordScene } from '../support/python_suite.mjs';
+
+const pythonOf = (name, ...packages) => join(install(name, packages, 'bin/python'), 'bin/python');
+
+for (const version of ['3.10', '3.11', '3.12', '3.13', '3.14']) pythonSuite(pythonOf(`python-${version}`, `python=${version}`));
+
+test('a free-threaded build gets native profiling and a note', () => {
+  const { recording } = recordScene(pythonOf('python-free-threaded', 'python-freethreading=3.14'), 'plain');
+  assert.match(heapprof(['top', recording]).stderr, /Python's objects and functions were not profiled/);
+  assert.equal(heapprofJson(['info', recording]).processes[0].heaps.python, undefined);
+});
