@@ -51,6 +51,7 @@ function lostRow(argv) {
   };
 }
 
+// valgrind takes a number for a pointer into perl's largest lost block, and calls that possibly lost.
 const PROGRAMS = [
   ['sort', '/etc/passwd'],
   ['tar', 'cf', '/dev/null', '/usr/include'],

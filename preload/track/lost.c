@@ -59,7 +59,7 @@ static void record_lost(const void *block)
 
 static bool converse(int socket, struct lost_verdict *verdict)
 {
-    const void *thread = __builtin_thread_pointer(), *blocks[64];
+    const void *thread = __builtin_thread_pointer(), *blocks[64] = {0};
     if (!connect_to_command(socket) ||
         SYS(SYS_sendto, socket, &thread, sizeof thread, MSG_NOSIGNAL) != sizeof thread ||
         !receive(socket, verdict, sizeof *verdict))

@@ -12,7 +12,7 @@ struct cuts {
 static void cut_at(struct cuts *cuts, uint64_t address)
 {
     size_t at = ranges_from(&cuts->memory, address);
-    if (at == cuts->memory.count || address < cuts->memory.items[at].start)
+    if (at >= cuts->memory.count || address < cuts->memory.items[at].start)
         return;
     uint64_t bit = cuts->first_bits[at] + (address - cuts->memory.items[at].start) / 8;
     cuts->bits[bit / 64] |= 1ULL << bit % 64;

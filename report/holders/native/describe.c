@@ -22,7 +22,7 @@ static const char *name_by_size(struct describer *describer, uint64_t size, cons
     if (added) {
         const char *with = inside ? " with a " : "";
         char *name = size > LARGEST_NAMED_SIZE
-                         ? xasprintf("blocks of %s to %s%s%s", format_bytes(size / 2).text,
+                         ? xasprintf("blocks of %s to %s%s%s", format_bytes(size / 2.0).text,
                                      format_bytes(size).text, with, inside ?: "")
                          : xasprintf("blocks of %lu B%s%s", size, with, inside ?: "");
         array_push(&describer->names, strings_add(&describer->reading->holders->strings, name));
