@@ -33,12 +33,18 @@ static struct {
     char *words[GIVEN_WORD_LIMIT + 2];
 } * state;
 
+static void share_path(void)
+{
+    memcpy(state->shared.path, file_path(), strlen(file_path()) + 1);
+}
+
 /* The handlers cannot be taken away again, and a child of a detached process records nothing. */
 static void after_fork_in_child(void)
 {
     wrappers_await_start(false);
     if (state->shared.is_started) {
         profiler_after_fork_in_child();
+        share_path();
     } else {
         stop_recording(NULL, NULL, 0);
         profiler_after_fork_in_parent();
@@ -107,7 +113,7 @@ static bool start(void)
     allocator_has_started();
     signals_adopt_handlers();
     threads_follow();
-    memcpy(shared->path, file_path(), strlen(file_path()) + 1);
+    share_path();
     shared->began_us = lineage.start_us;
     shared->is_started = true;
     profiler_leave(&visit);

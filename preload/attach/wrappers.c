@@ -4,6 +4,8 @@
 #include "preload/attach/wrappers.h"
 
 #include "preload/host/failure.h"
+#include "preload/host/image.h"
+#include "preload/runtime/v8/attach.h"
 #include "preload/track/blocks.h"
 #include "preload/track/runtime.h"
 #include "preload/track/sampler.h"
@@ -30,7 +32,10 @@ static uintptr_t take_due(uintptr_t block, size_t size)
         sampler_skip();
         return block;
     }
-    return (uintptr_t)block_allocated((void *)block, size);
+    block_allocated((void *)block, size);
+    if (block && !this_thread.inside && own_image_came_late())
+        v8_meet_if_unmet();
+    return block;
 }
 
 /* Changes whenever this thread counts a block. */

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, copyFileSync, existsSync, lstatSync, mkdirSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { archive, assertEndsWell, attach, childrenOf, detach, meanwhile, plugin, prefixedJemalloc, procFile, program, ready } from '../support/attach.mjs';
 import { MIB, assertNear, command, heapprof, heapprofJson, mustRun, profiling, record, recordingsIn, root, scratch, start, until } from '../support/harness.mjs';
 import { systemJdk } from '../support/java.mjs';
@@ -131,6 +132,21 @@ test('--for detaches and gives the verdict, also on Ctrl-C and when the process 
     assert.match(watcher.output.stderr, message);
     assert.match(watcher.output.stdout, /^ledger \(pid \d+\)/);
   }
+});
+
+test('a cache that replaces entries from before is not called a leak, and one that keeps them is', async () => {
+  const cache = program('cache');
+  const [replaces, keeps] = await Promise.all([[], ['keep']].map(async (args) => {
+    const child = await ready([cache, ...args]);
+    const recording = attach(child.pid, ['--interval', '32K']);
+    await sleep(3000);
+    await until('its stores', () => heapprofJson(['top', recording]).total > 20 * MIB);
+    detach(child.pid);
+    child.kill('SIGKILL');
+    return heapprof(['leaks', recording, '--fail-above', '4M']);
+  }));
+  assert.deepEqual([replaces.status, keeps.status], [2, 1], replaces.stdout + keeps.stdout);
+  assert.match(replaces.stdout.replace(/\s+/g, ' '), /may only be replacing blocks from before/);
 });
 
 test('a process that was started with the library is left alone', async () => {

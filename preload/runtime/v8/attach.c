@@ -2,6 +2,8 @@
  *
  * Node's start-up code asks for process.pid in the main thread and in every worker, just before it
  * runs the program's own. So in Node, and only there, getpid is wrapped. */
+#include "preload/runtime/v8/attach.h"
+
 #include "format/text.h"
 #include "preload/host/environment.h"
 #include "preload/host/image.h"
@@ -141,24 +143,28 @@ __attribute__((constructor)) static void attach_to_node(void)
     }
 }
 
-/* Asking allocates, so not from inside the allocator. */
-static void meet_if_unmet(const struct stack *stack)
+/* One that is being made or destroyed is in no context. */
+void v8_meet_if_unmet(void)
 {
-    bool is_safe = !stack->in_signal_handler &&
-                   (stack->heap == HEAP_MALLOC || !allocator_maps_at(stack->frames[0]));
-    struct v8_isolate *isolate = is_safe && !has_met_isolate() ? v8.current_isolate() : NULL;
-    if (isolate)
+    struct v8_isolate *isolate =
+        runtime_is_attached(&v8_runtime) && !has_met_isolate() ? v8.current_isolate() : NULL;
+    if (isolate && v8.in_context(isolate))
         ask_to_meet(isolate);
 }
 
-/* Other threads' isolates are met at their first sample of native memory under JavaScript. */
+/* For JavaScript that never calls malloc. Asking allocates, so not from inside the allocator. */
+static void meet_at_mapping(const struct stack *stack)
+{
+    if (stack->heap == HEAP_MMAP && !stack->in_signal_handler &&
+        !allocator_maps_at(stack->frames[0]))
+        v8_meet_if_unmet();
+}
+
 void v8_start_late(void)
 {
-    on_unmet_isolate = meet_if_unmet;
+    on_unmet_isolate = meet_at_mapping;
     attach_to_node();
-    struct v8_isolate *isolate = runtime_is_attached(&v8_runtime) ? v8.current_isolate() : NULL;
-    if (isolate)
-        ask_to_meet(isolate);
+    v8_meet_if_unmet();
 }
 
 /* Each isolate notices at its next collection. */

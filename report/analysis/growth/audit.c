@@ -3,6 +3,7 @@
 #include "report/analysis/growth/account.h"
 #include "report/analysis/growth/collections.h"
 #include "report/analysis/growth/join.h"
+#include "report/analysis/growth/replacement.h"
 #include "report/analysis/growth/written.h"
 #include "report/analysis/process/limit.h"
 #include "report/analysis/statistics.h"
@@ -199,6 +200,8 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
     }
     if (heap == HEAP_MMAP)
         growth->amount.value = resident;
+    *growth = unless_replacing(*growth, resident, view_process(search->view, search->run->process),
+                               &audit->account);
     if (has_stalled(audit, growth))
         *growth = undecided(*growth, "It doubled again and again, but the process has not grown "
                                      "since. A longer run would tell if it doubles once more.");

@@ -49,9 +49,8 @@ static char *prepare_folder(const struct invocation *invocation, pid_t pid, stru
     bool is_new = asked && access(asked, F_OK) != 0;
     char *folder = choose_folder(invocation, error);
     uid_t user = proc_status_number(pid, "Uid");
-    if (folder && is_new && user != geteuid() && proc_state(pid) &&
-        lchown(folder, user, proc_status_number(pid, "Gid")) != 0)
-        return folder; /* the recording is fetched, then */
+    if (folder && is_new && user != geteuid() && proc_state(pid))
+        (void)!lchown(folder, user, proc_status_number(pid, "Gid")); /* or else it is fetched */
     return folder;
 }
 
@@ -78,6 +77,9 @@ static void warn_of_allocator(const struct attach_result *attached)
     char *message = name ? xasprintf(UNSEEN_ALLOCATOR, attached->name, name) : NULL;
     if (message)
         print_warning(message, unseen_allocator_hint(&file));
+    if (elf_file_section(&file, ".go.buildinfo"))
+        print_warning("it is a Go program: only the allocations of its C code are seen",
+                      "For Go's own heap, use runtime/pprof; heapprof reads its files.");
     free(message);
     elf_file_close(&file);
 }
