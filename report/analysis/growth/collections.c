@@ -204,11 +204,14 @@ struct growth allow_for_garbage(struct collections *collections, struct site sit
                                 struct growth apparent, const struct criteria *criteria)
 {
     const struct run *run = collections->run;
-    size_t collected = 0;
-    for (size_t i = 0; i < site.count; i++)
-        collected += is_freed_by_collector(collections->view, site.tracks[i]->path);
+    double collected = 0, all = 0;
+    for (size_t i = 0; i < site.count; i++) {
+        const struct track *track = site.tracks[i];
+        all += track->allocated;
+        collected += is_freed_by_collector(collections->view, track->path) ? track->allocated : 0;
+    }
     /* Snapshots do not say when collections happened. */
-    if (2 * collected < site.count || run->of_snapshots)
+    if (2 * collected <= all || run->of_snapshots)
         return apparent;
     if (collections->before_teardown == 0)
         return apparent.course == COURSE_STEADY ? apparent

@@ -133,9 +133,10 @@ const char *advice_on_leak(const struct view *view, uint32_t path, enum keeping 
             "Find the collection, static field, listener or ThreadLocal that keeps these "
             "objects reachable. Remove them when their work ends, or bound it by size or "
             "age.",
-        [IDIOM_SCRIPT] = "This runs for a script. Find the list, dictionary or cache in it that "
-                         "keeps growing, and bound it. If there is none, look for an extension "
-                         "module that does not free what it allocates.",
+        [IDIOM_SCRIPT] =
+            "This runs for a script. Find the list, dictionary or cache in the script that "
+            "keeps growing, and bound it. If there is none, look for an extension "
+            "module that does not free what it allocates.",
     };
     enum idiom idiom = idiom_of(view, path);
     if (fills_a_pool(view, path))
