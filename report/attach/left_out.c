@@ -2,6 +2,8 @@
 #include "report/attach/attach.h"
 #include "report/attach/plan.h"
 
+#include <stddef.h>
+
 bool attach_process(pid_t pid, const char *library, const char *folder,
                     struct attach_result *result, struct error *error)
 {

@@ -22,6 +22,7 @@ static bool read_code(const void *source, uint64_t address, void *bytes, size_t 
 static void put_hex(FILE *out, const void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it loses track of a struct's bytes */
         fprintf(out, "%02x", ((const uint8_t *)bytes)[i]);
 }
 

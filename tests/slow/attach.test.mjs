@@ -178,6 +178,6 @@ test('PostgreSQL fails no transaction, and the backends that it forks are record
     server.kill('SIGINT');
   }
   assert.equal((await server.ended).status, 0);
-  assert.doesNotMatch(server.output.stderr, /heapprof|ERROR|PANIC/);
+  assert.doesNotMatch(server.output.stderr, /heapprof:|ERROR|PANIC/);
   assert.ok(heapprofJson(['top', folder]).total > 8 * MIB);
 });

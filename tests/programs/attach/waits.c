@@ -126,7 +126,7 @@ static void in_handler(int number)
 
 static void in_signal_handler(void)
 {
-    signal(SIGUSR2, in_handler);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = in_handler}, NULL);
     raise(SIGUSR2);
 }
 
