@@ -30,7 +30,8 @@ static void add(enum record_kind kind, struct span key, struct span value)
 
 static void add_fact(const char *key, const char *value)
 {
-    add(RECORD_FACT, span_of(key), span_of(value));
+    if (*value) /* a sandbox may keep it from us */
+        add(RECORD_FACT, span_of(key), span_of(value));
 }
 
 static void add_number(const char *key, uint64_t value)
@@ -85,7 +86,8 @@ void identity_gather(const char *allocator)
     if (settings.lost_socket[0])
         add_fact(FACT_LOST, LOST_PENDING);
 
-    add_tag("host", system.nodename);
+    if (*system.nodename)
+        add_tag("host", system.nodename);
     tags_detect(host_arguments(), add_tag, hand_down);
     add_users_tags();
     shared_size = size;

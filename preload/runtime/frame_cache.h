@@ -5,14 +5,18 @@
 
 #include "preload/stack/stack.h"
 
-/* All zeros is an empty one. Start it afresh for a new recording. */
+/* All zeros is an empty one. */
 struct frame_cache {
     uint64_t (*sets)[2];
+    int pid; /* that made them */
 };
 
 /* Returns 0 if the place is not there. */
 frame_t frame_cache_find(const struct frame_cache *cache, uint64_t hash);
 
 void frame_cache_add(struct frame_cache *cache, uint64_t hash, frame_t frame);
+
+/* For a new recording. */
+void frame_cache_forget(struct frame_cache *cache);
 
 #endif

@@ -1,15 +1,11 @@
 #include "preload/runtime/jvm/frames.h"
 
 #include "preload/base/hash.h"
-#include "preload/base/pages.h"
 #include "preload/record/recorder.h"
+#include "preload/runtime/frame_cache.h"
 #include "preload/runtime/jvm/metadata.h"
 
-enum { CACHE_SETS = 1 << 14, NUMBER_BITS = 22, NUMBER_MASK = (1 << NUMBER_BITS) - 1 };
-
-/* Each word is the top of a place's hash above its frame's number, so it needs no lock. Its size is
- * fixed because a program may make and unload classes for ever. */
-static uint64_t (*cache)[2];
+static struct frame_cache cache;
 
 /* Whether a jmethodID is the address of a word that points at the method, as metadata.c needs. */
 static bool ids_are_pointers;
@@ -90,49 +86,24 @@ static NOINLINE frame_t learn(JNIEnv *jni, jmethodID method, jlocation bytecode_
             : !metadata_describe(method, bytecode_index, &place))
         return unknown_java_frame();
     frame_t frame = named_frame(place.function, place.file, place.line);
-    uint64_t *set = cache[hash % CACHE_SETS];
-    if (frame_address(frame) <= NUMBER_MASK) {
-        STORE_RELAXED(set[1], LOAD_RELAXED(set[0]));
-        STORE_RELAXED(set[0], (hash & ~(uint64_t)NUMBER_MASK) | frame_address(frame));
-    }
+    frame_cache_add(&cache, hash, frame);
     return frame;
-}
-
-/* Not static, or every host would have it. */
-static COLD bool make_cache(void)
-{
-    const size_t size = CACHE_SETS * sizeof *cache;
-    void *made = pages_get(size), *none = NULL;
-    if (made && !__atomic_compare_exchange_n((void **)&cache, &none, made, false, __ATOMIC_RELEASE,
-                                             __ATOMIC_ACQUIRE))
-        pages_release(made, size);
-    return made != NULL;
 }
 
 frame_t java_frame(JNIEnv *jni, jmethodID method, jlocation bytecode_index)
 {
-    if (!method || unlikely(!__atomic_load_n(&cache, __ATOMIC_ACQUIRE) && !make_cache()))
+    if (!method)
         return unknown_java_frame();
     uint64_t hash = hash_add(hash_add(0, (uintptr_t)method), bytecode_index);
     /* A redefined method keeps its id, which then points elsewhere, and may have other lines. */
     if (ids_are_pointers)
         hash = hash_add(hash, LOAD_RELAXED(*(uintptr_t *)method));
-
-    const uint64_t *set = cache[hash % CACHE_SETS];
-    for (size_t way = 0; way < COUNT_OF(cache[0]); way++) {
-        uint64_t word = LOAD_RELAXED(set[way]);
-        if (likely((word ^ hash) <= NUMBER_MASK))
-            return frame_of(NAMED_FRAMES, word & NUMBER_MASK);
-    }
-    return learn(jni, method, bytecode_index, hash);
+    return frame_cache_find(&cache, hash) ?: learn(jni, method, bytecode_index, hash);
 }
 
 void frames_forget(void)
 {
-    for (size_t set = 0; cache && set < CACHE_SETS; set++) {
-        STORE_RELAXED(cache[set][0], 0);
-        STORE_RELAXED(cache[set][1], 0);
-    }
+    frame_cache_forget(&cache);
 }
 
 void push_java_stack(struct stack *stack, JNIEnv *jni)

@@ -220,5 +220,5 @@ void python_amend_stack(struct stack *stack)
 
 void python_frames_forget(void)
 {
-    cache = (struct frame_cache){0};
+    frame_cache_forget(&cache);
 }
