@@ -146,7 +146,7 @@ static void start_listener(void)
     pthread_attr_t attributes;
     pthread_t thread;
     sigset_t all;
-    sigfillset(&all);
+    memset(&all, 0xff, sizeof all); /* sanitizers intercept sigfillset */
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, LISTENER_STACK);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
