@@ -23,6 +23,9 @@ static bool find_in_target(struct holders *holders, enum heap *heap, struct targ
         return find_v8_holders(holders, target, &request->options, error);
     }
     *heap = HEAP_MALLOC;
+    if (!request->native_only && has_jvm(target))
+        holders_note(holders, "This is a JVM, whose Java objects cannot be read from a core. Give "
+                              "the running process, or a .hprof file.");
     return find_native_holders(holders, target, &request->options, error);
 }
 

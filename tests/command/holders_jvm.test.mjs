@@ -86,6 +86,17 @@ test('a JVM without counters is read, but not while stopped or with no place for
   await assertUnharmed(child);
 });
 
+test("commands that start together, one with a thread's id, signal the JVM only once", async () => {
+  const child = await startKeepers(jdk);
+  const thread = readdirSync(`/proc/${child.pid}/task`).find((id) => readFileSync(`/proc/${id}/comm`, 'utf8') === 'VM Thread\n');
+  const readers = [thread, `${child.pid}`, `${child.pid}`].map((id) => start([command, 'holders', id, '--json']));
+  for (const reader of readers) {
+    assert.equal((await reader.ended).status, 0, reader.output.stderr);
+    assertKeepers(JSON.parse(reader.output.stdout));
+  }
+  await assertUnharmed(child);
+});
+
 test('no dump is left when the command and its group are killed', async () => {
   const child = await startKeepers(jdk);
   const dumps = scratch();

@@ -89,7 +89,7 @@ export async function checkKeepers(jdk, flags) {
   const child = await startKeepers(jdk, flags);
   const [dumps, snapshot] = [scratch(), join(scratch(), 'holders.heapprof')];
   const { stdout, stderr } = mustRun([command, 'holders', `${child.pid}`, '--json', '--dump-dir', dumps, '-o', snapshot]);
-  const [, heap] = stderr.match(/its heap, of ([\d.]+) MiB. Expect a pause of up to [\d.]+ s, and up to [\d.]+ MiB of disk/);
+  const [, heap] = stderr.match(/its heap, of ([\d.]+) MiB. Expect a pause of up to [\d.]+ s, .* up to about [\d.]+ MiB of disk/);
   assert.ok(heap > 60 && heap < 200, stderr);
   assertKeepers(JSON.parse(stdout), flags);
   assert.deepEqual(readdirSync(dumps), []);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -27,6 +28,21 @@ static long last_in_status(long pid, const char *key, long otherwise)
     return otherwise;
 }
 
+/* A JVM in a user namespace does not know root as root. */
+static int connect_as_its_user(const struct attachment *jvm, int connection,
+                               const struct sockaddr_un *address)
+{
+    gid_t group = getegid();
+    bool has_switched = geteuid() == 0 && setegid(jvm->group) == 0;
+    bool is_user = has_switched && seteuid(jvm->user) == 0;
+    int status = connect(connection, (const struct sockaddr *)address, sizeof *address),
+        cause = errno;
+    if ((is_user && seteuid(0) != 0) || (has_switched && setegid(group) != 0))
+        return -1;
+    errno = cause;
+    return status;
+}
+
 /* Anyone can make a socket of that name, so it counts only if the JVM is at its other end. */
 static int connect_to(const struct attachment *jvm)
 {
@@ -38,7 +54,7 @@ static int connect_to(const struct attachment *jvm)
     socklen_t size = sizeof peer;
     if (connection < 0)
         return -1;
-    if (connect(connection, (struct sockaddr *)&address, sizeof address) == 0 &&
+    if (connect_as_its_user(jvm, connection, &address) == 0 &&
         getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) {
         if (peer.pid == jvm->pid)
             return connection;
@@ -94,14 +110,34 @@ static bool ask_for_socket(const struct attachment *jvm, struct error *error)
     return done;
 }
 
+/* A JVM that is listening already takes the signal for a request to print its threads. So two
+ * commands take turns. */
+static bool open_socket(const struct attachment *jvm, const struct symbol_options *symbols,
+                        struct error *error)
+{
+    int turn = open(proc_path(jvm->pid, "").text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (turn >= 0)
+        flock(turn, LOCK_EX);
+    bool is_open = is_listening(jvm);
+    if (!is_open && errno != ENOENT && errno != ECONNREFUSED)
+        error_set(error, "process %ld: its attach socket, /tmp/.java_pid%ld: %s", jvm->pid,
+                  jvm->own_pid, errno == EADDRINUSE ? "it is another process's" : strerror(errno));
+    else if (!is_open)
+        is_open = accepts_attaching(jvm, symbols, error) && ask_for_socket(jvm, error);
+    if (turn >= 0)
+        close(turn);
+    return is_open;
+}
+
 bool attach_to_jvm(struct attachment *jvm, long pid, const struct symbol_options *symbols,
                    struct error *error)
 {
     *jvm = (struct attachment){pid, last_in_status(pid, "\nNSpid:", pid),
-                               last_in_status(pid, "\nUid:", -1), -1};
-    if (geteuid() != 0 && geteuid() != jvm->user)
-        return fail_with_hint(error, "A JVM answers only its own user, and root.",
-                              "process %ld is another user's", pid);
+                               last_in_status(pid, "\nUid:", -1), last_in_status(pid, "\nGid:", -1),
+                               -1};
+    if (geteuid() != 0 && (geteuid() != jvm->user || getegid() != jvm->group))
+        return fail_with_hint(error, "A JVM answers only its own user and group, and root.",
+                              "process %ld runs as another user or group", pid);
     if (proc_state(pid) == 'T' || proc_state(pid) == 't')
         return fail_with_hint(error, "Continue it first. --native reads malloc's heap as it is.",
                               "process %ld is stopped, and a JVM must run to dump its heap", pid);
@@ -109,8 +145,7 @@ bool attach_to_jvm(struct attachment *jvm, long pid, const struct symbol_options
     if (jvm->tmp < 0)
         return fail(error, "process %ld: its /tmp, where a JVM's attach socket is: %s", pid,
                     strerror(errno));
-    return is_listening(jvm) ||
-           (accepts_attaching(jvm, symbols, error) && ask_for_socket(jvm, error));
+    return open_socket(jvm, symbols, error);
 }
 
 void detach_from_jvm(struct attachment *jvm)

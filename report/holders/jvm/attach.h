@@ -12,6 +12,7 @@ struct attachment {
     long pid;
     long own_pid; /* as it sees itself, in its container */
     uid_t user;
+    gid_t group;
     int tmp; /* its /tmp, or -1 */
 };
 

@@ -39,11 +39,20 @@ bool runs_jvm(long pid)
     struct memory_map map;
     if (!memory_map_open(&map, living_thread(pid)))
         return false;
-    bool has_jvm = false;
-    for (struct region region; !has_jvm && memory_map_next(&map, &region);)
-        has_jvm = region.is_code && ends_with(region.path, "/libjvm.so");
+    bool is_found = false;
+    for (struct region region; !is_found && memory_map_next(&map, &region);)
+        is_found = region.is_code && ends_with(region.path, "/libjvm.so");
     memory_map_close(&map);
-    return has_jvm;
+    return is_found;
+}
+
+bool has_jvm(const struct target *target)
+{
+    array_each(mapping, &target->mappings) {
+        if (ends_with(mapping->path, "/libjvm.so"))
+            return true;
+    }
+    return false;
 }
 
 static bool read_once(struct java_dump *dump, bool (*reader)(struct java_dump *, struct hprof *),
@@ -112,6 +121,8 @@ bool find_hprof_holders(struct holders *holders, const char *path, struct error 
 bool find_jvm_holders(struct holders *holders, long pid, const char *dump_folder,
                       const struct native_options *options, struct error *error)
 {
+    /* The id of any of its threads leads to it. */
+    pid = proc_status_number(pid, "Tgid") ?: pid;
     char *recording = recording_of_process(pid, &(struct error){0});
     struct live_dump dump = {.folder = dump_folder, .wants_samples = recording, .file = -1};
     free(recording);

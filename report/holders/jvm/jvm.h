@@ -9,6 +9,7 @@ bool is_hprof(const char *path);
 
 /* Whether the process has loaded HotSpot. */
 bool runs_jvm(long pid);
+bool has_jvm(const struct target *target);
 
 /* Free the holders even after a failure. */
 bool find_hprof_holders(struct holders *holders, const char *path, struct error *error);

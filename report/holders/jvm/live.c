@@ -67,6 +67,18 @@ static bool measure_heap(const struct attachment *jvm, double *bytes, struct err
     return true;
 }
 
+/* Since JDK 22 a dump is written in parts, which are then copied into one. */
+static bool count_copies(const struct attachment *jvm, int *copies, struct error *error)
+{
+    char *answer = ask(jvm, "jcmd", "VM.version", PATIENCE_SECONDS, error);
+    if (!answer)
+        return false;
+    const char *line = strstr(answer, "\nJDK ");
+    *copies = line && strtol(line + strlen("\nJDK "), NULL, 10) < 22 ? 1 : 2;
+    free(answer);
+    return true;
+}
+
 /* Returns a descriptor, or -1. A folder in memory is used only if the user has named it. */
 static int open_folder(const struct attachment *jvm, const char *path, bool was_named, double size,
                        struct error *error)
@@ -184,21 +196,22 @@ static bool dump_into(const struct attachment *jvm, struct live_dump *dump, int 
 bool dump_live_heap(const struct attachment *jvm, struct live_dump *dump, struct error *error)
 {
     double used;
+    int copies;
     dump->file = -1;
-    if (!measure_heap(jvm, &used, error))
+    if (!measure_heap(jvm, &used, error) || !count_copies(jvm, &copies, error))
         return false;
-    double size = DUMP_BASE + DUMP_PER_HEAP_BYTE * used;
+    double size = copies * (DUMP_BASE + DUMP_PER_HEAP_BYTE * used);
     double pause = PAUSE_BASE + PAUSE_PER_GIB * used / GIB;
     char path[PATH_MAX];
     int folder = choose_folder(jvm, dump->folder, size, path, error);
     if (folder < 0)
         return false;
 
-    char *cost = xasprintf("process %ld will collect its garbage and dump its heap, of %s. Expect "
-                           "a pause of up to %s, and up to %s of disk in %s until this command "
-                           "ends.",
-                           jvm->pid, format_bytes(used).text, format_duration(ceil(pause)).text,
-                           format_bytes(size).text, path);
+    char *cost = xasprintf(
+        "process %ld will collect its garbage and dump its heap, of %s. Expect a pause of up to "
+        "%s, or more on a busy machine, and up to about %s of disk in %s until this command ends.",
+        jvm->pid, format_bytes(used).text, format_duration(ceil(pause)).text,
+        format_bytes(size).text, path);
     print_warning(cost, NULL);
     free(cost);
     bool done =
