@@ -22,6 +22,7 @@ static void add_types(const struct inquiry *inquiry, struct finding *finding)
     const struct view *view = inquiry->view;
     struct map names = {0};
     ARRAY(struct type_share) shares = {0};
+    array_reserve(&shares, 1);
     double whole = 0;
     for (uint32_t path = 0; path < view->paths.count; path++) {
         const struct suspect *suspect = &inquiry->suspects.items[inquiry->suspect_of[path]];

@@ -126,7 +126,7 @@ uint32_t js_follow(const struct js_heap *heap, uint32_t node, uint32_t label);
 const char *js_script_file(struct js_heap *heap, const char *name);
 
 const char *js_text(struct js_heap *heap, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+    __attribute__((returns_nonnull, format(printf, 2, 3)));
 
 /* Fills in `heap->holders`. */
 void js_find_holders(struct js_heap *heap);

@@ -41,7 +41,7 @@ static const char *const containers[] = {"Array", "Map", "Set", "WeakMap", "Weak
 
 static bool is_among(const char *name, const char *const *names, size_t count)
 {
-    for (size_t i = 0; name && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (strcmp(name, names[i]) == 0)
             return true;
     }

@@ -30,7 +30,7 @@ static inline int32_t small_integer(tagged value)
 static inline uint64_t object_word(struct object object, uint64_t offset)
 {
     uint64_t word = 0;
-    if (offset < object.room && object.room - offset >= sizeof word)
+    if (object.bytes && offset < object.room && object.room - offset >= sizeof word)
         memcpy(&word, object.bytes + offset, sizeof word);
     return word;
 }

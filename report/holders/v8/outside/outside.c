@@ -87,7 +87,7 @@ static void add_context_edges(struct reading *reading, struct object context, bo
         is_realm ? (struct labels){0} : variables_of(&reading->names, context, &first);
     for (uint64_t i = 0; i < array_length(context); i++)
         add_edge(reading, object_word(context, item_offset(i)),
-                 i < first ? links[i] : label_at(variables, i - first));
+                 i < first && i < COUNT_OF(links) ? links[i] : label_at(variables, i - first));
 }
 
 static uint32_t link_at(const struct layout *layout, enum v8_type type, int64_t offset)

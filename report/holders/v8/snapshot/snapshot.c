@@ -248,6 +248,7 @@ static uint32_t *classify_nodes(struct snapshot_file *snapshot)
     uint32_t count = graph_node_count(&heap->graph), *classes = xcalloc(count, sizeof *classes);
     struct pair_map *index = xcalloc(1, sizeof *index);
     ARRAY(uint32_t) known = {0};
+    array_reserve(&known, 1);
     for (uint32_t node = 0; node < count; node++) {
         enum node_type type = snapshot->types.items[node];
         const char *name = has_code_name(type) ? node_name(snapshot, node) : "";
