@@ -292,7 +292,7 @@ static void name_cause(const struct account *account, struct stretch time, doubl
         .name = "[shared memory]",
         .cause = "Ever more shared memory is being touched: a segment that is filling, or files on "
                  "a tmpfs that stay mapped.",
-        .next_step = "`pmap -x PID` shows which mappings are resident. A segment of a fixed size "
+        .next_step = "pmap -x PID shows which mappings are resident. A segment of a fixed size "
                      "stops growing when all of it has been touched."};
     static const struct remainder FREE = {
         .name = "[free memory in the allocator]",
@@ -314,7 +314,7 @@ static void name_cause(const struct account *account, struct stretch time, doubl
         .name = "[unexplained]",
         .cause = "It comes from no call that is recorded: most likely from raw system calls, as in "
                  "Go or a static allocator, or from static data.",
-        .next_step = "Run `pmap -x PID` twice, some time apart, to see which mapping grows."};
+        .next_step = "Run pmap -x PID twice, some time apart, to see which mapping grows."};
 
     double half = bytes / 2, threads = account_change(account, ENTRY_THREADS, time);
     double unwritten =
