@@ -37,6 +37,7 @@ static bool open_side(struct view *view, const struct invocation *invocation,
     side.selection.metric = metric;
     side.selection.at = when;
     side.selection.judges = metric != METRIC_PEAK && !metric_is_cumulative(metric);
+    side.selection.side_by_side = side.selection.judges;
     return open_selected_view(&side, profile, view, error);
 }
 
@@ -63,9 +64,12 @@ static bool compare_moments(struct comparison *comparison, const struct invocati
                               format_duration(start).text, format_duration(end).text);
     /* From the peak that the clean-up follows, there is only the clean-up to see. */
     if (!to && view->before_teardown && !changes_after(view, start)) {
-        view->selection.at = "end";
-        view_move(view, view->duration, false);
+        to = view->selection.at = "end";
+        view->at = view->duration;
     }
+    view->selection.since = start;
+    if (view->selection.side_by_side)
+        view_move(view, view->at, !to || strcmp(to, "teardown") == 0);
     if (view->metric == METRIC_PEAK) {
         if (!open_side(older, invocation, view->profile, METRIC_PEAK, from, error))
             return false;
@@ -96,6 +100,37 @@ static void warn_of_clean_up(const struct view *view, double at_end)
                       "To compare what it held while it ran, add --metric peak.");
 }
 
+/* A restart stands in for the runs that are left out, but nothing does for another program. */
+static void warn_of_omitted_program(const struct view *view)
+{
+    struct map programs = {0};
+    array_each(index, &view->processes) {
+        const char *program = view_process(view, *index)->program;
+        if (view_counts_process(view, *index))
+            map_intern(&programs, program, strlen(program), NULL);
+    }
+    const char *omitted = NULL;
+    double most = SMALL_HEAP;
+    array_each(index, &view->processes) {
+        const struct life *life = &view->lives[*index];
+        const char *program = view_process(view, *index)->program;
+        double bytes = view_level(view, *index, life->work_end).live;
+        if (bytes > most && life->end >= view->selection.since &&
+            map_find(&programs, program, strlen(program)) == MAP_ABSENT) {
+            most = bytes;
+            omitted = program;
+        }
+    }
+    map_free(&programs);
+    if (!omitted)
+        return;
+    char *message =
+        xasprintf("%s, which held %s, did not run beside the processes that are compared", omitted,
+                  format_bytes(most).text);
+    print_warning(message, "To compare one program, add --tag program=NAME.");
+    free(message);
+}
+
 bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
                      struct error *error)
 {
@@ -119,6 +154,8 @@ bool comparison_open(struct comparison *comparison, const struct invocation *inv
                     : compare_inputs(comparison, invocation, error));
     if (compared && invocation->selection.metric == METRIC_DEFAULT && !to)
         warn_of_clean_up(&comparison->views[1], comparison->diff.after);
+    if (compared && comparison->views[1].omits_ended)
+        warn_of_omitted_program(&comparison->views[1]);
     return compared;
 }
 

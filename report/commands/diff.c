@@ -64,6 +64,12 @@ int diff_main(const struct invocation *invocation, struct error *error)
         (!path || draw(invocation, &comparison, path, kind, error))) {
         show(invocation, diff, limit);
         status = status_for_growth(diff->growth, most, view_unit(diff->newer));
+        if (isfinite(most) && view_selects_nothing(diff->older) &&
+            view_selects_nothing(diff->newer)) {
+            error_set(error,
+                      "--fail-above cannot be checked: the selectors leave nothing to examine");
+            status = STATUS_BAD_INPUT;
+        }
     }
     comparison_close(&comparison);
     return status;

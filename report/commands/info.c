@@ -33,6 +33,12 @@ int info_main(const struct invocation *invocation, struct error *error)
     bool done =
         load_profile(&loading, invocation->operands, invocation->operand_count, &profile, error) &&
         overview_of(&profile, &invocation->selection, &overview, error);
+    const struct selection *selection = &invocation->selection;
+    if (done && (selection->heaps || selection->focus || selection->ignore || selection->thread)) {
+        struct view view; /* only for its warnings */
+        done = open_selected_view(invocation, &profile, &view, error);
+        view_close(&view);
+    }
     if (done && option_value(invocation, "json"))
         json_print(stdout, overview_json(&overview));
     else if (done)

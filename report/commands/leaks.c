@@ -40,7 +40,7 @@ static int gate(const struct view *view, const struct leaks *leaks, const struct
     if (lost->unchecked > 0)
         error_set(error, "--fail-above cannot be checked: a process may have lost more: %s",
                   lost->doubt);
-    else if (leaks->unjudged && !lost->was_asked)
+    else if (leaks->unjudged && (!lost->was_asked || view_selects_nothing(view)))
         error_set(error, "--fail-above cannot be checked: %s", leaks->unjudged);
     else if (total + leaks->undecided_growth > most)
         error_set(error, "--fail-above cannot be checked: growth of %s may or may not be a leak",

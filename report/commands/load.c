@@ -2,6 +2,7 @@
 #include "report/commands/command.h"
 #include "report/input/input.h"
 #include "report/input/outside.h"
+#include "report/profile/owner.h"
 #include "report/symbols/signature.h"
 
 /* A fleet's worth of warnings would bury the result. */
@@ -82,5 +83,11 @@ bool open_selected_view(const struct invocation *invocation, const struct profil
                            heaps_present(profile) == 1U << HEAP_MMAP;
     if (view->paths.count == 0 && !judges_mappings)
         warn_of_empty_view(view);
+    const char *option = invocation->symbols.skip_names ? NULL : idle_owner_option(view);
+    if (option) {
+        char *message = xasprintf("%s matches no function, source file or module", option);
+        print_warning(message, NULL);
+        free(message);
+    }
     return true;
 }

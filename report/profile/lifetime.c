@@ -71,11 +71,37 @@ static void extend_tail(struct tail *tail, const struct profile *profile,
     }
 }
 
+static double processor_seconds(const struct vitals *vitals)
+{
+    return (double)(vitals->value[VITAL_USER_TIME] + vitals->value[VITAL_SYSTEM_TIME]) / 1e6;
+}
+
+/* Of a stretch without changes, the seconds in which the process was not seen to compute either. */
+static double idle_seconds(const struct process *process, double from, double to)
+{
+    const struct vitals *before = NULL, *after = NULL;
+    array_each(vitals, &process->vitals) {
+        if (!vitals_has(vitals, VITAL_USER_TIME))
+            continue;
+        before = !before || (double)vitals->time_us <= from * 1e6 ? vitals : before;
+        after = vitals;
+        if ((double)vitals->time_us >= to * 1e6)
+            break;
+    }
+    if (!before)
+        return to - from;
+    double span = (double)(after->time_us - before->time_us) / 1e6;
+    return fmin(to - from,
+                fmax(span, to - from) - processor_seconds(after) + processor_seconds(before));
+}
+
 /* Goes back from the exit for as long as the process did little but free. Returns the last moment
  * of its work. */
 static size_t last_of_the_work(const struct profile *profile, const struct moments *moments,
-                               const double *levels, struct level whole, double duration)
+                               const double *levels, struct level whole,
+                               const struct process *process)
 {
+    double duration = process->duration, wait = 0;
     struct tail tail = {.net = xcalloc(profile->stacks.count, sizeof *tail.net)};
     double pause = fmin(fmax(SLACK * duration, SHORTEST_PAUSE), LONGEST_PAUSE), later = duration;
     double losses = 0;
@@ -87,7 +113,11 @@ static size_t last_of_the_work(const struct profile *profile, const struct momen
         bool is_found = levels[last] - whole.live > negligible_in(whole);
         bool falls = levels[i - 1] > levels[last] && (!is_found || tail.losses > losses);
         pause -= later - (falls ? moment->end : moment->start);
-        if (pause < 0 || tail.allocated > SLACK * whole.allocated ||
+        /* One idle wait after it is no work; a slow service has many. But a heap that is gone for
+         * most of the run was a passing peak. */
+        if (!is_found && later - moment->end > wait)
+            wait = fmax(wait, fmin(moment->end, idle_seconds(process, moment->end, later)));
+        if (pause + wait < 0 || tail.allocated > SLACK * whole.allocated ||
             tail.gains > fmax(negligible_in(whole), SLACK * (levels[i - 1] - whole.live)))
             break;
         last = falls ? i - 1 : last;
@@ -125,7 +155,7 @@ double process_teardown(const struct profile *profile, const struct process *pro
     struct level level = {0};
     follow_levels(&moments, INFINITY, (struct grouping){group_if_native, profile}, &level, levels);
     double negligible = negligible_in(level);
-    size_t last = last_of_the_work(profile, &moments, levels, level, process->duration);
+    size_t last = last_of_the_work(profile, &moments, levels, level, process);
     if (levels[last] - level.live > negligible &&
         !is_routine_fall(&moments, levels, last, negligible)) {
         const struct moment *next = &moments.items[last + 1];
@@ -158,15 +188,11 @@ double view_process_time(const struct view *view, uint32_t process)
     return time >= life->start + duration ? duration : time - life->start;
 }
 
-static const struct moment *exit_of(const struct life *life)
-{
-    return life->exit ? array_last(&life->moments) : NULL;
-}
-
 bool view_counts_process(const struct view *view, uint32_t process)
 {
-    const struct moment *exit = exit_of(&view->lives[process]);
-    return view->lives[process].start <= view->at && !(exit && view_counts(view, exit, view->at));
+    const struct life *life = &view->lives[process];
+    return life->start <= view->at && life->counted_until > -INFINITY &&
+           !(life->exit && view_counts(view, array_last(&life->moments), view->at));
 }
 
 double view_unfreed(const struct view *view, uint32_t process)
@@ -267,8 +293,7 @@ static void end_earlier_dumps(struct view *view, const uint32_t *order)
     map_free(&identities);
 }
 
-/* The process that a worker was forked from, or else the process itself. */
-static const char *master_of(const struct process *process)
+const char *process_master(const struct process *process)
 {
     bool is_worker = process_fact(process, FACT_PARENT_PROGRAM) == process->program;
     return process_fact(process, is_worker ? FACT_PARENT_PID : FACT_PID);
@@ -281,11 +306,11 @@ static double guess_end(const struct view *view, const uint32_t *order, size_t p
 {
     const struct process *process = view_process(view, order[place]);
     const struct life *life = &view->lives[order[place]];
-    const char *master = master_of(process);
+    const char *master = process_master(process);
     double end = life->end;
     for (size_t i = 0; master && i < view->processes.count; i++) {
         const struct life *other = &view->lives[order[i]];
-        if (master_of(view_process(view, order[i])) != master)
+        if (process_master(view_process(view, order[i])) != master)
             continue;
         if (other->start > life->start + TOGETHER && master != process_fact(process, FACT_PID))
             return fmax(life->end, fmin(end, other->start));
@@ -351,11 +376,62 @@ void lives_build(struct view *view)
         array_sort(&view->moments, compare_moments);
 }
 
+struct event {
+    double time, bytes;
+    enum { EVENT_START, EVENT_MIDDLE, EVENT_END } kind;
+};
+
+static int compare_events(const void *left, const void *right)
+{
+    const struct event *a = left, *b = right;
+    return (a->time > b->time) - (a->time < b->time) ?: (int)a->kind - (int)b->kind;
+}
+
+/* The time whose processes came to hold the most. Only the middles of lives are tried, since a
+ * worker's may just overlap its replacement's. */
+static double fullest_time(const struct view *view)
+{
+    ARRAY(struct event) events = {0};
+    array_each(index, &view->processes) {
+        const struct life *life = &view->lives[*index];
+        double start = fmax(life->start, view->selection.since);
+        if (life->counted_until == INFINITY || start > life->end)
+            continue;
+        double bytes = view_level(view, *index, life->work_end).live;
+        array_push(&events, (struct event){start, bytes, EVENT_START});
+        array_push(&events, (struct event){(start + life->end) / 2, 0, EVENT_MIDDLE});
+        array_push(&events, (struct event){life->end, -bytes, EVENT_END});
+    }
+    array_sort(&events, compare_events);
+    double sum = 0, most = -INFINITY, time = view->duration;
+    array_each(event, &events) {
+        sum += event->bytes;
+        if (event->kind == EVENT_MIDDLE && sum > most) {
+            most = sum;
+            time = event->time;
+        }
+    }
+    array_free(&events);
+    return time;
+}
+
+static void keep_side_by_side(struct view *view)
+{
+    double time = fullest_time(view);
+    array_each(index, &view->processes) {
+        struct life *life = &view->lives[*index];
+        if (life->counted_until < INFINITY && (time < life->start || time > life->end)) {
+            life->counted_until = -INFINITY;
+            view->omits_ended = true;
+        }
+    }
+}
+
 void view_move(struct view *view, double time, bool at_teardown)
 {
     size_t ended = 0;
     view->at = time;
-    view->before_teardown = view->sums_ended = false;
+    view->before_teardown = view->sums_ended = view->omits_ended = false;
     array_each(index, &view->processes) {
         struct life *life = &view->lives[*index];
         if (view_process(view, *index)->state != PROCESS_ENDED)
@@ -368,4 +444,6 @@ void view_move(struct view *view, double time, bool at_teardown)
         view->before_teardown |= life->work_end < life->end;
         view->sums_ended = ++ended > 1;
     }
+    if (view->sums_ended && view->selection.side_by_side)
+        keep_side_by_side(view);
 }

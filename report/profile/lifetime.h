@@ -14,6 +14,9 @@ enum { TOGETHER = 1 };
  * caller frees it. */
 char *process_identity(const struct process *process);
 
+/* The pid of the process that a worker was forked from, or else its own. Interned; may be NULL. */
+const char *process_master(const struct process *process);
+
 /* The moment before a process began to clean up, in its own seconds. Its duration if it runs, was
  * killed, or freed nothing on the way out. */
 double process_teardown(const struct profile *profile, const struct process *process);

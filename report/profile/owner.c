@@ -199,6 +199,16 @@ static bool function_matches(const struct view *view, enum filter filter, uint32
             filter_matches(view, filter, view->profile->modules.items[function->module].path));
 }
 
+const char *idle_owner_option(const struct view *view)
+{
+    bool own = view->selection.own, not_own = view->selection.not_own;
+    for (uint32_t i = 0; (own || not_own) && i < view->profile->functions.count; i++) {
+        own &= !function_matches(view, FILTER_OWN, i);
+        not_own &= !function_matches(view, FILTER_NOT_OWN, i);
+    }
+    return own ? "--own" : not_own ? "--not-own" : NULL;
+}
+
 static void find_wrappers(const struct view *view, struct calls *calls)
 {
     const struct profile *profile = view->profile;

@@ -18,6 +18,9 @@ static inline const struct step *owner_step(const struct view *view, uint32_t pa
 /* A step that the view made up is the runtime's. */
 enum origin step_origin(const struct view *view, const struct step *step);
 
+/* "--own" or "--not-own", if it was given and matches nothing; else NULL. */
+const char *idle_owner_option(const struct view *view);
+
 /* Before two profiles are compared: what either shows of a function then holds in both. */
 void owners_reconcile(const struct view *older, const struct view *newer,
                       const struct matching *matching);

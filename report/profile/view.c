@@ -181,6 +181,13 @@ void view_close(struct view *view)
     *view = (struct view){0};
 }
 
+bool view_selects_nothing(const struct view *view)
+{
+    const struct selection *selection = &view->selection;
+    return view->paths.count == 0 && (selection->heaps || selection->focus || selection->ignore ||
+                                      selection->thread || selection->tag_count > 0);
+}
+
 bool check_patterns(const struct selection *selection, struct error *error)
 {
     struct selection patterns = {.focus = selection->focus,
@@ -215,7 +222,7 @@ bool view_holds_process(const struct view *view, uint32_t process, double time, 
 {
     const struct life *life = &view->lives[process];
     *own_time = (time < view->at ? time : fmin(time, life->counted_until)) - life->start;
-    return life->start <= time &&
+    return life->start <= time && *own_time > -INFINITY &&
            !(life->exit && view_counts(view, array_last(&life->moments), time));
 }
 

@@ -38,6 +38,8 @@ struct selection {
         heaps; /* a bit for each enum heap; 0 is all but mmap, or if resident malloc and mmap */
     const char *at; /* a WHEN; NULL is the end, or with `judges` the teardown */
     bool judges;
+    bool side_by_side; /* once all have ended, count only some that lived together after `since` */
+    double since;
     const char *own, *not_own;  /* regular expressions on functions, files and modules, or NULL */
     const char *focus, *ignore; /* regular expressions on function names, or NULL */
     const char *thread;         /* a regular expression on thread names, or NULL */
@@ -71,7 +73,7 @@ struct path {
 struct life {
     double start, end;
     double work_end;        /* its teardown or its end, as selected; INFINITY unless it has ended */
-    double counted_until;   /* the same, if the selected moment holds it still there */
+    double counted_until;   /* the same, if the selected moment holds it still; or -INFINITY */
     struct moments moments; /* its ticks, and last its exit, if that comes within the view */
     struct change *exit;    /* that exit's changes, or NULL */
 };
@@ -91,7 +93,8 @@ struct view {
     struct life *lives;        /* for each of the profile's processes */
     struct moments moments;    /* of all of those */
     bool any_runs;
-    bool sums_ended; /* the selected moment adds up several that have ended, whenever they did */
+    bool sums_ended;  /* the selected moment adds up several that have ended, whenever they did */
+    bool omits_ended; /* it counts only those that lived side by side, and there are others */
     bool before_teardown; /* it leaves out a clean-up */
     struct view_private *private;
 };
@@ -101,6 +104,9 @@ struct view {
 bool view_open(struct view *view, const struct profile *profile, const struct selection *selection,
                struct error *error);
 void view_close(struct view *view);
+
+/* Whether selectors were given, and no stack passes them. */
+bool view_selects_nothing(const struct view *view);
 
 /* Fails for the selectors that no input could make right. */
 bool check_patterns(const struct selection *selection, struct error *error);

@@ -109,7 +109,8 @@ static void add_moment(struct builder *builder, const struct moment *moment)
     uint32_t slot = builder->outline->slots[moment->process];
     /* A process that can be picked out keeps its last figures for that. */
     const struct view *view = builder->view;
-    bool is_held = slot != NONE && view_process(view, moment->process)->state == PROCESS_ENDED
+    bool is_held = slot != NONE && !view->omits_ended &&
+                           view_process(view, moment->process)->state == PROCESS_ENDED
                        ? moment->tick != NONE &&
                              moment->end <= fmin(view->at, view->lives[moment->process].work_end)
                        : view_counts(view, moment, view->at);
@@ -173,7 +174,8 @@ static void find_absent_of_held(struct builder *builder)
     array_each(index, &view->processes) {
         const struct process *process = view_process(view, *index);
         double time;
-        if (builder->outline->slots[*index] != NONE && process->state == PROCESS_ENDED)
+        if (builder->outline->slots[*index] != NONE && !view->omits_ended &&
+            process->state == PROCESS_ENDED)
             time = view_process_time(view, *index);
         else if (!view_holds_process(view, *index, view->at, &time))
             continue;

@@ -32,11 +32,11 @@ test('reports the one leak among a load, a cache and churn, at its true rate', (
   assert.deepEqual(report.not_leaks.map((site) => site.function), ['load_dictionary', 'fill_cache']);
 });
 
-test('the text names the place, the outlook and the smallest leak that could be seen', () => {
+test('the text names the place, what was held and the smallest leak that could be seen', () => {
   const { stdout, status } = heapprof(['leaks', service]);
   assert.equal(status, 0);
   assert.match(stdout, /1\. remember_session {2}leaky_service\.c:\d+/);
-  assert.match(stdout, /an hour[^]*smallest steady leak/);
+  assert.match(stdout, /held .* when it ended[^]*smallest steady leak/);
 });
 
 test('memory freed only on the way out is a leak, named past its wrapper', () => {

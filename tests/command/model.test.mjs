@@ -10,6 +10,7 @@ import {
 
 const server = compile('tests/programs/model/server.c', ['-fno-optimize-sibling-calls']);
 const shop = compile('tests/programs/model/shop.cpp', ['-O1']);
+const members = compile('tests/programs/model/members.c', ['-fno-optimize-sibling-calls']);
 const exact = { HEAPPROF_INTERVAL: '1' };
 
 async function served(runs, folder = scratch()) {
@@ -18,11 +19,12 @@ async function served(runs, folder = scratch()) {
 }
 
 // These mostly sleep, so they run at once.
-const [replaced, restarted, pair, freed, kept, shifting] = await Promise.all([
+const [replaced, restarted, pair, freed, kept, shifting, session, helper, grace] = await Promise.all([
   served(['4 10 15 0 12']),
   served(Array(3).fill('0 5 75 256')),
   served(['2 5 100 256']),
   ...['freed', 'kept', 'shifting'].map((mode) => recordSoon([shop, mode], { HEAPPROF_INTERVAL: '64K' })),
+  ...['session', 'helper', 'grace'].map((mode) => recordSoon([members, mode], exact)),
 ]);
 
 const faultsOf = (...args) => heapprofJson(['explain', ...args]).findings.map((finding) => [finding.rule, finding.function]);
@@ -77,7 +79,8 @@ test('restarts are one leak at its true rate, with no forecast, and workers side
   assert.deepEqual(leaks.map((leak) => [leak.function, leak.processes, leak.seconds_to_limit]), [['remember_session', 3, null]]);
   assert.ok(leaks[0].bytes_per_second >= Math.min(...rates) && leaks[0].bytes_per_second <= Math.max(...rates), `${leaks[0].bytes_per_second} is not among ${rates}`);
   assertNear(growth, 75 * 256 * KIB, 0.15);
-  assert.doesNotMatch(heapprof(['leaks', restarted]).stdout + heapprof(['explain', restarted]).stdout, /reach/);
+  assert.doesNotMatch(heapprof(['leaks', restarted]).stdout + heapprof(['explain', restarted]).stdout, /reach|an hour|holds \d/);
+  assert.match(heapprof(['explain', restarted]).stdout, /ended \(3 of 3 processes, with 2 restarts\)[^]*when it ended/);
   assertNear(heapprofJson(['leaks', pair]).growth, 2 * 100 * 256 * KIB, 0.15);
 });
 
@@ -88,6 +91,7 @@ test('a leak has a forecast while its process runs, also beside an earlier run',
   const leak = await until('the leak', () => heapprofJson(['leaks', folder]).leaks.find(({ processes }) => processes === 2));
   assert.equal(leak.pid, child.pid);
   assert.ok(leak.seconds_to_limit > 0);
+  assert.match(heapprof(['leaks', folder]).stdout, /outlook .* an hour/);
 });
 
 test('dumps of one process are a series, and a copy counts once', () => {
@@ -154,4 +158,59 @@ test('one line that leaks is one finding, whole and from the start, however its 
   assert.match(readFileSync(leaks[0].file, 'utf8').split('\n')[leaks[0].line - 1], /malloc\(MIB \+ N\)/);
   assertNear(leaks[0].growth, 4000 * MIB, 0.1);
   assert.ok(leaks[0].since < leaks[0].until / 10);
+});
+
+test('a diff does not add up workers that replaced each other', async () => {
+  const [few, many] = await Promise.all([served(['1 30 5 0 1']), served(['1 30 5 0 4'])]);
+  for (const args of [[few, many], [many, '--from', '50%', '--to', 'end']]) assertNear(heapprofJson(['diff', ...args]).after, 70 * MIB, 0.001);
+  assert.equal(heapprof(['diff', few, many, '--fail-above', '1M']).status, 0);
+  assert.deepEqual(faultsOf('--diff', few, many), []);
+});
+
+test('workers that their master keeps replacing get no forecast', async () => {
+  const folder = scratch();
+  const master = start([server, '1', '1', '100', '256', '1000'], { env: profiling(folder, exact), detached: true });
+  try {
+    const leak = await until('a second worker to leak', () => recordingsIn(folder).length > 2 && heapprofJson(['leaks', folder]).leaks.find(({ restarts, ended }) => restarts > 0 && !ended));
+    assert.equal(leak.seconds_to_limit, null);
+  } finally {
+    process.kill(-master.pid, 'SIGKILL');
+  }
+});
+
+test('an idle wait after the clean-up hides nothing from the gates', () => {
+  assertNear(totalOf(grace, '--metric', 'live', '--at', 'teardown'), 150 * 128 * KIB, 0.01);
+  assert.equal(heapprof(['leaks', grace, '--fail-above', '10M']).status, 1);
+  assert.equal(heapprof(['diff', grace, '--from', 'start', '--fail-above', '10M']).status, 1);
+});
+
+test("an object's members are one leak, whose rate fits its growth", () => {
+  const { leaks } = heapprofJson(['leaks', session]);
+  assert.deepEqual(leaks.map((leak) => [leak.function, leak.parts.map((part) => part.function).sort()]), [['session_open', ['make_buffer', 'make_name']]]);
+  assertNear(leaks[0].bytes_per_second * (leaks[0].until - leaks[0].since), leaks[0].growth, 0.01);
+});
+
+test('a helper that two callers leak through shows both', () => {
+  const { findings } = heapprofJson(['explain', helper]);
+  assert.deepEqual(findings.flatMap(({ paths }) => paths.map(({ stack }) => stack.at(-2))).sort(), ['add_order', 'add_user']);
+  assert.match(heapprof(['leaks', helper]).stdout, /add_(user|order) > copy_text.*\n.*add_(user|order) > copy_text/);
+  assert.match(heapprof(['leaks', helper, '--by', 'thread']).stdout, /thread=members/);
+});
+
+test('a gate that examined nothing does not pass, and an option that matches nothing is told', () => {
+  for (const selector of [['--heap', 'js'], ['--focus', 'typo']]) {
+    assert.equal(heapprof(['leaks', helper, ...selector, '--fail-above', '1G']).status, 2);
+    assert.equal(heapprof(['diff', helper, session, ...selector, '--fail-above', '1G']).status, 2);
+    assert.match(heapprof(['info', helper, ...selector]).stderr, /warning/);
+  }
+  assert.equal(heapprof(['diff', helper, session, '--focus', 'add_user', '--fail-above', '1G']).status, 0);
+  assert.match(heapprof(['leaks', helper, '--own', 'typo']).stderr, /--own matches no function/);
+});
+
+test('/metrics has owners beside the functions that allocated', async () => {
+  const child = start([command, 'serve', kept, '--listen', '127.0.0.1:0']);
+  const address = await until('the server', () => /Serving on (http\S+)/.exec(child.output.stderr)?.[1]);
+  const text = await (await fetch(new URL('/metrics', address))).text();
+  assertNear(Number(/^heapprof_owner_live_bytes.*function="remember_session"\} (\d+)$/m.exec(text)[1]), 200 * 100 * KIB, 0.15);
+  assert.match(text, /^heapprof_site_live_bytes.*function="[^"]*allocate/m);
 });

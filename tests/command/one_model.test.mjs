@@ -21,7 +21,7 @@ function plan(seed) {
   let state = seed * 2654435761;
   const below = (limit) => Math.floor(((state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32) * limit);
   const [steps, actors] = [[], []];
-  const truth = { alloc: [0, 0, 0], peak: [0, 0, 0], hasDeath: false };
+  const truth = { alloc: [0, 0, 0], peak: [0, 0, 0], hasDeath: false, companies: [] };
   const living = () => actors.filter(({ ended }) => !ended);
   const keep = (actor, least) => {
     const [site, bytes] = [below(SITES.length), least + 1 + below(8 * MIB)];
@@ -34,6 +34,7 @@ function plan(seed) {
   const begin = () => keep(actors[actors.push({ id: actors.length, held: [0, 0, 0] }) - 1], 8 * MIB);
   const end = (actor, verb) => {
     steps.push(`${actor.id}:${verb}:0:0`);
+    truth.companies.push(living());
     actor.ended = true;
     truth.hasDeath ||= verb === 'd';
   };
@@ -55,7 +56,16 @@ function plan(seed) {
   }
   if (seed % 2) living().forEach((actor) => end(actor, 'x'));
   const unfreed = heldBy(actors.filter(({ ended }) => ended));
-  return { steps, running: living().length, ...truth, unfreed, live: living().length > 0 ? heldBy(living()) : unfreed };
+  return { steps, actors, running: living().length, ...truth, unfreed, live: living().length > 0 ? heldBy(living()) : unfreed };
+}
+
+const subsetsOf = (items) => items.reduce((sets, item) => sets.flatMap((set) => [set, [...set, item]]), [[]]);
+
+// Once all have ended, a diff counts some that lived at one time, and no less than any one of them.
+function assertSideBySide({ actors, companies, hasDeath }, figures) {
+  const choices = (hasDeath ? [actors] : companies).flatMap(subsetsOf);
+  assert.ok(choices.some((some) => heldBy(some).join() === figures.join()), `${figures} did not live side by side`);
+  assert.ok(actors.every(({ held }) => sum(held) <= sum(figures)));
 }
 
 const bySite = (rows) => SITES.map((site) => sum(rows.filter(([name]) => name === site).map(([, value]) => value)));
@@ -104,6 +114,10 @@ for (let seed = 1; seed <= Number(process.env.TREES ?? 6); seed++) {
         pprof: pprofOf(exported, metric === 'alloc' ? 'alloc_space' : 'inuse_space'),
         page: (await pageOf(html, metric)).figures,
       };
+      if (metric === 'live' && !truth.running) {
+        assertSideBySide(truth, surfaces.diff);
+        delete surfaces.diff;
+      }
       for (const [surface, figures] of Object.entries(surfaces)) assert.deepEqual(figures, expected, `${metric} in ${surface}: ${truth.steps.join(' ')}`);
     }
     assert.equal(Math.max(...(await pageOf(html, 'live')).timeline), sum(peak), "the top of the page's timeline");
@@ -116,12 +130,16 @@ for (let seed = 1; seed <= Number(process.env.TREES ?? 6); seed++) {
     const { groups } = heapprofJson(['top', ...input, '--metric', 'live', '--by', 'pid']);
     for (const pid of new Set(gauges.map((gauge) => gauge.pid)))
       assert.equal(sum(gauges.filter((gauge) => gauge.pid === pid).map(({ value }) => value)), groups.find(({ value }) => value === pid)?.total ?? 0);
+    assert.deepEqual(gaugesOf(String(await get('/metrics')), 'owner_live_bytes'), gauges);
     if (truth.running) assert.deepEqual(bySite(gauges.map(({ site, value }) => [site, value])), truth.live);
 
     const judged = join(scratch(), 'page.html');
     mustRun([command, 'report', ...input, '-o', judged]);
     const atTeardown = topOf([...input, '--metric', 'live', '--at', 'teardown']);
     assert.deepEqual((await pageOf(readFileSync(judged, 'utf8'), 'live')).figures, atTeardown);
-    assert.equal(heapprofJson(['diff', ...input, '--from', 'start']).after, sum(atTeardown));
+    const { after } = heapprofJson(['diff', ...input, '--from', 'start']);
+    const each = heapprofJson(['top', ...input, '--metric', 'live', '--at', 'teardown', '--by', 'pid']).groups.map(({ total }) => total);
+    if (truth.running) assert.equal(after, sum(atTeardown));
+    else assert.ok(after >= Math.max(...each) && subsetsOf(each).some((some) => sum(some) === after), `${after} of ${each}`);
   });
 }

@@ -26,22 +26,29 @@ static int worst_first(const void *left, const void *right)
 static void remark_on_largest(const struct inquiry *inquiry)
 {
     bool allocated = inquiry->totals[FIGURE_ALLOCATED] > 0;
-    enum figure figure = allocated ? FIGURE_ALLOCATED : FIGURE_LIVE;
-    double bytes = 0, of_runtime = 0;
-    const struct suspect *largest = NULL;
-    array_each(suspect, &inquiry->suspects) {
-        if (runtime_advice(suspect->name)) {
-            of_runtime += suspect->figures[figure];
-        } else if (suspect->figures[figure] > bytes) {
-            bytes = suspect->figures[figure];
-            largest = suspect;
+    const struct view *view = inquiry->view;
+    struct totals *totals = view_totals(view, NONE, view->at);
+    double *owned = xcalloc(view->names.count, sizeof *owned), bytes = 0, of_runtime = 0, all = 0;
+    for (uint32_t i = 0; i < view->paths.count; i++)
+        owned[owner_step(view, i)->name] +=
+            totals_estimate(&totals[i], allocated ? METRIC_ALLOC : METRIC_LIVE).value;
+    const char *largest = NULL;
+    for (size_t i = 0; i < view->names.count; i++) {
+        all += owned[i];
+        if (runtime_advice(view->names.items[i].label)) {
+            of_runtime += owned[i];
+        } else if (owned[i] > bytes) {
+            bytes = owned[i];
+            largest = view->names.items[i].label;
         }
     }
+    free(owned);
+    free(totals);
     const char *does = allocated ? "allocates" : "holds";
     if (largest)
-        findings_add_remark(inquiry->findings, "%s %s the most%s: %s (%s).", largest->name, does,
+        findings_add_remark(inquiry->findings, "%s %s the most%s: %s (%s).", largest, does,
                             of_runtime > bytes ? " of the program's functions" : "", BYTES(bytes),
-                            PERCENT(bytes, inquiry->totals[figure]));
+                            PERCENT(bytes, all));
     if (of_runtime > bytes)
         findings_add_remark(inquiry->findings,
                             "The runtime %s %s for its own work, such as compiling code.", does,

@@ -2,8 +2,10 @@
 
 #include "report/base/memstream.h"
 #include "report/base/text.h"
+#include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 /* The share of a leak that a caller must have to be named for all of it. */
@@ -88,6 +90,24 @@ static bool share_a_stripped_caller(const struct leak *a, const struct leak *b)
            !is_entry_point(step_name(a->view, caller));
 }
 
+/* The step of the function that builds an object of which two native leaks are members, or else the
+ * leak's own: it calls the one and is the other, or calls both and is named as a constructor. */
+static uint32_t maker_step(const struct leak *leak, const struct leak *other)
+{
+    if (!is_own(leak) || !is_own(other) || is_managed(leak) || leak->view != other->view ||
+        leak->step == 0 || shared_depth(leak, path_of(other)) != leak->step ||
+        other->step > leak->step || other->step + 1 < leak->step)
+        return leak->step;
+    const struct step *maker = site_of(leak) - 1;
+    const char *name = step_name(leak->view, maker);
+    const char *constructor = "?(*[_:])@(new|create|open|init|make|alloc|clone|dup)?([_A-Z]*)";
+    double together = fmin(leak->until, other->until) - fmax(leak->since, other->since);
+    bool builds = step_origin(leak->view, maker) == ORIGIN_OWN && !is_entry_point(name) &&
+                  together > (leak->until - leak->since + other->until - other->since) / 4 &&
+                  (other->step < leak->step || fnmatch(constructor, name, FNM_EXTMATCH) == 0);
+    return leak->step - builds;
+}
+
 /* A library that makes objects on its own stack, as a server does a request, does not decide how
  * long they live. So its growth goes with that of the program's own objects. */
 static bool belongs_to(const struct leak *part, const struct leak *lead)
@@ -126,19 +146,44 @@ static void list_part(struct leak *sum, const struct leak *part)
                (struct leak_part){part->view, part->path, part->step, part->label, part->growth});
 }
 
+static void add_way(struct leak *sum, const struct leak *part)
+{
+    if (!part->view || part->view != sum->view || !is_same_site(sum, part))
+        return;
+    if (shared_depth(part, path_of(sum)) > part->step) {
+        sum->path_growth += part->path_growth;
+        return;
+    }
+    for (struct leak_part *way = sum->other_ways; way < sum->other_ways + MOST_OTHER_WAYS; way++) {
+        if (!way->view)
+            *way = (struct leak_part){part->view, part->path, part->step, part->label, 0};
+        if (shared_depth(part, &way->view->paths.items[way->path]) > part->step) {
+            way->growth += part->path_growth;
+            return;
+        }
+    }
+}
+
 static void add_part(struct leak *sum, const struct leak *part)
 {
+    double room = sum->seconds_to_limit * sum->bytes_per_second;
+    /* A small part that grew at much the same time does not say when the leak began. */
+    double middle = (part->since + part->until) / 2;
+    if (part->growth > sum->growth / 2 || middle < sum->since || middle > sum->until) {
+        sum->since = fmin(sum->since, part->since);
+        sum->until = fmax(sum->until, part->until);
+    }
+    add_figures(sum, part);
+    sum->bytes_per_second = sum->growth / (sum->until - sum->since);
+    sum->rate_error = sum->growth_error / (sum->until - sum->since);
     if (sum->limit_name == part->limit_name) {
-        sum->seconds_to_limit *=
-            sum->bytes_per_second / (sum->bytes_per_second + part->bytes_per_second);
+        sum->seconds_to_limit = room / sum->bytes_per_second;
     } else if (part->limit_name && !(sum->seconds_to_limit < part->seconds_to_limit)) {
         sum->limit_name = part->limit_name;
         sum->limit = part->limit;
         sum->seconds_to_limit = part->seconds_to_limit;
     }
-    add_figures(sum, part);
-    sum->since = fmin(sum->since, part->since);
-    sum->until = fmax(sum->until, part->until);
+    add_way(sum, part);
     sum->path_count += part->path_count;
     sum->has_library_parts |= is_managed(part) && !is_own(part);
     for (size_t i = 0; i < TREND_POINTS; i++)
@@ -189,6 +234,7 @@ static void name_common_caller(struct leak *leak)
     }
     if (best != NONE) {
         leak_set_site(leak, leak->path, best);
+        memset(leak->other_ways, 0, sizeof leak->other_ways);
         leak->path_growth = leak->growth * fmin(1, through[best + 1] / through[0]);
     }
     free(through);
@@ -200,6 +246,7 @@ struct witness {
     double live, lowest[2]; /* in the first half of that time, and in its last third */
     double allocated;
     uint32_t path; /* its latest */
+    bool is_known;
 };
 
 static struct witness *witnesses_of(const struct leak *leak)
@@ -214,15 +261,15 @@ static struct witness *witnesses_of(const struct leak *leak)
             struct witness *witness = &witnesses[owner->name];
             if (step_origin(view, owner) != ORIGIN_OWN)
                 continue;
-            if (witness->allocated == 0) {
+            if (!witness->is_known) {
                 array_push(&names, owner->name);
                 *witness = (struct witness){
+                    .is_known = true,
                     .lowest = {progress > 0.1 ? 0 : INFINITY, progress > 2.0 / 3 ? 0 : INFINITY}};
             }
             witness->live += change_sign(at.change) * at.change->amount.bytes;
-            if (at.change->kind == CHANGE_ALLOCATED) {
-                /* One that ran only earlier still counts, for want of a better. */
-                witness->allocated += progress > 0.1 ? at.change->amount.bytes : 1;
+            if (at.change->kind == CHANGE_ALLOCATED && progress > 0.1) {
+                witness->allocated += at.change->amount.bytes;
                 witness->path = at.path;
             }
         }
@@ -242,24 +289,23 @@ static struct witness *witnesses_of(const struct leak *leak)
 static double survivors_of(const struct witness *witness)
 {
     double rise = witness->lowest[1] - witness->lowest[0];
-    return isfinite(rise) ? fmax(0, rise) : 0;
+    return isfinite(rise) && witness->allocated > 0 ? fmax(0, rise) : 0;
 }
 
-/* The object that keeps the libraries' alive may be far too small to show as a leak by itself. The
- * program's own function with the most survivors is named if it has two samples' worth. */
-static void look_for_the_program(struct leak *leak)
+/* What keeps a library's objects need not allocate at all, so no function can be accused. Those
+ * with the most survivors come first. */
+static void list_nearby(struct leak *leak)
 {
-    struct witness *witnesses = witnesses_of(leak), *best = witnesses;
-    for (struct witness *other = witnesses; other < witnesses + leak->view->names.count; other++)
-        if ((survivors_of(other) - survivors_of(best) ?: other->allocated - best->allocated) > 0)
-            best = other;
-    double kept = best->live - best->lowest[0];
-    if (survivors_of(best) > 0 && kept >= 2 * view_process(leak->view, leak->process)->interval) {
-        leak_set_site(leak, best->path, path_owner(leak->view, best->path));
-        leak->path_growth = fmin(kept, leak->growth);
-        leak->has_library_parts = true;
-    } else if (best->allocated > 0) {
-        leak->nearest_own = owner_step(leak->view, best->path);
+    struct witness *witnesses = witnesses_of(leak), *end = witnesses + leak->view->names.count;
+    for (size_t i = 0; i < MOST_NEARBY; i++) {
+        struct witness *best = witnesses;
+        for (struct witness *other = witnesses; other < end; other++)
+            if ((survivors_of(other) - survivors_of(best) ?: other->allocated - best->allocated) >
+                0)
+                best = other;
+        if (best->allocated > 0)
+            leak->nearby[i] = owner_step(leak->view, best->path);
+        *best = (struct witness){0};
     }
     free(witnesses);
 }
@@ -281,13 +327,17 @@ void join_sites(struct leak_list *list, struct leak_list *all)
     size_t first = all->count;
     array_sort(list, own_then_largest_first);
     array_each(part, list) {
+        struct leak named = *part;
+        array_each(other, list)
+            if (maker_step(part, other) < part->step)
+                leak_set_site(&named, part->path, part->step - 1);
         size_t lead = first;
-        while (lead < all->count && !belongs_to(part, &all->items[lead]))
+        while (lead < all->count && !belongs_to(&named, &all->items[lead]))
             lead++;
         if (lead == all->count)
-            array_push(all, *part);
+            array_push(all, named);
         else
-            add_part(&all->items[lead], part);
+            add_part(&all->items[lead], &named);
         if (part->view)
             list_part(&all->items[lead], part);
     }
@@ -295,9 +345,12 @@ void join_sites(struct leak_list *list, struct leak_list *all)
     for (size_t i = first; i < all->count; i++) {
         struct leak *leak = &all->items[i];
         array_sort(&leak->parts, largest_part_first);
-        if (is_managed(leak) && !is_own(leak) &&
+        for (size_t way = 0; way < MOST_OTHER_WAYS; way++)
+            leak->other_ways[way].growth /= leak->growth;
+        leak->keeper_is_unknown = is_managed(leak) && !is_own(leak);
+        if (leak->keeper_is_unknown &&
             view_process(leak->view, leak->process)->state != PROCESS_SNAPSHOT)
-            look_for_the_program(leak);
+            list_nearby(leak);
         else if (leak->parts.count > 1 && is_in_stripped_module(leak))
             name_common_caller(leak);
     }
@@ -344,6 +397,33 @@ static void pool_rates(struct leak *sum, struct leak_list *runs)
     sum->rate_error = error / seconds;
 }
 
+/* `runs` are the leaks of one site, in each process. */
+static void note_lives(const struct view *view, struct leak *sum, const struct leak_list *runs)
+{
+    const struct process *process = view_process(view, sum->process);
+    double first_end = INFINITY, longest = 0;
+    array_each(run, runs) {
+        const struct process *other = view_process(view, run->process);
+        if (other->state != PROCESS_ENDED)
+            continue;
+        first_end = fmin(first_end, view->lives[run->process].end);
+        /* One that was killed may have met the limit. */
+        if (process_master(other) && process_master(other) == process_master(process) &&
+            other->ending.kind == ENDING_EXITED && other->pid != process->pid)
+            longest = fmax(longest, other->duration);
+    }
+    array_each(run, runs)
+        sum->restarts += view->lives[run->process].start >= first_end;
+    sum->process_count = runs->count;
+    sum->has_ended = process->state == PROCESS_ENDED;
+    if (sum->restarts > 0 && !sum->has_ended && process->duration < 2 * longest &&
+        !(sum->seconds_to_limit < longest)) {
+        sum->replaced_after = longest;
+        sum->limit_name = NULL;
+        sum->seconds_to_limit = NAN;
+    }
+}
+
 double join_processes(const struct view *view, struct leak_list *all)
 {
     struct leak_list joined = {0}, same = {0};
@@ -368,7 +448,7 @@ double join_processes(const struct view *view, struct leak_list *all)
             pool_rates(&worst, &same);
         growth += fmax(worst.growth, running.growth);
         array_push(&joined, running.process != NONE ? running : worst);
-        array_last(&joined)->process_count = same.count;
+        note_lives(view, array_last(&joined), &same);
         array_each(leak, &same)
             if (leak->parts.items != array_last(&joined)->parts.items)
                 array_free(&leak->parts);
@@ -377,6 +457,35 @@ double join_processes(const struct view *view, struct leak_list *all)
     array_free(all);
     *all = joined;
     return growth;
+}
+
+/* It stood still for longer than it had grown, while another site showed the process at work. */
+static bool is_outlasted(const struct leak *doubt, const struct leak_list *others)
+{
+    array_each(leak, others)
+        if (doubt->process == leak->process && doubt->process_count == 1 &&
+            doubt->until < leak->since && leak->until - leak->since > doubt->until - doubt->since)
+            return true;
+    return false;
+}
+
+void drop_settled(const struct leak_list *found, struct leak_list *undecided, double *growth)
+{
+    struct leak_list kept = {0};
+    array_each(doubt, undecided) {
+        bool is_settled = is_outlasted(doubt, found) || is_outlasted(doubt, undecided);
+        array_each(leak, found) /* the same leak, in a lesser run */
+            is_settled |= is_same_site(leak, doubt) && doubt->growth < leak->growth &&
+                          (doubt->since > leak->until || doubt->until < leak->since);
+        if (is_settled) {
+            *growth = fmax(0, *growth - doubt->growth);
+            array_free(&doubt->parts);
+        } else {
+            array_push(&kept, *doubt);
+        }
+    }
+    array_free(undecided);
+    *undecided = kept;
 }
 
 static void put_site(FILE *out, const struct view *view, const struct step *step)
@@ -395,10 +504,11 @@ char *leak_parts_text(const struct leak *leak)
     array_each(part, &leak->parts) {
         struct place place =
             step_place(part->view, &part->view->paths.items[part->path].steps[part->step]);
-        is_one_line &= part->label == leak->label ||
-                       (place.line > 0 && place.line == leak->line && place.file == leak->file);
+        is_one_line &=
+            part->label == leak->label || (strchr(part->label, '<') && place.line > 0 &&
+                                           place.line == leak->line && place.file == leak->file);
     }
-    if (is_one_line && !leak->nearest_own)
+    if (is_one_line && !leak->keeper_is_unknown)
         return NULL;
     char *text;
     size_t size;
@@ -411,17 +521,23 @@ char *leak_parts_text(const struct leak *leak)
         fprintf(out, ", %s", format_bytes(part->growth).text);
     }
     fputs(leak->parts.count > MOST_PARTS_NAMED ? "; and others." : ".", out);
-    if (leak->nearest_own) {
-        fputs(" None of your code is on those stacks, but it may be what keeps the objects. Start "
-              "with ",
+    if (leak->keeper_is_unknown) {
+        fputs(" None of your code is on those stacks, and a recording cannot tell what keeps the "
+              "objects: `heapprof holders` can, on the running process.",
               out);
-        put_site(out, leak->view, leak->nearest_own);
-        fputs(", or record with a smaller --interval to see which of its objects survive too.",
-              out);
+        for (size_t i = 0; i < MOST_NEARBY && leak->nearby[i]; i++) {
+            fputs(
+                i > 0
+                    ? "; "
+                    : " The keeper may allocate nothing. Of your functions, these ran meanwhile: ",
+                out);
+            put_site(out, leak->view, leak->nearby[i]);
+        }
+        fputs(leak->nearby[0] ? "." : "", out);
     } else if (leak->has_library_parts && is_own(leak)) {
         fprintf(out,
                 " The libraries' objects have none of your code on their stacks. They are counted "
-                "here because what %s allocates survives with them.",
+                "here because they pile up at the same time as those of %s.",
                 leak->function);
     }
     fclose(out);

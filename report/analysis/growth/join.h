@@ -15,6 +15,9 @@ void join_sites(struct leak_list *list, struct leak_list *all);
  */
 double join_processes(const struct view *view, struct leak_list *all);
 
+/* Takes from `undecided` what other growth has settled. Both are joined. */
+void drop_settled(const struct leak_list *found, struct leak_list *undecided, double *growth);
+
 /* A sentence on the parts that a leak was joined from, or NULL. The caller frees it. */
 char *leak_parts_text(const struct leak *leak);
 

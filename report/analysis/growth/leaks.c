@@ -106,6 +106,7 @@ static void rank(const struct view *view, struct leaks *leaks)
 {
     leaks->total_growth = join_processes(view, &leaks->found);
     leaks->undecided_growth = join_processes(view, &leaks->undecided);
+    drop_settled(&leaks->found, &leaks->undecided, &leaks->undecided_growth);
     join_processes(view, &leaks->suppressed);
     array_sort(&leaks->found, by_rate);
     array_sort(&leaks->suppressed, by_rate);
@@ -139,6 +140,8 @@ void leaks_find(const struct view *view, const struct suppressions *suppressions
         judge_runs(view, suppressions, &list, leaks);
         rank(view, leaks);
     }
+    if (view_selects_nothing(view) && (!leaks->mappings || leaks->mappings->paths.count == 0))
+        leaks->unjudged = "the selectors leave nothing to examine";
     run_list_free(&list);
 }
 
@@ -160,7 +163,7 @@ void leaks_free(struct leaks *leaks)
 char *leaks_scope(const struct leaks *leaks)
 {
     char *sites =
-        xasprintf("The smallest steady leak that could have been seen in a function is "
+        xasprintf("The smallest steady leak that would reliably have been seen in a function is "
                   "about %s; a smaller --interval lowers that.%s",
                   format_bytes(leaks->smallest_growth).text,
                   leaks->lacks_births ? " The input does not say when freed blocks were born, so a "

@@ -6,12 +6,15 @@
 
 #include "report/profile/view.h"
 
-enum { TREND_POINTS = 32 };
+enum { TREND_POINTS = 32, MOST_OTHER_WAYS = 4, MOST_NEARBY = 3 };
 
-#define GARBAGE_CAVEAT \
-    "No old object was collected meanwhile, so this may yet be garbage. A longer run would tell."
+#define REPLACED_CAVEAT \
+    "Its workers have been replaced within %s, which bounds it while that goes on."
 
-/* One of the sites that a leak was joined from. */
+/* A way to a leak that has less of its growth is not shown. */
+#define LEAST_WAY_SHARE 0.05
+
+/* One of the sites that a leak was joined from, or one of the ways to it. */
 struct leak_part {
     const struct view *view;
     uint32_t path, step;
@@ -36,12 +39,17 @@ struct leak {
     uint32_t step;      /* where `function` is in that path */
     size_t path_count;  /* how many call paths hold its memory */
     enum heap heap;
-    uint32_t process;     /* the one in which it grew most */
-    size_t process_count; /* how many it grew in, side by side or in turn */
+    uint32_t process;      /* the one in which it grew most */
+    size_t process_count;  /* how many it grew in, side by side or in turn */
+    size_t restarts;       /* how many of those began after another had ended */
+    bool has_ended;        /* `process` has, so there is no outlook */
+    double replaced_after; /* nor is there if its master replaces its workers: the longest life */
 
     ARRAY(struct leak_part) parts; /* in `process`, largest first */
     bool has_library_parts; /* which made objects with none of the user's code on the stack */
-    const struct step *nearest_own; /* if all did: where to start in the user's code; or NULL */
+    bool keeper_is_unknown; /* all did */
+    const struct step *nearby[MOST_NEARBY]; /* then, the user's functions that ran meanwhile */
+    struct leak_part other_ways[MOST_OTHER_WAYS]; /* than `path`; `growth` is a share, or 0 */
 
     double live;                 /* at the end, before any clean-up on the way out */
     double growth, growth_error; /* since it began; the error is half the 95% interval */
@@ -62,6 +70,11 @@ struct leak {
 static inline double resident_rate(const struct leak *leak)
 {
     return leak->bytes_per_second * (1 - leak->unwritten_share);
+}
+
+static inline bool has_outlook(const struct leak *leak)
+{
+    return !leak->has_ended && leak->replaced_after == 0;
 }
 
 /* A large site that looks like a leak at first sight, and is not. */

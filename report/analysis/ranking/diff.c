@@ -362,7 +362,7 @@ void diff_moments(const struct view *view, double from, double to, struct diff *
 {
     *diff =
         (struct diff){.metric = view->metric, .older = view, .newer = view, .from = from, .to = to};
-    compare(diff, true);
+    compare(diff, !view->omits_ended);
 }
 
 void diff_free(struct diff *diff)

@@ -44,8 +44,10 @@ static void report(const struct diff *diff, const struct function_change *owner,
         finding_add_path(finding, path->view, path->path, path_owner(path->view, path->path),
                          path->change, path->change / owner->self);
     bool allocates = metric_is_cumulative(diff->metric);
+    const char *holds =
+        diff->newer->any_runs || view_seconds_lived(diff->newer) == 0 ? "holds" : "held";
     finding->bottleneck = xasprintf(
-        "%s %s %s more than before%s%s.", owner->label, allocates ? "allocated" : "holds",
+        "%s %s %s more than before%s%s.", owner->label, allocates ? "allocated" : holds,
         format_figure(owner->self, unit).text, owner->group ? ", in " : "", owner->group ?: "");
     finding->cause = cause_of(owner, finding, largest);
     array_free(&paths);

@@ -1,6 +1,7 @@
 /* Steady growth, and the time left until a limit. */
 #include "report/analysis/findings/holders_command.h"
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/findings/whose.h"
 #include "report/analysis/growth/join.h"
 #include "report/analysis/rules/advice.h"
 
@@ -18,15 +19,28 @@ static bool is_one_buffer(const struct suspect *suspect)
     return suspect && suspect->figures[FIGURE_REALLOCATED] > suspect->figures[FIGURE_ALLOCATED] / 3;
 }
 
+static bool frees_little(const struct inquiry *inquiry, const struct leak *leak,
+                         const struct suspect *suspect)
+{
+    struct totals *totals = view_totals(leak->view, leak->process,
+                                        fmin(leak->until, leak->view->lives[leak->process].end));
+    double spare = 0;
+    for (size_t i = 0; i < leak->view->paths.count; i++)
+        if (&inquiry->suspects.items[inquiry->suspect_of[i]] == suspect)
+            spare += 0.1 * totals[i].allocated.bytes - totals[i].freed.bytes;
+    free(totals);
+    return spare > 0;
+}
+
 /* `suspect` is NULL for a mapping that the inquiry's view hides. */
-static char *cause_of(const struct leak *leak, const struct suspect *suspect)
+static char *cause_of(const struct inquiry *inquiry, const struct leak *leak,
+                      const struct suspect *suspect)
 {
     if (runtime_advice(leak->function))
         return xstrdup("The runtime's own use of memory keeps growing.");
     if (!suspect || leak->heap == HEAP_MMAP)
         return xasprintf("%s keeps mapping memory, which is written to and stays mapped.",
                          leak->function);
-    const double *figures = suspect->figures;
     if (is_one_buffer(suspect))
         return xasprintf("%s keeps enlarging a buffer, and never empties it.", leak->function);
     if (is_collected(leak->heap))
@@ -38,39 +52,46 @@ static char *cause_of(const struct leak *leak, const struct suspect *suspect)
                          "as long as it runs.",
                          leak->function);
     return xasprintf("%s keeps allocating, and %s of what it allocates is never freed.",
-                     leak->function,
-                     leak->live > 0.9 * figures[FIGURE_ALLOCATED] ? "all or most" : "part");
+                     leak->function, frees_little(inquiry, leak, suspect) ? "all or most" : "part");
 }
 
 static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
                          const struct leak *leak)
 {
     if (leak->heap == HEAP_MMAP)
-        finding_add_evidence(finding, "It has %s mapped, and added %s to the resident memory.",
-                             BYTES(leak->live), BYTES(leak->growth));
+        finding_add_evidence(finding, "It %s %s mapped, and added %s to the resident memory.",
+                             leak->has_ended ? "had" : "has", BYTES(leak->live),
+                             BYTES(leak->growth));
     else if (leak->view)
-        finding_add_evidence(finding, "It grew by %s, give or take %s, and holds %s.",
-                             BYTES(leak->growth), BYTES(leak->growth_error), BYTES(leak->live));
+        finding_add_evidence(finding, "It grew by %s, give or take %s, and %s %s%s.",
+                             BYTES(leak->growth), BYTES(leak->growth_error),
+                             leak->has_ended ? "held" : "holds", BYTES(leak->live),
+                             leak->has_ended ? " when it ended" : "");
     else
         finding_add_evidence(finding,
                              "The kernel's count grew by %s more than the heaps and "
                              "mappings did.",
                              BYTES(leak->growth));
     if (leak->unwritten_share > 0)
-        finding_add_evidence(finding,
-                             "Only %s of that is resident, and the forecasts count no more.",
-                             PERCENT(1 - leak->unwritten_share, 1));
+        finding_add_evidence(finding, "Only %s of that is resident%s.",
+                             PERCENT(1 - leak->unwritten_share, 1),
+                             has_outlook(leak) ? ", and the forecasts count no more" : "");
     char *parts = leak_parts_text(leak);
     if (parts)
         array_push(&finding->evidence, parts);
-    if (leak->may_be_garbage)
-        finding_add_evidence(finding, GARBAGE_CAVEAT);
     if (inquiry->leaks->undated)
         return;
     finding_add_evidence(finding, "It grew from %s into the run until %s, and did not level off.",
                          DURATION(leak->since), DURATION(leak->until));
-    finding_add_evidence(finding, "At this rate it adds %s an hour.",
-                         BYTES(resident_rate(leak) * 3600));
+    if (leak->restarts > 0)
+        finding_add_evidence(finding,
+                             "It began anew with each restart. Those figures are of the %s.",
+                             leak->has_ended ? "worst stretch" : "processes that run");
+    if (leak->replaced_after > 0)
+        finding_add_evidence(finding, REPLACED_CAVEAT, DURATION(leak->replaced_after));
+    if (has_outlook(leak))
+        finding_add_evidence(finding, "At this rate it adds %s an hour.",
+                             BYTES(resident_rate(leak) * 3600));
     if (leak->limit_name)
         finding_add_evidence(finding, "It would reach %s, %s, in %s.", leak->limit_name,
                              BYTES(leak->limit), DURATION(leak->seconds_to_limit));
@@ -81,17 +102,20 @@ static struct suspect *set_place(struct inquiry *inquiry, struct finding *findin
                                  const struct leak *leak)
 {
     finding->process = leak->process;
-    if (leak->process_count > 1) {
-        char *process = describe_process(inquiry_process(inquiry, leak->process));
-        finding->whose = xasprintf("%zu of %zu processes, most in %s", leak->process_count,
-                                   inquiry->processes.count, process);
-        free(process);
-    }
+    finding->whose = leak_whose(inquiry->view, inquiry->leaks, leak);
     if (!leak->view)
         return NULL;
     finding_set_place(finding, leak->view, leak->path, leak->step);
     finding_add_path(finding, leak->view, leak->path, leak->step, leak->path_growth,
                      leak->path_growth / leak->growth);
+    for (const struct leak_part *way = leak->other_ways; way < leak->other_ways + MOST_OTHER_WAYS;
+         way++)
+        if (way->growth >= LEAST_WAY_SHARE)
+            finding_add_path(finding, way->view, way->path, way->step, way->growth * leak->growth,
+                             way->growth);
+    if (leak->view->selection.by)
+        finding_add_evidence(finding, "Its largest path is in %s.",
+                             step_name(leak->view, leak->view->paths.items[leak->path].steps));
     return leak->view == inquiry->view ? &inquiry->suspects.items[inquiry->suspect_of[leak->path]]
                                        : NULL;
 }
@@ -103,15 +127,15 @@ static char *pace_of(const struct inquiry *inquiry, const struct leak *leak)
                : xasprintf("steadily, by %s", RATE(leak->bytes_per_second));
 }
 
-static void explain_site(struct finding *finding, const struct leak *leak,
-                         const struct suspect *suspect)
+static void explain_site(const struct inquiry *inquiry, struct finding *finding,
+                         const struct leak *leak, const struct suspect *suspect)
 {
     const struct view *view = leak->view;
     const struct resource *resource =
         fills_a_pool(view, leak->path) ? NULL : resource_of(view, leak->path);
     finding->cause = resource ? xasprintf("%s keeps creating %s. %s", leak->function,
                                           resource->things, resource->cause)
-                              : cause_of(leak, suspect);
+                              : cause_of(inquiry, leak, suspect);
     const char *fix = resource ? resource->fix : runtime_advice(leak->function);
     enum keeping keeping = is_one_buffer(suspect) ? KEPT_IN_ONE_BUFFER
                            : leak->freed_at_exit  ? KEPT_UNTIL_EXIT
@@ -158,12 +182,15 @@ static void report(struct inquiry *inquiry, const struct leak *leak)
     if (threads.count > 0) {
         explain_threads(finding, leak, &threads, pace);
     } else if (leak->view) {
-        finding->bottleneck = xasprintf(leak->has_library_parts && !leak->nearest_own
-                                            ? "%s leaks: with the libraries' objects that survive "
-                                              "beside its own, memory grows %s."
-                                            : "%s leaks: its memory grows %s.",
-                                        leak->label, pace);
-        explain_site(finding, leak, suspect);
+        finding->bottleneck =
+            xasprintf(leak->keeper_is_unknown && !runtime_advice(leak->function)
+                          ? "Objects from %s leak, by an unknown keeper: their memory grows %s."
+                      : leak->has_library_parts && !leak->keeper_is_unknown
+                          ? "%s leaks: with the libraries' objects that survive "
+                            "beside its own, memory grows %s."
+                          : "%s leaks: its memory grows %s.",
+                      leak->label, pace);
+        explain_site(inquiry, finding, leak, suspect);
     } else {
         finding->bottleneck = xasprintf(
             "The process's resident memory grows %s, and no function's allocations explain it.",
@@ -184,12 +211,17 @@ static void report_undecided(struct inquiry *inquiry, const struct leak *leak)
         xasprintf("%s grew by %s, and this run cannot tell whether that is a leak.",
                   leak->view ? leak->label : "The process's resident memory", BYTES(leak->growth));
     finding->cause = xstrdup(leak->doubt);
-    finding->fix = xstrdup(leak->view ? "If it is a cache or a queue, check that it has a bound. "
-                                        "Else record for longer, under the usual load."
-                                      : leak->next_step);
+    finding->fix =
+        xstrdup(leak->may_be_garbage ? "While the process runs, use `heapprof leaks PID --collect`."
+                : leak->view         ? "If it is a cache or a queue, check that it has a bound. "
+                                       "Else record for longer, under the usual load."
+                                     : leak->next_step);
     if (!inquiry->leaks->undated)
         finding_add_evidence(finding, "It grew from %s into the run until %s.",
                              DURATION(leak->since), DURATION(leak->until));
+    char *parts = leak_parts_text(leak);
+    if (parts)
+        array_push(&finding->evidence, parts);
     if (!leak->view)
         finding_add_evidence(finding, "%s", leak->cause);
 }

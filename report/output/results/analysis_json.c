@@ -34,6 +34,8 @@ static json_t *leak_json(const struct view *view, const struct leak *leak)
     set(object, "limit", leak->limit_name ? json_whole(leak->limit) : json_null());
     set(object, "seconds_to_limit", json_whole(leak->seconds_to_limit));
     set(object, "processes", json_integer((json_int_t)leak->process_count));
+    set(object, "restarts", json_integer((json_int_t)leak->restarts));
+    set(object, "ended", json_boolean(leak->has_ended));
     set(object, "pid", json_integer(process->pid));
     set(object, "input", json_text(process->path));
     json_t *parts = json_array();

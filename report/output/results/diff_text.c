@@ -134,6 +134,9 @@ void print_diff(FILE *out, const struct diff *diff, size_t limit)
     fprintf(out, ": %s\n", headline);
     free(headline);
     free(subject);
+    if (diff->older->omits_ended || diff->newer->omits_ended)
+        print_paragraph(out, "Of the processes that have ended, only those count that lived side "
+                             "by side and held the most.");
     print_table(out, diff, &diff->groups, limit);
     print_table(out, diff, &diff->owners, limit);
     if (diff->owners.count == 0)

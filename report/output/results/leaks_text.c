@@ -1,6 +1,7 @@
 #include "format/javascript.h"
 #include "report/analysis/findings/holders_command.h"
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/findings/whose.h"
 #include "report/analysis/growth/join.h"
 #include "report/analysis/growth/threads.h"
 #include "report/base/text.h"
@@ -39,6 +40,17 @@ static void print_stack(FILE *out, const struct leak *leak)
     else
         print_labelled(out, "path", "%s", text);
     free(text);
+    for (const struct leak_part *way = leak->other_ways; way < leak->other_ways + MOST_OTHER_WAYS;
+         way++) {
+        if (way->growth < LEAST_WAY_SHARE)
+            continue;
+        names = xreallocarray(names, way->step + 1, sizeof *names);
+        text = path_text(names, shortened_path(view, way->path, way->step, names));
+        print_labelled(out, "also", "%s (%s)", text, PERCENT(way->growth, 1));
+        free(text);
+    }
+    if (view->selection.by)
+        print_labelled(out, "in", "%s", step_name(view, path->steps));
     if (leak->step + 1 < path->depth) {
         names[0] = step_name(view, &path->steps[leak->step + 1]);
         text = path_text(names, 1);
@@ -64,7 +76,9 @@ static void print_rate(FILE *out, const struct leak *leak, bool undated)
         print_labelled(out, "grows", "%s, from %s to %s (confidence %.1f%%)", rate,
                        DURATION(leak->since), DURATION(leak->until), confidence);
     free(rate);
-    if (undated)
+    if (leak->replaced_after > 0)
+        print_labelled(out, "outlook", REPLACED_CAVEAT, DURATION(leak->replaced_after));
+    if (undated || !has_outlook(leak))
         return;
     if (leak->limit_name)
         print_labelled(out, "outlook", "%s an hour; reaches %s (%s) in %s",
@@ -76,24 +90,26 @@ static void print_rate(FILE *out, const struct leak *leak, bool undated)
 
 static void print_holding(FILE *out, const struct leak *leak)
 {
-    const char *remark = leak->freed_at_exit ? ", freed only on the way out" : "";
+    const char *remark = leak->may_be_garbage  ? ", garbage included"
+                         : leak->freed_at_exit ? ", freed only on the way out"
+                         : leak->has_ended     ? " when it ended"
+                                               : "";
+    const char *holds = leak->may_be_garbage ? "live" : leak->has_ended ? "held" : "holds";
     struct leaked_threads threads = leaked_threads_of(leak);
     if (threads.count > 0)
-        print_labelled(out, "holds", "the stacks of %s threads that %s%s", COUNT(threads.count),
+        print_labelled(out, holds, "the stacks of %s threads that %s%s", COUNT(threads.count),
                        threads.fate == THREADS_AWAIT_JOIN ? "have ended but were never joined"
                        : threads.fate == THREADS_RUN      ? "never ended"
                                                           : "never ended, or were never joined",
                        remark);
     else if (leak->heap == HEAP_MMAP)
-        print_labelled(out, "holds", "%s of mappings%s", BYTES(leak->live), remark);
+        print_labelled(out, holds, "%s of mappings%s", BYTES(leak->live), remark);
     else
-        print_labelled(out, "holds", "%s on the %s heap%s", BYTES(leak->live),
-                       heap_name(leak->heap), remark);
+        print_labelled(out, holds, "%s on the %s heap%s", BYTES(leak->live), heap_name(leak->heap),
+                       remark);
     if (leak->unwritten_share > 0)
-        print_labelled(out, "resident", "%s of its growth; the outlook counts no more",
-                       PERCENT(1 - leak->unwritten_share, 1));
-    if (leak->may_be_garbage && !leak->doubt)
-        print_labelled(out, "caution", GARBAGE_CAVEAT);
+        print_labelled(out, "resident", "%s of its growth%s", PERCENT(1 - leak->unwritten_share, 1),
+                       has_outlook(leak) ? "; the outlook counts no more" : "");
 }
 
 static void print_leak(FILE *out, const struct view *view, const struct leaks *leaks,
@@ -136,13 +152,10 @@ static void print_leak(FILE *out, const struct view *view, const struct leaks *l
                        leak->cause);
         print_labelled(out, "next", "%s", leak->next_step);
     }
-    if (leaks->run_count > 1) {
-        char *process = describe_process(view_process(view, leak->process));
-        print_labelled(out, "process", "%s%s (%zu of %zu processes)",
-                       leak->process_count > 1 ? "most in " : "", process, leak->process_count,
-                       leaks->run_count);
-        free(process);
-    }
+    char *whose = leak_whose(view, leaks, leak);
+    if (whose)
+        print_labelled(out, "process", "%s", whose);
+    free(whose);
 }
 
 static void print_aside(FILE *out, double bytes, const char *label, const char *file, uint32_t line,
@@ -205,7 +218,8 @@ void print_leaks(FILE *out, const struct view *view, const struct leaks *leaks)
         fprintf(out, ": %zu leak%s, which grew by %s", count, count == 1 ? "" : "s",
                 BYTES(leaks->total_growth));
     if (!leaks->undated)
-        fprintf(out, " in %s", DURATION(leaks->duration));
+        fprintf(out, leaks->run_count > 1 ? " in runs of up to %s" : " in %s",
+                DURATION(leaks->duration));
     fputc('\n', out);
     array_each(leak, &leaks->found)
         print_leak(out, view, leaks, leak);

@@ -1,5 +1,7 @@
 #include "report/output/series/metrics.h"
 
+#include "report/profile/owner.h"
+
 #include <math.h>
 
 /* These multiply the number of top sites that was asked for. See metrics_choose_sites(). */
@@ -40,9 +42,11 @@ void metrics_start(struct metrics *metrics, const struct view *view, uint32_t pr
     *metrics = (struct metrics){.view = view, .process = process, .time = -INFINITY};
 }
 
-static struct metric_row *site_of(struct metrics *metrics, const struct path *path)
+static struct metric_row *site_of(struct metrics *metrics, uint32_t path)
 {
-    const char *name = metrics->view->names.items[path->steps[path->depth - 1].name].label;
+    const struct view *view = metrics->view;
+    uint32_t step = metrics->by_owner ? path_owner(view, path) : view->paths.items[path].depth - 1;
+    const char *name = step_label(view, &view->paths.items[path].steps[step]);
     bool added;
     uint32_t index = map_intern(&metrics->site_index, name, strlen(name), &added);
     if (added)
@@ -56,7 +60,7 @@ static void add_change(struct metrics *metrics, uint32_t path, const struct chan
     enum heap heap = view->profile->stacks.items[change->stack].heap;
     metrics->heaps[heap].name = heap_name(heap);
 
-    struct metric_row *rows[] = {&metrics->heaps[heap], site_of(metrics, &view->paths.items[path])};
+    struct metric_row *rows[] = {&metrics->heaps[heap], site_of(metrics, path)};
     bool allocated = change->kind == CHANGE_ALLOCATED;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         double *sums = rows[i]->figures;

@@ -36,6 +36,7 @@ double row_figure(const struct metric_row *row, enum figure_id figure);
 struct metrics {
     const struct view *view;
     uint32_t process;
+    bool by_owner; /* a site is then an owner, and not the function that allocated */
     double time;
     struct metric_row heaps[HEAP_COUNT]; /* one that was never used has no name */
     ARRAY(struct metric_row) sites;      /* every function that allocated */

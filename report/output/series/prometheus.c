@@ -15,13 +15,15 @@ static const char *const figure_help[FIGURE_COUNT] = {
     [FIGURE_ALLOCATED_OBJECTS] = "Estimated blocks allocated since the process started",
 };
 
+enum split { BY_SITE, BY_OWNER, BY_HEAP, SPLIT_COUNT };
+
 /* The format wants each metric's lines together, so all processes are summed up first. */
 struct target {
     const struct process *process;
     double time; /* in the process's own seconds */
     double unfreed;
     char *labels; /* written out, without the braces */
-    struct metric_rows heaps, sites;
+    struct metric_rows rows[SPLIT_COUNT];
 };
 
 struct targets {
@@ -87,28 +89,33 @@ static struct map *keep_chosen_sites(struct prometheus *now, struct prometheus *
                                      const char *labels)
 {
     uint32_t old = map_find(&before->processes, labels, strlen(labels));
-    array_push(&now->chosen_sites, (struct map){0});
-    if (old != MAP_ABSENT) {
-        *array_last(&now->chosen_sites) = before->chosen_sites.items[old];
-        before->chosen_sites.items[old] = (struct map){0};
+    for (enum split split = 0; split < BY_HEAP; split++) {
+        array_push(&now->chosen_sites, (struct map){0});
+        if (old != MAP_ABSENT) {
+            *array_last(&now->chosen_sites) = before->chosen_sites.items[BY_HEAP * old + split];
+            before->chosen_sites.items[BY_HEAP * old + split] = (struct map){0};
+        }
     }
-    return array_last(&now->chosen_sites);
+    return array_last(&now->chosen_sites) - BY_OWNER;
 }
 
 static void measure(struct target *target, const struct view *view, uint32_t process, size_t sites,
                     struct map *chosen)
 {
-    struct metrics metrics;
-    metrics_start(&metrics, view, process);
-    metrics_advance(&metrics, view->at);
-    for (enum heap heap = 0; heap < HEAP_COUNT; heap++) {
-        if (metrics.heaps[heap].name)
-            array_push(&target->heaps.rows, metrics.heaps[heap]);
+    for (enum split split = 0; split < BY_HEAP; split++) {
+        struct metrics metrics;
+        metrics_start(&metrics, view, process);
+        metrics.by_owner = split == BY_OWNER;
+        metrics_advance(&metrics, view->at);
+        for (enum heap heap = 0; split == BY_SITE && heap < HEAP_COUNT; heap++) {
+            if (metrics.heaps[heap].name)
+                array_push(&target->rows[BY_HEAP].rows, metrics.heaps[heap]);
+        }
+        target->rows[split] = metrics_choose_sites(&metrics, sites, &chosen[split]);
+        metrics_free(&metrics);
     }
-    target->sites = metrics_choose_sites(&metrics, sites, chosen);
     target->time = view->at - view_process_offset(view, process);
     target->unfreed = view_unfreed(view, process);
-    metrics_free(&metrics);
 }
 
 static struct targets find_targets(struct prometheus *prometheus, const struct view *view)
@@ -147,22 +154,23 @@ static void put_heading(FILE *out, const char *name, const char *type, const cha
 }
 
 static void put_figure(FILE *out, const struct targets *targets, enum figure_id figure,
-                       bool of_sites)
+                       enum split split)
 {
+    static const char *const PREFIXES[] = {"site_", "owner_", ""};
+    static const char *const KEYS[] = {"function", "owner", "heap"};
     bool counter = figure == FIGURE_ALLOCATED_BYTES || figure == FIGURE_ALLOCATED_OBJECTS;
-    char *name =
-        xasprintf("%s%s%s", of_sites ? "site_" : "", figure_key(figure), counter ? "_total" : "");
-    char *help = xasprintf("%s, by %s.", figure_help[figure], of_sites ? "function" : "heap");
+    char *name = xasprintf("%s%s%s", PREFIXES[split], figure_key(figure), counter ? "_total" : "");
+    char *help = xasprintf("%s, by %s.", figure_help[figure], KEYS[split]);
     put_heading(out, name, counter ? "counter" : "gauge", help);
     array_each(target, &targets->list) {
-        array_each(row, &(of_sites ? &target->sites : &target->heaps)->rows) {
+        array_each(row, &target->rows[split].rows) {
             /* The rest shrinks when a site leaves it, which would read as a counter's restart. */
             if (!process_has_figure(target->process, figure) ||
                 (counter && strcmp(row->name, OTHER_SITES) == 0))
                 continue;
             char *label = label_value(row->name);
             fprintf(out, "heapprof_%s{%s,", name, target->labels);
-            put_label(out, of_sites ? "function" : "heap", label);
+            put_label(out, split == BY_HEAP ? "heap" : "function", label);
             fprintf(out, "} %.0f\n", row_figure(row, figure));
             free(label);
         }
@@ -202,16 +210,16 @@ void prometheus_write(struct prometheus *prometheus, FILE *out, const struct vie
             fprintf(out, "heapprof_unfreed_bytes{%s} %.0f\n", target->labels, target->unfreed);
     }
     for (enum figure_id figure = 0; figure < FIGURE_COUNT; figure++) {
-        put_figure(out, &targets, figure, false);
-        put_figure(out, &targets, figure, true);
+        for (enum split split = SPLIT_COUNT; split-- > 0;)
+            put_figure(out, &targets, figure, split);
     }
     for (enum signal_id id = 0; id < SIGNAL_COUNT; id++)
         put_signal(out, &targets, id);
 
     array_each(target, &targets.list) {
         free(target->labels);
-        array_free(&target->heaps.rows);
-        array_free(&target->sites.rows);
+        for (enum split split = 0; split < SPLIT_COUNT; split++)
+            array_free(&target->rows[split].rows);
     }
     array_free(&targets.list);
 }

@@ -10,7 +10,7 @@
 struct prometheus {
     size_t sites;
     struct map processes;
-    ARRAY(struct map) chosen_sites;
+    ARRAY(struct map) chosen_sites; /* two for each process: its functions, and its owners */
 };
 
 /* A process that has ended is left out once its program has started again on that host. */

@@ -82,6 +82,10 @@ function functionColumns(scene, largest) {
         { key: 'after', label: 'After', className: 'faint optional', rank: ({ self }) => self.value, cell: ({ self }) => [isPresent(self) && format(self.value)] },
       ]
     : [{ key: 'share', label: 'Share', className: 'optional', rank: ({ self }) => self.value, cell: ({ self }) => [self.value !== 0 && formatPercent(self.value, total.value)] }];
+  /** @type {Column<FunctionRow>[]} */
+  const owned = compares
+    ? []
+    : [{ key: 'owned', label: 'Owns', help: 'What it asked for, itself or through libraries and wrappers', rank: ({ asSite }) => asSite, cell: ({ asSite }) => [asSite ? format(asSite) : '-'] }];
   return [
     {
       key: 'name',
@@ -105,6 +109,7 @@ function functionColumns(scene, largest) {
       cell: ({ self }) => [errorText(scene, self)],
     },
     ...extra,
+    ...owned,
     {
       key: 'total',
       label: 'Total',
@@ -149,7 +154,7 @@ export function showFunctions(scene, current) {
     columns: functionColumns(scene, largest).filter(({ key }) => key !== 'error' || scene.total.variance + scene.total.beforeVariance > 0),
     rows,
     limit: functionLimit,
-    sort: state.sort,
+    sort: state.sort || 'owned',
     onSort: (sort) => adjust({ sort }),
     isCurrent: (row) => row === current,
     onChoose: ({ name }) => navigate({ function: scene.data.names[name] }),

@@ -2,6 +2,7 @@
  * The master loads 40 MiB. Each worker fills a cache, serves for TICKS of 20 ms, leaks LEAK_KIB in
  * each, and exits. With no workers, the master serves. With 0 TICKS, each says so and idles. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ SITE fill_cache(long mib)
 
 SITE remember_session(long kib)
 {
-    sink = malloc(kib * KIB);
+    sink = memset(malloc(kib * KIB), 1, kib * KIB);
 }
 
 static void serve(char **argv)
