@@ -1,5 +1,6 @@
 #include "report/holders/v8/variables.h"
 
+#include "format/javascript.h"
 #include "report/base/text.h"
 #include "report/holders/graph/pairs.h"
 #include "report/profile/origin.h"
@@ -331,7 +332,10 @@ static void add_given_root(struct rooting *rooting, const struct js_root *given)
         return;
     const char *name = given->kind == ROOT_HANDLE ? js_text(heap, "handles of native code")
                        : function && function->file
-                           ? js_text(heap, "a local of %s (%s:%u)", function->name,
+                           ? js_text(heap, "a local of %s (%s:%u)",
+                                     function->name[0]     ? function->name
+                                     : function->line == 1 ? JS_TOP_LEVEL
+                                                           : JS_ANONYMOUS,
                                      script_title(function->file), function->line)
                            : js_text(heap, "a local variable");
     enum grip grip = given->kind == ROOT_HANDLE ? GRIP_OF_HANDLE : GRIP_OF_STACK;

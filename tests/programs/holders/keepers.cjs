@@ -36,7 +36,7 @@ const waiting = [];
 const slices = [];
 const prefixes = [];
 const sockets = [];
-const extras = new WeakMap();
+const extras = new (class Extras extends WeakMap {})();
 const watched = [];
 let newest = null;
 

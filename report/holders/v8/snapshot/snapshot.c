@@ -113,7 +113,7 @@ static void drop_edges_of_weak_tables(struct snapshot_file *snapshot)
     for (uint32_t node = 0; node < graph_node_count(graph); node++) {
         uint32_t table =
             types[node] == NODE_OBJECT ? js_follow(snapshot->heap, node, LINK_TABLE) : NO_NODE;
-        if (table != NO_NODE && strstr(node_name(snapshot, node), "WeakMap"))
+        if (table != NO_NODE && types[table] == NODE_WEAK_ARRAY)
             cut_edges_to_values(graph, table);
     }
 }
@@ -162,7 +162,7 @@ static const char *type_named(struct js_heap *heap, const char *name)
 
 static struct js_class class_named(struct js_heap *heap, enum node_type type, const char *name)
 {
-    static const char *const values[NODE_SHAPE + 1] = {
+    static const char *const values[NODE_TYPES] = {
         [NODE_STRING] = "string", [NODE_JOINED_STRING] = "string", [NODE_SLICED_STRING] = "string",
         [NODE_NUMBER] = "number", [NODE_SYMBOL] = "symbol",        [NODE_BIGINT] = "bigint"};
     if (values[type])

@@ -162,18 +162,22 @@ bool may_be_export(const struct snapshot_file *snapshot, const struct edge *name
            snapshot->heap->graph.sizes.items[cell->target] <= CELL_SIZE;
 }
 
-static void add_edge(struct parser *parser, enum node_type from, const uint64_t *row, bool is_first)
+static void add_edge(struct parser *parser, uint32_t node, const uint64_t *row, bool is_first)
 {
     struct snapshot_file *snapshot = parser->snapshot;
     struct graph *graph = &snapshot->heap->graph;
     const struct columns *columns = &parser->edges;
     enum edge_type type = columns->types[row[columns->at[0]] % MOST_TYPES];
     uint32_t target = node_number(parser, row[columns->at[2]]), label = EDGE_HIDDEN;
+    enum node_type from = snapshot->types.items[node];
+    if (type == EDGE_WEAK && from == NODE_ARRAY)
+        snapshot->types.items[node] = NODE_WEAK_ARRAY;
     if (type == EDGE_WEAK || (type == EDGE_SHORTCUT && from != NODE_OBJECT))
         return;
     if (type >= EDGE_CONTEXT && type <= EDGE_INTERNAL) {
         uint32_t name = string_number(parser, row[columns->at[1]]);
-        if (from != NODE_ARRAY) /* whose edges are named by their indexes */
+        if (from != NODE_ARRAY &&
+            from != NODE_WEAK_ARRAY) /* whose edges are named by their indexes */
             want(snapshot, name);
         label = name << EDGE_TYPE_BITS | type;
     }
@@ -196,7 +200,7 @@ static void read_edges(struct parser *parser)
         graph->first_edges.items[node] = first;
         for (uint32_t i = 0; i < count && !parser->json.problem; i++) {
             json_numbers(&parser->json, taken++, row, parser->edges.count);
-            add_edge(parser, parser->snapshot->types.items[node], row, graph->edges.count == first);
+            add_edge(parser, node, row, graph->edges.count == first);
         }
     }
     end_list(parser);

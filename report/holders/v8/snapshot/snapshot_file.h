@@ -31,6 +31,8 @@ enum node_type {
     NODE_SYMBOL,
     NODE_BIGINT,
     NODE_SHAPE,
+    NODE_WEAK_ARRAY, /* our own: an array that had weak edges */
+    NODE_TYPES,
 };
 
 enum edge_type {
