@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { checkCollector, checkJavaErrors, checkJavaGarbage } from '../support/collector_suite.mjs';
 import { install } from '../support/conda.mjs';
 import { heapprof, mustRun, record, root, scratch } from '../support/harness.mjs';
 import {
@@ -54,6 +55,14 @@ for (const version of [8, 11, 17, 21, 25]) {
   test(`JDK ${version}: javac writes the same classes`, () => checkJavac(jdk));
 
   if (hasJavaHeap) test(`JDK ${version}: G1 still frees large arrays early, and may move them`, () => checkLargeArrays(jdk));
+
+  if (hasJavaHeap) test(`JDK ${version}: each kind of OutOfMemoryError is explained`, () => checkJavaErrors(jdk, []));
+
+  if (hasJavaHeap) test(`JDK ${version}: promoted garbage is undecided until it is collected`, () => checkJavaGarbage(jdk));
+
+  for (const collector of version === 25 ? ['G1', 'Parallel', 'Serial', 'Z', 'Shenandoah'] : []) {
+    test(`JDK ${version} with ${collector}: a leak is found, and garbage is none`, () => checkCollector(jdk, [`-XX:+Use${collector}GC`]));
+  }
 
   if (version >= 17) test(`JDK ${version}: large arrays keep their share`, () => checkMixedSizes(jdk));
 }

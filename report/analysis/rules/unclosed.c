@@ -48,6 +48,14 @@ static const struct resource RESOURCES[] = {
      "Call fclose or closedir on every path, errors too."},
 };
 
+/* Metaspace is mapped, so this is only ever a leak's. */
+static const struct resource CLASS_LOADERS = {
+    .things = "class loaders and their classes, which stay reachable",
+    .cause = "A class's metadata lies in Metaspace, outside the Java heap, and is freed only with "
+             "its loader, when no class or object of that loader is left.",
+    .fix = "Find what keeps the old loaders reachable: a static collection, a thread or its "
+           "ThreadLocal, a registered driver or listener. Or load each class once, and reuse it."};
+
 static bool stack_names(const struct profile *profile, const struct stack *stack, const char *part)
 {
     for (uint32_t i = 0; i < stack->depth; i++) {
@@ -65,6 +73,8 @@ static bool stack_names(const struct profile *profile, const struct stack *stack
 const struct resource *resource_of(const struct view *view, uint32_t path)
 {
     const struct stack *stack = &view->profile->stacks.items[view->paths.items[path].stack];
+    if (stack->heap == HEAP_MMAP && stack_names(view->profile, stack, "ClassLoader.defineClass"))
+        return &CLASS_LOADERS;
     for (size_t i = 0; i < COUNT_OF(RESOURCES) && stack->heap == HEAP_MALLOC; i++)
         for (size_t j = 0; j < COUNT_OF(RESOURCES[i].frames) && RESOURCES[i].frames[j]; j++)
             if (stack_names(view->profile, stack, RESOURCES[i].frames[j]))
