@@ -22,7 +22,7 @@ function whenIdle(argv, inspect) {
   return whileRunning(argv, async (recording, child) => {
     await until('the end of the work', () => child.output.stdout.includes('idle'));
     return inspect(recording);
-  });
+  }, { HEAPPROF_INTERVAL: '128K' });
 }
 
 export function checkNodeHeapLimit(node) {

@@ -154,7 +154,7 @@ static struct growth look_beneath_garbage(struct collections *collections, struc
         hasten_deaths(collections, &collections->hopeful.run);
     }
     struct growth growth = prefix_growth(&collections->hopeful, site, criteria);
-    if (growth.course != COURSE_LEAKING ||
+    if (growth.course == COURSE_STEADY || growth.fades ||
         growth.since > run->start + WARM_UP * (last - run->start))
         return (struct growth){0};
     struct stretch later = past_warm_up(&growth);

@@ -66,7 +66,10 @@ static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
                            "between calls, or keep the result if the calls repeat the same work.");
     add_block_size(finding, bytes, figures[FIGURE_BLOCKS]);
     if (inquiry->seconds > 0)
-        finding_add_evidence(finding, "It held %s at the heap's peak, and %s %s.",
+        finding_add_evidence(finding,
+                             is_collected(suspect->heap)
+                                 ? "With garbage, it had %s live at the heap's peak, and %s %s."
+                                 : "It held %s at the heap's peak, and %s %s.",
                              BYTES(figures[FIGURE_AT_PEAK]), BYTES(figures[FIGURE_LIVE]),
                              inquiry_end(inquiry));
     free(callers);
@@ -81,10 +84,11 @@ static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum
     finding->metric = figure == FIGURE_LIVE ? METRIC_LIVE : METRIC_PEAK;
     finding_blame(inquiry, finding, suspect, inquiry->paths[figure]);
     char *callers = callers_of(finding);
-    finding->bottleneck =
-        xasprintf("%s holds %s, %s of %s%s.", suspect->name, BYTES(bytes),
-                  PERCENT(bytes, inquiry->heap_totals[suspect->heap][figure]),
-                  heap_words(suspect->heap), figure == FIGURE_LIVE ? "" : " at its peak");
+    finding->bottleneck = xasprintf(
+        is_collected(suspect->heap) ? "%s has %s live or not yet collected, %s of %s%s."
+                                    : "%s holds %s, %s of %s%s.",
+        suspect->name, BYTES(bytes), PERCENT(bytes, inquiry->heap_totals[suspect->heap][figure]),
+        heap_words(suspect->heap), figure == FIGURE_LIVE ? "" : " at its peak");
     finding->cause = xasprintf("It keeps what it allocates in memory all at once%s.%s",
                                is_collected(suspect->heap)
                                    ? ", or leaves it as garbage that has not been collected yet"
@@ -131,7 +135,7 @@ static bool is_steady_beside_a_leak(const struct inquiry *inquiry, const struct 
         if (inquiry->leaks->found.count > 0 && strcmp(lookalike->label, suspect->name) == 0 &&
             !runtime_advice(suspect->name) && lookalike->live >= LEAST_HELD &&
             held_figure(suspect) == FIGURE_LIVE) {
-            findings_add_remark(inquiry->findings, "%s holds %s, but does not leak: %s.",
+            findings_add_remark(inquiry->findings, "%s has %s live, but does not leak: %s.",
                                 suspect->name, BYTES(lookalike->live), lookalike->reason);
             return true;
         }

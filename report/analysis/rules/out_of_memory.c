@@ -108,14 +108,31 @@ static bool shares_cgroup(const struct inquest *inquest, const struct process *o
            process_fact(process, FACT_HOST) == process_fact(other, FACT_HOST);
 }
 
-/* The tick that it failed in may have gone on to free all, or may hold the last of the rise. */
-static double *live_at_failure(const struct view *view, uint32_t index, double time)
+/* Only the OOM killer minds whether pages were written. */
+static double *live_against_limit(const struct inquest *inquest, uint32_t index, double time)
 {
+    const struct view *view = inquest->inquiry->view;
+    if (inquest->wording->filling == RESIDENT_MEMORY)
+        return live_by_path(view, index, time);
+    struct totals *totals = view_totals(view, index, fmin(time, view->lives[index].end));
+    double *live = xcalloc(view->paths.count, sizeof *live);
+    for (size_t path = 0; path < view->paths.count; path++)
+        live[path] = totals_estimate(&totals[path], METRIC_LIVE).value;
+    free(totals);
+    return live;
+}
+
+/* The tick that it failed in may have gone on to free all, or may hold the last of the rise. */
+static double *live_at_failure(const struct inquest *inquest, double time)
+{
+    const struct view *view = inquest->inquiry->view;
+    uint32_t index = inquest->index;
     double tick_end = time;
     array_each(moment, view_moments(view, index))
         if (moment->tick != NONE && moment->start <= time)
             tick_end = fmax(time, moment->end);
-    double *before = live_by_path(view, index, time), *after = live_by_path(view, index, tick_end);
+    double *before = live_against_limit(inquest, index, time);
+    double *after = live_against_limit(inquest, index, tick_end);
     for (size_t path = 0; path < view->paths.count; path++)
         before[path] = fmax(before[path], after[path]);
     free(after);
@@ -126,7 +143,7 @@ static void find_live(struct inquest *inquest)
 {
     const struct view *view = inquest->inquiry->view;
     double time = view_process_offset(view, inquest->index) + inquest->failure.time;
-    inquest->live = live_at_failure(view, inquest->index, time);
+    inquest->live = live_at_failure(inquest, time);
     array_each(index, &view->processes) {
         const struct process *other = view_process(view, *index);
         bool lived = view->lives[*index].start < time &&

@@ -1,5 +1,5 @@
 // A healthy service, whose sessions live long enough to be promoted. With "leak", audit keeps a
-// little of each. It works for the given seconds, says "idle", and waits until its input ends.
+// little of each. It works for about the given seconds, says "idle", and waits until its input ends.
 const [seconds, leaks] = [Number(process.argv[2]), process.argv[3] === 'leak'];
 const ring = new Array(300);
 const log = [];
@@ -17,14 +17,13 @@ function render() {
   return new Array(5000).fill(count).length;
 }
 
-const end = Date.now() + seconds * 1000;
 const timer = setInterval(() => {
   for (let i = 0; i < 20; i++) {
     openSession();
     render();
     if (leaks) audit();
   }
-  if (Date.now() < end) return;
+  if (count < seconds * 1000) return;
   clearInterval(timer);
   console.log('idle');
   process.stdin.resume();
