@@ -87,9 +87,9 @@ SITE joined(void)
 {
     pthread_t one, two;
     void *result;
-    pthread_create(&one, NULL, nothing, &one);
+    pthread_create(&one, NULL, nothing, &result);
     pthread_create(&two, NULL, nothing, NULL);
-    if (pthread_join(one, &result) != 0 || result != &one)
+    if (pthread_join(one, &result) != 0 || result != &result)
         abort();
     while (pthread_tryjoin_np(two, NULL) != 0)
         sched_yield();
@@ -102,7 +102,8 @@ SITE detached(void)
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_create(&thread, &attributes, reports_end, NULL);
-    pthread_create(own, NULL, detaches_itself, own);
+    void *volatile same = own; /* the new thread reads what libc stores there */
+    pthread_create(own, NULL, detaches_itself, same);
     pthread_create(&thread, NULL, reports_end, NULL);
     for (int i = 0; i < 3; i++)
         sem_wait(&finished);
