@@ -387,15 +387,22 @@ static int compare_events(const void *left, const void *right)
     return (a->time > b->time) - (a->time < b->time) ?: (int)a->kind - (int)b->kind;
 }
 
+/* Its value of the tag that the view is split by, interned; or NULL. */
+static const char *group_of(const struct view *view, uint32_t process)
+{
+    const char *by = view->selection.by;
+    return by ? process_tag(view_process(view, process), by) : NULL;
+}
+
 /* The time whose processes came to hold the most. Only the middles of lives are tried, since a
  * worker's may just overlap its replacement's. */
-static double fullest_time(const struct view *view)
+static double fullest_time(const struct view *view, const char *group)
 {
     ARRAY(struct event) events = {0};
     array_each(index, &view->processes) {
         const struct life *life = &view->lives[*index];
         double start = fmax(life->start, view->selection.since);
-        if (life->counted_until == INFINITY || start > life->end)
+        if (life->counted_until == INFINITY || start > life->end || group_of(view, *index) != group)
             continue;
         double bytes = view_level(view, *index, life->work_end).live;
         array_push(&events, (struct event){start, bytes, EVENT_START});
@@ -417,14 +424,21 @@ static double fullest_time(const struct view *view)
 
 static void keep_side_by_side(struct view *view)
 {
-    double time = fullest_time(view);
+    struct map groups = {0};
+    double *times = xcalloc(view->processes.count, sizeof *times);
     array_each(index, &view->processes) {
         struct life *life = &view->lives[*index];
+        const char *group = group_of(view, *index);
+        bool is_new;
+        uint32_t number = map_intern(&groups, &group, sizeof group, &is_new);
+        double time = times[number] = is_new ? fullest_time(view, group) : times[number];
         if (life->counted_until < INFINITY && (time < life->start || time > life->end)) {
             life->counted_until = -INFINITY;
             view->omits_ended = true;
         }
     }
+    free(times);
+    map_free(&groups);
 }
 
 void view_move(struct view *view, double time, bool at_teardown)
