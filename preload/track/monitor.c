@@ -35,8 +35,13 @@ static void gather(struct vitals *vitals, bool is_last)
 /* Returns false if another thread is at it. */
 static bool take_reading(struct vitals *vitals, enum occasion occasion)
 {
-    if (__atomic_exchange_n(&reading, true, __ATOMIC_ACQUIRE))
-        return false;
+    /* The last reading is worth a short wait: the other thread's may never be written. */
+    enum { NAPS = 200, NAP_NS = 1000 * 1000 };
+    for (int naps = 0; __atomic_exchange_n(&reading, true, __ATOMIC_ACQUIRE); naps++) {
+        if (naps == NAPS || (occasion != AT_EXIT && occasion != AT_QUICK_EXIT))
+            return false;
+        sys_nap(NAP_NS);
+    }
     uint64_t live = recorder_live_bytes(), grown = live + GREATER(live / 4, SMALLEST_GROWTH);
     /* What has made the heap grow is yet to be written. */
     STORE_RELAXED(due_us, recorder_clock() + (live > due_above_bytes ? FOLLOW_UP_US : PERIOD_US));
