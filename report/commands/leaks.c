@@ -1,8 +1,10 @@
 #include "report/analysis/growth/suppressions.h"
+#include "report/analysis/rules/out_of_memory.h"
 #include "report/base/terminal.h"
 #include "report/commands/collect.h"
 #include "report/commands/comparison.h"
 #include "report/commands/next.h"
+#include "report/output/prose.h"
 #include "report/output/results/analysis_json.h"
 #include "report/output/results/analysis_text.h"
 #include "report/output/results/lost.h"
@@ -31,7 +33,7 @@ static int status_for_loss(double total, double most)
 
 /* A gate must not pass because it could not look. Under `run --lost`, a short run was looked at. */
 static int gate(const struct view *view, const struct leaks *leaks, const struct lost *lost,
-                double most, struct error *error)
+                bool ran_out, double most, struct error *error)
 {
     double total = lost_and_grown(view, lost, leaks);
     if (total > most)
@@ -45,6 +47,8 @@ static int gate(const struct view *view, const struct leaks *leaks, const struct
     else if (total + leaks->undecided_growth > most)
         error_set(error, "--fail-above cannot be checked: growth of %s may or may not be a leak",
                   format_bytes(leaks->undecided_growth).text);
+    else if (ran_out)
+        error_set(error, "--fail-above cannot be checked: a process ran out of memory");
     else if (leaks->is_blind && !lost->was_asked)
         error_set(error,
                   "--fail-above cannot be checked: the resident memory is unknown, because %s",
@@ -59,8 +63,18 @@ static int report(const struct invocation *invocation, const struct view *view,
                   struct error *error)
 {
     static const struct next_step explain = {"explain", NULL, "the cause, and what to change"};
+    struct findings failures = {0};
+    explain_failures(view, &failures);
+    bool ran_out = false;
+    array_each(failure, &failures.list) {
+        ran_out |= failure->severity == SEVERITY_CRITICAL;
+        if (!option_value(invocation, "json"))
+            print_paragraph(stdout, "%s", failure->bottleneck);
+    }
+    findings_free(&failures);
     if (option_value(invocation, "json")) {
         json_t *document = leaks_json(view, leaks);
+        json_object_set_new(document, "ran_out_of_memory", json_boolean(ran_out));
         add_lost_json(document, view, lost);
         json_print(stdout, document);
     } else {
@@ -70,9 +84,9 @@ static int report(const struct invocation *invocation, const struct view *view,
         else
             print_leaks(stdout, view, leaks);
     }
-    if (leaks->found.count > 0)
+    if (leaks->found.count > 0 || ran_out)
         offer_next_steps(invocation, &explain, 1);
-    return isfinite(most) ? gate(view, leaks, lost, most, error) : STATUS_DONE;
+    return isfinite(most) ? gate(view, leaks, lost, ran_out, most, error) : STATUS_DONE;
 }
 
 int leaks_main(const struct invocation *invocation, struct error *error)

@@ -50,6 +50,14 @@ test('a leak that has met its limit has not levelled off', () => {
   assert.deepEqual(rulesOf(recording).slice(0, 2).sort(), ['leak', 'limit']);
 });
 
+test('a leak is blamed before a larger start-up load, and a death never passes the gate', () => {
+  const { recording } = starve('--as=150000000', 'fill', '30000');
+  assertOutOfMemory(recording, 'keep_rows', /grew the most/);
+  const { status, stdout } = heapprof(['leaks', recording, '--fail-above', '1G']);
+  assert.equal(status, 2);
+  assert.match(stdout, /ran out of memory/);
+});
+
 test('--collect is refused for a process that has ended', () => {
   const { status, stderr } = heapprof(['leaks', '--collect', record([starving, 'malloc', '1']).recording]);
   assert.equal(status, 2);

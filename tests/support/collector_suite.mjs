@@ -90,6 +90,7 @@ export function checkCollector(jdk, flags) {
   const recordSessions = (...fault) => record(javaCommand(jdk, '-Xmx160m', ...flags, 'Sessions', '12', ...fault)).recording;
   const healthy = recordSessions();
   assert.notEqual(gate(healthy).status, 1);
+  assert.doesNotMatch(JSON.stringify(heapprofJson(['explain', healthy]).findings), /render (holds|has)/);
   assert.ok(heapprofJson(['top', healthy, '--heap', 'java', '--metric', 'peak']).total < 1.05 * 160 * MIB);
   assert.deepEqual(gate(recordSessions('leak')).names, ['Sessions.audit']);
 }

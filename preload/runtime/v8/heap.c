@@ -22,18 +22,20 @@ static struct heap_watch *heaps;
 static struct lock lock;
 
 /* V8 tells only the sum of the old generation's limit and three semi-spaces. Its Heap, which lies
- * inside the isolate, has the two a few words apart. A semi-space is a power of two. */
+ * inside the isolate, has the size of a semi-space, a power of two, and further on that limit. */
 static size_t find_old_limit(struct reader *reader, struct v8_isolate *isolate, size_t sum)
 {
-    enum { ISOLATE_SIZE = 128 * 1024, NEARBY_WORDS = 6, SEMI_SPACES = 3, PAGE = 256 * 1024 };
-    for (uintptr_t at = (uintptr_t)isolate; at < (uintptr_t)isolate + ISOLATE_SIZE;
-         at += WORD_SIZE) {
+    enum { ISOLATE_SIZE = 128 * 1024, SEMI_SPACES = 3, SMALLEST_SEMI_SPACE = 256 * 1024 };
+    uintptr_t end = (uintptr_t)isolate + ISOLATE_SIZE;
+    size_t tried = 0;
+    for (uintptr_t at = (uintptr_t)isolate; at < end; at += WORD_SIZE) {
         size_t semi_space = read_word(reader, at);
-        if (semi_space < PAGE || (semi_space & (semi_space - 1)) != 0 ||
-            semi_space >= sum / SEMI_SPACES)
+        if (semi_space < SMALLEST_SEMI_SPACE || (semi_space & (semi_space - 1)) != 0 ||
+            semi_space >= sum / SEMI_SPACES || (tried & semi_space))
             continue;
-        for (size_t i = 1; i <= NEARBY_WORDS; i++) {
-            if (read_word(reader, at + i * WORD_SIZE) == sum - SEMI_SPACES * semi_space)
+        tried |= semi_space;
+        for (uintptr_t later = at + WORD_SIZE; later < end; later += WORD_SIZE) {
+            if (read_word(reader, later) == sum - SEMI_SPACES * semi_space)
                 return sum - SEMI_SPACES * semi_space;
         }
     }

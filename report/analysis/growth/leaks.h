@@ -62,7 +62,7 @@ struct leak {
     const char *limit_name; /* "the container's memory limit"; NULL if unknown */
     double unwritten_share; /* of `growth`, for blocks. That of mappings is left out of it. */
     bool freed_at_exit;
-    bool may_be_garbage; /* its heap's collector was not seen to free any old object meanwhile */
+    bool may_be_garbage;        /* it is undecided, because no collection has judged it */
     double trend[TREND_POINTS]; /* its live bytes in `process`, evenly over that run */
 };
 

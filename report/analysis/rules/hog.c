@@ -143,13 +143,38 @@ static bool is_steady_beside_a_leak(const struct inquiry *inquiry, const struct 
     return false;
 }
 
+/* A site that collections keep emptying holds nothing, however high its garbage piles up. */
+static bool is_garbage(const struct inquiry *inquiry, const struct suspect *suspect)
+{
+    const struct view *view = inquiry->view;
+    double live = 0, highest = 0;
+    bool was_emptied = false;
+    if (!is_collected(suspect->heap))
+        return false;
+    array_each(moment, &view->moments) {
+        if (moment->tick == NONE || moment->end > view->at)
+            continue;
+        bool frees = false;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            if (&inquiry->suspects.items[inquiry->suspect_of[at.path]] != suspect)
+                continue;
+            live += change_sign(at.change) * at.change->amount.bytes;
+            frees |= at.change->kind != CHANGE_ALLOCATED;
+        }
+        highest = fmax(highest, live);
+        was_emptied = frees ? live < highest / 2 : was_emptied;
+    }
+    /* One that was built once and then dropped was held all the same. */
+    return was_emptied && suspect->figures[FIGURE_ALLOCATED] > 1.25 * highest;
+}
+
 void find_hogs(struct inquiry *inquiry)
 {
     array_each(suspect, &inquiry->suspects) {
         enum figure figure = held_figure(suspect);
         bool allocates = allocates_too_much(inquiry, suspect);
         bool holds = suspect->findings == suspect->busy && suspect->figures[figure] >= LEAST_HELD &&
-                     dominates(inquiry, suspect, figure);
+                     dominates(inquiry, suspect, figure) && !is_garbage(inquiry, suspect);
         if ((!allocates && !holds) || !is_large_in_some_process(inquiry, suspect) ||
             is_steady_beside_a_leak(inquiry, suspect))
             continue;

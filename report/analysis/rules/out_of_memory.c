@@ -4,6 +4,7 @@
 
 #include "format/extents.h"
 #include "report/analysis/growth/mappings.h"
+#include "report/analysis/growth/survival.h"
 #include "report/analysis/process/failure.h"
 #include "report/analysis/process/limit.h"
 
@@ -11,6 +12,9 @@
 
 /* A function with less of what was in use did not fill it. */
 static const double LEAST_SHARE = 0.05;
+
+/* What gained this share of the memory after the warm-up is blamed before any start-up load. */
+static const double GROWING_SHARE = 0.1;
 
 /* A fleet's worth of them would bury the rest. */
 enum { MOST_FINDINGS = 5 };
@@ -78,6 +82,7 @@ struct inquest {
     double *live;    /* for each path, as it failed, of what counts against the limit */
     size_t sharers;  /* how many other recorded processes are in that */
     double recorded; /* the sum of `live` */
+    double gain;     /* of the filler after the warm-up, if that is why it is blamed */
 };
 
 static bool counts(const struct view *view, uint32_t path, enum filling filling, bool is_carved_up)
@@ -170,6 +175,30 @@ static void find_live(struct inquest *inquest)
     free(collectors);
 }
 
+/* Returns the largest, unless another was still growing. */
+static struct suspect *find_filler(struct inquest *inquest, double *bytes)
+{
+    struct inquiry *inquiry = inquest->inquiry;
+    const struct view *view = inquiry->view;
+    struct suspect *largest = heaviest_suspect(inquiry, inquest->live, bytes);
+    if (inquest->sharers > 0 || inquest->failure.time < SHORTEST_GROWTH)
+        return largest;
+    double warm = view_process_offset(view, inquest->index) + WARM_UP * inquest->failure.time;
+    double *gains = live_against_limit(inquest, inquest->index, warm), gain;
+    for (size_t path = 0; path < view->paths.count; path++)
+        gains[path] = fmax(0, inquest->live[path] - gains[path]);
+    struct suspect *growing = heaviest_suspect(inquiry, gains, &gain);
+    free(gains);
+    if (!growing || gain < GROWING_SHARE * inquest->recorded)
+        return largest;
+    inquest->gain = gain;
+    *bytes = 0;
+    for (size_t path = 0; path < view->paths.count; path++)
+        if (&inquiry->suspects.items[inquiry->suspect_of[path]] == growing)
+            *bytes += inquest->live[path];
+    return growing;
+}
+
 static void find_limit(struct inquest *inquest)
 {
     const struct shortage *shortage = inquest->failure.shortage;
@@ -204,12 +233,14 @@ static char *headline(const struct inquest *inquest, const char *culprit, bool i
                        : outcome == OUTCOME_PROBABLY_KILLED ? "was probably ended by the OOM killer"
                        : outcome == OUTCOME_DIED            ? "ran out of memory and died"
                                                             : "survived running out of memory";
-    char *blame = !culprit                               ? xstrdup("")
-                  : !is_request                          ? xasprintf(": %s took the most", culprit)
-                  : inquest->wording->filling == THREADS ? xasprintf(" for %s", culprit)
-                  : shortage->asked > 0
-                      ? xasprintf(": %s asked for %s at once", culprit, BYTES(shortage->asked))
-                      : xasprintf(": %s asked for too much at once", culprit);
+    char *blame =
+        !culprit ? xstrdup("")
+        : !is_request
+            ? xasprintf(inquest->gain > 0 ? ": %s grew the most" : ": %s took the most", culprit)
+        : inquest->wording->filling == THREADS ? xasprintf(" for %s", culprit)
+        : shortage->asked > 0
+            ? xasprintf(": %s asked for %s at once", culprit, BYTES(shortage->asked))
+            : xasprintf(": %s asked for too much at once", culprit);
     char *sentence = xasprintf("%s %s%s%s.", name, what, where, blame);
     free(name);
     free(where);
@@ -251,14 +282,15 @@ static void blame_request(const struct inquest *inquest, struct finding *finding
                              inquest->wording->raise ?: "");
 }
 
-static const char *remedy_for(enum filling filling)
+static const char *remedy_for(enum filling filling, bool has_grown)
 {
     if (filling == CLASSES)
         return "Find what keeps the old class loaders reachable, or reuse the classes";
     if (filling == THREADS)
         return "Let each thread end, or use a pool with a bound. The limit may be `ulimit -u`, "
                "`ulimit -v` or the container's on processes";
-    return "If that memory keeps growing, free it or give it a bound. Else keep less of it at once";
+    return has_grown ? "Release that memory when its work is done, or give it a bound"
+                     : "Keep less of it at once";
 }
 
 static void blame_filler(const struct inquest *inquest, struct finding *finding,
@@ -267,6 +299,8 @@ static void blame_filler(const struct inquest *inquest, struct finding *finding,
     const struct wording *wording = inquest->wording;
     if (filler)
         finding_blame(inquest->inquiry, finding, filler, inquest->live);
+    if (filler && inquest->gain > 0)
+        finding_add_evidence(finding, "It gained %s after the warm-up.", BYTES(inquest->gain));
     if (filler && wording->filling == THREADS)
         finding->cause = xasprintf("%s started the most threads, with %s of stacks.", filler->name,
                                    BYTES(bytes));
@@ -280,9 +314,10 @@ static void blame_filler(const struct inquest *inquest, struct finding *finding,
     else
         finding->cause = xstrdup("The memory was full, but little of it was in the recorded heaps. "
                                  "Address space that is only reserved counts too.");
-    finding->fix =
-        xasprintf("%s%s%s.", filler ? remedy_for(wording->filling) : "Find what else takes it",
-                  wording->raise ? ", or raise the limit with " : "", wording->raise ?: "");
+    finding->fix = xasprintf(
+        "%s%s%s.",
+        filler ? remedy_for(wording->filling, inquest->gain > 0) : "Find what else takes it",
+        wording->raise ? ", or raise the limit with " : "", wording->raise ?: "");
 }
 
 static void add_kill_evidence(const struct inquest *inquest, struct finding *finding)
@@ -351,7 +386,7 @@ static void report(struct inquest *inquest)
     find_limit(inquest);
     find_live(inquest);
     double bytes;
-    struct suspect *filler = heaviest_suspect(inquest->inquiry, inquest->live, &bytes);
+    struct suspect *filler = find_filler(inquest, &bytes);
     bool is_request =
         asker && (shortage->asked > 0 ? shortage->asked > bytes && is_outsize(shortage)
                                       : is_outsize(shortage));

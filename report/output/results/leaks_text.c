@@ -3,6 +3,7 @@
 #include "report/analysis/findings/inquiry.h"
 #include "report/analysis/findings/whose.h"
 #include "report/analysis/growth/join.h"
+#include "report/analysis/growth/mappings.h"
 #include "report/analysis/growth/threads.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
@@ -101,6 +102,9 @@ static void print_holding(FILE *out, const struct leak *leak)
                        threads.fate == THREADS_AWAIT_JOIN ? "have ended but were never joined"
                        : threads.fate == THREADS_RUN      ? "never ended"
                                                           : "never ended, or were never joined",
+                       remark);
+    else if (leak->heap == HEAP_MMAP && is_class_metadata(leak->view, leak->path))
+        print_labelled(out, holds, "class loaders, with %s of Metaspace%s", BYTES(leak->live),
                        remark);
     else if (leak->heap == HEAP_MMAP)
         print_labelled(out, holds, "%s of mappings%s", BYTES(leak->live), remark);

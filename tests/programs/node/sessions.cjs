@@ -26,5 +26,5 @@ const timer = setInterval(() => {
   if (count < seconds * 1000) return;
   clearInterval(timer);
   console.log('idle');
-  process.stdin.resume();
+  process.stdin.on('end', () => console.log(log.length, ring.length)).resume();
 }, 20);
