@@ -16,6 +16,18 @@ function assertRefused(args, pattern) {
 
 test('every kind of holder has its name and size, and the classes agree with jcmd', () => checkKeepers(jdk, []));
 
+test('lambdas, anonymous classes, enums and cleaners give paths in the words of the program', async () => {
+  const child = start(javaCommand(jdk, '-Xmx64m', '-XX:TieredStopAtLevel=1', 'Captors'));
+  await until('the program to be ready', () => child.output.stdout.includes('ready'));
+  const { stdout } = heapprof(['holders', `${child.pid}`]);
+  assert.match(stdout, /Captors.TASKS > captured by a lambda in Captors\n/);
+  assert.match(stdout, /TimerThread > queue > report, captured by Captors\$1\n/);
+  assert.match(stdout, /MiB {2}Captors\$Registry.INSTANCE\b/);
+  assert.match(stdout, /Captors.EXTRAS, a WeakHashMap of 1 byte\[\]\n/);
+  assert.match(stdout, /Captors.SLICES, an ArrayList of 1 java.nio.DirectByteBuffer\n/);
+  assert.doesNotMatch(stdout, /MiB .*(Cleaner|\$VALUES|> att|may clear, a)/);
+});
+
 test('with the library, each holder has the functions that allocated what it keeps', () => checkAllocatingFunctions(jdk, ['-XX:+UseG1GC']));
 
 test('a dump with garbage in it, in gzipped pieces, gives the same holders', async () => {

@@ -29,11 +29,14 @@ function assertKeepers(result) {
     'state > lookup > byName > scores': SCORES,
     'state > few': 1600 * COUNT,
     'guestBook > visits': SCORES,
+    [`pings > listeners > closure onPing ${at('function onPing')} > user > scores`]: SCORES,
     'sockets > value in a WeakMap > scores': SCORES,
+    'guarded > inner': 800 * COUNT,
     slices: 1000 * COUNT,
     prefixes: 1000 * COUNT,
   };
   for (const [path, bytes] of Object.entries(paths)) assertNear(holder(result, path).retained, bytes, 0.02, path);
+  assert.equal(holder(result, 'newest').shape, 'list');
   assertNear(holder(result, 'newest').retained, 1.2 * SCORES, 0.1, 'a list');
   const weak = result.holders.filter(({ path }) => ['watched', 'extras'].includes(path[0]));
   assert.ok(weak.every(({ retained }) => retained < SCORES / 4), 'a weak reference holds nothing');
@@ -106,7 +109,7 @@ export function testNodeHolders(label, findNode) {
     for (const result of [holdersOf(child), holdersOf(gcore(child))]) {
       const inWorker = (name) => result.holders.find(({ path }) => path[0].startsWith(name) && /^worker thread \d+$/.test(path[1]));
       for (const [name, bytes] of [['backlog', 8e6], ['exported', 4e6]]) {
-        assertNear(holder(result, name).retained, 2 * bytes, 0.02, name);
+        assertNear(holder(result, name).retained, bytes, 0.02, name);
         assertNear(inWorker(name).retained, bytes, 0.02, `the worker's ${name}`);
       }
       assertNear(inWorker('a local of crunch (threads.mjs:9)').retained, 2e6, 0.02, 'batch');
@@ -120,6 +123,10 @@ export function testNodeHolders(label, findNode) {
     for (const [path, name] of [['userCache > scores', 'User'], ['guestBook > visits', 'loadGuest'], ['slices', 'keep']]) {
       const { functions, retained } = holder(result, path);
       assertNear(bytesOf(functions, name), retained, 0.1, path);
+    }
+    for (const { path, functions } of result.holders.filter((inner) => inner.path.length > 1)) {
+      const whole = holder(result, path.slice(0, -1).join(' > ')).functions;
+      for (const { name, bytes } of functions.slice(0, 3)) assert.ok(bytes <= bytesOf(whole, name), `${name} in ${path}`);
     }
   });
 

@@ -49,8 +49,9 @@ static struct holding *hold(struct collapse *collapse, uint32_t holder, uint32_t
     struct holding *holding = holding_of(collapse, node);
     uint64_t size = collapse->graph->sizes.items[node];
     holding->bytes += size;
-    holding->blocks += (size > 0) + description->more_blocks;
-    holding->elements += !description->is_storage;
+    uint64_t blocks = (size > 0) + description->more_blocks;
+    holding->blocks += blocks;
+    holding->elements += description->is_storage ? 0 : blocks;
     holding->pinned += description->pinned;
     return holding;
 }

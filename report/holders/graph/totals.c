@@ -54,7 +54,7 @@ static void find_shapes(struct holders *holders)
         const struct holding *holding = largest[i];
         if (!holding)
             continue;
-        holder->elements = (struct share){holding->type, holding->bytes, holding->blocks};
+        holder->elements = (struct share){holding->type, holding->bytes, holding->elements};
         /* A ring forks once, where it is entered. A balanced tree does at every other link. */
         if (!holder->shape)
             holder->shape = 4 * holding->forks > holding->links ? "tree" : "list";

@@ -123,16 +123,33 @@ static bool is_field(const struct java_dump *dump, const struct field *field, co
            strcmp(dump->classes.items[field->class].name, class) == 0;
 }
 
+/* The compiler makes up the fields in which a lambda or an inner class keeps what it uses. */
+static const char *step_for(struct java_dump *dump, const struct java_class *class,
+                            const char *field)
+{
+    const char *lambda = strstr(class->name, "$$Lambda");
+    if (is_jdk_class(class))
+        return field;
+    if (lambda && starts_with(field, "arg$"))
+        return dump_text(dump, "captured by a lambda in %.*s", (int)(lambda - class->name),
+                         class->name);
+    if (starts_with(field, "val$"))
+        return dump_text(dump, "%s, captured by %s", field + strlen("val$"), class->name);
+    return starts_with(field, "this$") ? dump_text(dump, "the outer object of %s", class->name)
+                                       : field;
+}
+
 static void treat_field(struct java_dump *dump, const struct java_class *class, struct field *field)
 {
     bool in_collection =
         starts_with(class->name, "java.util.") && class->traits & (IS_COLLECTION | IS_NODE);
     field->is_inside = in_collection || IS_AMONG(class->name, WRAPPERS) ||
-                       is_field(dump, field, "java.lang.Thread", "holder");
+                       is_field(dump, field, "java.lang.Thread", "holder") ||
+                       is_field(dump, field, "java.nio.DirectByteBuffer", "att");
     field->is_key = in_collection && strcmp(field->name, "key") == 0;
     /* What a wrapping of a thread holds is no part of it. */
     bool is_task = is_field(dump, field, "java.lang.Thread$FieldHolder", "task");
-    field->shown = field->is_inside && !is_task ? NULL : field->name;
+    field->shown = field->is_inside && !is_task ? NULL : step_for(dump, class, field->name);
 
     if (is_field(dump, field, "java.lang.ref.Reference", "referent") ||
         is_field(dump, field, "java.lang.ref.Reference", "discovered"))
@@ -140,6 +157,7 @@ static void treat_field(struct java_dump *dump, const struct java_class *class, 
     else if ((in_collection && IS_AMONG(field->name, LINKS_BACK)) ||
              (class->loader_id == 0 && strcmp(field->name, "prev") == 0) ||
              is_field(dump, field, "java.util.LinkedHashMap", "head") ||
+             is_field(dump, field, "jdk.internal.ref.CleanerImpl$PhantomCleanableRef", "action") ||
              is_field(dump, field, "java.lang.ThreadLocal$ThreadLocalMap$Entry", "value"))
         field->level = LEVEL_INCIDENTAL;
 }

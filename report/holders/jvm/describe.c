@@ -1,4 +1,5 @@
 /* The words for a path: fields, collections and class loaders. */
+#include "report/base/text.h"
 #include "report/holders/jvm/groups.h"
 
 enum { SHORTEST_CHAIN = 4 };
@@ -45,6 +46,31 @@ static const char *shape_of(struct describer *describer, const struct group *gro
     return NULL;
 }
 
+/* An array that begins a holder is not its own element, nor is a collection's lock or queue, or
+ * the buffer that an element is a slice of. */
+static bool is_no_element(const struct java_class *class, const struct field *field,
+                          const struct group *from)
+{
+    if (class->kind == CLASS_ARRAY)
+        return field->shown || from->class == NO_CLASS;
+    return starts_with(class->name, "java.lang.ref.ReferenceQueue") ||
+           starts_with(class->name, "java.util.concurrent.locks.") ||
+           (field->is_inside && strcmp(field->name, "att") == 0);
+}
+
+/* What is only softly held, or waits for the finalizer, is no one collection. */
+static void drop_shapes_of_leftovers(struct holders *holders, const struct graph *graph)
+{
+    array_each(holder, &holders->all) {
+        if (holder->kind == HOLDER_ROOT &&
+            (strcmp(holder->name, graph->roots.items[SOFT_ROOT].name) == 0 ||
+             strcmp(holder->name, graph->roots.items[FINALIZER_ROOT].name) == 0)) {
+            holder->shape = NULL;
+            holder->elements = (struct share){0};
+        }
+    }
+}
+
 static void describe(void *context, struct arrival arrival, struct description *description)
 {
     struct describer *describer = context;
@@ -65,7 +91,8 @@ static void describe(void *context, struct arrival arrival, struct description *
     description->more_blocks = group->count - 1;
     description->field = field->shown;
     description->container = shape_of(describer, group);
-    description->is_storage = group->is_part || class->traits & IS_COLLECTION;
+    description->is_storage =
+        group->is_part || class->traits & IS_COLLECTION || is_no_element(class, field, from);
     description->is_generic = true;
     if (field->is_key && !from->is_in_set) {
         description->field = describer->keys;
@@ -91,5 +118,6 @@ void describe_groups(struct holders *holders, struct java_dump *dump, struct gro
                                   xcalloc(dump->classes.count, sizeof(const char *))};
     holders_find(holders, graph,
                  &(struct heap_reader){describe, &describer, samples, sample_count});
+    drop_shapes_of_leftovers(holders, graph);
     free(describer.simple_names);
 }

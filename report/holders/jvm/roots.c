@@ -113,8 +113,9 @@ static void add_class(struct java_dump *dump, struct java_class *class, uint32_t
         uint32_t object = addresses_find(&dump->addresses, field->value);
         if (object == NO_OBJECT)
             continue;
-        /* Such as <resolved_references>: the constants that the class's code has used. */
-        bool is_internal = field->name[0] == '<';
+        /* Such as <resolved_references>: the constants that the class's code has used. An enum's
+         * $VALUES only repeats its constants. */
+        bool is_internal = field->name[0] == '<' || ends_with(field->name, "$VALUES");
         field->level = is_internal ? LEVEL_INCIDENTAL : LEVEL_STATIC;
         field->shown = is_internal ? NULL : dump_text(dump, "%s.%s", class->name, field->name);
         if (loader)

@@ -26,7 +26,7 @@ enum js_kind {
 
 /* The texts are from `holders.strings`, and any may be NULL. A struct without padding. */
 struct js_class {
-    const char *name;
+    const char *name;   /* a context has one only if it is a block's */
     const char *file;   /* of a closure, a generator or a script */
     const char *thread; /* of a worker's objects */
     uint32_t line;

@@ -29,7 +29,8 @@ struct namer {
     uint8_t *roles, *depths;
     struct wording *wordings; /* of each class */
     const char **fields;      /* of each name, once it is needed */
-    uint32_t events, timer_arguments;
+    uint32_t events, target_events, next, timer_arguments;
+    const char *listener_link;
     const char *pending, *weak_map_value, *listeners, *arguments, *dictionary;
 };
 
@@ -141,6 +142,15 @@ static const char *property_step(struct namer *namer, struct arrival arrival)
         namer->roles[arrival.node] = ROLE_LISTENERS;
         return NULL;
     }
+    if (arrival.label == namer->target_events)
+        return namer->listeners;
+    /* An EventTarget has a list of these for each event. */
+    if (wording_of(namer, arrival.node)->type == namer->listener_link &&
+        arrival.label == namer->next)
+        return NULL;
+    if (wording_of(namer, arrival.from)->type == namer->listener_link &&
+        class_of(heap, arrival.node)->kind == JS_CLOSURE)
+        return NULL;
     if (arrival.label == namer->timer_arguments)
         return namer->arguments;
     enum role role = role_of(namer, arrival.from);
@@ -157,6 +167,16 @@ static bool is_pending(const struct js_heap *heap, uint32_t promise)
             return true;
     }
     return false;
+}
+
+/* Plain objects have one type, so their lists are known by a property that leads on and on. */
+static bool is_plain_link(const struct js_heap *heap, struct arrival arrival)
+{
+    const struct js_class *class = class_of(heap, arrival.node);
+    if (class->kind != JS_OBJECT || class != class_of(heap, arrival.from))
+        return false;
+    uint32_t next = js_follow(heap, arrival.node, arrival.label);
+    return next != NO_NODE && class_of(heap, next) == class;
 }
 
 static void describe(void *context, struct arrival arrival, struct description *description)
@@ -177,6 +197,9 @@ static void describe(void *context, struct arrival arrival, struct description *
         description->is_essential = true;
     } else if (is_property(arrival.label)) {
         description->field = property_step(namer, arrival);
+        if (description->field && wording->is_generic && !wording->container &&
+            is_plain_link(heap, arrival))
+            description->is_generic = false;
     } else if (arrival.label == LINK_WEAK_MAP_VALUE) {
         description->field = namer->weak_map_value;
     } else if (arrival.label == LINK_CONTEXT && from_kind == JS_CLOSURE && kind == JS_CONTEXT) {
@@ -224,6 +247,7 @@ static void choose_elements(struct holders *holders)
 {
     const struct holding **best = xcalloc(holders->all.count, sizeof *best);
     uint64_t *containers = xcalloc(holders->all.count, sizeof *containers);
+    uint64_t *objects = xcalloc(holders->all.count, sizeof *objects); /* elements but strings */
     array_each(holding, &holders->holdings) {
         const char *shape = holders->all.items[holding->holder].shape;
         if (!shape || !holding->type)
@@ -231,6 +255,7 @@ static void choose_elements(struct holders *holders)
         if (strcmp(holding->type, strcmp(shape, "dictionary") == 0 ? "Object" : shape) == 0)
             containers[holding->holder] +=
                 holding->blocks - MIN(holding->elements, holding->blocks);
+        objects[holding->holder] += strcmp(holding->type, "string") == 0 ? 0 : holding->elements;
         if (weight_as_elements(holding) > weight_as_elements(best[holding->holder]))
             best[holding->holder] = holding;
     }
@@ -242,9 +267,31 @@ static void choose_elements(struct holders *holders)
         holder->elements = is_single && best[i]
                                ? (struct share){best[i]->type, best[i]->bytes, best[i]->elements}
                                : (struct share){0};
+        if (holder->elements.name && 5 * holder->elements.blocks < 4 * objects[i])
+            holder->elements = (struct share){"objects of several types", 0, objects[i]};
     }
+    free(objects);
     free(containers);
     free(best);
+}
+
+/* No part may have more from a function than its whole has. */
+static double bytes_in_parent(const struct holders *holders, const struct holder *holder,
+                              const char *name)
+{
+    if (holder->parent == NO_HOLDER)
+        return INFINITY;
+    array_each(function, &holders->all.items[holder->parent].functions) {
+        if (function->name == name)
+            return function->bytes;
+    }
+    return INFINITY;
+}
+
+static int compare_by_bytes(const void *a, const void *b)
+{
+    const struct share *left = a, *right = b;
+    return (left->bytes < right->bytes) - (left->bytes > right->bytes);
 }
 
 /* Optimized code allocates an object and its parts as one, and the sample stays with the first. So
@@ -257,7 +304,9 @@ static void scale_functions(struct holders *holders)
         array_each(function, &holder->functions)
             sampled += function->bytes;
         array_each(function, &holder->functions)
-            function->bytes *= fmin(holder->retained / sampled, 2);
+            function->bytes = fmin(function->bytes * fmin(holder->retained / sampled, 2),
+                                   bytes_in_parent(holders, holder, function->name));
+        array_sort(&holder->functions, compare_by_bytes);
     }
 }
 
@@ -279,6 +328,9 @@ void js_find_holders(struct js_heap *heap)
     add_js_roots(heap);
     struct namer namer = {.heap = heap,
                           .events = js_property(heap, "_events"),
+                          .target_events = js_property(heap, "kEvents"),
+                          .next = js_property(heap, "next"),
+                          .listener_link = js_text(heap, "Listener"),
                           .timer_arguments = js_property(heap, "_timerArgs"),
                           .pending = js_text(heap, "pending promise"),
                           .weak_map_value = js_text(heap, "value in a WeakMap"),

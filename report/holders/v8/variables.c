@@ -51,7 +51,7 @@ struct rooting {
     uint8_t *is_named;
 };
 
-enum tally { TALLY_CONTEXTS, TALLY_GLOBALS };
+enum tally { TALLY_CONTEXTS, TALLY_GLOBALS, TALLY_MAIN_NAMES };
 
 static uint32_t *tally(struct rooting *rooting, uint64_t first, uint64_t second)
 {
@@ -188,6 +188,10 @@ static void add_variable(struct rooting *rooting, struct edge *edge, const char 
         variable = (struct variable){target, RANK_TIMERS, "active timers", NULL, thread, 0};
     if (variable.rank == RANK_RUNTIME && strcmp(name, "process") == 0)
         variable = (struct variable){target, RANK_GLOBAL, name, NULL, thread, 0};
+    /* Its modules import each other's objects, so a file would say only who has one of the names.
+     */
+    if (variable.rank == RANK_RUNTIME)
+        variable.file = NULL;
     array_push(&rooting->variables, variable);
 }
 
@@ -200,6 +204,19 @@ static void add_variables_of(struct rooting *rooting, uint32_t node,
     }
 }
 
+/* A snapshot does not name a block's variables. So that a process reads the same, neither makes
+ * roots of them. */
+static bool is_block(const struct js_heap *heap, uint32_t context)
+{
+    if (class_of(heap, context)->name)
+        return true;
+    graph_each_edge(edge, &heap->graph, context) {
+        if (is_variable(edge->label) || edge->label == LINK_EXTENSION)
+            return false;
+    }
+    return true;
+}
+
 /* The variables of an inner function with one user are better told through that user, which may be
  * a timer or a listener. */
 static void add_scope(struct rooting *rooting, const struct scope *scope)
@@ -207,7 +224,8 @@ static void add_scope(struct rooting *rooting, const struct scope *scope)
     struct js_heap *heap = rooting->heap;
     uint32_t outer = js_follow(heap, scope->node, LINK_OUTER_CONTEXT);
     bool is_outermost = outer == NO_NODE || class_of(heap, outer)->kind != JS_CONTEXT;
-    if (!scope->function || !is_loaded_once(rooting, scope->function) ||
+    if (!scope->function || is_block(heap, scope->node) ||
+        !is_loaded_once(rooting, scope->function) ||
         (!is_outermost && (scope->users < 2 || !outer_scope(rooting, scope->node))))
         return;
     add_variables_of(rooting, scope->node, scope->function);
@@ -264,7 +282,9 @@ static void add_required_modules(struct rooting *rooting)
 static int compare_variables(const void *a, const void *b)
 {
     const struct variable *left = a, *right = b;
-    int order = (int)left->rank - (int)right->rank;
+    int order = (left->thread != NULL) - (right->thread != NULL);
+    if (order == 0)
+        order = (int)left->rank - (int)right->rank;
     if (order == 0)
         order = (left->votes < right->votes) - (left->votes > right->votes);
     if (order == 0)
@@ -300,12 +320,18 @@ static void name_objects(struct rooting *rooting)
         if (added)
             array_push(&first_files, variable->file);
         /* Roots of one name would count as one. */
-        const char *place = variable->file ? script_title(variable->file) : "global";
+        const char *place = variable->file                   ? script_title(variable->file)
+                            : variable->rank == RANK_RUNTIME ? "Node.js"
+                                                             : "global";
         bool is_plain =
             variable->rank == RANK_LOADER ||
             (first_files.items[index] == variable->file && variable->rank <= RANK_GLOBAL);
         const char *name = is_plain ? js_text(heap, "%s", variable->name)
                                     : js_text(heap, "%s (%s)", variable->name, place);
+        if (variable->thread && *tally(rooting, TALLY_MAIN_NAMES, (uintptr_t)name))
+            name = js_text(heap, "%s (worker)", name);
+        else if (!variable->thread)
+            ++*tally(rooting, TALLY_MAIN_NAMES, (uintptr_t)name);
         point(rooting,
               (struct root){.name = name, .file = variable->file, .thread = variable->thread},
               variable->target);

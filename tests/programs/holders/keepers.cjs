@@ -1,6 +1,6 @@
 // Each way in which a service keeps objects, with COUNT users in each. All its data says "secret".
 // Usage: node keepers.cjs COUNT
-const { EventEmitter } = require('node:events');
+const { EventEmitter, setMaxListeners } = require('node:events');
 
 const datum = (id) => Buffer.from('c2VjcmV0', 'base64') + id;
 
@@ -30,6 +30,8 @@ class Scheduler {
 
 const userCache = new Map();
 const configBus = new EventEmitter().setMaxListeners(0);
+const pings = new EventTarget();
+setMaxListeners(0, pings);
 const scheduler = new Scheduler();
 const state = { lookup: { byName: {} }, few: {} };
 const waiting = [];
@@ -38,6 +40,7 @@ const prefixes = [];
 const sockets = [];
 const extras = new (class Extras extends WeakMap {})();
 const watched = [];
+const guarded = new Proxy({}, {});
 let newest = null;
 
 function subscribe(user) {
@@ -48,6 +51,12 @@ function subscribe(user) {
 
 function subscribeByName(user) {
   configBus.on(datum(0), () => user.name);
+}
+
+function listen(user) {
+  pings.addEventListener('ping', function onPing() {
+    return user.name;
+  });
 }
 
 function poll(user) {
@@ -69,6 +78,7 @@ function keep(id) {
   scheduler.pendingJobs.push({ user: loadUser(id) });
   scheduler.finish(loadUser(id));
   Scheduler.failed.push(loadUser(id));
+  listen(loadUser(id));
   poll(loadUser(id));
   handle(loadUser(id));
   state.lookup.byName[datum(id)] = loadUser(id);
@@ -78,6 +88,7 @@ function keep(id) {
   extras.set(sockets.at(-1), loadUser(id));
   extras.set({}, loadUser(id));
   watched.push(new WeakRef(loadUser(id)));
+  guarded.inner ??= new Array(100 * count).fill(0.5);
   if (id % 100 === 0) {
     slices.push(Buffer.alloc(100_000).subarray(0, 8));
     prefixes.push(Buffer.alloc(100_000, datum(id)).toString('latin1').slice(0, 20));

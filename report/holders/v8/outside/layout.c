@@ -101,6 +101,8 @@ static void learn_types(struct layout *layout, struct constants *constants)
     int symbol = constant(constants, "v8dbg_type_Symbol_");
     int function = constant(constants, "v8dbg_type_JSFunction_");
     int generator = constant(constants, "v8dbg_type_JSAsyncFunctionObject_") - 1;
+    /* Those of contexts are in alphabetical order: await, block, ... */
+    layout->block_context_type = constant(constants, "v8dbg_FirstContextType") + 1;
     set_types(layout, 0, symbol - 1, V8_STRING);
     set_types(layout, symbol + 1, symbol + 1, V8_BIGINT);
     set_types(layout, constant(constants, "v8dbg_FirstContextType"),

@@ -109,6 +109,7 @@ struct layout {
 
     int function_shared, function_context, shared_name, shared_script;
     int buffer_store, buffer_length;
+    int block_context_type;
     int bytecode_start, descriptors_start, dictionary_prefix, scope_first_name;
     int own_descriptors_mask, own_descriptors_shift, dictionary_map_shift;
     int field_index_mask, field_index_shift, in_descriptor_mask;

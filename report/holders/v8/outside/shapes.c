@@ -132,6 +132,9 @@ static struct js_class class_of_map(struct names *names, struct object map, stru
         bool is_realm = type == V8_CONTEXT &&
                         object_field(names->memory, map, MAP_CONSTRUCTOR).value == object.value;
         class.kind = is_realm ? JS_REALM : kinds[type];
+        if ((uint16_t)object_half(map, MAP_INSTANCE_TYPE) ==
+            names->memory->layout.block_context_type)
+            class.name = js_text(names->heap, "block");
     }
     return class;
 }

@@ -169,6 +169,8 @@ static struct js_class class_named(struct js_heap *heap, enum node_type type, co
         return (struct js_class){js_text(heap, "%s", values[type]), .kind = JS_VALUE};
     if (strcmp(name, "system / JSArrayBufferData") == 0)
         return (struct js_class){js_text(heap, "ArrayBuffer"), .kind = JS_NATIVE};
+    if (strcmp(name, "system / JSProxy") == 0)
+        return (struct js_class){js_text(heap, "Proxy"), .kind = JS_OBJECT};
     if (type == NODE_CODE || type == NODE_SHAPE)
         return (struct js_class){.kind = type == NODE_CODE ? JS_CODE : JS_SHAPE};
     if (starts_with(name, "system / "))
