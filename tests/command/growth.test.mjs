@@ -15,7 +15,7 @@ const recordAll = (names) => Promise.all(names.map(async (name) => {
   recordings[name] = await recordSoon(argv, { HEAPPROF_INTERVAL: '128K' });
 }));
 await recordAll([...MAPPINGS, 'ring', 'unseen', 'arena', 'python']);
-await recordAll(['then-quiet', 'late', 'vector', 'queue', 'cache', 'filling', 'buffer']);
+await recordAll(['then-quiet', 'late', 'vector', 'queue', 'cache', 'filling', 'buffer', 'stops']);
 
 const gate = (name, ...more) => heapprof(['leaks', recordings[name], '--fail-above', '10M', ...more]);
 
@@ -71,6 +71,12 @@ test('a full cache passes the gate, and one that is still filling is undecided',
   assert.match(stderr, /may or may not be a leak/);
   assert.equal(heapprof(['leaks', recordings.filling, '--fail-above', '1G']).status, 0);
   assert.ok(heapprofJson(['explain', recordings.filling]).findings.some(({ rule }) => rule === 'undecided'));
+});
+
+test('even growth that stops dead while other work goes on is undecided, all of it', () => {
+  const { status, stdout } = gate('stops', '--json');
+  assert.equal(status, 2);
+  assertNear(JSON.parse(stdout).undecided_growth, 60 * MIB, 0.25);
 });
 
 test('a buffer that is most of the way to being written is undecided', () => {

@@ -73,9 +73,10 @@ test('what was given back is no leak', () => {
 });
 
 test('a leak is forecast by the part that is written', () => {
-  const [leak, ...others] = leaksOf(leaky);
-  assert.deepEqual([leak.function, others], ['quarter_written_leak', []]);
-  assertNear(leak.resident_bytes_per_second / leak.bytes_per_second, 0.25, 0.15);
+  const written = Object.fromEntries(leaksOf(leaky).map((leak) => [leak.function, leak.resident_bytes_per_second / leak.bytes_per_second]));
+  assert.deepEqual(Object.keys(written).sort(), ['quarter_written_leak', 'unwritten_leak']);
+  assertNear(written.quarter_written_leak, 0.25, 0.15);
+  assert.ok(written.unwritten_leak < 0.02);
 });
 
 test('leaked mappings of every kind are found, and counted once', () => {

@@ -75,7 +75,7 @@ static void add_remarks(const struct inquiry *inquiry)
     if (absent > 0.1 * totals[FIGURE_AT_PEAK] && absent > MIB)
         findings_add_remark(inquiry->findings,
                             "%s of the peak was never written, or was given back. It takes no "
-                            "memory, and no finding counts it.",
+                            "memory, and no forecast counts it.",
                             BYTES(absent));
     if (inquiry->findings->list.count == 0)
         remark_on_largest(inquiry);

@@ -313,7 +313,8 @@ static void name_cause(const struct account *account, struct stretch time, doubl
     static const struct remainder OUTSIDE = {
         .name = "[unexplained]",
         .cause = "It comes from no call that is recorded: most likely from raw system calls, as in "
-                 "Go or a static allocator, or from static data.",
+                 "Go or a static allocator, from static data, or from writing to private mappings "
+                 "of files.",
         .next_step = "Run pmap -x PID twice, some time apart, to see which mapping grows."};
 
     double half = bytes / 2, threads = account_change(account, ENTRY_THREADS, time);

@@ -188,14 +188,13 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
     }
     double share = resident_share(audit, search, &verdict, heap),
            resident = share * growth->amount.value;
-    bool is_slight =
-        resident < LEAST_RESIDENT_GROWTH && (heap == HEAP_MMAP || share < HARDLY_WRITTEN);
-    if (is_slight && threads_added(search, &verdict) < FEWEST_THREADS) {
+    /* A block that is never freed is a fault, written or not. A mapping may be a mere reservation.
+     */
+    if (heap == HEAP_MMAP && resident < LEAST_RESIDENT_GROWTH &&
+        threads_added(search, &verdict) < FEWEST_THREADS) {
         if (threads_added(search, &verdict) == 0)
             add_site_lookalike(audit, search, &verdict,
-                               heap == HEAP_MMAP
-                                   ? "maps ever more, but little of it is resident"
-                                   : "allocates ever more, but little of it is resident");
+                               "maps ever more, but little of it is resident");
         return;
     }
     if (heap == HEAP_MMAP)

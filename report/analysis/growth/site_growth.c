@@ -89,6 +89,10 @@ struct growth growth_of_site(const struct run *run, struct site site,
             growth = graver(growth, growth_of_backlog(&queue, criteria));
         free(levels);
     }
+    if (run->has_births && growth.course != COURSE_LEAKING) {
+        struct growth stopped = growth_that_stopped(&births, criteria);
+        growth = stopped.amount.value > growth.amount.value ? stopped : growth;
+    }
     ledger_free(&births);
     return growth;
 }

@@ -223,6 +223,52 @@ struct growth growth_of(const struct ledger *ledger, const struct criteria *crit
     return graver(growth, growth_by(ledger, criteria, BY_WORK));
 }
 
+/* How many periods it took for nearly all of the survivors to be born. The rest may be in flight.
+ */
+static size_t periods_of_births(const struct ledger *ledger)
+{
+    static const double NEARLY_ALL = 0.98;
+    double left = 0;
+    size_t count = 0, first = period_at(ledger->clocks, BY_TIME, WARM_UP / 4);
+    for (size_t i = first; i < ledger->clocks->periods.count; i++)
+        left += NEARLY_ALL * ledger->survivors[i].value;
+    for (count = first; count < ledger->clocks->periods.count && left > 0; count++)
+        left -= ledger->survivors[count].value;
+    return count;
+}
+
+struct growth growth_that_stopped(const struct ledger *ledger, const struct criteria *criteria)
+{
+    const struct clocks *whole = ledger->clocks;
+    size_t count = periods_of_births(ledger);
+    if (count == 0 || count == whole->periods.count)
+        return (struct growth){0};
+    struct clocks clocks = {.time = {whole->time.from, whole->periods.items[count - 1].time.to}};
+    for (size_t i = 0; i < count; i++)
+        array_push(&clocks.periods, whole->periods.items[i]);
+    clocks_close(&clocks);
+    struct ledger before = {.clocks = &clocks, .survivors = ledger->survivors};
+    array_each(death, &ledger->deaths)
+        if (death->died < count)
+            array_push(&before.deaths, *death);
+    struct growth growth = growth_of(&before, criteria);
+    array_free(&before.deaths);
+    clocks_free(&clocks);
+
+    double length = growth.until - growth.since, rest = whole->time.to - growth.until;
+    bool from_start = growth.since - whole->time.from < SHORTEST_GROWTH / 2;
+    double work = period_between(whole, (struct stretch){growth.since, growth.until}).work;
+    double later_work = period_between(whole, (struct stretch){growth.until, whole->time.to}).work;
+    /* A longer rest clears it, unless it came after the start-up and most of the work with it. */
+    bool is_cleared = rest > length && (from_start || later_work > work);
+    if (growth.course != COURSE_LEAKING || length < SHORTEST_GROWTH || is_cleared)
+        return (struct growth){0};
+    return undecided(growth,
+                     "It grew evenly, kept all of it, and then stopped dead. So does a leak "
+                     "when its load stops, and a cache when it is full. Put the process "
+                     "under load again to tell.");
+}
+
 double smallest_leak(const struct criteria *criteria, double interval)
 {
     return fmax(smallest_visible(criteria->z, interval) / (1 - WARM_UP), criteria->least_growth);

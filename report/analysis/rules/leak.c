@@ -81,8 +81,8 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
         array_push(&finding->evidence, parts);
     if (inquiry->leaks->undated)
         return;
-    finding_add_evidence(finding, "It grew from %s into the run until %s, and did not level off.",
-                         DURATION(leak->since), DURATION(leak->until));
+    finding_add_evidence(finding, "It grew from %s into the run until %s.", DURATION(leak->since),
+                         DURATION(leak->until));
     if (leak->restarts > 0)
         finding_add_evidence(finding,
                              "It began anew with each restart. Those figures are of the %s.",

@@ -90,13 +90,20 @@ SITE leak(int round)
         written(malloc(STEP / 16), STEP / 16);
 }
 
-/* Far more is allocated before it begins than after. */
+/* Far more is allocated before it begins than after, and it never writes its blocks. */
 SITE late_leak(int round)
 {
     for (int i = 0; i < 30 && round < ROUNDS * 2 / 3; i++)
         answer(8 * MIB);
     if (round >= ROUNDS * 2 / 3)
-        written(malloc(3L * STEP), 3L * STEP);
+        sink = malloc(3L * STEP);
+}
+
+/* Other work goes on after it. */
+SITE handle(int round)
+{
+    if (round >= ROUNDS / 10 && round < ROUNDS * 7 / 10)
+        leak(round);
 }
 
 SITE append(int round)
@@ -142,7 +149,7 @@ static const struct {
     {"zero", new_frame, 0},      {"ring", next_segment, 0},  {"unseen", map_unseen, 0},
     {"arena", fill_arena, 0},    {"then-quiet", leak, 1500}, {"late", late_leak, 0},
     {"vector", append, 0},       {"queue", enqueue, 0},      {"cache", cache, 0},
-    {"filling", fill_slowly, 0}, {"buffer", fill_buffer, 0},
+    {"filling", fill_slowly, 0}, {"buffer", fill_buffer, 0}, {"stops", handle, 0},
 };
 
 int main(int argc, char **argv)
