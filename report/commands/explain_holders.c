@@ -113,9 +113,9 @@ static void add_holder(struct finding *finding, const struct holders *holders, u
                                            : xstrdup("");
     char *cause =
         holder->kind == HOLDER_LOST
-            ? xasprintf("%s %s of this memory is lost: nothing points to it.", finding->cause,
+            ? xasprintf("%s About %s of this memory is lost: nothing points to it.", finding->cause,
                         format_bytes(bytes).text)
-            : xasprintf("%s %s of this memory is %s%s%s%s.", finding->cause,
+            : xasprintf("%s About %s of this memory is %s%s%s%s.", finding->cause,
                         format_bytes(bytes).text, path[0]->kind == HOLDER_SHARED ? "" : "held by ",
                         title, place, contents);
     free(finding->cause);
@@ -153,6 +153,14 @@ static void name_holders(const struct search *search, struct finding *finding,
     free(kept);
 }
 
+/* The usual advice is to find the holder. */
+static void advise_on_holder(struct finding *finding)
+{
+    free(finding->fix);
+    finding->fix = xstrdup(
+        "Take these objects out of that holder when their work ends, or bound it by size or age.");
+}
+
 static void look_into(struct search *search, struct finding *finding, const struct leak *leak)
 {
     const struct view *view = leak->view;
@@ -175,6 +183,8 @@ static void look_into(struct search *search, struct finding *finding, const stru
         name_holders(search, finding, leak, holders);
         why = finding->holders.count > 0 ? NULL : "none of its samples was found under a holder";
         drop_holders_advice(finding->fix);
+        if (!why && is_collected(leak->heap))
+            advise_on_holder(finding);
     }
     if (why)
         array_push(&search->findings->remarks,

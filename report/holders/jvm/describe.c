@@ -58,17 +58,25 @@ static bool is_no_element(const struct java_class *class, const struct field *fi
            (field->is_inside && strcmp(field->name, "att") == 0);
 }
 
-/* What is only softly held, or waits for the finalizer, is no one collection. */
-static void drop_shapes_of_leftovers(struct holders *holders, const struct graph *graph)
+/* What is shared, only softly held, or waits for the finalizer is no one collection. And one of
+ * mixed elements is not called after one of them. */
+static void correct_shapes(struct holders *holders, const struct graph *graph)
 {
-    array_each(holder, &holders->all) {
-        if (holder->kind == HOLDER_ROOT &&
-            (strcmp(holder->name, graph->roots.items[SOFT_ROOT].name) == 0 ||
-             strcmp(holder->name, graph->roots.items[FINALIZER_ROOT].name) == 0)) {
+    uint64_t *elements = xcalloc(holders->all.count, sizeof *elements);
+    array_each(holding, &holders->holdings)
+        elements[holding->holder] += holding->elements;
+    for (size_t i = 0; i < holders->all.count; i++) {
+        struct holder *holder = &holders->all.items[i];
+        if (holder->kind == HOLDER_SHARED ||
+            strcmp(holder->name, graph->roots.items[SOFT_ROOT].name) == 0 ||
+            strcmp(holder->name, graph->roots.items[FINALIZER_ROOT].name) == 0) {
             holder->shape = NULL;
             holder->elements = (struct share){0};
+        } else if (holder->elements.name && 5 * holder->elements.blocks < 4 * elements[i]) {
+            holder->elements = (struct share){"objects of several types", 0, elements[i]};
         }
     }
+    free(elements);
 }
 
 static void describe(void *context, struct arrival arrival, struct description *description)
@@ -118,6 +126,6 @@ void describe_groups(struct holders *holders, struct java_dump *dump, struct gro
                                   xcalloc(dump->classes.count, sizeof(const char *))};
     holders_find(holders, graph,
                  &(struct heap_reader){describe, &describer, samples, sample_count});
-    drop_shapes_of_leftovers(holders, graph);
+    correct_shapes(holders, graph);
     free(describer.simple_names);
 }

@@ -20,8 +20,8 @@
 
 /* How firmly something holds. Only an object's firmest paths count. */
 enum hold_level {
-    LEVEL_STATIC, /* also ThreadLocals and ordinary fields */
-    LEVEL_THREAD, /* threads, lasting class loaders and JNI's global references */
+    LEVEL_STATIC, /* also ordinary fields */
+    LEVEL_THREAD, /* threads, ThreadLocals, lasting class loaders and JNI's global references */
     LEVEL_OWN_LOCAL,
     LEVEL_JDK_LOCAL,
     LEVEL_INCIDENTAL, /* a list's links backwards; the JVM's own references */

@@ -82,7 +82,7 @@ void add_thread_locals(struct java_dump *dump)
     find_fields(dump, &search);
     array_each(value, &search.values) {
         struct root root = {.name = name_of(dump, &search, value->key)};
-        root_refer(dump, add_java_root(dump, root, LEVEL_STATIC), value->value, FIELD_ROOT);
+        root_refer(dump, add_java_root(dump, root, LEVEL_THREAD), value->value, FIELD_ROOT);
     }
     array_free(&search.values);
     id_table_free(&search.fields);

@@ -90,7 +90,12 @@ static void print_holder(const struct printer *printer, uint32_t index, int inde
     char *title = holder_title(holders, index);
     print_size(out, indent, holder->retained);
     fputs(style(out, indent ? STYLE_PLAIN : STYLE_BOLD), out);
-    print_text(out, title);
+    /* The line above has said who the sharers are. */
+    const struct holder *path[HOLDER_DEPTH_LIMIT];
+    holder_path(holders, index, path);
+    bool is_abridged = is_nested && path[0]->kind == HOLDER_SHARED;
+    fputs(is_abridged ? "..." : "", out);
+    print_text(out, title + (is_abridged ? strlen(path[0]->name) : 0));
     fputs(style(out, STYLE_PLAIN), out);
     free(title);
     if (first->file && !strstr(first->name, file_name_of(first->file))) {

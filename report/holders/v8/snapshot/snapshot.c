@@ -244,6 +244,23 @@ static void take_roots(struct snapshot_file *snapshot)
     free(is_live);
 }
 
+/* V8 also names an object by its Symbol.toStringTag, which may be data. So a name counts only if a
+ * function has it. The map's keys are the texts' addresses. */
+static struct map names_of_functions(const struct snapshot_file *snapshot)
+{
+    struct map names = {0};
+    const char *last = NULL;
+    for (uint32_t node = 0; node < snapshot->types.count; node++) {
+        enum node_type type = snapshot->types.items[node];
+        const char *name =
+            type == NODE_CLOSURE || type == NODE_CODE ? node_name(snapshot, node) : last;
+        if (name != last)
+            map_intern(&names, &name, sizeof name, NULL);
+        last = name;
+    }
+    return names;
+}
+
 static uint32_t *classify_nodes(struct snapshot_file *snapshot)
 {
     struct js_heap *heap = snapshot->heap;
@@ -251,13 +268,18 @@ static uint32_t *classify_nodes(struct snapshot_file *snapshot)
     struct pair_map *index = xcalloc(1, sizeof *index);
     ARRAY(uint32_t) known = {0};
     array_reserve(&known, 1);
+    struct map functions = names_of_functions(snapshot);
     for (uint32_t node = 0; node < count; node++) {
         enum node_type type = snapshot->types.items[node];
         const char *name = has_code_name(type) ? node_name(snapshot, node) : "";
         bool added;
         uint32_t at = pair_map_intern(index, type, (uintptr_t)name, &added);
-        if (added)
-            array_push(&known, js_add_class(heap, class_named(heap, type, name)));
+        if (added) {
+            bool is_tag = type == NODE_OBJECT && !starts_with(name, "system / ") &&
+                          map_find(&functions, &name, sizeof name) == MAP_ABSENT;
+            array_push(&known,
+                       js_add_class(heap, class_named(heap, type, is_tag ? "Object" : name)));
+        }
         classes[node] = known.items[at];
         if (type == NODE_CODE && js_follow(heap, node, LINK_SCRIPT) != NO_NODE)
             classes[node] = js_add_class(heap, (struct js_class){.kind = JS_FUNCTION_CODE});
@@ -272,6 +294,7 @@ static uint32_t *classify_nodes(struct snapshot_file *snapshot)
         }
     }
     array_free(&known);
+    map_free(&functions);
     pair_map_free(index);
     free(index);
     return classes;

@@ -32,12 +32,39 @@ static bool is_literal_table(const char *name)
            ends_with(name, "ScopeInfo") || strcmp(name, "(context local names)") == 0;
 }
 
+/* Of one function, and not of those that it leads to. One whose script has no name came from eval
+ * or new Function, and may have been made from data. */
+static void mark_literals(struct snapshot_file *snapshot, uint32_t function, uint8_t *is_seen)
+{
+    struct js_heap *heap = snapshot->heap;
+    ARRAY(uint32_t) work = {0};
+    array_push(&work, function);
+    while (work.count > 0) {
+        uint32_t node = work.items[--work.count];
+        bool has_literals = is_literal_table(node_name(snapshot, node));
+        graph_each_edge(edge, &heap->graph, node) {
+            uint32_t target = edge->target;
+            const char *name = node_name(snapshot, target);
+            if (has_literals && snapshot->types.items[target] == NODE_STRING)
+                mark_word(heap, name, strlen(name));
+            if (snapshot->types.items[target] != NODE_CODE || is_seen[target] ||
+                edge->label == LINK_SCRIPT)
+                continue;
+            is_seen[target] = true;
+            if (js_follow(heap, target, LINK_SCRIPT) == NO_NODE)
+                array_push(&work, target);
+        }
+    }
+    array_free(&work);
+}
+
 void find_code_words(struct snapshot_file *snapshot)
 {
     enum { KEPT_OF_A_STRING = 1024 };
     struct js_heap *heap = snapshot->heap;
     struct map files = {0};
     size_t missing = 0;
+    uint8_t *is_seen = xcalloc(graph_node_count(&heap->graph), 1);
     for (uint32_t node = 0; node < graph_node_count(&heap->graph); node++) {
         if (snapshot->types.items[node] != NODE_CODE)
             continue;
@@ -52,13 +79,11 @@ void find_code_words(struct snapshot_file *snapshot)
             mark_words_of_source(heap, start, strlen(start));
             missing += !mark_words_of_file(heap, file) && !starts_with(file, "node:") &&
                        strlen(start) >= KEPT_OF_A_STRING;
-        } else if (is_literal_table(name)) {
-            graph_each_edge(edge, &heap->graph, node) {
-                const char *word = node_name(snapshot, edge->target);
-                if (snapshot->types.items[edge->target] == NODE_STRING)
-                    mark_word(heap, word, strlen(word));
-            }
         }
+        uint32_t script = js_follow(heap, node, LINK_SCRIPT);
+        if (script != NO_NODE && snapshot->types.items[script] == NODE_CODE &&
+            js_script_file(heap, node_name(snapshot, script)))
+            mark_literals(snapshot, node, is_seen);
     }
     if (missing > 0)
         holders_note(heap->holders,
@@ -66,4 +91,5 @@ void find_code_words(struct snapshot_file *snapshot)
                      "the code is known to name it, so some steps of a path may be left out.",
                      missing);
     map_free(&files);
+    free(is_seen);
 }
