@@ -54,7 +54,7 @@ test('after an OutOfMemoryError the recording names the hog and the limit', () =
 test("the number and time of collections agree with the JVM's own", () => {
   const { recording, stdout } = record(javaCommand(jdk, '-XX:+UseSerialGC', '-Xms256m', 'Collector'));
   const [count, milliseconds] = stdout.split(' ').map(Number);
-  const [, collections, seconds] = heapprof(['explain', recording]).stdout.match(/([\d,]+) collections? took ([\d.]+) s /);
+  const [, collections, seconds] = heapprof(['explain', recording, '--at', 'end']).stdout.match(/([\d,]+) collections? took ([\d.]+) s /);
   assert.equal(Number(collections.replaceAll(',', '')), count);
   assertNear(Number(seconds), milliseconds / 1000, 0.5);
 });

@@ -33,9 +33,9 @@ struct wording {
 static const struct wording SHORTAGES[SHORTAGE_KIND_COUNT] = {
     [SHORTAGE_REFUSED] = {"the kernel refused it more", NULL, NULL, ANY_MEMORY},
     [SHORTAGE_ADDRESS_SPACE] = {"its limit on address space (RLIMIT_AS)", NULL,
-                                "`ulimit -v`, or LimitAS= in its systemd unit", ANY_MEMORY},
+                                "ulimit -v, or LimitAS= in its systemd unit", ANY_MEMORY},
     [SHORTAGE_DATA] = {"its limit on data (RLIMIT_DATA)", NULL,
-                       "`ulimit -d`, or LimitDATA= in its systemd unit", ANY_MEMORY},
+                       "ulimit -d, or LimitDATA= in its systemd unit", ANY_MEMORY},
     [SHORTAGE_COMMIT] = {"the machine's commit limit (vm.overcommit_memory = 2)", NULL,
                          "vm.overcommit_ratio, or more swap", ANY_MEMORY},
     [SHORTAGE_JS_HEAP] = {"the JavaScript heap's limit", "JavaScript heap out of memory",
@@ -259,8 +259,8 @@ static void blame_request(const struct inquest *inquest, struct finding *finding
     if (inquest->wording->filling == THREADS) {
         finding->cause =
             xasprintf("The system refused the thread that %s started.", finding->label);
-        finding->fix = xstrdup("Check the size of its stack, and these limits: `ulimit -u`, "
-                               "`ulimit -v` and the container's on processes.");
+        finding->fix = xstrdup("Check the size of its stack, and these limits: ulimit -u, "
+                               "ulimit -v and the container's on processes.");
         return;
     }
     if (shortage->kind == SHORTAGE_JAVA_OTHER)
@@ -287,8 +287,8 @@ static const char *remedy_for(enum filling filling, bool has_grown)
     if (filling == CLASSES)
         return "Find what keeps the old class loaders reachable, or reuse the classes";
     if (filling == THREADS)
-        return "Let each thread end, or use a pool with a bound. The limit may be `ulimit -u`, "
-               "`ulimit -v` or the container's on processes";
+        return "Let each thread end, or use a pool with a bound. The limit may be ulimit -u, "
+               "ulimit -v or the container's on processes";
     return has_grown ? "Release that memory when its work is done, or give it a bound"
                      : "Keep less of it at once";
 }
@@ -374,7 +374,7 @@ static void report(struct inquest *inquest)
                         ? view_path_of(view, inquest->index, shortage->stack)
                         : NONE;
     const char *asker = path == NONE ? NULL : step_label(view, owner_step(view, path));
-    bool survived = inquest->failure.outcome == OUTCOME_SURVIVED;
+    bool survived = shortage && inquest->failure.outcome == OUTCOME_SURVIVED;
     if (survived && !is_runtime_shortage(shortage) && is_outsize(shortage)) {
         if (shortage->asked > 0)
             findings_add_remark(inquest->inquiry->findings,

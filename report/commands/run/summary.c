@@ -174,22 +174,21 @@ static struct run_recording *find_dominant(const struct profile *profile,
         return NULL;
     double total = 0, most = 0;
     size_t failed = 0;
-    array_each(process, &profile->processes)
-        failed += failure_of(profile, process, INFINITY).outcome != OUTCOME_NONE;
+    bool largest_failed = false;
     struct run_recording *largest = NULL;
     for (size_t i = 0; i < profile->processes.count; i++) {
         double bytes = bytes_of(profile, &profile->processes.items[i], metric);
+        bool has_failed =
+            failure_of(profile, &profile->processes.items[i], INFINITY).outcome != OUTCOME_NONE;
+        failed += has_failed;
         total += bytes;
         if (bytes > most) {
+            largest_failed = has_failed;
             most = bytes;
             largest = &recordings->all.items[i];
         }
     }
-    const struct process *process =
-        largest ? &profile->processes.items[largest - recordings->all.items] : NULL;
-    if (process && failed > (failure_of(profile, process, INFINITY).outcome != OUTCOME_NONE))
-        return NULL;
-    return most >= DOMINANT_SHARE * total ? largest : NULL;
+    return most >= DOMINANT_SHARE * total && failed == largest_failed ? largest : NULL;
 }
 
 /* Returns those of the recordings that it read. */
