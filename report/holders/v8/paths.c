@@ -93,12 +93,13 @@ static const struct wording *wording_of(struct namer *namer, uint32_t node)
         wording->step =
             function_title(heap, class->kind == JS_CLOSURE ? "closure" : "suspended", class);
     wording->type = wording->step ? wording->step : js_text(heap, "%s", plain_type(class));
-    if (class->kind == JS_OBJECT && is_among(wording->type, containers, COUNT_OF(containers)))
-        wording->container = wording->type;
+    bool is_container =
+        class->kind == JS_OBJECT && is_among(wording->type, containers, COUNT_OF(containers));
+    wording->container = is_container ? wording->type : NULL;
     if (class->kind == JS_OBJECT)
         wording->storage = js_text(heap, "storage of %s", wording->type);
     wording->is_generic =
-        class->kind != JS_OBJECT || wording->container || strcmp(wording->type, "Object") == 0;
+        class->kind != JS_OBJECT || is_container || strcmp(wording->type, "Object") == 0;
     wording->is_promise = class->kind == JS_OBJECT && strcmp(wording->type, "Promise") == 0;
     wording->is_known = true;
     return wording;
