@@ -38,8 +38,7 @@ struct labels new_labels(struct names *names, uint32_t count)
 /* In later versions a module's scope has the count of its imports and exports first. */
 static uint64_t first_name_offset(const struct layout *layout, struct object scope)
 {
-    bool is_count = layout->scope_starts_with_positions &&
-                    small_integer(object_word(scope, SCOPE_LOCAL_COUNT)) > 0 &&
+    bool is_count = small_integer(object_word(scope, SCOPE_LOCAL_COUNT)) > 0 &&
                     !(object_word(scope, layout->scope_first_name) & OBJECT_TAG);
     return layout->scope_first_name + (is_count ? WORD_SIZE : 0);
 }
