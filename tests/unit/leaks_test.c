@@ -39,18 +39,16 @@ static void judge(struct fixture *f)
     leaks_find(&f->view, NULL, &f->leaks);
 }
 
-/* As judge(), with a collection of the whole heap at each of these shares of the run, up to a 0. */
-static void judge_collected(struct fixture *f, const double *shares)
+/* As judge(), with a collection of the whole heap at this share of the run. */
+static void judge_collected(struct fixture *f, double share)
 {
     array_each(site, &f->simulation.sites)
         site->heap = HEAP_JS;
     struct process *process = simulate(&f->simulation, &f->profile);
     process->vitals.count = 0;
-    do {
-        struct vitals reading = {.time_us = (uint64_t)(*shares * f->simulation.seconds * 1e6)};
-        vitals_set(&reading, VITAL_COLLECTED_AT, reading.time_us);
-        array_push(&process->vitals, reading);
-    } while (*shares && *++shares);
+    struct vitals reading = {.time_us = (uint64_t)(share * f->simulation.seconds * 1e6)};
+    vitals_set(&reading, VITAL_COLLECTED_AT, reading.time_us);
+    array_push(&process->vitals, reading);
     open_view(f);
     leaks_find(&f->view, NULL, &f->leaks);
 }
@@ -243,7 +241,7 @@ static void a_collection_confirms_only_the_growth_that_came_before_it(void **sta
     for (int is_late = 0; is_late < 2; is_late++) {
         struct fixture f = fixture_of(1);
         add_ramp(add_site(&f.simulation, "main;keep", MIB), 0, 1, 200 * MIB);
-        judge_collected(&f, (double[]){is_late ? 0.7 : 0.3, 0});
+        judge_collected(&f, is_late ? 0.7 : 0.3);
         assert_int_equal(f.leaks.found.count, is_late);
         assert_int_equal(f.leaks.undecided.count, !is_late);
         finish(&f);
@@ -259,7 +257,7 @@ static void a_late_rise_that_is_collected_at_the_end_was_garbage(void **state)
         add_ramp(site, 0.5, 0.98, 100 * MIB);
         add_ramp(site, 0.99, 0.99, collected * -100 * MIB);
         add_site(&f.simulation, "main;answer", MIB)->churn = 500 * MIB;
-        judge_collected(&f, (double[]){0.995, 0});
+        judge_collected(&f, 0.995);
         assert_int_equal(f.leaks.found.count, !collected);
         finish(&f);
     }

@@ -70,17 +70,16 @@ void pusher_free(struct pusher *pusher)
     free(pusher);
 }
 
-/* Leaves the view without a process if the tags leave this one out. */
-static bool open_view(struct view *view, const struct profile *profile, struct selection selection,
-                      struct error *error)
+/* Asked of a selection that did not open: would it without its tags? */
+static bool only_tags_refuse(const struct profile *profile, struct selection selection,
+                             struct error *error)
 {
-    if (view_open(view, profile, &selection, error))
-        return true;
     bool has_tags = selection.tag_count > 0;
     selection.tag_count = 0;
-    if (!has_tags || !view_open(view, profile, &selection, error))
+    struct view view;
+    if (!has_tags || !view_open(&view, profile, &selection, error))
         return false;
-    view->processes.count = 0;
+    view_close(&view);
     return true;
 }
 
@@ -97,11 +96,10 @@ static enum push_result push_profile(struct pusher *pusher, struct profile *prof
         warn_once(&pusher->warnings, warning->message, warning->hint);
 
     struct view view;
-    if (!open_view(&view, profile, pusher->invocation->selection, error))
-        return PUSH_REJECTED;
-    enum push_result result = view.processes.count > 0
-                                  ? pusher->settings->kind->send(pusher->sink, &view, error)
-                                  : PUSH_LEFT_OUT;
+    const struct selection *selection = &pusher->invocation->selection;
+    if (!view_open(&view, profile, selection, error))
+        return only_tags_refuse(profile, *selection, error) ? PUSH_LEFT_OUT : PUSH_REJECTED;
+    enum push_result result = pusher->settings->kind->send(pusher->sink, &view, error);
     view_close(&view);
     return result;
 }

@@ -12,7 +12,7 @@ int mallctl(const char *, void *, size_t *, void *, size_t) __attribute__((weak)
 static void allocate_later(void)
 {
     fake_seconds += 2;
-    free(opaque(malloc(64)));
+    free(opaque(malloc(64))); /* NOLINT(bugprone-signal-handler): hosts do so, and survive */
 }
 
 /* jemalloc starts its threads, and so allocates, with the lock of its controls held. */
