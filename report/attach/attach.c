@@ -171,7 +171,8 @@ static bool hook_and_start(struct job *job, const struct attach_request *request
          !build_hooks(&job->borrowing, attachment, job->attachment_at, error)) ||
         !stop_outside_profiler(job) || !install_hooks(&job->threads, attachment, error))
         return false;
-    threads_release(&job->threads);
+    if (!job->threads.is_job_stopped) /* held, they can be told from the library's helpers */
+        threads_release(&job->threads);
     if (!take_step(job, ATTACH_START, &succeeded))
         return false;
     if (succeeded)

@@ -142,6 +142,9 @@ static bool run(struct borrowing *borrowing, struct user_regs_struct *registers,
         bool is_entering = (long)registers->rax == -ENOSYS;
         if (is_entering && !threads->is_job_stopped && waits_for_another(registers))
             threads_release(threads);
+        if (!is_entering && threads->is_job_stopped &&
+            (registers->orig_rax == SYS_clone || registers->orig_rax == SYS_clone3))
+            threads_run_helpers(threads);
         if (!is_entering && (registers->rip == address_of(borrowing, stub_ready) ||
                              registers->rip == address_of(borrowing, stub_done))) {
             borrowing->is_lost = false;

@@ -39,6 +39,8 @@ static void serve(struct threads *threads, struct held_thread *thread, int statu
     if (!WIFSTOPPED(status) || event == PTRACE_EVENT_EXIT) {
         ptrace(PTRACE_DETACH, thread->id, 0, 0);
         drop(threads, thread);
+    } else if (thread->is_helper) {
+        ptrace(PTRACE_CONT, thread->id, 0, event ? 0 : WSTOPSIG(status));
     } else if (event == PTRACE_EVENT_STOP) {
         note_stop(threads, thread, status);
     } else {
@@ -102,20 +104,36 @@ static bool await_stops(struct threads *threads, struct error *error)
     }
 }
 
+static bool seize(pid_t id)
+{
+    return ptrace(PTRACE_SEIZE, id, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT) == 0;
+}
+
+/* One of a stopped job reports as it is seized. Asked again, it would stop when it should run. */
+static void ask_to_stop(struct held_thread *thread)
+{
+    siginfo_t report = {0};
+    thread->is_helper = false;
+    if (thread->is_stopped)
+        return;
+    waitid(P_PID, thread->id, &report, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+    if (!report.si_pid)
+        ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
+}
+
 /* It is no error if the thread has ended. */
 static bool interrupt(struct threads *threads, pid_t id, struct error *error)
 {
     const struct held_thread *known = threads_find(threads, id);
-    if (!known && ptrace(PTRACE_SEIZE, id, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT) != 0) {
+    if (!known && !seize(id)) {
         int cause = errno;
         char state = proc_state(id);
         return cause == ESRCH || !state || state == 'Z' || state == 'X' ||
                explain_refusal(id, threads->host->name, cause, "attach to it", error);
     }
-    if (!known || !known->is_stopped)
-        ptrace(PTRACE_INTERRUPT, id, 0, 0);
     if (!known)
         array_push(&threads->held, (struct held_thread){.id = id});
+    ask_to_stop(threads_find(threads, id));
     return true;
 }
 
@@ -151,10 +169,8 @@ bool threads_stop_all(struct threads *threads, struct error *error)
 
 void threads_release(struct threads *threads)
 {
-    array_each(thread, &threads->held) {
-        if (!thread->is_stopped)
-            ptrace(PTRACE_INTERRUPT, thread->id, 0, 0);
-    }
+    array_each(thread, &threads->held)
+        ask_to_stop(thread);
     /* Those that are stopped go first, and do not wait for one that is slow to. */
     for (int round = 0; round < 2; round++) {
         for (size_t i = threads->held.count; i-- > 0;) {
@@ -188,4 +204,14 @@ bool threads_run(struct threads *threads, struct error *error)
         thread->is_stopped = false;
     }
     return true;
+}
+
+void threads_run_helpers(struct threads *threads)
+{
+    id_list ids = proc_threads(threads->host->pid);
+    array_each(id, &ids) {
+        if (!threads_find(threads, *id) && seize(*id))
+            array_push(&threads->held, (struct held_thread){.id = *id, .is_helper = true});
+    }
+    array_free(&ids);
 }

@@ -9,6 +9,7 @@ struct held_thread {
     pid_t id;
     bool is_stopped;
     bool is_borrowed;                  /* only borrow.h resumes it */
+    bool is_helper;                    /* the borrowed one started it, and may wait for it */
     struct user_regs_struct registers; /* where the program is, even if it is borrowed */
 };
 
@@ -32,6 +33,10 @@ void threads_release(struct threads *threads);
 
 /* Has all but a borrowed one run, even in a job that is stopped. */
 bool threads_run(struct threads *threads, struct error *error);
+
+/* A thread that is started in a stopped job is born stopped. Has those run that are not yet held,
+ * until the next stop of all or release. */
+void threads_run_helpers(struct threads *threads);
 
 /* Waits for the borrowed thread's next stop or its end, and serves the others meanwhile. Returns
  * false if the time runs out. */

@@ -1,6 +1,6 @@
 // Attaching does the process no harm, or is refused.
 import assert from 'node:assert/strict';
-import { chmodSync, closeSync, copyFileSync, openSync, readFileSync, readSync } from 'node:fs';
+import { chmodSync, closeSync, copyFileSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -54,6 +54,21 @@ for (const way of ['read', 'malloc']) {
     assert.equal((await child.ended).status, 0, child.output.stderr);
   });
 }
+
+test('no thread of a stopped process runs while it is attached to and detached', async () => {
+  const child = await ready([program('ticks')]);
+  child.kill('SIGSTOP');
+  const isStopped = () => readdirSync(`/proc/${child.pid}/task`).every((id) => stateOf(id) === 'T');
+  await until('it to stop', isStopped);
+  const writes = () => procFile(child.pid, `task/${readdirSync(`/proc/${child.pid}/task`).find((id) => Number(id) !== child.pid)}/io`).match(/^syscw.*/m)[0];
+  const before = writes();
+  await round(child.pid);
+  await until('it to be stopped again', isStopped);
+  assert.equal(writes(), before);
+  child.kill('SIGCONT');
+  await until('it to go on', () => writes() !== before);
+  await assertEndsWell(child);
+});
 
 // The executable pages of its files, and those files' own bytes.
 function changedCode(pid) {
