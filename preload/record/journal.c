@@ -99,15 +99,20 @@ static bool append_block(void)
     return chain_replace(end, end, &journal.written);
 }
 
-/* Once the block is linked in, readers ignore this epoch's journal, so it can be reused. */
-static bool turn_over(void)
+static bool has_merger(void)
 {
     /* Summing never lengthens a journal by much, so it always makes one block. */
     uint32_t size = journal.header.journal_size;
     if (!journal.merger)
         journal.merger =
             merger_new(size / FEWEST_BYTES_PER_ROW, 0, size + RECORD_LIMIT / 2, joins_passed_peaks);
-    if (!journal.merger)
+    return journal.merger;
+}
+
+/* Once the block is linked in, readers ignore this epoch's journal, so it can be reused. */
+static bool turn_over(void)
+{
+    if (!has_merger())
         return stop_for_lack_of_memory();
     struct decoder entries = decoder_of(journal.entries, journal.commit.length);
     merger_begin_block(journal.merger);
@@ -229,7 +234,9 @@ void journal_shrink(void)
     bool is_mostly_journal =
         space_used() < journal_end_offset() + size / 2 &&
         journal.header.journal_offset == journal.header.tally_offset + sizeof(struct family_tally);
-    if (store_size() > SMALL_FILE && is_mostly_journal && 4 * size <= store_capacity())
+    /* The recording is whole already: with no memory to shrink it, it stays as it is. */
+    if (store_size() > SMALL_FILE && is_mostly_journal && 4 * size <= store_capacity() &&
+        has_merger())
         store_batch(put_journal_last);
     else
         store_trim(store_size(), journal_end_offset());

@@ -74,6 +74,15 @@ test('a recording of format 1 opens for ever', () => {
   assert.equal(total([]) - total(['--metric', 'live']), 5e6 + 5e5);
 });
 
+test('a recording of format 1.1 opens for ever', () => {
+  const path = join(root, 'tests/recordings/format-1.1.heapprof');
+  const total = (metric) => heapprofJson(['top', path, '--metric', metric]).total / 2 ** 20;
+  assert.equal(total('live'), 300);
+  assert.equal(total('alloc'), 500);
+  assert.ok(Math.abs(total('resident') - 26) < 2);
+  assert.equal(heapprofJson(['leaks', path]).leaks.length, 2);
+});
+
 test('a recording can come down a pipe', () => {
   assert.equal(selfOf(heapprofJson(['top', '-'], { input: bytes }), 'load'), 1e6);
   const { stdout } = mustRun(['bash', '-c', '"$0" top --json <(cat "$1")', command, recording]);

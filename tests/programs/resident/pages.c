@@ -107,7 +107,7 @@ static void one_round(const char *scene)
         unwritten_leak();
         quarter_written_leak();
     }
-    free(sink = malloc(4 * MIB));
+    free(sink = malloc(2 * MIB)); /* a sample for the clock, and too little in all to be churn */
     usleep(ROUND_US);
 }
 
