@@ -115,6 +115,7 @@ struct attachment {
     char path[PATH_MAX];
 
     /* The command's own notes, for the next command. */
+    uint64_t stack; /* kept for a borrowed thread, so that detaching needs no new memory; or 0 */
     uint64_t hook_count;
     struct hook hooks[HOOK_LIMIT];
     char destination[PATH_MAX];

@@ -49,9 +49,11 @@ static bool read_attachment(struct job *job)
     if (!job->attachment_at)
         return true;
     if (!host_read(host, job->attachment_at, copy, offsetof(struct attachment, request)) ||
-        copy->size != sizeof *copy || copy->hook_count > HOOK_LIMIT)
+        copy->size != sizeof *copy || copy->hook_count > HOOK_LIMIT) {
+        job->attachment_at = 0;
         return fail_with_hint(&job->error, "Use the heapprof that attached to it before.",
                               "%s has another version of the library in it", host->name);
+    }
     copy->path[PATH_MAX - 1] = copy->destination[PATH_MAX - 1] = '\0';
     return true;
 }
@@ -98,7 +100,23 @@ static bool borrow_thread(struct job *job)
 {
     pid_t id = stop_safe_thread(&job->threads, &job->attachment, &job->stopped_at, &job->error);
     return id && threads_stop_all(&job->threads, &job->error) &&
-           borrow(&job->borrowing, &job->threads, id, &job->error);
+           borrow(&job->borrowing, &job->threads, id, job->attachment.stack, &job->error);
+}
+
+/* The stack stays for as long as there is something to detach, since a process that leaks may have
+ * no room for another by then. Its address is noted only while it is sure to stay. */
+static void settle_stack(struct job *job)
+{
+    struct attachment *attachment = &job->attachment;
+    const struct borrowing *borrowing = &job->borrowing;
+    if (!borrowing->id || borrowing->is_lost || !job->attachment_at)
+        return;
+    bool is_needed = attachment->is_started || has_hooks(&job->host, attachment);
+    if (is_needed && !borrowed_stack_keep(borrowing, true))
+        return;
+    attachment->stack = is_needed ? borrowing->scratch : 0;
+    if (write_field(job, &attachment->stack, sizeof attachment->stack) && !is_needed)
+        borrowed_stack_keep(borrowing, false);
 }
 
 static bool has_thread_inside(const struct job *job)
@@ -235,6 +253,7 @@ static _Noreturn void work_alone(struct job *job)
     setsid();
     setpriority(PRIO_PROCESS, 0, URGENT); /* if it may: the process waits for it */
     bool is_done = job->work(job);
+    settle_stack(job);
     give_back(&job->borrowing);
     threads_release(&job->threads);
     job->result.pause = job->stopped_at ? monotonic_seconds() - job->stopped_at : 0;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -178,7 +179,8 @@ static bool has_xsave(void)
     return features & bit_OSXSAVE;
 }
 
-bool borrow(struct borrowing *borrowing, struct threads *threads, pid_t id, struct error *error)
+bool borrow(struct borrowing *borrowing, struct threads *threads, pid_t id, uint64_t kept_stack,
+            struct error *error)
 {
     const struct host *host = threads->host;
     *borrowing = (struct borrowing){.threads = threads};
@@ -196,6 +198,7 @@ bool borrow(struct borrowing *borrowing, struct threads *threads, pid_t id, stru
         .errno_location = function_address(host->libc, "__errno_location"),
         .dlerror_offset = (int64_t)(host->libc->dlerror_offset - host->libc->errno_offset),
         .thread = id,
+        .kept_stack = kept_stack,
     };
     if (!host->libc->dlerror_offset || !host->libc->errno_offset)
         return fail(error, "%s has a C library that heapprof does not know", host->name);
@@ -220,7 +223,16 @@ bool borrow(struct borrowing *borrowing, struct threads *threads, pid_t id, stru
         return true;
     restore(borrowing);
     borrowing->id = 0;
-    return fail(error, "%s has no address space left for the library", host->name);
+    return fail_with_hint(error, ADDRESS_SPACE_HINT,
+                          "%s has no address space left for a call's stack", host->name);
+}
+
+bool borrowed_stack_keep(const struct borrowing *borrowing, bool is_kept)
+{
+    uint64_t stack = is_kept ? borrowing->scratch : 0;
+    return host_write(borrowing->threads->host,
+                      address_of(borrowing, stub_data) + offsetof(struct stub_data, kept_stack),
+                      &stack, sizeof stack);
 }
 
 static bool call(struct borrowing *borrowing, uint64_t function, long number,

@@ -5,6 +5,9 @@
 
 #include "report/attach/threads.h"
 
+#define ADDRESS_SPACE_HINT \
+    "If it is at its limit (ulimit -v), raise that with prlimit --as, and try again."
+
 struct borrowing {
     struct threads *threads;
     pid_t id; /* 0 while there is none */
@@ -14,8 +17,13 @@ struct borrowing {
     bool is_lost; /* it ended, or did not come back from a call */
 };
 
-/* Other threads that are stopped stay so, unless a call has to wait for one of them. */
-bool borrow(struct borrowing *borrowing, struct threads *threads, pid_t id, struct error *error);
+/* Other threads that are stopped stay so, unless a call has to wait for one of them. It runs on
+ * `kept_stack`, or on a new stack if that is 0. */
+bool borrow(struct borrowing *borrowing, struct threads *threads, pid_t id, uint64_t kept_stack,
+            struct error *error);
+
+/* Whether its stack, which starts at `scratch`, stays mapped once it is given back. */
+bool borrowed_stack_keep(const struct borrowing *borrowing, bool is_kept);
 
 #define ARGUMENTS(...) ((const uint64_t[6]){__VA_ARGS__})
 

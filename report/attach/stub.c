@@ -23,10 +23,11 @@ __attribute__((used)) static void define_stub(void)
         "stub_start:\n"
         "   lea " AT(blocked_signals) ", %%rsi; mov %[mask], %%eax; mov $2, %%edi\n"
         "   xor %%edx, %%edx; mov $8, %%r10d; syscall\n"
+        "   mov " AT(kept_stack) ", %%rax; test %%rax, %%rax; jnz 4f\n"
         "   mov %[mmap], %%eax; xor %%edi, %%edi; mov %[size], %%esi; mov %[access], %%edx\n"
         "   mov %[kind], %%r10d; or $-1, %%r8; xor %%r9d, %%r9d; syscall\n"
         "   test %%rax, %%rax; js 3f\n"
-        "   mov %%rax, %%rbx; lea %c[top](%%rbx), %%rsp\n"
+        "4: mov %%rax, %%rbx; lea %c[top](%%rbx), %%rsp\n"
 
         /* The vector and x87 registers, and then the state that a function expects. */
         "   or $-1, %%eax; or $-1, %%edx; xsave64 (%%rsp)\n"
@@ -44,6 +45,7 @@ __attribute__((used)) static void define_stub(void)
 
         "2: pop %%rcx; pop %%rax; mov %%rcx, (%%rax); mov %%r13d, (%%r12)\n"
         "   or $-1, %%eax; or $-1, %%edx; xrstor64 (%%rsp)\n"
+        "   cmpq $0, " AT(kept_stack) "; jne 3f\n"
         "   mov %[munmap], %%eax; mov %%rbx, %%rdi; mov %[size], %%esi; syscall\n"
 
         /* From here on nothing changes the flags. */
@@ -58,7 +60,8 @@ __attribute__((used)) static void define_stub(void)
           [getpid] "i"(SYS_getpid), [size] "i"(STUB_STACK_SIZE),
           [top] "i"(STUB_STACK_SIZE - VECTOR_ROOM), [access] "i"(PROT_READ | PROT_WRITE),
           [kind] "i"(MAP_PRIVATE | MAP_ANONYMOUS), FIELD(signal_mask), FIELD(blocked_signals),
-          FIELD(errno_location), FIELD(dlerror_offset), SAVED(eflags), SAVED(rsp));
+          FIELD(errno_location), FIELD(dlerror_offset), FIELD(kept_stack), SAVED(eflags),
+          SAVED(rsp));
 #define LOAD(name) "   mov %c[" #name "](%%rax), %%" #name "\n"
     __asm__(
         ".pushsection .rodata\n"

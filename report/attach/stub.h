@@ -14,6 +14,7 @@ struct stub_data {
     uint64_t errno_location; /* libc's function */
     int64_t dlerror_offset;  /* from errno to the thread's pending dlerror */
     int64_t thread;
+    uint64_t kept_stack; /* if 0, one is mapped at the start, and unmapped at the end */
 };
 
 extern const uint8_t stub_start[], stub_data[];

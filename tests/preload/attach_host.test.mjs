@@ -70,6 +70,40 @@ test('no thread of a stopped process runs while it is attached to and detached',
   await assertEndsWell(child);
 });
 
+const leaveNoAddressSpace = (pid) => mustRun(['prlimit', `--pid=${pid}`, `--as=${procFile(pid, 'status').match(/^VmSize:\s*(\d+)/m)[1] * 1024}:`]);
+
+async function watched(child) {
+  const watcher = start([command, 'attach', String(child.pid), '-o', scratch(), '--for', '1h']);
+  await until('it to attach', () => watcher.output.stderr.includes('Detaching in'));
+  return watcher;
+}
+
+test('a process with no address space left is detached, and gets its verdict', async () => {
+  const child = await ready([waits, 'read']);
+  const watcher = await watched(child);
+  leaveNoAddressSpace(child.pid);
+  watcher.kill('SIGINT');
+  assert.equal((await watcher.ended).status, 0, watcher.output.stderr);
+  assert.match(watcher.output.stderr, /detached from/);
+  assert.match(watcher.output.stdout, /^waits \(pid \d+\)/);
+  assert.deepEqual(changedCode(child.pid), []);
+  endings.read(child);
+  assert.equal((await child.ended).status, 0, child.output.stderr);
+});
+
+test('--for gives its verdict even if it cannot detach, and says what is left to do', async () => {
+  const child = await ready([waits, 'read']);
+  const watcher = await watched(child);
+  const tracer = start(['strace', '-o', '/dev/null', '-p', String(child.pid)]);
+  await until('it to be traced', () => procFile(child.pid, 'status').includes(`TracerPid:\t${tracer.pid}\n`));
+  watcher.kill('SIGINT');
+  assert.equal((await watcher.ended).status, 2);
+  assert.match(watcher.output.stderr, /being traced[^]*still being recorded\n.*heapprof detach/);
+  assert.match(watcher.output.stdout, /^waits \(pid \d+, running\)/);
+  endings.read(child);
+  await Promise.all([child.ended, tracer.ended]);
+});
+
 // The executable pages of its files, and those files' own bytes.
 function changedCode(pid) {
   const memory = openSync(`/proc/${pid}/mem`, 'r');

@@ -174,17 +174,23 @@ static int watch(const struct attach_result *attached, const struct fetch *fetch
     size_t children = family_detach(&family, attached);
     array_free(&family.members);
     if (is_stuck)
-        return STATUS_BAD_INPUT;
-    *error = (struct error){0};
-    if (is_detached && result.was_attached)
+        print_warning(error->message, error->hint);
+    else if (is_detached && result.was_attached)
         report_end(attached, children);
     else
         tell("heapprof: the recording of %s ended before that.", attached->name);
-    fetch_move_all(fetch);
+    *error = (struct error){0};
+    if (!is_stuck)
+        fetch_move_all(fetch);
     sigprocmask(SIG_UNBLOCK, interruptions, NULL);
     run->end = wall_seconds();
     int status = print_verdict(run, fetch->recording, error);
     fflush(stdout);
+    if (is_stuck) {
+        error_set(error, "%s could not be detached, and is still being recorded", attached->name);
+        error_hint(error, "To try again: heapprof detach %d", attached->pid);
+        return STATUS_BAD_INPUT;
+    }
     if (is_running(attached->pid))
         offer_for_process(attached->pid, false);
     return status;
