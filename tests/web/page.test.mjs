@@ -103,7 +103,9 @@ test('the selectors choose the view that it opens on', async () => {
 test('dragging over the timeline shows that range, and what changed in it as diff does', () =>
   withPage(report, {}, async (page) => {
     const [from, to] = await drag(page, 0.45, 0.9);
-    await assertAgrees(page, heapprofJson(['diff', recording, '--from', from, '--to', to, '--metric', 'alloc']), 0.5);
+    // A range is a profile, by function. Only a change is told by owner.
+    const { functions } = heapprofJson(['diff', recording, '--from', from, '--to', to, '--metric', 'alloc']);
+    await assertAgrees(page, { functions }, 0.5);
     await choose(page, 'What changed');
     await assertAgrees(page, heapprofJson(['diff', recording, '--from', from, '--to', to]), 0.03);
     await page.keyboard.press('Escape');
