@@ -179,8 +179,9 @@ static bool hook_and_start(struct job *job, const struct attach_request *request
     if (!take_step(job, ATTACH_PREPARE, &succeeded))
         return false;
     if (!succeeded)
-        return fail(error, "%s has no memory to spare, or was linked with the library",
-                    job->host.name);
+        return fail_with_hint(error, ADDRESS_SPACE_HINT,
+                              "%s has no memory to spare for a recording%s", job->host.name,
+                              job->host.library ? ", or was linked with the library" : "");
     attachment->request = *request;
     snprintf(attachment->destination, sizeof attachment->destination, "%s", job->folder);
     if (!write_field(job, &attachment->request, sizeof attachment->request) ||

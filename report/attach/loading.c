@@ -63,7 +63,7 @@ static bool call_libc(struct loading *loading, const char *name, const uint64_t 
                          result, loading->error);
 }
 
-/* These return false only if the thread is lost. */
+/* These return false only if no other way is worth trying, as when the thread is lost. */
 static bool open_path(struct loading *loading, const char *path)
 {
     uint64_t complaint;
@@ -94,6 +94,10 @@ static bool open_copy_in_memory(struct loading *loading)
     if (!borrowed_system_call(loading->borrowing, SYS_memfd_create, ARGUMENTS(name, MFD_CLOEXEC),
                               &number, loading->error))
         return false;
+    if (number == -EMFILE)
+        return fail_with_hint(
+            loading->error, "Raise its limit with prlimit --nofile, and try again.",
+            "%s has too many open files to load the library", loading->host->name);
     if (number < 0)
         return true;
     char entry[32], path[64];

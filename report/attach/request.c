@@ -103,7 +103,8 @@ void fill_request(struct attach_request *request, const struct host *host, const
                                       proc_status_number(host->living, "VmSwap"));
     snprintf(request->note, sizeof request->note,
              "The recording began late: the process had run for %s, and already had %s of memory. "
-             "Blocks from before then, and their frees, are not in these figures. To see what "
+             "Blocks from before then, and their frees, are not in these figures, though one that "
+             "is resized counts as new. To see what "
              "holds them: heapprof holders %d",
              format_duration(age_in_seconds(host)).text,
              format_bytes((double)request->resident_bytes).text, host->pid);

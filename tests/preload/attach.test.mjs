@@ -123,7 +123,7 @@ test('--for detaches and gives the verdict, also on Ctrl-C and when the process 
   const timed = await meanwhile('attach', child.pid, '-o', scratch(), '--for', '100ms');
   assert.deepEqual([timed.status, /detached from/.test(timed.stderr)], [0, true], timed.stderr);
   assert.match(timed.stdout, /^ledger \(pid \d+\)/);
-  for (const [interrupt, message] of [[(watcher) => watcher.kill('SIGINT'), /detached from/], [() => child.stdin.end(), /ended before that/]]) {
+  for (const [interrupt, message] of [[(watcher) => watcher.kill('SIGINT'), /detached from/], [() => child.stdin.end(), /ended before that: the process has ended/]]) {
     const watcher = start([command, 'attach', String(child.pid), '-o', scratch(), '--for', '1h']);
     await until('it to attach', () => watcher.output.stderr.includes('Detaching in'));
     await child.ask();

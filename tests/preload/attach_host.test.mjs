@@ -72,8 +72,8 @@ test('no thread of a stopped process runs while it is attached to and detached',
 
 const leaveNoAddressSpace = (pid) => mustRun(['prlimit', `--pid=${pid}`, `--as=${procFile(pid, 'status').match(/^VmSize:\s*(\d+)/m)[1] * 1024}:`]);
 
-async function watched(child) {
-  const watcher = start([command, 'attach', String(child.pid), '-o', scratch(), '--for', '1h']);
+async function watched(child, ...options) {
+  const watcher = start([command, 'attach', String(child.pid), '-o', scratch(), '--for', '1h', ...options]);
   await until('it to attach', () => watcher.output.stderr.includes('Detaching in'));
   return watcher;
 }
@@ -102,6 +102,36 @@ test('--for gives its verdict even if it cannot detach, and says what is left to
   assert.match(watcher.output.stdout, /^waits \(pid \d+, running\)/);
   endings.read(child);
   await Promise.all([child.ended, tracer.ended]);
+});
+
+test('--for warns of a recording that ran out of memory before its end', async () => {
+  const child = await ready([program('on_request')]);
+  const watcher = await watched(child, '--interval', '1');
+  leaveNoAddressSpace(child.pid);
+  await child.ask();
+  assert.match(child.output.stderr, /cannot go on recording/);
+  watcher.kill('SIGINT');
+  await watcher.ended;
+  assert.match(watcher.output.stderr, /detached from[^]*recording stopped after .*: Cannot allocate memory/);
+  await assertEndsWell(child);
+});
+
+test('--for says so when the process has executed another program', async () => {
+  const child = await ready([program('on_request')]);
+  const watcher = await watched(child);
+  child.stdin.write('exec\n');
+  await until('it to start again', () => child.output.stderr === 'ready\nready\n');
+  watcher.kill('SIGINT');
+  await watcher.ended;
+  assert.match(watcher.output.stderr, /executed another program.*attach again/);
+  await assertEndsWell(child);
+});
+
+test('a process that can open no file is refused with the remedy', async () => {
+  const child = await ready([program('on_request')]);
+  mustRun(['prlimit', `--pid=${child.pid}`, '--nofile=3:']);
+  assert.match(heapprof(['attach', String(child.pid), '-o', scratch()]).stderr, /too many open files.*\n.*prlimit --nofile/);
+  await assertEndsWell(child);
 });
 
 // The executable pages of its files, and those files' own bytes.

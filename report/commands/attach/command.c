@@ -130,6 +130,15 @@ static void report_end(const struct attach_result *result, size_t children)
         tell("heapprof: detached from %s.", result->name);
 }
 
+static void report_early_end(const struct attach_result *attached, const struct attach_result *now)
+{
+    const char *reason = !is_running(attached->pid) ? "the process has ended"
+                         : now->family
+                             ? "another command detached it"
+                             : "it executed another program. To record that, attach again";
+    tell("heapprof: the recording of %s ended before that: %s.", attached->name, reason);
+}
+
 /* The last of these is its id in its own container, which its recording has. */
 static long innermost_pid(pid_t pid)
 {
@@ -162,8 +171,9 @@ static int print_verdict(const struct run *run, const char *recording, struct er
     return status;
 }
 
-static int watch(const struct attach_result *attached, const struct fetch *fetch, struct run *run,
-                 double seconds, const sigset_t *interruptions, struct error *error)
+static int watch(const struct attach_result *attached, const struct family *earlier,
+                 const struct fetch *fetch, struct run *run, double seconds,
+                 const sigset_t *interruptions, struct error *error)
 {
     struct family family = {0};
     struct attach_result result;
@@ -178,7 +188,7 @@ static int watch(const struct attach_result *attached, const struct fetch *fetch
     else if (is_detached && result.was_attached)
         report_end(attached, children);
     else
-        tell("heapprof: the recording of %s ended before that.", attached->name);
+        report_early_end(attached, &result);
     *error = (struct error){0};
     if (!is_stuck)
         fetch_move_all(fetch);
@@ -186,6 +196,7 @@ static int watch(const struct attach_result *attached, const struct fetch *fetch
     run->end = wall_seconds();
     int status = print_verdict(run, fetch->recording, error);
     fflush(stdout);
+    mention_children(earlier);
     if (is_stuck) {
         error_set(error, "%s could not be detached, and is still being recorded", attached->name);
         error_hint(error, "To try again: heapprof detach %d", attached->pid);
@@ -226,8 +237,9 @@ int attach_main(const struct invocation *invocation, struct error *error)
         mention_children(&earlier);
         if (isnan(seconds))
             offer_for_process(attached.pid, true);
-        status = isnan(seconds) ? STATUS_DONE
-                                : watch(&attached, &fetch, &run, seconds, &interruptions, error);
+        status = isnan(seconds)
+                     ? STATUS_DONE
+                     : watch(&attached, &earlier, &fetch, &run, seconds, &interruptions, error);
         fetch_close(&fetch);
     }
     array_free(&earlier.members);
