@@ -10,6 +10,7 @@ const JEMALLOC = { LD_PRELOAD: 'libjemalloc.so.2' };
 const known = compile('tests/programs/holders/known.c', ['-O1']);
 const hideouts = compile('tests/programs/holders/hideouts.c');
 const containers = compile('tests/programs/holders/containers.cpp', ['-O1']);
+const lookalikes = compile('tests/programs/holders/lookalikes.cpp', ['-O1']);
 
 function stripped(program) {
   mustRun(['strip', program, '-o', `${program}-stripped`]);
@@ -26,7 +27,7 @@ test('on glibc, each global, local and lost byte is found, with its type and lin
   const child = await ready([known, '2']);
   const result = holdersOf(child);
   assertKnown(result, 2);
-  assert.equal(result.heap, 'glibc');
+  assert.deepEqual([result.heap, result.notes], ['glibc', []]);
   const sessions = holder(result, 'sessions');
   assert.deepEqual(sessions.types.find((type) => type.name === 'struct session'), { name: 'struct session', bytes: 32768 * 136, blocks: 32768 });
   assert.match(readFileSync(sessions.file, 'utf8').split('\n')[sessions.line - 1], /^struct session \*sessions;/);
@@ -69,6 +70,7 @@ test('a stripped program has the same sizes, under addresses', async () => {
   assert.match(result.holders[0].path[0], /^known-stripped\+0x/);
   assertNear(result.holders[0].retained, 10 * MIB, 0.06);
   assertNear(result.lost, 4 * MIB, 0.06);
+  assert.match(result.notes.join(), /known-stripped is stripped.*--debug-dir.*DEBUGINFOD_URLS.*heapprof attach \d+/);
 });
 
 test('C++ containers are looked through, and a cycle of shared_ptr is called one', async () => {
@@ -82,9 +84,9 @@ test('C++ containers are looked through, and a cycle of shared_ptr is called one
     assertNear(blocksOf('registry.shapes', 'app::Circle'), 10000, 0.01);
     assertNear(blocksOf('pool::users', 'app::User'), 10000, 0.01);
     assert.equal(holder(result, 'registry.log').shape, 'std::deque');
-    assertNear(result.lost_types.find((type) => type.name === 'std::shared_ptr<app::Peer>').blocks, 5000, 0.02);
+    assertNear(result.lost_types.find((type) => type.name === 'app::Peer from make_shared').blocks, 5000, 0.02);
     assertNear(result.lost_in_cycles, result.lost, 0.001);
-    assert.match(heapprof(['holders', String(child.pid)]).stdout, /is a cycle[^]*std::shared_ptr<app::Peer>/);
+    assert.match(heapprof(['holders', String(child.pid)]).stdout, /is a cycle[^]*app::Peer from make_shared/);
   }
   const bare = holdersOf(await ready([stripped(containers)]));
   assert.ok(bare.holders.some((entry) => bytesOf(entry.types, 'app::Circle') > 0));
@@ -94,7 +96,9 @@ test('C++ containers are looked through, and a cycle of shared_ptr is called one
 test("Rust's collections are looked through, and a cycle of Rc is called one", async () => {
   const program = join(scratch(), 'app');
   mustRun(['rustc', '-g', '--edition', '2021', '--crate-name', 'app', join(root, 'tests/programs/holders/containers.rs'), '-o', program]);
-  const result = holdersOf(await ready([program]));
+  const child = await ready([program]);
+  const result = holdersOf(child);
+  assert.match(heapprof(['holders', String(child.pid)]).stdout, /a BTreeMap\n/);
   assertNear(holder(result, 'app::REGISTRY.by_name > avatar').retained, 1000 * 10000, 0.03);
   assertNear(holder(result, 'app::REGISTRY.by_id > avatar').retained, 500 * 10000, 0.03);
   assertNear(holder(result, 'app::LOG').retained, 340 * 10000, 0.05);
@@ -142,6 +146,33 @@ test("gcore's core gives the process's answer, and a cut one says that it is par
   assert.match(cut.notes.join(), /cut short/);
   truncateSync(core, 100);
   assert.match(heapprof(['holders', core]).stderr, /holds no memory/);
+});
+
+test('a core that leaves out a mapped file calls nothing lost, and any other loss in a core has a caveat', async () => {
+  const child = await ready([lookalikes, 'file', join(scratch(), 'table')]);
+  assert.equal(holdersOf(child).unreached, 0);
+  const result = holdersOf(gcore(child));
+  assert.deepEqual([result.lost, result.partial], [0, true]);
+  assertNear(result.unreached, 100 * 50000, 0.03);
+  assert.match(result.notes.join(), /leaves out 4\.00 KiB of mapped files/);
+  assert.match(holdersOf(gcore(await ready([lookalikes, 'undumped']))).notes.join(), /MADV_DONTDUMP/);
+});
+
+test('a block that owns itself is a cycle, and one with an empty list or a short string is not', async () => {
+  const result = holdersOf(await ready([lookalikes, 'self']));
+  assertNear(result.lost, 4000 * 1032, 0.03);
+  assertNear(result.lost_in_cycles, 2000 * 1032, 0.02);
+});
+
+test('a count of blocks without a type is not given as a length', async () => {
+  const child = await ready([lookalikes, 'deque']);
+  assert.match(heapprof(['holders', String(child.pid)]).stdout, /queue .*, a std::deque\n/);
+});
+
+test('a global that points at a mapping or past a block does not share it with a leftover word', async () => {
+  const result = holdersOf(await ready([lookalikes, 'undumped']));
+  assertNear(holder(result, 'table').retained, 100 * 50000, 0.001);
+  assertNear(holder(result, 'past_end').retained, 100000, 0.001);
 });
 
 test('a snapshot, a page and a picture have the paths, and none of the data', async () => {

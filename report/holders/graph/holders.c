@@ -43,9 +43,10 @@ static struct holding *hold(struct collapse *collapse, uint32_t holder, uint32_t
     collapse->holdings[node] =
         pair_map_intern(&collapse->holding_index, holder, (uintptr_t)description->type, &added);
     if (added)
-        array_push(
-            &collapse->holders->holdings,
-            (struct holding){holder, description->type, .is_storage = description->is_storage});
+        array_push(&collapse->holders->holdings,
+                   (struct holding){holder, description->type,
+                                    .is_storage = description->is_storage,
+                                    .is_untyped = description->is_untyped});
     struct holding *holding = holding_of(collapse, node);
     uint64_t size = collapse->graph->sizes.items[node];
     holding->bytes += size;

@@ -21,6 +21,7 @@ struct description {
     const char *container; /* "std::map", if the edge leads into one */
     bool is_storage;       /* a table or buffer, which is not one of a container's elements */
     bool is_generic;       /* its type, such as Object, is too common to make a list of two */
+    bool is_untyped;       /* `type` only gives its size, which unlike blocks may share */
     bool is_essential;     /* the field is on the path even if other edges lead to the node too */
     uint64_t more_blocks;  /* that the node stands for, besides one */
     uint64_t pinned;       /* free bytes that stay resident because of this block */
@@ -76,7 +77,7 @@ struct holding {
     uint64_t bytes, blocks, pinned;
     uint64_t elements;     /* the blocks that were not described as storage */
     uint64_t links, forks; /* blocks that one of this type leads to; those not its first */
-    bool is_storage;
+    bool is_storage, is_untyped;
 };
 
 /* These two are always there. The second is inside the first. */

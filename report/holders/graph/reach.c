@@ -42,10 +42,9 @@ static void drop_weaker_edges(struct graph *graph, const uint8_t *grips)
     }
 }
 
-static bool joins_lost_nodes(const struct reach *reach, uint32_t node, const struct edge *edge)
+static bool joins_lost_nodes(const struct reach *reach, const struct edge *edge)
 {
-    return edge->grip <= GRIP_LOOSE && edge->target != node &&
-           reach->grips[edge->target] == GRIP_NONE;
+    return edge->grip <= GRIP_LOOSE && reach->grips[edge->target] == GRIP_NONE;
 }
 
 /* Kahn's topological sort takes all but what a cycle points to. */
@@ -57,7 +56,7 @@ static void order_lost_nodes(struct search *search)
     for (uint32_t node = 0; node < count; node++) {
         if (reach->grips[node] == GRIP_NONE)
             graph_each_edge(edge, graph, node)
-                pointers[edge->target] += joins_lost_nodes(reach, node, edge);
+                pointers[edge->target] += joins_lost_nodes(reach, edge);
     }
     for (uint32_t node = 0; node < count; node++) {
         if (reach->grips[node] == GRIP_NONE && pointers[node] == 0)
@@ -66,7 +65,7 @@ static void order_lost_nodes(struct search *search)
     for (; search->next < search->count; search->next++) {
         uint32_t node = reach->arrivals[search->next].node;
         graph_each_edge(edge, graph, node) {
-            if (joins_lost_nodes(reach, node, edge) && --pointers[edge->target] == 0)
+            if (joins_lost_nodes(reach, edge) && --pointers[edge->target] == 0)
                 reach->arrivals[search->count++] =
                     (struct arrival){edge->target, node, edge->label};
         }

@@ -54,10 +54,14 @@ static void find_shapes(struct holders *holders)
         const struct holding *holding = largest[i];
         if (!holding)
             continue;
-        holder->elements = (struct share){holding->type, holding->bytes, holding->elements};
         /* A ring forks once, where it is entered. A balanced tree does at every other link. */
+        bool is_list = !holder->shape && 4 * holding->forks <= holding->links;
+        /* Elsewhere, blocks of one size may be nodes, elements, or what the elements own. */
+        if (holding->is_untyped && !is_list)
+            continue;
+        holder->elements = (struct share){holding->type, holding->bytes, holding->elements};
         if (!holder->shape)
-            holder->shape = 4 * holding->forks > holding->links ? "tree" : "list";
+            holder->shape = is_list ? "list" : "tree";
     }
     free(largest);
 }

@@ -86,7 +86,8 @@ static void take_files(struct target *target, const char *bytes, size_t size)
         if (is_sound(place[0], place[1]))
             array_push(&core->files,
                        (struct mapping){place[0], place[1], strings_add(&target->strings, path),
-                                        place[2] * head[1], .is_readable = true});
+                                        place[2] * head[1], .is_readable = true,
+                                        .is_only_named = true});
         free(path);
     }
 }

@@ -41,7 +41,7 @@ struct reader {
     uint64_t (*buffer)[PAGE_WORDS];
 };
 
-static bool may_hold_pointers(const struct mapping *mapping)
+bool may_hold_pointers(const struct mapping *mapping)
 {
     bool is_device =
         starts_with(mapping->path, "/dev/") && !starts_with(mapping->path, "/dev/zero") &&

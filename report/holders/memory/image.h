@@ -75,4 +75,7 @@ static inline bool words_next(struct words *words)
 /* How many bytes of a range are in pages that the image has. */
 uint64_t image_bytes_within(const struct image *image, struct range range);
 
+/* Not a device, a recording, or a shared mapping that is only read. */
+bool may_hold_pointers(const struct mapping *mapping);
+
 #endif

@@ -54,6 +54,7 @@ struct mapping {
     const char *path; /* of its file, or "" */
     uint64_t offset;  /* in that file */
     bool is_readable, is_writable, is_shared;
+    bool is_only_named;              /* by a core, which does not say if it could be written */
     uint64_t core_offset, core_size; /* where a core holds it, and how much of it */
 };
 

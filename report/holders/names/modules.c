@@ -226,8 +226,10 @@ void module_open(struct modules *modules, struct loaded *module)
     }
     locate_module(&modules->locator, &module->module, files);
     if (!read_symbols(module, &files->binary, ".symtab") &&
-        !read_symbols(module, &files->debug, ".symtab"))
+        !read_symbols(module, &files->debug, ".symtab")) {
         read_symbols(module, &files->binary, ".dynsym");
+        module->is_stripped = files->binary.elf != NULL;
+    }
     for (size_t kind = 0; kind < SYMBOL_KINDS; kind++)
         array_sort(&module->symbols[kind], compare_symbols);
 }

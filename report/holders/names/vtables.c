@@ -66,7 +66,7 @@ static uint32_t shared_object(struct types *types, struct loaded *module, const 
     uint32_t number =
         type_around(types, FORM_NODE, type_named(types, module, name), REFERENCE_COUNTS_SIZE);
     struct type type = *type_at(types, number);
-    char *text = xasprintf("std::shared_ptr<%s>", name);
+    char *text = xasprintf("%s from make_shared", name);
     type.name = type.array_name = strings_add(types->strings, text);
     free(text);
     array_push(&types->all, type);

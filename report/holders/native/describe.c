@@ -1,3 +1,4 @@
+#include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/holders/native/typing.h"
 
@@ -47,11 +48,14 @@ static void describe(void *context, struct arrival arrival, struct description *
         description->container = reading->root_pointers.items[arrival.label].member.container;
     }
     const struct layout *layout = &typing->layouts.items[typing->blocks[arrival.node].layout];
+    description->is_untyped = !layout->name || layout->is_part;
     description->type =
-        layout->name && !layout->is_part
-            ? layout->name
-            : name_by_size(describer, reading->graph.sizes.items[arrival.node], layout->name);
-    description->is_storage = layout->is_array;
+        description->is_untyped
+            ? name_by_size(describer, reading->graph.sizes.items[arrival.node], layout->name)
+            : layout->name;
+    /* A node of Rust's BTreeMap has room for eleven entries. */
+    description->is_storage =
+        layout->is_array || (layout->name && starts_with(layout->name, "LeafNode<"));
     description->pinned = describer->pinned[arrival.node];
 }
 

@@ -1,4 +1,5 @@
 #include "report/base/terminal.h"
+#include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/holders/native/reading.h"
 
@@ -145,6 +146,72 @@ static void note_gaps(const struct reading *reading)
     }
 }
 
+/* A core leaves out shared mappings of files, and the program may keep pointers in one. The
+ * system's own files, such as locales, are only read. */
+static bool is_left_out(const struct reading *reading, const struct mapping *mapping)
+{
+    bool may_be_written =
+        mapping->is_writable || (mapping->is_only_named && !starts_with(mapping->path, "/usr/"));
+    return may_be_written && mapping->path[0] && mapping->core_size == 0 &&
+           !module_at(&reading->modules, mapping->start) && may_hold_pointers(mapping) &&
+           !ranges_have(&reading->ignored, mapping->start);
+}
+
+static void note_what_a_core_omits(const struct reading *reading)
+{
+    struct holders *holders = reading->holders;
+    if (reading->target->proc_id || holders->lost_is_unknown ||
+        holders->all.items[LOST_HOLDER].retained == 0)
+        return;
+    uint64_t left_out = 0;
+    array_each(mapping, &reading->target->mappings)
+        left_out += is_left_out(reading, mapping) ? mapping->end - mapping->start : 0;
+    if (left_out > 0) {
+        holders->is_partial = holders->lost_is_unknown = true;
+        holders_note(holders,
+                     "The core leaves out %s of mapped files, which may hold the blocks that seem "
+                     "to have no holder. Give the running process, or write 0x3f to "
+                     "/proc/PID/coredump_filter before taking the core.",
+                     format_bytes((double)left_out).text);
+    } else {
+        holders_note(holders,
+                     "A core can leave out memory without saying so, as after MADV_DONTDUMP. A "
+                     "block that is held only from there looks lost. To be sure, give the running "
+                     "process.");
+    }
+}
+
+/* Whether a large holder goes by an address in this module. */
+static bool names_by_address(const struct holders *holders, const struct loaded *module)
+{
+    enum { LARGE_PART = 20 };
+    char *address = xasprintf("%s+0x", module->name);
+    bool found = false;
+    array_each(holder, &holders->all)
+        found |= holder->retained > holders->total / LARGE_PART && strstr(holder->name, address);
+    free(address);
+    return found;
+}
+
+static void note_stripped_files(const struct reading *reading)
+{
+    struct holders *holders = reading->holders;
+    size_t earlier_notes = holders->notes.count;
+    array_each(module, &reading->modules.all) {
+        if (module->is_stripped && names_by_address(holders, module))
+            holders_note(holders,
+                         "%s is stripped, so some of its variables are shown as addresses, and "
+                         "what they hold has no types or members. Build with -g and do not strip, "
+                         "install the debug package, pass --debug-dir DIR, or set DEBUGINFOD_URLS.",
+                         module->name);
+    }
+    if (holders->notes.count > earlier_notes && reading->target->proc_id &&
+        reading->samples.count == 0)
+        holders_note(holders,
+                     "To see which functions allocate from now on, run: heapprof attach %ld",
+                     reading->target->pid);
+}
+
 static bool build_graph(struct reading *reading, struct error *error)
 {
     if (reading->heap.blocks.count < GRAPH_MAX_NODES / 2) {
@@ -220,6 +287,8 @@ bool find_native_holders(struct holders *holders, struct target *target,
         describe_and_find_holders(reading, samples);
         array_free(&samples);
         note_gaps(reading);
+        note_what_a_core_omits(reading);
+        note_stripped_files(reading);
         holders->program = strings_add(&holders->strings, target->program);
         holders->pid = target->pid;
         holders->heap = reading->heap.allocator;

@@ -71,11 +71,18 @@ void scan(struct reading *reading, struct range range,
     }
 }
 
+/* A block that owns itself points at its own start, from behind its reference counts. A short
+ * string points further in, and the head of an empty list does so from its first two words. */
+static bool may_own_itself(const struct pointer *pointer, const struct block *block)
+{
+    return pointer->grip == GRIP_FIRM && pointer->address - block->start >= 16;
+}
+
 static void add_edge(struct reading *reading, const struct pointer *pointer, void *context)
 {
     const struct block *from = context;
     struct graph *graph = &reading->graph;
-    if (pointer->block == graph_node_count(graph) - 1)
+    if (pointer->block == graph_node_count(graph) - 1 && !may_own_itself(pointer, from))
         return;
     uint64_t offset = pointer->address - from->start;
     bool is_plain = offset < NO_OFFSET && pointer->grip != GRIP_DOUBTFUL;

@@ -15,6 +15,15 @@ uint32_t root_named(struct reading *reading, struct root root)
     return index;
 }
 
+/* Such a word is weak because it may be left over, which a global declared as a pointer is not. */
+static bool is_to_mapping_or_end(const struct reading *reading, const struct pointer *pointer)
+{
+    struct block block = reading->heap.blocks.items[pointer->block];
+    return block.kind == BLOCK_MAPPING
+               ? pointer->grip == GRIP_TEMPORARY
+               : pointer->offset > 0 && pointer->offset + 8ULL >= block.size;
+}
+
 void root_holds(struct reading *reading, uint32_t root, const struct pointer *pointer,
                 const struct member *member)
 {
@@ -22,6 +31,9 @@ void root_holds(struct reading *reading, uint32_t root, const struct pointer *po
     if (member && member->is_pointer && pointer->grip <= GRIP_LOOSE) {
         held.member = *member;
         held.at.grip = GRIP_FIRM;
+    } else if (member && member->is_pointer && reading->graph.roots.items[root].grip == GRIP_FIRM &&
+               is_to_mapping_or_end(reading, pointer)) {
+        held.at.grip = GRIP_LOOSE;
     }
     array_push(&reading->root_pointers, held);
 }
