@@ -13,8 +13,8 @@ const build = join(root, 'build/aarch64');
 const compilers = { cc: 'aarch64-linux-gnu-gcc', cxx: 'aarch64-linux-gnu-g++' };
 const LONG = { timeout: 30 * 60_000 };
 
-if (!['complete', 'usr/include/aarch64-linux-gnu/libunwind.h'].every((file) => existsSync(join(sysroot, file)))) {
-  const packages = ['libc6-dev', 'libstdc++6', 'zlib1g-dev', 'libdw-dev', 'libiberty-dev', 'libjansson-dev', 'libprotobuf-c-dev', 'libcurl4-openssl-dev', 'libmicrohttpd-dev', 'libncurses-dev', 'libunwind-dev'];
+if (!['complete', 'usr/include/Zydis/Zydis.h'].every((file) => existsSync(join(sysroot, file)))) {
+  const packages = ['libc6-dev', 'libstdc++6', 'zlib1g-dev', 'libdw-dev', 'libiberty-dev', 'libjansson-dev', 'libprotobuf-c-dev', 'libcurl4-openssl-dev', 'libmicrohttpd-dev', 'libncurses-dev', 'libunwind-dev', 'libzydis-dev'];
   mustRun([join(root, 'scripts/fetch-sysroot'), 'arm64', sysroot, ...packages], LONG);
 }
 mustRun(['make', '-C', root, `-j${availableParallelism()}`, 'BUILD=build/aarch64', `CC=${compilers.cc} --sysroot=${sysroot}`], {
