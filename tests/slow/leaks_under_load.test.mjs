@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
-  MIB, assertNear, compile, freePort, heapprof, library, mustRun, profiling, root, run, scratch, start, until,
+  MIB, assertNear, command, compile, freePort, heapprof, library, mustRun, profiling, root, run, scratch, start, until,
 } from '../support/harness.mjs';
 import { systemJdk } from '../support/java.mjs';
 
@@ -66,7 +66,7 @@ async function webService(argv, port, env) {
     server.kill('SIGTERM');
     return server.ended;
   };
-  return { request, stop };
+  return { request, stop, pid: server.pid };
 }
 
 test('redis, with keys that expire, and a list that nobody trims', async () => {
@@ -147,7 +147,13 @@ test('a Jetty service', async () => {
   mustRun([systemJdk.javac, '-cp', path, '-d', classes, join(programs, 'Shop.java')]);
   async function jetty(folder, leaks) {
     const port = await freePort();
-    return webService([systemJdk.java, '-Xmx256m', '-cp', path, 'Shop', String(port), ...(leaks ? ['leak'] : [])], port, profiling(folder));
+    const service = await webService([systemJdk.java, '-Xmx256m', '-cp', path, 'Shop', String(port), ...(leaks ? ['leak'] : [])], port, profiling(folder));
+    // This load never makes the JVM collect its whole heap, and until then growth may be garbage.
+    const stop = () => {
+      mustRun([command, 'leaks', String(service.pid), '--collect']);
+      return service.stop();
+    };
+    return { ...service, stop };
   }
   assertNear((await assertVerdicts(jetty, /Shop\.keepReceipt/)).growth, PLANTED, 0.35);
 });
