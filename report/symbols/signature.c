@@ -2,6 +2,11 @@
 
 #include <stdio.h>
 
+static bool has_text(const Elf_Data *data, const char *text)
+{
+    return memmem(data->d_buf, data->d_size, text, strlen(text)) != NULL;
+}
+
 const char *allocator_by_signature(const struct elf_file *file)
 {
     /* In two halves, or this command would find them in itself. */
@@ -14,8 +19,10 @@ const char *allocator_by_signature(const struct elf_file *file)
     const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
     for (size_t i = 0; data && data->d_buf && i < COUNT_OF(signatures); i++) {
         char text[32];
-        int size = snprintf(text, sizeof text, "%s%s", signatures[i].start, signatures[i].end);
-        if (memmem(data->d_buf, data->d_size, text, size))
+        snprintf(text, sizeof text, "%s%s", signatures[i].start, signatures[i].end);
+        /* CPython carries a mimalloc for its objects, which the library sees on their way there. */
+        if (has_text(data, text) &&
+            !(strcmp(signatures[i].name, "mimalloc") == 0 && has_text(data, "PYTHONMALLOC")))
             return signatures[i].name;
     }
     return NULL;

@@ -47,15 +47,21 @@ static const struct python_layout *layout_of(const char *version)
     return NULL;
 }
 
-/* Free-threaded builds, and those that trace references, have a longer head on every object. Forks
- * of CPython may add fields, which the size of a code object shows. */
-static bool is_ordinary_build(const struct link_map *image)
+static size_t basic_size(const void *type)
 {
     enum { TYPE_BASIC_SIZE = 32 };
-    size_t code_size = *(const size_t *)((const char *)python.code_type + TYPE_BASIC_SIZE);
-    return !image_symbol(image, "_Py_MergeZeroLocalRefcount") &&
-           !image_symbol(image, "_Py_ForgetReference") &&
-           (python.layout->code_instructions == 0 || python.layout->code_instructions == code_size);
+    return type ? *(const size_t *)((const char *)type + TYPE_BASIC_SIZE) : 0;
+}
+
+/* Free-threaded builds, and those that trace references, have a longer head on every object, types
+ * included. Forks of CPython may add fields, which the size of a code object shows. */
+static bool is_ordinary_build(const struct link_map *image)
+{
+    enum { OBJECT_HEAD_SIZE = 16 };
+    const struct link_map *home = image_defining(NULL, "PyBaseObject_Type") ?: image;
+    return basic_size(image_address_of(home, "PyBaseObject_Type")) == OBJECT_HEAD_SIZE &&
+           (python.layout->code_instructions == 0 ||
+            python.layout->code_instructions == basic_size(python.code_type));
 }
 
 bool python_bind(const struct link_map *image, const char *version)
