@@ -11,7 +11,7 @@
 enum { MOST_BUCKETS = 240, FEWEST_BUCKETS = 30, SPARE_ROWS = 400000 };
 
 struct series {
-    uint32_t path, slot;
+    uint32_t path;
     uint32_t last_bucket_plus_one;
     struct totals bucket, ever, held;
     double absent, packed_absent; /* of its live bytes, at the latest boundary and the one before */
@@ -26,9 +26,8 @@ struct builder {
     const struct view *view;
     const struct outline *outline;
     const uint32_t *paths;
-    size_t path_count;
     struct history history;
-    uint32_t *series_plus_one[MOST_SLOTS + 1]; /* by slot + 1, then by path */
+    uint32_t *series_plus_one; /* by path */
     ARRAY(struct series) series;
     struct residence *residences; /* for each of the view's processes, if all have one */
     struct packer rows;
@@ -56,16 +55,13 @@ static void choose_boundaries(struct builder *builder, size_t buckets)
     array_free(&ends);
 }
 
-static uint32_t touch_series(struct builder *builder, uint32_t path, uint32_t slot)
+static uint32_t touch_series(struct builder *builder, uint32_t path)
 {
-    uint32_t **by_path = &builder->series_plus_one[slot == NONE ? 0 : slot + 1];
-    if (!*by_path)
-        *by_path = xcalloc(builder->path_count, sizeof **by_path);
-    if (!(*by_path)[path]) {
-        array_push(&builder->series, (struct series){.path = path, .slot = slot});
-        (*by_path)[path] = builder->series.count;
+    if (!builder->series_plus_one[path]) {
+        array_push(&builder->series, (struct series){.path = path});
+        builder->series_plus_one[path] = builder->series.count;
     }
-    uint32_t index = (*by_path)[path] - 1;
+    uint32_t index = builder->series_plus_one[path] - 1;
     struct series *series = &builder->series.items[index];
     if (series->last_bucket_plus_one != builder->bucket + 1)
         array_push(&builder->touched, index);
@@ -106,17 +102,11 @@ static void date_free(struct builder *builder, const struct moment *moment,
 
 static void add_moment(struct builder *builder, const struct moment *moment)
 {
-    uint32_t slot = builder->outline->slots[moment->process];
-    /* A process that can be picked out keeps its last figures for that. */
     const struct view *view = builder->view;
-    bool is_held = slot != NONE && !view->omits_ended &&
-                           view_process(view, moment->process)->state == PROCESS_ENDED
-                       ? moment->tick != NONE &&
-                             moment->end <= fmin(view->at, view->lives[moment->process].work_end)
-                       : view_counts(view, moment, view->at);
+    bool is_held = view_counts(view, moment, view->at);
     for (struct walk at = walk_of(view, moment); walk_next(&at);) {
         const struct change *change = at.change;
-        uint32_t series = touch_series(builder, builder->paths[at.path], slot);
+        uint32_t series = touch_series(builder, builder->paths[at.path]);
         totals_add(&builder->series.items[series].bucket, change);
         if (is_held)
             totals_add(&builder->series.items[series].held, change);
@@ -129,10 +119,8 @@ static void add_moment(struct builder *builder, const struct moment *moment)
 /* NULL if it has had no change. */
 static struct series *series_of(const struct builder *builder, uint32_t process, uint32_t stack)
 {
-    uint32_t slot = builder->outline->slots[process],
-             path = view_path_of(builder->view, process, stack);
-    const uint32_t *by_path = builder->series_plus_one[slot == NONE ? 0 : slot + 1];
-    uint32_t index = by_path && path != NONE ? by_path[builder->paths[path]] : 0;
+    uint32_t path = view_path_of(builder->view, process, stack);
+    uint32_t index = path != NONE ? builder->series_plus_one[builder->paths[path]] : 0;
     return index ? &builder->series.items[index - 1] : NULL;
 }
 
@@ -161,7 +149,7 @@ static void find_absent(struct builder *builder, double time)
     }
     array_each(series, &builder->series) {
         if (round(series->absent) != series->packed_absent)
-            touch_series(builder, series->path, series->slot);
+            touch_series(builder, series->path);
     }
 }
 
@@ -174,10 +162,7 @@ static void find_absent_of_held(struct builder *builder)
     array_each(index, &view->processes) {
         const struct process *process = view_process(view, *index);
         double time;
-        if (builder->outline->slots[*index] != NONE && !view->omits_ended &&
-            process->state == PROCESS_ENDED)
-            time = view_process_time(view, *index);
-        else if (!view_holds_process(view, *index, view->at, &time))
+        if (!view_holds_process(view, *index, view->at, &time))
             continue;
         struct residence residence = residence_open(view->profile, process);
         add_absent(builder, *index, &residence, time);
@@ -276,7 +261,6 @@ static void pack_all(const struct builder *builder, struct packer *out)
     pack_number(out, builder->series.count);
     array_each(series, &builder->series) {
         pack_number(out, series->path);
-        pack_number(out, series->slot == NONE ? 0 : series->slot + 1);
         for (int counts = 0; counts < 2 && builder->view->processes.count > 1; counts++) {
             struct estimate held =
                 totals_estimate(&series->held, counts ? METRIC_LIVE_COUNT : METRIC_LIVE);
@@ -293,8 +277,7 @@ static void pack_all(const struct builder *builder, struct packer *out)
 /* All but the history. */
 static void builder_free(struct builder *builder)
 {
-    for (size_t i = 0; i < COUNT_OF(builder->series_plus_one); i++)
-        free(builder->series_plus_one[i]);
+    free(builder->series_plus_one);
     for (size_t i = 0; builder->residences && i < builder->view->processes.count; i++)
         residence_close(&builder->residences[i]);
     free(builder->residences);
@@ -317,15 +300,17 @@ static struct residence *open_residences(const struct view *view)
 }
 
 struct history history_pack(struct packer *out, const struct view *view,
-                            const struct outline *outline, const uint32_t *paths, size_t path_count)
+                            const struct outline *outline, const uint32_t *paths, size_t path_count,
+                            size_t peers)
 {
     for (size_t buckets = MOST_BUCKETS;; buckets /= 2) {
-        struct builder builder = {
-            .view = view, .outline = outline, .paths = paths, .path_count = path_count};
+        struct builder builder = {.view = view, .outline = outline, .paths = paths};
+        builder.series_plus_one = xcalloc(path_count, sizeof *builder.series_plus_one);
         builder.residences = open_residences(view);
         builder.history.has_residence = builder.residences;
         choose_boundaries(&builder, buckets);
-        bool fits = fill_buckets(&builder, buckets > FEWEST_BUCKETS ? SPARE_ROWS : SIZE_MAX / 2);
+        bool fits =
+            fill_buckets(&builder, buckets > FEWEST_BUCKETS ? SPARE_ROWS / peers : SIZE_MAX / 2);
         if (fits && builder.residences && view->processes.count > 1)
             find_absent_of_held(&builder);
         if (fits)

@@ -1,8 +1,8 @@
 /* A view's changes, summed into buckets of time so that a page stays small however long the run.
- * A series is one path in one slot. Packed, with the fields of packer.h:
+ * A series is one path. Packed, with the fields of packer.h:
  *
- *   count, then each series:  path, slot + 1 (0 for the processes without one)
- *       if there are several processes, what it holds at the selected moment or at its own end:
+ *   count, then each series:  path
+ *       if there are several processes, what it holds at the selected moment:
  *           bytes and objects, each with its variance, and the bytes that are not resident
  *   count of rows in all, then for each bucket a count and that many rows:
  *       series, less that of the row before
@@ -25,10 +25,11 @@ struct history {
     bool has_objects, has_residence;
 };
 
-/* `paths` gives the page's number for each of the view's paths, all below `path_count`. */
+/* `paths` gives the page's number for each of the view's paths, all below `path_count`. The
+ * history shares its allowance of rows with `peers` in all. */
 struct history history_pack(struct packer *out, const struct view *view,
-                            const struct outline *outline, const uint32_t *paths,
-                            size_t path_count);
+                            const struct outline *outline, const uint32_t *paths, size_t path_count,
+                            size_t peers);
 
 /* For two snapshots of one run, which have no history between them. Adds to each of the page's
  * paths `sign` times its frees up to `until` that may be older than `age` seconds. */

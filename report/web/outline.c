@@ -47,37 +47,6 @@ static void add_peaks(struct outline *outline, const struct view *view, unsigned
     free(split.groups);
 }
 
-static void give_slot(struct outline *outline, uint32_t process)
-{
-    if (outline->slots[process] == NONE && outline->slot_count < MOST_SLOTS) {
-        outline->slots[process] = outline->slot_count++;
-        array_push(&outline->exact_times, outline->levels[process].peak_time);
-    }
-}
-
-static int highest_peak_first(const void *left, const void *right, void *context)
-{
-    const struct level *levels = context;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    if (levels[a].peak != levels[b].peak)
-        return levels[a].peak > levels[b].peak ? -1 : 1;
-    return a < b ? -1 : 1;
-}
-
-static void give_remaining_slots(struct outline *outline, const struct view *view)
-{
-    size_t count = view->processes.count;
-    uint32_t *order = xcalloc(count, sizeof *order);
-    for (size_t i = 0; i < count; i++)
-        order[i] = view->processes.items[i];
-    /* While all fit, they keep their order, and so a URL keeps its meaning in a later report. */
-    if (count > MOST_SLOTS)
-        qsort_r(order, count, sizeof *order, highest_peak_first, outline->levels);
-    for (size_t i = 0; i < count; i++)
-        give_slot(outline, order[i]);
-    free(order);
-}
-
 static int earliest_mark_first(const void *left, const void *right)
 {
     const struct mark *a = left, *b = right;
@@ -100,12 +69,10 @@ static void gather_marks(struct outline *outline, const struct view *view)
     outline->marks.count = kept;
 }
 
-struct outline outline_of(const struct view *view, unsigned heaps, double until,
-                          const uint32_t *wanted, size_t wanted_count)
+struct outline outline_of(const struct view *view, unsigned heaps, double until)
 {
     size_t count = view->profile->processes.count;
-    struct outline outline = {.levels = xcalloc(count, sizeof *outline.levels),
-                              .slots = xcalloc(count, sizeof *outline.slots)};
+    struct outline outline = {.levels = xcalloc(count, sizeof *outline.levels)};
     add_peaks(&outline, view, heaps, BY_NOTHING, until);
     add_peaks(&outline, view, heaps, BY_NOTHING, INFINITY);
     add_peaks(&outline, view, heaps, BY_THREAD, INFINITY);
@@ -116,12 +83,6 @@ struct outline outline_of(const struct view *view, unsigned heaps, double until,
         follow_levels(view_moments(view, *index), view->lives[*index].end,
                       (struct grouping){group_of, &split}, &outline.levels[*index], NULL);
     free(split.groups);
-
-    for (size_t i = 0; i < count; i++)
-        outline.slots[i] = NONE;
-    for (size_t i = 0; i < wanted_count && view->processes.count > MOST_SLOTS; i++)
-        give_slot(&outline, wanted[i]);
-    give_remaining_slots(&outline, view);
     gather_marks(&outline, view);
     return outline;
 }
@@ -129,7 +90,6 @@ struct outline outline_of(const struct view *view, unsigned heaps, double until,
 void outline_free(struct outline *outline)
 {
     free(outline->levels);
-    free(outline->slots);
     array_free(&outline->marks);
     array_free(&outline->exact_times);
 }

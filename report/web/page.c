@@ -1,5 +1,6 @@
 /* Gathers what the page shows. app/payload.js describes the result: a JSON document, then the
- * catalogue, each run's history, and for two snapshots of one run what died between them. */
+ * catalogue, each run's history with those of its processes, and for two snapshots of one run what
+ * died between them. */
 #include "report/web/page.h"
 
 #include "report/base/memstream.h"
@@ -16,13 +17,15 @@
 
 enum { ALL_HEAPS = (1 << HEAP_COUNT) - 1, MOST_WARNINGS = 6 };
 
-/* One profile of the page. */
+/* One profile of the page, or one process of a profile. */
 struct run {
     const struct view *chosen; /* as the selectors show it */
     struct view whole;         /* with every heap, at the moment that memory in use is judged at */
     double at;                 /* the selected time, even under METRIC_PEAK */
     struct outline outline;
     uint32_t *paths; /* the page's number for each path of `whole` */
+    struct findings findings;
+    json_t *ids; /* of the profile's processes */
 };
 
 struct page {
@@ -30,7 +33,6 @@ struct page {
     size_t run_count;
     const struct diff *diff; /* NULL unless it opens on a comparison */
     double from;             /* for a comparison of two moments; else NAN */
-    struct findings findings;
 };
 
 static bool has_two_snapshots_of_one_run(const struct page *page)
@@ -38,12 +40,13 @@ static bool has_two_snapshots_of_one_run(const struct page *page)
     return page->run_count == 2 && page->diff->same_run;
 }
 
-static bool add_run(struct page *page, const struct view *chosen, struct error *error)
+static bool open_run(struct run *run, const struct view *chosen, struct error *error)
 {
-    struct run *run = &page->runs[page->run_count++];
     struct selection whole = chosen->selection;
     const char *when = whole.at;
-    *run = (struct run){.chosen = chosen, .at = chosen->duration};
+    run->chosen = chosen;
+    run->at = chosen->duration;
+    run->ids = process_ids(chosen->profile);
     whole.heaps = ALL_HEAPS;
     whole.metric = chosen->metric == METRIC_PEAK ? METRIC_LIVE : chosen->metric;
     whole.at = NULL;
@@ -56,14 +59,37 @@ static bool add_run(struct page *page, const struct view *chosen, struct error *
     return true;
 }
 
-static void page_free(struct page *page)
+/* Opens `chosen` too, which the caller closes. The findings are of the whole run: a view of the
+ * peak ends there, where whatever built the peak would look like a leak. */
+static bool open_judged_run(struct run *run, struct view *chosen, const struct profile *profile,
+                            const struct selection *selection, struct error *error)
 {
-    for (struct run *run = page->runs; run < page->runs + page->run_count; run++) {
-        view_close(&run->whole);
-        outline_free(&run->outline);
-        free(run->paths);
+    struct selection judged = *selection;
+    judged.judges = true;
+    judged.metric = judged.metric == METRIC_PEAK ? METRIC_LIVE : judged.metric;
+    if (!view_open(chosen, profile, &judged, error))
+        return false;
+    struct leaks leaks = {0};
+    leaks_find(chosen, NULL, &leaks);
+    explain_view(chosen, &leaks, &run->findings);
+    leaks_free(&leaks);
+    if (selection->metric == METRIC_PEAK) {
+        view_close(chosen);
+        if (!view_open(chosen, profile, selection, error))
+            return false;
+    } else if (!selection->at && metric_is_cumulative(chosen->metric)) {
+        view_move(chosen, chosen->duration, false);
     }
-    findings_free(&page->findings);
+    return open_run(run, chosen, error);
+}
+
+static void run_free(struct run *run)
+{
+    view_close(&run->whole);
+    outline_free(&run->outline);
+    free(run->paths);
+    findings_free(&run->findings);
+    json_decref(run->ids);
 }
 
 static json_t *sentences_json(char *const *sentences, size_t count)
@@ -74,12 +100,8 @@ static json_t *sentences_json(char *const *sentences, size_t count)
     return list;
 }
 
-static json_t *finding_json(const struct page *page, const struct finding *finding)
+static json_t *finding_json(const struct finding *finding, json_t *ids)
 {
-    const struct run *run = &page->runs[0];
-    bool names_process =
-        page->run_count == 1 && finding->process != NONE && run->whole.processes.count > 1;
-    uint32_t slot = names_process ? run->outline.slots[finding->process] : NONE;
     json_t *paths = json_array();
     array_each(path, &finding->paths) {
         size_t first = 0;
@@ -91,10 +113,11 @@ static json_t *finding_json(const struct page *page, const struct finding *findi
         json_array_append_new(
             paths, json_pack("{s:o, s:o}", "names", names, "share", json_fraction(path->share)));
     }
-    json_t *object = json_pack("{s:s, s:s, s:s, s:s, s:i, s:o}", "rule", finding->rule, "severity",
-                               severity_name(finding->severity), "metric",
-                               metric_name(finding->metric), "heap", heap_name(finding->heap),
-                               "process", slot == NONE ? -1 : (int)slot, "paths", paths);
+    json_t *object =
+        json_pack("{s:s, s:s, s:s, s:s, s:s, s:o}", "rule", finding->rule, "severity",
+                  severity_name(finding->severity), "metric", metric_name(finding->metric), "heap",
+                  heap_name(finding->heap), "process",
+                  json_string_value(json_array_get(ids, finding->process)) ?: "", "paths", paths);
     json_object_set_new(object, "function", json_printable(finding->label));
     json_object_set_new(object, "whose", json_printable(finding->whose));
     json_object_set_new(object, "bottleneck", json_printable(finding->bottleneck));
@@ -105,12 +128,12 @@ static json_t *finding_json(const struct page *page, const struct finding *findi
     return object;
 }
 
-static json_t *page_findings_json(const struct page *page)
+/* `ids` is NULL where there is no process to choose. */
+static json_t *page_findings_json(const struct findings *findings, json_t *ids)
 {
-    const struct findings *findings = &page->findings;
     json_t *list = json_array();
     array_each(finding, &findings->list)
-        json_array_append_new(list, finding_json(page, finding));
+        json_array_append_new(list, finding_json(finding, ids));
     return json_pack("{s:o, s:o}", "list", list, "remarks",
                      sentences_json(findings->remarks.items, findings->remarks.count));
 }
@@ -183,11 +206,11 @@ static json_int_t boundary_at(const struct history *history, double time)
     return (json_int_t)at;
 }
 
-static json_t *pack_run(struct packer *out, const struct run *run, size_t path_count,
+static json_t *pack_run(struct packer *out, const struct run *run, size_t path_count, size_t peers,
                         struct abilities *abilities)
 {
     const struct view *view = &run->whole;
-    struct history history = history_pack(out, view, &run->outline, run->paths, path_count);
+    struct history history = history_pack(out, view, &run->outline, run->paths, path_count, peers);
     bool has_history = false;
     double interval = 0;
     array_each(index, &view->processes) {
@@ -209,7 +232,9 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
     json_object_set_new(object, "times", times_json(history.times.items, history.times.count));
     json_object_set_new(object, "starts", times_json(history.starts.items, history.starts.count));
     json_object_set_new(object, "marks", marks_json(&run->outline));
-    json_object_set_new(object, "processes", processes_json(view, &run->outline));
+    json_object_set_new(
+        object, "findings",
+        page_findings_json(&run->findings, view->processes.count > 1 ? run->ids : NULL));
     json_object_set_new(object, "warnings", warnings_json(view->profile));
     history_free(&history);
     return object;
@@ -232,19 +257,62 @@ static json_t *metrics_json(struct abilities abilities, enum metric opening)
     return list;
 }
 
-static void outline_run(const struct page *page, struct run *run)
+/* It is exact at `from` too, unless that is NAN. */
+static void outline_run(struct run *run, double from)
 {
-    ARRAY(uint32_t) accused = {0};
-    array_each(finding, &page->findings.list) {
-        if (page->run_count == 1 && finding->process != NONE)
-            array_push(&accused, finding->process);
-    }
-    run->outline =
-        outline_of(&run->whole, run->chosen->heaps, run->at, accused.items, accused.count);
+    run->outline = outline_of(&run->whole, run->chosen->heaps, run->at);
     array_push(&run->outline.exact_times, run->at);
     array_push(&run->outline.exact_times, run->whole.at);
-    array_push(&run->outline.exact_times, page->from);
-    array_free(&accused);
+    array_push(&run->outline.exact_times, from);
+}
+
+/* One process of several, judged and packed as its own report would be, under the page's numbers
+ * for paths. Its size comes first, so that the page unpacks only those that are opened. */
+static bool pack_process(struct packer *out, const struct run *all, uint32_t process,
+                         size_t path_count, struct error *error)
+{
+    struct profile profile = profile_of_process(all->whole.profile, process);
+    struct selection selection = all->chosen->selection;
+    char moment[32];
+    snprintf(moment, sizeof moment, "%.6fs",
+             fmin(fmax(0, all->at - view_process_offset(&all->whole, process)),
+                  profile.processes.items->duration));
+    selection.at = selection.at && strcmp(selection.at, "teardown") != 0 ? moment : selection.at;
+    selection.by = NULL;
+    struct run run = {0};
+    struct view chosen;
+    bool opened = open_judged_run(&run, &chosen, &profile, &selection, error);
+    if (opened) {
+        outline_run(&run, NAN);
+        run.paths = xcalloc(run.whole.paths.count, sizeof *run.paths);
+        for (size_t i = 0; i < run.whole.paths.count; i++)
+            run.paths[i] =
+                all->paths[view_path_of(&all->whole, process, run.whole.paths.items[i].stack)];
+        struct packer body = {0};
+        json_t *object =
+            pack_run(&body, &run, path_count, all->whole.processes.count, &(struct abilities){0});
+        pack_json(out, object);
+        pack_number(out, body.count);
+        pack_bytes(out, body.items, body.count);
+        json_decref(object);
+        array_free(&body);
+    }
+    run_free(&run);
+    view_close(&chosen);
+    array_free(&profile.warnings);
+    return opened;
+}
+
+static bool pack_processes(struct packer *out, const struct run *run, size_t path_count,
+                           struct error *error)
+{
+    size_t count = run->whole.processes.count;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        progress_show("Judging each process", i, count);
+        if (!pack_process(out, run, run->whole.processes.items[i], path_count, error))
+            return false;
+    }
+    return true;
 }
 
 /* Two variances for each path: of the bytes and of the objects. */
@@ -275,13 +343,13 @@ static void describe_page(json_t *document, const struct page *page, struct abil
     json_object_set_new(document, "sameRun", json_boolean(has_two_snapshots_of_one_run(page)));
     json_object_set_new(document, "heaps", heaps);
     json_object_set_new(document, "signals", signal_kinds_json());
-    json_object_set_new(document, "findings", page_findings_json(page));
     json_object_set_new(document, "opening",
                         json_pack("{s:s, s:i, s:o}", "metric", metric_name(chosen->metric), "heaps",
                                   (int)chosen->heaps, "from", json_fraction(page->from)));
 }
 
-static void pack_page(struct packer *out, struct page *page, const struct page_options *options)
+static bool pack_page(struct packer *out, struct page *page, const struct page_options *options,
+                      struct error *error)
 {
     struct run *runs_end = page->runs + page->run_count;
     struct catalogue catalogue = {0};
@@ -289,7 +357,7 @@ static void pack_page(struct packer *out, struct page *page, const struct page_o
     struct matching matching = match_functions(older, newer, !page->diff || page->diff->same_run);
     owners_reconcile(older, newer, &matching);
     for (struct run *run = page->runs; run < runs_end; run++) {
-        outline_run(page, run);
+        outline_run(run, page->from);
         run->paths =
             catalogue_add(&catalogue, &run->whole, &matching, matching.numbers[run - page->runs]);
     }
@@ -301,58 +369,48 @@ static void pack_page(struct packer *out, struct page *page, const struct page_o
                         options->without_source ? json_object() : catalogue_sources(&catalogue));
 
     struct abilities abilities = {.has = HAS_ALLOC | HAS_LIVE};
-    for (struct run *run = page->runs; run < runs_end; run++) {
+    size_t path_count = catalogue.paths.keys.count;
+    bool packed = true;
+    for (struct run *run = page->runs; packed && run < runs_end; run++) {
         for (size_t i = 0; i < run->whole.paths.count; i++)
             run->paths[i] = catalogue.rank[run->paths[i]];
-        json_array_append_new(runs, pack_run(&body, run, catalogue.paths.keys.count, &abilities));
+        json_t *object = pack_run(&body, run, path_count, 1, &abilities);
+        json_object_set_new(object, "processes",
+                            processes_json(&run->whole, &run->outline, run->ids));
+        json_array_append_new(runs, object);
+        packed = pack_processes(&body, run, path_count, error);
     }
-    if (has_two_snapshots_of_one_run(page))
-        pack_deaths(&body, page, catalogue.paths.keys.count);
+    if (packed && has_two_snapshots_of_one_run(page))
+        pack_deaths(&body, page, path_count);
     describe_page(document, page, abilities);
     pack_json(out, document);
     pack_bytes(out, body.items, body.count);
     json_decref(document);
     array_free(&body);
     catalogue_free(&catalogue);
+    return packed;
 }
 
 static bool write_page(FILE *out, struct page *page, const struct page_options *options,
                        struct error *error)
 {
     struct packer data = {0};
-    pack_page(&data, page, options);
+    bool packed = pack_page(&data, page, options, error);
     progress_end();
-    bool written = document_write(out, &data, &page->findings,
-                                  page->diff ? NULL : page->runs[0].chosen, error);
+    bool written = packed && document_write(out, &data, &page->runs[page->run_count - 1].findings,
+                                            page->diff ? NULL : page->runs[0].chosen, error);
     array_free(&data);
     return written;
 }
 
-/* The findings are of the whole run: a view of the peak ends there, where whatever built the peak
- * would look like a leak. */
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error)
 {
-    struct selection judged = *selection;
-    judged.judges = true;
-    judged.metric = judged.metric == METRIC_PEAK ? METRIC_LIVE : judged.metric;
+    struct page page = {.run_count = 1, .from = NAN};
     struct view view;
-    if (!view_open(&view, profile, &judged, error))
-        return false;
-    struct page page = {.from = NAN};
-    struct leaks leaks = {0};
-    leaks_find(&view, NULL, &leaks);
-    explain_view(&view, &leaks, &page.findings);
-    leaks_free(&leaks);
-    bool opened = true;
-    if (selection->metric == METRIC_PEAK) {
-        view_close(&view);
-        opened = view_open(&view, profile, selection, error);
-    } else if (!selection->at && metric_is_cumulative(view.metric)) {
-        view_move(&view, view.duration, false);
-    }
-    bool written = opened && add_run(&page, &view, error) && write_page(out, &page, options, error);
-    page_free(&page);
+    bool written = open_judged_run(page.runs, &view, profile, selection, error) &&
+                   write_page(out, &page, options, error);
+    run_free(page.runs);
     view_close(&view);
     return written;
 }
@@ -361,14 +419,17 @@ bool page_write_diff(FILE *out, const struct diff *diff, const struct page_optio
                      struct error *error)
 {
     bool of_moments = diff->older == diff->newer;
-    struct page page = {.diff = diff, .from = of_moments ? diff->from : NAN};
-    explain_diff(diff, &page.findings);
-    bool added =
-        (of_moments || add_run(&page, diff->older, error)) && add_run(&page, diff->newer, error);
+    struct page page = {
+        .run_count = of_moments ? 1 : 2, .diff = diff, .from = of_moments ? diff->from : NAN};
+    struct run *newer = &page.runs[page.run_count - 1];
+    explain_diff(diff, &newer->findings);
+    bool opened = (of_moments || open_run(page.runs, diff->older, error)) &&
+                  open_run(newer, diff->newer, error);
     /* Under METRIC_PEAK the range lies between two peaks. */
     if (of_moments)
-        page.runs[0].at = diff->to;
-    bool written = added && write_page(out, &page, options, error);
-    page_free(&page);
+        newer->at = diff->to;
+    bool written = opened && write_page(out, &page, options, error);
+    for (size_t i = 0; i < page.run_count; i++)
+        run_free(&page.runs[i]);
     return written;
 }

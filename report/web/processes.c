@@ -117,21 +117,112 @@ static json_t *facts_json(const struct process *process)
     return facts;
 }
 
+/* The launcher's name for it, such as "rank 3"; or NULL. */
+static char *assigned_role(const struct process *process)
+{
+    static const char *const roles[] = {"rank", "executor", "pod"};
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        if (process_tag(process, roles[i]))
+            return xasprintf("%s %s", roles[i], process_tag(process, roles[i]));
+    }
+    return NULL;
+}
+
+static const char *host_of(const struct process *process)
+{
+    return process_tag(process, FACT_HOST) ?: process_fact(process, FACT_HOST) ?: "";
+}
+
 /* "rank 3, pid 81 on node-b". An input that says none of that goes by its file's name. */
 static char *identity_of(const struct process *process)
 {
-    static const char *const roles[] = {"rank", "executor", "pod"};
-    size_t role = 0;
-    while (role < COUNT_OF(roles) && !process_tag(process, roles[role]))
-        role++;
     if (process->pid == 0)
         return xstrdup(file_name_of(process->path));
-    const char *host = process_tag(process, FACT_HOST) ?: process_fact(process, FACT_HOST) ?: "";
-    const char *on = *host ? " on " : "";
-    if (role == COUNT_OF(roles))
-        return xasprintf("pid %ld%s%s", process->pid, on, host);
-    return xasprintf("%s %s, pid %ld%s%s", roles[role], process_tag(process, roles[role]),
-                     process->pid, on, host);
+    const char *host = host_of(process);
+    char *role = assigned_role(process);
+    char *identity = xasprintf("%s%spid %ld%s%s", role ?: "", role ? ", " : "", process->pid,
+                               *host ? " on " : "", host);
+    free(role);
+    return identity;
+}
+
+/* A process that others were forked from. Both are interned. */
+struct master {
+    const char *host, *pid;
+};
+
+static bool is_worker(const struct process *process)
+{
+    return process_master(process) != process_fact(process, FACT_PID);
+}
+
+static struct master master_of(const struct process *process)
+{
+    return (struct master){process_fact(process, FACT_HOST), process_master(process)};
+}
+
+static char *role_of(const struct process *process, const struct map *masters)
+{
+    const char *parent = process_fact(process, FACT_PARENT_PROGRAM);
+    struct master master = master_of(process);
+    char *role = assigned_role(process);
+    if (role || process_tag(process, "role"))
+        return role ?: xstrdup(process_tag(process, "role"));
+    if (is_worker(process))
+        return xasprintf("worker of %s", master.pid ?: "?");
+    if (map_find(masters, &master, sizeof master) != MAP_ABSENT)
+        return xstrdup("master");
+    return parent ? xasprintf("child of %s", parent) : xstrdup("");
+}
+
+static json_t *tags_json(const struct process *process)
+{
+    json_t *list = json_array();
+    array_each(tag, &process->tags)
+        json_array_append_new(
+            list, json_pack("[o, o]", json_printable(tag->key), json_printable(tag->value)));
+    return list;
+}
+
+json_t *process_ids(const struct profile *profile)
+{
+    json_t *ids = json_array();
+    struct map taken = {0};
+    array_each(process, &profile->processes) {
+        char *id =
+            process->state == PROCESS_SNAPSHOT
+                ? xstrdup(file_name_of(process->path))
+                : xasprintf("%s:%ld:%.0f", host_of(process), process->pid, process->start * 1e6);
+        bool is_free;
+        map_intern(&taken, id, strlen(id), &is_free);
+        json_array_append_new(ids, json_printable(is_free ? id : process->path));
+        free(id);
+    }
+    map_free(&taken);
+    return ids;
+}
+
+/* Reading a file warns of it by its path, or by its program and pid. */
+static bool is_warning_of(const struct warning *warning, const char *path, const char *who)
+{
+    return (starts_with(warning->message, path) && warning->message[strlen(path)] == ':') ||
+           starts_with(warning->message, who);
+}
+
+struct profile profile_of_process(const struct profile *profile, uint32_t process)
+{
+    struct profile alone = *profile;
+    alone.processes.items += process;
+    alone.processes.count = 1;
+    memset(&alone.warnings, 0, sizeof alone.warnings);
+    const struct process *own = alone.processes.items;
+    char *who = xasprintf("%s (pid %ld):", own->program, own->pid);
+    array_each(warning, &profile->warnings) {
+        if (is_warning_of(warning, own->path, who) || is_warning_of(warning, own->program, who))
+            array_push(&alone.warnings, *warning);
+    }
+    free(who);
+    return alone;
 }
 
 static const char *tone_of(const struct process *process)
@@ -173,7 +264,7 @@ static void name_process(json_t *object, const struct process *process, bool one
     json_object_set_new(object, "program", json_printable(program));
     json_object_set_new(object, "identity", json_printable(identity));
     json_object_set_new(object, "label", json_printable(label));
-    json_object_set_new(object, "host", json_printable(process_fact(process, FACT_HOST)));
+    json_object_set_new(object, "host", json_printable(host_of(process)));
     json_object_set_new(object, "status", json_printable(status));
     json_object_set_new(object, "tone", json_string(tone_of(process)));
     free(label);
@@ -181,18 +272,29 @@ static void name_process(json_t *object, const struct process *process, bool one
     free(identity);
 }
 
-json_t *processes_json(const struct view *view, const struct outline *outline)
+json_t *processes_json(const struct view *view, const struct outline *outline, json_t *ids)
 {
-    double points = fmax(FEWEST_POINTS, MOST_POINTS / fmax(1, outline->slot_count / 4.0));
+    double points = fmax(FEWEST_POINTS, MOST_POINTS / fmax(1, (double)view->processes.count / 4));
     bool one_program = runs_one_program(view);
+    struct map masters = {0};
+    array_each(index, &view->processes) {
+        struct master master = master_of(view_process(view, *index));
+        if (is_worker(view_process(view, *index)))
+            map_intern(&masters, &master, sizeof master, NULL);
+    }
     json_t *list = json_array();
     array_each(index, &view->processes) {
         const struct process *process = view_process(view, *index);
         const struct level *level = &outline->levels[*index];
-        bool has_slot = outline->slots[*index] != NONE;
+        double offset = view_process_offset(view, *index);
+        char *role = role_of(process, &masters);
         json_t *object =
-            json_pack("{s:i, s:b}", "slot", has_slot ? (int)outline->slots[*index] : -1, "counted",
-                      view_counts_process(view, *index));
+            json_pack("{s:O, s:I, s:o, s:o, s:o, s:b, s:b, s:o}", "id", json_array_get(ids, *index),
+                      "pid", (json_int_t)process->pid, "role", json_printable(role), "start",
+                      json_seconds(process->start), "offset", json_seconds(offset), "running",
+                      process->state == PROCESS_RUNNING, "counted",
+                      view_counts_process(view, *index), "tags", tags_json(process));
+        free(role);
         name_process(object, process, one_program);
         bool ended = process->state == PROCESS_ENDED;
         json_object_set_new(object, ended ? "live" : "unfreed", json_null());
@@ -202,12 +304,11 @@ json_t *processes_json(const struct view *view, const struct outline *outline)
         json_object_set_new(object, "allocated",
                             json_whole(process->has & HAS_ALLOC ? level->allocated : 0));
         json_object_set_new(object, "resident", json_whole(highest_resident(process)));
-        json_object_set_new(object, "facts", has_slot ? facts_json(process) : json_array());
+        json_object_set_new(object, "facts", facts_json(process));
         json_object_set_new(object, "signals",
-                            has_slot ? signals_json(process, view_process_offset(view, *index),
-                                                    view->duration / points)
-                                     : json_object());
+                            signals_json(process, offset, process->duration / points));
         json_array_append_new(list, object);
     }
+    map_free(&masters);
     return list;
 }

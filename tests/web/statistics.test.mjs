@@ -27,7 +27,7 @@ const snapshots = ['half', 'end'].map((at) => {
 async function openingOf(args) {
   const data = await unpack(/id="data"[^>]*>([^<]*)/.exec(readFileSync(writePage(args), 'utf8'))[1]);
   const { metric, from } = data.opening;
-  const scopes = data.runs.map((run) => scopeOf(data, run, { heap: 'malloc', thread: '', process: '' }));
+  const scopes = data.runs.map((run) => scopeOf(data, run, { heap: 'malloc', thread: '' }));
   const at = endOf(data.runs[0], metric);
   let figures = measure(scopes[0], metric, 0, at);
   if (scopes.length === 2) figures = measureRuns(data, scopes, metric);

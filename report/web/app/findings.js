@@ -1,5 +1,6 @@
 // The findings, worst first, as `heapprof explain` words them.
 import { button, byId, element, fill } from './dom.js';
+import { findingsOf } from './findings-of.js';
 import { navigate, state } from './state.js';
 import { heapChoices } from './toolbar.js';
 import { shortName } from './units.js';
@@ -45,7 +46,7 @@ function showInFlame(data, finding) {
     ...(isDiff(data) ? { side: '' } : { from: '', to: '', show: '' }),
     metric: finding.metric,
     heap: heap ?? state.heap,
-    process: finding.process < 0 ? '' : String(finding.process),
+    process: finding.process,
     thread: '',
     zoom: '',
     search: finding.function,
@@ -58,7 +59,7 @@ function showInFlame(data, finding) {
 function findingItem(data, finding, open) {
   /** @type {(className: string, heading: string | false, content: Node) => HTMLElement} */
   const part = (className, heading, content) => element('div', className, heading && element('h3', '', heading), content);
-  const label = finding.function || finding.heap === 'mmap' ? 'Show in the flame graph' : finding.process >= 0 ? 'Show this process' : '';
+  const label = finding.function || finding.heap === 'mmap' ? 'Show in the flame graph' : finding.process ? 'Show this process' : '';
   const routes = element('ul', '', ...finding.paths.map(route));
   const action = label && button('', label, () => showInFlame(data, finding));
   const evidence = [...(finding.whose ? [`In ${finding.whose}.`] : []), ...finding.evidence];
@@ -76,9 +77,10 @@ function findingItem(data, finding, open) {
   return item;
 }
 
-/** @param {Data} data */
-export function showFindings(data) {
-  const { list, remarks } = data.findings;
+/** @param {import('./scene.js').Scene} scene */
+export function showFindings(scene) {
+  const { data } = scene;
+  const { list, remarks } = findingsOf(scene);
   if (list.length > 0) {
     fill(byId('findings'), ...list.map((finding, i) => findingItem(data, finding, i === 0)));
     return;

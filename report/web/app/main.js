@@ -2,6 +2,7 @@
 import { showDetails } from './details.js';
 import { byId } from './dom.js';
 import { showFindings } from './findings.js';
+import { findingsOf } from './findings-of.js';
 import { Flame } from './flame.js';
 import { listenToKeys } from './keyboard.js';
 import { unpack } from './payload.js';
@@ -19,6 +20,7 @@ function redraw(data) {
   whenChanged('summary', [scope, theme, comparesRuns && figures], () => {
     for (const show of [showMasthead, showFigures, showProcesses, showAbout]) show(scene);
   });
+  whenChanged('findings', [findingsOf(scene)], () => showFindings(scene));
   whenChanged('toolbar', [figures], () => showToolbar(scene));
   whenChanged('timeline card', [], () => new Timeline(scene)).show(scene);
   whenChanged('flame card', [], () => new Flame(scene)).show(scene);
@@ -34,7 +36,6 @@ async function start() {
   const range = from === null ? {} : { from: String(from), show: 'change' };
   byId('fallback').hidden = true;
   byId('app').hidden = false;
-  showFindings(data);
   watchState({ metric, heap: heapChoices(data)[0].value, ...range }, () => redraw(data));
   listenToKeys(() => sceneOf(data, state));
   addEventListener('resize', () => redraw(data));

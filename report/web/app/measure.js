@@ -9,7 +9,6 @@ import { allowForPeak, plateauOf } from './statistics.js';
  * @property {Run} run
  * @property {number} pathCount
  * @property {Uint8Array} included for each series
- * @property {Set<number>} gone the slots of the processes whose memory has ended, unless one is shown alone
  * @property {Float64Array} live bytes at each boundary
  *
  * @typedef {object} Figures These have an item for each path.
@@ -21,24 +20,17 @@ import { allowForPeak, plateauOf } from './statistics.js';
  * @property {{bytes: Float64Array, objects: Float64Array, counts: boolean, intervals: number[]}} [blocks] else, all that was allocated on the sides that have a figure
  */
 
-/** @param {Data} data @param {Run} run @param {{heap: string, thread: string, process: string}} choice @returns {Scope} */
-export function scopeOf({ paths, heaps, texts }, run, { heap, thread, process }) {
+/** @param {Data} data @param {Run} run @param {{heap: string, thread: string}} choice @returns {Scope} */
+export function scopeOf({ paths, heaps, texts }, run, { heap, thread }) {
   const heapShown = heaps.map((name) => heap.split(',').includes(name));
-  const included = Uint8Array.from(run.seriesPath, (path, series) =>
-    Number(
-      heapShown[paths.heap[path]] &&
-        (!thread || texts[paths.thread[path]] === thread) &&
-        (!process || run.seriesSlot[series] === Number(process)),
-    ),
-  );
+  const included = Uint8Array.from(run.seriesPath, (path) => Number(heapShown[paths.heap[path]] && (!thread || texts[paths.thread[path]] === thread)));
   const { first, series, bytes } = run.rows;
   const live = new Float64Array(run.times.length);
   for (let boundary = 1, sum = 0; boundary < live.length; boundary++) {
     for (let row = first[boundary - 1]; row < first[boundary]; row++) if (included[series[row]]) sum += bytes.net[row];
     live[boundary] = sum;
   }
-  const gone = new Set(run.processes.filter(({ slot, counted }) => !process && slot >= 0 && !counted).map(({ slot }) => slot));
-  return { run, pathCount: paths.heap.length, included, gone, live };
+  return { run, pathCount: paths.heap.length, included, live };
 }
 
 /** The boundary that a metric is shown at, until the reader picks another. @param {Run} run @param {string} metric */
@@ -58,10 +50,10 @@ function residentPart({ value, variance }, absent) {
 }
 
 /** Each process counts at its own end or teardown, which no one boundary can say. @param {Scope} scope @param {string} metric */
-function measureHeld({ run, included, gone, pathCount }, metric) {
+function measureHeld({ run, included, pathCount }, metric) {
   const [value, variance, absent] = [0, 0, 0].map(() => new Float64Array(pathCount));
   run.held.forEach((held, series) => {
-    if (!included[series] || gone.has(run.seriesSlot[series])) return;
+    if (!included[series]) return;
     const own = metric.endsWith('-count') ? held.objects : held.bytes;
     value[run.seriesPath[series]] += own.value;
     variance[run.seriesPath[series]] += own.variance;

@@ -7,7 +7,7 @@
  * @property {string} function
  * @property {string} metric
  * @property {string} heap
- * @property {number} process its slot, or -1
+ * @property {string} process its id, or ""
  * @property {string} whose which of several processes, in words
  * @property {string} bottleneck
  * @property {string} cause
@@ -18,6 +18,14 @@
  * @typedef {{list: Finding[], remarks: string[]}} Findings
  *
  * @typedef {object} Process
+ * @property {string} id names it in a link: its host, pid and start, or else its file
+ * @property {number} pid or 0
+ * @property {string} role
+ * @property {number} start in seconds since 1970, or 0
+ * @property {number} offset the same on its run's clock
+ * @property {boolean} running
+ * @property {[string, string][]} tags
+ * @property {() => Run} [alone] unpacks its own run, if it is one of several
  * @property {string} label
  * @property {string} identity what tells it from others of its program
  * @property {string} file
@@ -25,7 +33,6 @@
  * @property {string} host
  * @property {string} status
  * @property {string} tone
- * @property {number} slot where its figures are kept apart; -1 if they are only part of the sum
  * @property {boolean} counted whether it is part of the memory in use: it lives, or none does
  * @property {number | null} live unless it has ended
  * @property {number | null} unfreed if it has
@@ -58,15 +65,15 @@
  * @property {number} heldAt the same for memory in use, which is judged before a clean-up
  * @property {boolean} beforeTeardown there was one
  * @property {boolean} sumsEnded that moment adds up processes that ended at different times
- * @property {(Record<'bytes' | 'objects', {value: number, variance: number}> & {absent: number})[]} held by each series, then or at its own end; empty for one process
+ * @property {(Record<'bytes' | 'objects', {value: number, variance: number}> & {absent: number})[]} held by each series then; empty for one process
  * @property {number} origin
  * @property {number} interval between samples
  * @property {boolean} hasHistory
  * @property {{time: number, name: string}[]} marks
  * @property {Process[]} processes
+ * @property {Findings} findings
  * @property {string[]} warnings
  * @property {Uint32Array} seriesPath
- * @property {Int32Array} seriesSlot
  * @property {Rows} rows
  * @property {OldFrees} oldFrees
  *
@@ -92,7 +99,6 @@
  * @property {Paths} paths
  * @property {Record<number, {first: number, lines: string[]}>} sources by place
  * @property {{key: string, label: string, group: string, help: string, unit: string}[]} signals
- * @property {Findings} findings
  * @property {Run[]} runs one, or the two that are compared
  * @property {boolean} sameRun the two are snapshots of one
  * @property {{bytes: number, objects: number}[]} deaths if so, the variance of each path's blocks that died between them
@@ -130,11 +136,14 @@ class Reader {
     return code && 2 ** (code / VARIANCE_STEPS + VARIANCE_FLOOR);
   }
 
-  text() {
+  block() {
     const size = this.number();
-    return new TextDecoder().decode(this.bytes.subarray(this.at, (this.at += size)));
+    return this.bytes.subarray(this.at, (this.at += size));
   }
 }
+
+/** @param {Uint8Array} bytes */
+const parseJson = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
 
 /** @param {Reader} reader */
 function readPlaces(reader) {
@@ -195,12 +204,10 @@ function readMeasures(reader, measures, row, unit) {
 /** @param {Reader} reader @param {Run} run */
 function readHistory(reader, run) {
   run.seriesPath = new Uint32Array(reader.number());
-  run.seriesSlot = new Int32Array(run.seriesPath.length);
   run.held = [];
   const estimate = (/** @type {number} */ unit) => ({ value: reader.signed() / unit, variance: reader.variance() });
   for (let series = 0; series < run.seriesPath.length; series++) {
     run.seriesPath[series] = reader.number();
-    run.seriesSlot[series] = reader.number() - 1;
     if (run.processes.length > 1) run.held.push({ bytes: estimate(1), objects: estimate(OBJECT_UNIT), absent: reader.signed() });
   }
   const count = reader.number();
@@ -224,19 +231,41 @@ function readHistory(reader, run) {
   }
 }
 
-/** @param {string} base64 @returns {Promise<Data>} */
-export async function unpack(base64) {
+/** A process's own run has its own clock. @param {Reader} reader @param {Process} process */
+function readAlone(reader, process) {
+  const [description, history] = [reader.block(), reader.block()];
+  /** @type {Run} */
+  let run;
+  process.alone = () => {
+    if (run) return run;
+    const signals = Object.entries(process.signals).map(([key, points]) => [key, points.map((value, i) => (i % 3 < 2 ? Number(value) - process.offset : value))]);
+    run = { ...parseJson(description), processes: [{ ...process, offset: 0, counted: true, signals: Object.fromEntries(signals) }] };
+    readHistory(new Reader(history), run);
+    return run;
+  };
+}
+
+/** @param {string} base64 */
+export function unpack(base64) {
   const binary = atob(base64);
   const packed = new Uint8Array(binary.length);
   for (let i = 0; i < binary.length; i++) packed[i] = binary.charCodeAt(i);
+  return inflate(packed);
+}
+
+/** @param {BlobPart} packed @returns {Promise<Data>} */
+export async function inflate(packed) {
   const inflated = new Blob([packed]).stream().pipeThrough(new DecompressionStream('deflate'));
   const reader = new Reader(new Uint8Array(await new Response(inflated).arrayBuffer()));
 
   /** @type {Data} */
-  const data = JSON.parse(reader.text());
+  const data = parseJson(reader.block());
   data.places = readPlaces(reader);
   data.paths = readPaths(reader, data.places.name);
-  for (const run of data.runs) readHistory(reader, run);
+  for (const run of data.runs) {
+    readHistory(reader, run);
+    if (run.processes.length > 1) for (const process of run.processes) readAlone(reader, process);
+  }
   const deathCount = data.sameRun ? data.paths.heap.length : 0;
   data.deaths = Array.from({ length: deathCount }, () => ({ bytes: reader.variance(), objects: reader.variance() }));
   return data;

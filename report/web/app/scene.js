@@ -64,9 +64,11 @@ export function sceneOf(data, state) {
   const theme = whenChanged('theme', [state.theme, matchMedia('(prefers-color-scheme: dark)').matches], () => applyTheme(state.theme));
   const metric = data.metrics.includes(state.metric) ? state.metric : data.opening.metric;
   const comparesRuns = data.runs.length === 2 && !state.side;
-  const choice = { ...state, process: comparesRuns ? '' : state.process };
-  const scopes = whenChanged('scopes', [choice.heap, choice.thread, choice.process], () => data.runs.map((run) => scopeOf(data, run, choice)));
-  const scope = scopes[state.side === 'before' ? 0 : scopes.length - 1];
+  const side = state.side === 'before' ? 0 : data.runs.length - 1;
+  const all = data.runs[side];
+  const own = comparesRuns ? undefined : all.processes.find(({ id }) => id === state.process)?.alone?.();
+  const scopes = whenChanged('scopes', [state.heap, state.thread, own], () => data.runs.map((run) => scopeOf(data, (run === all && own) || run, state)));
+  const scope = scopes[side];
   const range = rangeOf(scope.run, comparesRuns ? { from: '', to: '' } : state, metric);
   const [from, to] = range.map(({ boundary }) => boundary);
   const compares = comparesRuns || (state.show === 'change' && scope.run.hasHistory);
@@ -89,7 +91,8 @@ export function sceneOf(data, state) {
     compares,
     comparesRuns,
     bands,
-    process: choice.process ? scope.run.processes.find(({ slot }) => slot === Number(choice.process)) : undefined,
+    all,
+    process: own?.processes[0],
     tree: whenChanged('tree', [figures, bottomUp], () => treeOf({ data, figures, bottomUp }, paths)),
     matches: whenChanged('matches', [state.search], () => matchesOf(data, state.search)),
     format: data.unitless || metric.endsWith('-count') ? formatCount : formatBytes,

@@ -9,8 +9,8 @@ import { counted, formatSignal } from './units.js';
 const SIGNAL_GROUPS = { process: 'The process', runtime: 'Its runtime', cgroup: 'Its container', host: 'The whole machine' };
 
 /** @param {Scene} scene */
-export function shownProcesses({ process, scope }) {
-  return process ? [process] : scope.run.processes.filter(({ slot }) => slot >= 0);
+export function shownProcesses({ scope }) {
+  return scope.run.processes;
 }
 
 /** A level is drawn from one reading to the next, and a rate all through its span. @param {(number | null)[]} points @param {TimeAxis} axis */

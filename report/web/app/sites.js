@@ -10,7 +10,7 @@
 const SMALLEST_SITE_SHARE = 0.002;
 
 /** @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {number} most */
-function largestSites({ names, paths, findings }, { run, included, live }, most) {
+function largestSites({ names, paths }, { run, included, live }, most) {
   const { first, series, bytes } = run.rows;
   const [held, highest, allocated] = [0, 0, 0].map(() => new Float64Array(names.length));
   const siteOf = (/** @type {number} */ row) => paths.site[run.seriesPath[series[row]]];
@@ -30,7 +30,7 @@ function largestSites({ names, paths, findings }, { run, included, live }, most)
   const share = highest.map((own, name) => Math.max(Math.max(own / 4, own - 2 * run.interval) / peak, allocated[name] / allAllocated));
   const large = [...share.keys()].filter((name) => share[name] >= SMALLEST_SITE_SHARE).sort((a, b) => share[b] - share[a]);
   // A leak deserves a colour while it is still small.
-  const accused = findings.list.slice(0, 3).map((finding) => names.indexOf(finding.function));
+  const accused = run.findings.list.slice(0, 3).map((finding) => names.indexOf(finding.function));
   return [...new Set([...accused.filter((name) => share[name] > 0), ...large])].slice(0, most);
 }
 

@@ -1,6 +1,7 @@
 // What was profiled: the masthead, the main figures, the processes and the facts.
 import { bar, button, byId, element, fill } from './dom.js';
 import { errorText, figureText, heldPhrase, shownValue } from './figures.js';
+import { findingsOf } from './findings-of.js';
 import { measure, pathsIn, peakBetween, sumOf } from './measure.js';
 import { navigate } from './state.js';
 import { errorOf } from './statistics.js';
@@ -89,11 +90,11 @@ const processView = { limit: 8, sort: '' };
 /** @param {Scene} scene */
 export function showProcesses(scene) {
   const { data, theme } = scene;
-  const { processes } = scene.scope.run;
+  const { processes, findings } = scene.all;
   byId('processes').hidden = processes.length < 2 || scene.comparesRuns;
-  const odd = new Set(data.findings.list.filter(({ rule }) => /odd|swap|disk/.test(rule)).map(({ process }) => process));
-  const isOdd = (/** @type {Process} */ { slot }) => slot >= 0 && odd.has(slot);
-  const choose = (/** @type {Process} */ process) => process.slot >= 0 && navigate({ process: process === scene.process ? '' : String(process.slot) });
+  const odd = new Set(findings.list.filter(({ rule }) => /odd|swap|disk/.test(rule)).map(({ process }) => process));
+  const isOdd = (/** @type {Process} */ { id }) => odd.has(id);
+  const choose = (/** @type {Process} */ process) => navigate({ process: process.id === scene.process?.id ? '' : process.id });
   /** @type {(key: 'peak' | 'live' | 'unfreed' | 'allocated' | 'resident', label: string, className?: string) => import('./table.js').Column<Process>[]} */
   const figure = (key, label, className) => {
     const largest = processes.reduce((most, process) => Math.max(most, process[key] ?? 0), 0);
@@ -105,7 +106,7 @@ export function showProcesses(scene) {
     element(
       'div',
       'entry',
-      process.slot >= 0 ? button('plain', process.label, () => choose(process)) : process.label,
+      button('plain', process.label, () => choose(process)),
       isOdd(process) && element('span', 'pill alarm', 'odd one out'),
       element('small', '', process.status),
     ),
@@ -126,7 +127,7 @@ export function showProcesses(scene) {
     rows: processes,
     ...processView,
     onSort: (sort) => redraw({ sort }),
-    isCurrent: (process) => process === scene.process,
+    isCurrent: ({ id }) => id === scene.process?.id,
     onChoose: choose,
   });
   offerMore(byId('more-processes'), processes.length - processView.limit, () => redraw({ limit: processView.limit * 5 }));
@@ -136,9 +137,9 @@ export function showProcesses(scene) {
 export function showAbout(scene) {
   const { data, comparesRuns } = scene;
   const sole = !comparesRuns && soleProcess(scene);
-  const processes = sole ? [sole] : (comparesRuns ? data.runs : [scene.scope.run]).flatMap((run) => run.processes).filter(({ slot }) => slot >= 0);
+  const processes = sole ? [sole] : (comparesRuns ? data.runs : [scene.scope.run]).flatMap((run) => run.processes);
   const shared = (processes[0]?.facts ?? []).filter(([key, value]) => processes.every(({ facts }) => facts.some((fact) => fact[0] === key && fact[1] === value)));
   const rows = [...shared, ['Made by', `heapprof ${data.version}`]];
-  fill(byId('remarks'), data.findings.list.length > 0 && data.findings.remarks.join(' '));
+  fill(byId('remarks'), findingsOf(scene).list.length > 0 && findingsOf(scene).remarks.join(' '));
   fill(byId('about'), ...rows.flatMap(([key, value]) => [element('dt', '', key), element('dd', '', value)]));
 }

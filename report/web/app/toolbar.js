@@ -79,10 +79,10 @@ function rangeControls(scene) {
 
 /** @param {Scene} scene */
 export function showToolbar(scene) {
-  const { data, scope } = scene;
+  const { data } = scene;
   const { heaps, threads } = whenChanged('choices', [], () => ({ heaps: heapChoices(data), threads: threadChoices(data) }));
   const metrics = METRIC_CHOICES.filter(({ value }) => data.metrics.includes(value));
-  const processes = scope.run.processes.filter(({ slot }) => slot >= 0).map(({ slot, label }) => ({ value: String(slot), label }));
+  const processes = scene.all.processes.map(({ id, label }) => ({ value: id, label }));
   const all = { value: '', label: 'All' };
   const toolbar = byId('toolbar');
   fill(
