@@ -18,7 +18,6 @@ struct watch {
     struct selection selection;
     size_t window; /* index into WINDOWS */
     bool paused;
-    struct profile *profile;
     struct view *view;
     struct activity activity;
     struct error trouble; /* with the last reading */
@@ -30,13 +29,6 @@ static void discard_view(struct view *view)
     if (view)
         view_close(view);
     free(view);
-}
-
-static void discard_profile(struct profile *profile)
-{
-    if (profile)
-        profile_free(profile);
-    free(profile);
 }
 
 /* After a failure, what was on show stays. */
@@ -63,25 +55,38 @@ static void choose_first_metric(struct watch *watch, const struct profile *profi
     }
 }
 
+static bool check_any_process(const struct reloader *reloader, struct error *error)
+{
+    const struct profile *profile = &reloader->profile;
+    if (profile->processes.count > 0)
+        return true;
+    if (profile->warnings.count > 0)
+        return fail(error, "%s", profile->warnings.items->message);
+    return fail(error, "%s: no recordings in this folder", reloader->inputs.all.items->path);
+}
+
 static bool reload(struct watch *watch, struct error *error)
 {
-    struct profile *profile = xcalloc(1, sizeof *profile);
-    bool loaded = reload_profile(&watch->reloader, profile, error);
-    if (loaded) {
-        if (watch->selection.metric == METRIC_DEFAULT)
-            choose_first_metric(watch, profile);
-        loaded = analyse(watch, profile, error);
-    }
-    discard_profile(loaded ? watch->profile : profile);
-    if (loaded)
-        watch->profile = profile;
-    return loaded;
+    const struct profile *profile = &watch->reloader.profile;
+    bool loaded =
+        reload_profile(&watch->reloader, error) && check_any_process(&watch->reloader, error);
+    if (watch->selection.metric == METRIC_DEFAULT)
+        choose_first_metric(watch, profile);
+    if (analyse(watch, profile, loaded ? error : &(struct error){0}))
+        return loaded;
+    /* The last view is outdated, so show nothing until the selectors hold again. */
+    static const struct profile nothing;
+    struct selection selection = watch->selection;
+    watch->selection = (struct selection){.metric = selection.metric};
+    analyse(watch, &nothing, &(struct error){0});
+    watch->selection = selection;
+    return false;
 }
 
 static bool may_change(const struct watch *watch)
 {
     bool may = watch->reloader.inputs.has_folder;
-    array_each(process, &watch->profile->processes)
+    array_each(process, &watch->reloader.profile.processes)
         may |= process->state == PROCESS_RUNNING;
     return may && !watch->reloader.inputs.has_pipe;
 }
@@ -93,7 +98,7 @@ static void choose_next_metric(struct watch *watch)
     enum metric *metric = &watch->selection.metric, present = *metric;
     do
         *metric = *metric == METRIC_RESIDENT ? METRIC_ALLOC : *metric + 1;
-    while (!analyse(watch, watch->profile, &ignored) && *metric != present);
+    while (!analyse(watch, &watch->reloader.profile, &ignored) && *metric != present);
 }
 
 static void obey(struct watch *watch, int key)
@@ -127,7 +132,7 @@ static void obey(struct watch *watch, int key)
         break;
     case 'w':
         watch->window = (watch->window + 1) % COUNT_OF(WINDOWS);
-        analyse(watch, watch->profile, &watch->trouble);
+        analyse(watch, &watch->reloader.profile, &watch->trouble);
         break;
     case 'p':
     case ' ':
@@ -184,7 +189,7 @@ static void show(struct watch *watch, double delay)
         lay_out(watch);
         screen_print(stdout, screen);
     }
-    print_warnings(watch->profile);
+    print_warnings(&watch->reloader.profile);
 }
 
 static void watch_free(struct watch *watch)
@@ -192,7 +197,6 @@ static void watch_free(struct watch *watch)
     screen_clear(&watch->screen);
     array_free(&watch->activity.sites);
     discard_view(watch->view);
-    discard_profile(watch->profile);
     reloader_close(&watch->reloader);
 }
 

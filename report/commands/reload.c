@@ -14,6 +14,8 @@ bool reloader_open(struct reloader *reloader, const struct invocation *invocatio
 
 void reloader_close(struct reloader *reloader)
 {
+    input_cache_take_back(&reloader->profile);
+    input_cache_free(&reloader->cache);
     watched_inputs_free(&reloader->inputs);
     symbolizer_free(reloader->symbolizer);
     observers_free(&reloader->observers);
@@ -25,18 +27,30 @@ void reloader_look(struct reloader *reloader)
         return;
     struct input_files files = {0};
     list_watched(&reloader->inputs, &files);
+    size_t count = 0;
+    array_each(file, &files.files) {
+        if (input_cache_has_final(&reloader->cache, file->path))
+            free(file->path);
+        else
+            files.files.items[count++] = *file;
+    }
+    files.files.count = count;
     observers_look(&reloader->observers, &files);
     observers_forget_ended(&reloader->observers, READINGS_KEPT);
     input_files_free(&files);
 }
 
-bool reload_profile(struct reloader *reloader, struct profile *profile, struct error *error)
+bool reload_profile(struct reloader *reloader, struct error *error)
 {
-    if (!read_inputs(profile, reloader->inputs.paths.items, reloader->inputs.paths.count, error))
-        return false;
-    array_each(process, &profile->processes)
+    struct input_cache *cache = &reloader->cache;
+    input_cache_take_back(&reloader->profile);
+    bool read = input_cache_update(cache, &reloader->inputs, error);
+    if (reloader->named_version != cache->version)
+        symbolize(reloader->symbolizer, &cache->profile);
+    reloader->named_version = cache->version;
+    input_cache_lend(cache, &reloader->profile);
+    array_each(process, &reloader->profile.processes)
         observers_complete(&reloader->observers, process);
     observers_forget_ended(&reloader->observers, READINGS_KEPT);
-    symbolize(reloader->symbolizer, profile);
-    return true;
+    return read;
 }

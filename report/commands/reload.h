@@ -1,15 +1,18 @@
-/* For `serve` and `live`, which read the same inputs into one profile again and again. */
+/* For `serve` and `live`, which keep one profile up with inputs that change. */
 #ifndef COMMANDS_RELOAD_H
 #define COMMANDS_RELOAD_H
 
 #include "report/commands/command.h"
+#include "report/input/cache.h"
 #include "report/input/outside.h"
-#include "report/input/watch.h"
 
 struct reloader {
     struct watched_inputs inputs;
+    struct input_cache cache;
     struct symbolizer *symbolizer;
+    uint64_t named_version; /* of the cache, when it was last symbolized */
     struct observers observers;
+    struct profile profile; /* as of the last reload; only to be read */
 };
 
 /* The inputs are the operands. Close it also after a failure. */
@@ -17,11 +20,12 @@ bool reloader_open(struct reloader *reloader, const struct invocation *invocatio
                    struct error *error);
 void reloader_close(struct reloader *reloader);
 
-/* Takes readings of the running processes, between loads. */
+/* Takes readings of the running processes, between reloads. */
 void reloader_look(struct reloader *reloader);
 
-/* Reads and symbolizes into an empty profile, with fresh vital signs even for idle processes.
- * Prints no warning. The caller frees the profile, also after a failure. */
-bool reload_profile(struct reloader *reloader, struct profile *profile, struct error *error);
+/* Reads and symbolizes what is new, with fresh vital signs even for idle processes. Prints no
+ * warning. A folder may give no process. It outdates every view of the profile, also if it fails;
+ * a file that can no longer be read is then there as it last was. */
+bool reload_profile(struct reloader *reloader, struct error *error);
 
 #endif

@@ -1,12 +1,11 @@
 #include "report/base/terminal.h"
 #include "report/commands/command.h"
-#include "report/commands/reload.h"
+#include "report/commands/served_page.h"
 #include "report/commands/warn_once.h"
 #include "report/output/export/pprof.h"
 #include "report/output/net/server.h"
 #include "report/output/series/metrics.h"
 #include "report/output/series/prometheus.h"
-#include "report/web/page.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -16,43 +15,63 @@ enum { BAD_REQUEST = 400, NOT_FOUND = 404, UNAVAILABLE = 503 };
 struct serving {
     const struct invocation *invocation;
     struct reloader reloader;
-    struct page_options page;
+    struct page_options page_options;
+    struct served_page page;
     struct prometheus prometheus;
     pthread_mutex_t reloading;
     struct map warnings; /* that were printed */
 };
 
-/* A folder with no recording yet gives an empty profile. */
-static bool load(struct serving *serving, struct profile *profile, struct error *error)
+static bool load(struct serving *serving, struct error *error)
 {
-    struct input_files files = {0};
-    list_watched(&serving->reloader.inputs, &files);
-    bool is_empty = files.files.count == 0;
-    input_files_free(&files);
-    if (is_empty && serving->reloader.inputs.has_folder)
-        return true;
     pthread_mutex_lock(&serving->reloading);
-    bool loaded = reload_profile(&serving->reloader, profile, error);
+    bool loaded = reload_profile(&serving->reloader, error);
     pthread_mutex_unlock(&serving->reloading);
-    if (!loaded)
-        return false;
-    array_each(warning, &profile->warnings)
+    array_each(warning, &serving->reloader.profile.warnings)
         warn_once(&serving->warnings, warning->message, warning->hint);
+    return loaded;
+}
+
+static bool update_page(struct serving *serving, bool insists, struct error *error)
+{
+    const struct profile *profile = &serving->reloader.profile;
+    double began = processor_seconds();
+    if (!load(serving, error))
+        return false;
+    if (profile->processes.count == 0)
+        return fail_with_hint(error,
+                              profile->warnings.count ? profile->warnings.items->message : "",
+                              "There is no recording yet. This page shows the first that comes.");
+    return served_page_is_current(&serving->page, &serving->reloader, insists) ||
+           served_page_pack(&serving->page, &serving->reloader, &serving->invocation->selection,
+                            &serving->page_options, began, error);
+}
+
+static bool write_page(struct serving *serving, struct server_reply *reply, struct error *error)
+{
+    reply->refreshes = !update_page(serving, true, error);
+    if (!reply->refreshes)
+        document_write(reply->body, &serving->page.data, serving->page.edition);
+    return !reply->refreshes;
+}
+
+static bool write_data(struct serving *serving, struct server_reply *reply, struct error *error)
+{
+    const struct served_page *page = &serving->page;
+    if (!served_page_is_resting(page) && !update_page(serving, false, error))
+        return false;
+    reply->entity_tag = page->edition;
+    if (!server_client_has(reply))
+        fwrite(page->data.deflated.items, 1, page->data.deflated.count, reply->body);
     return true;
 }
 
-static bool write_page(struct serving *serving, struct profile *profile, FILE *out,
-                       struct error *error)
+static bool open_view(struct serving *serving, struct view *view, enum metric usual,
+                      struct error *error)
 {
-    if (profile->processes.count == 0)
-        return fail(error,
-                    "There is no recording yet. Reload this page when a program has started.");
-    return page_write(out, profile, &serving->invocation->selection, &serving->page, error);
-}
-
-static bool open_view(const struct serving *serving, struct view *view,
-                      const struct profile *profile, enum metric usual, struct error *error)
-{
+    const struct profile *profile = &serving->reloader.profile;
+    if (!load(serving, error))
+        return false;
     struct selection selection = serving->invocation->selection;
     selection.metric = selection.metric ?: usual;
     if (profile->processes.count == 0)
@@ -60,11 +79,10 @@ static bool open_view(const struct serving *serving, struct view *view,
     return view_open(view, profile, &selection, error);
 }
 
-static bool write_pprof(struct serving *serving, struct profile *profile, enum metric usual,
-                        FILE *out, struct error *error)
+static bool write_pprof(struct serving *serving, enum metric usual, FILE *out, struct error *error)
 {
     struct view view;
-    if (!open_view(serving, &view, profile, usual, error))
+    if (!open_view(serving, &view, usual, error))
         return false;
     size_t size;
     uint8_t *bytes =
@@ -76,34 +94,32 @@ static bool write_pprof(struct serving *serving, struct profile *profile, enum m
 }
 
 /* As in Go, these two differ only in the column that a reader shows first. */
-static bool write_heap(struct serving *serving, struct profile *profile, FILE *out,
-                       struct error *error)
+static bool write_heap(struct serving *serving, struct server_reply *reply, struct error *error)
 {
-    return write_pprof(serving, profile, METRIC_LIVE, out, error);
+    return write_pprof(serving, METRIC_LIVE, reply->body, error);
 }
 
-static bool write_allocs(struct serving *serving, struct profile *profile, FILE *out,
-                         struct error *error)
+static bool write_allocs(struct serving *serving, struct server_reply *reply, struct error *error)
 {
-    return write_pprof(serving, profile, METRIC_DEFAULT, out, error);
+    return write_pprof(serving, METRIC_DEFAULT, reply->body, error);
 }
 
-static bool write_metrics(struct serving *serving, struct profile *profile, FILE *out,
-                          struct error *error)
+static bool write_metrics(struct serving *serving, struct server_reply *reply, struct error *error)
 {
     struct view view;
-    if (!open_view(serving, &view, profile, METRIC_DEFAULT, error))
+    if (!open_view(serving, &view, METRIC_DEFAULT, error))
         return false;
-    prometheus_write(&serving->prometheus, out, &view);
+    prometheus_write(&serving->prometheus, reply->body, &view);
     view_close(&view);
     return true;
 }
 
 static const struct route {
-    const char *path, *content_type, *purpose;
-    bool (*write)(struct serving *serving, struct profile *profile, FILE *out, struct error *error);
+    const char *path, *content_type, *purpose; /* only the page has use for one without */
+    bool (*write)(struct serving *serving, struct server_reply *reply, struct error *error);
 } routes[] = {
     {"/", "text/html; charset=utf-8", "the report", write_page},
+    {"/data", "application/octet-stream", NULL, write_data},
     {"/debug/pprof/heap", "application/octet-stream", "live memory, for pprof", write_heap},
     {"/debug/pprof/allocs", "application/octet-stream", "allocations, for pprof, Alloy and Parca",
      write_allocs},
@@ -112,22 +128,22 @@ static const struct route {
 
 static void list_routes(FILE *out)
 {
-    for (size_t i = 0; i < COUNT_OF(routes); i++)
-        fprintf(out, "  %-21s%s\n", routes[i].path, routes[i].purpose);
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (routes[i].purpose)
+            fprintf(out, "  %-21s%s\n", routes[i].path, routes[i].purpose);
+    }
 }
 
 static void follow_route(struct serving *serving, const struct route *route,
                          struct server_reply *reply)
 {
-    struct profile profile = {0};
     struct error error = {0};
-    if (load(serving, &profile, &error) && route->write(serving, &profile, reply->body, &error)) {
+    if (route->write(serving, reply, &error)) {
         reply->content_type = route->content_type;
     } else {
         reply->status = UNAVAILABLE;
         fprintf(reply->body, "%s\n%s%s", error.message, error.hint, *error.hint ? "\n" : "");
     }
-    profile_free(&profile);
 }
 
 static void answer(void *context, const struct server_request *request, struct server_reply *reply)
@@ -155,21 +171,20 @@ static void answer(void *context, const struct server_request *request, struct s
 static bool check_inputs(struct serving *serving, struct error *error)
 {
     if (serving->reloader.inputs.has_pipe)
-        return fail(error, "serve reads its inputs for each request, so it cannot take a pipe");
+        return fail(error, "serve reads its inputs again as they change, so it cannot take a pipe");
     const struct selection *selection = &serving->invocation->selection;
     if (serving->reloader.inputs.has_folder)
         return check_patterns(selection, error);
-    struct profile profile = {0};
     struct view view = {0};
-    bool good = load(serving, &profile, error) && view_open(&view, &profile, selection, error);
+    bool good =
+        load(serving, error) && view_open(&view, &serving->reloader.profile, selection, error);
     view_close(&view);
-    profile_free(&profile);
     return good;
 }
 
 static bool serve_until_stopped(struct serving *serving, struct server *server, struct error *error)
 {
-    serving->page.without_source =
+    serving->page_options.without_source =
         option_value(serving->invocation, "no-source") || !server_is_loopback(server);
     sigset_t stop_signals;
     sigemptyset(&stop_signals);
@@ -227,6 +242,7 @@ int serve_main(const struct invocation *invocation, struct error *error)
                   reloader_open(&serving.reloader, invocation, error) &&
                   check_inputs(&serving, error) && serve(&serving, error);
     reloader_close(&serving.reloader);
+    page_data_free(&serving.page.data);
     prometheus_free(&serving.prometheus);
     map_free(&serving.warnings);
     return served ? STATUS_DONE : STATUS_BAD_INPUT;

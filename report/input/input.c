@@ -81,11 +81,8 @@ static bool is_covered_by(const struct process *process, const struct process *o
            other->duration == process->duration;
 }
 
-/* Returns, for each process, another that makes it redundant, or NONE. The caller frees it. */
-static uint32_t *find_duplicates(const struct profile *profile)
+uint32_t *find_duplicates(struct profile *profile, const struct process *processes, size_t count)
 {
-    const struct process *processes = profile->processes.items;
-    size_t count = profile->processes.count;
     uint32_t *originals = xcalloc(count, sizeof *originals);
     uint32_t *earlier = xcalloc(count, sizeof *earlier), *latest = xcalloc(count, sizeof *latest);
     struct map identities = {0};
@@ -106,23 +103,21 @@ static uint32_t *find_duplicates(const struct profile *profile)
         *last = i + 1;
         free(identity);
     }
+    for (size_t i = 0; i < count; i++) {
+        if (originals[i] != NONE)
+            profile_warn(profile, NULL, "%s: left out, as %s is of the same process",
+                         processes[i].path, processes[originals[i]].path);
+    }
     map_free(&identities);
     free(earlier);
     free(latest);
     return originals;
 }
 
-/* A copy, or a snapshot beside its recording, would count the same memory twice. */
 static void drop_duplicates(struct profile *profile)
 {
     size_t count = profile->processes.count;
-    uint32_t *moved_to = find_duplicates(profile);
-    for (size_t i = 0; i < count; i++) {
-        if (moved_to[i] != NONE)
-            profile_warn(profile, NULL, "%s: left out, as %s is of the same process",
-                         profile->processes.items[i].path,
-                         profile->processes.items[moved_to[i]].path);
-    }
+    uint32_t *moved_to = find_duplicates(profile, profile->processes.items, count);
     profile->processes.count = 0;
     for (size_t i = 0; i < count; i++) {
         if (moved_to[i] != NONE)
@@ -138,10 +133,9 @@ static void drop_duplicates(struct profile *profile)
     free(moved_to);
 }
 
-static void fit_budget(struct profile *profile, size_t file_count)
+void fit_budget(struct profile *profile, struct process *process, size_t file_count)
 {
-    if (file_count > 1 &&
-        profile_coarsen(profile, array_last(&profile->processes), MERGED_BUDGET / file_count))
+    if (file_count > 1 && profile_coarsen(profile, process, MERGED_BUDGET / file_count))
         profile_warn(profile, "Totals are exact. Give fewer inputs to see more detail in time.",
                      "neighbouring ticks were merged, to fit %zu inputs in memory", file_count);
 }
@@ -156,7 +150,7 @@ static bool read_files(struct profile *profile, const struct input_files *list, 
         if (count > 1)
             progress_show("Reading", i, count);
         if (read_input_file(profile, file->path, &failure)) {
-            fit_budget(profile, count);
+            fit_budget(profile, array_last(&profile->processes), count);
         } else if (file->from_folder && count > 1 && access(file->path, F_OK) != 0) {
             continue; /* a brief process has ended, and taken its file away */
         } else if (file->from_folder && (i + 1 < count || profile->processes.count > first)) {

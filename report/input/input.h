@@ -19,10 +19,27 @@ struct input_files {
  * subfolders), or the recording of a running process. A file that is listed already is left out. A
  * folder may add nothing. */
 bool input_files_add(struct input_files *list, const char *input, struct error *error);
+
+/* Adds a folder's visible files that are not named like recordings, whatever they hold. */
+void input_files_add_others(struct input_files *list, const char *folder);
+
+/* Adds a file that the user named, and that is gone. */
+void input_files_add_missing(struct input_files *list, const char *path);
+
+/* Whether its name ends as those of recordings or of other profilers' files do. */
+bool is_named_like_a_profile(const char *path);
+
 void input_files_free(struct input_files *list);
 
 /* Adds one file, of whatever format its content shows. A failure adds no process. */
 bool read_input_file(struct profile *profile, const char *path, struct error *error);
+
+/* Merges the ticks of a process that takes more than its share of memory, and warns of it. */
+void fit_budget(struct profile *profile, struct process *process, size_t file_count);
+
+/* A copy, or a snapshot beside its recording, would count the same memory twice. Returns, for each
+ * process, another that makes it redundant, or NONE, and warns of those. The caller frees it. */
+uint32_t *find_duplicates(struct profile *profile, const struct process *processes, size_t count);
 
 /* Lists and reads. Fails unless it added a process. */
 bool read_inputs(struct profile *profile, char *const *inputs, size_t count, struct error *error);

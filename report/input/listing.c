@@ -39,6 +39,11 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.' || ends_with(entry->d_name, FORMAT_SUFFIX);
 }
 
+static char *path_in(const char *folder, const struct dirent *entry)
+{
+    return xasprintf("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", entry->d_name);
+}
+
 /* Returns false, with errno set, if the folder cannot be read. */
 static bool add_folder(struct input_files *list, const char *folder, int depth)
 {
@@ -49,8 +54,7 @@ static bool add_folder(struct input_files *list, const char *folder, int depth)
     ARRAY(char *) subfolders = {0};
     bool has_recordings = false;
     for (int i = 0; i < count; i++) {
-        char *path =
-            xasprintf("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", entries[i]->d_name);
+        char *path = path_in(folder, entries[i]);
         struct stat status;
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
             array_push(&subfolders, xstrdup(path));
@@ -70,6 +74,38 @@ static bool add_folder(struct input_files *list, const char *folder, int depth)
     }
     array_free(&subfolders);
     return true;
+}
+
+void input_files_add_others(struct input_files *list, const char *folder)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_visible, versionsort);
+    for (int i = 0; i < count; i++) {
+        char *path = path_in(folder, entries[i]);
+        struct stat status;
+        if (!ends_with(path, FORMAT_SUFFIX) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            add_file(list, path, &status, true);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+void input_files_add_missing(struct input_files *list, const char *path)
+{
+    add_file(list, path, &(struct stat){.st_ino = list->files.count}, false);
+}
+
+bool is_named_like_a_profile(const char *path)
+{
+    static const char *const endings[] = {
+        FORMAT_SUFFIX, ".heap", ".heapprofile", ".heapz",  ".prof",      ".pprof",
+        ".pprof.gz",   ".pb",   ".pb.gz",       ".folded", ".collapsed", ".speedscope.json"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        if (ends_with(path, endings[i]))
+            return true;
+    }
+    return false;
 }
 
 static bool add_process(struct input_files *list, long pid, struct error *error)

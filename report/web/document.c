@@ -1,5 +1,6 @@
 #include "report/web/document.h"
 
+#include "report/base/memstream.h"
 #include "report/base/text.h"
 #include "report/output/file.h"
 #include "report/profile/functions.h"
@@ -51,7 +52,7 @@ static void write_element(FILE *out, const char *tag, const char *text)
     free(printable);
 }
 
-static void write_head(FILE *out)
+static void write_head(FILE *out, bool is_served)
 {
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
           "<!-- " OUTPUT_SIGNATURE " " HEAPPROF_VERSION " -->\n"
@@ -62,6 +63,7 @@ static void write_head(FILE *out)
     write_base64(out, SCRIPT_HASH, sizeof SCRIPT_HASH);
     fputs("'; style-src 'sha256-", out);
     write_base64(out, STYLE_HASH, sizeof STYLE_HASH);
+    fputs(is_served ? "'; connect-src 'self" : "", out);
     fputs("'\">\n<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
           "<link rel=\"icon\" href=\"data:,\">\n<title>heapprof</title>\n<style>",
           out);
@@ -109,24 +111,39 @@ static void write_fallback(FILE *out, const struct findings *findings, const str
     fputs("</div>\n", out);
 }
 
-bool document_write(FILE *out, const struct packer *data, const struct findings *findings,
-                    const struct view *view, struct error *error)
+bool page_data_make(struct page_data *data, const struct packer *packed,
+                    const struct findings *findings, const struct view *view, struct error *error)
 {
-    uLongf size = compressBound(data->count);
-    uint8_t *compressed = xcalloc(size, 1);
-    if (compress(compressed, &size, data->items, data->count) != Z_OK) {
-        free(compressed);
+    uLongf size = compressBound(packed->count);
+    array_reserve(&data->deflated, size);
+    if (compress(data->deflated.items, &size, packed->items, packed->count) != Z_OK)
         return fail(error, "out of memory while compressing the page");
-    }
-    write_head(out);
-    fputs("<body>\n", out);
+    data->deflated.count = size;
+    size_t fallback_size;
+    FILE *out = xopen_memstream(&data->fallback, &fallback_size);
     write_fallback(out, findings, view);
+    fclose(out);
+    return true;
+}
+
+void page_data_free(struct page_data *data)
+{
+    array_free(&data->deflated);
+    free(data->fallback);
+    data->fallback = NULL;
+}
+
+void document_write(FILE *out, const struct page_data *data, const char *edition)
+{
+    write_head(out, edition);
+    fprintf(out, "<body>\n%s", data->fallback);
     fwrite(MARKUP, 1, sizeof MARKUP, out);
-    fputs("<script id=\"data\" type=\"application/octet-stream\">", out);
-    write_base64(out, compressed, size);
+    fputs("<script id=\"data\" type=\"application/octet-stream\"", out);
+    if (edition)
+        fprintf(out, " data-edition='%s'", edition);
+    putc('>', out);
+    write_base64(out, data->deflated.items, data->deflated.count);
     fputs("</script>\n<script type=\"module\">", out);
     fwrite(SCRIPT, 1, sizeof SCRIPT, out);
     fputs("</script>\n</body>\n</html>\n", out);
-    free(compressed);
-    return true;
 }

@@ -391,28 +391,44 @@ static bool pack_page(struct packer *out, struct page *page, const struct page_o
     return packed;
 }
 
-static bool write_page(FILE *out, struct page *page, const struct page_options *options,
-                       struct error *error)
+static bool make_data(struct page_data *data, struct page *page, const struct page_options *options,
+                      struct error *error)
 {
-    struct packer data = {0};
-    bool packed = pack_page(&data, page, options, error);
+    struct packer packed = {0};
+    bool made = pack_page(&packed, page, options, error) &&
+                page_data_make(data, &packed, &page->runs[page->run_count - 1].findings,
+                               page->diff ? NULL : page->runs[0].chosen, error);
     progress_end();
-    bool written = packed && document_write(out, &data, &page->runs[page->run_count - 1].findings,
-                                            page->diff ? NULL : page->runs[0].chosen, error);
-    array_free(&data);
-    return written;
+    array_free(&packed);
+    return made;
+}
+
+static bool write_if_made(FILE *out, struct page_data *data, bool made)
+{
+    if (made)
+        document_write(out, data, NULL);
+    page_data_free(data);
+    return made;
+}
+
+bool page_pack(struct page_data *data, const struct profile *profile,
+               const struct selection *selection, const struct page_options *options,
+               struct error *error)
+{
+    struct page page = {.run_count = 1, .from = NAN};
+    struct view view;
+    bool made = open_judged_run(page.runs, &view, profile, selection, error) &&
+                make_data(data, &page, options, error);
+    run_free(page.runs);
+    view_close(&view);
+    return made;
 }
 
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error)
 {
-    struct page page = {.run_count = 1, .from = NAN};
-    struct view view;
-    bool written = open_judged_run(page.runs, &view, profile, selection, error) &&
-                   write_page(out, &page, options, error);
-    run_free(page.runs);
-    view_close(&view);
-    return written;
+    struct page_data data = {0};
+    return write_if_made(out, &data, page_pack(&data, profile, selection, options, error));
 }
 
 bool page_write_diff(FILE *out, const struct diff *diff, const struct page_options *options,
@@ -428,7 +444,8 @@ bool page_write_diff(FILE *out, const struct diff *diff, const struct page_optio
     /* Under METRIC_PEAK the range lies between two peaks. */
     if (of_moments)
         newer->at = diff->to;
-    bool written = opened && write_page(out, &page, options, error);
+    struct page_data data = {0};
+    bool written = write_if_made(out, &data, opened && make_data(&data, &page, options, error));
     for (size_t i = 0; i < page.run_count; i++)
         run_free(&page.runs[i]);
     return written;

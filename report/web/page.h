@@ -3,6 +3,7 @@
 #define WEB_PAGE_H
 
 #include "report/analysis/ranking/diff.h"
+#include "report/web/document.h"
 
 #include <stdio.h>
 
@@ -16,6 +17,11 @@ struct page_options {
  * selector, before writing anything. The caller checks `out` for write errors. */
 bool page_write(FILE *out, const struct profile *profile, const struct selection *selection,
                 const struct page_options *options, struct error *error);
+
+/* The same up to the writing, which is document_write()'s. Free the data also after a failure. */
+bool page_pack(struct page_data *data, const struct profile *profile,
+               const struct selection *selection, const struct page_options *options,
+               struct error *error);
 
 /* The page of a comparison, under the selectors of its views. */
 bool page_write_diff(FILE *out, const struct diff *diff, const struct page_options *options,

@@ -1,32 +1,14 @@
 import assert from 'node:assert/strict';
-import { copyFileSync, writeFileSync } from 'node:fs';
-import { request } from 'node:http';
+import { once } from 'node:events';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { basename, join } from 'node:path';
 import test from 'node:test';
-import { command, heapprof, KIB, mustRun, scratch, start, until } from '../support/harness.mjs';
+import { heapprof, KIB, mustRun, scratch, until } from '../support/harness.mjs';
 import { recordCommands, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
 import { goEnvironment } from '../support/pprof.mjs';
 import { decodePprof, sumOf } from '../support/pyroscope.mjs';
-
-async function serve(args) {
-  const server = start([command, 'serve', '--listen', ':0', ...args]);
-  server.url = await until('the address', () => server.output.stderr.match(/Serving on (\S+)\/ until/)?.[1]);
-  // Not fetch(), which would tidy the path and set the Host header itself.
-  server.get = (path, options = {}) => new Promise((done, failed) => {
-    request(server.url, { path, agent: false, ...options }, (response) => {
-      const chunks = [];
-      response.on('data', (chunk) => chunks.push(chunk)).on('end', () => {
-        const body = Buffer.concat(chunks);
-        done({ status: response.statusCode, type: response.headers['content-type'], body, text: String(body) });
-      });
-    }).on('error', failed).end();
-  });
-  server.stop = async () => {
-    server.kill('SIGTERM');
-    assert.equal((await server.ended).status, 0, server.output.stderr);
-  };
-  return server;
-}
+import { serve } from '../support/serve.mjs';
 
 // Checks the text with promtool, and returns a function that lists the values of matching lines.
 async function scrape(server) {
@@ -120,6 +102,74 @@ test('a copied recording makes no series twice, and a damaged one is left out', 
   await server.stop();
 });
 
+test('an empty file takes nothing down, and is read once it holds something', async () => {
+  const folder = scratch();
+  const path = join(folder, 'late.heapprof');
+  writeFileSync(path, '');
+  const server = await serve([folder]);
+  assert.deepEqual((await scrape(server))('heapprof_live_bytes'), []);
+  assert.equal((await server.get('/debug/pprof/heap')).status, 200);
+  assert.match((await server.get('/')).text, /no recording yet[^]*late.heapprof: the file is empty/);
+  copyFileSync(recordCommands(['keep 3']), path);
+  assert.deepEqual((await scrape(server))('heapprof_live_bytes'), [3 * KIB]);
+  rmSync(path);
+  assert.deepEqual((await scrape(server))('heapprof_live_bytes'), []);
+  await server.stop();
+});
+
+test("a folder of other profilers' files is served, but not beside recordings", async () => {
+  const folder = scratch();
+  writeLiveProfile([['load', 4096]], join(folder, 'heap'));
+  for (const [name, text] of [['README', 'Taken on Monday.\n'], ['empty.heapprof', ''], ['cut.pb.gz', '\x1f'], ['allocs.folded', 'main;parse 100\n']]) writeFileSync(join(folder, name), text);
+  const server = await serve([folder]);
+  const inUse = async (name) => sumOf(decodePprof((await server.get('/debug/pprof/heap')).body), 'inuse_space', name);
+  assert.equal(await inUse('load'), 4096);
+  writeLiveProfile([['load', 8192]], join(folder, 'second.pb'));
+  assert.equal(await inUse('load'), 3 * 4096);
+  assert.equal((await server.get('/')).status, 200);
+
+  recordCommands(['keep 3'], { folder });
+  assert.deepEqual([await inUse('load'), await inUse('keep')], [0, 3 * KIB]);
+  await server.stop();
+  assert.match(server.output.stderr, /cut.pb.gz: [^]*left out, as the folder has recordings/);
+  assert.doesNotMatch(server.output.stderr, /README/);
+});
+
+test('idle connections give way to those that ask, however many there are', async () => {
+  const server = await serve([recordCommands(['keep 3'])], { descriptors: 256 });
+  const idle = [];
+  for (let i = 0; i < 400; i++) {
+    idle.push(connect(new URL(server.url).port, '127.0.0.1').on('error', () => {}));
+    await once(idle[i], 'connect');
+    if (i % 2) idle[i].write('GET /metrics HTTP/1.1\r\n');
+  }
+  const { text } = await server.get('/metrics', { signal: AbortSignal.timeout(60_000) });
+  assert.match(text, /^heapprof_live_bytes.* 3072$/m);
+  await server.stop();
+  for (const socket of idle) socket.destroy();
+});
+
+test('what has not changed is neither read nor sent again', async () => {
+  const folder = scratch();
+  recordCommands(['keep 3'], { folder });
+  const server = await serve([folder]);
+  let { tag } = await server.get('/data');
+  const poll = async () => {
+    const reply = await server.get('/data', { headers: { 'if-none-match': tag } });
+    ({ tag } = reply);
+    return reply.status;
+  };
+  const bytesRead = () => /rchar: (\d+)/.exec(readFileSync(`/proc/${server.pid}/io`, 'utf8'))[1];
+  await until('a scrape that reads nothing', async () => {
+    const before = bytesRead();
+    return (await poll()) === 304 && (await server.get('/metrics')).status === 200 && bytesRead() === before;
+  });
+  const program = await startOnCommand({ folder });
+  await until('new data', async () => (await poll()) === 200);
+  await program.finish();
+  await server.stop();
+});
+
 test('a shifting top makes a bounded number of series, and still shows a late leak', async () => {
   const file = join(scratch(), 'heap.pb');
   const write = (size) => writeLiveProfile(Array.from({ length: 40 }, (_, i) => [`site${i}`, size(i)]), file);
@@ -153,7 +203,7 @@ test('other host names, methods and paths are refused', async () => {
   const statusFor = async (host) => (await server.get('/metrics', { headers: { host } })).status;
   for (const host of ['localhost:1234', 'LOCALHOST', '[::1]:80', 'shop.example:6060', 'till.example:6060']) assert.equal(await statusFor(host), 200, host);
   for (const host of ['other.example', 'localhost.example', '127.0.0.1.example', 'localhost@other.example', '[::1']) assert.equal(await statusFor(host), 403, host);
-  for (const path of ['/notes.txt', `/${basename(recording)}`, recording, `/..${folder}/notes.txt`, '/metrics/../notes.txt', '/debug/pprof/']) {
+  for (const path of ['/notes.txt', `/${basename(recording)}`, recording, `/..${folder}/notes.txt`, '/metrics/../notes.txt', '/debug/pprof/', `/attach?pid=${server.pid}`, '/holders']) {
     assert.equal((await server.get(path)).status, 404, path);
   }
   assert.equal((await server.get('/metrics', { method: 'POST' })).status, 405);

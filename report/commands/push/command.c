@@ -57,7 +57,7 @@ static int push_once(struct pusher *pusher, struct watched_inputs *inputs,
     struct round round = pusher_round(pusher, &files);
     input_files_free(&files);
     if (is_empty) {
-        error_set(error, "%s: no recordings in this folder", inputs->paths.items[0]);
+        error_set(error, "%s: no recordings in this folder", inputs->all.items[0].path);
         error_hint(error, "With --follow, heapprof waits for some.");
         return STATUS_BAD_INPUT;
     }

@@ -14,10 +14,11 @@ const struct command serve_command = {
     .summary = "serve the report, pprof profiles and Prometheus metrics",
     .usage = "INPUT... [--listen HOST:PORT]",
     .description =
-        "Reads the inputs anew for each request, so running processes and new recordings in a "
-        "folder show as they are now. It serves the report at /, pprof profiles at "
-        "/debug/pprof/heap and /debug/pprof/allocs, Prometheus metrics at /metrics, and nothing "
-        "else. There is no password, so by default only this machine can connect.",
+        "Follows its inputs, so running processes and new files in a folder show as they are now. "
+        "A folder without recordings may hold other profilers' files. It serves the report at /, "
+        "which keeps itself up to date, pprof profiles at /debug/pprof/heap and "
+        "/debug/pprof/allocs, and Prometheus metrics at /metrics. There is no password, so by "
+        "default only this machine can connect.",
     .examples =
         WORDS("heapprof serve 1234",
               "heapprof serve recordings/ --listen 0.0.0.0:6060 --allow-host shop.example.com"),

@@ -1,5 +1,6 @@
 #include "report/output/net/server.h"
 
+#include "report/base/array.h"
 #include "report/base/endpoint.h"
 #include "report/base/memory.h"
 #include "report/base/memstream.h"
@@ -9,9 +10,11 @@
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-enum { MOST_CONNECTIONS = 128, IDLE_SECONDS = 120, THREAD_STACK_SIZE = 8 << 20 };
+enum { MOST_CONNECTIONS = 512, IDLE_SECONDS = 120, THREAD_STACK_SIZE = 8 << 20 };
 
 struct server {
     const struct server_options *options;
@@ -21,6 +24,8 @@ struct server {
     char *url;
     int listener;
     struct MHD_Daemon *daemon;
+    ARRAY(struct MHD_Connection *) connections; /* the oldest first */
+    size_t most_connections;
 };
 
 static int listen_at(const struct addrinfo *address)
@@ -143,10 +148,14 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     (void)version, (void)upload, (void)upload_size, (void)state;
     char *body;
     size_t size;
-    struct server_reply reply = {MHD_HTTP_OK, "text/plain; charset=utf-8",
-                                 xopen_memstream(&body, &size)};
+    struct server_reply reply = {.status = MHD_HTTP_OK,
+                                 .content_type = "text/plain; charset=utf-8",
+                                 .body = xopen_memstream(&body, &size)};
+    reply.known_tags = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "If-None-Match");
     decide(context, &(struct server_request){path, connection}, method, &reply);
     fclose(reply.body);
+    if (server_client_has(&reply))
+        reply.status = MHD_HTTP_NOT_MODIFIED;
 
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
@@ -159,19 +168,52 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     MHD_add_response_header(response, "Cache-Control", "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+    if (reply.entity_tag)
+        MHD_add_response_header(response, "ETag", reply.entity_tag);
+    if (reply.refreshes)
+        MHD_add_response_header(response, "Refresh", "2");
     /* Go's pprof shows the text of an error only if it has this header. */
-    if (reply.status != MHD_HTTP_OK)
+    if (reply.status >= MHD_HTTP_BAD_REQUEST)
         MHD_add_response_header(response, "X-Go-Pprof", "1");
     enum MHD_Result result = MHD_queue_response(connection, reply.status, response);
     MHD_destroy_response(response);
     return result;
 }
 
+/* Clients that connect and then neither ask nor read would take up every place. So each newcomer
+ * beyond the limit ends the oldest connection. */
+static void count_connection(void *context, struct MHD_Connection *connection, void **state,
+                             enum MHD_ConnectionNotificationCode event)
+{
+    (void)state;
+    struct server *server = context;
+    struct MHD_Connection *leaving = connection;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        array_push(&server->connections, connection);
+        if (server->connections.count <= server->most_connections)
+            return;
+        leaving = server->connections.items[0];
+        shutdown(MHD_get_connection_info(leaving, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+                 SHUT_RDWR);
+    }
+    size_t kept = 0;
+    array_each(other, &server->connections) {
+        if (*other != leaving)
+            server->connections.items[kept++] = *other;
+    }
+    server->connections.count = kept;
+}
+
 bool server_start(struct server *server, struct error *error)
 {
+    /* As many again may be closing, and half of the descriptors are left for the inputs. */
+    struct rlimit descriptors = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    server->most_connections = MIN(MOST_CONNECTIONS, descriptors.rlim_cur / 4);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, server->listener, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, 2 * (intptr_t)server->most_connections, NULL},
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)count_connection, server},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_THREAD_STACK_SIZE, THREAD_STACK_SIZE, NULL},
         {MHD_OPTION_END, 0, NULL},
@@ -189,8 +231,15 @@ void server_close(struct server *server)
         MHD_stop_daemon(server->daemon);
     else
         close(server->listener);
+    array_free(&server->connections);
     free(server->url);
     free(server);
+}
+
+/* A proxy that compresses puts W/ before a tag. */
+bool server_client_has(const struct server_reply *reply)
+{
+    return reply->known_tags && reply->entity_tag && strstr(reply->known_tags, reply->entity_tag);
 }
 
 const char *server_parameter(const struct server_request *request, const char *name)

@@ -15,6 +15,9 @@ struct server_reply {
     unsigned status;          /* starts as 200 */
     const char *content_type; /* starts as plain text */
     FILE *body;
+    const char *known_tags; /* the client's, or NULL */
+    const char *entity_tag; /* or NULL */
+    bool refreshes;         /* a browser is to ask again in a moment */
 };
 
 struct server_options {
@@ -39,6 +42,9 @@ bool server_start(struct server *server, struct error *error);
 
 /* Waits for the request that is being answered. */
 void server_close(struct server *server);
+
+/* Whether the client has the reply's entity tag, and will only be told that nothing has changed. */
+bool server_client_has(const struct server_reply *reply);
 
 /* A value from the URL's query, or NULL. */
 const char *server_parameter(const struct server_request *request, const char *name);
