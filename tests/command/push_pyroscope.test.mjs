@@ -5,7 +5,7 @@ import test from 'node:test';
 import { command, freePort, heapprof, KIB, mustRun, scratch, start, until } from '../support/harness.mjs';
 import { finished, obedient, onCommand, recordCommands, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
 import { protobuf } from '../support/pprof.mjs';
-import { startPyroscope, sumOf } from '../support/pyroscope.mjs';
+import { failure, startPyroscope, sumOf } from '../support/pyroscope.mjs';
 
 const pushLine = (server, args) => [command, 'push', '--pyroscope', server.url, ...args];
 const follow = (server, args) => start(pushLine(server, ['--follow', '--every', '50ms', ...args]));
@@ -14,6 +14,18 @@ async function push(server, args, { status = 0, env } = {}) {
   const result = await finished(pushLine(server, args), { env });
   assert.equal(result.status, status, result.stderr);
   return result;
+}
+
+async function recordHistory() {
+  const program = await startOnCommand();
+  const started = Date.now();
+  let kept = 0;
+  await until('the recording to have a history', async () => {
+    await program.tell('keep 1');
+    return ++kept >= 10 && Date.now() > started + 500;
+  });
+  await program.finish();
+  return { recording: program.recording, kept };
 }
 
 test('a recording arrives symbolized, with its service and tags', async (t) => {
@@ -96,7 +108,7 @@ test('following a folder survives an outage and a kill, and finds new processes'
   assert.equal(server.allocated('keep'), 1123 * KIB);
 });
 
-test('a profile that arrived without an answer counts once', async (t) => {
+test('a profile that arrived without an answer counts once after compaction', async (t) => {
   const server = await startPyroscope(t);
   const program = await startOnCommand();
   await program.tell('keep 100');
@@ -110,6 +122,8 @@ test('a profile that arrived without an answer counts once', async (t) => {
   server.behaviour = () => undefined;
   await program.tell('keep 11');
   await push(server, [program.recording]);
+  assert.equal(server.allocated('keep'), 211 * KIB);
+  server.compact();
   assert.equal(server.allocated('keep'), 111 * KIB);
 });
 
@@ -131,15 +145,44 @@ test('429 is tried again, and a rejection is shown and not tried again', async (
   assert.deepEqual([server.requests, server.allocated('keep')], [2, 5 * KIB]);
 
   const recording = recordCommands(['keep 60']);
-  server.behaviour = () => ({ status: 422, text: 'too many\nseries \x1b[31m' });
+  server.behaviour = () => ({ status: 422, text: 'invalid_argument: too many\nlabels \x1b[31m' });
   const { stderr } = await push(server, [recording], { status: 2 });
-  assert.match(stderr, /answered 422: too many series/);
+  assert.match(stderr, /answered 422: invalid_argument: too many labels/);
   assert.ok(!stderr.includes('\x1b'));
   assert.equal(server.requests, 3);
 
   server.behaviour = () => undefined;
   await push(server, [recording]);
   assert.equal(server.allocated('keep'), 65 * KIB);
+});
+
+test('a 422 for a rate limit or a missing backend is tried again, and loses no window', async (t) => {
+  const server = await startPyroscope(t);
+  const refusals = {
+    2: failure('resource_exhausted: push rate limit (4.0 MiB) exceeded while adding 1.8 MiB'),
+    4: failure('at least 1 live replicas required, could only find 0'),
+  };
+  server.behaviour = (request) => refusals[request];
+  const { recording, kept } = await recordHistory();
+  await push(server, [recording, '--every', '50ms']);
+  assert.ok(server.requests > 4);
+  assert.deepEqual([server.profiles().length, server.allocated('keep')], [server.requests - 2, kept * KIB]);
+});
+
+test('a large backlog is paced, and never meets the rate limit', async (t) => {
+  const server = await startPyroscope(t);
+  const addresses = Array.from({ length: 1700 }, (_, i) => `0x${i + 1}0`);
+  const files = ['a', 'b', 'c'].map((letter) => {
+    const file = join(scratch(), `${letter}.heap`);
+    writeFileSync(file, [
+      '--- symbol', ...addresses.map((address) => `${address} f${address}${letter.repeat(900)}`),
+      '--- heap', 'heap_v2/1', ...addresses.map((address) => `@ ${address}\n t*: 1: 100 [0: 0]`), '',
+    ].join('\n'));
+    return file;
+  });
+  await push(server, [...files, '--every', '1h', '--retries', '0']);
+  assert.ok(server.profiles().reduce((sum, { size }) => sum + size, 0) > 4e6);
+  assert.deepEqual([server.rateLimited, server.profiles().length], [0, 3]);
 });
 
 test('too many stacks are folded to fit, and keep their total', async (t) => {
@@ -162,15 +205,8 @@ test('awkward names and too many tags still make a valid series', async (t) => {
 
 test('a backlog arrives as a timeline, in windows that do not overlap', async (t) => {
   const server = await startPyroscope(t);
-  const program = await startOnCommand();
-  const started = Date.now();
-  let kept = 0;
-  await until('the recording to have a history', async () => {
-    await program.tell('keep 1');
-    return ++kept >= 10 && Date.now() > started + 500;
-  });
-  await program.finish();
-  await push(server, [program.recording, '--every', '50ms']);
+  const { recording, kept } = await recordHistory();
+  await push(server, [recording, '--every', '50ms']);
   const levels = server.profiles().map((profile) => sumOf(profile, 'inuse_space', 'keep'));
   assert.ok(new Set(levels).size >= 3, String(levels));
   assert.deepEqual(levels, [...levels].sort((a, b) => a - b));

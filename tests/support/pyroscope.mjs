@@ -1,5 +1,6 @@
 // A stand-in for Pyroscope's /ingest that decodes each profile and enforces the server's default
-// limits. Like the real one, it keeps only one of the profiles that share labels and a time.
+// limits, with the statuses of the versions before 2.2. Like version 2, it keeps one of the profiles
+// that share labels and a time only once it has compacted them.
 import assert from 'node:assert/strict';
 import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
@@ -74,7 +75,7 @@ function validate(request, body) {
   for (const time of [from * 1000, until * 1000, profile.time]) {
     assert.ok(time > Date.now() - 3600e3 && time < Date.now() + 600e3, 'outside the ingestion window');
   }
-  assert.ok(profile.size <= 2e6, 'larger than a burst, so it would get 429 for ever');
+  assert.ok(profile.size <= 2e6, 'larger than a burst, so it would be refused for ever');
   assert.ok(profile.samples.length <= 16000, 'too many samples');
   for (const sample of profile.samples) {
     assert.ok(sample.frames.length <= 1000 && sample.frames.every(Boolean), 'a bad stack');
@@ -85,35 +86,58 @@ function validate(request, body) {
   return { ...profile, service, labels, from, until, headers: request.headers };
 }
 
+// Whatever fails behind /ingest is a 422.
+export const failure = (message) => ({ status: 422, text: JSON.stringify({ code: 'unknown', message: `pushing IngestInput-pprof failed ${message}` }) });
+
+// The default limiter: 4 MiB a second, in bursts of 2 MiB.
+function rateLimiter() {
+  let [room, then] = [2 << 20, performance.now()];
+  return (size) => {
+    const now = performance.now();
+    [room, then] = [Math.min(2 << 20, room + ((now - then) / 1000) * (4 << 20)), now];
+    if (size > room) return false;
+    room -= size;
+    return true;
+  };
+}
+
 // Set `behaviour` to a function of the request's number. It may return { status, text, headers } to
 // refuse, 'swallow' to store the profile and never answer, or 'hang' to do neither. With `tls`, which
 // is { key, cert }, it speaks https.
 export async function startPyroscope(t, tls) {
-  const stored = new Map();
-  const pyroscope = { connections: 0, requests: 0, violations: [], behaviour: () => undefined };
+  let stored = [];
+  const admits = rateLimiter();
+  const pyroscope = { connections: 0, requests: 0, rateLimited: 0, violations: [], behaviour: () => undefined };
   const server = (tls ? createSecureServer : createServer)(tls ?? {}, async (request, response) => {
     const chunks = [];
     request.on('data', (chunk) => chunks.push(chunk));
     await new Promise((ended) => request.on('end', ended));
     const verdict = pyroscope.behaviour(++pyroscope.requests);
     if (verdict === 'hang') return;
-    if (verdict?.status) return void response.writeHead(verdict.status, verdict.headers).end(verdict.text);
+    const refuse = ({ status, headers, text }) => void response.writeHead(status, headers).end(text);
+    if (verdict?.status) return refuse(verdict);
     try {
       const profile = validate(request, Buffer.concat(chunks));
-      const key = JSON.stringify([profile.service, profile.labels, profile.time]);
-      if (!stored.has(key)) stored.set(key, profile);
+      if (!admits(profile.size)) {
+        pyroscope.rateLimited++;
+        return refuse(failure('resource_exhausted: push rate limit (4.0 MiB) exceeded'));
+      }
+      stored.push(profile);
       if (verdict !== 'swallow') response.end();
     } catch (error) {
       pyroscope.violations.push(error.message);
-      response.writeHead(422).end(error.message);
+      refuse(failure(`invalid_argument: ${error.message}`));
     }
   });
   server.on('connection', () => pyroscope.connections++);
   await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
   pyroscope.url = `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}`;
-  pyroscope.profiles = () => [...stored.values()].sort((a, b) => a.time - b.time);
+  pyroscope.compact = () => {
+    stored = [...new Map(stored.map((profile) => [JSON.stringify([profile.service, profile.labels, profile.time]), profile])).values()];
+  };
+  pyroscope.profiles = () => [...stored].sort((a, b) => a.time - b.time);
   pyroscope.allocated = (name) => pyroscope.profiles().reduce((sum, profile) => sum + sumOf(profile, 'alloc_space', name), 0);
-  pyroscope.live = (name) => (stored.size > 0 ? sumOf(pyroscope.profiles().at(-1), 'inuse_space', name) : NaN);
+  pyroscope.live = (name) => (stored.length > 0 ? sumOf(pyroscope.profiles().at(-1), 'inuse_space', name) : NaN);
   t.after(() => {
     server.close();
     server.closeAllConnections();

@@ -22,8 +22,8 @@ const struct command push_command = {
     .usage = "INPUT... [--follow] --pyroscope URL | --influx URL | --statsd HOST:PORT",
     .description =
         "Sends each process to a server, with its tags. What was sent is noted, so a later push "
-        "goes on from there: after an outage or a restart nothing is lost, and nothing counts "
-        "twice. A password or token comes from the environment or a file, never from the command "
+        "goes on from there: after an outage or a restart nothing is lost. "
+        "A password or token comes from the environment or a file, never from the command "
         "line.",
     .examples =
         WORDS("heapprof push recordings/ --follow --pyroscope http://localhost:4040 --service shop",

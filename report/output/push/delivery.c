@@ -41,7 +41,8 @@ static enum push_result judge(const struct push_settings *settings, const struct
     free(excerpt);
     free(url);
 
-    if (status == 408 || status == 429 || status >= 500)
+    if (status == 408 || status == 429 || status >= 500 ||
+        (status == 422 && delivery->blames_body && !delivery->blames_body(reply->body)))
         return PUSH_UNAVAILABLE;
     if (status == 400 || status == 413 || status == 422)
         return PUSH_REJECTED;
@@ -86,8 +87,7 @@ static enum push_result try_once(const struct push_settings *settings,
     return result;
 }
 
-/* Returns false if it was cancelled. */
-static bool wait_for(const struct push_settings *settings, double seconds)
+bool delivery_wait(const struct push_settings *settings, double seconds)
 {
     for (double end = monotonic_seconds() + seconds; monotonic_seconds() < end;) {
         if (settings->cancelled && settings->cancelled())
@@ -108,7 +108,7 @@ enum push_result deliver(const struct push_settings *settings, const struct deli
         /* The clock's last digits spread out the hosts that one outage has brought into step. */
         double jitter = 1 + fmod(monotonic_seconds() * 1000, 1) / 4;
         double backoff = FIRST_WAIT_SECONDS * exp2(retries) * jitter;
-        if (!wait_for(settings, fmin(fmax(asked, backoff), LONGEST_WAIT_SECONDS)))
+        if (!delivery_wait(settings, fmin(fmax(asked, backoff), LONGEST_WAIT_SECONDS)))
             return result;
     }
 }

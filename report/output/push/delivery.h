@@ -12,10 +12,16 @@ struct delivery {
     const char *not_found_hint; /* for status 404 */
     const void *body;
     size_t size;
+
+    /* Whether the text of a 422 finds fault with the body. NULL if it always does. */
+    bool (*blames_body)(const char *reply);
 };
 
 /* Checks the address and the credentials, without contacting the server. */
 bool delivery_check(const struct push_settings *settings, struct error *error);
+
+/* Returns false if it was cancelled. */
+bool delivery_wait(const struct push_settings *settings, double seconds);
 
 enum push_result deliver(const struct push_settings *settings, const struct delivery *delivery,
                          struct error *error);

@@ -1,8 +1,9 @@
 /* Sends a process as a series of profiles: in each, what was allocated since the one before, and
  * what is live at its end.
  *
- * Pyroscope keeps one of any profiles that have the same labels and time. So a request that got no
- * answer is repeated with the same figures and times, and counts once, arrived or not. */
+ * Pyroscope keeps one of any profiles that have the same labels and time, though version 2 only
+ * once it has compacted them. So a request that may have arrived is repeated with the same figures
+ * and times. */
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
@@ -12,6 +13,7 @@
 #include "report/output/push/delivery.h"
 #include "report/output/push/ledger.h"
 
+#include <endian.h>
 #include <math.h>
 
 /* The server's defaults are an hour back and ten minutes ahead. Clocks differ, and retries wait. */
@@ -19,6 +21,11 @@
 #define OLDEST_NEW_SECONDS (45 * 60.0)
 #define FURTHEST_AHEAD_SECONDS (5 * 60.0)
 #define SHORTEST_WINDOW_SECONDS 0.002
+
+/* By default the server takes 4 MiB a second from all of a tenant's senders, in bursts of 2 MiB.
+ * It counts them uncompressed. */
+#define BYTES_PER_SECOND 2e6
+#define BURST_BYTES 2e6
 
 #define SERVICE_PUNCTUATION "./-"
 
@@ -32,6 +39,7 @@ struct pyroscope {
     const struct push_settings *settings;
     char *destination;
     bool told_of_new_time;
+    double drained_at; /* when all that was sent would have gone through, at that rate */
 };
 
 /* One process being sent. */
@@ -243,6 +251,28 @@ static uint8_t *encode_pending(const struct upload *upload, size_t *size)
     return bytes;
 }
 
+/* It answers 422 for an unavailable backend too, and before version 2.2 for a rate limit. Those
+ * have no fixed words, but the message about a bad profile has its RPC code. */
+static bool blames_profile(const char *reply)
+{
+    const char *message = strstr(reply, "\"message\"") ?: reply;
+    return strstr(message, "invalid_argument") || strstr(message, "InvalidArgument") ||
+           strstr(message, "parsing IngestInput");
+}
+
+/* Keeps a backlog under the rate limit. Returns false if it was cancelled. */
+static bool await_turn(struct pyroscope *sink, const uint8_t *gzip, size_t size)
+{
+    uint32_t uncompressed;
+    memcpy(&uncompressed, gzip + size - sizeof uncompressed, sizeof uncompressed);
+    double now = monotonic_seconds();
+    double drained_at = fmax(sink->drained_at, now) + le32toh(uncompressed) / BYTES_PER_SECOND;
+    if (!delivery_wait(sink->settings, drained_at - now - BURST_BYTES / BYTES_PER_SECOND))
+        return false;
+    sink->drained_at = drained_at;
+    return true;
+}
+
 static enum push_result send_pending(struct upload *upload, struct error *error)
 {
     struct ledger_window window = upload->ledger.pending_window;
@@ -259,10 +289,15 @@ static enum push_result send_pending(struct upload *upload, struct error *error)
         .token_scheme = "Bearer",
         .not_found_hint = "Give Pyroscope's own address, such as http://localhost:4040, and not "
                           "Grafana's.",
+        .blames_body = blames_profile,
     };
     uint8_t *body = encode_pending(upload, &delivery.size);
     delivery.body = body;
-    enum push_result result = deliver(upload->sink->settings, &delivery, error);
+    enum push_result result = PUSH_UNAVAILABLE;
+    if (await_turn(upload->sink, body, delivery.size))
+        result = deliver(upload->sink->settings, &delivery, error);
+    else
+        error_set(error, "%s: stopped before all of it was sent", upload->process->path);
     /* What was rejected stays owed, and goes out with the next profile. */
     if (result == PUSH_SENT || result == PUSH_REJECTED)
         settle_pending(upload, result == PUSH_SENT);
