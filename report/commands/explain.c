@@ -18,10 +18,12 @@ static void print_request(const struct view *view, const struct findings *findin
     free(request);
 }
 
-/* Returns NULL if there is none. The findings stand without it, so a failed call is a warning. */
-static char *ask(const struct llm *llm, const struct view *view, const struct findings *findings)
+/* It may have no text. The findings stand without it, so a failed call is a warning. */
+static struct llm_answer ask(const struct llm *llm, const struct view *view,
+                             const struct findings *findings)
 {
-    char *request = llm_request(llm, view, findings), *answer = NULL;
+    char *request = llm_request(llm, view, findings);
+    struct llm_answer answer = {0};
     struct error problem;
     fflush(stdout);
     if (!llm_ask(llm, request, &answer, &problem))
@@ -31,15 +33,19 @@ static char *ask(const struct llm *llm, const struct view *view, const struct fi
     return answer;
 }
 
-static void print_answer(char *answer)
+static void print_answer(struct llm_answer answer)
 {
     putchar('\n');
     print_styled(stdout, STYLE_BOLD, "The model's answer, which heapprof has not checked:");
     putchar('\n');
-    for (char *line; (line = strsep(&answer, "\n"));) {
+    for (char *line; (line = strsep(&answer.text, "\n"));) {
         for (char *blank = line; (blank = strpbrk(blank, "\t\r"));)
             *blank = ' ';
         print_paragraph(stdout, "%s", line);
+    }
+    if (answer.is_cut_off) {
+        print_styled(stdout, STYLE_WARNING, "[The server cut the answer off here.]");
+        putchar('\n');
     }
 }
 
@@ -56,16 +62,18 @@ static int show(const struct invocation *invocation, const struct view *view, ch
     else if (!json)
         print_findings(stdout, subject, findings, unit);
 
-    char *answer = ready ? ask(&llm, view, findings) : NULL;
+    struct llm_answer answer = ready ? ask(&llm, view, findings) : (struct llm_answer){0};
     if (json && !dry_run) {
         json_t *document = findings_json(findings);
-        if (wanted)
-            json_object_set_new(document, "llm", json_text(answer));
+        if (wanted) {
+            json_object_set_new(document, "llm", json_text(answer.text));
+            json_object_set_new(document, "llm_cut_off", json_boolean(answer.is_cut_off));
+        }
         json_print(stdout, document);
-    } else if (answer) {
+    } else if (answer.text) {
         print_answer(answer);
     }
-    free(answer);
+    free(answer.text);
     free(subject);
     findings_free(findings);
     return wanted && !ready ? STATUS_BAD_INPUT : STATUS_DONE;

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import test from 'node:test';
 import { buildHabits, recordSoon } from '../support/habits.mjs';
-import { command, compile, heapprof, heapprofJson, start } from '../support/harness.mjs';
+import { command, compile, heapprof, heapprofJson, scratch, start } from '../support/harness.mjs';
 
 const habits = buildHabits();
 const HABITS = {
@@ -82,7 +84,7 @@ async function explainAt(port, args) {
   return { status, ...child.output };
 }
 
-const answering = (content) => (response) => response.end(JSON.stringify({ choices: [{ message: { content } }] }));
+const answering = (content, reason = 'stop') => (response) => response.end(JSON.stringify({ choices: [{ message: { content }, finish_reason: reason }] }));
 
 test('--llm sends what --dry-run prints, and nothing is sent otherwise', async () => {
   const asked = await withMock(['--llm', '--json'], answering('Load less.'));
@@ -103,6 +105,21 @@ test("the model's answer cannot steer the terminal or show the key", async () =>
   const { stdout } = await withMock(['--llm'], answering(`one\x1b[2J\x07\ntwo ${KEY}`));
   assert.match(stdout, /one.*\ntwo \*+\n/);
   assert.ok(!stdout.includes('\x1b') && !stdout.includes('\x07'));
+});
+
+test('an answer that was cut off says so', async () => {
+  assert.match((await withMock(['--llm'], answering('Load le', 'length'))).stdout, /Load le\n\[The server cut the answer off/);
+  assert.doesNotMatch((await withMock(['--llm'], answering('Load less.'))).stdout, /cut the answer/);
+  assert.equal(JSON.parse((await withMock(['--llm', '--json'], answering('Load', 'content_filter'))).stdout).llm_cut_off, true);
+  assert.match((await withMock(['--llm'], answering('', 'length'))).stderr, /was cut off before it answered/);
+});
+
+test('names that take a token for each byte still leave room for an answer in 4,000', () => {
+  const file = join(scratch(), 'long.folded');
+  writeFileSync(file, Array.from({ length: 40 }, (_, i) => `main;f${i}${'9X'.repeat(200)} ${1e9 * 0.5 ** i | 1}\n`).join(''));
+  const { content } = JSON.parse(heapprof(['explain', file, '--llm', '--dry-run']).stdout).messages.at(-1);
+  assert.match(content, /Leading functions.*\n.* f09X/);
+  assert.ok(content.match(/[\dX]/g).length <= 3000, content);
 });
 
 test('a failed call still leaves the offline findings', async () => {

@@ -1,5 +1,6 @@
 #include "report/output/net/llm.h"
 
+#include "report/base/memstream.h"
 #include "report/base/text.h"
 #include "report/output/json.h"
 #include "report/output/net/http.h"
@@ -7,9 +8,13 @@
 #include "report/output/prose.h"
 #include "report/profile/functions.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 
-enum { SUMMARY_LIMIT = 12000, LINE_WIDTH = 500, MOST_FINDINGS = 8, MOST_FUNCTIONS = 15 };
+/* Of a context of 4,000 tokens, this leaves 800 for the answer and 200 for the instructions. */
+enum { SUMMARY_TOKENS = 3000, FUNCTIONS_TOKENS = 600 };
+enum { LINE_WIDTH = 500, MOST_FINDINGS = 8, MOST_FUNCTIONS = 15 };
 enum { TIMEOUT_SECONDS = 120, REPLY_LIMIT = 256 << 10 };
 
 static const char INSTRUCTIONS[] =
@@ -41,11 +46,20 @@ bool llm_from_environment(struct llm *llm, struct error *error)
 }
 
 struct summary {
-    char text[SUMMARY_LIMIT];
-    size_t size;
+    FILE *out;
+    double room; /* in tokens */
 };
 
-/* A line that does not fit is left out. */
+/* More than a tokenizer takes, even for mangled names, addresses and other alphabets. */
+static double tokens_in(const char *line)
+{
+    double tokens = 1;
+    for (const unsigned char *at = (const unsigned char *)line; *at; at++)
+        tokens += *at == ' ' || (islower(*at) && islower(at[1])) ? 0.4 : 1;
+    return tokens;
+}
+
+/* The first line that does not fit ends the part, so that no line stands under a wrong heading. */
 __attribute__((format(printf, 2, 3))) static void add_line(struct summary *summary,
                                                            const char *format, ...)
 {
@@ -55,8 +69,9 @@ __attribute__((format(printf, 2, 3))) static void add_line(struct summary *summa
     vsnprintf(whole, sizeof whole, format, arguments);
     va_end(arguments);
     char *line = text_fitted(whole, LINE_WIDTH);
-    if (summary->size + strlen(line) + 1 < sizeof summary->text)
-        summary->size += sprintf(summary->text + summary->size, "%s\n", line);
+    summary->room -= tokens_in(line);
+    if (summary->room >= 0)
+        fprintf(summary->out, "%s\n", line);
     free(line);
 }
 
@@ -92,18 +107,26 @@ static void add_functions(struct summary *summary, const struct view *view)
 
 char *llm_request(const struct llm *llm, const struct view *view, const struct findings *findings)
 {
-    struct summary summary = {.size = 0};
+    char *content;
+    size_t size;
+    struct summary summary = {xopen_memstream(&content, &size), SUMMARY_TOKENS - FUNCTIONS_TOKENS};
     array_each(remark, &findings->remarks)
         add_line(&summary, "%s", *remark);
     if (findings->list.count == 0)
         add_line(&summary, "The rules found nothing that stands out.");
     for (size_t i = 0; i < findings->list.count && i < MOST_FINDINGS; i++)
         add_finding(&summary, &findings->list.items[i]);
+    bool is_cut = summary.room < 0 || findings->list.count > MOST_FINDINGS;
+    summary.room = fmax(summary.room, 0) + FUNCTIONS_TOKENS;
+    if (is_cut)
+        add_line(&summary, "The rest of the findings is left out.");
     add_functions(&summary, view);
+    fclose(summary.out);
 
     json_t *request = json_pack("{s:o, s:[{s:s, s:s}, {s:s, s:o}]}", "model", json_text(llm->model),
                                 "messages", "role", "system", "content", INSTRUCTIONS, "role",
-                                "user", "content", json_text(summary.text));
+                                "user", "content", json_text(content));
+    free(content);
     char *text = json_dumps(request, JSON_INDENT(2));
     json_decref(request);
     if (!text)
@@ -111,20 +134,30 @@ char *llm_request(const struct llm *llm, const struct view *view, const struct f
     return text;
 }
 
-static bool read_answer(const struct llm *llm, const struct http_reply *reply, char **answer,
-                        struct error *error)
+/* OpenAI's word for a whole answer is "stop", and some servers have their own, or give none. */
+static bool is_cut_off(const char *reason)
+{
+    return reason && *reason && !starts_with(reason, "stop") && !starts_with(reason, "eos") &&
+           strcmp(reason, "end_turn") != 0;
+}
+
+static bool read_answer(const struct llm *llm, const struct http_reply *reply,
+                        struct llm_answer *answer, struct error *error)
 {
     json_t *document = json_loadb(reply->body, reply->size, 0, NULL);
     json_t *choice = json_array_get(json_object_get(document, "choices"), 0);
     const char *content =
         json_string_value(json_object_get(json_object_get(choice, "message"), "content"));
+    answer->is_cut_off = is_cut_off(json_string_value(json_object_get(choice, "finish_reason")));
     bool answered = reply->status == 200 && content && *content;
     if (answered) {
-        *answer = xstrdup(content);
-        blank_out(*answer, llm->key);
+        answer->text = xstrdup(content);
+        blank_out(answer->text, llm->key);
     } else {
         char *url = url_printable(llm->url), *excerpt = http_reply_excerpt(reply, llm->key);
-        error_set(error, "%s gave no answer (status %ld): %s", url, reply->status, excerpt);
+        error_set(error, "%s %s (status %ld): %s", url,
+                  answer->is_cut_off ? "was cut off before it answered" : "gave no answer",
+                  reply->status, excerpt);
         free(excerpt);
         free(url);
     }
@@ -132,7 +165,8 @@ static bool read_answer(const struct llm *llm, const struct http_reply *reply, c
     return answered;
 }
 
-bool llm_ask(const struct llm *llm, const char *request, char **answer, struct error *error)
+bool llm_ask(const struct llm *llm, const char *request, struct llm_answer *answer,
+             struct error *error)
 {
     char *url = url_with(llm->url, "/chat/completions", NULL);
     char *bearer = llm->key ? xasprintf("Bearer %s", llm->key) : NULL;

@@ -17,7 +17,12 @@ bool llm_from_environment(struct llm *llm, struct error *error);
  * the findings and the view's leading functions: no command line, environment or source code. */
 char *llm_request(const struct llm *llm, const struct view *view, const struct findings *findings);
 
-/* Sets *answer, which the caller frees and must treat as a stranger's text. */
-bool llm_ask(const struct llm *llm, const char *request, char **answer, struct error *error);
+struct llm_answer {
+    char *text; /* a stranger's; the caller frees it */
+    bool is_cut_off;
+};
+
+bool llm_ask(const struct llm *llm, const char *request, struct llm_answer *answer,
+             struct error *error);
 
 #endif
