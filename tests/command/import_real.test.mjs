@@ -71,6 +71,20 @@ test("a jemalloc dump gives jeprof's figures, with the program's names", () => {
   }
 });
 
+for (const flags of [['-no-pie'], ['-no-pie', '-Wl,-z,noseparate-code'], ['-pie', '-fPIE']]) {
+  test(`code that was remapped for huge pages keeps its names in a jemalloc dump: ${flags.join(' ')}`, () => {
+    const program = compile('tests/programs/two_sites.c', [...flags, join(root, 'tests/programs/remaps_code.c')]);
+    const dump = fileLeftBy([program], JEMALLOC);
+    assert.doesNotMatch(readFileSync(dump, 'utf8'), /r-xp .*two_sites/);
+    const [ours] = top(dump, 'live').functions;
+    assert.equal(ours.name, 'keep_blocks');
+    if (flags.includes('-no-pie')) {
+      const theirs = mustRun(['jeprof', '--text', '--show_bytes', program, dump]).stdout;
+      assertNear(ours.self, Number(theirs.match(/^ *(\d+) .* keep_blocks$/m)[1]), 1e-6);
+    }
+  });
+}
+
 for (const [kind, flags] of [['position-independent', ['-pie', '-fPIE']], ['fixed-address', ['-no-pie']]]) {
   test(`a gperftools dump of a ${kind} program gives exact figures, with its names`, () => {
     const dump = fileLeftBy([compile('tests/programs/two_sites.c', flags)], TCMALLOC);

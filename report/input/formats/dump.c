@@ -144,11 +144,12 @@ static const char *past_word(const char *text)
     return text + strcspn(text, " \t");
 }
 
-/* What follows the range: "r-xp OFFSET DEVICE INODE PATH". Returns false if it holds no code. */
+/* What follows the range: "r-xp OFFSET DEVICE INODE PATH". */
 static bool parse_long_mapping(char *rest, struct mapping *mapping)
 {
     const char *at = past_word(rest);
-    if (!memchr(rest, 'x', at - rest) || !take_hexadecimal(&at, &mapping->file_offset))
+    mapping->has_code = memchr(rest, 'x', at - rest);
+    if (!take_hexadecimal(&at, &mapping->file_offset))
         return false;
     char *path = (char *)past_blanks(past_word(past_word(at)));
     cut_deleted_mark(path);
@@ -171,7 +172,7 @@ static void parse_short_mapping(char *rest, struct mapping *mapping)
 static bool parse_mapping(char *line, struct mapping *mapping)
 {
     const char *at = line;
-    *mapping = (struct mapping){.build_id = ""};
+    *mapping = (struct mapping){.build_id = "", .has_code = true};
     if (!take_hexadecimal(&at, &mapping->start) || !take_literal(&at, "-") ||
         !take_hexadecimal(&at, &mapping->end))
         return false;
@@ -218,7 +219,8 @@ static int by_start(const void *left, const void *right)
 static void read_memory_map(struct dump *dump, char *text)
 {
     struct variables variables = {0};
-    bool has_program = false;
+    struct strings paths = {0};
+    ARRAY(struct mapping) all = {0};
     for (char *line; !dump->builder->failed && (line = take_line(&text));) {
         struct mapping mapping;
         if (!parse_mapping(line, &mapping)) {
@@ -226,16 +228,26 @@ static void read_memory_map(struct dump *dump, char *text)
             continue;
         }
         char *path = expanded_path(&variables, mapping.path);
-        mapping.path = path;
-        mapping.is_program = !has_program;
-        array_push(&dump->mappings, make_mapping(dump->builder, mapping));
-        has_program |= array_last(&dump->mappings)->is_program;
+        mapping.path =
+            builder_spend_text(dump->builder, strlen(path)) ? strings_add(&paths, path) : "";
+        array_push(&all, mapping);
         free(path);
-        if (dump->mappings.count > MAX_MAPPINGS)
+        if (all.count > MAX_MAPPINGS)
             builder_fail(dump->builder, "has more than the limit of %s mappings",
                          format_count(MAX_MAPPINGS).text);
     }
+    restore_remapped_code(all.items, all.count);
+    bool has_program = false;
+    array_each(mapping, &all) {
+        if (!mapping->has_code)
+            continue;
+        mapping->is_program = !has_program;
+        array_push(&dump->mappings, make_mapping(dump->builder, *mapping));
+        has_program |= array_last(&dump->mappings)->is_program;
+    }
     array_sort(&dump->mappings, by_start);
+    array_free(&all);
+    strings_free(&paths);
     map_free(&variables.names);
     array_free(&variables.values);
 }
