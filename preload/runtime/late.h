@@ -8,7 +8,7 @@
  * thread is one of the host's, borrowed with its signals blocked, and may have been anywhere in the
  * runtime's own code. So they only arrange for the work to be done later, on a safe thread. A
  * process may be attached to many times: see recording_number() in track/runtime.h. */
-#define EACH_LATE_RUNTIME(X) X(v8) X(jvm) X(python)
+#define EACH_LATE_RUNTIME(X) X(v8) X(jvm) X(python) X(unseen)
 
 #define DECLARE_LATE(name)        \
     void name##_start_late(void); \

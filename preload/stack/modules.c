@@ -20,6 +20,7 @@ static unsigned count = 1;
 static char first_paths[FIRST_PATHS_SIZE], *paths = first_paths;
 static size_t paths_room = FIRST_PATHS_SIZE;
 static struct lock lock;
+static module_watcher *watchers[2];
 
 const struct module *module_numbered(unsigned number)
 {
@@ -204,10 +205,21 @@ unsigned module_holding(uintptr_t address)
     if (number != NO_MODULE || !lock_acquire(&lock))
         return number;
     number = search(&found);
-    if (number == NO_MODULE)
-        number = add(&found);
+    bool is_new = number == NO_MODULE && (number = add(&found)) != NO_MODULE;
     lock_release(&lock);
+    for (size_t i = 0; is_new && i < COUNT_OF(watchers) && LOAD_RELAXED(watchers[i]); i++)
+        watchers[i](found.dlfo_link_map);
     return number;
+}
+
+void modules_watch(module_watcher *watcher)
+{
+    for (size_t i = 0; i < COUNT_OF(watchers); i++) {
+        if (!watchers[i] || watchers[i] == watcher) {
+            STORE_RELAXED(watchers[i], watcher);
+            return;
+        }
+    }
 }
 
 void modules_reset_lock(void)

@@ -44,6 +44,11 @@ const struct module *module_numbered(unsigned number);
 /* Whether the code at this address still belongs to that module. */
 bool module_still_holds(unsigned number, uintptr_t address);
 
+/* From now on, tells of each image as it gets its number. That is inside the profiler, on a thread
+ * that is running the image's code. It is how a runtime that comes by dlopen is found. */
+typedef void module_watcher(const struct link_map *image);
+void modules_watch(module_watcher *watcher);
+
 /* The path of the program's own file. */
 const char *program_path(void);
 

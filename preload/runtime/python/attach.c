@@ -1,4 +1,4 @@
-/* Finds out whether the host is a CPython that we know, and joins it. */
+/* Finds out whether the host is a CPython that we know, or loads one later, and joins it. */
 #include "format/text.h"
 #include "preload/host/image.h"
 #include "preload/host/settings.h"
@@ -7,6 +7,8 @@
 #include "preload/runtime/python/frames.h"
 #include "preload/runtime/python/interpreter.h"
 #include "preload/runtime/python/objects.h"
+#include "preload/runtime/unseen.h"
+#include "preload/stack/modules.h"
 #include "preload/track/profiler.h"
 #include "preload/track/runtime.h"
 
@@ -15,21 +17,30 @@ enum { VERSION_SIZE = 32, SENTENCE_SIZE = 320 };
 static char version[VERSION_SIZE];
 static bool is_stated; /* in this process's recording */
 
-static void state_runtime(void)
+static COLD void state_runtime(void)
 {
-    char name[SENTENCE_SIZE];
-    struct fixed_text text = fixed_text_in(name, sizeof name);
-    append(&text, "CPython ");
-    append(&text, version);
-    recorder_fact(FACT_RUNTIME, name);
+    char sentence[SENTENCE_SIZE];
+    struct fixed_text text = fixed_text_in(sentence, sizeof sentence);
     STORE_RELAXED(is_stated, true);
+    if (python.module != NO_MODULE) {
+        append(&text, "CPython ");
+        append(&text, version);
+        recorder_fact(FACT_RUNTIME, sentence);
+        return;
+    }
+    append(&text, "heapprof does not know this build of Python ");
+    append(&text, version);
+    append(&text, ". It knows CPython 3.10 to 3.14 with the GIL. Native memory is complete.");
+    recorder_note(NOTE_NO_PYTHON, sentence);
 }
 
 static void amend_stack(struct stack *stack)
 {
     if (unlikely(!LOAD_RELAXED(is_stated)))
         state_runtime();
-    python_amend_stack(stack);
+    /* It may be an arena, of an interpreter that has started, or started again, without us. */
+    if (python_amend_stack(stack) && stack->heap == HEAP_MMAP)
+        python_objects_resume();
 }
 
 static void begin_anew(void)
@@ -40,32 +51,31 @@ static void begin_anew(void)
 
 static const struct runtime python_runtime = {amend_stack, begin_anew};
 
-static void note_unknown_build(void)
+/* Of two that are loaded at once, the first stays. */
+static void join_if_python(const struct link_map *image)
 {
-    char sentence[SENTENCE_SIZE];
-    struct fixed_text text = fixed_text_in(sentence, sizeof sentence);
-    append(&text,
-           "Python's objects and functions were not profiled, because heapprof does not know "
-           "this build of ");
-    append(&text, version);
-    append(&text, ". It knows CPython 3.10 to 3.14 with the GIL. Native memory is complete.");
-    recorder_note(NOTE_NO_PYTHON, sentence);
+    if (!is_python(image) || python_is_loaded())
+        return;
+    python_version(image, version, sizeof version);
+    if (python_bind(image, version))
+        python_objects_start();
+    else
+        unseen_declare("Python");
+    STORE_RELAXED(is_stated, false);
+    runtime_attach(&python_runtime);
 }
 
 static void attach(void)
 {
     struct visit visit;
-    const struct link_map *image = settings.runtimes ? python_find() : NULL;
-    if (!image || runtime_is_attached(&python_runtime) || !profiler_enter(&visit))
+    if (!settings.runtimes || !profiler_enter(&visit))
         return;
-    python_version(image, version, sizeof version);
-    if (python_bind(image, version)) {
+    const struct link_map *image = image_defining(NULL, PYTHON_MARK);
+    if (image)
+        join_if_python(image);
+    if (runtime_is_attached(&python_runtime))
         state_runtime();
-        python_objects_start();
-        runtime_attach(&python_runtime);
-    } else {
-        note_unknown_build();
-    }
+    modules_watch(join_if_python);
     profiler_leave(&visit);
 }
 
@@ -78,12 +88,12 @@ __attribute__((constructor)) static void attach_to_python(void)
 void python_start_late(void)
 {
     attach();
-    if (runtime_is_attached(&python_runtime))
+    if (python_is_loaded())
         python_objects_resume();
 }
 
 void python_stop_late(void)
 {
-    if (runtime_is_attached(&python_runtime))
+    if (python_is_loaded())
         python_objects_suspend();
 }

@@ -150,27 +150,28 @@ static size_t count_groups(const char *frame)
     return groups;
 }
 
-/* During finalization another thread may free this one's state. */
-static const char *innermost_frame(void)
+/* During finalization another thread may free this one's state. With subinterpreters a thread has
+ * several, and whoever makes an object holds the GIL. */
+static const char *innermost_frame(enum heap heap)
 {
-    const char *thread = python.is_finalizing() ? NULL : python.this_thread();
+    const char *thread = python.is_finalizing() ? NULL
+                         : heap == HEAP_PYTHON  ? python.running_thread()
+                                                : python.this_thread();
     const char *frame = thread ? pointer_at(thread, python.layout->thread_frame) : NULL;
     return frame && python.layout->cframe_frame != DIRECT
                ? pointer_at(frame, python.layout->cframe_frame)
                : frame;
 }
 
-static bool is_evaluators(frame_t frame)
-{
-    return frame_module(frame) != NAMED_FRAMES &&
-           frame_address(frame) - 1 - python.evaluator < python.evaluator_size;
-}
-
 static bool is_interpreters(frame_t frame)
 {
-    const struct module *module =
-        module_numbered(frame_module(frame) == NAMED_FRAMES ? NO_MODULE : frame_module(frame));
-    return python.evaluator - module->start < module->end - module->start;
+    return frame_module(frame) == python.module;
+}
+
+static bool is_evaluators(frame_t frame)
+{
+    return is_interpreters(frame) &&
+           frame_address(frame) - 1 - python.evaluator < python.evaluator_size;
 }
 
 /* Those of the interpreter are kept only where they lead to the allocation itself. */
@@ -188,20 +189,23 @@ static const char *interleave(struct stack *mixed, const struct stack *native, c
     return frame;
 }
 
-void python_amend_stack(struct stack *stack)
+bool python_amend_stack(struct stack *stack)
 {
+    if (__atomic_load_n(&python.module, __ATOMIC_ACQUIRE) == NO_MODULE || stack->in_signal_handler)
+        return false;
     size_t evaluators = 0, leaf_depth = stack->depth;
     for (size_t i = stack->depth; i-- > 0;) {
         evaluators += is_evaluators(stack->frames[i]);
         leaf_depth = is_interpreters(stack->frames[i]) ? i : leaf_depth;
     }
-    bool is_cut = stack->flags & STACK_CUT;
-    const char *frame = (leaf_depth < stack->depth || is_cut) && !stack->in_signal_handler
-                            ? innermost_frame()
+    bool is_cut = stack->flags & STACK_CUT, has_interpreter = leaf_depth < stack->depth;
+    /* One that is neither on the stack nor permanent may be gone. */
+    const char *frame = has_interpreter || (is_cut && module_numbered(python.module)->permanent)
+                            ? innermost_frame(stack->heap)
                             : NULL;
     struct stack *mixed = frame ? stack_borrow(stack->heap) : NULL;
     if (!mixed)
-        return;
+        return has_interpreter;
 
     /* A compiler moves the evaluator's rare paths out of it, and then the chains do not pair up. */
     if (!is_cut && evaluators < count_groups(frame))
@@ -216,6 +220,7 @@ void python_amend_stack(struct stack *stack)
     stack->flags &= ~(STACK_CUT | STACK_CUT_REASONS);
     stack->flags |= frame ? STACK_CUT : mixed->flags;
     stack_return(mixed);
+    return has_interpreter;
 }
 
 void python_frames_forget(void)

@@ -6,7 +6,8 @@
 
 #include "preload/stack/stack.h"
 
-void python_amend_stack(struct stack *stack);
+/* Returns whether the interpreter is on the stack, and no signal handler. */
+bool python_amend_stack(struct stack *stack);
 
 /* For a new recording. */
 void python_frames_forget(void);

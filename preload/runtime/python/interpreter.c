@@ -1,9 +1,9 @@
 #include "preload/runtime/python/interpreter.h"
 
 #include "format/text.h"
-
 #include "preload/host/image.h"
 #include "preload/stack/modules.h"
+#include "preload/stack/stack.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
 
@@ -21,15 +21,19 @@ static const struct python_layout layouts[] = {
 };
 /* clang-format on */
 
-const struct link_map *python_find(void)
+bool is_python(const struct link_map *image)
 {
-    const struct link_map *image = image_defining(NULL, "Py_GetVersion");
-    return image && image_symbol(image, "PyCode_Type") ? image : NULL;
+    return image_symbol(image, PYTHON_MARK) && image_symbol(image, "PyCode_Type");
+}
+
+bool python_is_loaded(void)
+{
+    return python.module != NO_MODULE && module_still_holds(python.module, python.evaluator);
 }
 
 void python_version(const struct link_map *image, char *buffer, size_t size)
 {
-    const char *(*get_version)(void) = image_address_of(image, "Py_GetVersion");
+    const char *(*get_version)(void) = image_address_of(image, PYTHON_MARK);
     const char *words = get_version();
     struct fixed_text version = fixed_text_in(buffer, size);
     append_sized(&version, words, strcspn(words, " "));
@@ -47,6 +51,12 @@ static const struct python_layout *layout_of(const char *version)
     return NULL;
 }
 
+/* The program may hold the copy that counts. */
+static const void *variable_of(const struct link_map *image, const char *name)
+{
+    return image_address_of(image_after(NULL), name) ?: image_address_of(image, name);
+}
+
 static size_t basic_size(const void *type)
 {
     enum { TYPE_BASIC_SIZE = 32 };
@@ -58,8 +68,7 @@ static size_t basic_size(const void *type)
 static bool is_ordinary_build(const struct link_map *image)
 {
     enum { OBJECT_HEAD_SIZE = 16 };
-    const struct link_map *home = image_defining(NULL, "PyBaseObject_Type") ?: image;
-    return basic_size(image_address_of(home, "PyBaseObject_Type")) == OBJECT_HEAD_SIZE &&
+    return basic_size(variable_of(image, "PyBaseObject_Type")) == OBJECT_HEAD_SIZE &&
            (python.layout->code_instructions == 0 ||
             python.layout->code_instructions == basic_size(python.code_type));
 }
@@ -70,23 +79,27 @@ bool python_bind(const struct link_map *image, const char *version)
     const char *name =
         image == image_after(NULL) ? file_name_of(program_path()) : file_name_of(image->l_name);
     python = (struct python){
-        .image = image,
         .layout = layout_of(version),
-        /* The program may hold the copy that counts. */
-        .code_type = image_address_of(image_defining(NULL, "PyCode_Type"), "PyCode_Type"),
+        .code_type = variable_of(image, "PyCode_Type"),
         .evaluator = (uintptr_t)image_address_of(image, EVALUATOR),
         .evaluator_size = evaluator ? evaluator->st_size : 0,
         .is_own_image = strstr(name, "python") != NULL,
         .this_thread = image_address_of(image, "PyGILState_GetThisThreadState"),
+        .running_thread = image_address_of(image, "PyThreadState_GetUnchecked")
+                              ?: image_address_of(image, "_PyThreadState_UncheckedGet"),
         .is_finalizing = image_address_of(image, "Py_IsFinalizing")
                              ?: image_address_of(image, "_Py_IsFinalizing"),
         .line_at = image_address_of(image, "PyCode_Addr2Line"),
+        .allocator_name = image_address_of(image, "_PyMem_GetCurrentAllocatorName"),
         .get_allocator = image_address_of(image, "PyMem_GetAllocator"),
         .set_allocator = image_address_of(image, "PyMem_SetAllocator"),
         .get_arena_allocator = image_address_of(image, "PyObject_GetArenaAllocator"),
         .set_arena_allocator = image_address_of(image, "PyObject_SetArenaAllocator"),
     };
-    return python.layout && python.evaluator && python.this_thread && python.is_finalizing &&
-           python.line_at && python.get_allocator && python.set_allocator &&
-           python.get_arena_allocator && python.set_arena_allocator && is_ordinary_build(image);
+    if (python.layout && python.evaluator && python.this_thread && python.running_thread &&
+        python.is_finalizing && python.line_at && python.allocator_name && python.get_allocator &&
+        python.set_allocator && python.get_arena_allocator && python.set_arena_allocator &&
+        is_ordinary_build(image))
+        __atomic_store_n(&python.module, module_holding(python.evaluator), __ATOMIC_RELEASE);
+    return python.module != NO_MODULE;
 }

@@ -47,28 +47,35 @@ struct python_layout {
 };
 
 extern HIDDEN struct python {
-    const struct link_map *image;
+    unsigned module; /* NO_MODULE until the rest is filled in */
     const struct python_layout *layout;
     const void *code_type;
     uintptr_t evaluator, evaluator_size;
     bool is_own_image; /* and not linked into an application */
 
     const char *(*this_thread)(void);
+    const char *(*running_thread)(void); /* the holder of the GIL */
     int (*is_finalizing)(void);
     int (*line_at)(const void *code, int offset);
+    const char *(*allocator_name)(void); /* NULL under anyone's hooks */
     void (*get_allocator)(enum python_domain domain, struct python_allocator *allocator);
     void (*set_allocator)(enum python_domain domain, const struct python_allocator *allocator);
     void (*get_arena_allocator)(struct python_arena_allocator *allocator);
     void (*set_arena_allocator)(const struct python_arena_allocator *allocator);
 } python;
 
-/* The image that holds an interpreter, or NULL. */
-const struct link_map *python_find(void);
+#define PYTHON_MARK "Py_GetVersion"
+
+bool is_python(const struct link_map *image);
+
+/* Whether one is bound, and has not been unloaded since. */
+bool python_is_loaded(void);
 
 /* Such as "3.12.1". */
 void python_version(const struct link_map *image, char *buffer, size_t size);
 
-/* Fills `python` in. Returns false for a version or a kind of build that is not known. */
+/* Fills `python` in, inside the profiler. Returns false for a version or a kind of build that is
+ * not known. */
 bool python_bind(const struct link_map *image, const char *version);
 
 #endif

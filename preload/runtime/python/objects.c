@@ -1,8 +1,8 @@
 #include "preload/runtime/python/objects.h"
 
 #include "format/text.h"
-#include "preload/host/environment.h"
 #include "preload/runtime/python/interpreter.h"
+#include "preload/stack/modules.h"
 #include "preload/track/blocks.h"
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
@@ -15,7 +15,7 @@ static struct python_arena_allocator arenas;
 
 static inline bool is_small(size_t size)
 {
-    return size - 1 < SURELY_SMALL;
+    return size <= SURELY_SMALL;
 }
 
 /* Around a call that may reach malloc, which must not count it too. A countdown below zero is one
@@ -121,31 +121,42 @@ static inline void wrap_free(const struct python_allocator *real, void *context,
 WRAP_DOMAIN(memory)
 WRAP_DOMAIN(objects)
 
-static struct domain {
+static const struct domain {
     enum python_domain number;
     struct python_allocator *real;
     const struct python_allocator *wrappers;
-    bool is_wrapped;
 } domains[] = {
-    {DOMAIN_MEMORY, &memory, &memory_wrappers, false},
-    {DOMAIN_OBJECTS, &objects, &objects_wrappers, false},
+    {DOMAIN_MEMORY, &memory, &memory_wrappers},
+    {DOMAIN_OBJECTS, &objects, &objects_wrappers},
 };
 
-static void wrap_domains(void)
+static bool is_wrapped;
+
+/* An allocator of the interpreter's own needs our wrappers, even if it had them before: tracemalloc
+ * and a restart both put back what they found. Plain malloc is seen as it is. Under another's hooks
+ * only an arena shows that pymalloc is there. */
+static void wrap_domains(bool has_arenas)
 {
-    for (struct domain *domain = domains; domain < domains + COUNT_OF(domains); domain++) {
-        if (__atomic_exchange_n(&domain->is_wrapped, true, __ATOMIC_RELAXED))
-            continue;
-        struct python_allocator wrappers = *domain->wrappers;
-        python.get_allocator(domain->number, domain->real);
-        wrappers.context = domain->real->context;
-        python.set_allocator(domain->number, &wrappers);
+    static bool is_busy;
+    if (__atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
+        return;
+    const char *name = python.allocator_name();
+    if (name ? !after_prefix(name, "malloc") : has_arenas && !is_wrapped) {
+        for (const struct domain *domain = domains; domain < domains + COUNT_OF(domains);
+             domain++) {
+            struct python_allocator wrappers = *domain->wrappers;
+            python.get_allocator(domain->number, domain->real);
+            wrappers.context = domain->real->context;
+            python.set_allocator(domain->number, &wrappers);
+        }
+        is_wrapped = true;
     }
+    __atomic_store_n(&is_busy, false, __ATOMIC_RELEASE);
 }
 
 /* Inside the profiler, so that the mapping is not recorded. PYTHONMALLOC and -X dev choose the
- * allocators after we have started: the first arena shows that they are chosen, and that pymalloc
- * is among them. Smaller requests are for the frames of calls. */
+ * allocators after we have started: the first arena shows that they are chosen. Smaller requests
+ * are for the frames of calls. */
 static void *allocate_arena(void *context, size_t size)
 {
     enum { SMALLEST_ARENA = 256 * 1024 };
@@ -154,34 +165,47 @@ static void *allocate_arena(void *context, size_t size)
         return arenas.allocate(context, size);
     void *arena = arenas.allocate(context, size);
     if (size >= SMALLEST_ARENA)
-        wrap_domains();
+        wrap_domains(true);
     profiler_leave(&visit);
     return arena;
 }
 
+static void wrap_arenas(struct python_arena_allocator real)
+{
+    arenas = real;
+    real.allocate = allocate_arena;
+    python.set_arena_allocator(&real);
+}
+
 void python_objects_start(void)
 {
-    python.get_arena_allocator(&arenas);
-    python.set_arena_allocator(
-        &(struct python_arena_allocator){arenas.context, allocate_arena, arenas.free});
+    struct python_arena_allocator real;
+    python.get_arena_allocator(&real);
+    is_wrapped = false;
+    if (real.allocate != allocate_arena)
+        wrap_arenas(real);
 }
 
 void python_objects_resume(void)
 {
-    const char *chosen = host_variable("PYTHONMALLOC");
-    if (!chosen || !after_prefix(chosen, "malloc"))
-        wrap_domains();
+    const struct module *module = module_numbered(python.module);
+    struct python_arena_allocator outermost;
+    python.get_arena_allocator(&outermost);
+    /* It was unloaded, and has come back at the same address. */
+    if ((uintptr_t)outermost.allocate - module->start < module->end - module->start)
+        wrap_arenas(outermost);
+    wrap_domains(false);
 }
 
 /* Under tracemalloc's wrappers ours must stay. */
 void python_objects_suspend(void)
 {
-    for (struct domain *domain = domains; domain < domains + COUNT_OF(domains); domain++) {
+    for (const struct domain *domain = domains; domain < domains + COUNT_OF(domains); domain++) {
         struct python_allocator outermost;
         python.get_allocator(domain->number, &outermost);
-        if (outermost.malloc == domain->wrappers->malloc) {
-            python.set_allocator(domain->number, domain->real);
-            STORE_RELAXED(domain->is_wrapped, false);
-        }
+        if (outermost.malloc != domain->wrappers->malloc)
+            return;
+        python.set_allocator(domain->number, domain->real);
     }
+    is_wrapped = false;
 }

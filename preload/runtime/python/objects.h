@@ -4,10 +4,10 @@
 #ifndef PRELOAD_PYTHON_OBJECTS_H
 #define PRELOAD_PYTHON_OBJECTS_H
 
-/* Once for each executed program. The objects are seen from its next arena on. */
+/* Once for each interpreter. The objects are seen from its next arena on. */
 void python_objects_start(void);
 
-/* For an interpreter that is running: from now on, and no longer. */
+/* For one that has chosen its allocators: from now on, and no longer. */
 void python_objects_resume(void);
 void python_objects_suspend(void);
 
