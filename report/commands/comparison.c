@@ -189,3 +189,10 @@ int status_for_growth(double growth, double limit, enum unit unit)
     free(message);
     return STATUS_LIMIT_PASSED;
 }
+
+int refuse_for_unseen(const struct unseen *unseen, struct error *error)
+{
+    error_set(error, "--fail-above cannot be checked: " UNSEEN_HEAP, unseen->runtime);
+    error_hint(error, "To check only native memory, add --heap malloc.");
+    return STATUS_BAD_INPUT;
+}

@@ -69,6 +69,8 @@ int diff_main(const struct invocation *invocation, struct error *error)
             error_set(error,
                       "--fail-above cannot be checked: the selectors leave nothing to examine");
             status = STATUS_BAD_INPUT;
+        } else if (isfinite(most) && status == STATUS_DONE && diff_unseen(diff)) {
+            status = refuse_for_unseen(diff_unseen(diff), error);
         }
     }
     comparison_close(&comparison);

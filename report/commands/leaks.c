@@ -54,7 +54,7 @@ static int gate(const struct view *view, const struct leaks *leaks, const struct
                   "--fail-above cannot be checked: the resident memory is unknown, because %s",
                   leaks->unaccounted);
     else
-        return STATUS_DONE;
+        return leaks->unseen ? refuse_for_unseen(leaks->unseen, error) : STATUS_DONE;
     return STATUS_BAD_INPUT;
 }
 

@@ -2,12 +2,14 @@
  * out what they say of the process as a whole. */
 #include "report/input/recording.h"
 
+#include "format/unseen.h"
 #include "report/base/terminal.h"
 #include "report/base/units.h"
 #include "report/input/cut_stacks.h"
 #include "report/input/oom_kills.h"
 #include "report/input/readings.h"
 #include "report/input/replay.h"
+#include "report/profile/unseen.h"
 
 #include <math.h>
 
@@ -124,9 +126,12 @@ static void add_warnings(struct profile *profile, const struct process *process,
                      process->ending.code ? strerror(process->ending.code) : "");
     warn_of_left_out(profile, process);
     /* By program, not by file, so that a fleet's copies of one note are one warning. */
+    const char *program = *process->program ? process->program : process->path;
+    const struct unseen *unseen = unseen_named(process_fact(process, FACT_UNSEEN_RUNTIME));
+    if (unseen)
+        profile_warn(profile, unseen->remedy, UNSEEN_RUNTIME, program, unseen->runtime);
     array_each(note, &process->notes)
-        profile_warn(profile, NULL, "%s: %s", *process->program ? process->program : process->path,
-                     note->value);
+        profile_warn(profile, NULL, "%s: %s", program, note->value);
 }
 
 static bool add_process(struct profile *profile, const char *path, const struct capture *capture)

@@ -2,6 +2,8 @@
  * and an application that embeds Python keep theirs. */
 #include "report/profile/fold.h"
 
+#include <fnmatch.h>
+
 static const char *module_name(const struct fold_stack *stack, size_t step)
 {
     const struct function *function = fold_function(stack, step);
@@ -20,7 +22,7 @@ static bool is_python(const struct fold_stack *stack, size_t step)
 static bool is_interpreters(const struct fold_stack *stack, size_t step)
 {
     const char *name = module_name(stack, step);
-    return starts_with(name, "python") || starts_with(name, "libpython") ||
+    return fnmatch("@(python|python[0-9]*|libpython[0-9]*)", name, FNM_EXTMATCH) == 0 ||
            (*name && strstr(stack->profile->modules.items[fold_function(stack, step)->module].path,
                             "/lib-dynload/"));
 }

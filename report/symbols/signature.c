@@ -1,5 +1,7 @@
 #include "report/symbols/signature.h"
 
+#include "format/unseen.h"
+
 #include <stdio.h>
 
 static bool has_text(const Elf_Data *data, const char *text)
@@ -12,17 +14,17 @@ const char *allocator_by_signature(const struct elf_file *file)
     /* In two halves, or this command would find them in itself. */
     static const struct {
         const char *name, *start, *end;
-    } signatures[] = {{"jemalloc", "<jemalloc", ">: "},
-                      {"tcmalloc", "TCMALLOC_", "RELEASE_RATE"},
-                      {"mimalloc", "mimalloc: ", "error: "}};
+        const char *unless; /* this shows that it does not stand in for malloc */
+    } signatures[] = {{"jemalloc", "<jemalloc", ">: ", NULL},
+                      {"tcmalloc", "TCMALLOC_", "RELEASE_RATE", NULL},
+                      /* CPython's, which serves only its objects. */
+                      {"mimalloc", "mimalloc: ", "error: ", "PYTHONMALLOC"}};
     Elf_Scn *section = elf_file_section(file, ".rodata");
     const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
     for (size_t i = 0; data && data->d_buf && i < COUNT_OF(signatures); i++) {
         char text[32];
         snprintf(text, sizeof text, "%s%s", signatures[i].start, signatures[i].end);
-        /* CPython carries a mimalloc for its objects, which the library sees on their way there. */
-        if (has_text(data, text) &&
-            !(strcmp(signatures[i].name, "mimalloc") == 0 && has_text(data, "PYTHONMALLOC")))
+        if (has_text(data, text) && !(signatures[i].unless && has_text(data, signatures[i].unless)))
             return signatures[i].name;
     }
     return NULL;
@@ -64,7 +66,8 @@ void warn_of_unseen_allocators(struct profile *profile)
     struct map checked = {0};
     array_each(process, &profile->processes) {
         const char *path = process_fact(process, FACT_EXECUTABLE);
-        if (!path || process_fact(process, FACT_LINKED_ALLOCATOR) || says_so_itself(process))
+        if (!path || process_fact(process, FACT_LINKED_ALLOCATOR) ||
+            process_fact(process, FACT_UNSEEN_RUNTIME) || says_so_itself(process))
             continue;
         bool is_new;
         map_intern(&checked, path, strlen(path), &is_new);
@@ -72,4 +75,30 @@ void warn_of_unseen_allocators(struct profile *profile)
             check_executable(profile, process, path);
     }
     map_free(&checked);
+}
+
+static bool exports_symbol(const void *image, const char *wanted)
+{
+    const struct elf_file *file = image;
+    Elf_Scn *section = elf_file_section(file, ".dynsym");
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+        if (symbol.st_shndx != SHN_UNDEF && name && strcmp(name, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+const struct unseen *unseen_in_file(const struct elf_file *file)
+{
+    const Elf_Data *names = elf_rawdata(elf_file_section(file, ".dynstr"), NULL);
+    return unseen_named(unseen_runtime_exporting(&(struct exports){
+        .image = file,
+        .has = exports_symbol,
+        .names = names && names->d_buf ? (struct span){names->d_buf, names->d_size} : span_of(""),
+        .has_go_mark = elf_file_section(file, ".go.buildinfo"),
+    }));
 }

@@ -1,8 +1,9 @@
-/* Recognizes an allocator in a file that has no symbols, by the text of its messages. */
+/* Recognizes, in a file that may have no symbols, an allocator by the text of its messages, and a
+ * runtime by its exports. */
 #ifndef SYMBOLS_SIGNATURE_H
 #define SYMBOLS_SIGNATURE_H
 
-#include "report/profile/profile.h"
+#include "report/profile/unseen.h"
 #include "report/symbols/elf_file.h"
 
 /* "jemalloc", "tcmalloc", "mimalloc" or NULL. */
@@ -14,5 +15,8 @@ const char *unseen_allocator_hint(const struct elf_file *file);
 
 /* Warns of each executable that has one which its recording did not see. */
 void warn_of_unseen_allocators(struct profile *profile);
+
+/* Returns NULL if it has none, or is closed. */
+const struct unseen *unseen_in_file(const struct elf_file *file);
 
 #endif

@@ -16,16 +16,28 @@ test("numpy's buffers belong to the user's function that asked for them", () => 
   assert.equal(owner.name, 'keep_frame');
 });
 
-test('a leak through the standard library is found in the function that keeps it, with its line', async () => {
+async function recordLeak(scene, growth) {
   const folder = scratch();
-  const server = start([python, scenes, 'leak'], { env: profiling(folder, { HEAPPROF_INTERVAL: '64K' }) });
+  const server = start([python, scenes, scene], { env: profiling(folder, { HEAPPROF_INTERVAL: '64K' }) });
   await until('the server', () => server.output.stdout);
   const leaks = () => JSON.parse(heapprof(['leaks', folder, '--json']).stdout || '{}').leaks ?? [];
-  await until('the leak', () => leaks()[0]?.growth > 6e7, 120);
+  await until('the leak', () => leaks()[0]?.growth > growth, 120);
   server.stdin.end();
   await server.ended;
-  assert.deepEqual(leaks().map((leak) => [leak.function, leak.line, leak.heap]), [['remember_request', lineOf('json.loads'), 'python']]);
+  return { folder, leaks: leaks().map((leak) => [leak.function, leak.line, leak.heap]) };
+}
+
+test('a leak through the standard library is found in the function that keeps it, with its line', async () => {
+  const { folder, leaks } = await recordLeak('leak', 6e7);
+  assert.deepEqual(leaks, [['remember_request', lineOf('json.loads'), 'python']]);
   assert.equal(heapprof(['leaks', folder, '--fail-above', '10M']).status, 1);
+  assert.match(heapprofJson(['explain', folder]).findings[0].fix, /^Find the list, dict or cache/);
+});
+
+test("a function is not accused of the tuples that another takes over from Python's free list", async () => {
+  const { folder, leaks } = await recordLeak('recycle', 3e7);
+  assert.deepEqual(leaks, [['keep_point', lineOf('(number, 1, 2, 3, 4)'), 'python']]);
+  assert.match(heapprofJson(['explain', folder]).findings[0].evidence.join(), /by measure .* most likely end up in keep_point/);
 });
 
 test("each of gunicorn's workers records its own requests", async () => {
@@ -43,7 +55,7 @@ test("each of gunicorn's workers records its own requests", async () => {
 test('a Python that is not known gets native profiling and a note', () => {
   const { recording } = record([compile('tests/programs/python/unknown.c', ['-rdynamic'])]);
   const { stderr, stdout } = heapprof(['top', recording]);
-  assert.match(stderr, /Python's objects and functions were not profiled.*3\.99\.0/);
+  assert.match(stderr, /runs on Python, whose own heap is not seen.*does not know this build of Python 3\.99\.0/s);
   assert.match(stdout, /16\.0 MiB.*main/);
 });
 

@@ -16,6 +16,6 @@ test("CPython's own mimalloc is not called unseen", () => {
 
 test('a free-threaded build gets native profiling and a note', () => {
   const { recording } = recordScene(pythonOf('python-free-threaded', 'python-freethreading=3.14'), 'plain');
-  assert.match(heapprof(['top', recording]).stderr, /Python's objects and functions were not profiled/);
+  assert.match(heapprof(['top', recording]).stderr, /runs on Python, whose own heap is not seen.*with the GIL/s);
   assert.equal(heapprofJson(['info', recording]).processes[0].heaps.python, undefined);
 });

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { assertEndsWell, attach, detach, ready } from './attach.mjs';
 import { KIB, assertNear, folded, heapprof, heapprofJson, mustRun, record, root, selfOf } from './harness.mjs';
 
 export const scenes = join(root, 'tests/programs/python/scenes.py');
@@ -25,11 +26,12 @@ export function pythonSuite(python) {
     check(`live bytes agree with tracemalloc, which works beside it (${mode})`, () => {
       const { recording, stdout } = recordScene(python, 'traced', env);
       const traced = JSON.parse(stdout);
-      const rows = heapprofJson(['top', recording, '--metric', 'live', '--heap', 'python', '-n', '1000']).functions;
-      // One more page is kept after tracemalloc has stopped.
-      for (const [name, bytes] of [['cache_user', traced[lineOf('"name": "user')]], ['keep_page', traced[lineOf('bytes(100_000)')] + 100_033], ['grow_text', traced[lineOf('text += ')]]]) {
-        const row = rows.find((entry) => entry.name === name);
-        assert.ok(bytes > 1e6 && Math.abs(row.self - bytes) <= 2 * row.error + 0.01 * bytes, `${name}: ${row.self} ± ${row.error}, not ${bytes}`);
+      // One more page is kept after tracemalloc has stopped. From 3.14 on, each id that the loop makes is
+      // the dead `number + 1` of the call before it, from the free list, and tracemalloc moves those.
+      const users = traced[lineOf('"name": "user')] + traced[lineOf('in range(count)')];
+      for (const [name, bytes] of [['cache_users', users], ['keep_page', traced[lineOf('bytes(100_000)')] + 100_033], ['grow_text', traced[lineOf('text += ')]]]) {
+        const { total, total_error: error } = liveIn(recording, name, '--heap', 'python');
+        assert.ok(bytes > 1e6 && Math.abs(total - bytes) <= 2 * error + 0.01 * bytes, `${name}: ${total} ± ${error}, not ${bytes}`);
       }
       assert.ok(liveIn(recording, 'discard').total < 150 * KIB, 'temporaries are freed');
     });
@@ -47,11 +49,26 @@ export function pythonSuite(python) {
     assert.doesNotMatch(heapprof(['top', recording]).stderr, /cut|stacks end/);
   });
 
-  check('threads, tasks and children, forked or spawned, have their own functions', () => {
+  check('threads, tasks and children of each start method have their own functions', () => {
     const { folder } = recordScene(python, 'concurrent');
     const top = heapprofJson(['top', folder, '--heap', 'python']);
-    for (const [name, bytes] of [['in_thread', 3e7], ['in_task', 2e7], ['in_child', 6e7]]) assertNear(selfOf(top, name), bytes, 0.02, name);
+    for (const [name, bytes] of [['in_thread', 3e7], ['in_task', 2e7], ['in_child', 9e7]]) assertNear(selfOf(top, name), bytes, 0.02, name);
     assert.ok(selfOf(top, 'cache_user') > 5e6);
+  });
+
+  check('attach sees the objects from then on, each time, and outlasts tracemalloc', async () => {
+    const child = await ready([python, '-B', scenes, 'on_request']);
+    for (const before of ['pass', 'tracemalloc.start()']) {
+      await child.ask(before);
+      const recording = attach(child.pid, ['--interval', '16K']);
+      await child.ask('cache_users(20_000); tracemalloc.stop(); cache_users(20_000)');
+      await child.ask('for _ in range(100): keep_page(); discard(1000)');
+      detach(child.pid);
+      const pages = liveIn(recording, 'keep_page', '--heap', 'python');
+      assertNear(pages.total, 100 * 100_033, 0.03, before);
+      assert.equal(pages.functions[0].line, lineOf('bytes(100_000)'));
+    }
+    await assertEndsWell(child);
   });
 
   check('a stack that is too deep keeps its innermost functions', () => {

@@ -4,10 +4,11 @@
 
 /* The most particular come first: a later rule does not repeat what an earlier one has said. */
 static rule *const RULES[] = {
-    find_out_of_memory, find_leaks,           find_exhaustion,    find_odd_one_out,
-    find_unclosed,      find_regrowth,        find_churn,         find_passing_peak,
-    find_hogs,          find_collection_time, find_fragmentation, find_huge_pages,
-    find_mappings,      find_swapping,        find_disk_waits,    name_leaked_types,
+    find_out_of_memory,  find_leaks,           find_exhaustion,    find_odd_one_out,
+    find_unclosed,       find_regrowth,        find_churn,         find_passing_peak,
+    find_hogs,           find_collection_time, find_fragmentation, find_huge_pages,
+    find_mappings,       find_swapping,        find_disk_waits,    name_leaked_types,
+    find_unseen_runtime,
 };
 
 static int worst_first(const void *left, const void *right)
@@ -85,6 +86,7 @@ static void add_remarks(const struct inquiry *inquiry)
         char *scope = leaks_scope(leaks);
         findings_add_remark(inquiry->findings, "%s%s",
                             leaks->found.count + leaks->undecided.count > 0 ? ""
+                            : leaks->unseen      ? "Nothing that is seen keeps growing. "
                             : leaks->unaccounted ? "No function's memory keeps growing. "
                                                  : "Nothing keeps growing. ",
                             scope);

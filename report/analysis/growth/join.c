@@ -1,5 +1,6 @@
 #include "report/analysis/growth/join.h"
 
+#include "report/analysis/growth/free_lists.h"
 #include "report/base/memstream.h"
 #include "report/base/text.h"
 #include "report/profile/lifetime.h"
@@ -12,6 +13,8 @@
 static const double MOST = 0.8;
 
 enum { MOST_PARTS_NAMED = 3 };
+
+#define REUSE "Python hands one function's dead tuples, lists, dicts and numbers to the next"
 
 static const struct path *path_of(const struct leak *leak)
 {
@@ -108,6 +111,11 @@ static uint32_t maker_step(const struct leak *leak, const struct leak *other)
     return leak->step - builds;
 }
 
+static bool is_recycled_for(const struct leak *part, const struct leak *lead)
+{
+    return part->may_be_recycled && !lead->may_be_recycled && is_own(lead);
+}
+
 /* A library that makes objects on its own stack, as a server does a request, does not decide how
  * long they live. So its growth goes with that of the program's own objects. */
 static bool belongs_to(const struct leak *part, const struct leak *lead)
@@ -117,7 +125,8 @@ static bool belongs_to(const struct leak *part, const struct leak *lead)
     if (part->since >= lead->until || lead->since >= part->until)
         return false;
     if (is_managed(lead) || is_managed(part))
-        return is_managed(lead) && is_managed(part) && !is_own(part);
+        return is_managed(lead) && is_managed(part) &&
+               (!is_own(part) || is_recycled_for(part, lead));
     const char *module = step_module(lead->view, site_of(lead));
     return lead->view == part->view && *module &&
            module == step_module(part->view, site_of(part)) &&
@@ -185,6 +194,7 @@ static void add_part(struct leak *sum, const struct leak *part)
     }
     add_way(sum, part);
     sum->path_count += part->path_count;
+    sum->has_recycled_parts |= is_own(part) && is_recycled_for(part, sum);
     sum->has_library_parts |= is_managed(part) && !is_own(part);
     for (size_t i = 0; i < TREND_POINTS; i++)
         sum->trend[i] += part->trend[i];
@@ -313,7 +323,7 @@ static void list_nearby(struct leak *leak)
 static int own_then_largest_first(const void *left, const void *right)
 {
     const struct leak *a = left, *b = right;
-    return is_own(b) - is_own(a) ?: (a->growth < b->growth) - (a->growth > b->growth);
+    return is_own(b) - is_own(a) ?: a->may_be_recycled - b->may_be_recycled ?: (a->growth < b->growth) - (a->growth > b->growth);
 }
 
 static int largest_part_first(const void *left, const void *right)
@@ -325,6 +335,8 @@ static int largest_part_first(const void *left, const void *right)
 void join_sites(struct leak_list *list, struct leak_list *all)
 {
     size_t first = all->count;
+    array_each(part, list)
+        part->may_be_recycled = may_be_recycled(part);
     array_sort(list, own_then_largest_first);
     array_each(part, list) {
         struct leak named = *part;
@@ -508,7 +520,7 @@ char *leak_parts_text(const struct leak *leak)
             part->label == leak->label || (strchr(part->label, '<') && place.line > 0 &&
                                            place.line == leak->line && place.file == leak->file);
     }
-    if (is_one_line && !leak->keeper_is_unknown)
+    if (is_one_line && !leak->keeper_is_unknown && !leak->may_be_recycled)
         return NULL;
     char *text;
     size_t size;
@@ -540,6 +552,10 @@ char *leak_parts_text(const struct leak *leak)
                 "here because they pile up at the same time as those of %s.",
                 leak->function);
     }
+    if (leak->has_recycled_parts)
+        fprintf(out, " " REUSE ", so these most likely end up in %s.", leak->function);
+    else if (leak->may_be_recycled && is_own(leak))
+        fputs(" " REUSE ", so the function that keeps these may be another.", out);
     fclose(out);
     return text;
 }

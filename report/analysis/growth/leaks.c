@@ -127,7 +127,8 @@ static void rank(const struct view *view, struct leaks *leaks)
 void leaks_find(const struct view *view, const struct suppressions *suppressions,
                 struct leaks *leaks)
 {
-    *leaks = (struct leaks){.unjudged = "the input does not say what memory is live"};
+    *leaks = (struct leaks){.unjudged = "the input does not say what memory is live",
+                            .unseen = view_unseen(view)};
     struct run_list list = run_list_of(view);
     array_each(members, &list.runs) {
         const char *reason = why_unjudged(view, members);

@@ -4,7 +4,7 @@
 #ifndef ANALYSIS_LEAKS_H
 #define ANALYSIS_LEAKS_H
 
-#include "report/profile/view.h"
+#include "report/profile/unseen.h"
 
 enum { TREND_POINTS = 32, MOST_OTHER_WAYS = 4, MOST_NEARBY = 3 };
 
@@ -48,7 +48,8 @@ struct leak {
     ARRAY(struct leak_part) parts; /* in `process`, largest first */
     bool has_library_parts; /* which made objects with none of the user's code on the stack */
     bool keeper_is_unknown; /* all did */
-    const struct step *nearby[MOST_NEARBY]; /* then, the user's functions that ran meanwhile */
+    bool may_be_recycled, has_recycled_parts; /* see free_lists.h */
+    const struct step *nearby[MOST_NEARBY];   /* then, the user's functions that ran meanwhile */
     struct leak_part other_ways[MOST_OTHER_WAYS]; /* than `path`; `growth` is a share, or 0 */
 
     double live;                 /* at the end, before any clean-up on the way out */
@@ -112,8 +113,9 @@ struct leaks {
     const char *unaccounted;
     size_t unaccounted_count; /* of runs */
     bool is_blind;
-    double resident_growth; /* of that count, since the warm-up */
-    struct view *mappings;  /* if the given view hides them */
+    const struct unseen *unseen; /* or NULL */
+    double resident_growth;      /* of that count, since the warm-up */
+    struct view *mappings;       /* if the given view hides them */
 };
 
 /* Looks at the view up to its selected time. `suppressions` may be NULL. */

@@ -5,6 +5,7 @@
 #define ANALYSIS_DIFF_H
 
 #include "report/profile/owner.h"
+#include "report/profile/unseen.h"
 
 /* Of an owner, a function, or a group under --by. */
 struct function_change {
@@ -53,5 +54,10 @@ void diff_views(const struct view *older, const struct view *newer, struct diff 
 void diff_moments(const struct view *view, double from, double to, struct diff *diff);
 
 void diff_free(struct diff *diff);
+
+static inline const struct unseen *diff_unseen(const struct diff *diff)
+{
+    return view_unseen(diff->newer) ?: view_unseen(diff->older);
+}
 
 #endif

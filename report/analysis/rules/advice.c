@@ -13,6 +13,7 @@ enum idiom {
     IDIOM_JS,
     IDIOM_JAVA,
     IDIOM_SCRIPT,
+    IDIOM_PYTHON,
 };
 
 uint32_t heaviest_path(const struct inquiry *inquiry, const struct suspect *suspect,
@@ -76,6 +77,8 @@ static enum idiom idiom_of(const struct view *view, uint32_t path)
         return IDIOM_JS;
     if (path_heap(view, path) == HEAP_JAVA || (owner && owner->language == LANGUAGE_JAVA))
         return IDIOM_JAVA;
+    if (path_heap(view, path) == HEAP_PYTHON || (owner && owner->language == LANGUAGE_PYTHON))
+        return IDIOM_PYTHON;
     if (owner && owner->language != LANGUAGE_NATIVE)
         return IDIOM_SCRIPT;
     for (uint32_t i = 0; i < view->paths.items[path].depth; i++)
@@ -105,7 +108,7 @@ static bool uses_executor(const struct view *view, uint32_t path)
 bool fills_a_pool(const struct view *view, uint32_t path)
 {
     return !is_collected(path_heap(view, path)) && !uses_executor(view, path) &&
-           idiom_of(view, path) != IDIOM_SCRIPT && !calls_any(view, path, PARTS("spool")) &&
+           idiom_of(view, path) < IDIOM_SCRIPT && !calls_any(view, path, PARTS("spool")) &&
            calls_any(view, path,
                      PARTS("pool", "arena", "slab", "obstack", "palloc", "AllocSet", "bumpalo",
                            "monotonic_buffer"));
@@ -137,6 +140,10 @@ const char *advice_on_leak(const struct view *view, uint32_t path, enum keeping 
             "This runs for a script. Find the list, dictionary or cache in the script that "
             "keeps growing, and bound it. If there is none, look for an extension "
             "module that does not free what it allocates.",
+        [IDIOM_PYTHON] =
+            "Find the list, dict or cache that keeps these objects: a global, a class attribute, a "
+            "default argument, or a functools.cache. Remove them when their work ends, or bound it "
+            "by size or age. gc.get_referrers() shows what refers to one.",
     };
     enum idiom idiom = idiom_of(view, path);
     if (fills_a_pool(view, path))
@@ -149,6 +156,10 @@ const char *advice_on_leak(const struct view *view, uint32_t path, enum keeping 
                      "too. Closing the descriptor or removing the segment does not."
                    : "Unmap each mapping when its owner is done with it, on error paths too. If "
                      "they make up an allocator's heap, find what keeps filling that.";
+    if (idiom == IDIOM_PYTHON && path_heap(view, path) != HEAP_PYTHON)
+        return "This memory belongs to Python objects, such as arrays, images or connections. Find "
+               "the list, dict or cache that keeps them, and bound it, or close each when its work "
+               "ends. If none is kept, the extension module does not free what it allocates.";
     if (idiom != IDIOM_C)
         return BY_IDIOM[idiom];
     if (keeping == KEPT_IN_ONE_BUFFER)
@@ -189,6 +200,9 @@ const char *advice_on_holding(const struct view *view, uint32_t path)
     if (fills_a_pool(view, path))
         return "This memory is a pool's or an arena's, which keeps it for reuse. Lower its size or "
                "its limit, or have less taken from it at once.";
+    if (idiom_of(view, path) == IDIOM_PYTHON)
+        return "Keep less: read the data through a generator or in chunks, and del it once it is "
+               "used. Many small objects shrink with __slots__, or as rows of an array.";
     return "Keep less: load on demand, use a more compact form, map the data from a file, or "
            "release it as soon as it has been used.";
 }
@@ -211,6 +225,10 @@ const char *advice_on_churn(const struct view *view, uint32_t path)
     case IDIOM_RUST:
         return "Create the Vec or String outside the loop, and clear() it, which keeps its "
                "capacity. Borrow where it is now cloned or collected.";
+    case IDIOM_PYTHON:
+        return "Move what does not change out of the loop, and pass on generators in place of "
+               "lists. "
+               "Work in place: a memoryview for a slice, and out= or += for numpy's arrays.";
     case IDIOM_SCRIPT:
         return "This runs for a script. Find its loop that builds large temporaries, and work in "
                "place or reuse one buffer.";

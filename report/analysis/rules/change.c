@@ -82,4 +82,5 @@ void explain_diff(const struct diff *diff, struct findings *findings)
                                 format_figure(-owner->self, unit).text, owner->group ? ", in " : "",
                                 owner->group ?: "");
     }
+    add_unseen_finding(findings, diff_unseen(diff));
 }

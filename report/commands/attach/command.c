@@ -73,13 +73,12 @@ static void warn_of_allocator(const struct attach_result *attached)
     if (attached->has_linked_allocator ||
         !elf_file_open(&file, NULL, proc_path(living_thread(attached->pid), "exe").text))
         return;
-    const char *name = allocator_by_signature(&file);
-    char *message = name ? xasprintf(UNSEEN_ALLOCATOR, attached->name, name) : NULL;
+    const struct unseen *unseen = unseen_in_file(&file);
+    const char *name = unseen ? unseen->runtime : allocator_by_signature(&file);
+    char *message =
+        name ? xasprintf(unseen ? UNSEEN_RUNTIME : UNSEEN_ALLOCATOR, attached->name, name) : NULL;
     if (message)
-        print_warning(message, unseen_allocator_hint(&file));
-    if (elf_file_section(&file, ".go.buildinfo"))
-        print_warning("it is a Go program: only the allocations of its C code are seen",
-                      "For Go's own heap, use runtime/pprof; heapprof reads its files.");
+        print_warning(message, unseen ? unseen->remedy : unseen_allocator_hint(&file));
     free(message);
     elf_file_close(&file);
 }

@@ -169,10 +169,6 @@ static bool hand_down_plan(const struct elf_file *file, struct error *error)
 
 static struct finding check_allocator(const struct elf_file *file)
 {
-    if (elf_file_section(file, ".go.buildinfo"))
-        return (struct finding){OBSTACLE_OWN_MALLOC,
-                                "is a Go program: only the allocations of its C code are seen",
-                                "For Go's own heap, use runtime/pprof; heapprof reads its files."};
     static struct error cause;
     bool is_known, has_malloc = defines_malloc(file, &is_known);
     if (is_known ? hand_down_plan(file, &cause) : !has_malloc && !allocator_by_signature(file))
@@ -186,13 +182,24 @@ static struct finding check_allocator(const struct elf_file *file)
                                   "that it maps with --heap mmap."};
 }
 
+static struct finding check_runtime(const struct unseen *unseen, enum obstacle of_loading)
+{
+    static char what[128];
+    snprintf(what, sizeof what, "runs on %s, whose own heap is not seen%s", unseen->runtime,
+             of_loading ? ", and no library can be preloaded into it" : "");
+    return (struct finding){of_loading, what, unseen->remedy};
+}
+
 static struct finding check(const char *path)
 {
     struct finding privileges = check_privileges(path), finding = {0};
     struct elf_file file;
     if (privileges.obstacle == OBSTACLE_NONE && elf_file_open(&file, NULL, path)) {
+        const struct unseen *unseen = unseen_in_file(&file);
         finding = check_loading(&file);
-        if (!finding.what)
+        if (unseen)
+            finding = check_runtime(unseen, finding.obstacle);
+        else if (!finding.what)
             finding = check_allocator(&file);
         elf_file_close(&file);
     }

@@ -102,7 +102,8 @@ struct holders {
     bool is_rough;       /* the bounds of some blocks were guessed */
     bool is_partial;     /* some memory could not be read or understood */
     bool lost_is_unknown;
-    ARRAY(const char *) notes; /* sentences for the user */
+    const char *unseen_runtime; /* whose heap is left out, or NULL */
+    ARRAY(const char *) notes;  /* sentences for the user */
 };
 
 /* Weakens some of the graph's edges. */

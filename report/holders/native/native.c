@@ -2,6 +2,7 @@
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/holders/native/reading.h"
+#include "report/symbols/signature.h"
 
 #include <sys/param.h>
 
@@ -106,6 +107,25 @@ static void find_blocks(struct reading *reading)
     array_free(&others);
     heap_settle(heap, first, NULL);
     heap_index(heap, &reading->image);
+}
+
+/* Its collector may hide pointers, by tags or by compression. */
+static void note_unseen_runtime(struct reading *reading)
+{
+    struct holders *holders = reading->holders;
+    array_each(module, &reading->modules.all) {
+        module_open(&reading->modules, module);
+        const struct unseen *unseen = unseen_in_file(&module->files.binary);
+        if (!unseen)
+            continue;
+        holders->is_partial = holders->lost_is_unknown = true;
+        holders->unseen_runtime = unseen->runtime;
+        holders_note(holders,
+                     UNSEEN_HEAP ": this is only its native memory, and its objects may "
+                                 "hold blocks that seem to have no holder. %s",
+                     unseen->runtime, unseen->remedy);
+        return;
+    }
 }
 
 static void note_gaps(const struct reading *reading)
@@ -286,6 +306,7 @@ bool find_native_holders(struct holders *holders, struct target *target,
         take_exact_sizes(reading);
         describe_and_find_holders(reading, samples);
         array_free(&samples);
+        note_unseen_runtime(reading);
         note_gaps(reading);
         note_what_a_core_omits(reading);
         note_stripped_files(reading);
@@ -300,12 +321,14 @@ bool find_native_holders(struct holders *holders, struct target *target,
 
 static void list_lost_samples(struct reading *reading, struct lost_samples *lost)
 {
+    note_unseen_runtime(reading);
     note_gaps(reading);
     const struct holders *holders = reading->holders;
-    lost->doubt = holders->lost_is_unknown ? "one of its threads could not be paused"
-                  : holders->is_partial    ? "a part of its heap is damaged"
-                  : holders->is_rough      ? "its allocator is neither glibc's nor jemalloc"
-                                           : NULL;
+    lost->doubt = holders->unseen_runtime    ? "its runtime's own heap is not seen"
+                  : holders->lost_is_unknown ? "one of its threads could not be paused"
+                  : holders->is_partial      ? "a part of its heap is damaged"
+                  : holders->is_rough        ? "its allocator is neither glibc's nor jemalloc"
+                                             : NULL;
     struct reach reach;
     reach_find(&reading->graph, &reach);
     array_each(sample, &reading->samples) {

@@ -8,6 +8,11 @@
 
 #define set json_object_set_new
 
+static void set_unseen(json_t *document, const struct unseen *unseen)
+{
+    set(document, "unseen_runtime", unseen ? json_string(unseen->runtime) : json_null());
+}
+
 static json_t *leak_json(const struct view *view, const struct leak *leak)
 {
     const struct process *process = view_process(view, leak->process);
@@ -87,6 +92,7 @@ json_t *leaks_json(const struct view *view, const struct leaks *leaks)
     set(document, "resident_growth", accounted ? json_whole(leaks->resident_growth) : json_null());
     set(document, "duration", json_seconds(leaks->duration));
     set(document, "undated", json_boolean(leaks->undated));
+    set_unseen(document, leaks->unseen);
     return document;
 }
 
@@ -127,6 +133,7 @@ json_t *diff_json(const struct diff *diff, size_t limit)
     set(document, "after", json_whole(diff->after));
     set(document, "growth", json_whole(diff->growth));
     set(document, "smallest_detectable", json_whole(diff->smallest_change));
+    set_unseen(document, diff_unseen(diff));
     if (diff->newer->selection.by)
         set(document, "groups", changes_json(diff, &diff->groups, limit));
     set(document, "owners", changes_json(diff, &diff->owners, limit));

@@ -35,7 +35,7 @@ bool diff_has_changes(const struct diff *diff)
     return diff->owners.count > 0 || diff->functions.count > 0 || diff->total != 0;
 }
 
-char *diff_headline(const struct diff *diff)
+static char *change_in_all(const struct diff *diff)
 {
     enum unit unit = view_unit(diff->newer);
     const char *metric = metric_name(diff->metric);
@@ -50,6 +50,16 @@ char *diff_headline(const struct diff *diff)
                      format_change(diff->total, unit).text,
                      format_figure(diff->total_error, unit).text,
                      format_figure(diff->before, unit).text, format_figure(diff->after, unit).text);
+}
+
+char *diff_headline(const struct diff *diff)
+{
+    const struct unseen *unseen = diff_unseen(diff);
+    char *change = change_in_all(diff);
+    char *headline =
+        unseen ? xasprintf("%s, but " UNSEEN_HEAP, change, unseen->runtime) : xstrdup(change);
+    free(change);
+    return headline;
 }
 
 bool diff_lists(const struct function_changes *list, const struct function_change *change,

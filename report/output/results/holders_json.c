@@ -59,6 +59,7 @@ json_t *holders_json(const struct holders *holders, size_t limit)
     json_object_set_new(document, "pause", json_seconds(holders->pause));
     json_object_set_new(document, "rough", json_boolean(holders->is_rough));
     json_object_set_new(document, "partial", json_boolean(holders->is_partial));
+    json_object_set_new(document, "unseen_runtime", json_text(holders->unseen_runtime));
     json_object_set_new(document, "notes", notes);
     json_object_set_new(document, "holders", list);
     json_object_set_new(document, "lost_types", shares_json(&lost->types));

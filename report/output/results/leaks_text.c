@@ -201,6 +201,15 @@ static void print_closing(FILE *out, const struct leaks *leaks)
                         leaks->short_run_count + leaks->run_count);
 }
 
+static void print_unseen(FILE *out, const struct unseen *unseen)
+{
+    if (unseen)
+        print_paragraph(out,
+                        UNSEEN_HEAP ". A leak there can show only as a growing mapping, or as "
+                                    "growth that no function explains.",
+                        unseen->runtime);
+}
+
 void print_leaks(FILE *out, const struct view *view, const struct leaks *leaks)
 {
     char *subject = view_subject(view);
@@ -208,12 +217,16 @@ void print_leaks(FILE *out, const struct view *view, const struct leaks *leaks)
     free(subject);
     if (leaks->unjudged) {
         fprintf(out, ": %s.\n", leaks->unjudged);
+        print_unseen(out, leaks->unseen);
         return;
     }
     size_t count = leaks->found.count;
     if (count == 0 && leaks->undecided.count > 0)
         fprintf(out, ": %scannot tell%s, after growth of %s", style(out, STYLE_WARNING),
                 style(out, STYLE_PLAIN), BYTES(leaks->undecided_growth));
+    else if (count == 0 && leaks->unseen)
+        fprintf(out, ": %scannot tell%s; no leaks found outside %s's own heap",
+                style(out, STYLE_WARNING), style(out, STYLE_PLAIN), leaks->unseen->runtime);
     else if (count == 0 && leaks->unaccounted)
         fputs(": no leaks found among the sampled functions", out);
     else if (count == 0)
@@ -225,6 +238,7 @@ void print_leaks(FILE *out, const struct view *view, const struct leaks *leaks)
         fprintf(out, leaks->run_count > 1 ? " in runs of up to %s" : " in %s",
                 DURATION(leaks->duration));
     fputc('\n', out);
+    print_unseen(out, leaks->unseen);
     array_each(leak, &leaks->found)
         print_leak(out, view, leaks, leak);
     array_each(leak, &leaks->undecided)

@@ -88,7 +88,7 @@ def in_child():
 
 def concurrent():
     cache_user(0)
-    for method in "fork", "spawn":
+    for method in "fork", "spawn", "forkserver":
         child = multiprocessing.get_context(method).Process(target=in_child)
         child.start()
         child.join()
@@ -119,16 +119,45 @@ def arrays():
         keep_frame()
 
 
-def leak():
-    """Serves until stdin ends, and leaks through the json module."""
+def serve(handle, rounds):
+    """Until stdin ends."""
     done = threading.Event()
     threading.Thread(target=lambda: (sys.stdin.read(), done.set())).start()
     print("ready", flush=True)
     while not done.is_set():
-        for number in range(200):
-            remember_request(number)
-            discard(number)
+        for number in range(rounds):
+            handle(number)
         time.sleep(0.005)
+
+
+def leak():
+    serve(lambda number: (remember_request(number), discard(number)), 200)
+
+
+def measure(number):
+    """Keeps nothing, and yet allocates every tuple that keep_point keeps."""
+    return len((number, number, number, number, number))
+
+
+def keep_point(number):
+    KEPT.append((number, 1, 2, 3, 4))
+
+
+def handle_point(number):
+    measure(number)
+    keep_point(number)
+
+
+def recycle():
+    serve(handle_point, 250)
+
+
+def on_request():
+    """Runs each line of stdin."""
+    print("ready", flush=True)
+    for line in sys.stdin:
+        exec(line)
+        print("done", flush=True)
 
 
 def remember_request(number):

@@ -1,0 +1,45 @@
+#include "report/profile/unseen.h"
+
+#include "format/unseen.h"
+
+#define READ_SNAPSHOT "Write a heap snapshot with writeHeapSnapshot() of node:v8, "
+
+static const struct unseen RUNTIMES[] = {
+    {"Bun", READ_SNAPSHOT "and open it in Chrome's DevTools."},
+    {"Deno", READ_SNAPSHOT "and give it to heapprof holders."},
+    {"Go", "Use runtime/pprof, whose files heapprof reads."},
+    {"Node.js", READ_SNAPSHOT "and give it to heapprof holders."},
+    {"Python", "Use tracemalloc, or a CPython that heapprof knows."},
+    {"Ruby", "Use trace_object_allocations and dump_all of ObjectSpace."},
+};
+
+const struct unseen *unseen_named(const char *runtime)
+{
+    static const struct unseen from_a_later_version = {"another runtime", "Use its own profiler."};
+    for (size_t i = 0; runtime && i < COUNT_OF(RUNTIMES); i++) {
+        if (strcmp(RUNTIMES[i].runtime, runtime) == 0)
+            return &RUNTIMES[i];
+    }
+    return runtime ? &from_a_later_version : NULL;
+}
+
+const struct unseen *process_unseen(const struct process *process)
+{
+    array_each(note, &process->notes) {
+        if (strcmp(note->key, NOTE_NO_JAVASCRIPT) == 0)
+            return unseen_named("Node.js");
+    }
+    return unseen_named(process_fact(process, FACT_UNSEEN_RUNTIME));
+}
+
+const struct unseen *view_unseen(const struct view *view)
+{
+    if (view->selection.heaps && view->selection.heaps != (1U << HEAP_COUNT) - 1)
+        return NULL;
+    array_each(index, &view->processes) {
+        const struct unseen *unseen = process_unseen(view_process(view, *index));
+        if (unseen)
+            return unseen;
+    }
+    return NULL;
+}
