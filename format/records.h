@@ -108,7 +108,7 @@ struct weight {
 /* A tick may hold several rows of one stack and change: they add up. */
 struct row {
     uint32_t stack;
-    uint32_t change; /* CHANGE_ALLOCATED, or change_freed() */
+    uint64_t change; /* CHANGE_ALLOCATED, or change_freed(); above it, the flags of sizes.h */
     struct weight weight;
 };
 
@@ -152,7 +152,7 @@ static inline struct row get_row(struct decoder *in)
 {
     struct row row;
     row.stack = (uint32_t)get_number(in);
-    row.change = (uint32_t)get_number(in);
+    row.change = get_number(in);
     row.weight.bytes = get_number(in);
     row.weight.objects = get_number(in);
     row.weight.bytes_variance = get_real(in);

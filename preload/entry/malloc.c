@@ -55,7 +55,7 @@ EXPORT void *calloc(size_t count, size_t size)
 
 static NOINLINE void *realloc_slowly(void *block, size_t size, bool due)
 {
-    struct resizing old = block_resizing(block);
+    struct resizing old = block_resizing_counted(block, size);
     void *resized = resolved_next()->realloc(block, size);
     /* With a size of 0, NULL means that the block was freed. */
     if (resized || size == 0)

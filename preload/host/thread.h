@@ -13,6 +13,10 @@ struct thread {
     uint64_t countdown; /* bytes to the next sample */
     uint64_t interval;  /* that the countdown was drawn with; 0 if it was not drawn */
     uint64_t random;
+    struct {
+        uintptr_t hidden_address; /* inverted, so that it does not look like a pointer */
+        uint64_t time_us, countdown;
+    } last_sample;
     uintptr_t readable_start, readable_end; /* the part of its stack that is known to be mapped */
     uint64_t context_hash;                  /* of the name and labels */
     uint32_t context_age;                   /* see thread_refresh_context */

@@ -1,7 +1,8 @@
 /* There are two reasons to merge.
  *
  * A busy tick overflows the journal many times, and each of those blocks repeats the same stacks.
- * They are summed whenever they outweigh what was summed before, which loses nothing.
+ * They are summed whenever they outweigh what was summed before, which loses nothing. So is a run
+ * of small blocks, whatever their ticks: each is largely header and padding, and packs badly.
  *
  * When the file nears its cap, a pass goes over all of it and joins old ticks. It is made of jobs,
  * each over a few blocks, so that the old and the new blocks need little room side by side. If a
@@ -18,6 +19,8 @@
 
 enum {
     BLOCKS_BEFORE_SUMMING = 8,
+    SMALL_BLOCKS_BEFORE_SUMMING = 16,
+    SMALL_BLOCK_SHARE = 32, /* of the journal that it was made from */
     SAMPLES_PER_STEP = 32,
     STEP_GAP_US = 20 * 1000,
     JOB_BYTES = 64 * 1024,
@@ -207,8 +210,22 @@ static void sum_open_tick_if_due(void)
         *(block->was_merged ? &summed : &fresh) += block->size;
         fresh_count += !block->was_merged;
     }
+    if (chain->items[first].was_merged)
+        summed += chain->items[first].size;
     if (fresh_count >= BLOCKS_BEFORE_SUMMING && fresh >= summed)
         begin_job(first, chain->count);
+}
+
+static bool ends_in_small_blocks(void)
+{
+    const struct blocks *chain = chain_blocks();
+    uint64_t size = 0;
+    for (size_t back = 1; back <= SMALL_BLOCKS_BEFORE_SUMMING; back++) {
+        if (back > chain->count || chain->items[chain->count - back].was_merged)
+            return false;
+        size += chain->items[chain->count - back].size;
+    }
+    return size / SMALL_BLOCKS_BEFORE_SUMMING < state.block_size / SMALL_BLOCK_SHARE;
 }
 
 void compaction_plan(uint64_t now, uint32_t stack_count)
@@ -218,6 +235,8 @@ void compaction_plan(uint64_t now, uint32_t stack_count)
         return;
     if (percent_used() > PASS_ABOVE && space_used() >= state.hopeless_below)
         begin_pass(now);
+    else if (ends_in_small_blocks())
+        begin_job(chain_blocks()->count - SMALL_BLOCKS_BEFORE_SUMMING, chain_blocks()->count);
     else
         sum_open_tick_if_due();
 }

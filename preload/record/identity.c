@@ -3,6 +3,7 @@
 #include "format/beacon.h"
 #include "format/extents.h"
 #include "format/records.h"
+#include "format/sizes.h"
 #include "format/text.h"
 #include "preload/base/sys.h"
 #include "preload/host/command_line.h"
@@ -83,6 +84,7 @@ void identity_gather(const char *allocator)
     add_fact(FACT_ALLOCATOR, allocator);
     add_number(FACT_CPUS, sys_processors());
     add_number(FACT_INTERVAL, settings.interval);
+    add_fact(FACT_SIZES, "classes");
     if (settings.lost_socket[0])
         add_fact(FACT_LOST, LOST_PENDING);
 

@@ -1,6 +1,7 @@
 #include "preload/record/merger.h"
 
 #include "format/births.h"
+#include "format/sizes.h"
 #include "preload/base/compiler.h"
 #include "preload/base/pages.h"
 
@@ -8,6 +9,7 @@ enum { FEWEST_BUCKETS = 2048 };
 
 struct sum {
     struct row row;
+    uint64_t block_size; /* of its first row */
     uint32_t next;
 };
 
@@ -42,17 +44,23 @@ void merger_begin_block(struct merger *merger)
     merger->block = (struct block){.tick_start = merger->tick_start};
 }
 
-static uint32_t *bucket_of(const struct merger *merger, const struct row *row)
+static uint32_t *bucket_of(const struct merger *merger, const struct row *row, uint64_t block_size)
 {
-    return &merger->buckets[(row->stack + row->change * 0x9e37U) & (merger->bucket_count - 1)];
+    uint32_t hash =
+        row->stack + (uint32_t)row->change * 0x9e37U + size_class_of(block_size) * 0x79b9U;
+    return &merger->buckets[hash & (merger->bucket_count - 1)];
 }
 
 static bool add_row(struct merger *merger, const struct row *row)
 {
-    uint32_t *bucket = bucket_of(merger, row);
+    uint64_t size = (uint32_t)row->change < CHANGE_COUNT ? weight_block_size(&row->weight) : 0;
+    uint32_t *bucket = bucket_of(merger, row, size);
     for (uint32_t link = *bucket; link; link = merger->sums[link - 1].next) {
         struct row *sum = &merger->sums[link - 1].row;
-        if (sum->stack == row->stack && sum->change == row->change) {
+        uint64_t first_size = merger->sums[link - 1].block_size;
+        if (sum->stack == row->stack && ((sum->change ^ row->change) & ~CHANGE_MIXED_SIZES) == 0 &&
+            size_class_of(first_size) == size_class_of(size)) {
+            sum->change |= row->change | (first_size != size ? CHANGE_MIXED_SIZES : 0);
             sum->weight.bytes += row->weight.bytes;
             sum->weight.objects += row->weight.objects;
             sum->weight.bytes_variance += row->weight.bytes_variance;
@@ -63,7 +71,7 @@ static bool add_row(struct merger *merger, const struct row *row)
     if (!pages_reserve(&merger->sums, &merger->sum_capacity, merger->sum_count + 1,
                        sizeof *merger->sums))
         return false;
-    merger->sums[merger->sum_count++] = (struct sum){*row, *bucket};
+    merger->sums[merger->sum_count++] = (struct sum){*row, size, *bucket};
     *bucket = merger->sum_count;
     return true;
 }
@@ -111,9 +119,9 @@ static void drain(struct merger *merger)
     uint8_t *fields = record_begin(&out, RECORD_ROWS);
     put_number(&out, merger->reached);
     while (merger->drained < merger->sum_count && out.at < merger->output + merger->output_target) {
-        const struct row *row = &merger->sums[merger->drained++].row;
-        put_row(&out, row);
-        *bucket_of(merger, row) = 0;
+        const struct sum *sum = &merger->sums[merger->drained++];
+        put_row(&out, &sum->row);
+        *bucket_of(merger, &sum->row, sum->block_size) = 0;
     }
     record_end(&out, fields);
     merger->output_size = out.at - merger->output;

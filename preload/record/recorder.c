@@ -3,6 +3,7 @@
 #include "format/beacon.h"
 #include "format/births.h"
 #include "format/extents.h"
+#include "format/sizes.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
@@ -169,6 +170,7 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
     uint64_t now = recorder.now;
     struct row row = {sample->stack, change_freed(now - sample->time_us, by_realloc),
                       sample->weight};
+    row.change |= sample->is_temporary ? CHANGE_TEMPORARY : 0;
     write_row(&row, change_born(sample->time_us, now),
               ticks_count_free(sample->heap, &sample->weight));
     catalog_withdraw(sample->candidacy, sample->weight.bytes);

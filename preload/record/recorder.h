@@ -16,6 +16,7 @@ struct sample {
     uint32_t stack;
     enum heap heap : 8;
     bool is_thread_stack; /* mostly untouched, so no sign that the process is large or growing */
+    bool is_temporary;    /* set as it is freed; see format/sizes.h */
     struct candidacy candidacy;
 };
 

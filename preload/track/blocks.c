@@ -1,5 +1,6 @@
 #include "preload/track/blocks.h"
 
+#include "format/sizes.h"
 #include "preload/host/failure.h"
 #include "preload/track/capture.h"
 #include "preload/track/extents.h"
@@ -13,16 +14,19 @@ static bool is_extent(const struct sample *sample)
     return sample->weight.bytes >= sample->weight.objects * (SMALLEST_BLOCK_EXTENT / OBJECT_UNIT);
 }
 
-/* Near enough, and the same every time. */
-static size_t size_of(const struct sample *sample)
+/* Every allocation moves the countdown or is itself a sample. The time tells the block from one
+ * that another thread has since had at the same address. */
+static bool is_threads_last_block(const void *block, const struct sample *sample, size_t counted)
 {
-    return sample->weight.bytes * OBJECT_UNIT / GREATER(sample->weight.objects, 1);
+    return this_thread.last_sample.hidden_address == ~(uintptr_t)block &&
+           this_thread.last_sample.time_us == sample->time_us &&
+           this_thread.last_sample.countdown == this_thread.countdown + counted;
 }
 
 static void remove_extent(const void *block, const struct sample *sample)
 {
     if (unlikely(is_extent(sample)))
-        extents_remove(EXTENT_BLOCK, (uintptr_t)block, size_of(sample));
+        extents_remove(EXTENT_BLOCK, (uintptr_t)block, weight_block_size(&sample->weight));
 }
 
 static void keep(const void *block, const struct sample *sample)
@@ -35,7 +39,8 @@ static void keep(const void *block, const struct sample *sample)
         recorder_freed(&dropped, false);
     }
     if (unlikely(is_extent(sample)) && insertion != NOT_INSERTED)
-        extents_add(EXTENT_BLOCK, (uintptr_t)block, size_of(sample), sample->weight.bytes, sample);
+        extents_add(EXTENT_BLOCK, (uintptr_t)block, weight_block_size(&sample->weight),
+                    sample->weight.bytes, sample);
 }
 
 /* Returns the time, or 0. */
@@ -51,6 +56,9 @@ static uint64_t record(enum heap heap, const void *block, struct weight weight)
         return 0;
     uint64_t now = sample.time_us;
     keep(block, &sample);
+    this_thread.last_sample.hidden_address = ~(uintptr_t)block;
+    this_thread.last_sample.time_us = now;
+    this_thread.last_sample.countdown = this_thread.countdown;
     return now;
 }
 
@@ -81,6 +89,7 @@ static NOINLINE void forget(const void *block)
         return;
     struct sample sample;
     bool was_sampled = live_take(block, &sample);
+    sample.is_temporary = was_sampled && is_threads_last_block(block, &sample, 0);
     if (unlikely(was_sampled && sample.weight.bytes >= SMALLEST_GIANT)) {
         /* The last chance to see whether it was written. */
         profiler_leave(&visit);
@@ -102,14 +111,16 @@ void block_freed(const void *block)
         forget(block);
 }
 
-struct resizing block_resizing(void *block)
+struct resizing block_resizing_counted(void *block, size_t counted)
 {
     struct resizing resizing = {.block = block};
     struct visit visit;
     if (live_probably_holds(block) && profiler_enter(&visit)) {
         resizing.was_sampled = live_take(block, &resizing.sample);
-        if (resizing.was_sampled)
+        if (resizing.was_sampled) {
+            resizing.sample.is_temporary = is_threads_last_block(block, &resizing.sample, counted);
             remove_extent(block, &resizing.sample);
+        }
         profiler_leave(&visit);
     }
     return resizing;
@@ -128,6 +139,7 @@ void block_not_resized(struct resizing *resizing)
 {
     struct visit visit;
     if (resizing->was_sampled && profiler_enter(&visit)) {
+        resizing->sample.is_temporary = false;
         keep(resizing->block, &resizing->sample);
         profiler_leave(&visit);
     }

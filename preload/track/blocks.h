@@ -23,7 +23,13 @@ struct resizing {
     struct sample sample;
 };
 
-struct resizing block_resizing(void *block);
+/* `counted` is the new size if the countdown has been moved by it already, or else 0. */
+struct resizing block_resizing_counted(void *block, size_t counted);
+
+static inline struct resizing block_resizing(void *block)
+{
+    return block_resizing_counted(block, 0);
+}
 
 /* The old block is gone. */
 void block_resized(struct resizing *resizing, bool by_realloc);

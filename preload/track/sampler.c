@@ -87,9 +87,17 @@ struct weight sampler_weigh(uint64_t size, uint64_t interval)
         return (struct weight){size, OBJECT_UNIT, 0, 0};
     double chance = chance_of((double)(int64_t)size / (double)(int64_t)interval);
     double objects = 1 / chance, bytes = (double)(int64_t)size * objects;
-    return (struct weight){rounded_fairly(bytes), rounded_fairly(objects * OBJECT_UNIT),
-                           shortened(bytes * bytes * (1 - chance)),
-                           shortened(objects * objects * (1 - chance))};
+    struct weight weight = {.bytes_variance = shortened(bytes * bytes * (1 - chance)),
+                            .objects_variance = shortened(objects * objects * (1 - chance))};
+    /* Their ratio must round to the size. So the coarser is rounded, and the other follows it. */
+    if (size < OBJECT_UNIT) {
+        weight.bytes = rounded_fairly(bytes);
+        weight.objects = (weight.bytes * OBJECT_UNIT + size / 2) / size;
+    } else {
+        weight.objects = rounded_fairly(objects * OBJECT_UNIT);
+        weight.bytes = (size * weight.objects + OBJECT_UNIT / 2) / OBJECT_UNIT;
+    }
+    return weight;
 }
 
 static uint64_t present_interval(void)

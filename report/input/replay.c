@@ -4,6 +4,7 @@
 #include "format/births.h"
 #include "format/extents.h"
 #include "format/javascript.h"
+#include "format/sizes.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
@@ -213,6 +214,8 @@ static void read_rows(struct reader *reader, struct decoder *in)
     while (has_more(in)) {
         struct row row = get_row(in);
         const struct weight *weight = &row.weight;
+        uint64_t flags = row.change;
+        row.change = (uint32_t)row.change;
         if (row.stack == 0 || row.stack >= reader->stacks.count ||
             !is_variance(weight->bytes_variance) || !is_variance(weight->objects_variance))
             in->failed = true;
@@ -224,14 +227,16 @@ static void read_rows(struct reader *reader, struct decoder *in)
         struct amount amount = {weight->bytes, (double)weight->objects / OBJECT_UNIT,
                                 weight->bytes_variance, weight->objects_variance};
         if (row.change == CHANGE_LOST)
-            array_push(&process->lost,
-                       (struct change){reader->stacks.items[row.stack], CHANGE_LOST, amount});
+            array_push(&process->lost, (struct change){reader->stacks.items[row.stack], CHANGE_LOST,
+                                                       .amount = amount});
         if (row.change == CHANGE_SEEN || row.change == CHANGE_UNSEEN)
             add_sighting(process, reader->stacks.items[row.stack], &row);
         if (row.change >= CHANGE_COUNT)
             continue;
         array_push(&process->changes,
-                   (struct change){reader->stacks.items[row.stack], row.change, amount});
+                   (struct change){reader->stacks.items[row.stack], row.change,
+                                   size_class_of(weight_block_size(weight)),
+                                   flags & CHANGE_TEMPORARY, flags & CHANGE_MIXED_SIZES, amount});
         tick->change_count++;
     }
 }
@@ -378,6 +383,8 @@ bool replay_records(struct profile *profile, const struct capture *capture)
     bool intact = read_pieces(&reader, capture);
     if (intact)
         mark_program(&reader);
+    reader.process->has_sizes =
+        process_fact(reader.process, FACT_SIZES) && !process_fact(reader.process, FACT_SNAPSHOT);
 
     array_free(&reader.strings);
     array_free(&reader.modules);

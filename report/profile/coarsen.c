@@ -71,10 +71,10 @@ static void absorb(struct change *changes, struct tick *merged, struct tick tick
     for (size_t i = 0; i < tick.change_count; i++) {
         struct change change = changes[tick.first_change + i];
         size_t link = chains.latest[change.stack];
-        while (link > merged->first_change && changes[link - 1].kind != change.kind)
+        while (link > merged->first_change && change_key(&changes[link - 1]) != change_key(&change))
             link = chains.earlier[link - 1];
         if (link > merged->first_change) {
-            amount_add(&changes[link - 1].amount, &change.amount);
+            change_merge(&changes[link - 1], &change);
         } else {
             size_t place = merged->first_change + merged->change_count++;
             changes[place] = change;

@@ -77,7 +77,9 @@ struct amount {
 /* Some of a stack's allocations, or frees, in one tick. Imported differences can be negative. */
 struct change {
     uint32_t stack;
-    uint32_t kind; /* CHANGE_ALLOCATED, or change_freed() */
+    uint16_t kind;      /* CHANGE_ALLOCATED, or change_freed() */
+    uint8_t size_class; /* these three only if the process has_sizes; see format/sizes.h */
+    bool is_temporary : 1, has_mixed_sizes : 1;
     struct amount amount;
 };
 
@@ -160,6 +162,7 @@ struct process {
     bool unitless;       /* its values are counts of something, not bytes */
     bool without_counts; /* it gives bytes, but not how many objects they are */
     bool cut_short;
+    bool has_sizes;     /* and knows which blocks were temporary */
     bool has_births;    /* a free that `births` does not list was born in its own cohort */
     double interval;    /* the largest mean distance between samples; 1 if exact, 0 if unknown */
     struct pairs facts; /* FACT_*; the command is one line, quoted as for a shell */
@@ -250,6 +253,26 @@ static inline void amount_add(struct amount *sum, const struct amount *part)
     sum->objects += part->objects;
     sum->bytes_variance += part->bytes_variance;
     sum->objects_variance += part->objects_variance;
+}
+
+/* The mean, in whole bytes. It is every block's size, unless the sizes are mixed. */
+static inline uint64_t amount_block_size(const struct amount *amount)
+{
+    double size = amount->objects > 0 ? amount->bytes / amount->objects + 0.5 : 0;
+    return size > 0 && size < 0x1p63 ? (uint64_t)size : 0;
+}
+
+/* Changes of one stack can be merged without loss if their keys are equal. */
+static inline uint32_t change_key(const struct change *change)
+{
+    return change->kind | change->size_class << 16 | change->is_temporary << 24;
+}
+
+static inline void change_merge(struct change *sum, const struct change *part)
+{
+    sum->has_mixed_sizes = sum->has_mixed_sizes || part->has_mixed_sizes ||
+                           amount_block_size(&sum->amount) != amount_block_size(&part->amount);
+    amount_add(&sum->amount, &part->amount);
 }
 
 #endif

@@ -250,7 +250,8 @@ static inline void close_tick(struct process *process, struct simulated_pool *po
     for (struct simulated_pool *pool = pools; pool < pools + count; pool++) {
         for (uint32_t kind = 0; kind < CHANGE_COUNT; kind++)
             if (pool->tick[kind].objects > 0)
-                array_push(&process->changes, (struct change){pool->stack, kind, pool->tick[kind]});
+                array_push(&process->changes,
+                           (struct change){pool->stack, kind, .amount = pool->tick[kind]});
         memset(pool->tick, 0, sizeof pool->tick);
     }
     tick.change_count = process->changes.count - tick.first_change;

@@ -199,9 +199,8 @@ static void coarsening_keeps_totals_marks_and_the_peak(void **state)
                    (struct tick){i, i + 0.5, i, 1, i == MARK ? TICK_AT_MARK : TICK_DUE});
         bool frees = i > PEAK && i <= PEAK + 1000;
         array_push(&process->changes,
-                   (struct change){stack,
-                                   frees ? change_freed(0, false) : CHANGE_ALLOCATED,
-                                   {.bytes = i <= PEAK + 1000 ? 10 : 1}});
+                   (struct change){stack, frees ? change_freed(0, false) : CHANGE_ALLOCATED,
+                                   .amount = {.bytes = i <= PEAK + 1000 ? 10 : 1}});
     }
     assert_true(profile_coarsen(&profile, process, 1));
     assert_true(process->ticks.count < 40);

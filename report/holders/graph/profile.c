@@ -85,10 +85,10 @@ void holders_add_to_profile(const struct holders *holders, const char *path, enu
                 frames[stack.depth++] = locations[at];
         }
         if (holding->bytes > 0)
-            array_push(&process->changes,
-                       (struct change){profile_add_stack(profile, stack),
-                                       CHANGE_ALLOCATED,
-                                       {.bytes = holding->bytes, .objects = holding->blocks}});
+            array_push(
+                &process->changes,
+                (struct change){profile_add_stack(profile, stack), CHANGE_ALLOCATED,
+                                .amount = {.bytes = holding->bytes, .objects = holding->blocks}});
     }
     array_push(&process->ticks, (struct tick){.change_count = process->changes.count});
     free(names);

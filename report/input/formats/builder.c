@@ -249,10 +249,11 @@ static void add_changes(struct process *process, const struct builder_row *row)
     struct amount freed = {allocated.bytes - live.bytes, allocated.objects - live.objects,
                            allocated.bytes_variance - live.bytes_variance,
                            allocated.objects_variance - live.objects_variance};
-    array_push(&process->changes, (struct change){row->stack, CHANGE_ALLOCATED, allocated});
+    array_push(&process->changes,
+               (struct change){row->stack, CHANGE_ALLOCATED, .amount = allocated});
     if (!is_nothing(freed)) {
         array_push(&process->changes,
-                   (struct change){row->stack, change_freed(UINT64_MAX, false), freed});
+                   (struct change){row->stack, change_freed(UINT64_MAX, false), .amount = freed});
     }
 }
 
