@@ -4,6 +4,7 @@
 #include "report/profile/owner.h"
 #include "report/web/source.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 enum { MOST_QUOTATIONS = 200 };
@@ -24,6 +25,33 @@ struct quotable {
 static uint32_t intern(struct map *map, const char *text)
 {
     return map_intern(map, text, strlen(text), NULL);
+}
+
+/* What runs before main or a thread's function, even where no module says that it is libc's. */
+static bool is_start_up(const char *name)
+{
+    return fnmatch("@(_start|start_thread|thread_start|?(__)clone?(3))", name, FNM_EXTMATCH) == 0;
+}
+
+/* app/fold.js knows the letters. */
+static char origin_letter(const struct view *view, const struct step *step)
+{
+    static const char letters[] = {[ORIGIN_OWN] = 'o',
+                                   [ORIGIN_PACKAGE] = 'p',
+                                   [ORIGIN_RUNTIME] = 'r',
+                                   [ORIGIN_ALLOCATOR] = 'a'};
+    if (!step_function(view, step))
+        return 'm';
+    return letters[is_start_up(step_name(view, step)) ? ORIGIN_RUNTIME : step_origin(view, step)];
+}
+
+static uint32_t add_name(struct catalogue *catalogue, const struct view *view,
+                         const struct step *step, const char *label)
+{
+    uint32_t name = intern(&catalogue->names, label);
+    if (name == catalogue->origins.count)
+        array_push(&catalogue->origins, origin_letter(view, step));
+    return name;
 }
 
 static uint32_t add_place(struct catalogue *catalogue, const struct view *view,
@@ -79,7 +107,7 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
             if (entry->name_plus_one != step->name + 1)
                 entry->place = add_place(
                     catalogue, view, step,
-                    intern(&catalogue->names, matching->labels.items[numbers[step->name]]));
+                    add_name(catalogue, view, step, matching->labels.items[numbers[step->name]]));
             entry->name_plus_one = step->name + 1;
             key.items[depth] = entry->place;
         }
@@ -189,6 +217,8 @@ static json_t *texts_json(const struct map *texts)
 void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *document)
 {
     json_object_set_new(document, "names", texts_json(&catalogue->names));
+    json_object_set_new(document, "origins",
+                        json_stringn(catalogue->origins.items ?: "", catalogue->origins.count));
     json_object_set_new(document, "texts", texts_json(&catalogue->texts));
     pack_number(out, catalogue->places.keys.count);
     array_each(key, &catalogue->places.keys) {
@@ -233,6 +263,7 @@ void catalogue_free(struct catalogue *catalogue)
     map_free(&catalogue->texts);
     map_free(&catalogue->places);
     map_free(&catalogue->paths);
+    array_free(&catalogue->origins);
     array_free(&catalogue->quotable);
     free(catalogue->rank);
 }

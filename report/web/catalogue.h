@@ -18,6 +18,7 @@
 /* All zeros is an empty one. */
 struct catalogue {
     struct map names, texts, places, paths;
+    ARRAY(char) origins;             /* a letter for each name */
     ARRAY(struct quotable) quotable; /* for each place */
     uint32_t *rank;                  /* where each path was packed */
 };
@@ -27,7 +28,8 @@ struct catalogue {
 uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
                         const struct matching *matching, const uint32_t *numbers);
 
-/* Packs the paths in sorted order, and sets `rank`. Adds "names" and "texts" to the document. */
+/* Packs the paths in sorted order, and sets `rank`. Adds "names", "origins" and "texts" to the
+ * document. */
 void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *document);
 
 /* The source code round the largest sites, by place. The views' profiles must still be there. */

@@ -3,6 +3,7 @@
  * died between them. */
 #include "report/web/page.h"
 
+#include "report/analysis/rules/holders.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/output/json.h"
@@ -12,6 +13,8 @@
 #include "report/web/document.h"
 #include "report/web/history.h"
 #include "report/web/processes.h"
+#include "report/web/resident.h"
+#include "report/web/survivors.h"
 
 #include <math.h>
 
@@ -119,6 +122,8 @@ static json_t *finding_json(const struct finding *finding, json_t *ids)
                   heap_name(finding->heap), "process",
                   json_string_value(json_array_get(ids, finding->process)) ?: "", "paths", paths);
     json_object_set_new(object, "function", json_printable(finding->label));
+    json_object_set_new(object, "file", json_printable(finding->file));
+    json_object_set_new(object, "line", json_integer(finding->line));
     json_object_set_new(object, "whose", json_printable(finding->whose));
     json_object_set_new(object, "bottleneck", json_printable(finding->bottleneck));
     json_object_set_new(object, "cause", json_printable(finding->cause));
@@ -235,6 +240,11 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
     json_object_set_new(
         object, "findings",
         page_findings_json(&run->findings, view->processes.count > 1 ? run->ids : NULL));
+    json_object_set_new(object, "survivors", survivors_json(view, &run->findings));
+    json_object_set_new(object, "unreadHighs",
+                        view->processes.count == 1
+                            ? unread_highs_json(view_process(view, *view->processes.items))
+                            : json_array());
     json_object_set_new(object, "warnings", warnings_json(view->profile));
     history_free(&history);
     return object;
@@ -343,9 +353,14 @@ static void describe_page(json_t *document, const struct page *page, struct abil
     json_object_set_new(document, "sameRun", json_boolean(has_two_snapshots_of_one_run(page)));
     json_object_set_new(document, "heaps", heaps);
     json_object_set_new(document, "signals", signal_kinds_json());
+    json_object_set_new(document, "residentParts", resident_parts_json());
+    json_object_set_new(document, "holders", json_boolean(shows_holders(chosen)));
+    const struct selection *given = &chosen->selection;
     json_object_set_new(document, "opening",
-                        json_pack("{s:s, s:i, s:o}", "metric", metric_name(chosen->metric), "heaps",
-                                  (int)chosen->heaps, "from", json_fraction(page->from)));
+                        json_pack("{s:s, s:i, s:o, s:b}", "metric", metric_name(chosen->metric),
+                                  "heaps", (int)chosen->heaps, "from", json_fraction(page->from),
+                                  "isChosen",
+                                  page->diff || given->metric || given->heaps || given->at));
 }
 
 static bool pack_page(struct packer *out, struct page *page, const struct page_options *options,

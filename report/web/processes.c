@@ -6,6 +6,7 @@
 #include "report/output/state.h"
 #include "report/profile/lifetime.h"
 #include "report/web/packer.h"
+#include "report/web/resident.h"
 
 #include <math.h>
 
@@ -305,8 +306,9 @@ json_t *processes_json(const struct view *view, const struct outline *outline, j
                             json_whole(process->has & HAS_ALLOC ? level->allocated : 0));
         json_object_set_new(object, "resident", json_whole(highest_resident(process)));
         json_object_set_new(object, "facts", facts_json(process));
-        json_object_set_new(object, "signals",
-                            signals_json(process, offset, process->duration / points));
+        json_t *signals = signals_json(process, offset, process->duration / points);
+        add_resident_parts(signals, view->profile, process, offset, process->duration / points);
+        json_object_set_new(object, "signals", signals);
         json_array_append_new(list, object);
     }
     map_free(&masters);

@@ -57,7 +57,7 @@ export async function tableOf(page) {
   return rows.map(([name, ...cells]) => ({
     name,
     self: figureIn(cells[0]),
-    error: figureIn(cells.find((cell) => cell.startsWith('±')) ?? ''),
+    error: cells[1].startsWith('≤') ? figureIn(cells[1]) - figureIn(cells[0]) : figureIn(cells[1].startsWith('±') ? cells[1] : ''),
     total: figureIn(cells.at(-1)),
   }));
 }

@@ -125,7 +125,7 @@ test('long template arguments are folded, and operators and constructors are not
   const names = ['std::map<std::string, std::vector<int>>::insert', 'Log::operator<<', 'box<int>::get', 'java.util.List.<init>'];
   const page = await openPage(browser, writePage(['report', saved('cxx.folded', names.map((name, i) => `${name} ${9 - i}\n`).join(''))]));
   assert.deepEqual((await tableOf(page)).map(({ name }) => name), ['std::map<…>::insert', ...names.slice(1)]);
-  assert.equal(await page.textContent('#details h2'), names[0]);
+  assert.equal(await page.textContent('#details details code'), names[0]);
 });
 
 test('a recording with nothing in it says so', async () => {
@@ -154,7 +154,7 @@ test('a day’s run makes a small file, with its limit, its collections and its 
   assert.ok(statSync(path).size < 3 * MIB, `${statSync(path).size} bytes`);
   const page = await openPage(browser, path);
   assert.match(await page.textContent('#status'), /SIGKILL/);
-  assert.match(await page.textContent('#figures'), /In use at the end4\.22 GiB/);
+  assert.match(await page.textContent('#metrics'), /In use4\.22 GiB/);
   const readingAt = async (share) => {
     await page.mouse.move(...(await pointOn(page, '#heap-chart', share, 100)));
     return page.textContent('#tooltip');
@@ -162,7 +162,7 @@ test('a day’s run makes a small file, with its limit, its collections and its 
   assert.match(await readingAt(0.9), /grow3\.\d\d GiB.*Resident \(RSS\)4\.\d\d GiBMemory limit6\.00 GiBGarbage collection time25\.0%/);
   assert.match(await readingAt(0.53), /grow2\.\d\d GiB.*Resident \(RSS\)no reading.*collection timeno reading/);
   await page.mouse.move(0, 0);
-  const collectionShows = async (share) => (await pixelOf(page, '#heap-chart', share, 260))[3] > 0;
+  const collectionShows = async (share) => (await pixelOf(page, '#heap-chart', share, 170))[3] > 0;
   assert.deepEqual([await collectionShows(0.3), await collectionShows(0.53), await collectionShows(0.9)], [true, false, true]);
   assert.deepEqual(page.problems, []);
 });

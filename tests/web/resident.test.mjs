@@ -13,7 +13,7 @@ for (const processes of [1, 2]) {
     const folder = scratch();
     for (let i = 0; i < processes; i++) record([pages, 'mixed', 'exit'], { folder });
     const top = heapprofJson(['top', folder, '--metric', 'resident']);
-    const page = await openPage(browser, writePage(['report', folder]));
+    const page = await openPage(browser, writePage(['report', folder]), { fragment: '#frames=all' });
     await page.locator('#toolbar').getByText('Resident').click({ timeout: 20000 });
     await page.waitForFunction(() => location.hash.includes('resident'));
     const rows = await tableOf(page);

@@ -8,8 +8,9 @@ const RIGHT_MARGIN = 6;
 export class TimeAxis {
   /** @param {Scene} scene @param {number} canvasWidth */
   constructor(scene, canvasWidth) {
-    const { times } = scene.scope.run;
-    this.duration = times[times.length - 1] || 1e-6;
+    this.start = scene.window[0];
+    this.end = scene.window[1];
+    this.duration = this.end - this.start || 1e-6;
     this.left = GUTTER;
     this.right = Math.max(GUTTER + 1, canvasWidth - RIGHT_MARGIN);
     this.columns = Math.round(this.right - this.left);
@@ -17,19 +18,20 @@ export class TimeAxis {
 
   /** @param {number} time */
   x(time) {
-    return this.left + (time / this.duration) * (this.right - this.left);
+    return this.left + ((time - this.start) / this.duration) * (this.right - this.left);
   }
 
   /** @param {number} x */
   time(x) {
-    return Math.min(1, Math.max(0, (x - this.left) / (this.right - this.left))) * this.duration;
+    return this.start + Math.min(1, Math.max(0, (x - this.left) / (this.right - this.left))) * this.duration;
   }
 
   ticks() {
     const least = (this.duration * 84) / this.columns;
     const clockSteps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
     const step = least < 1 ? roundAbove(least) : (clockSteps.find((own) => own >= least) ?? 86400 * Math.ceil(least / 86400));
-    return Array.from({ length: Math.floor(this.duration / step) + 1 }, (_, i) => i * step);
+    const first = Math.ceil(this.start / step);
+    return Array.from({ length: Math.floor(this.end / step) + 1 - first }, (_, i) => (first + i) * step);
   }
 }
 
@@ -39,10 +41,10 @@ function roundAbove(value) {
   return power * ([1, 2, 5].find((factor) => factor * power >= value) ?? 10);
 }
 
-/** Round numbers of bytes, from 0 up to `highest`. @param {number} highest */
-export function byteTicks(highest) {
+/** Round numbers from 0 up to `highest`. @param {number} highest @param {number} base of its units */
+export function valueTicks(highest, base) {
   const least = Math.max(1, highest / 5);
-  const unit = 1024 ** Math.floor(Math.log2(least) / 10);
-  const step = highest / unit >= 1000 ? 2 ** Math.ceil(Math.log2(least)) : unit * roundAbove(least / unit);
+  const unit = base ** Math.floor(Math.log(least) / Math.log(base));
+  const step = base === 1024 && highest / unit >= 1000 ? 2 ** Math.ceil(Math.log2(least)) : unit * roundAbove(least / unit);
   return Array.from({ length: Math.floor(highest / step) + 1 }, (_, i) => i * step);
 }

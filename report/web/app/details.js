@@ -1,15 +1,19 @@
-// One function: its lines, callers and callees.
-import { bar, byId, element, fill } from './dom.js';
+// One function: its lines, when its memory was born, its blocks, callers and callees.
+import { bar, byId, disclosure, element, fill, swatch } from './dom.js';
 import { figureColour, figureText, fullText, shownValue } from './figures.js';
 import { neighboursOf } from './functions.js';
-import { functionButton } from './table.js';
+import { shortName } from './names.js';
+import { survivorsPart } from './survivors.js';
+import { functionButton, heapTags } from './table.js';
 import { formatCount, formatPlace } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
+/** @typedef {import('./functions.js').FunctionRow} FunctionRow */
 /** @typedef {{key: number, sum: import('./measure.js').Sum}} Neighbour */
 
-const MOST_NEIGHBOURS = 8;
-const MOST_QUOTATIONS = 3;
+const MOST_NEIGHBOURS = 6;
+const MOST_HIDDEN_NEIGHBOURS = 200;
+const MOST_QUOTATIONS = 2;
 
 /** @param {Scene} scene @param {number} place */
 function quotation({ data }, place) {
@@ -20,42 +24,55 @@ function quotation({ data }, place) {
     const number = source.first + i;
     return element('div', number === data.places.line[place] ? 'site' : '', element('span', '', String(number)), line.slice(indent));
   });
-  return element('pre', 'source', ...lines);
+  const quoted = element('pre', 'source', ...lines);
+  quoted.dataset.key = `source ${source.first}`;
+  return quoted;
 }
 
-/** @param {Scene} scene @param {import('./functions.js').FunctionRow | undefined} row */
+/** @param {Scene} scene @param {FunctionRow} row */
+function sumsOf(scene, row) {
+  /** @type {[string, import('./measure.js').Sum][]} */
+  const ofCode = scene.compares ? [['Change', row.self], ['Total', row.total]] : [['Owns', row.owned], ['Self', row.self], ['Total', row.total]];
+  /** @type {typeof ofCode} */
+  const sums = scene.data.holders ? [['Retains', row.total], ['Directly', row.self]] : ofCode;
+  const telling = sums.filter(([, sum], i) => (sum.value || sum.before) && !sums.slice(0, i).some(([, earlier]) => fullText(scene, earlier) === fullText(scene, sum)));
+  return element('dl', 'sums', ...telling.flatMap(([label, sum]) => [element('dt', '', label), element('dd', '', fullText(scene, sum))]));
+}
+
+/**
+ * @param {Scene} scene @param {FunctionRow} row @param {string} heading @param {Neighbour[]} all
+ * @param {(key: number) => Node} label @param {(key: number, index: number) => Node | null} [below]
+ */
+function neighbourPart(scene, row, heading, all, label, below) {
+  const whole = all.reduce((sum, neighbour) => sum + Math.abs(shownValue(scene, neighbour.sum)), 0);
+  const item = (/** @type {Neighbour} */ { key, sum }) =>
+    element('li', 'entry', label(key), element('b', '', figureText(scene, sum)), bar(shownValue(scene, sum) / whole, figureColour(scene, row.name, sum)));
+  const first = all.slice(0, MOST_NEIGHBOURS).flatMap((neighbour, index) => [item(neighbour), below?.(neighbour.key, index)]);
+  const rest = all.slice(MOST_NEIGHBOURS, MOST_HIDDEN_NEIGHBOURS).map(item);
+  const more = rest.length > 0 && disclosure(`more ${heading}`, [element('span', 'faint', `${formatCount(rest.length)} more`)], element('ul', '', ...rest));
+  return all.length > 0 ? [element('h3', '', heading), element('ul', '', ...first), more] : [];
+}
+
+/** @param {Scene} scene @param {FunctionRow | undefined} row */
 export function showDetails(scene, row) {
-  const panel = byId('details');
-  panel.hidden = !row;
-  if (!row) return;
+  if (!row) return fill(byId('details'), element('p', 'faint', scene.matches ? 'No function here matches the search.' : 'No function has a figure here.'));
   const { data } = scene;
-  const { callers, callees, lines, types } = neighboursOf(scene, row.name);
-
-  /** @type {(heading: string, all: Neighbour[], label: (key: number) => Node, below?: (key: number, index: number) => Node | null) => Node[]} */
-  const part = (heading, all, label, below) => {
-    const whole = all.reduce((sum, neighbour) => sum + Math.abs(shownValue(scene, neighbour.sum)), 0);
-    const items = all.map(({ key, sum }, index) => () => [
-      element('li', 'entry', label(key), element('b', '', figureText(scene, sum)), bar(shownValue(scene, sum) / whole, figureColour(scene, row.name, sum))),
-      below?.(key, index),
-    ]);
-    const list = (/** @type {number} */ start, /** @type {number} */ end) => element('ul', '', ...items.slice(start, end).flatMap((make) => make()));
-    const shown = [element('h3', '', heading), list(0, MOST_NEIGHBOURS)];
-    if (all.length <= MOST_NEIGHBOURS) return all.length > 0 ? shown : [];
-    const rest = element('details', '', element('summary', 'faint', `${formatCount(all.length - MOST_NEIGHBOURS)} more`));
-    rest.addEventListener('toggle', () => rest.append(list(MOST_NEIGHBOURS, 1000)), { once: true });
-    return [...shown, rest];
-  };
-  const placeText = (/** @type {number} */ place) => formatPlace(data.texts[data.places.file[place]], data.places.line[place]);
-
+  const { callers, callees, libraries, lines, types } = neighboursOf(scene, row.name);
+  const [name, label] = [data.names[row.name], data.labels[row.name]];
+  const placeText = (/** @type {number} */ place) => element('span', 'name', formatPlace(data.texts[data.places.file[place]], data.places.line[place]));
+  const link = (/** @type {string} */ list) => (/** @type {number} */ other) => functionButton(scene, other, list);
+  const typeText = (/** @type {number} */ text) => Object.assign(element('span', 'name', shortName(data.texts[text])), { title: data.texts[text] });
   fill(
-    panel,
-    element('h2', '', data.names[row.name]),
-    element('p', 'faint', data.texts[data.places.file[row.place]]),
-    element('p', '', element('b', '', 'Self '), fullText(scene, row.self)),
-    element('p', '', element('b', '', 'Total '), fullText(scene, row.total)),
-    ...part('Lines', lines, (place) => element('span', 'name', placeText(place)), (place, index) => (index < MOST_QUOTATIONS ? quotation(scene, place) : null)),
-    ...part('Called by', callers, (name) => functionButton(scene, name)),
-    ...part('Calls', callees, (name) => functionButton(scene, name)),
-    ...part('Classes allocated', types, (text) => element('span', 'name', data.texts[text])),
+    byId('details'),
+    element('h2', '', swatch(figureColour(scene, row.name, row.self)), label),
+    element('p', 'where', ...heapTags(scene, row), data.texts[data.places.file[row.place]]),
+    name !== label && disclosure('name', [element('span', 'faint', 'Full name')], element('code', '', name)),
+    sumsOf(scene, row),
+    ...neighbourPart(scene, row, data.holders ? 'Declared at' : 'Lines', lines, placeText, (place, index) => (index < MOST_QUOTATIONS ? quotation(scene, place) : null)),
+    ...survivorsPart(scene, row),
+    ...neighbourPart(scene, row, data.holders ? 'Held by' : 'Called by', callers, link('callers')),
+    ...neighbourPart(scene, row, data.holders ? 'Holds' : 'Calls', callees, link('callees')),
+    ...neighbourPart(scene, row, 'Allocates through', libraries, link('libraries')),
+    ...neighbourPart(scene, row, 'Types', types, typeText),
   );
 }

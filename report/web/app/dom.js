@@ -11,19 +11,48 @@
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);
   if (className) made.className = className;
-  fill(made, ...children);
+  for (const child of children) if (child) made.append(child);
   return made;
 }
 
-/** @param {Element} parent @param {...Child} children */
+/** @param {Element} parent @param {string} key */
+function keyedIn(parent, key) {
+  return /** @type {HTMLElement | null} */ (parent.querySelector(`[data-key="${CSS.escape(key)}"]`));
+}
+
+/** Gives the focus to the nearest section round an element that still shows. @param {Element} inner */
+function focusAround(inner) {
+  let section = /** @type {HTMLElement | null} */ (inner.closest('[tabindex]'));
+  while (section && !section.checkVisibility()) section = section.parentElement?.closest('[tabindex]') ?? null;
+  (section ?? byId('findings')).focus({ preventScroll: true });
+}
+
+/** What is made anew keeps the focus, and stays open, by its `data-key`. @param {Element} parent @param {...Child} children */
 export function fill(parent, ...children) {
-  // A control that is made anew keeps the focus, which `data-key` identifies.
   const focused = document.activeElement;
-  const key = focused instanceof HTMLElement && parent.contains(focused) && focused.dataset.key;
+  const hadFocus = focused instanceof HTMLElement && focused !== parent && parent.contains(focused);
+  const opened = parent.firstChild ? [...parent.querySelectorAll('details[open] > summary[data-key]')] : [];
   parent.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
-  if (!key) return;
-  const heir = parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  for (const summary of opened) keyedIn(parent, summary.getAttribute('data-key') ?? '')?.parentElement?.toggleAttribute('open', true);
+  if (!hadFocus) return;
+  const heir = keyedIn(parent, focused.dataset.key ?? '');
+  if (heir) heir.focus({ preventScroll: true });
+  else focusAround(parent);
+}
+
+/** For work that may hide the focused control, which would send the keyboard back to the top. @param {() => void} work */
+export function keepingFocus(work) {
+  const before = document.activeElement;
+  work();
+  const focused = document.activeElement === document.body ? before : document.activeElement;
+  if (focused && focused !== document.body && !focused.checkVisibility()) focusAround(focused);
+}
+
+/** @param {string} key @param {Child[]} summary @param {...Child} children */
+export function disclosure(key, summary, ...children) {
+  const head = element('summary', '', ...summary);
+  head.dataset.key = key;
+  return element('details', '', head, ...children);
 }
 
 /** @param {string} id */
@@ -31,10 +60,10 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @param {string} className @param {string} label @param {() => void} action */
-export function button(className, label, action) {
+/** @param {string} className @param {string} label @param {() => void} action @param {string} [key] if the label changes, or is not the only one */
+export function button(className, label, action, key = label) {
   const made = element('button', className, label);
-  made.dataset.key = label;
+  made.dataset.key = key;
   made.onclick = (event) => {
     event.stopPropagation();
     action();
@@ -79,6 +108,21 @@ export function bar(share, colour) {
   filled.style.width = `${Math.min(1, Math.abs(share) || 0) * 100}%`;
   filled.style.background = colour;
   return element('span', 'bar', filled);
+}
+
+/** @param {string} className @param {{value: number, title: string}[]} columns @param {string} colour @param {string[]} labels spread along its foot */
+export function columnChart(className, columns, colour, labels) {
+  const highest = Math.max(...columns.map(({ value }) => value));
+  const bars = columns.map(({ value, title }) => {
+    const filled = element('i', '');
+    filled.style.height = value > 0 ? `max(1px, ${(100 * value) / highest}%)` : '0';
+    filled.style.background = colour;
+    return Object.assign(element('span', '', filled), { title });
+  });
+  const chart = element('div', className, element('div', 'columns', ...bars), element('div', 'ends', ...labels.map((label) => element('span', '', label))));
+  chart.role = 'img';
+  chart.ariaLabel = columns.flatMap(({ value, title }) => (value > 0 ? [title] : [])).join('; ');
+  return chart;
 }
 
 /** @param {{clientX: number, clientY: number}} pointer @param {...Child} children */

@@ -1,6 +1,6 @@
 // How a sum is put in words and colours, the same way all over the page.
 import { errorOf } from './statistics.js';
-import { formatPercent, formatSigned } from './units.js';
+import { formatError, formatPercent, formatSigned } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./measure.js').Sum} Sum */
@@ -21,7 +21,8 @@ export function figureText(scene, sum) {
 /** @param {Scene} scene @param {Sum} sum */
 export function errorText(scene, sum) {
   const error = errorOf(scene.figures, sum);
-  return error >= 0.5 ? `± ${scene.format(error)}` : '';
+  if (scene.compares) return error >= 0.5 ? `± ${scene.format(error)}` : '';
+  return formatError(sum.value, error, scene.format);
 }
 
 /** @param {Scene} scene @param {Sum} sum */

@@ -1,91 +1,101 @@
-// The findings, worst first, as `heapprof explain` words them.
+// The verdict: the findings, worst first, as `heapprof explain` words them. Details open on demand.
+import { viewOfFinding } from './answer.js';
 import { button, byId, element, fill } from './dom.js';
-import { findingsOf } from './findings-of.js';
-import { navigate, state } from './state.js';
-import { heapChoices } from './toolbar.js';
-import { shortName } from './units.js';
+import { shortName } from './names.js';
+import { adjust, navigate, state } from './state.js';
+import { formatPlace } from './units.js';
 
-/** @typedef {import('./payload.js').Data} Data */
+/** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./payload.js').Finding} Finding */
 
-/** @type {Record<string, string>} */
-const SEVERITY_TONES = { critical: 'alarm', warning: 'caution', note: '' };
+/** @type {Record<string, [label: string, tone: string]>} */
+const SEVERITIES = { critical: ['Critical', 'alarm'], warning: ['Warning', 'caution'], note: ['Note', ''] };
 const ROUTE_STEPS = 6;
+const FINDINGS_AT_FIRST = 2;
 
-/** Sets the function's name as code. @param {Finding} finding */
-function headlineOf({ bottleneck, function: name }) {
-  const at = name ? bottleneck.indexOf(name) : -1;
-  return element('h2', '', ...(at < 0 ? [bottleneck] : [bottleneck.slice(0, at), element('code', '', name), bottleneck.slice(at + name.length)]));
+/** @param {Scene} scene @param {string} name */
+function labelOf({ data }, name) {
+  return data.labels[data.names.indexOf(name)] ?? shortName(name);
 }
 
-/** Sets the commands that a sentence quotes as code. @param {string} sentence */
-function withCommands(sentence) {
-  return sentence.split(/`(heapprof [^`]*)`/).map((piece, i) => (i % 2 ? element('code', '', piece) : piece));
+/** Sets the commands that a sentence quotes as code, and folds its template names. @param {Scene} scene @param {string} sentence @param {string} [name] of its function */
+function prose(scene, sentence, name = '') {
+  const folded = (/** @type {string} */ text) => shortName(name ? text.split(name).join(labelOf(scene, name)) : text);
+  return sentence.split(/`(heapprof [^`]*)`/).map((piece, i) => (i % 2 ? element('code', '', piece) : folded(piece)));
 }
 
-/** @param {string[]} sentences */
-function bullets(sentences) {
-  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', ...withCommands(sentence))));
+/** Sets the function's name as code. @param {Scene} scene @param {Finding} finding */
+function headlineOf(scene, { bottleneck, function: name }) {
+  const at = name ? bottleneck.search(new RegExp(`(?<!\\w)${name.replace(/\W/g, '\\$&')}(?!\\w)`)) : -1;
+  if (at < 0) return element('h2', '', shortName(bottleneck));
+  return element('h2', '', shortName(bottleneck.slice(0, at)), element('code', '', labelOf(scene, name)), shortName(bottleneck.slice(at + name.length)));
 }
 
-/** @param {Finding['paths'][number]} path */
-function route({ names, share }) {
+/** @param {Scene} scene @param {string[]} sentences @param {string} [name] */
+function bullets(scene, sentences, name) {
+  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', ...prose(scene, sentence, name))));
+}
+
+/** @param {Scene} scene @param {Finding['paths'][number]} path */
+function route(scene, { names, share }) {
   const steps = names.length > ROUTE_STEPS ? ['…', ...names.slice(-ROUTE_STEPS)] : names;
-  return element('li', 'route', element('b', '', `${Math.round(100 * share)}%`), element('code', '', steps.map(shortName).join(' › ')));
+  return element('li', 'route', element('b', '', `${Math.round(100 * share)}%`), element('code', '', steps.map((name) => labelOf(scene, name)).join(' › ')));
 }
 
-/** @param {Data} data */
-function isDiff({ runs, opening }) {
-  return runs.length > 1 || opening.from !== null;
-}
-
-/** @param {Data} data @param {Finding} finding */
-function showInFlame(data, finding) {
-  const heap = state.heap.split(',').includes(finding.heap) ? state.heap : heapChoices(data).find(({ value }) => value === finding.heap)?.value;
-  navigate({
-    ...(isDiff(data) ? { side: '' } : { from: '', to: '', show: '' }),
-    metric: finding.metric,
-    heap: heap ?? state.heap,
-    process: finding.process,
-    thread: '',
-    zoom: '',
-    search: finding.function,
-    function: finding.function,
-  });
-  byId(finding.function || finding.heap === 'mmap' ? 'flame' : 'timeline').scrollIntoView();
-}
-
-/** @param {Data} data @param {Finding} finding @param {boolean} open */
-function findingItem(data, finding, open) {
-  /** @type {(className: string, heading: string | false, content: Node) => HTMLElement} */
-  const part = (className, heading, content) => element('div', className, heading && element('h3', '', heading), content);
-  const label = finding.function || finding.heap === 'mmap' ? 'Show in the flame graph' : finding.process ? 'Show this process' : '';
-  const routes = element('ul', '', ...finding.paths.map(route));
-  const action = label && button('', label, () => showInFlame(data, finding));
+/** @param {Scene} scene @param {Finding} finding */
+function findingBody(scene, finding) {
+  /** @type {(className: string, heading: string, content: Node) => HTMLElement} */
+  const part = (className, heading, content) => element('div', className, element('h3', '', heading), content);
   const evidence = [...(finding.whose ? [`In ${finding.whose}.`] : []), ...finding.evidence];
-  const body = element(
+  return element(
     'div',
     'body',
-    part('', 'Why', element('p', '', ...withCommands(finding.cause))),
-    part('', 'What to do', element('p', '', ...withCommands(finding.fix))),
-    evidence.length > 0 && part('evidence', 'Evidence', bullets(evidence)),
-    part('routes', finding.paths.length > 0 && 'Reached through', element('div', '', routes, action)),
+    part('', 'Why', element('p', '', ...prose(scene, finding.cause, finding.function))),
+    part('', 'What to do', element('p', '', ...prose(scene, finding.fix, finding.function))),
+    evidence.length > 0 && part('evidence', 'Evidence', bullets(scene, evidence, finding.function)),
+    finding.paths.length > 0 && part('routes', 'Reached through', element('ul', '', ...finding.paths.map((path) => route(scene, path)))),
   );
-  const pill = element('span', `pill ${SEVERITY_TONES[finding.severity]}`, finding.severity);
-  const item = element('details', 'finding', element('summary', '', pill, headlineOf(finding)), body);
-  item.open = open;
-  return item;
 }
 
-/** @param {import('./scene.js').Scene} scene */
-export function showFindings(scene) {
-  const { data } = scene;
-  const { list, remarks } = findingsOf(scene);
-  if (list.length > 0) {
-    fill(byId('findings'), ...list.map((finding, i) => findingItem(data, finding, i === 0)));
-    return;
-  }
-  const headline = element('div', 'headline', element('span', 'pill calm', 'findings'), element('h2', '', isDiff(data) ? 'No significant growth.' : 'Nothing stands out.'));
-  const body = remarks.length > 0 && element('div', 'body', element('div', 'wide faint', bullets(remarks)));
-  fill(byId('findings'), element('div', 'finding', headline, body));
+/** @param {string} label @param {'finding' | 'findings'} key @param {string} value that opens it */
+function opener(label, key, value) {
+  const made = button('disclosure', label, () => adjust({ [key]: state[key] === value ? '' : value }), `${key} ${value}`);
+  made.ariaExpanded = String(state[key] === value);
+  return made;
+}
+
+/** @param {Scene} scene @param {Finding} finding */
+function showFinding(scene, finding) {
+  navigate(viewOfFinding(scene.data, finding));
+  const { top } = byId('flame-viewport').getBoundingClientRect();
+  if (finding.function && top > 0.75 * innerHeight) byId('flame').scrollIntoView();
+}
+
+/** @param {Scene} scene @param {Finding} finding @param {Node | false} more */
+function findingItem(scene, finding, more) {
+  const key = [finding.rule, finding.function, finding.heap, finding.process].join(' ').trim();
+  const [severity, tone] = SEVERITIES[finding.severity];
+  const place = finding.file && element('code', 'place', formatPlace(finding.file, finding.line));
+  if (place) place.title = finding.file;
+  const tools = element('div', 'tools', more, button('', 'Show', () => showFinding(scene, finding), `show ${key}`), opener('Why, and the fix', 'finding', key));
+  const headline = element('div', 'headline', element('span', `pill ${tone}`, severity), element('div', 'claim', headlineOf(scene, finding), place), tools);
+  return element('div', `finding ${finding.severity}`, headline, state.finding === key && findingBody(scene, finding));
+}
+
+/** What was examined limits the verdict, so it stands beside it. @param {Scene} scene @param {string[]} remarks */
+function noFinding(scene, remarks) {
+  const isDiff = scene.data.runs.length > 1 || scene.data.opening.from !== null;
+  const isOpen = state.finding === 'none';
+  const claim = element('div', 'claim', element('h2', '', isDiff ? 'No significant growth.' : 'Nothing stands out.'), element('span', 'place', ...prose(scene, remarks[0] ?? '')));
+  const tools = remarks.length > 1 && element('div', 'tools', opener('What else was examined', 'finding', 'none'));
+  const body = isOpen && element('div', 'body', element('div', 'wide', bullets(scene, remarks.slice(1))));
+  return element('div', 'finding', element('div', 'headline', element('span', 'pill', 'No finding'), claim, tools), body);
+}
+
+/** @param {Scene} scene @param {import('./payload.js').Findings} findings */
+export function showFindings(scene, { list, remarks }) {
+  if (list.length === 0) return fill(byId('findings'), noFinding(scene, remarks));
+  const listed = state.findings ? list : list.slice(0, FINDINGS_AT_FIRST);
+  const more = list.length > FINDINGS_AT_FIRST && opener(`${list.length - FINDINGS_AT_FIRST} more`, 'findings', 'all');
+  fill(byId('findings'), ...listed.map((finding, i) => findingItem(scene, finding, i === FINDINGS_AT_FIRST - 1 && more)));
 }

@@ -3,7 +3,6 @@
 import { byId, freshCanvas } from './dom.js';
 import { figureText, shownValue } from './figures.js';
 import { lookOf } from './flame-colours.js';
-import { shortName } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./tree.js').Box} Box */
@@ -38,7 +37,7 @@ export function placeBoxes(root, span, pixels, moving) {
 function fitted(label, room) {
   if (label.length <= room) return label;
   const own = /[^.:]*$/.exec(label.slice(-80))?.[0] ?? '';
-  if (own.length < label.length && own.length > 2 && own.length < room) return `…${label.slice(1 - room)}`;
+  if (own.length < label.length && own.length > 2 && own.length < room && !label.startsWith('[')) return `…${label.slice(1 - room)}`;
   return `${label.slice(0, room - 1)}…`;
 }
 
@@ -52,8 +51,8 @@ export class FlamePainter {
     this.scene = scene;
   }
 
-  /** @param {Placed[]} placed @param {Box} zoomed @param {(Box | null)[]} outlined */
-  paint(placed, zoomed, outlined) {
+  /** @param {Placed[]} placed @param {Box} zoomed @param {(box: Box) => boolean} isOutlined */
+  paint(placed, zoomed, isOutlined) {
     const { pen, height } = freshCanvas(byId('flame-chart'));
     const top = byId('flame-viewport').scrollTop;
     pen.font = `${FONT_SIZE}px ${this.scene.theme.mono}`;
@@ -64,7 +63,7 @@ export class FlamePainter {
       if (y <= -ROW_HEIGHT || y >= height) continue;
       pen.globalAlpha = item.box.depth < zoomed.depth ? 0.6 : 1;
       this.#paintBox(pen, item, y, letter);
-      if (!outlined.includes(item.box)) continue;
+      if (!isOutlined(item.box)) continue;
       pen.strokeStyle = this.scene.theme.ink;
       pen.lineWidth = 1.5;
       pen.beginPath();
@@ -99,7 +98,7 @@ export class FlamePainter {
     pen.fillStyle = look.ink;
     if (look.bold !== this.#bold) pen.font = `${look.bold ? 700 : 400} ${FONT_SIZE}px ${scene.theme.mono}`;
     this.#bold = look.bold;
-    const label = box.label.length <= room ? box.label : shortName(box.label);
+    const { label } = box;
     pen.fillText(fitted(label, room), x + 6, middle, width - 8);
     const figure = shownValue(scene, box.sum) ? figureText(scene, box.sum) : '';
     if (label.length + figure.length + 2 > room) return;

@@ -9,14 +9,8 @@ import { blend, inkOn } from './theme.js';
 const HOG_SHARE = 0.05;
 const OWN_SHARE = 0.25;
 
-/** The sites that ask for a large share, largest first. @param {Scene} scene */
-export function hogsOf({ functions, total }) {
-  return functions.filter(({ asSite }) => asSite > 0 && asSite >= HOG_SHARE * total.value).sort((a, b) => b.asSite - a.asSite);
-}
-
 /** The coloured site that has most of a box. @param {Scene} scene @param {Box} box */
-function leadingSite({ data, bands }, box) {
-  const names = bands.map(({ name }) => name);
+function leadingSite({ data, sites: names }, box) {
   const widths = names.map(() => 0);
   for (const path of box.paths) {
     const band = names.indexOf(data.paths.site[path]);
@@ -37,7 +31,7 @@ function shareWhere(box, holds) {
 function siteFill(scene, box) {
   const { theme, functions, total } = scene;
   if (shareWhere(box, (path) => scene.data.paths.site[path] === box.name) >= OWN_SHARE) {
-    const isHog = functions[box.name].asSite >= HOG_SHARE * Math.abs(total.value);
+    const isHog = functions[box.name].owned.value >= HOG_SHARE * Math.abs(total.value);
     const colour = scene.siteColour(box.name) ?? (isHog && theme.faint);
     if (colour) return { fill: colour, bold: isHog };
   }

@@ -1,12 +1,11 @@
-// The flame graph's card: zooming, pointing, the keyboard and searching.
-import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
+// The flame graph: zooming, pointing, the keyboard and searching.
+import { byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
 import { fullText, heldPhrase, shownValue } from './figures.js';
 import { FlamePainter, ROW_HEIGHT, placeBoxes } from './flame-canvas.js';
-import { hogsOf } from './flame-colours.js';
-import { isHeld, peakBetween, sumOf } from './measure.js';
+import { isCumulative, isHeld, peakBetween, sumOf } from './measure.js';
 import { whenChanged } from './scene.js';
-import { adjust, navigate, state, toggleSearch } from './state.js';
-import { counted, formatDuration, formatPercent, formatPlace, shortName } from './units.js';
+import { endGesture, navigate, state } from './state.js';
+import { counted, formatDuration, formatPlace } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./tree.js').Box} Box */
@@ -14,7 +13,15 @@ import { counted, formatDuration, formatPercent, formatPlace, shortName } from '
 const ZOOM_MILLISECONDS = 200;
 const FRAME_MILLISECONDS = 16;
 const ROWS_BELOW_ZOOM = 6;
-const MOST_CHIPS = 6;
+const NOTABLE_EXCESS = 0.05;
+const FRAME_CHOICES = [
+  { value: '', label: 'Own code', help: 'Fold the frames of packages and runtimes, and recursion (a)' },
+  { value: 'all', label: 'All frames' },
+];
+const DIRECTION_CHOICES = [
+  { value: '', label: 'Top-down', help: 'Callers above the functions that they call (b)' },
+  { value: 'up', label: 'Bottom-up', help: 'The functions that allocate first, then their callers (b)' },
+];
 
 /** @param {Scene} scene */
 function flameCaption(scene) {
@@ -22,7 +29,8 @@ function flameCaption(scene) {
   const { times, hasHistory } = scope.run;
   const what = metric.endsWith('-count') ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
   const [start, end] = chosen.map((time) => formatDuration(time));
-  const subject = `${what} ${metric.startsWith('alloc') ? 'allocated' : metric === 'resident' ? 'resident' : 'in use'}`;
+  const verb = metric === 'temporary' ? 'allocated for a moment' : isCumulative(metric) ? 'allocated' : metric === 'resident' ? 'in use and resident' : 'in use';
+  const subject = data.holders ? `${what} by what holds it` : `${what} ${verb}`;
   if (comparesRuns) return `${subject}${metric === 'peak' ? ' at the peak' : ''}: what changed between the two`;
   if (!hasHistory) return data.unitless ? what : subject;
   if (compares) return `${subject}: what changed from ${start} to ${end}`;
@@ -36,7 +44,8 @@ function flameCaption(scene) {
 /** @param {Scene} scene */
 function flameVerdict(scene) {
   if (scene.paths.length === 0) return 'Nothing was sampled here. Try another metric, heap or stretch of time.';
-  if (!scene.compares) return '';
+  const { excess = 0 } = scene.figures;
+  if (!scene.compares) return excess > NOTABLE_EXCESS * scene.total.value ? `The highest of many sampled figures reads high: this one by up to ${scene.format(excess)}.` : '';
   const changes = scene.functions.map((row) => shownValue(scene, row.self)).filter(Boolean);
   if (changes.length === 0 && !shownValue(scene, scene.total)) return 'No significant change: the differences are within the sampling error.';
   const grown = changes.filter((change) => change > 0).length;
@@ -47,44 +56,32 @@ function flameVerdict(scene) {
 
 /** @param {Scene} scene */
 function matchSummary(scene) {
-  const { matches, functions, figures, paths } = scene;
+  const { matches, functions, figures, paths, routes } = scene;
   if (!matches) return '';
-  const count = functions.filter((row) => matches.names[row.name]).length;
-  if (count === 0) return 'No match';
-  return `${counted(count, 'match', 'matches')}: ${fullText(scene, sumOf(figures, paths.filter((path) => matches.paths[path])))}`;
+  const found = functions.filter((row) => matches.names[row.name]);
+  if (found.length === 0) return 'No match';
+  const where = found.every(({ name }) => routes.shown?.[name] === 0) ? ' in folded frames' : '';
+  return `${counted(found.length, 'match', 'matches')}${where}: ${fullText(scene, sumOf(figures, paths.filter((path) => matches.paths[path])))}`;
 }
 
 /** @param {Scene} scene */
-function flameKey({ theme, compares }) {
-  if (compares) return [swatch(theme.growth), 'grew', swatch(theme.shrink), 'shrank', swatch(theme.frame), 'within the error'];
-  return ['A pale box leads to the hog of its colour. Click a box to zoom.'];
-}
-
-/** Names the hogs above the graph, since their boxes may be scattered or far down. @param {Scene} scene */
-function hogChips(scene) {
-  const chips = (scene.compares ? [] : hogsOf(scene)).slice(0, MOST_CHIPS).map(({ name, asSite }) => {
-    const label = scene.data.names[name];
-    const chip = button('', label, () => toggleSearch(label));
-    fill(chip, swatch(scene.siteColour(name) ?? scene.theme.faint), element('span', 'name', shortName(label)), element('b', '', formatPercent(asSite, scene.total.value)));
-    chip.title = `${label}: ${scene.format(asSite)}`;
-    chip.ariaPressed = String(state.search === label);
-    return chip;
-  });
-  return chips.length > 0 ? [element('h3', '', 'Hogs'), ...chips] : [];
+function changeKey({ theme }) {
+  return [swatch(theme.growth), 'grew', swatch(theme.shrink), 'shrank', swatch(theme.frame), 'within the error'];
 }
 
 /** @param {Scene} scene @param {Box} box */
 function boxTooltip(scene, box) {
-  const { places, texts, paths } = scene.data;
+  const { places, texts } = scene.data;
+  const { routes } = scene;
   const heaviest = box.paths.reduce((best, path) => (box.widthOf(path) > box.widthOf(best) ? path : best));
-  const place = paths.places[box.stepOf(heaviest, box.depth)];
-  const endsHere = (/** @type {number} */ path) => box.stepOf(path, box.depth) === paths.first[path + 1] - 1;
+  const place = routes.places[box.stepOf(heaviest, box.depth)];
+  const endsHere = (/** @type {number} */ path) => box.stepOf(path, box.depth) === routes.first[path + 1] - 1;
   const own = box.paths.filter(endsHere);
   return [
     element('b', 'name', box.label.slice(0, 600)),
-    place !== undefined && element('div', 'faint', formatPlace(texts[places.file[place]], places.line[place])),
+    scene.functions[box.name] && element('div', 'faint', formatPlace(texts[places.file[place]], places.line[place])),
     tooltipRow(scene.compares ? 'Change' : 'Total', fullText(scene, box.sum)),
-    own.length > 0 && tooltipRow('Self', fullText(scene, sumOf(scene.figures, own))),
+    own.length > 0 && tooltipRow(scene.data.holders ? 'Directly' : routes.shown ? 'Owns' : 'Self', fullText(scene, sumOf(scene.figures, own))),
     scene.compares && tooltipRow('Estimates', `${scene.format(box.sum.before)} → ${scene.format(box.sum.value)}`),
   ];
 }
@@ -98,6 +95,8 @@ export class Flame {
   /** @type {Box | null} */
   #hovered = null;
   #animation = 0;
+  /** @type {number | undefined} */
+  #current;
 
   /** @param {Scene} scene */
   constructor(scene) {
@@ -112,7 +111,8 @@ export class Flame {
     this.#canvas.onclick = (event) => this.#zoomTo(this.#boxAt(event));
     this.#viewport.onscroll = this.#viewport.onfocus = this.#viewport.onblur = () => this.#paint();
     this.#viewport.onkeydown = (event) => this.#press(event);
-    this.#search.oninput = () => adjust({ search: this.#search.value });
+    this.#search.oninput = () => navigate({ search: this.#search.value, function: '' }, 'search');
+    this.#search.onblur = endGesture;
     this.#search.onkeydown = (event) => {
       if (event.key === 'Enter') this.#zoomToMatch();
     };
@@ -120,37 +120,48 @@ export class Flame {
     byId('reset-zoom').onclick = () => navigate({ zoom: '' });
   }
 
-  /** @param {Scene} scene */
-  show(scene) {
-    const sameTree = scene.tree === this.scene.tree;
+  /** @param {Scene} scene @param {number | undefined} current the name of the selected function */
+  show(scene, current) {
+    const previous = this.scene;
+    const isFirst = this.#placed.length === 0;
+    const chosen = scene.data.names[current ?? -1] !== previous.data.names[this.#current ?? -1];
     this.scene = scene;
+    this.#current = current;
     this.painter = whenChanged('painter', [scene.tree, scene.theme, scene.matches], () => new FlamePainter(scene));
-    whenChanged('flame text', [scene.tree, scene.theme, scene.matches], () => this.#showText());
+    whenChanged('flame text', [this.painter, ...scene.times, state.frames], () => this.#showText());
     if (this.#search.value !== state.search) this.#search.value = state.search;
 
     const zoomed = scene.tree.find(state.zoom);
-    const moved = zoomed !== this.zoomed;
-    this.zoomed = zoomed;
+    const moved = zoomed.address !== this.zoomed.address;
     if (moved) this.cursor = zoomed;
+    else if (zoomed !== this.zoomed) this.cursor = scene.tree.find(this.cursor.address);
+    this.zoomed = zoomed;
     byId('reset-zoom').hidden = !zoomed.parent;
     this.#viewport.hidden = scene.paths.length === 0;
-    whenChanged('flame', [zoomed, this.painter, innerWidth, innerHeight], () => {
-      const animated = moved && sameTree && !matchMedia('(prefers-reduced-motion)').matches;
+    whenChanged('flame', [zoomed, this.painter, this.#viewport.offsetWidth, innerHeight], () => {
+      const animated = moved && scene.tree === previous.tree && !matchMedia('(prefers-reduced-motion)').matches;
       this.#glide(animated, () => moved && this.#reveal(zoomed, ROWS_BELOW_ZOOM));
     });
+    if (state.function && (isFirst || chosen) && current !== zoomed.name) this.#revealCurrent();
+    if (chosen) this.#paint();
+  }
+
+  #revealCurrent() {
+    const boxes = this.#placed.filter(({ box }) => box.name === this.#current).sort((a, b) => b.width - a.width);
+    if (boxes.length > 0) this.#reveal(boxes[0].box, 1);
   }
 
   #showText() {
-    const choices = [
-      { value: '', label: 'Top-down', help: 'Callers above the functions that they call (b)' },
-      { value: 'up', label: 'Bottom-up', help: 'The functions that allocate first, then their callers (b)' },
+    const { scene } = this;
+    const switches = [
+      segments('Frames', FRAME_CHOICES, state.frames, (frames) => navigate({ frames, zoom: '' })),
+      segments('Direction', DIRECTION_CHOICES, state.direction, (direction) => navigate({ direction, zoom: '' })),
     ];
-    fill(byId('direction'), segments('Direction', choices, state.direction, (direction) => navigate({ direction, zoom: '' })));
-    fill(byId('flame-caption'), flameCaption(this.scene));
-    fill(byId('verdict'), flameVerdict(this.scene));
-    fill(byId('hogs'), ...hogChips(this.scene));
-    fill(byId('matched'), matchSummary(this.scene));
-    fill(byId('flame-key'), ...(this.scene.paths.length > 0 ? flameKey(this.scene) : []));
+    fill(byId('flame-switches'), ...(scene.data.holders ? [] : switches));
+    fill(byId('flame-caption'), flameCaption(scene));
+    fill(byId('verdict'), flameVerdict(scene));
+    fill(byId('matched'), matchSummary(scene));
+    fill(byId('flame-key'), ...(scene.compares && scene.paths.length > 0 ? changeKey(scene) : []));
   }
 
   #fitHeight() {
@@ -187,7 +198,7 @@ export class Flame {
 
   #paint() {
     const focused = this.#viewport.matches(':focus-visible');
-    this.painter.paint(this.#placed, this.zoomed, [this.#hovered, focused ? this.cursor : null]);
+    this.painter.paint(this.#placed, this.zoomed, (box) => box === this.#hovered || (focused ? box === this.cursor : Boolean(state.function) && box.name === this.#current));
     const { scrollHeight, scrollTop, clientHeight } = this.#viewport;
     const rowsBelow = Math.floor((scrollHeight - scrollTop - clientHeight) / ROW_HEIGHT);
     byId('deeper').hidden = rowsBelow < 1;
@@ -217,20 +228,15 @@ export class Flame {
   /** @param {Box | null} box */
   #zoomTo(box) {
     hideTooltip();
-    if (box) navigate({ zoom: box.address, function: box.parent ? box.label : '' });
+    if (box) navigate({ zoom: box.address, function: this.scene.functions[box.name] ? box.fullName : '' });
   }
 
-  /** Zooms to the first match on the heaviest path that has one. */
+  /** A match among the folded frames unfolds them. */
   #zoomToMatch() {
-    const { matches, tree, data } = this.scene;
-    const found = tree.paths.filter((path) => matches?.paths[path]);
-    if (!matches || found.length === 0) return;
-    const path = found.reduce((best, other) => (tree.widthOf(other) > tree.widthOf(best) ? other : best));
-    let box = tree;
-    while (!matches.names[box.name]) {
-      const name = data.paths.names[box.stepOf(path, box.depth + 1)];
-      box = /** @type {Box} */ (box.children.find((child) => child.name === name));
-    }
+    const match = () => this.scene.tree.widestNamed((name) => this.scene.matches?.names[name]);
+    if (!match() && this.scene.paths.some((path) => this.scene.matches?.paths[path])) navigate({ frames: 'all', zoom: '' });
+    const box = match();
+    if (!box) return;
     this.#zoomTo(box);
     this.#viewport.focus();
   }

@@ -10,7 +10,8 @@ import { changeJudge, couldStandOut } from './statistics.js';
  * @property {Sum} self of the paths that end in it, or in a comparison of those that it owns
  * @property {Sum} leaf of the paths that end in it
  * @property {Sum} total of the paths that hold it, each counted once
- * @property {number} asSite the figure of the paths whose site it is
+ * @property {Sum} owned of the paths whose site it is
+ * @property {number} heaps a bit for each of those that its paths are on
  * @property {number} place in its heaviest path
  * @property {number} heaviest
  */
@@ -20,7 +21,7 @@ import { changeJudge, couldStandOut } from './statistics.js';
  * @returns {FunctionRow[]} by name, with holes for those that have no figure
  */
 function functionRows(data, figures, paths) {
-  const { first, names, places, site } = data.paths;
+  const { first, names, places, site, heap } = data.paths;
   /** @type {FunctionRow[]} */
   const rows = new Array(data.names.length);
   const lastPath = new Int32Array(data.names.length).fill(-1);
@@ -31,8 +32,9 @@ function functionRows(data, figures, paths) {
       const name = names[step];
       if (lastPath[name] === path) continue;
       lastPath[name] = path;
-      const row = (rows[name] ??= { name, self: new Sum(), leaf: new Sum(), total: new Sum(), asSite: 0, place: 0, heaviest: -1 });
+      const row = (rows[name] ??= { name, self: new Sum(), leaf: new Sum(), total: new Sum(), owned: new Sum(), heaps: 0, place: 0, heaviest: -1 });
       row.total.add(figures, path);
+      row.heaps |= 1 << heap[path];
       if (weight > row.heaviest) {
         row.heaviest = weight;
         row.place = places[step];
@@ -40,7 +42,7 @@ function functionRows(data, figures, paths) {
     }
     rows[names[leaf]].leaf.add(figures, path);
     rows[figures.before ? site[path] : names[leaf]].self.add(figures, path);
-    rows[site[path]].asSite += figures.value[path];
+    rows[site[path]].owned.add(figures, path);
   }
   return rows;
 }
@@ -91,10 +93,15 @@ class Tally {
   }
 }
 
-/** Callers and callees are keyed by name, lines by place, and types by text. @param {Scene} scene @param {number} name */
-export function neighboursOf({ data, figures, paths }, name) {
-  const { first, names, places, type } = data.paths;
-  const [callers, callees, lines, types] = Array.from({ length: 4 }, () => new Tally());
+/**
+ * Callers, callees and the folded `libraries` that it allocates through are keyed by name, lines by place, and types by text.
+ * @param {Scene} scene @param {number} name
+ */
+export function neighboursOf({ data, figures, paths, routes }, name) {
+  const isShown = routes.shown?.[name] !== 0;
+  const { first, names, places } = isShown ? routes : data.paths;
+  const { type, site, ownerStep } = data.paths;
+  const [callers, callees, libraries, lines, types] = Array.from({ length: 5 }, () => new Tally());
   for (const path of paths) {
     const leaf = first[path + 1] - 1;
     for (let step = first[path]; step <= leaf; step++) {
@@ -104,6 +111,14 @@ export function neighboursOf({ data, figures, paths }, name) {
       if (data.places.line[places[step]]) lines.add(places[step], figures, path);
       if (data.texts[type[path]]) types.add(type[path], figures, path);
     }
+    const below = ownerStep[path] + 1;
+    if (isShown && routes.shown && site[path] === name && below < data.paths.first[path + 1]) libraries.add(data.paths.names[below], figures, path);
   }
-  return { callers: callers.largestFirst(), callees: callees.largestFirst(), lines: lines.largestFirst(), types: types.largestFirst() };
+  return {
+    callers: callers.largestFirst(),
+    callees: callees.largestFirst(),
+    libraries: libraries.largestFirst(),
+    lines: lines.largestFirst(),
+    types: types.largestFirst(),
+  };
 }

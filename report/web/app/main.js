@@ -1,45 +1,62 @@
 // Unpacks the data, and redraws what each choice changes.
+import { openingRange, openingView } from './answer.js';
 import { showDetails } from './details.js';
-import { byId } from './dom.js';
-import { showFindings } from './findings.js';
+import { byId, keepingFocus } from './dom.js';
 import { findingsOf } from './findings-of.js';
+import { showFindings } from './findings.js';
 import { Flame } from './flame.js';
+import { heapChoices } from './heaps.js';
 import { listenToKeys } from './keyboard.js';
 import { unpack } from './payload.js';
 import { sceneOf, whenChanged } from './scene.js';
-import { state, watchState } from './state.js';
-import { showAbout, showFigures, showMasthead, showProcesses } from './summary.js';
+import { recall, remember, state, watchState } from './state.js';
+import { showAbout, showMasthead, showWarnings } from './summary.js';
 import { currentFunction, showFunctions } from './table.js';
+import { loadTheme } from './theme.js';
 import { Timeline } from './timeline.js';
-import { heapChoices, showToolbar } from './toolbar.js';
+import { showToolbar } from './toolbar.js';
 
-/** @param {import('./payload.js').Data} data */
-function redraw(data) {
-  const scene = sceneOf(data, state);
-  const { scope, figures, theme, matches, comparesRuns } = scene;
-  whenChanged('summary', [scope, theme, comparesRuns && figures], () => {
-    for (const show of [showMasthead, showFigures, showProcesses, showAbout]) show(scene);
+/** @param {import('./scene.js').Scene} scene */
+function draw(scene) {
+  const { scope, figures, theme, matches, routes, comparesRuns } = scene;
+  const findings = findingsOf(scene);
+  whenChanged('summary', [scope.run, comparesRuns, findings], () => {
+    showMasthead(scene);
+    showWarnings(scene);
+    showAbout(scene, findings);
   });
-  whenChanged('findings', [findingsOf(scene)], () => showFindings(scene));
-  whenChanged('toolbar', [figures], () => showToolbar(scene));
-  whenChanged('timeline card', [], () => new Timeline(scene)).show(scene);
-  whenChanged('flame card', [], () => new Flame(scene)).show(scene);
+  whenChanged('findings', [findings, state.finding, state.findings], () => showFindings(scene, findings));
+  showToolbar(scene);
 
   const current = currentFunction(scene);
-  whenChanged('table', [figures, theme, matches, state.sort, current], () => showFunctions(scene, current));
-  whenChanged('details', [figures, theme, current], () => showDetails(scene, current));
+  whenChanged('timeline part', [], () => new Timeline(scene)).show(scene, current?.name);
+  whenChanged('flame part', [], () => new Flame(scene)).show(scene, current?.name);
+  whenChanged('table', [figures, routes, theme, matches, state.sort, state.rows, current], () => showFunctions(scene, current));
+  whenChanged('details', [figures, routes, theme, current], () => showDetails(scene, current));
+}
+
+/** The browser cannot restore a scroll into what is drawn only after it has loaded. */
+function keepScrollAcrossReloads() {
+  const scrollers = [document.documentElement, byId('flame-viewport'), byId('details')];
+  const [url, ...tops] = recall('sessionStorage', 'scroll').split(' ');
+  if (url === location.href) scrollers.forEach((scroller, i) => (scroller.scrollTop = Number(tops[i])));
+  addEventListener('pagehide', () => remember('sessionStorage', 'scroll', [location.href, ...scrollers.map(({ scrollTop }) => scrollTop)].join(' ')));
 }
 
 async function start() {
   const data = await unpack(byId('data').textContent ?? '');
-  const { metric, from } = data.opening;
-  const range = from === null ? {} : { from: String(from), show: 'change' };
+  const currentScene = () => sceneOf(data, state);
+  const redraw = () => keepingFocus(() => draw(currentScene()));
   byId('fallback').hidden = true;
   byId('app').hidden = false;
-  watchState({ metric, heap: heapChoices(data)[0].value, ...range }, () => redraw(data));
-  listenToKeys(() => sceneOf(data, state));
-  addEventListener('resize', () => redraw(data));
-  matchMedia('(prefers-color-scheme: dark)').onchange = () => redraw(data);
+  loadTheme();
+  const unsaid = { metric: data.opening.metric, heap: heapChoices(data)[0].value, ...openingRange(data) };
+  watchState(unsaid, () => openingView(data, data.runs[0].findings.list[0]), redraw);
+  keepScrollAcrossReloads();
+  listenToKeys(currentScene, redraw);
+  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(byId('toolbar'));
+  addEventListener('resize', redraw);
+  matchMedia('(prefers-color-scheme: dark)').onchange = redraw;
 }
 
 start().catch((error) => {

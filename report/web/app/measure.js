@@ -43,6 +43,23 @@ export function isHeld(metric) {
   return metric.startsWith('live') || metric === 'resident';
 }
 
+/** Whether it sums all that happened in a stretch of time. @param {string} metric */
+export function isCumulative(metric) {
+  return metric.startsWith('alloc') || metric === 'temporary';
+}
+
+/** @param {string} metric */
+export function isCount(metric) {
+  return metric.endsWith('-count');
+}
+
+/** What each row adds to a metric. @param {Run} run @param {string} metric */
+export function changesOf({ rows }, metric) {
+  const { allocated, net } = isCount(metric) ? rows.objects : rows.bytes;
+  if (metric === 'resident') return net.map((own, row) => own - rows.absent[row]);
+  return isCumulative(metric) ? allocated : net;
+}
+
 /** @param {{value: Float64Array, variance: Float64Array}} live @param {Float64Array} absent */
 function residentPart({ value, variance }, absent) {
   const resident = value.map((own, path) => Math.max(0, Math.round(own - absent[path])));

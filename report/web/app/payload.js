@@ -1,10 +1,14 @@
 // Reads the data that report/web/page.c packs. catalogue.h and history.h there give the layout.
+import { FOREIGN_CALLERS } from './fold.js';
+import { distinctLabels } from './names.js';
 
 /**
  * @typedef {object} Finding
  * @property {string} rule
  * @property {string} severity
  * @property {string} function
+ * @property {string} file or ""
+ * @property {number} line
  * @property {string} metric
  * @property {string} heap
  * @property {string} process its id, or ""
@@ -72,6 +76,8 @@
  * @property {{time: number, name: string}[]} marks
  * @property {Process[]} processes
  * @property {Findings} findings
+ * @property {{name: string, heap: string, allocated: number[], surviving: number[]}[]} survivors see report/web/survivors.h
+ * @property {[since: number, time: number, bytes: number][]} unreadHighs of resident memory
  * @property {string[]} warnings
  * @property {Uint32Array} seriesPath
  * @property {Rows} rows
@@ -82,6 +88,7 @@
  * @property {Uint32Array} places of every step, root first
  * @property {Uint32Array} names of every step
  * @property {Uint32Array} site the name that a path's memory is put down to, past any wrappers
+ * @property {Uint32Array} ownerStep that name's step
  * @property {Uint8Array} heap
  * @property {Uint32Array} thread an index into `texts`
  * @property {Uint32Array} type the same
@@ -92,8 +99,12 @@
  * @property {string[]} metrics those that the inputs can answer
  * @property {boolean} unitless
  * @property {string[]} heaps
- * @property {{metric: string, heaps: number, from: number | null}} opening
+ * @property {{metric: string, heaps: number, from: number | null, isChosen: boolean}} opening what the command's selectors chose, if any were given
+ * @property {boolean} holders the paths are of what holds memory, and not of calls
+ * @property {{key: string, label: string}[]} residentParts keys of a process's signals
  * @property {string[]} names
+ * @property {string[]} labels the same, as they are shown
+ * @property {string} origins a letter for each name: whose code it is
  * @property {string[]} texts
  * @property {{name: Uint32Array, file: Uint32Array, line: Uint32Array}} places
  * @property {Paths} paths
@@ -162,7 +173,7 @@ function readPaths(reader, nameOfPlace) {
   const count = reader.number();
   const places = new Uint32Array(reader.number());
   const names = new Uint32Array(places.length);
-  const [first, site, thread, type] = [count + 1, count, count, count].map((size) => new Uint32Array(size));
+  const [first, site, ownerStep, thread, type] = [count + 1, count, count, count, count].map((size) => new Uint32Array(size));
   const heap = new Uint8Array(count);
   const callees = Array.from({ length: nameOfPlace.length + 1 }, () => /** @type {number[]} */ ([]));
   for (let path = 0, step = 0; path < count; path++) {
@@ -174,13 +185,14 @@ function readPaths(reader, nameOfPlace) {
       places[step++] = known[number - 1];
     }
     first[path + 1] = step;
-    site[path] = nameOfPlace[places[step - 1 - reader.number()]];
+    ownerStep[path] = step - 1 - reader.number();
+    site[path] = nameOfPlace[places[ownerStep[path]]];
     heap[path] = reader.number();
     thread[path] = reader.number();
     type[path] = reader.number();
   }
   for (let step = 0; step < places.length; step++) names[step] = nameOfPlace[places[step]];
-  return { first, places, names, site, heap, thread, type };
+  return { first, places, names, site, ownerStep, heap, thread, type };
 }
 
 /** @param {number} count @returns {Measures} */
@@ -260,6 +272,8 @@ export async function inflate(packed) {
 
   /** @type {Data} */
   const data = parseJson(reader.block());
+  data.names.push(FOREIGN_CALLERS);
+  data.labels = distinctLabels(data.names);
   data.places = readPlaces(reader);
   data.paths = readPaths(reader, data.places.name);
   for (const run of data.runs) {

@@ -1,11 +1,12 @@
 // Everything that the reader's choices imply. Each part is worked out again only when it must be,
 // so a part of the page can tell by identity whether it needs redrawing.
+import { allFrames, ownFrames } from './fold.js';
 import { digest } from './functions.js';
-import { endOf, measure, measureChange, measureRuns, scopeOf } from './measure.js';
-import { bandsOf } from './sites.js';
-import { applyTheme } from './theme.js';
+import { endOf, isCount, measure, measureChange, measureRuns, scopeOf } from './measure.js';
+import { colouredSites } from './sites.js';
+import { applyTheme, prefersDark } from './theme.js';
 import { treeOf } from './tree.js';
-import { formatBytes, formatCount } from './units.js';
+import { fileName, formatBytes, formatCount, formatPlace } from './units.js';
 
 /** @typedef {import('./payload.js').Data} Data */
 /** @typedef {ReturnType<typeof sceneOf>} Scene */
@@ -37,21 +38,40 @@ export function momentAt({ times, starts }, time) {
   return time - start < times[next] - time ? { boundary: next - 1, time: Math.min(time, start) } : { boundary: next, time: times[next] };
 }
 
+/** A time of the URL, which below zero counts back from the end; or NaN. @param {import('./payload.js').Run} run @param {string} text */
+function timeOf({ times, hasHistory }, text) {
+  const time = hasHistory && text && Number.isFinite(Number(text)) ? Number(text) : NaN;
+  return time < 0 ? Math.max(0, times[times.length - 1] + time) : time;
+}
+
 /** @param {import('./payload.js').Run} run @param {{from: string, to: string}} state @param {string} metric */
 function rangeOf(run, state, metric) {
-  const moment = (/** @type {string} */ time, /** @type {number} */ boundary) =>
-    run.hasHistory && time && Number.isFinite(Number(time)) ? momentAt(run, Number(time)) : { boundary, time: run.times[boundary] };
-  const [from, to] = [moment(state.from, 0), moment(state.to, endOf(run, metric))];
+  const moment = (/** @type {number} */ time, /** @type {number} */ boundary) => (Number.isNaN(time) ? { boundary, time: run.times[boundary] } : momentAt(run, time));
+  const [from, to] = [moment(timeOf(run, state.from), 0), moment(timeOf(run, state.to), endOf(run, metric))];
   return [from.time > to.time ? to : from, to];
 }
 
-/** A search finds its text in any case, and "|" separates alternatives. @param {Data} data @param {string} search */
-function matchesOf(data, search) {
-  const wanted = search.toLowerCase().split('|').map((part) => part.trim()).filter(Boolean);
+/** The stretch that the timeline shows. @param {import('./payload.js').Run} run @param {string} text */
+function windowOf(run, text) {
+  const duration = run.times[run.times.length - 1];
+  const [start, end] = text.split(',').map((time) => timeOf(run, time));
+  const stretch = [start || 0, Math.min(duration, end || duration)];
+  return stretch[1] > stretch[0] ? stretch : [0, duration];
+}
+
+/** A search finds its text in a name, as it is or as it is shown, or in a file. Case aside, and "|" separates alternatives. @param {Data} data @param {string} search */
+function matchesOf({ names: allNames, labels, texts, places, paths: { first, names: steps } }, search) {
+  const wanted = [search, ...search.split('|')].map((part) => part.trim().toLowerCase()).filter((part) => part && part !== '|');
   if (wanted.length === 0) return null;
-  const names = Uint8Array.from(data.names, (name) => Number(wanted.some((part) => name.toLowerCase().includes(part))));
-  const steps = data.paths.names;
-  const { first } = data.paths;
+  const isFound = (/** @type {string} */ text) => wanted.some((part) => text.toLowerCase().includes(part));
+  const names = Uint8Array.from(allNames, (name, i) => Number(isFound(name) || (labels[i] !== name && isFound(labels[i]))));
+  // A word that is only in some folder's name would find the whole program.
+  const isFileFound = (/** @type {string} */ file) => wanted.some((part) => (part.includes('/') ? file : fileName(file)).toLowerCase().includes(part));
+  const files = texts.map(isFileFound);
+  places.name.forEach((name, place) => {
+    const file = places.file[place];
+    if (files[file] || (search.includes(':') && wanted.includes(formatPlace(texts[file], places.line[place]).toLowerCase()))) names[name] = 1;
+  });
   const paths = new Uint8Array(first.length - 1);
   for (let path = 0; path < paths.length; path++) {
     for (let step = first[path]; step < first[path + 1] && !paths[path]; step++) paths[path] = names[steps[step]];
@@ -61,13 +81,13 @@ function matchesOf(data, search) {
 
 /** @param {Data} data @param {import('./state.js').State} state */
 export function sceneOf(data, state) {
-  const theme = whenChanged('theme', [state.theme, matchMedia('(prefers-color-scheme: dark)').matches], () => applyTheme(state.theme));
+  const theme = whenChanged('theme', [prefersDark()], () => applyTheme(prefersDark()));
   const metric = data.metrics.includes(state.metric) ? state.metric : data.opening.metric;
   const comparesRuns = data.runs.length === 2 && !state.side;
   const side = state.side === 'before' ? 0 : data.runs.length - 1;
   const all = data.runs[side];
   const own = comparesRuns ? undefined : all.processes.find(({ id }) => id === state.process)?.alone?.();
-  const scopes = whenChanged('scopes', [state.heap, state.thread, own], () => data.runs.map((run) => scopeOf(data, (run === all && own) || run, state)));
+  const scopes = whenChanged('scopes', [data, state.heap, state.thread, own], () => data.runs.map((run) => scopeOf(data, (run === all && own) || run, state)));
   const scope = scopes[side];
   const range = rangeOf(scope.run, comparesRuns ? { from: '', to: '' } : state, metric);
   const [from, to] = range.map(({ boundary }) => boundary);
@@ -78,7 +98,8 @@ export function sceneOf(data, state) {
   );
   const { figures, paths } = measured;
   const bottomUp = state.direction === 'up';
-  const bands = whenChanged('bands', [scope], () => bandsOf(data, scope, theme.sites.length));
+  const sites = whenChanged('sites', [scope], () => colouredSites(data, scope, theme.sites.length));
+  const routes = state.frames || data.holders ? whenChanged('all frames', [data], () => allFrames(data)) : whenChanged('own frames', [data], () => ownFrames(data));
   return {
     ...measured,
     data,
@@ -90,13 +111,16 @@ export function sceneOf(data, state) {
     times: range.map(({ time }) => time),
     compares,
     comparesRuns,
-    bands,
+    sites,
+    routes,
+    window: windowOf(scope.run, state.window),
+    heaps: state.heap.split(','),
     all,
     process: own?.processes[0],
-    tree: whenChanged('tree', [figures, bottomUp], () => treeOf({ data, figures, bottomUp }, paths)),
-    matches: whenChanged('matches', [state.search], () => matchesOf(data, state.search)),
-    format: data.unitless || metric.endsWith('-count') ? formatCount : formatBytes,
+    tree: whenChanged('tree', [figures, routes, bottomUp], () => treeOf({ data, routes, figures, bottomUp }, paths)),
+    matches: whenChanged('matches', [data, state.search], () => matchesOf(data, state.search)),
+    format: data.unitless || isCount(metric) ? formatCount : formatBytes,
     /** @type {(name: number) => string | undefined} */
-    siteColour: (name) => (name < 0 ? undefined : theme.sites[bands.findIndex((band) => band.name === name)]),
+    siteColour: (name) => (name < 0 ? undefined : theme.sites[sites.indexOf(name)]),
   };
 }

@@ -8,21 +8,16 @@ import { counted, formatSignal } from './units.js';
 /** @type {Record<string, string>} */
 const SIGNAL_GROUPS = { process: 'The process', runtime: 'Its runtime', cgroup: 'Its container', host: 'The whole machine' };
 
-/** @param {Scene} scene */
-export function shownProcesses({ scope }) {
-  return scope.run.processes;
-}
-
 /** A level is drawn from one reading to the next, and a rate all through its span. @param {(number | null)[]} points @param {TimeAxis} axis */
 function columnsOf(points, axis) {
   const columns = new Float64Array(axis.columns).fill(NaN);
-  const columnAt = (/** @type {number} */ time) => Math.min(axis.columns - 1, Math.max(0, Math.floor((time / axis.duration) * axis.columns)));
+  const columnAt = (/** @type {number} */ time) => (time === axis.end ? axis.columns - 1 : Math.floor(((time - axis.start) / axis.duration) * axis.columns));
   for (let i = 0; i < points.length; i += 3) {
     const [since, time, value] = points.slice(i, i + 3).map((item) => item ?? NaN);
     const previous = points[i - 1] ?? NaN;
     const joined = since === time && !Number.isNaN(previous);
     const [first, last] = [columnAt(joined ? Number(points[i - 2]) : since), columnAt(time)];
-    for (let column = first; column <= last && !Number.isNaN(value); column++) {
+    for (let column = Math.max(0, first); column <= Math.min(last, axis.columns - 1) && !Number.isNaN(value); column++) {
       const own = joined && last > first ? previous + ((value - previous) * (column - first)) / (last - first) : value;
       if (!(columns[column] >= own)) columns[column] = own;
     }
@@ -35,14 +30,23 @@ function columnsOf(points, axis) {
  * @param {Scene} scene @param {string} key @param {TimeAxis} axis
  */
 export function sampleSignal(scene, key, axis) {
-  const combine = key === 'resident_bytes' ? (/** @type {number} */ a, /** @type {number} */ b) => a + b : Math.max;
+  const combine = key.startsWith('resident_') ? (/** @type {number} */ a, /** @type {number} */ b) => a + b : Math.max;
   const combined = new Float64Array(axis.columns).fill(NaN);
-  for (const { signals } of shownProcesses(scene)) {
+  for (const { signals } of scene.scope.run.processes) {
     columnsOf(signals[key] ?? [], axis).forEach((value, column) => {
       if (!Number.isNaN(value)) combined[column] = Number.isNaN(combined[column]) ? value : combine(combined[column], value);
     });
   }
   return combined;
+}
+
+/** The last readings by a time, of the processes that lived then. @param {import('./payload.js').Run} run @param {number} time */
+export function residentAt({ processes }, time) {
+  return processes.reduce((sum, { signals: { resident_bytes: points = [] }, running }) => {
+    if (processes.length > 1 && !running && Number(points.at(-2)) < time - 1) return sum;
+    const last = points.findLastIndex((value, i) => i % 3 === 2 && value !== null && Number(points[i - 1]) <= time + 1e-4);
+    return sum + (points[last] ?? 0);
+  }, 0);
 }
 
 /** NaN if there is no reading. @param {Float64Array} values */
@@ -52,7 +56,7 @@ export function highestOf(values) {
 
 /** @param {Float64Array} values @param {TimeAxis} axis @param {number} time */
 export function sampleAt(values, axis, time) {
-  return values[Math.min(values.length - 1, Math.floor(axis.x(time) - axis.left))];
+  return values[Math.max(0, Math.min(values.length - 1, Math.floor(axis.x(time) - axis.left)))];
 }
 
 /**
@@ -90,7 +94,7 @@ class Lane {
   constructor(scene, kind) {
     this.kind = kind;
     const label = element('div', 'label', kind.label, this.output);
-    this.row = element('div', 'signal', this.canvas, element('div', '', label, element('p', '', kind.help)));
+    this.row = element('div', 'signal split', this.canvas, element('div', '', label, element('p', '', kind.help)));
     this.canvas.role = 'img';
     this.canvas.ariaLabel = `${kind.label} over time`;
     this.scene = scene;
@@ -122,13 +126,13 @@ class Lane {
 
 /** Fills the machine's part of the timeline. Signals that stayed at zero get a sentence, not a chart. @param {Scene} scene */
 export function makeLanes(scene) {
-  const processes = shownProcesses(scene);
+  const { processes } = scene.scope.run;
   const read = scene.data.signals.filter(({ key }) => processes.some(({ signals }) => signals[key]));
   const moved = read.filter(({ key }) => processes.some(({ signals }) => signals[key]?.some((value, i) => i % 3 === 2 && value)));
   const quiet = read.filter((kind) => !moved.includes(kind)).map(({ label }) => label);
   const lanes = moved.map((kind) => new Lane(scene, kind));
   byId('machine').hidden = read.length === 0;
-  fill(byId('machine-summary'), `${counted(read.length, 'signal')} that vmstat and iostat would show, each explained`);
+  fill(byId('machine'), `CPU, faults, swap and disks: ${counted(read.length, 'signal')}`);
   fill(
     byId('signals'),
     processes.length > 1 && element('p', '', `Each line is the highest of ${processes.length} processes, but resident memory is their sum.`),

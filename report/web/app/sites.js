@@ -1,11 +1,4 @@
-// The largest sites of a scope, over time. Each keeps one colour all over the page.
-
-/**
- * @typedef {object} Band
- * @property {number} name or -1 for all the other sites together
- * @property {Float64Array} live at each boundary
- * @property {Float64Array} allocated in the bucket before each boundary
- */
+// The largest sites of a scope. Each keeps one colour all over the page.
 
 const SMALLEST_SITE_SHARE = 0.002;
 
@@ -34,28 +27,18 @@ function largestSites({ names, paths }, { run, included, live }, most) {
   return [...new Set([...accused.filter((name) => share[name] > 0), ...large])].slice(0, most);
 }
 
+/** @type {string[]} */
+let lastColoured = [];
+
 /**
- * The last band is that of the other sites.
- * @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {number} most @returns {Band[]}
+ * The name that has each colour, or -1. A site that had one before keeps it, whatever its rank now.
+ * @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {number} colours
  */
-export function bandsOf(data, scope, most) {
-  const { run, included } = scope;
-  const { first, series, bytes } = run.rows;
-  const sites = largestSites(data, scope, most);
-  const bands = [...sites, -1].map((name) => ({
-    name,
-    live: new Float64Array(first.length),
-    allocated: new Float64Array(first.length),
-  }));
-  const bandOfSeries = Int8Array.from(run.seriesPath, (path) => sites.indexOf(data.paths.site[path]));
-  for (let boundary = 1; boundary < first.length; boundary++) {
-    for (const band of bands) band.live[boundary] = band.live[boundary - 1];
-    for (let row = first[boundary - 1]; row < first[boundary]; row++) {
-      if (!included[series[row]]) continue;
-      const band = bands[bandOfSeries[series[row]]] ?? bands[sites.length];
-      band.live[boundary] += bytes.net[row];
-      band.allocated[boundary] += bytes.allocated[row];
-    }
-  }
-  return bands;
+export function colouredSites(data, scope, colours) {
+  const sites = largestSites(data, scope, colours);
+  const kept = Array.from({ length: colours }, (_, colour) => sites.find((name) => data.names[name] === lastColoured[colour]));
+  const newcomers = sites.filter((name) => !kept.includes(name));
+  const coloured = kept.map((name) => name ?? newcomers.shift() ?? -1);
+  lastColoured = coloured.map((name) => data.names[name]);
+  return coloured;
 }

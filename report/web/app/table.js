@@ -1,13 +1,17 @@
 // Sortable tables, and the one of functions.
 import { bar, button, byId, element, fill, swatch } from './dom.js';
 import { errorText, figureColour, figureText, shownValue } from './figures.js';
+import { usualHeaps } from './heaps.js';
+import { heapLabel } from './names.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, state } from './state.js';
 import { errorOf } from './statistics.js';
-import { counted, formatCount, formatPercent, formatPlace, shortName } from './units.js';
+import { counted, formatCount, formatPercent, formatPlace } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./functions.js').FunctionRow} FunctionRow */
+
+const FUNCTIONS_AT_FIRST = 15;
 
 /**
  * @template Row
@@ -61,106 +65,133 @@ export function offerMore(control, hidden, showMore) {
   control.onclick = showMore;
 }
 
-/** @param {Scene} scene @param {number} name */
-export function functionButton({ data }, name) {
-  const made = button('plain name', shortName(data.names[name]), () => navigate({ function: data.names[name] }));
-  made.dataset.key = String(name);
+/** @param {Scene} scene @param {number} name @param {string} [list] tells it from the same function's button nearby */
+export function functionButton({ data, functions }, name, list = '') {
+  if (!functions[name]) return element('span', 'name faint', data.labels[name]);
+  const made = button('plain name', data.labels[name], () => navigate({ function: data.names[name] }), `${list} ${data.names[name]}`);
   made.title = data.names[name];
   return made;
 }
 
+/** None where malloc's is the only heap. @param {Scene} scene @param {FunctionRow} row */
+export function heapTags({ data, heaps: shown }, { heaps }) {
+  const isPlain = String(shown) === 'malloc' && usualHeaps(data, 'live') === 'malloc';
+  return data.heaps.filter((_, heap) => !isPlain && heaps & (1 << heap)).map((heap) => element('span', 'tag', heapLabel(heap)));
+}
+
+/** The figure that leads a function's row. With the libraries folded, what they allocate is their caller's. @param {Scene} scene @param {FunctionRow} row */
+function leadingSum({ routes, compares, data }, row) {
+  if (data.holders && !compares) return row.total;
+  return routes.shown?.[row.name] && !compares ? row.owned : row.self;
+}
+
+/** @param {Scene} scene @returns {{label: string, help: string}} */
+function leadingHead({ compares, routes, data }) {
+  const owns = 'What the function asked for, itself or through libraries and wrappers';
+  if (compares) return { label: 'Change', help: owns };
+  if (data.holders) return { label: 'Retains', help: 'What would be freed with it' };
+  return routes.shown ? { label: 'Owns', help: owns } : { label: 'Self', help: 'What the function asked for itself' };
+}
+
+/** @param {Scene} scene @returns {Column<FunctionRow>[]} */
+function furtherColumns(scene) {
+  const { data, total, format, compares, routes } = scene;
+  const lead = (/** @type {FunctionRow} */ row) => leadingSum(scene, row);
+  /** @type {(key: string, label: string, help: string, sum: (row: FunctionRow) => FunctionRow['self']) => Column<FunctionRow>} */
+  const figure = (key, label, help, sum) => ({
+    key,
+    label,
+    help,
+    rank: (row) => shownValue(scene, sum(row)),
+    cell: (row) => [isPresent(sum(row)) ? figureText(scene, sum(row)) : '-'],
+  });
+  const totals = figure('total', 'Total', 'With what its callees asked for', (row) => row.total);
+  if (compares) {
+    return [
+      { key: 'before', label: 'Before', className: 'faint optional', rank: ({ self }) => self.before, cell: ({ self }) => [isPresent(self) && format(self.before)] },
+      { key: 'after', label: 'After', className: 'faint optional', rank: ({ self }) => self.value, cell: ({ self }) => [isPresent(self) && format(self.value)] },
+      totals,
+    ];
+  }
+  /** @type {Column<FunctionRow>} */
+  const share = { key: 'share', label: 'Share', className: 'optional', rank: (row) => lead(row).value, cell: (row) => [lead(row).value !== 0 && formatPercent(lead(row).value, total.value)] };
+  if (data.holders) return [share, figure('direct', 'Directly', 'What it holds itself, and not through another holder', (row) => row.self)];
+  return routes.shown ? [share, totals] : [share, figure('owned', 'Owns', 'What it asked for, itself or through libraries and wrappers', (row) => row.owned), totals];
+}
+
+/** @param {FunctionRow['self']} sum */
+function isPresent({ value, before }) {
+  return value !== 0 || before !== 0;
+}
+
 /** @param {Scene} scene @param {number} largest @returns {Column<FunctionRow>[]} */
 function functionColumns(scene, largest) {
-  const { data, total, format, compares } = scene;
+  const { data } = scene;
+  const lead = (/** @type {FunctionRow} */ row) => leadingSum(scene, row);
   const colour = (/** @type {FunctionRow} */ row) => figureColour(scene, row.name, row.self);
   const place = (/** @type {FunctionRow} */ row) => formatPlace(data.texts[data.places.file[row.place]], data.places.line[row.place]);
-  const isPresent = (/** @type {FunctionRow['self']} */ sum) => sum.value !== 0 || sum.before !== 0;
-  /** @type {Column<FunctionRow>[]} */
-  const extra = compares
-    ? [
-        { key: 'before', label: 'Before', className: 'faint optional', rank: ({ self }) => self.before, cell: ({ self }) => [isPresent(self) && format(self.before)] },
-        { key: 'after', label: 'After', className: 'faint optional', rank: ({ self }) => self.value, cell: ({ self }) => [isPresent(self) && format(self.value)] },
-      ]
-    : [{ key: 'share', label: 'Share', className: 'optional', rank: ({ self }) => self.value, cell: ({ self }) => [self.value !== 0 && formatPercent(self.value, total.value)] }];
-  /** @type {Column<FunctionRow>[]} */
-  const owned = compares
-    ? []
-    : [{ key: 'owned', label: 'Owns', help: 'What it asked for, itself or through libraries and wrappers', rank: ({ asSite }) => asSite, cell: ({ asSite }) => [asSite ? format(asSite) : '-'] }];
   return [
     {
       key: 'name',
-      label: 'Function',
-      rank: ({ name }) => data.names[name].toLowerCase(),
-      cell: (row) => [element('div', 'entry', swatch(colour(row)), functionButton(scene, row.name), element('small', '', place(row)))],
+      label: data.holders ? 'Holder' : 'Function',
+      rank: ({ name }) => data.labels[name].toLowerCase(),
+      cell: (row) => [element('div', 'entry', swatch(colour(row)), functionButton(scene, row.name), element('small', '', place(row)), ...heapTags(scene, row))],
     },
     {
       key: 'self',
-      label: compares ? 'Change' : 'Self',
-      help: compares ? 'What the function asked for, itself or through libraries' : 'What the function asked for itself',
-      rank: ({ self }) => shownValue(scene, self),
-      cell: (row) => [element('span', shownValue(scene, row.self) ? '' : 'faint', isPresent(row.self) ? figureText(scene, row.self) : '-'), bar(shownValue(scene, row.self) / largest, colour(row))],
+      ...leadingHead(scene),
+      rank: (row) => shownValue(scene, lead(row)),
+      cell: (row) => [element('span', shownValue(scene, lead(row)) ? '' : 'faint', isPresent(lead(row)) ? figureText(scene, lead(row)) : '-'), bar(shownValue(scene, lead(row)) / largest, colour(row))],
     },
     {
       key: 'error',
       label: 'Error',
       help: '19 times in 20, the truth is this close',
       className: 'faint',
-      rank: ({ self }) => errorOf(scene.figures, self),
-      cell: ({ self }) => [errorText(scene, self)],
+      rank: (row) => errorOf(scene.figures, lead(row)),
+      cell: (row) => [errorText(scene, lead(row))],
     },
-    ...extra,
-    ...owned,
-    {
-      key: 'total',
-      label: 'Total',
-      help: 'With what its callees asked for',
-      rank: (row) => shownValue(scene, row.total),
-      cell: (row) => [figureText(scene, row.total)],
-    },
+    ...furtherColumns(scene),
   ];
 }
 
-/** Worst first. A comparison lists only what changed significantly. @param {Scene} scene */
+/** Worst first. A comparison lists only what changed significantly, and a search looks among the folded frames too. @param {Scene} scene */
 function listedFunctions(scene) {
-  return whenChanged('listed', [scene.functions], () =>
-    scene.functions
-      .map((row) => ({ row, self: shownValue(scene, row.self), total: shownValue(scene, row.total) }))
-      .filter(({ self, total }) => self || total)
-      .sort((a, b) => b.self - a.self || b.row.asSite - a.row.asSite || b.total - a.total)
+  const { functions, routes, matches } = scene;
+  const ranked = whenChanged('ranked', [functions, routes], () =>
+    functions
+      .map((row) => ({ row, lead: shownValue(scene, leadingSum(scene, row)), total: shownValue(scene, row.total) }))
+      .filter(({ lead, total }) => lead || total)
+      .sort((a, b) => b.lead - a.lead || b.row.owned.value - a.row.owned.value || b.total - a.total)
       .map(({ row }) => row),
   );
+  return whenChanged('listed', [ranked, matches], () => ranked.filter(({ name }) => (matches ? matches.names[name] : routes.shown?.[name] !== 0)));
 }
 
-/** The function that the reader chose, or else the largest site. @param {Scene} scene */
+/** The function that the reader chose, or else the first that is listed. @param {Scene} scene @returns {FunctionRow | undefined} */
 export function currentFunction(scene) {
   const { data, functions, compares } = scene;
-  const exact = functions[data.names.indexOf(state.function)];
-  // A finding gives a shared name without the place that tells its functions apart here.
-  const chosen = exact ?? listedFunctions(scene).find(({ name }) => data.names[name].startsWith(`${state.function} (`));
-  const listed = listedFunctions(scene).filter(({ name }) => scene.matches?.names[name] ?? true);
-  return chosen ?? (compares ? listed[0] : listed.reduce((best, row) => (row.asSite > best.asSite ? row : best), listed[0]));
+  const listed = listedFunctions(scene);
+  const largestOwner = () => listed.reduce((best, row) => (row.owned.value > best.owned.value ? row : best), listed[0]);
+  return functions[data.names.indexOf(state.function)] ?? (compares || data.holders ? listed[0] : largestOwner());
 }
-
-let functionLimit = 15;
 
 /** @param {Scene} scene @param {FunctionRow | undefined} current */
 export function showFunctions(scene, current) {
-  const listed = listedFunctions(scene);
-  const rows = listed.filter(({ name }) => scene.matches?.names[name] ?? true);
-  const largest = listed.reduce((most, { self }) => Math.max(most, Math.abs(shownValue(scene, self))), 0);
-  byId('functions').hidden = listed.length === 0 && !current;
-  fill(byId('table-caption'), scene.matches ? `${formatCount(rows.length)} of ${formatCount(listed.length)} match the search` : counted(listed.length, 'function'));
+  const rows = listedFunctions(scene);
+  const limit = Number(state.rows) > 0 ? Number(state.rows) : FUNCTIONS_AT_FIRST;
+  const largest = rows.reduce((most, row) => Math.max(most, Math.abs(shownValue(scene, leadingSum(scene, row)))), 0);
+  byId('functions').hidden = rows.length === 0;
+  fill(byId('functions-heading'), scene.data.holders ? 'Holders' : 'Functions');
+  fill(byId('table-caption'), scene.matches ? counted(rows.length, 'matches the search', 'match the search') : formatCount(rows.length));
   fillTable(byId('function-table'), {
     columns: functionColumns(scene, largest).filter(({ key }) => key !== 'error' || scene.total.variance + scene.total.beforeVariance > 0),
     rows,
-    limit: functionLimit,
-    sort: state.sort || 'owned',
+    limit,
+    sort: state.sort,
     onSort: (sort) => adjust({ sort }),
     isCurrent: (row) => row === current,
     onChoose: ({ name }) => navigate({ function: scene.data.names[name] }),
   });
-  offerMore(byId('more-functions'), rows.length - functionLimit, () => {
-    functionLimit += Math.min(4 * functionLimit, 1000);
-    showFunctions(scene, current);
-  });
+  offerMore(byId('more-functions'), rows.length - limit, () => adjust({ rows: String(limit + Math.min(4 * limit, 1000)) }));
 }

@@ -1,10 +1,26 @@
 // The style sheet's colours, for canvases.
+import { recall, remember } from './state.js';
 
 /** @typedef {ReturnType<typeof applyTheme>} Theme */
 
-/** @param {string} choice "light", "dark", or "" to follow the system */
-export function applyTheme(choice) {
-  const dark = choice ? choice === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+/** The reader's choice is the browser's and not the view's, so Back and links leave it alone. Links of version 1.0 have it. */
+let chosenTheme = '';
+
+export function loadTheme() {
+  chosenTheme = new URLSearchParams(location.hash.slice(1)).get('theme') ?? recall('localStorage', 'theme');
+}
+
+export function prefersDark() {
+  return chosenTheme ? chosenTheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+}
+
+export function switchTheme() {
+  chosenTheme = prefersDark() ? 'light' : 'dark';
+  remember('localStorage', 'theme', chosenTheme);
+}
+
+/** @param {boolean} dark */
+export function applyTheme(dark) {
   document.documentElement.dataset.theme = dark ? 'dark' : 'light';
   const style = getComputedStyle(document.documentElement);
   const read = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
@@ -22,6 +38,7 @@ export function applyTheme(choice) {
     shrink: read('shrink'),
     match: read('match'),
     sites: read('sites').split(/\s+/),
+    parts: read('parts').split(/\s+/),
     sans: read('sans'),
     mono: read('mono'),
   };

@@ -1,14 +1,20 @@
-// The timeline's card: the legend, pointing, and choosing a range by dragging or with keys.
-import { button, byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
+// The timeline: its legend, pointing, and choosing a moment or a range, by pointer or with keys.
+import { button, byId, element, fill, hideTooltip, showTooltip, swatch, tooltipRow } from './dom.js';
 import { HeapChart } from './heap-chart.js';
+import { isCumulative, isHeld, peakBetween } from './measure.js';
+import { showRange } from './range.js';
 import { momentAt, whenChanged } from './scene.js';
 import { makeLanes, sampleAt } from './signals.js';
-import { adjust, navigate, state, toggleSearch } from './state.js';
-import { formatDate, formatDuration, formatSignal } from './units.js';
+import { adjust, endGesture, navigate, state } from './state.js';
+import { formatBytes, formatDate, formatDuration, formatSignal } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 
 const SHORTEST_DRAG = 4;
+const LEAST_LISTED_PART = 0.005;
+
+/** @type {Record<string, string>} */
+const CHART_TITLES = { alloc: 'Allocation rate', temporary: 'Temporary allocation rate', 'alloc-count': 'Allocations a second', 'live-count': 'Objects in use', resident: 'Resident heap' };
 
 /** @param {{isLimit: boolean, style: string}} line */
 function lineKey({ isLimit, style }) {
@@ -18,16 +24,47 @@ function lineKey({ isLimit, style }) {
 }
 
 /** @param {HeapChart} chart */
-function legendOf(chart) {
+function chartTitle({ scene: { metric }, areParts }) {
+  if (areParts) return 'Resident memory';
+  return CHART_TITLES[metric] ?? 'In use';
+}
+
+/** The heap is known only at the ends of each bucket's changes. @param {HeapChart} chart */
+function timelineNote({ scene, axis, areParts }) {
+  const { times, starts } = scene.scope.run;
+  const longest = starts.reduce((most, start, i) => (start < axis.end && times[i + 1] > axis.start ? Math.max(most, times[i + 1] - start) : most), 0);
+  const caveat = areParts ? 'Between readings it may have been higher.' : !isCumulative(scene.metric) && longest > 0 && `A spike under ${formatDuration(longest)} may not show.`;
+  return ['Click for a moment, drag for a range.', caveat].filter(Boolean).join(' ');
+}
+
+/** @param {boolean} isResident */
+function spikeKey(isResident) {
+  return element('span', `swatch spike ${isResident ? '' : 'of-heap'}`);
+}
+
+/** @param {boolean} isResident */
+function spikeLabel(isResident) {
+  return isResident ? 'RSS, between readings' : 'Too brief to draw, at least';
+}
+
+/** @param {HeapChart} chart @param {number | undefined} current */
+function legendOf(chart, current) {
   /** @type {(key: Node, label: Node, value: string) => Node} */
   const item = (key, label, value) => element('li', '', key, label, element('b', '', value));
+  const spikes = [true, false].flatMap((isResident) => {
+    const heights = chart.spikes.filter((spike) => spike.isResident === isResident).map(({ bytes }) => bytes);
+    return heights.length > 0 ? [item(spikeKey(isResident), element('span', '', spikeLabel(isResident)), formatBytes(Math.max(...heights)))] : [];
+  });
+  const layers = chart.layers.filter(({ highest }) => !chart.areParts || highest >= LEAST_LISTED_PART * chart.top).reverse();
   return [
     element('li', 'faint', element('span', ''), element('span', ''), 'highest'),
     ...chart.lines.map((line) => item(lineKey(line), element('span', '', line.label + (line.isDrawn ? '' : ' (far above)')), formatSignal(line.highest, line.unit))),
-    ...[...chart.bands].reverse().map(({ name, label, colour, highest }) => {
+    ...spikes,
+    ...layers.map(({ name, label, colour, highest }) => {
       const whole = chart.scene.data.names[name] ?? label;
-      const text = name < 0 ? element('span', 'faint', label) : button('plain name', label, () => toggleSearch(whole));
+      const text = name < 0 ? element('span', '', label) : button('plain name', label, () => navigate({ function: whole }), whole);
       text.title = whole;
+      text.ariaCurrent = String(name === current);
       return item(swatch(colour), text, chart.format(highest));
     }),
   ];
@@ -35,21 +72,21 @@ function legendOf(chart) {
 
 /** @param {HeapChart} chart @param {number} time */
 function momentTooltip(chart, time) {
-  const { run } = chart.scene.scope;
-  const { origin, marks } = run;
-  const { boundary } = momentAt(run, time);
-  const at = (/** @type {Float64Array} */ values) => sampleAt(values, chart.axis, time);
+  const { axis, layers } = chart;
+  const { origin, marks } = chart.scene.scope.run;
+  const isNear = (/** @type {number} */ from, /** @type {number} */ to) => axis.x(time) >= axis.x(from) - SHORTEST_DRAG && axis.x(time) <= axis.x(to) + SHORTEST_DRAG;
+  const total = layers.reduce((sum, { at }) => sum + at(time), 0);
   return [
     element('div', '', element('b', '', formatDuration(time)), origin > 0 && element('span', 'faint', ` · ${formatDate(origin + time)}`)),
-    ...marks.filter((mark) => Math.abs(chart.axis.x(mark.time) - chart.axis.x(time)) <= SHORTEST_DRAG).slice(0, 4).map(({ name }) => tooltipRow('Mark', name)),
-    tooltipRow(chart.showsRate ? 'Allocating' : 'In use', chart.format(chart.totals[boundary])),
-    ...[...chart.bands].reverse().map(({ label, colour, values }) => values[boundary] > 0 && tooltipRow(label, chart.format(values[boundary]), swatch(colour))),
-    ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(at(line.values), line.unit), lineKey(line))),
+    ...marks.filter((mark) => isNear(mark.time, mark.time)).slice(0, 4).map(({ name }) => tooltipRow('Mark', name)),
+    !chart.areParts && tooltipRow(chartTitle(chart), chart.format(total)),
+    ...[...layers].reverse().map(({ label, colour, at }) => at(time) > 0 && tooltipRow(label, chart.format(at(time)), swatch(colour))),
+    ...chart.spikes.filter((spike) => isNear(spike.since, spike.time)).slice(0, 2).map(({ bytes, isResident }) => tooltipRow(spikeLabel(isResident), formatBytes(bytes), spikeKey(isResident))),
+    ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(sampleAt(line.values, axis, time), line.unit), lineKey(line))),
   ];
 }
 
 export class Timeline {
-  #machine = /** @type {HTMLDetailsElement} */ (byId('machine'));
   /** @type {ReturnType<typeof makeLanes>} */
   #lanes = [];
   /** @type {HeapChart | null} */
@@ -66,46 +103,59 @@ export class Timeline {
     this.#listen(canvas);
     canvas.onkeydown = (event) => this.#press(event);
     canvas.onblur = () => this.#leave();
-    this.#machine.ontoggle = () => adjust({ machine: this.#machine.open ? 'open' : '' });
+    byId('machine').onclick = () => adjust({ machine: state.machine ? '' : 'open' });
   }
 
-  /** @param {Scene} scene */
-  show(scene) {
+  /** @param {Scene} scene @param {number | undefined} current the name of the selected function */
+  show(scene, current) {
     this.scene = scene;
     const hidden = scene.comparesRuns || !scene.scope.run.hasHistory;
     byId('timeline').hidden = hidden;
     if (hidden) return;
-    this.#machine.open = Boolean(state.machine);
-    whenChanged('timeline', [scene.scope, scene.theme, state.chart, byId('timeline').clientWidth], () => {
-      const choices = [
-        { value: '', label: 'In use' },
-        { value: 'rate', label: 'Allocation rate' },
-      ];
-      fill(byId('timeline-switch'), segments('What the timeline shows', choices, state.chart, (chart) => navigate({ chart })));
-      this.#chart = new HeapChart(scene, state.chart === 'rate');
-      fill(byId('legend'), ...legendOf(this.#chart));
+    byId('signals').hidden = !state.machine;
+    byId('machine').ariaExpanded = String(Boolean(state.machine));
+    const chart = whenChanged('timeline', [scene.scope, scene.theme, scene.metric, ...scene.window, byId('heap-chart').clientWidth], () => {
+      const made = new HeapChart(scene);
+      fill(byId('timeline-heading'), chartTitle(made));
+      fill(byId('timeline-note'), timelineNote(made));
       this.#lanes = makeLanes(scene);
       for (const lane of this.#lanes) this.#listen(lane.canvas);
-      this.#cursor = this.#anchor = null;
+      return made;
     });
-    whenChanged('timeline range', [this.#chart, ...scene.times, state.machine], () => this.#paint());
+    this.#chart = chart;
+    whenChanged('legend', [chart, current], () => fill(byId('legend'), ...legendOf(chart, current)));
+    whenChanged('timeline range', [chart, ...scene.times, scene.compares, state.from, state.window, state.machine], () => {
+      showRange(scene);
+      this.#paint();
+    });
+  }
+
+  /** The one moment that the flame graph shows, if it is of one. */
+  #shownMoment() {
+    const { metric, scope, from, to, times, compares } = this.scene;
+    if (compares || isCumulative(metric)) return null;
+    return metric === 'peak' ? scope.run.times[peakBetween(scope, from, to)] : times[1];
   }
 
   #paint() {
     if (!this.#chart) return;
-    const { theme } = this.scene;
+    const { theme, metric, compares } = this.scene;
     const cursor = this.#cursor;
-    const [from, to] = this.#chosenRange() ?? this.scene.times;
-    const lanes = this.#machine.open ? this.#lanes : [];
+    const isStretch = state.from || compares || (state.to && !isHeld(metric));
+    const range = this.#chosenRange() ?? (isStretch ? this.scene.times : null);
+    const moment = this.#shownMoment();
+    const lanes = state.machine ? this.#lanes : [];
     for (const { pen, axis, height } of [this.#chart.paint(), ...lanes.map((lane) => lane.paint(cursor))]) {
-      const [left, right] = [axis.x(from), axis.x(to)];
-      if (from > 0 || right < axis.right - 0.5) {
+      const isInView = (/** @type {number} */ time) => time >= axis.start && time <= axis.end;
+      if (range) {
+        const [left, right] = range.map((time) => Math.min(axis.right, Math.max(axis.left, axis.x(time))));
         pen.fillStyle = `${theme.card}b0`;
         pen.fillRect(axis.left, 0, left - axis.left, height);
         pen.fillRect(right, 0, axis.right + 1 - right, height);
-        pen.fillStyle = theme.accent;
-        for (const x of [left, right]) pen.fillRect(x - 1, 0, 2, height);
       }
+      pen.fillStyle = theme.accent;
+      for (const time of (range ?? []).filter(isInView)) pen.fillRect(axis.x(time) - 0.5, 0, 1, height);
+      if (moment !== null && isInView(moment)) pen.fill(new Path2D(`M${axis.x(moment) - 5} 0h10l-4 6V${height}h-2V6z`));
       pen.fillStyle = theme.ink;
       if (cursor !== null) pen.fillRect(Math.round(axis.x(cursor)), 0, 1, height);
     }
@@ -116,13 +166,19 @@ export class Timeline {
     return [Math.min(this.#anchor, this.#cursor), Math.max(this.#anchor, this.#cursor)];
   }
 
-  /** @param {(range: {from: string, to: string}) => void} apply */
-  #commit(apply) {
+  /** @param {string} [gesture] */
+  #chooseRange(gesture) {
     const [from, to] = this.#chosenRange()?.map(String) ?? [];
-    if (from) apply({ from, to });
+    if (from) navigate({ from, to }, gesture);
+  }
+
+  /** A peak would be some earlier moment's. @param {number} time */
+  #chooseMoment(time) {
+    navigate({ from: '', to: String(time), ...(this.scene.metric === 'peak' && { metric: 'live' }) });
   }
 
   #leave() {
+    endGesture();
     this.#cursor = this.#anchor = null;
     hideTooltip();
     this.#paint();
@@ -150,8 +206,8 @@ export class Timeline {
     };
     canvas.onpointerup = (event) => {
       if (this.#anchor === null) return;
-      if (Math.abs(event.clientX - pressedX) >= SHORTEST_DRAG) this.#commit(navigate);
-      else navigate({ from: '', to: String(this.#anchor) });
+      if (Math.abs(event.clientX - pressedX) >= SHORTEST_DRAG) this.#chooseRange();
+      else this.#chooseMoment(this.#anchor);
       this.#leave();
     };
     canvas.onpointerleave = canvas.onpointercancel = () => this.#leave();
@@ -160,19 +216,20 @@ export class Timeline {
   /** @param {KeyboardEvent} event */
   #press(event) {
     const { run } = this.scene.scope;
-    const last = run.times[run.times.length - 1];
-    const current = this.#cursor ?? this.scene.times[0];
-    const stride = last / 50;
-    const moved = { ArrowLeft: current - stride, ArrowRight: current + stride, Home: 0, End: last }[event.key];
-    if (event.key === 'Enter') navigate({ from: '', to: String(current) });
+    const [first, last] = this.scene.window;
+    const current = this.#cursor ?? Math.max(first, this.scene.times[0]);
+    const stride = (last - first) / 50;
+    const moved = { ArrowLeft: current - stride, ArrowRight: current + stride, Home: first, End: last }[event.key];
+    if (event.key === 'Enter') this.#chooseMoment(current);
     if (moved === undefined || !this.#chart || event.altKey) return;
     event.preventDefault();
     this.#anchor = event.shiftKey ? (this.#anchor ?? current) : null;
     // A bucket's changes may be wider than a step.
     let reach = moved;
-    while (reach !== current && reach > 0 && reach < last && momentAt(run, reach).time === current) reach += moved - current;
-    this.#cursor = momentAt(run, reach).time;
-    this.#commit(adjust);
+    while (reach !== current && reach > first && reach < last && momentAt(run, reach).time === current) reach += moved - current;
+    this.#cursor = momentAt(run, Math.min(last, Math.max(first, reach))).time;
+    if (!event.shiftKey) endGesture();
+    this.#chooseRange('range');
     this.#paint();
     const { left, top } = this.#chart.canvas.getBoundingClientRect();
     showTooltip({ clientX: left + this.#chart.axis.x(this.#cursor), clientY: top }, ...momentTooltip(this.#chart, this.#cursor));

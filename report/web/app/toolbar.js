@@ -1,41 +1,34 @@
-// The switches. One that would offer a single choice is left out.
-import { button, byId, fill, menu, segments } from './dom.js';
-import { endOf } from './measure.js';
+// The switches. Each metric's shows its total. One that would offer a single choice is left out.
+import { button, byId, element, fill, menu, segments } from './dom.js';
+import { heldPhrase } from './figures.js';
+import { heapChoices, usualHeaps } from './heaps.js';
+import { endOf, isCount, isHeld, measure, pathsIn, scopeOf, sumOf } from './measure.js';
 import { whenChanged } from './scene.js';
+import { residentAt } from './signals.js';
 import { navigate, state } from './state.js';
-import { formatDuration } from './units.js';
+import { formatBytes, formatCount } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./payload.js').Data} Data */
 
 const METRIC_CHOICES = [
-  { value: 'alloc', label: 'Allocated', help: 'All that was asked for, freed or not (alloc)' },
-  { value: 'live', label: 'In use', help: 'Allocated and not yet freed (live)' },
-  { value: 'peak', label: 'Peak', help: 'In use when the heap was largest (peak)' },
-  { value: 'alloc-count', label: 'Allocations', help: 'How many blocks were asked for (alloc-count)' },
-  { value: 'live-count', label: 'Objects in use', help: 'How many blocks were not yet freed (live-count)' },
-  { value: 'resident', label: 'Resident', help: 'In use, and written, so that it takes memory (resident)' },
+  { value: 'live', label: 'In use', help: 'Allocated and not yet freed' },
+  { value: 'peak', label: 'Peak', help: 'In use when the heap was largest' },
+  { value: 'resident', label: 'Resident', help: 'What takes physical memory, part by part' },
+  { value: 'alloc', label: 'Allocated', help: 'All that was asked for, freed or not' },
+  { value: 'temporary', label: 'Temporary', help: 'Blocks that were freed before their thread allocated again' },
+  { value: 'alloc-count', label: 'Allocations', help: 'How many blocks were asked for' },
+  { value: 'live-count', label: 'Objects in use', help: 'How many blocks were not yet freed' },
 ];
 const SIDE_CHOICES = [
   { value: '', label: 'Difference' },
   { value: 'before', label: 'Before' },
   { value: 'after', label: 'After' },
 ];
-const RANGE_CHOICES = [
-  { value: '', label: 'This range' },
-  { value: 'change', label: 'What changed', help: 'Compare the two ends of the range (c)' },
-];
 
-/** @param {string[]} heaps */
-const nativeHeaps = (heaps) => heaps.filter((name) => name === 'malloc' || name === 'mmap');
-
-/** The first is the one that the page opens on. @param {Data} data */
-export function heapChoices({ heaps, paths, opening }) {
-  const present = heaps.filter((_, heap) => paths.heap.includes(heap));
-  const asked = heaps.filter((_, heap) => opening.heaps & (1 << heap));
-  const found = asked.filter((name) => present.includes(name));
-  const sets = [found.length > 0 ? found : asked.slice(0, 1), present.filter((name) => name !== 'mmap'), nativeHeaps(present), ...present.map((name) => [name])];
-  return [...new Set(sets.map(String))].filter(Boolean).map((value) => ({ value, label: value.replaceAll(',', ' + ') }));
+/** In the order of their switches. @param {Data} data */
+export function metricChoices({ metrics }) {
+  return METRIC_CHOICES.filter(({ value }) => metrics.includes(value));
 }
 
 /** @param {Data} data */
@@ -44,55 +37,59 @@ function threadChoices({ paths, texts }) {
   return names.sort(new Intl.Collator('en', { numeric: true }).compare).map((value) => ({ value, label: value }));
 }
 
-/** What is resident lies in malloc's blocks and in mappings, so the usual heaps follow the metric. @param {Scene} scene @param {string} metric */
-export function chooseMetric({ data, metric: present }, metric) {
-  const heaps = data.heaps.filter((_, heap) => data.paths.heap.includes(heap));
-  const usual = (/** @type {string} */ name) => String(name === 'resident' ? nativeHeaps(heaps) : heaps.filter((heap) => heap !== 'mmap'));
-  const isUsual = state.heap === usual(present) || !usual(present);
-  navigate(isUsual && usual(metric) ? { metric, heap: usual(metric) } : { metric });
+/** The usual heaps follow the metric. @param {Scene} scene @param {string} metric */
+function heapAfter({ data, metric: present }, metric) {
+  const isUsual = state.heap === usualHeaps(data, present) || !usualHeaps(data, present);
+  return (isUsual && usualHeaps(data, metric)) || state.heap;
 }
 
-/** A change in what was ever allocated is the range itself, so comparing turns to what is in use. @param {Scene} scene @param {string} show */
-export function chooseShow({ metric }, show) {
-  navigate(show ? { show, metric: metric === 'resident' ? metric : metric.endsWith('-count') ? 'live-count' : 'live' } : { show });
+/** @param {Scene} scene @param {string} metric */
+export function chooseMetric(scene, metric) {
+  navigate({ metric, heap: heapAfter(scene, metric) });
 }
 
-/** @param {Scene} scene */
-export function hasRange({ to, times, metric, scope: { run }, comparesRuns, compares }) {
-  const end = run.beforeTeardown ? endOf(run, metric) : run.times.length - 1;
-  return !comparesRuns && (compares || times[0] > 0 || to !== end);
+/** What choosing a metric would show in all. @param {Scene} scene @param {string} metric @returns {[figure: string, note: string]} */
+function metricTotal(scene, metric) {
+  const { data, scope, from } = scene;
+  const to = state.to ? scene.to : endOf(scope.run, metric);
+  if (metric === 'resident') {
+    const resident = residentAt(scope.run, state.to ? scene.times[1] : scope.run.times[to]);
+    return resident ? [formatBytes(resident), 'RSS'] : ['-', ''];
+  }
+  const heap = heapAfter(scene, metric);
+  const ownScope = heap === state.heap ? scope : whenChanged('other scope', [scope, heap], () => scopeOf(data, scope.run, { ...state, heap }));
+  const figures = metric === scene.metric ? scene.figures : measure(ownScope, metric, Math.min(from, to), to);
+  const sum = sumOf(figures, pathsIn(figures));
+  const format = data.unitless || isCount(metric) ? formatCount : formatBytes;
+  return [format(sum.value), ''];
 }
 
-/** @param {Scene} scene */
-export function clearRange({ scope: { run } }) {
-  navigate({ from: '', to: run.beforeTeardown || run.at === run.times.length - 1 ? '' : String(run.times.at(-1)), show: '' });
-}
-
-/** @param {Scene} scene */
-function rangeControls(scene) {
-  const [from, to] = scene.times.map((time) => formatDuration(time));
-  const clear = button('', `${from} to ${to} ×`, () => clearRange(scene));
-  clear.id = 'clear-range';
-  clear.title = 'Back to the whole run (Esc)';
-  return [clear, segments('Range', RANGE_CHOICES, state.show, (show) => chooseShow(scene, show))];
+/** @param {Scene} scene @param {typeof METRIC_CHOICES[number]} choice */
+function metricSwitch(scene, { value, label, help }) {
+  const name = scene.data.unitless ? 'Total' : label;
+  const made = button('', name, () => chooseMetric(scene, value));
+  made.ariaLabel = name;
+  made.ariaPressed = String(value === scene.metric);
+  made.title = `${[help, isHeld(value) && !state.to && heldPhrase(scene)].filter(Boolean).join(', ')} (--metric ${value})`;
+  if (scene.compares) return made;
+  const [figure, note] = metricTotal(scene, value);
+  made.append(element('b', '', figure, note && element('small', '', note)));
+  made.ariaDescription = `${figure} ${note}`;
+  return made;
 }
 
 /** @param {Scene} scene */
 export function showToolbar(scene) {
   const { data } = scene;
-  const { heaps, threads } = whenChanged('choices', [], () => ({ heaps: heapChoices(data), threads: threadChoices(data) }));
-  const metrics = METRIC_CHOICES.filter(({ value }) => data.metrics.includes(value));
-  const processes = scene.all.processes.map(({ id, label }) => ({ value: id, label }));
-  const all = { value: '', label: 'All' };
-  const toolbar = byId('toolbar');
-  fill(
-    toolbar,
-    data.runs.length > 1 && segments('Side', SIDE_CHOICES, state.side, (side) => navigate({ side, from: '', to: '', show: '', process: '' })),
-    metrics.length > 1 && segments('Metric', metrics, scene.metric, (metric) => chooseMetric(scene, metric)),
-    heaps.length > 1 && menu('Heap', heaps, state.heap, (heap) => navigate({ heap })),
-    threads.length > 1 && menu('Thread', [all, ...threads], state.thread, (thread) => navigate({ thread })),
-    processes.length > 1 && !scene.comparesRuns && menu('Process', [all, ...processes], state.process, (process) => navigate({ process })),
-    ...(hasRange(scene) ? rangeControls(scene) : []),
+  whenChanged('metrics', [scene.figures, state.to], () => fill(byId('metrics'), ...metricChoices(data).map((choice) => metricSwitch(scene, choice))));
+  const { heaps, threads } = whenChanged('choices', [data], () => ({ heaps: heapChoices(data), threads: threadChoices(data) }));
+  // A menu that is made anew closes, so new data alone does not do that.
+  whenChanged('filters', [JSON.stringify([heaps, threads]), state.side, state.heap, state.thread], () =>
+    fill(
+      byId('filters'),
+      data.runs.length > 1 && segments('Side', SIDE_CHOICES, state.side, (side) => navigate({ side, from: '', to: '', window: '', show: '', process: '' })),
+      heaps.length > 1 && menu('Heap', heaps, state.heap, (heap) => navigate({ heap })),
+      threads.length > 1 && menu('Thread', [{ value: '', label: 'All' }, ...threads], state.thread, (thread) => navigate({ thread })),
+    ),
   );
-  toolbar.hidden = toolbar.childElementCount === 0;
 }

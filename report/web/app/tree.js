@@ -1,9 +1,10 @@
 // The flame graph's tree. A box makes its children when they are first wanted, so only what is wide
 // enough to see is ever built.
 import { Sum } from './measure.js';
+import { shortName } from './names.js';
 
 /** @typedef {import('./payload.js').Data} Data */
-/** @typedef {{data: Data, figures: import('./measure.js').Figures, bottomUp: boolean}} TreeSource */
+/** @typedef {{data: Data, routes: import('./fold.js').Routes, figures: import('./measure.js').Figures, bottomUp: boolean}} TreeSource */
 
 export class Box {
   sum = new Sum();
@@ -23,8 +24,15 @@ export class Box {
     this.depth = parent ? parent.depth + 1 : 0;
   }
 
-  get label() {
+  get fullName() {
     return this.source.data.names[this.name] ?? 'all';
+  }
+
+  /** A holder's name is its whole path, of which the boxes above it show the start. @returns {string} */
+  get label() {
+    const { labels, holders } = this.source.data;
+    const outer = holders && !this.source.bottomUp && this.parent?.parent ? `${this.parent.fullName} ` : '';
+    return outer && this.fullName.startsWith(outer) ? shortName(this.fullName.slice(outer.length).replace(/^> /, '')) : (labels[this.name] ?? 'all');
   }
 
   /** In a comparison a path is as wide as the larger of its figures, so what vanished still shows. @param {number} path */
@@ -42,7 +50,7 @@ export class Box {
 
   /** The step of one of its paths that a box at `depth` stands for, or -1. @param {number} path @param {number} depth */
   stepOf(path, depth) {
-    const { first } = this.source.data.paths;
+    const { first } = this.source.routes;
     if (depth < 1 || depth > first[path + 1] - first[path]) return -1;
     return this.source.bottomUp ? first[path + 1] - depth : first[path] + depth - 1;
   }
@@ -50,7 +58,7 @@ export class Box {
   /** Widest first. @returns {Box[]} */
   get children() {
     if (this.#children) return this.#children;
-    const { names } = this.source.data.paths;
+    const { names } = this.source.routes;
     /** @type {Map<number, Box>} */
     const byName = new Map();
     for (const path of this.paths) {
@@ -72,15 +80,32 @@ export class Box {
   /** Names the box in a URL: briefly, and the same way in a later report of the same program. */
   get address() {
     const parts = [];
-    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) parts.push(shortHash(box.label));
+    for (let box = /** @type {Box} */ (this); box.parent; box = box.parent) parts.push(shortHash(box.fullName));
     return parts.reverse().join('.');
+  }
+
+  /** The first wanted box on the heaviest path that has one. @param {(name: number) => unknown} isWanted */
+  widestNamed(isWanted) {
+    const { first, names } = this.source.routes;
+    let heaviest = -1;
+    for (const path of this.paths) {
+      if ((heaviest < 0 || this.widthOf(path) > this.widthOf(heaviest)) && names.subarray(first[path], first[path + 1]).some(isWanted)) heaviest = path;
+    }
+    /** @type {Box | undefined} */
+    let box = heaviest < 0 ? undefined : this;
+    while (box && !(box.parent && isWanted(box.name))) {
+      /** @type {number} */
+      const name = names[box.stepOf(heaviest, box.depth + 1)];
+      box = box.children.find((child) => child.name === name);
+    }
+    return box;
   }
 
   /** Follows an address as far as it leads. @param {string} address */
   find(address) {
     let box = /** @type {Box} */ (this);
     for (const part of address ? address.split('.') : []) {
-      const child = box.children.find((candidate) => shortHash(candidate.label) === part);
+      const child = box.children.find((candidate) => shortHash(candidate.fullName) === part);
       if (!child) break;
       box = child;
     }

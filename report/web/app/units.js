@@ -1,6 +1,5 @@
 // Figures, written as the command writes them.
 
-const LONGEST_ARGUMENTS = 12;
 const COUNT_FORMAT = new Intl.NumberFormat('en-US');
 
 /** @param {number} bytes */
@@ -26,6 +25,12 @@ export function counted(count, one, many = `${one}s`) {
 /** @param {number} change @param {(value: number) => string} format */
 export function formatSigned(change, format) {
   return (change > 0.5 ? '+' : '') + format(change);
+}
+
+/** No amount is below zero, so an error that would reach there becomes a bound. @param {number} value @param {number} error @param {(value: number) => string} format */
+export function formatError(value, error, format) {
+  if (error < 0.5) return '';
+  return value >= 0 && error > value ? `≤ ${format(value + error)}` : `± ${format(error)}`;
 }
 
 /** @param {number} part @param {number} whole */
@@ -63,23 +68,12 @@ export function formatSignal(value, unit) {
   return (value < 10 ? String(Number(value.toFixed(1))) : formatCount(value)) + (unit === '1/s' ? '/s' : '');
 }
 
-/** @param {string} file @param {number} line */
-export function formatPlace(file, line) {
-  return file.slice(file.lastIndexOf('/') + 1) + (line ? `:${line}` : '');
+/** @param {string} path */
+export function fileName(path) {
+  return path.slice(path.lastIndexOf('/') + 1);
 }
 
-/** Folds long template arguments, which would push a function's own name out of sight. @param {string} name */
-export function shortName(name) {
-  let short = '';
-  let rest = name;
-  for (let opening; (opening = /(?<=[\w+=)\]])(?<!\boperator)</.exec(rest)); ) {
-    let end = opening.index + 1;
-    for (let depth = 1; depth > 0; end++) {
-      if (end === rest.length) return short + rest;
-      depth += Number(rest[end] === '<') - Number(rest[end] === '>');
-    }
-    short += end - opening.index > LONGEST_ARGUMENTS ? `${rest.slice(0, opening.index)}<…>` : rest.slice(0, end);
-    rest = rest.slice(end);
-  }
-  return short + rest;
+/** @param {string} file @param {number} line */
+export function formatPlace(file, line) {
+  return fileName(file) + (line ? `:${line}` : '');
 }

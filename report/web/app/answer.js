@@ -1,0 +1,77 @@
+// The view that shows the memory that a finding speaks of, and the one that the page opens on.
+import { heapChoices, usualHeaps } from './heaps.js';
+import { sceneOf } from './scene.js';
+import { state } from './state.js';
+
+/** @typedef {import('./payload.js').Data} Data */
+/** @typedef {import('./payload.js').Finding} Finding */
+/** @typedef {Partial<import('./state.js').State>} View */
+
+const LEGIBLE_SHARE = 0.15;
+const RULES_OF_RESIDENT_MEMORY = ['fragmentation', 'arenas', 'mappings', 'huge-pages'];
+const RULES_OF_ONE_HEAP = ['out-of-memory', 'limit', 'garbage-collection'];
+
+/** Growth outside the heaps is the kernel's count, and a mapping counts as far as it is written. @param {Finding} finding */
+function isAboutResidence({ rule, heap, function: name }) {
+  return RULES_OF_RESIDENT_MEMORY.includes(rule) || (['leak', 'undecided'].includes(rule) && (!name || heap === 'mmap'));
+}
+
+/** @param {Data} data @param {Finding} finding @param {string} metric */
+function heapsFor(data, { rule, heap, function: name }, metric) {
+  const usual = metric === 'resident' ? usualHeaps(data, metric) : heapChoices(data)[0].value;
+  const isAlone = name && (!usual.split(',').includes(heap) || (RULES_OF_ONE_HEAP.includes(rule) && heap !== 'malloc'));
+  return isAlone || !usual ? heap : usual;
+}
+
+/** The widest box in which the function is no sliver. @param {import('./scene.js').Scene} scene @param {number} name */
+function zoomFor({ tree }, name) {
+  const target = tree.widestNamed((own) => own === name);
+  let box = target;
+  while (box?.parent && target && target.width >= LEGIBLE_SHARE * box.parent.width) box = box.parent;
+  return box?.address ?? '';
+}
+
+/** @param {Data} data @param {string} label a finding gives a shared name without the place that tells its functions apart here */
+export function nameIndexOf({ names }, label) {
+  const exact = names.indexOf(label);
+  return exact >= 0 || !label ? exact : names.findIndex((name) => name.startsWith(`${label} (`));
+}
+
+/** @param {Data} data @param {Finding} finding @returns {View} */
+export function viewOfFinding(data, finding) {
+  const isDiff = data.runs.length > 1 || data.opening.from !== null;
+  const moment = isDiff ? { side: '', ...openingRange(data) } : { from: '', to: '', show: '' };
+  const name = nameIndexOf(data, finding.function);
+  const wanted = isDiff ? [finding.metric] : [isAboutResidence(finding) && 'resident', finding.metric, 'peak', 'alloc'];
+  const views = wanted
+    .flatMap((metric) => (metric && data.metrics.includes(metric) ? [metric] : []))
+    .map((metric) => ({
+      ...moment,
+      metric,
+      heap: heapsFor(data, finding, metric),
+      process: finding.process || state.process,
+      function: data.names[name] ?? '',
+      ...(/swap|disk/.test(finding.rule) && { machine: 'open' }),
+      ...{ thread: '', window: '', zoom: '', search: '' },
+    }));
+  // A request that failed, say, is in no figure at the moment of the finding.
+  for (const view of name < 0 ? [] : views) {
+    const folded = sceneOf(data, { ...state, ...view });
+    if (!folded.functions[name]) continue;
+    const frames = folded.routes.shown?.[name] === 0 ? 'all' : state.frames;
+    return { ...view, frames, zoom: zoomFor(sceneOf(data, { ...state, ...view, frames }), name) };
+  }
+  return views[0] ?? {};
+}
+
+/** @param {Data} data @returns {View} */
+export function openingRange({ opening: { from } }) {
+  return from === null ? {} : { from: String(from), to: '', show: 'change' };
+}
+
+/** The command's selectors come first, then the leading finding, then the memory in use. @param {Data} data @param {Finding | undefined} finding @returns {View} */
+export function openingView(data, finding) {
+  if (data.opening.isChosen) return {};
+  if (finding) return viewOfFinding(data, finding);
+  return data.metrics.includes('live') && sceneOf(data, { ...state, metric: 'live' }).paths.length > 0 ? { metric: 'live' } : {};
+}

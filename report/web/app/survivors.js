@@ -1,0 +1,26 @@
+// When the blocks that a function still has were allocated: the evidence on which a leak is judged.
+import { columnChart, element } from './dom.js';
+import { figureColour } from './figures.js';
+import { isHeld } from './measure.js';
+import { formatBytes, formatDuration } from './units.js';
+
+/** @param {import('./scene.js').Scene} scene @param {import('./functions.js').FunctionRow} row */
+export function survivorsPart(scene, row) {
+  const { run } = scene.scope;
+  const { data, heaps, metric } = scene;
+  const entries = run.survivors.filter(({ name, heap }) => name === data.names[row.name] && heaps.includes(heap));
+  if (entries.length === 0 || scene.comparesRuns || !isHeld(metric) || scene.to !== run.heldAt) return [];
+  const end = run.times[run.heldAt];
+  const sum = (/** @type {'allocated' | 'surviving'} */ key, /** @type {number} */ i) => entries.reduce((bytes, entry) => bytes + entry[key][i], 0);
+  const count = entries[0].surviving.length;
+  const columns = entries[0].surviving.map((_, i) => ({
+    value: sum('surviving', i),
+    title: `${formatDuration((end * i) / count)} to ${formatDuration((end * (i + 1)) / count)}: ${formatBytes(sum('surviving', i))} is left of ${formatBytes(sum('allocated', i))}`,
+  }));
+  const isCollected = entries.some(({ heap }) => heap === 'js' || heap === 'java');
+  return [
+    element('h3', '', 'Survivors, by when they were allocated'),
+    columnChart('survivors', columns, figureColour(scene, row.name, row.self), ['0 s', formatDuration(end)]),
+    element('p', 'hint', `A leak leaves some from every stretch of work; a cache, only early or late ones.${isCollected ? ' The latest may be garbage.' : ''}`),
+  ];
+}

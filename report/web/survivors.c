@@ -1,0 +1,134 @@
+#include "report/web/survivors.h"
+
+#include "report/analysis/growth/run.h"
+#include "report/output/json.h"
+#include "report/profile/owner.h"
+#include "report/web/packer.h"
+
+#include <math.h>
+
+enum { STRETCHES = 32 };
+
+/* So at most a hundred owners are listed. */
+static const double LEAST_SHARE = 0.01;
+
+struct cohorts {
+    uint32_t name;
+    enum heap heap;
+    double allocated[STRETCHES], surviving[STRETCHES];
+};
+
+enum listing { UNLISTED, AS_OWNER, AS_CALLER };
+
+/* A finding may name a function that owns nothing, if its callees' leaks were joined there. */
+static enum listing *listings_of(const struct view *view, const struct findings *findings)
+{
+    struct totals *totals = view_totals(view, NONE, view->at);
+    double *owned = xcalloc(view->names.count, sizeof *owned), whole = 0;
+    for (uint32_t path = 0; path < view->paths.count; path++) {
+        double live = totals_estimate(&totals[path], METRIC_LIVE).value;
+        owned[owner_step(view, path)->name] += live;
+        whole += path_heap(view, path) == HEAP_MMAP ? 0 : live;
+    }
+    enum listing *listings = xcalloc(view->names.count, sizeof *listings);
+    for (uint32_t name = 0; name < view->names.count; name++) {
+        listings[name] = owned[name] > LEAST_SHARE * whole ? AS_OWNER : UNLISTED;
+        array_each(finding, &findings->list) {
+            if (strcmp(finding->label, view->names.items[name].label) == 0)
+                listings[name] = owned[name] > 0 ? AS_OWNER : AS_CALLER;
+        }
+    }
+    free(owned);
+    free(totals);
+    return listings;
+}
+
+/* The name under which a path is listed, or NONE. */
+static uint32_t listed_name(const struct view *view, const enum listing *listings, uint32_t path)
+{
+    const struct step *steps = view->paths.items[path].steps;
+    uint32_t owner = path_owner(view, path);
+    for (uint32_t step = 0; step < owner; step++) {
+        if (listings[steps[step].name] == AS_CALLER)
+            return steps[step].name;
+    }
+    return listings[steps[owner].name] == UNLISTED ? NONE : steps[owner].name;
+}
+
+/* A tick's blocks are spread over the stretches that it covers. */
+static void add_track(struct cohorts *cohorts, const struct view *view, const struct run *run,
+                      const struct track *track)
+{
+    const struct tick *ticks = view_process(view, run->process)->ticks.items;
+    for (size_t i = 0; i < track->event_count; i++) {
+        const struct event *event = &events_of(run, track)[i];
+        if (event->bucket != NONE || event->step >= run->clocks.periods.count)
+            continue;
+        double end = fmin(ticks[event->step].end / view->at, 1) * STRETCHES;
+        double start = fmin(ticks[event->step].start / view->at * STRETCHES, end - 1e-6);
+        for (int stretch = (int)fmax(start, 0); stretch < end; stretch++) {
+            double share = (fmin(end, stretch + 1) - fmax(start, stretch)) / (end - start);
+            cohorts->allocated[stretch] += share * event->bytes;
+            cohorts->surviving[stretch] += share * event->surviving;
+        }
+    }
+}
+
+static json_t *stretches_json(const double *bytes)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < STRETCHES; i++)
+        json_array_append_new(list, json_whole(bytes[i]));
+    return list;
+}
+
+static void append_cohorts(json_t *list, const struct view *view, const struct run *run,
+                           const uint32_t *names)
+{
+    ARRAY(struct cohorts) all = {0};
+    struct map keys = {0};
+    array_each(track, &run->tracks) {
+        uint32_t key[] = {names[track->path], path_heap(view, track->path)};
+        uint32_t index = map_intern(&keys, key, sizeof key, NULL);
+        if (index >= all.count) {
+            index = all.count;
+            array_push(&all, (struct cohorts){.name = key[0], .heap = key[1]});
+        }
+        add_track(&all.items[index], view, run, track);
+    }
+    array_each(cohorts, &all)
+        json_array_append_new(list,
+                              json_pack("{s:o, s:s, s:o, s:o}", "name",
+                                        json_printable(view->names.items[cohorts->name].label),
+                                        "heap", heap_name(cohorts->heap), "allocated",
+                                        stretches_json(cohorts->allocated), "surviving",
+                                        stretches_json(cohorts->surviving)));
+    map_free(&keys);
+    array_free(&all);
+}
+
+json_t *survivors_json(const struct view *view, const struct findings *findings)
+{
+    json_t *list = json_array();
+    if (view->processes.count != 1 || !view_process(view, *view->processes.items)->has_births ||
+        !(view->at > 0))
+        return list;
+    enum listing *listings = listings_of(view, findings);
+    uint32_t *names = xcalloc(view->paths.count, sizeof *names);
+    bool *wanted = xcalloc(view->paths.count, sizeof *wanted);
+    for (uint32_t path = 0; path < view->paths.count; path++) {
+        names[path] = listed_name(view, listings, path);
+        wanted[path] = names[path] != NONE;
+    }
+    struct run_members members = {0};
+    array_push(&members.processes, *view->processes.items);
+    struct run run;
+    run_read(view, &members, wanted, &run);
+    append_cohorts(list, view, &run, names);
+    run_free(&run);
+    array_free(&members.processes);
+    free(wanted);
+    free(names);
+    free(listings);
+    return list;
+}
