@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <sys/param.h>
 
-enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 256 * 1024, LARGE_BLOCK_SIZE = LARGEST_CHUNK / 8 };
+enum { SMALLEST_CHUNK = 256, LARGEST_CHUNK = 32 << 20, LARGE_BLOCK_SIZE = 32 << 10 };
 
 static char *add_chunk(struct arena *arena, size_t size)
 {

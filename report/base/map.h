@@ -4,6 +4,7 @@
 #define BASE_MAP_H
 
 #include "report/base/arena.h"
+#include "report/base/index.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,8 +18,7 @@ struct map_key {
 
 struct map {
     ARRAY(struct map_key) keys;
-    struct map_slot *slots;
-    size_t slot_count;
+    struct index index;
     struct arena copies;
 };
 

@@ -16,8 +16,8 @@ struct cause {
 
 static void add_change(struct bytes *bytes, const struct change *change)
 {
-    bytes->allocated += change->kind == CHANGE_ALLOCATED ? change->amount.bytes : 0;
-    bytes->live += change_sign(change) * change->amount.bytes;
+    bytes->allocated += change->kind == CHANGE_ALLOCATED ? change->amount->bytes : 0;
+    bytes->live += change_sign(change) * change->amount->bytes;
 }
 
 static char *explanation(unsigned reason, const char *file)
@@ -50,8 +50,18 @@ static void add_note(struct profile *profile, struct process *process, const str
     free(key);
 }
 
+static bool has_cut_stack(const struct profile *profile, const struct process *process)
+{
+    array_each(stack, &process->numbered_stacks)
+        if (*stack != NONE && profile->stacks.items[*stack].flags & STACK_CUT_REASONS)
+            return true;
+    return false;
+}
+
 void note_cut_stacks(struct profile *profile, struct process *process)
 {
+    if (!has_cut_stack(profile, process))
+        return;
     ARRAY(struct cause) causes = {0};
     struct map index = {0};
     struct bytes total = {0};

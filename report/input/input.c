@@ -138,6 +138,7 @@ void fit_budget(struct profile *profile, struct process *process, size_t file_co
     if (file_count > 1 && profile_coarsen(profile, process, MERGED_BUDGET / file_count))
         profile_warn(profile, "Totals are exact. Give fewer inputs to see more detail in time.",
                      "neighbouring ticks were merged, to fit %zu inputs in memory", file_count);
+    process_trim(process);
 }
 
 static bool read_files(struct profile *profile, const struct input_files *list, struct error *error)

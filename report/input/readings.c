@@ -136,7 +136,7 @@ static void pass_ticks(struct merge *merge, uint64_t time_us)
             break;
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
-            merge->heap_moved += change_sign(change) * change->amount.bytes;
+            merge->heap_moved += change_sign(change) * change->amount->bytes;
         }
     }
 }

@@ -26,7 +26,7 @@ static double largest_interval(const struct process *process)
         return interval;
     array_each(change, &process->changes) {
         if (change->kind == CHANGE_ALLOCATED)
-            allocated += change->amount.bytes;
+            allocated += change->amount->bytes;
     }
     return fmin(fmax(round(allocated / AUTO_INTERVAL_SHARE), 1), AUTO_INTERVAL_LIMIT);
 }

@@ -170,7 +170,7 @@ static void read_stack(struct reader *reader, struct decoder *in)
     /* A heap from a later version has no place in this one's totals. */
     stack.heap = heap < HEAP_COUNT ? heap : HEAP_MALLOC;
     array_push(&reader->stacks,
-               heap < HEAP_COUNT ? profile_add_stack(reader->profile, stack) : NONE);
+               heap < HEAP_COUNT ? profile_add_owned_stack(reader->profile, stack) : NONE);
 }
 
 static void start_tick(struct process *process, double start, enum tick_cause cause)
@@ -227,16 +227,18 @@ static void read_rows(struct reader *reader, struct decoder *in)
         struct amount amount = {weight->bytes, (double)weight->objects / OBJECT_UNIT,
                                 weight->bytes_variance, weight->objects_variance};
         if (row.change == CHANGE_LOST)
-            array_push(&process->lost, (struct change){reader->stacks.items[row.stack], CHANGE_LOST,
-                                                       .amount = amount});
+            array_push(&process->lost,
+                       (struct change){reader->stacks.items[row.stack],
+                                       .amount = amounts_share(&process->amounts, amount)});
         if (row.change == CHANGE_SEEN || row.change == CHANGE_UNSEEN)
             add_sighting(process, reader->stacks.items[row.stack], &row);
         if (row.change >= CHANGE_COUNT)
             continue;
-        array_push(&process->changes,
-                   (struct change){reader->stacks.items[row.stack], row.change,
-                                   size_class_of(weight_block_size(weight)),
-                                   flags & CHANGE_TEMPORARY, flags & CHANGE_MIXED_SIZES, amount});
+        struct change change = {reader->stacks.items[row.stack], .kind = row.change,
+                                .size_class = size_class_of(weight_block_size(weight)),
+                                .is_temporary = flags & CHANGE_TEMPORARY,
+                                .has_mixed_sizes = flags & CHANGE_MIXED_SIZES};
+        process_add_change(reader->profile, process, change, amount);
         tick->change_count++;
     }
 }
@@ -341,8 +343,7 @@ static void limit_memory(struct reader *reader)
     struct process *process = reader->process;
     if (process->changes.count + process->births.count < reader->change_limit)
         return;
-    profile_coarsen(reader->profile, process,
-                    CHANGES_BEFORE_COARSENING / 2 * sizeof(struct change));
+    profile_coarsen(reader->profile, process, CHANGES_BEFORE_COARSENING / 2 * (size_t)CHANGE_SIZE);
     reader->change_limit =
         MAX(CHANGES_BEFORE_COARSENING, 2 * (process->changes.count + process->births.count));
 }

@@ -8,51 +8,28 @@
 
 enum { FEWEST_TICKS = 8, FEWEST_VITALS = 32, VITALS_SHARE = 4 };
 
-/* By a copy, not realloc: the large block is then reused for the next input, already paged in. */
-static void *trimmed(void *items, size_t size)
-{
-    void *copy = xreallocarray(NULL, size, 1);
-    if (size > 0)
-        memcpy(copy, items, size);
-    free(items);
-    return copy;
-}
-
-#define array_trim(array)                \
-    ((array)->capacity = (array)->count, \
-     (array)->items = trimmed((array)->items, (array)->count * sizeof *(array)->items))
-
-/* Chains the merged changes of each stack, latest first. A link is a place plus one, so a chain
- * leaves the tick being merged when its link is no greater than that tick's first place. */
+/* Chains the changes of each stack in the tick being merged, latest first. A link is a place plus
+ * one, so a chain leaves that tick when its link is no greater than the tick's first place. */
 struct chains {
-    size_t *latest;  /* for each stack */
-    size_t *earlier; /* for each place */
+    uint32_t *latest;  /* for each stack */
+    uint32_t *earlier; /* for each place, counted from the tick's first */
 };
 
 static size_t ticks_size(const struct process *process)
 {
-    return process->changes.count * sizeof(struct change) +
-           process->births.count * sizeof(struct birth) +
+    return process->changes.count * CHANGE_SIZE + process->births.count * sizeof(struct birth) +
            process->ticks.count * sizeof(struct tick);
-}
-
-/* Mappings are left out, as in a view: the other heaps are carved out of them. */
-static uint32_t group_unless_mapping(const void *profile, uint32_t process, uint32_t stack)
-{
-    (void)process;
-    return ((const struct profile *)profile)->stacks.items[stack].heap == HEAP_MMAP ? NONE : 0;
 }
 
 /* The ends of the merged ticks. The caller frees the array. */
 static struct times merged_ends(const struct profile *profile, const struct process *process,
                                 double width)
 {
-    struct moments moments = moments_of(profile, process - profile->processes.items, 0);
-    struct level level = {0};
-    follow_levels(&moments, INFINITY, (struct grouping){group_unless_mapping, profile}, &level,
-                  NULL);
+    /* Mappings are left out, as in a view: the other heaps are carved out of them. */
+    struct moments moments =
+        moments_of(profile, process - profile->processes.items, 0, ~(1U << HEAP_MMAP));
     struct times ends = {0};
-    array_push(&ends, level.peak_time);
+    array_push(&ends, level_of(&moments, INFINITY, NULL).peak_time);
     array_push(&ends, process_teardown(profile, process));
     array_each(tick, &process->ticks) {
         if (tick > process->ticks.items &&
@@ -65,33 +42,25 @@ static struct times merged_ends(const struct profile *profile, const struct proc
 }
 
 /* Moves a tick's changes to the end of `merged`, which lies no later in the same array. */
-static void absorb(struct change *changes, struct tick *merged, struct tick tick,
+static void absorb(struct process *process, struct tick *merged, struct tick tick,
                    struct chains chains)
 {
+    struct change *changes = process->changes.items;
     for (size_t i = 0; i < tick.change_count; i++) {
         struct change change = changes[tick.first_change + i];
         size_t link = chains.latest[change.stack];
         while (link > merged->first_change && change_key(&changes[link - 1]) != change_key(&change))
-            link = chains.earlier[link - 1];
+            link = chains.earlier[link - 1 - merged->first_change];
         if (link > merged->first_change) {
-            change_merge(&changes[link - 1], &change);
+            change_merge(&changes[link - 1], &change, &process->amounts);
         } else {
             size_t place = merged->first_change + merged->change_count++;
             changes[place] = change;
-            chains.earlier[place] = chains.latest[change.stack];
+            chains.earlier[place - merged->first_change] = chains.latest[change.stack];
             chains.latest[change.stack] = place + 1;
         }
     }
     merged->end = tick.end;
-}
-
-static struct chains chains_for(const struct process *process)
-{
-    uint32_t last_stack = 0;
-    array_each(change, &process->changes)
-        last_stack = MAX(last_stack, change->stack);
-    return (struct chains){xcalloc(last_stack + 1, sizeof(size_t)),
-                           xreallocarray(NULL, process->changes.count, sizeof(size_t))};
 }
 
 static int compare_births(const void *left, const void *right)
@@ -133,7 +102,8 @@ static void merge_ticks(const struct profile *profile, struct process *process, 
     /* On the grid of the cohorts, which must stay made of whole ticks. */
     unsigned bits = (unsigned)fmin(ceil(log2(fmax(ticks[count - 1].end * 1e6 / slices, 1))), 62);
     struct times ends = merged_ends(profile, process, ldexp(1e-6, (int)bits));
-    struct chains chains = chains_for(process);
+    struct chains chains = {xcalloc(profile->stacks.count, sizeof(uint32_t)),
+                            xreallocarray(NULL, process->changes.count, sizeof(uint32_t))};
     process->ticks.count = 0;
     for (size_t i = 0; i < count; i++) {
         struct tick tick = ticks[i];
@@ -143,7 +113,7 @@ static void merge_ticks(const struct profile *profile, struct process *process, 
             merged = &ticks[process->ticks.count++];
             *merged = (struct tick){.start = tick.start, .first_change = used, .cause = tick.cause};
         }
-        absorb(process->changes.items, merged, tick, chains);
+        absorb(process, merged, tick, chains);
         used = merged->first_change + merged->change_count;
     }
     array_free(&ends);
@@ -164,6 +134,18 @@ static bool thin_vitals(struct process *process, size_t wanted)
     return true;
 }
 
+/* Merging leaves partial sums behind. */
+static void drop_unused_amounts(struct process *process)
+{
+    struct amounts used = {0};
+    array_each(change, &process->changes)
+        change->amount = amounts_share(&used, *change->amount);
+    array_each(change, &process->lost)
+        change->amount = amounts_share(&used, *change->amount);
+    amounts_free(&process->amounts);
+    process->amounts = used;
+}
+
 bool profile_coarsen(const struct profile *profile, struct process *process, size_t budget)
 {
     size_t vitals_budget = budget / VITALS_SHARE, ticks_budget = budget - vitals_budget;
@@ -173,10 +155,22 @@ bool profile_coarsen(const struct profile *profile, struct process *process, siz
         double share = (double)ticks_budget / ticks_size(process);
         slices = MAX(FEWEST_TICKS, (size_t)(slices * fmin(share, 0.5)));
         merge_ticks(profile, process, slices);
+        if (process->amounts.copies.used > process->changes.count * sizeof(struct change))
+            drop_unused_amounts(process);
     }
+    return thinned || process->ticks.count < tick_count;
+}
+
+#define array_trim(array)                \
+    ((array)->capacity = (array)->count, \
+     (array)->items = xreallocarray((array)->items, (array)->count, sizeof *(array)->items))
+
+void process_trim(struct process *process)
+{
     array_trim(&process->changes);
     array_trim(&process->births);
     array_trim(&process->ticks);
     array_trim(&process->vitals);
-    return thinned || process->ticks.count < tick_count;
+    free(process->amounts.recent);
+    process->amounts.recent = NULL;
 }

@@ -1,5 +1,6 @@
 /* Tidies a stack before it becomes a path: a runtime's inner frames mean nothing to its users.
- * To add a runtime, write a `fold_rule` in a file of its own and list it in fold.c. */
+ * To add a runtime, write a `fold_rule` and a `fold_sign` in a file of their own and list them in
+ * fold.c. */
 #ifndef PROFILE_FOLD_H
 #define PROFILE_FOLD_H
 
@@ -18,13 +19,21 @@ struct fold_stack {
     ARRAY(struct fold_step) steps;
 };
 
-/* May drop, replace or add steps. It sees every stack, so it should leave others' alone quickly. */
+/* May drop, replace or add steps. It sees each stack that has its sign, or is of a runtime's heap.
+ */
 typedef void fold_rule(struct fold_stack *stack);
 
-fold_rule fold_node, fold_jvm, fold_python;
+/* Whether a stack through this function may be the runtime's. */
+typedef bool fold_sign(const struct profile *profile, const struct function *function);
 
-/* Applies every rule. Not called under --all-frames. */
-void fold_runtimes(struct fold_stack *stack);
+fold_rule fold_node, fold_jvm, fold_python;
+fold_sign is_sign_of_node, is_sign_of_jvm, is_sign_of_python;
+
+/* For each frame, a bit for each runtime whose sign it is. The caller frees it. */
+uint8_t *runtimes_of(const struct profile *profile);
+
+/* Applies the rules, given those bits of all the stack's frames. Not called under --all-frames. */
+void fold_runtimes(struct fold_stack *stack, unsigned runtimes);
 
 /* The list ends with NULL, or is NULL. */
 static inline bool starts_with_any(const char *text, const char *const *prefixes)

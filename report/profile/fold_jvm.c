@@ -59,29 +59,37 @@ static const char *const *const system_modules = LIST(
 
 enum kind { KIND_OTHER, KIND_JAVA, KIND_GENERATED, KIND_JVM, KIND_JDK, KIND_SYSTEM };
 
-static enum kind kind_of(const struct fold_stack *stack, size_t step)
+static enum kind kind_of_function(const struct profile *profile, const struct function *function)
 {
-    const struct function *function = fold_function(stack, step);
     if (!function)
         return KIND_OTHER;
     if (function->language == LANGUAGE_JAVA)
         return KIND_JAVA;
     if (function->module == NONE)
         return function->unnamed ? KIND_GENERATED : KIND_OTHER;
-    const char *module = file_name_of(stack->profile->modules.items[function->module].path);
+    const char *module = file_name_of(profile->modules.items[function->module].path);
     return starts_with_any(module, jvm_modules)      ? KIND_JVM
            : starts_with_any(module, jdk_modules)    ? KIND_JDK
            : starts_with_any(module, system_modules) ? KIND_SYSTEM
                                                      : KIND_OTHER;
 }
 
+static enum kind kind_of(const struct fold_stack *stack, size_t step)
+{
+    return kind_of_function(stack->profile, fold_function(stack, step));
+}
+
+bool is_sign_of_jvm(const struct profile *profile, const struct function *function)
+{
+    enum kind kind = kind_of_function(profile, function);
+    return kind == KIND_JAVA || kind == KIND_JVM || kind == KIND_JDK;
+}
+
 static bool is_from_jvm(const struct fold_stack *stack)
 {
-    for (size_t step = 0; step < stack->steps.count; step++) {
-        enum kind kind = kind_of(stack, step);
-        if (kind == KIND_JAVA || kind == KIND_JVM || kind == KIND_JDK)
+    for (size_t step = 0; step < stack->steps.count; step++)
+        if (is_sign_of_jvm(stack->profile, fold_function(stack, step)))
             return true;
-    }
     return false;
 }
 

@@ -17,6 +17,13 @@ static bool is_named_node(const char *module)
     return strcmp(module, "node") == 0 || strcmp(module, "nodejs") == 0;
 }
 
+bool is_sign_of_node(const struct profile *profile, const struct function *function)
+{
+    const char *module = module_name(profile, function);
+    return function->language == LANGUAGE_JS || is_named_node(module) ||
+           starts_with(module, "libnode.so");
+}
+
 /* What a stack shows of the program that it is from. */
 struct evidence {
     bool has_script, has_libnode, has_inner_name;

@@ -12,6 +12,12 @@ static const char *module_name(const struct fold_stack *stack, size_t step)
                : "";
 }
 
+bool is_sign_of_python(const struct profile *profile, const struct function *function)
+{
+    (void)profile;
+    return function->language == LANGUAGE_PYTHON;
+}
+
 static bool is_python(const struct fold_stack *stack, size_t step)
 {
     const struct function *function = fold_function(stack, step);

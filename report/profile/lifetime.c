@@ -1,5 +1,7 @@
 #include "report/profile/lifetime.h"
 
+#include "report/profile/paths.h"
+
 #include <fnmatch.h>
 #include <math.h>
 #include <signal.h>
@@ -33,10 +35,12 @@ char *process_identity(const struct process *process)
 }
 
 /* A collector frees when it pleases, so its heap says nothing of the program's plans. */
-static uint32_t group_if_native(const void *profile, uint32_t process, uint32_t stack)
+static unsigned native_heaps(void)
 {
-    (void)process;
-    return is_collected(((const struct profile *)profile)->stacks.items[stack].heap) ? NONE : 0;
+    unsigned heaps = 0;
+    for (enum heap heap = 0; heap < HEAP_COUNT; heap++)
+        heaps |= (unsigned)!is_collected(heap) << heap;
+    return heaps;
 }
 
 /* `sign` is 1 for a gain and -1 for a loss. */
@@ -53,21 +57,20 @@ struct tail {
     double allocated;
 };
 
-static void extend_tail(struct tail *tail, const struct profile *profile,
-                        const struct moment *moment)
+static void extend_tail(struct tail *tail, const struct moment *moment)
 {
     for (size_t i = 0; i < moment->change_count; i++) {
         const struct change *change = &moment->changes[i];
         struct estimate *net = &tail->net[change->stack];
-        if (group_if_native(profile, 0, change->stack) == NONE)
+        if (is_collected(change->heap))
             continue;
         tail->gains -= beyond_noise(*net, 1);
         tail->losses -= beyond_noise(*net, -1);
-        estimate_add(net, (struct estimate){change_sign(change) * change->amount.bytes,
-                                            change->amount.bytes_variance});
+        estimate_add(net, (struct estimate){change_sign(change) * change->amount->bytes,
+                                            change->amount->bytes_variance});
         tail->gains += beyond_noise(*net, 1);
         tail->losses += beyond_noise(*net, -1);
-        tail->allocated += change->kind == CHANGE_ALLOCATED ? change->amount.bytes : 0;
+        tail->allocated += change->kind == CHANGE_ALLOCATED ? change->amount->bytes : 0;
     }
 }
 
@@ -108,7 +111,7 @@ static size_t last_of_the_work(const struct profile *profile, const struct momen
     size_t last = moments->count - 1;
     for (size_t i = last; i > 0; i--) {
         const struct moment *moment = &moments->items[i];
-        extend_tail(&tail, profile, moment);
+        extend_tail(&tail, moment);
         /* Before a clean-up, a level that is higher only by chance is not more of it. */
         bool is_found = levels[last] - whole.live > negligible_in(whole);
         bool falls = levels[i - 1] > levels[last] && (!is_found || tail.losses > losses);
@@ -150,10 +153,10 @@ double process_teardown(const struct profile *profile, const struct process *pro
         ending.kind == ENDING_EXITED || (ending.kind == ENDING_SIGNALED && ending.code != SIGKILL);
     if (process->state != PROCESS_ENDED || !shut_down || process->ticks.count < 2)
         return process->duration;
-    struct moments moments = moments_of(profile, process - profile->processes.items, 0);
+    struct moments moments =
+        moments_of(profile, process - profile->processes.items, 0, native_heaps());
     double *levels = xcalloc(moments.count, sizeof *levels), time = process->duration;
-    struct level level = {0};
-    follow_levels(&moments, INFINITY, (struct grouping){group_if_native, profile}, &level, levels);
+    struct level level = level_of(&moments, INFINITY, levels);
     double negligible = negligible_in(level);
     size_t last = last_of_the_work(profile, &moments, levels, level, process);
     if (levels[last] - level.live > negligible &&
@@ -166,10 +169,18 @@ double process_teardown(const struct profile *profile, const struct process *pro
     return time;
 }
 
+double view_process_teardown(const struct view *view, uint32_t process)
+{
+    double *time = &view->private->teardowns[process];
+    if (isnan(*time))
+        *time = process_teardown(view->profile, view_process(view, process));
+    return *time;
+}
+
 static double teardown_of(const struct view *view, uint32_t index)
 {
     const struct process *process = view_process(view, index);
-    double time = process_teardown(view->profile, process);
+    double time = view_process_teardown(view, index);
     return time < process->duration ? view->lives[index].start + time : view->lives[index].end;
 }
 
@@ -253,22 +264,30 @@ static void add_exit(struct view *view, uint32_t index, double time)
     struct life *life = &view->lives[index];
     bool is_dump = process->state == PROCESS_SNAPSHOT;
     ARRAY(struct change) changes = {0};
+    ARRAY(struct amount) amounts = {0};
     array_reserve(&changes, 1);
     struct map places = {0};
     array_each(change, &process->changes) {
         uint32_t key[] = {change->stack, is_dump ? change->kind : change_freed(UINT64_MAX, false)};
         uint32_t place = map_intern(&places, key, sizeof key, NULL);
-        if (place == changes.count)
-            array_push(&changes, (struct change){.stack = key[0], .kind = key[1]});
+        if (place == changes.count) {
+            array_push(&changes,
+                       (struct change){.stack = key[0], .kind = key[1], .heap = change->heap});
+            array_push(&amounts, (struct amount){0});
+        }
         double sign = is_dump ? -1 : change_sign(change);
-        struct amount part = change->amount;
-        amount_add(&changes.items[place].amount,
+        struct amount part = *change->amount;
+        amount_add(&amounts.items[place],
                    &(struct amount){sign * part.bytes, sign * part.objects,
                                     sign * part.bytes_variance, sign * part.objects_variance});
     }
     map_free(&places);
+    for (size_t i = 0; i < amounts.count; i++)
+        changes.items[i].amount = &amounts.items[i];
     life->exit = changes.items;
-    array_push(&life->moments, (struct moment){time, time, index, NONE, life->exit, changes.count});
+    life->exit_amounts = amounts.items;
+    array_push(&life->moments,
+               (struct moment){time, time, index, NONE, life->exit, .change_count = changes.count});
 }
 
 static void end_earlier_dumps(struct view *view, const uint32_t *order)
@@ -340,7 +359,7 @@ static void set_clock(struct view *view)
         const struct process *process = view_process(view, *index);
         struct life *life = &view->lives[*index];
         life->start = process->start > 0 ? process->start - view->origin : 0;
-        life->moments = moments_of(view->profile, *index, life->start);
+        life->moments = moments_of(view->profile, *index, life->start, 0);
         life->end = fmax(life->start + process->duration,
                          life->moments.count ? array_last(&life->moments)->end : 0);
         life->work_end = life->counted_until = INFINITY;
@@ -349,9 +368,17 @@ static void set_clock(struct view *view)
     }
 }
 
+static void select_changes(const struct view *view, struct moment *moment)
+{
+    struct moment sums = {0};
+    for (struct walk at = walk_of(view, moment); walk_next(&at);)
+        moment_select(&sums, at.change);
+    moment->allocated = sums.allocated;
+    moment->net = sums.net;
+}
+
 void lives_build(struct view *view)
 {
-    view->lives = xcalloc(view->profile->processes.count, sizeof *view->lives);
     set_clock(view);
     uint32_t *order = in_order_of_start(view);
     end_earlier_dumps(view, order);
@@ -368,8 +395,10 @@ void lives_build(struct view *view)
             if (exit <= view->duration)
                 add_exit(view, order[i], exit);
         }
-        array_each(moment, &life->moments)
+        array_each(moment, &life->moments) {
+            select_changes(view, moment);
             array_push(&view->moments, *moment);
+        }
     }
     free(order);
     if (view->processes.count > 1)

@@ -21,6 +21,9 @@ const char *process_master(const struct process *process);
  * killed, or freed nothing on the way out. */
 double process_teardown(const struct profile *profile, const struct process *process);
 
+/* The same for one of a view's processes, worked out once. */
+double view_process_teardown(const struct view *view, uint32_t process);
+
 /* The latest teardown among a view's processes, or its end if one runs. */
 double view_teardown(const struct view *view);
 

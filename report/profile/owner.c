@@ -32,8 +32,13 @@ static enum origin origin_at(const struct calls *calls, uint32_t i)
 
 bool is_entry_point(const char *name)
 {
-    return fnmatch("@(main|*::main|MAIN__|_start|start_thread|clone?(3)|__libc_start_main|[[]cut])",
-                   name, FNM_EXTMATCH) == 0;
+    static const char *const names[] = {
+        "main", "MAIN__", "_start", "start_thread", "clone", "clone3", "__libc_start_main",
+        "[cut]"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (*name == *names[i] && strcmp(name, names[i]) == 0)
+            return true;
+    return ends_with(name, "::main");
 }
 
 /* shop::Order::Order, or shop::Box<int>::Box. */
@@ -216,7 +221,7 @@ static void find_wrappers(const struct view *view, struct calls *calls)
     array_each(process, &profile->processes) {
         array_each(change, &process->changes) {
             if (change->kind == CHANGE_ALLOCATED)
-                amount_add(&allocated[change->stack], &change->amount);
+                amount_add(&allocated[change->stack], change->amount);
         }
     }
     bool found = true;
@@ -252,7 +257,12 @@ static void correct_origins(const struct view *view, enum origin *origins)
 /* This and the owners are worked out on first use, since many commands need neither. */
 static enum origin *origins_in(const struct view *view)
 {
-    if (!view->private->origins) {
+    const struct view *lender = view->private->lender;
+    if (!view->private->origins && lender) {
+        size_t count = view->profile->functions.count;
+        view->private->origins = xcalloc(count, sizeof(enum origin));
+        memcpy(view->private->origins, origins_in(lender), count * sizeof(enum origin));
+    } else if (!view->private->origins) {
         struct calls calls = {view->profile, .origins = origins_of(view->profile)};
         correct_origins(view, calls.origins);
         find_wrappers(view, &calls);
@@ -294,14 +304,18 @@ void owners_reconcile(const struct view *older, const struct view *newer,
         for (size_t i = 0; i < view->names.count; i++) {
             uint32_t function = view->names.items[i].function;
             unsigned *bits = &seen[matching->numbers[pass % 2][i]];
-            if (function != NONE && pass < 2)
-                *bits |= 1U << origins_in(view)[function];
-            else if (function != NONE)
-                origins_in(view)[function] =
-                    *bits >> ORIGIN_ALLOCATOR ? ORIGIN_ALLOCATOR : __builtin_ctz(*bits);
+            if (function == NONE)
+                continue;
+            enum origin *origin = &origins_in(view)[function], was = *origin;
+            if (pass < 2)
+                *bits |= 1U << was;
+            else
+                *origin = *bits >> ORIGIN_ALLOCATOR ? ORIGIN_ALLOCATOR : __builtin_ctz(*bits);
+            if (*origin != was) {
+                free(view->private->owners);
+                view->private->owners = NULL;
+            }
         }
-        free(view->private->owners);
-        view->private->owners = NULL;
     }
     free(seen);
 }

@@ -5,23 +5,16 @@
 #include "report/profile/functions.h"
 #include "report/profile/keys.h"
 
-#define UNSEEN (NONE - 1)
-
 enum { PROGRESS_STRIDE = 4096 };
 
 enum answer { UNASKED, NO, YES };
 
 /* What a process contributes to its paths. */
 struct group {
+    uint32_t process;
     char *by_value;  /* or NULL */
     bool *has_tag;   /* for each of the selection's tags */
     bool keeps_leaf; /* its stacks may not be of allocations, so malloc is a function like any */
-};
-
-/* Comes before the steps in a path's key. */
-struct path_head {
-    const char *thread, *labels, *type;
-    uint64_t heap;
 };
 
 struct builder {
@@ -37,10 +30,12 @@ struct builder {
     uint8_t *is_allocator;       /* an enum answer for each function */
     ARRAY(uint8_t) name_filters; /* for each name, a bit for each filter that it matches */
     struct fold_stack expanded;
-    ARRAY(struct step) key;
+    uint8_t *runtimes; /* for each frame, from runtimes_of() */
+    ARRAY(struct step) steps;
+    struct index path_index;
+    uint32_t *borrowed; /* for each of the lender's paths, ours or NONE; NULL if none is lent */
+    bool *is_placed;    /* for each stack: whether the first group has its path */
 };
-
-enum { HEAD_STEPS = sizeof(struct path_head) / sizeof(struct step) };
 
 /* The key is the text, then whatever tells it from others like it, so it serves as the text too. */
 static uint32_t intern_name(struct builder *builder, const char *key, size_t size,
@@ -117,18 +112,21 @@ static void expand(struct builder *builder, const struct group *group, const str
     struct fold_stack *expanded = &builder->expanded;
     expanded->stack = stack;
     expanded->steps.count = 0;
+    unsigned runtimes = 0;
     for (uint32_t i = stack->depth; i-- > 0;) {
         const struct location *location = &builder->profile->locations.items[stack->locations[i]];
         if (location->frame_count == 0)
             array_push(&expanded->steps, (struct fold_step){NONE, "[unknown]"});
-        for (uint32_t j = location->frame_count; j-- > 0;)
+        for (uint32_t j = location->frame_count; j-- > 0;) {
             array_push(&expanded->steps, (struct fold_step){location->first_frame + j, NULL});
+            runtimes |= builder->runtimes[location->first_frame + j];
+        }
     }
     /* In the mmap heap an allocator is the code that asked. */
     if (stack->heap == HEAP_MALLOC && !group->keeps_leaf)
         drop_allocator(builder);
     if (!builder->selection->all_frames)
-        fold_runtimes(expanded);
+        fold_runtimes(expanded, runtimes);
     if (expanded->steps.count == 0) {
         const char *text = stack->flags & STACK_OTHER ? "[other]" : "[unknown]";
         array_push(&expanded->steps, (struct fold_step){NONE, text});
@@ -161,7 +159,7 @@ static struct step by_step(struct builder *builder, const struct group *group,
     return step;
 }
 
-/* Appends the expanded steps to the key. Returns whether they pass --focus and --ignore. */
+/* Appends the expanded steps. Returns whether they pass --focus and --ignore. */
 static bool add_steps(struct builder *builder)
 {
     unsigned matched = 0;
@@ -169,9 +167,44 @@ static bool add_steps(struct builder *builder)
         struct step step = from->frame == NONE ? made_up_step(builder, from->made_up)
                                                : frame_step(builder, from->frame);
         matched |= builder->name_filters.items[step.name];
-        array_push(&builder->key, step);
+        array_push(&builder->steps, step);
     }
     return matched == (unsigned)(builder->selection->focus != NULL) << FILTER_FOCUS;
+}
+
+static bool is_same_path(const void *context, uint32_t index, const void *key)
+{
+    const struct view *view = context;
+    const struct path *a = &view->paths.items[index], *b = key;
+    const struct stack *stacks = view->profile->stacks.items;
+    return a->depth == b->depth && memcmp(a->steps, b->steps, a->depth * sizeof *a->steps) == 0 &&
+           is_same_context(&stacks[a->stack], &stacks[b->stack]);
+}
+
+static uint32_t intern_path(struct builder *builder, uint32_t stack)
+{
+    struct view *view = builder->view;
+    struct path path = {builder->steps.items, builder->steps.count, stack};
+    size_t size = path.depth * sizeof *path.steps;
+    uint64_t hash =
+        hash_bytes(path.steps, size) + hash_context(&view->profile->stacks.items[stack]);
+    uint32_t index =
+        index_intern(&builder->path_index, hash, view->paths.count, is_same_path, view, &path);
+    if (index == view->paths.count) {
+        path.steps = arena_copy(&view->private->steps, path.steps, size);
+        array_push(&view->paths, path);
+    }
+    return index;
+}
+
+static uint32_t borrow_path(struct builder *builder, uint32_t lent)
+{
+    struct view *view = builder->view;
+    if (builder->borrowed[lent] == NONE) {
+        builder->borrowed[lent] = view->paths.count;
+        array_push(&view->paths, view->private->lender->paths.items[lent]);
+    }
+    return builder->borrowed[lent];
 }
 
 static uint32_t make_path(struct builder *builder, const struct group *group, uint32_t index)
@@ -182,49 +215,43 @@ static uint32_t make_path(struct builder *builder, const struct group *group, ui
         (builder->selection->thread && !filter_matches(view, FILTER_THREAD, stack->thread)))
         return NONE;
 
-    struct path_head head = {stack->thread, stack->labels, stack->type, stack->heap};
-    array_reserve(&builder->key, HEAD_STEPS);
-    memcpy(builder->key.items, &head, sizeof head);
-    builder->key.count = HEAD_STEPS;
-    if (builder->selection->by)
-        array_push(&builder->key, by_step(builder, group, stack));
-    if (stack->flags & STACK_CUT)
-        array_push(&builder->key, made_up_step(builder, "[cut]"));
-    expand(builder, group, stack);
-    if (!add_steps(builder))
-        return NONE;
+    uint32_t lent =
+        builder->borrowed ? view_path_of(view->private->lender, group->process, index) : NONE;
+    if (lent != NONE)
+        return borrow_path(builder, lent);
 
-    bool added;
-    uint32_t path = map_intern(&view->private->path_index, builder->key.items,
-                               builder->key.count * sizeof(struct step), &added);
-    if (added) {
-        const struct step *kept = view->private->path_index.keys.items[path].bytes;
-        array_push(&view->paths,
-                   (struct path){kept + HEAD_STEPS, builder->key.count - HEAD_STEPS, index});
-    }
-    return path;
+    builder->steps.count = 0;
+    if (builder->selection->by)
+        array_push(&builder->steps, by_step(builder, group, stack));
+    if (stack->flags & STACK_CUT)
+        array_push(&builder->steps, made_up_step(builder, "[cut]"));
+    expand(builder, group, stack);
+    return add_steps(builder) ? intern_path(builder, index) : NONE;
 }
 
-static uint32_t *path_slot(struct view_private *private, uint32_t group, uint32_t stack)
+static void place_stack(struct builder *builder, const struct group *group, uint32_t stack)
 {
-    if (group == 0)
-        return &private->first_group_paths[stack];
-    bool added;
-    uint32_t key[] = {group, stack};
-    uint32_t index = map_intern(&private->other_index, key, sizeof key, &added);
-    if (added)
-        array_push(&private->other_paths, UNSEEN);
-    return &private->other_paths.items[index];
+    struct view_private *private = builder->view->private;
+    uint32_t key[] = {private->group_of[group->process], stack};
+    bool is_new = true;
+    if (key[0] == 0) {
+        builder->is_placed[stack] = true;
+        private->first_group_paths[stack] = make_path(builder, group, stack);
+    } else {
+        map_intern(&private->other_index, key, sizeof key, &is_new);
+        if (is_new)
+            array_push(&private->other_paths, make_path(builder, group, stack));
+    }
+    if (is_new && stack % PROGRESS_STRIDE == 0)
+        progress_show("Sorting stacks", stack, builder->profile->stacks.count);
 }
 
 uint32_t view_path_of(const struct view *view, uint32_t process, uint32_t stack)
 {
     const struct view_private *private = view->private;
     uint32_t key[] = {private->group_of[process], stack};
-    if (key[0] == 0) {
-        uint32_t path = private->first_group_paths[stack];
-        return path == UNSEEN ? NONE : path;
-    }
+    if (key[0] == 0)
+        return private->first_group_paths[stack];
     uint32_t index = map_find(&private->other_index, key, sizeof key);
     return index == MAP_ABSENT ? NONE : private->other_paths.items[index];
 }
@@ -275,23 +302,17 @@ static void add_process(struct builder *builder, uint32_t index)
     struct view *view = builder->view;
     const struct process *process = &builder->profile->processes.items[index];
     struct group group = group_of(builder->selection, process);
+    group.process = index;
     if (is_selected(builder, process, &group)) {
         uint32_t number = view->private->group_of[index] = number_group(builder, &group);
+        view->lives[index].paths = number == 0 ? view->private->first_group_paths : NULL;
         array_push(&view->processes, index);
-        array_each(change, &process->changes) {
-            uint32_t *path = path_slot(view->private, number, change->stack);
-            if (*path != UNSEEN)
-                continue;
-            *path = make_path(builder, &group, change->stack);
-            if (change->stack % PROGRESS_STRIDE == 0)
-                progress_show("Sorting stacks", change->stack, builder->profile->stacks.count);
-        }
-        array_each(shortage, &process->shortages) {
-            if (shortage->stack != NONE &&
-                *path_slot(view->private, number, shortage->stack) == UNSEEN)
-                *path_slot(view->private, number, shortage->stack) =
-                    make_path(builder, &group, shortage->stack);
-        }
+        array_each(change, &process->changes)
+            if (number > 0 || !builder->is_placed[change->stack])
+                place_stack(builder, &group, change->stack);
+        array_each(shortage, &process->shortages)
+            if (shortage->stack != NONE && (number > 0 || !builder->is_placed[shortage->stack]))
+                place_stack(builder, &group, shortage->stack);
     }
     free(group.by_value);
     free(group.has_tag);
@@ -338,6 +359,20 @@ static uint32_t *filled(size_t count, uint32_t value)
     return items;
 }
 
+/* Borrowed steps keep the numbers of their names. A view of fewer heaps would be left with names
+ * that it has no use for, and which could make others ambiguous. */
+static void prepare_to_borrow(struct builder *builder)
+{
+    const struct view *lender = builder->view->private->lender;
+    if (!lender || lender->heaps & ~builder->view->heaps)
+        return;
+    builder->borrowed = filled(lender->paths.count, NONE);
+    for (size_t i = 0; i < lender->names.count; i++) {
+        const struct map_key *key = &lender->private->name_index.keys.items[i];
+        intern_name(builder, key->bytes, key->size, lender->names.items[i].function);
+    }
+}
+
 static void builder_free(struct builder *builder)
 {
     map_free(&builder->group_index);
@@ -345,7 +380,11 @@ static void builder_free(struct builder *builder)
     array_free(&builder->line_frames);
     array_free(&builder->name_filters);
     array_free(&builder->expanded.steps);
-    array_free(&builder->key);
+    array_free(&builder->steps);
+    index_free(&builder->path_index);
+    free(builder->runtimes);
+    free(builder->borrowed);
+    free(builder->is_placed);
     free(builder->identities);
     free(builder->frame_steps);
     free(builder->is_allocator);
@@ -355,7 +394,7 @@ bool paths_build(struct view *view, const struct selection *selection, struct er
 {
     const struct profile *profile = view->profile;
     view->private->group_of = filled(profile->processes.count, NONE);
-    view->private->first_group_paths = filled(profile->stacks.count, UNSEEN);
+    view->private->first_group_paths = filled(profile->stacks.count, NONE);
     struct builder builder = {
         .view = view,
         .profile = profile,
@@ -363,12 +402,15 @@ bool paths_build(struct view *view, const struct selection *selection, struct er
         .identities = identify_functions(profile),
         .frame_steps = xcalloc(profile->frames.count, sizeof(struct step)),
         .is_allocator = xcalloc(profile->functions.count, 1),
+        .runtimes = runtimes_of(profile),
+        .is_placed = xcalloc(profile->stacks.count, sizeof(bool)),
         .expanded.profile = profile,
     };
     for (size_t i = 0; i < profile->frames.count; i++)
         builder.frame_steps[i].name = NONE;
 
     bool prepared = prepare_selectors(&builder, error);
+    prepare_to_borrow(&builder);
     for (uint32_t i = 0; prepared && i < profile->processes.count; i++)
         add_process(&builder, i);
     progress_end();

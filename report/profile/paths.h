@@ -24,12 +24,15 @@ struct view_private {
     struct map other_index;      /* of (group, stack) */
     ARRAY(uint32_t) other_paths;
 
-    struct map name_index, path_index; /* these hold the names' texts and the paths' steps */
+    const struct view *lender; /* of view_open_beside(), or NULL */
+    struct map name_index;     /* holds the names' texts */
+    struct arena steps;        /* of the paths that are not borrowed */
     struct strings labels;
     regex_t filters[FILTER_COUNT];
     bool has_filter[FILTER_COUNT];
     enum origin *origins;   /* for each function; NULL until owner.c is asked */
     uint32_t *owners;       /* for each path, likewise */
+    double *teardowns;      /* for each process; NAN until lifetime.c is asked */
     double *added_variance; /* for METRIC_PEAK, to each path; else NULL */
 };
 

@@ -17,9 +17,7 @@ static struct around_peak *survey(const struct view *view, uint32_t process, dou
     const struct moments *moments = view_moments(view, process);
     struct around_peak *paths = xcalloc(view->paths.count, sizeof *paths);
     double *trace = xcalloc(moments->count, sizeof *trace);
-    struct level level = {0};
-    follow_levels(moments, until, view_grouping(view), &level, trace);
-    peak->time = level.peak_time;
+    peak->time = level_of(moments, until, trace).peak_time;
     array_each(moment, moments) {
         for (struct walk at = walk_of(view, moment); moment->end <= peak->time && walk_next(&at);)
             totals_add(&paths[at.path].totals, at.change);
@@ -33,7 +31,7 @@ static struct around_peak *survey(const struct view *view, uint32_t process, dou
             continue;
         for (struct walk at = walk_of(view, moment); walk_next(&at);) {
             if (at.change->kind != CHANGE_ALLOCATED)
-                paths[at.path].freed += at.change->amount.bytes_variance;
+                paths[at.path].freed += at.change->amount->bytes_variance;
         }
     }
     free(trace);

@@ -37,28 +37,41 @@ uint32_t profile_add_function(struct profile *profile, struct function function)
     return index;
 }
 
+uint64_t hash_context(const struct stack *stack)
+{
+    uint64_t words[] = {(uintptr_t)stack->thread, (uintptr_t)stack->labels, (uintptr_t)stack->type,
+                        stack->heap};
+    return hash_bytes(words, sizeof words);
+}
+
+static bool is_same_stack(const void *profile, uint32_t index, const void *key)
+{
+    const struct stack *a = &((const struct profile *)profile)->stacks.items[index], *b = key;
+    return is_same_context(a, b) && a->flags == b->flags && a->depth == b->depth &&
+           (a->depth == 0 ||
+            memcmp(a->locations, b->locations, a->depth * sizeof *a->locations) == 0);
+}
+
+uint32_t profile_add_owned_stack(struct profile *profile, struct stack stack)
+{
+    size_t size = stack.depth * sizeof *stack.locations;
+    uint32_t index = index_intern(&profile->stack_index,
+                                  hash_bytes(stack.locations, size) + hash_context(&stack),
+                                  profile->stacks.count, is_same_stack, profile, &stack);
+    if (index == profile->stacks.count) {
+        stack.locations =
+            size ? arena_copy(&profile->stack_locations, stack.locations, size) : NULL;
+        array_push(&profile->stacks, stack);
+    }
+    return index;
+}
+
 uint32_t profile_add_stack(struct profile *profile, struct stack stack)
 {
     stack.thread = own(profile, stack.thread);
     stack.labels = own(profile, stack.labels);
     stack.type = own(profile, stack.type);
-    uint64_t head[] = {(uintptr_t)stack.thread, (uintptr_t)stack.labels, (uintptr_t)stack.type,
-                       (uint64_t)stack.flags << 32 | stack.heap};
-    size_t tail_size = stack.depth * sizeof *stack.locations;
-    char *key = xreallocarray(NULL, sizeof head + tail_size, 1);
-    memcpy(key, head, sizeof head);
-    if (tail_size > 0)
-        memcpy(key + sizeof head, stack.locations, tail_size);
-
-    bool added;
-    uint32_t index = map_intern(&profile->stack_index, key, sizeof head + tail_size, &added);
-    free(key);
-    if (added) {
-        const char *kept = profile->stack_index.keys.items[index].bytes;
-        stack.locations = (const uint32_t *)(kept + sizeof head);
-        array_push(&profile->stacks, stack);
-    }
-    return index;
+    return profile_add_owned_stack(profile, stack);
 }
 
 uint32_t profile_add_address(struct profile *profile, uint32_t module, uint64_t address,
@@ -169,6 +182,7 @@ void process_free(struct process *process)
     array_free(&process->notes);
     array_free(&process->ticks);
     array_free(&process->changes);
+    amounts_free(&process->amounts);
     array_free(&process->births);
     array_free(&process->lost);
     array_free(&process->numbered_stacks);
@@ -192,7 +206,8 @@ void profile_free(struct profile *profile)
     map_free(&profile->module_index);
     map_free(&profile->function_index);
     map_free(&profile->location_index);
-    map_free(&profile->stack_index);
+    index_free(&profile->stack_index);
+    arena_free(&profile->stack_locations);
     map_free(&profile->warning_index);
     strings_free(&profile->strings);
 }

@@ -15,6 +15,7 @@
 #include "format/shortage.h"
 #include "format/vitals.h"
 #include "report/base/strings.h"
+#include "report/profile/amounts.h"
 
 #define NONE UINT32_MAX
 
@@ -68,19 +69,14 @@ struct stack {
     const char *type;   /* the allocated class, where a runtime gives it */
 };
 
-/* An estimate. Exact figures have no variance. */
-struct amount {
-    double bytes, objects;
-    double bytes_variance, objects_variance;
-};
-
 /* Some of a stack's allocations, or frees, in one tick. Imported differences can be negative. */
 struct change {
     uint32_t stack;
-    uint16_t kind;      /* CHANGE_ALLOCATED, or change_freed() */
+    uint8_t heap;       /* an enum heap: the stack's, which is far away in memory */
+    uint8_t kind;       /* CHANGE_ALLOCATED, or change_freed() */
     uint8_t size_class; /* these three only if the process has_sizes; see format/sizes.h */
     bool is_temporary : 1, has_mixed_sizes : 1;
-    struct amount amount;
+    const struct amount *amount;
 };
 
 /* Of a stack's frees in one tick, those whose blocks come from an earlier cohort. */
@@ -170,6 +166,7 @@ struct process {
     struct pairs notes;
     ARRAY(struct tick) ticks; /* in order of time */
     ARRAY(struct change) changes;
+    struct amounts amounts;      /* of the changes, and of `lost` */
     ARRAY(struct birth) births;  /* in order of `freed` */
     ARRAY(struct vitals) vitals; /* in order of time */
     ARRAY(struct mark) marks;
@@ -194,7 +191,9 @@ struct profile {
     ARRAY(struct location) locations;
     ARRAY(struct stack) stacks;
     ARRAY(struct warning) warnings;
-    struct map module_index, function_index, location_index, stack_index, warning_index;
+    struct map module_index, function_index, location_index, warning_index;
+    struct index stack_index;
+    struct arena stack_locations;
 };
 
 /* These copy what they are given, take NULL for "", and return the index of an equal item if there
@@ -207,12 +206,33 @@ uint32_t profile_add_address(struct profile *profile, uint32_t module, uint64_t 
 uint32_t profile_add_named_location(struct profile *profile, const struct frame *frames,
                                     size_t count);
 
+/* The same for a stack whose texts are the profile's already. */
+uint32_t profile_add_owned_stack(struct profile *profile, struct stack stack);
+
+/* Whether two of a profile's stacks agree in their heap, thread, labels and type. */
+static inline bool is_same_context(const struct stack *a, const struct stack *b)
+{
+    return a->heap == b->heap && a->thread == b->thread && a->labels == b->labels &&
+           a->type == b->type;
+}
+
+uint64_t hash_context(const struct stack *stack);
+
 /* Gives a location its frames, in place of any that it had. */
 void profile_set_frames(struct profile *profile, uint32_t location, const struct frame *frames,
                         size_t count);
 
 /* The result moves when the next process is added. */
 struct process *profile_add_process(struct profile *profile, const char *path, const char *format);
+
+/* Appends a change, whose heap and amount it fills in. The caller counts it in a tick. */
+static inline void process_add_change(const struct profile *profile, struct process *process,
+                                      struct change change, struct amount amount)
+{
+    change.heap = profile->stacks.items[change.stack].heap;
+    change.amount = amounts_share(&process->amounts, amount);
+    array_push(&process->changes, change);
+}
 
 /* Frees what a process holds. Its stacks stay in the profile. */
 void process_free(struct process *process);
@@ -247,14 +267,6 @@ static inline double change_sign(const struct change *change)
     return change->kind == CHANGE_ALLOCATED ? 1 : -1;
 }
 
-static inline void amount_add(struct amount *sum, const struct amount *part)
-{
-    sum->bytes += part->bytes;
-    sum->objects += part->objects;
-    sum->bytes_variance += part->bytes_variance;
-    sum->objects_variance += part->objects_variance;
-}
-
 /* The mean, in whole bytes. It is every block's size, unless the sizes are mixed. */
 static inline uint64_t amount_block_size(const struct amount *amount)
 {
@@ -268,11 +280,14 @@ static inline uint32_t change_key(const struct change *change)
     return change->kind | change->size_class << 16 | change->is_temporary << 24;
 }
 
-static inline void change_merge(struct change *sum, const struct change *part)
+static inline void change_merge(struct change *sum, const struct change *part,
+                                struct amounts *amounts)
 {
+    struct amount amount = *sum->amount;
     sum->has_mixed_sizes = sum->has_mixed_sizes || part->has_mixed_sizes ||
-                           amount_block_size(&sum->amount) != amount_block_size(&part->amount);
-    amount_add(&sum->amount, &part->amount);
+                           amount_block_size(&amount) != amount_block_size(part->amount);
+    amount_add(&amount, part->amount);
+    sum->amount = amounts_share(amounts, amount);
 }
 
 #endif

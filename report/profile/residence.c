@@ -82,8 +82,8 @@ static void add_tick(struct residence *residence, const struct tick *tick)
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &residence->process->changes.items[tick->first_change + i];
         struct stack_residence *stack = entry_of(residence, change->stack);
-        stack->live += change_sign(change) * change->amount.bytes;
-        stack->objects += change_sign(change) * change->amount.objects;
+        stack->live += change_sign(change) * change->amount->bytes;
+        stack->objects += change_sign(change) * change->amount->objects;
         residence->last_change = tick->end;
     }
 }

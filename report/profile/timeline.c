@@ -2,17 +2,43 @@
 
 #include <math.h>
 
-struct moments moments_of(const struct profile *profile, uint32_t process, double offset)
+struct moments moments_of(const struct profile *profile, uint32_t process, double offset,
+                          unsigned heaps)
 {
     const struct process *own = &profile->processes.items[process];
     struct moments moments = {0};
-    array_each(tick, &own->ticks)
-        array_push(
-            &moments,
-            (struct moment){offset + tick->start, offset + tick->end, process, moments.count,
-                            tick->change_count ? own->changes.items + tick->first_change : NULL,
-                            tick->change_count});
+    array_each(tick, &own->ticks) {
+        struct moment moment = {offset + tick->start,
+                                offset + tick->end,
+                                process,
+                                moments.count,
+                                tick->change_count ? own->changes.items + tick->first_change : NULL,
+                                .change_count = tick->change_count};
+        for (size_t i = 0; heaps && i < moment.change_count; i++)
+            if (heaps >> moment.changes[i].heap & 1)
+                moment_select(&moment, &moment.changes[i]);
+        array_push(&moments, moment);
+    }
     return moments;
+}
+
+struct level level_of(const struct moments *moments, double until, double *trace)
+{
+    struct level level = {0};
+    array_each(moment, moments) {
+        if (moment->end > until)
+            break;
+        level.allocated += moment->allocated;
+        level.live += moment->net;
+        if (trace)
+            trace[moment - moments->items] = level.live;
+        bool ends_instant = moment == array_last(moments) || moment[1].end != moment->end;
+        if (ends_instant && level.live > level.peak) {
+            level.peak = level.live;
+            level.peak_time = moment->end;
+        }
+    }
+    return level;
 }
 
 void follow_levels(const struct moments *moments, double until, struct grouping grouping,
@@ -29,8 +55,8 @@ void follow_levels(const struct moments *moments, double until, struct grouping 
                 continue;
             struct level *level = &levels[group];
             bool was_below = level->live <= level->peak;
-            level->allocated += change->kind == CHANGE_ALLOCATED ? change->amount.bytes : 0;
-            level->live += change_sign(change) * change->amount.bytes;
+            level->allocated += change->kind == CHANGE_ALLOCATED ? change->amount->bytes : 0;
+            level->live += change_sign(change) * change->amount->bytes;
             if (was_below && level->live > level->peak)
                 array_push(&risen, group);
         }

@@ -12,6 +12,7 @@ struct moment {
     uint32_t tick; /* NONE for an exit */
     const struct change *changes;
     size_t change_count;
+    double allocated, net; /* in bytes, of those of its changes that are selected */
 };
 
 /* In order of their end. */
@@ -25,14 +26,26 @@ struct times {
     size_t count, capacity;
 };
 
-/* A process's ticks, on a clock on which it starts at `offset`. The caller frees the array. */
-struct moments moments_of(const struct profile *profile, uint32_t process, double offset);
+/* A process's ticks, on a clock on which it starts at `offset`. `heaps` has a bit for each heap
+ * whose changes are selected. The caller frees the array. */
+struct moments moments_of(const struct profile *profile, uint32_t process, double offset,
+                          unsigned heaps);
+
+static inline void moment_select(struct moment *moment, const struct change *change)
+{
+    moment->allocated += change->kind == CHANGE_ALLOCATED ? change->amount->bytes : 0;
+    moment->net += change_sign(change) * change->amount->bytes;
+}
 
 /* In bytes. All zeros is that of an empty heap. */
 struct level {
     double allocated, live, peak;
     double peak_time;
 };
+
+/* Sums the moments that end by `until`. Those of one instant count together. Unless `trace` is
+ * NULL, it gets the live bytes after each moment. */
+struct level level_of(const struct moments *moments, double until, double *trace);
 
 /* Says which level a process's stack counts towards, or NONE. */
 struct grouping {

@@ -129,8 +129,8 @@ static bool choose_time(struct view *view, const char *when, struct error *error
     return true;
 }
 
-bool view_open(struct view *view, const struct profile *profile, const struct selection *selection,
-               struct error *error)
+static bool open_view(struct view *view, const struct profile *profile, const struct view *lender,
+                      const struct selection *selection, struct error *error)
 {
     *view = (struct view){.profile = profile,
                           .selection = *selection,
@@ -138,6 +138,11 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
                                        ?: selection->metric == METRIC_RESIDENT ? RESIDENT_HEAPS
                                                                                : DEFAULT_HEAPS,
                           .private = xcalloc(1, sizeof *view->private)};
+    view->lives = xcalloc(profile->processes.count, sizeof *view->lives);
+    view->private->lender = lender;
+    view->private->teardowns = xcalloc(profile->processes.count, sizeof(double));
+    for (size_t i = 0; i < profile->processes.count; i++)
+        view->private->teardowns[i] = lender ? lender->private->teardowns[i] : NAN;
     if (paths_build(view, selection, error) && check_units(view, error) &&
         choose_metric(view, selection->metric, error) && check_counts(view, error) &&
         check_residence(view, error)) {
@@ -147,6 +152,18 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
     }
     view_close(view);
     return false;
+}
+
+bool view_open(struct view *view, const struct profile *profile, const struct selection *selection,
+               struct error *error)
+{
+    return open_view(view, profile, NULL, selection, error);
+}
+
+bool view_open_beside(struct view *view, const struct view *other,
+                      const struct selection *selection, struct error *error)
+{
+    return open_view(view, other->profile, other, selection, error);
 }
 
 void view_close(struct view *view)
@@ -159,6 +176,7 @@ void view_close(struct view *view)
         }
         free(private->origins);
         free(private->owners);
+        free(private->teardowns);
         free(private->added_variance);
         free(private->group_of);
         free(private->first_group_paths);
@@ -166,12 +184,13 @@ void view_close(struct view *view)
         array_free(&private->other_paths);
         strings_free(&private->labels);
         map_free(&private->name_index);
-        map_free(&private->path_index);
+        arena_free(&private->steps);
         free(private);
     }
     for (size_t i = 0; view->lives && i < view->processes.count; i++) {
         array_free(&view->lives[view->processes.items[i]].moments);
         free(view->lives[view->processes.items[i]].exit);
+        free(view->lives[view->processes.items[i]].exit_amounts);
     }
     free(view->lives);
     array_free(&view->names);
@@ -201,21 +220,9 @@ bool check_patterns(const struct selection *selection, struct error *error)
     return good;
 }
 
-static uint32_t group_if_selected(const void *view, uint32_t process, uint32_t stack)
-{
-    return view_path_of(view, process, stack) == NONE ? NONE : 0;
-}
-
-struct grouping view_grouping(const struct view *view)
-{
-    return (struct grouping){group_if_selected, view};
-}
-
 struct level view_level(const struct view *view, uint32_t process, double until)
 {
-    struct level level = {0};
-    follow_levels(view_moments(view, process), until, view_grouping(view), &level, NULL);
-    return level;
+    return level_of(view_moments(view, process), until, NULL);
 }
 
 bool view_holds_process(const struct view *view, uint32_t process, double time, double *own_time)

@@ -76,6 +76,8 @@ struct life {
     double counted_until;   /* the same, if the selected moment holds it still; or -INFINITY */
     struct moments moments; /* its ticks, and last its exit, if that comes within the view */
     struct change *exit;    /* that exit's changes, or NULL */
+    struct amount *exit_amounts;
+    const uint32_t *paths; /* for each stack; NULL if only view_path_of() knows */
 };
 
 struct view {
@@ -103,6 +105,11 @@ struct view {
  * Fails for a bad selector. */
 bool view_open(struct view *view, const struct profile *profile, const struct selection *selection,
                struct error *error);
+
+/* Likewise, but it borrows what `other` has worked out, which must outlive it. The selection may
+ * differ from that one's only in its heaps, its metric and its time. */
+bool view_open_beside(struct view *view, const struct view *other,
+                      const struct selection *selection, struct error *error);
 void view_close(struct view *view);
 
 /* Whether selectors were given, and no stack passes them. */
@@ -127,19 +134,23 @@ struct walk {
 
     const struct view *view;
     const struct moment *moment;
+    const uint32_t *paths;
     size_t next;
 };
 
 static inline struct walk walk_of(const struct view *view, const struct moment *moment)
 {
-    return (struct walk){.view = view, .moment = moment};
+    return (struct walk){
+        .view = view, .moment = moment, .paths = view->lives[moment->process].paths};
 }
 
 static inline bool walk_next(struct walk *walk)
 {
     while (walk->next < walk->moment->change_count) {
         walk->change = &walk->moment->changes[walk->next++];
-        walk->path = view_path_of(walk->view, walk->moment->process, walk->change->stack);
+        walk->path = walk->paths
+                         ? walk->paths[walk->change->stack]
+                         : view_path_of(walk->view, walk->moment->process, walk->change->stack);
         if (walk->path != NONE)
             return true;
     }
@@ -188,6 +199,12 @@ struct place {
 /* Where a step makes its call. */
 struct place step_place(const struct view *view, const struct step *step);
 
+/* Only the line of that. */
+static inline uint32_t step_line(const struct view *view, const struct step *step)
+{
+    return step->frame == NONE ? 0 : view->profile->frames.items[step->frame].line;
+}
+
 /* NULL for a step that the view made up. */
 const struct function *step_function(const struct view *view, const struct step *step);
 
@@ -197,10 +214,7 @@ const char *step_module(const struct view *view, const struct step *step);
 /* Reads a WHEN: 90s, -10m, 50%, an ISO time, start, end, peak, teardown or a mark's name. */
 bool view_parse_time(const struct view *view, const char *when, double *time, struct error *error);
 
-/* All that the selectors keep, as one level. */
-struct grouping view_grouping(const struct view *view);
-
-/* That level for one process or (NONE) for all, of those that live at each moment up to `until`. */
+/* The level of one process or (NONE) of all, of those that live at each moment up to `until`. */
 struct level view_level(const struct view *view, uint32_t process, double until);
 
 /* What one path did in a stretch of time. */
@@ -212,7 +226,7 @@ struct totals {
 static inline void totals_add(struct totals *totals, const struct change *change)
 {
     amount_add(change->kind == CHANGE_ALLOCATED ? &totals->allocated : &totals->freed,
-               &change->amount);
+               change->amount);
 }
 
 /* Sums the moments that count at `time`, for one process or (NONE) for all. Returns one item for

@@ -94,8 +94,8 @@ static void date_free(struct builder *builder, const struct moment *moment,
         if (fall > 0)
             array_push(&builder->old_frees,
                        (struct old_free){series, builder->bucket - boundary + 1,
-                                         fall * change->amount.bytes_variance,
-                                         fall * change->amount.objects_variance});
+                                         fall * change->amount->bytes_variance,
+                                         fall * change->amount->objects_variance});
         share = share_before(builder, moment, change, boundary - 1);
     }
 }
@@ -110,8 +110,8 @@ static void add_moment(struct builder *builder, const struct moment *moment)
         totals_add(&builder->series.items[series].bucket, change);
         if (is_held)
             totals_add(&builder->series.items[series].held, change);
-        builder->history.has_objects |= change->amount.objects != 0;
-        if (change->kind != CHANGE_ALLOCATED && change->amount.bytes_variance > 0)
+        builder->history.has_objects |= change->amount->objects != 0;
+        if (change->kind != CHANGE_ALLOCATED && change->amount->bytes_variance > 0)
             date_free(builder, moment, change, series);
     }
 }
@@ -330,8 +330,8 @@ void history_add_old_frees(struct amount *sums, const struct view *view, const u
             if (at.change->kind == CHANGE_ALLOCATED)
                 continue;
             double share = sign * share_born_before(change_age_bucket(at.change->kind), 0, age);
-            sums[paths[at.path]].bytes_variance += share * at.change->amount.bytes_variance;
-            sums[paths[at.path]].objects_variance += share * at.change->amount.objects_variance;
+            sums[paths[at.path]].bytes_variance += share * at.change->amount->bytes_variance;
+            sums[paths[at.path]].objects_variance += share * at.change->amount->objects_variance;
         }
     }
 }

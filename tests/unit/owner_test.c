@@ -48,8 +48,9 @@ static void assert_owner(const char *stacks, struct selection selection)
             locations[COUNT_OF(locations) - ++depth] = add_frame(&profile, frame);
         }
         struct stack stack = {.locations = locations + COUNT_OF(locations) - depth, .depth = depth};
-        array_push(&process->changes, (struct change){profile_add_stack(&profile, stack),
-                                                      .amount = {.bytes = 64, .objects = 1}});
+        process_add_change(&profile, process,
+                           (struct change){.stack = profile_add_stack(&profile, stack)},
+                           (struct amount){.bytes = 64, .objects = 1});
     }
     array_push(&process->ticks, (struct tick){.change_count = process->changes.count});
     struct view view;

@@ -35,7 +35,7 @@ static struct reading read_bytes(const void *bytes, size_t size)
     array_each(process, &profile.processes) {
         array_each(change, &process->changes) {
             *(change->kind == CHANGE_ALLOCATED ? &reading.allocated : &reading.freed) +=
-                change->amount.bytes;
+                change->amount->bytes;
             reading.digest = reading.digest * 31 + hash_bytes(change, sizeof *change);
         }
     }
@@ -198,9 +198,10 @@ static void coarsening_keeps_totals_marks_and_the_peak(void **state)
         array_push(&process->ticks,
                    (struct tick){i, i + 0.5, i, 1, i == MARK ? TICK_AT_MARK : TICK_DUE});
         bool frees = i > PEAK && i <= PEAK + 1000;
-        array_push(&process->changes,
-                   (struct change){stack, frees ? change_freed(0, false) : CHANGE_ALLOCATED,
-                                   .amount = {.bytes = i <= PEAK + 1000 ? 10 : 1}});
+        process_add_change(
+            &profile, process,
+            (struct change){stack, .kind = frees ? change_freed(0, false) : CHANGE_ALLOCATED},
+            (struct amount){.bytes = i <= PEAK + 1000 ? 10 : 1});
     }
     assert_true(profile_coarsen(&profile, process, 1));
     assert_true(process->ticks.count < 40);

@@ -24,8 +24,7 @@ static double find_times(struct inquiry *inquiry)
 {
     const struct view *view = inquiry->view;
     double *trace = xcalloc(view->moments.count, sizeof *trace), length = 0, usual = view->at;
-    struct level level = {0};
-    follow_levels(&view->moments, view->at, view_grouping(view), &level, trace);
+    struct level level = level_of(&view->moments, view->at, trace);
     inquiry->peak_time = inquiry->seconds > 0 ? level.peak_time : view->at;
     ARRAY(struct stretch) stretches = {0};
     array_each(moment, &view->moments) {
@@ -51,7 +50,7 @@ static void count_change(struct inquiry *inquiry, const struct moment *moment,
                          const struct walk *at, double usual_time)
 {
     double *const *paths = inquiry->paths;
-    const struct amount *amount = &at->change->amount;
+    const struct amount *amount = at->change->amount;
     const struct process *process = inquiry_process(inquiry, moment->process);
     uint32_t kind = at->change->kind, path = at->path;
     double sign = process->has & HAS_LIVE ? change_sign(at->change) : 0;
@@ -80,8 +79,7 @@ static double end_of_peak(const struct inquiry *inquiry)
 {
     const struct view *view = inquiry->view;
     double *trace = xcalloc(view->moments.count, sizeof *trace), end = view->at;
-    struct level level = {0};
-    follow_levels(&view->moments, view->at, view_grouping(view), &level, trace);
+    struct level level = level_of(&view->moments, view->at, trace);
     array_each(moment, &view->moments) {
         if (moment->end > inquiry->peak_time && moment->end <= view->at &&
             trace[moment - view->moments.items] < 0.9 * level.peak) {
@@ -198,7 +196,7 @@ double allocated_in(const struct inquiry *inquiry, uint32_t process, const struc
              moment->tick != NONE && walk_next(&at);)
             if (at.change->kind == CHANGE_ALLOCATED && (!weights || weights[at.path] > 0) &&
                 &inquiry->suspects.items[inquiry->suspect_of[at.path]] == suspect)
-                bytes += at.change->amount.bytes;
+                bytes += at.change->amount->bytes;
     }
     return bytes;
 }

@@ -32,20 +32,19 @@ struct holdings {
     double mapped;
 };
 
-static void add_tick(const struct profile *profile, const struct process *process,
-                     const struct tick *tick, struct holdings *heap)
+static void add_tick(const struct process *process, const struct tick *tick, struct holdings *heap)
 {
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &process->changes.items[tick->first_change + i];
-        enum heap kind = profile->stacks.items[change->stack].heap;
+        enum heap kind = change->heap;
         double sign = change_sign(change);
-        heap->mapped += kind == HEAP_MMAP ? sign * change->amount.bytes : 0;
+        heap->mapped += kind == HEAP_MMAP ? sign * change->amount->bytes : 0;
         if (!is_like_malloc(kind))
             continue;
         heap->live.value +=
-            sign * (change->amount.bytes + BYTES_PER_BLOCK * change->amount.objects);
-        heap->live.variance += sign * change->amount.bytes_variance;
-        heap->freed += sign < 0 ? change->amount.bytes : 0;
+            sign * (change->amount->bytes + BYTES_PER_BLOCK * change->amount->objects);
+        heap->live.variance += sign * change->amount->bytes_variance;
+        heap->freed += sign < 0 ? change->amount->bytes : 0;
     }
     if (heap->live.value > heap->peak.value)
         heap->peak = heap->live;
@@ -133,7 +132,7 @@ static void read_recording(struct account *account, const struct view *view, con
             next = &process->ticks.items[tick];
             if ((next->start + next->end) / 2 > time + 1e-6)
                 break;
-            add_tick(view->profile, process, next, &heap);
+            add_tick(process, next, &heap);
         }
         add_reading(account, run, run->start + time, reading, &heap);
         if (is_last)
@@ -142,11 +141,11 @@ static void read_recording(struct account *account, const struct view *view, con
     account->has_gap = end - reached > fmax(LONGEST_GAP, WARM_UP * end);
     struct vitals now;
     if (process->state != PROCESS_RUNNING || end < process->duration - 1e-6 ||
-        !resident_vitals_at(view->profile, process, INFINITY, &now))
+        !resident_vitals_at(process, INFINITY, &now))
         return;
     account->has_gap &= end - (double)now.time_us / 1e6 > LONGEST_GAP;
     for (; tick < process->ticks.count; tick++)
-        add_tick(view->profile, process, &process->ticks.items[tick], &heap);
+        add_tick(process, &process->ticks.items[tick], &heap);
     add_reading(account, run, run->start + fmin((double)now.time_us / 1e6, end), &now, &heap);
 }
 
@@ -158,7 +157,7 @@ static void read_snapshots(struct account *account, const struct view *view,
         const struct process *process = view_process(view, members->processes.items[i]);
         struct holdings own = {0};
         array_each(tick, &process->ticks)
-            add_tick(view->profile, process, tick, &own);
+            add_tick(process, tick, &own);
         own.peak = own.peak.value > heap.peak.value ? own.peak : heap.peak;
         heap = own;
         if (process->vitals.count > 0)

@@ -67,7 +67,7 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
     leak.unwritten_share = unwritten_share;
     leak_set_site(&leak, verdict->path, verdict->step);
     leak.path_growth = verdict->path_share * leak.growth;
-    leak.path_count = verdict->site.count;
+    leak.path_count = site_track_count(verdict->site);
     leak.heap = path_heap(search->view, verdict->path);
     for (size_t i = 0; i < TREND_POINTS; i++)
         leak.trend[i] = site_live_at(run, verdict->site, trend_time(run, i)).value;

@@ -1,13 +1,26 @@
-/* Works out, for each of a run's tracks, when the blocks that were freed had been born. */
+/* Says which of a track's allocations were freed, and when. */
 #ifndef ANALYSIS_BIRTHS_H
 #define ANALYSIS_BIRTHS_H
 
 #include "report/analysis/growth/run.h"
 
-/* From a recording's birth rows. Sets the tracks' deaths, and what survives of each allocation. */
-void match_births(const struct view *view, struct run *run);
+struct births {
+    /* Of the track that was matched last. A run without births has no survivors, and its frees are
+     * taken to be as old as their age buckets allow. */
+    ARRAY(double) surviving; /* for each event: of an allocation's bytes, at the teardown */
+    struct deaths deaths;
 
-/* From the frees' age buckets, which only bound it. Sets the deaths alone. */
-void bound_births(struct run *run);
+    const struct run *run;
+    ARRAY(struct dated) claims; /* by track */
+    uint32_t *first_claims;     /* for each track, and one more */
+    uint32_t *cohort_starts;    /* for each step, the first step of its cohort */
+    double *owed; /* for each step: bytes to take from its allocations, or else earlier ones */
+    const struct event *events;
+    size_t event_count; /* of the track's, those before the teardown */
+};
+
+struct births births_open(const struct view *view, const struct run *run);
+void births_match(struct births *births, const struct track *track);
+void births_close(struct births *births);
 
 #endif

@@ -3,15 +3,15 @@
 #include "format/births.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* In samples, so that one huge block is not much work. */
 static double work_of(const struct amount *amount)
 {
-    return fmin(amount->bytes / AUTO_INTERVAL_LIMIT, amount->objects);
+    return MIN(amount->bytes / AUTO_INTERVAL_LIMIT, amount->objects);
 }
 
-struct period period_of_tick(const struct profile *profile, const struct process *process,
-                             size_t tick, double offset)
+struct period period_of_tick(const struct process *process, size_t tick, double offset)
 {
     const struct tick *own = &process->ticks.items[tick];
     double taken = 0, given_back = 0, collected = 0;
@@ -19,10 +19,12 @@ struct period period_of_tick(const struct profile *profile, const struct process
         const struct change *change = &process->changes.items[own->first_change + i];
         bool allocated = change->kind == CHANGE_ALLOCATED;
         /* A collector's frees come in heaps, long after the work. */
-        if (is_collected(profile->stacks.items[change->stack].heap))
-            collected += allocated ? work_of(&change->amount) : 0;
+        if (is_collected(change->heap))
+            collected += allocated ? work_of(change->amount) : 0;
+        else if (allocated)
+            taken += work_of(change->amount);
         else
-            *(allocated ? &taken : &given_back) += work_of(&change->amount);
+            given_back += work_of(change->amount);
     }
     struct period period = {{offset + own->start, offset + own->end}, 0, 0};
     if (taken + collected <= 0)

@@ -32,8 +32,7 @@ struct clocks {
 };
 
 /* What a tick of a recording adds to the clocks. `offset` is its process's start in the view. */
-struct period period_of_tick(const struct profile *profile, const struct process *process,
-                             size_t tick, double offset);
+struct period period_of_tick(const struct process *process, size_t tick, double offset);
 
 /* The part of a run between two times, as one period. */
 struct period period_between(const struct clocks *clocks, struct stretch time);

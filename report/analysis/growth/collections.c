@@ -57,14 +57,13 @@ static void read_reported(struct collections *collections, const struct process 
 }
 
 /* `counts` has the collections so far, at the start of each tick. */
-static bool frees_old_object(const struct profile *profile, const struct process *process,
-                             size_t index, const double *counts)
+static bool frees_old_object(const struct process *process, size_t index, const double *counts)
 {
     const struct tick *ticks = process->ticks.items, *tick = &ticks[index];
     unsigned oldest = 0, youth = JS_YOUTH;
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &process->changes.items[tick->first_change + i];
-        enum heap heap = profile->stacks.items[change->stack].heap;
+        enum heap heap = change->heap;
         if (is_collected(heap) && change->kind != CHANGE_ALLOCATED &&
             change_age_bucket(change->kind) > oldest) {
             oldest = change_age_bucket(change->kind);
@@ -94,15 +93,34 @@ static void infer(struct collections *collections, const struct process *process
             if (vitals_has(&readings[next], VITAL_GC_COUNT))
                 count = (double)readings[next].value[VITAL_GC_COUNT];
         counts[i] = count;
-        if (frees_old_object(collections->view->profile, process, i, counts))
+        if (frees_old_object(process, i, counts))
             add_time(collections, collections->run->start + process->ticks.items[i].end);
     }
     free(counts);
 }
 
-struct collections collections_of(const struct view *view, const struct run *run)
+static double collected_in(const struct view *view, const struct bundle *bundle)
 {
-    struct collections collections = {.view = view, .run = run};
+    double bytes = 0;
+    site_each_track(track, ((struct site){&bundle, 1})) {
+        if (!is_freed_by_collector(view, track->path))
+            continue;
+        for (size_t i = 0; i < track->event_count; i++)
+            bytes += track->events[i].is_free ? 0 : event_bytes(&track->events[i]).value;
+    }
+    return bytes;
+}
+
+struct collections collections_of(const struct view *view, const struct run *run,
+                                  const struct bundles *bundles)
+{
+    struct collections collections = {view, run, bundles,
+                                      .collected = xcalloc(bundles->all.count, sizeof(double))};
+    double collected = 0;
+    array_each(bundle, &bundles->all)
+        collected += collections.collected[bundle->number] = collected_in(view, bundle);
+    if (collected == 0)
+        return collections;
     const struct process *process = view_process(view, run->process);
     if (isnan(last_collection(process, INFINITY)))
         infer(&collections, process);
@@ -115,14 +133,16 @@ struct collections collections_of(const struct view *view, const struct run *run
 
 void collections_free(struct collections *collections)
 {
+    free(collections->collected);
     array_free(&collections->times);
     prefix_free(&collections->last);
     prefix_free(&collections->hopeful);
 }
 
 /* An object that a collection found dead may have been so ever since the one before. */
-static void hasten_deaths(const struct collections *collections, struct run *run)
+static void hasten_deaths(const struct collections *collections, struct prefix *prefix)
 {
+    const struct run *run = &prefix->run;
     size_t count = run->clocks.periods.count, next = 0;
     uint32_t *earliest = xcalloc(count, sizeof *earliest);
     for (uint32_t i = 1; i < count; i++) {
@@ -132,8 +152,8 @@ static void hasten_deaths(const struct collections *collections, struct run *run
              next++)
             earliest[i] = i - 1;
     }
-    array_each(track, &run->tracks)
-        array_each(death, &track->deaths)
+    array_each(bundle, &prefix->bundles.all)
+        array_each(death, &bundle->deaths)
             death->died = earliest[death->died] > death->born ? earliest[death->died] : death->born;
     free(earliest);
 }
@@ -149,9 +169,9 @@ static struct growth look_beneath_garbage(struct collections *collections, struc
                                           double last, const struct criteria *criteria)
 {
     const struct run *run = collections->run;
-    if (!collections->hopeful.tracks) {
-        prefix_read(&collections->hopeful, collections->view, run, last);
-        hasten_deaths(collections, &collections->hopeful.run);
+    if (!collections->hopeful.is_read) {
+        prefix_read(&collections->hopeful, collections->view, run, collections->bundles, last);
+        hasten_deaths(collections, &collections->hopeful);
     }
     struct growth growth = prefix_growth(&collections->hopeful, site, criteria);
     if (growth.course == COURSE_STEADY || growth.fades ||
@@ -204,12 +224,9 @@ struct growth allow_for_garbage(struct collections *collections, struct site sit
                                 struct growth apparent, const struct criteria *criteria)
 {
     const struct run *run = collections->run;
-    double collected = 0, all = 0;
-    for (size_t i = 0; i < site.count; i++) {
-        const struct track *track = site.tracks[i];
-        all += track->allocated;
-        collected += is_freed_by_collector(collections->view, track->path) ? track->allocated : 0;
-    }
+    double collected = 0, all = site_allocated(site).bytes;
+    for (size_t i = 0; i < site.count; i++)
+        collected += collections->collected[site.bundles[i]->number];
     /* Snapshots do not say when collections happened. */
     if (2 * collected <= all || run->of_snapshots)
         return apparent;
@@ -218,7 +235,7 @@ struct growth allow_for_garbage(struct collections *collections, struct site sit
                                                 : by_last_word(collections, site, apparent);
 
     double last = collections->times.items[collections->before_teardown - 1];
-    prefix_read(&collections->last, collections->view, run, last);
+    prefix_read(&collections->last, collections->view, run, collections->bundles, last);
     struct growth judged = prefix_growth(&collections->last, site, criteria);
     bool is_hidden =
         judged.course == COURSE_STEADY && run->has_births && largest_tooth(collections, site) > 0;

@@ -9,13 +9,16 @@
 struct collections {
     const struct view *view;
     const struct run *run;
+    const struct bundles *bundles;
+    double *collected;   /* for each bundle, the bytes that it allocated and a collector frees */
     ARRAY(double) times; /* by which each one's deaths are in the run */
     size_t before_teardown;
     struct prefix last;    /* up to the last of those */
     struct prefix hopeful; /* the same, with each death as early as it can have been */
 };
 
-struct collections collections_of(const struct view *view, const struct run *run);
+struct collections collections_of(const struct view *view, const struct run *run,
+                                  const struct bundles *bundles);
 void collections_free(struct collections *collections);
 
 /* What is left of a site's apparent growth once garbage is allowed for. */

@@ -29,8 +29,8 @@ bool may_be_recycled(const struct leak *leak)
             if (owner_step(view, at.path)->name != leak->name)
                 continue;
             bool fits =
-                path_heap(view, at.path) == HEAP_PYTHON && fits_a_free_list(&at.change->amount);
-            *(fits ? &fitting : &other) += change_sign(at.change) * at.change->amount.bytes;
+                path_heap(view, at.path) == HEAP_PYTHON && fits_a_free_list(at.change->amount);
+            *(fits ? &fitting : &other) += change_sign(at.change) * at.change->amount->bytes;
         }
     }
     return fitting > 0 && other < LEAST_TABLE_SHARE * fitting;

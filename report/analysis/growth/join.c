@@ -208,7 +208,7 @@ static double *growth_by_path(const struct leak *leak)
         if (moment->end > leak->since + (leak->until - leak->since) / 10 &&
             moment->end <= leak->until)
             for (struct walk at = walk_of(leak->view, moment); walk_next(&at);)
-                growth[at.path] += change_sign(at.change) * at.change->amount.bytes;
+                growth[at.path] += change_sign(at.change) * at.change->amount->bytes;
     }
     return growth;
 }
@@ -277,9 +277,9 @@ static struct witness *witnesses_of(const struct leak *leak)
                     .is_known = true,
                     .lowest = {progress > 0.1 ? 0 : INFINITY, progress > 2.0 / 3 ? 0 : INFINITY}};
             }
-            witness->live += change_sign(at.change) * at.change->amount.bytes;
+            witness->live += change_sign(at.change) * at.change->amount->bytes;
             if (at.change->kind == CHANGE_ALLOCATED && progress > 0.1) {
-                witness->allocated += at.change->amount.bytes;
+                witness->allocated += at.change->amount->bytes;
                 witness->path = at.path;
             }
         }

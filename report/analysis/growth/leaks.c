@@ -33,7 +33,7 @@ static const struct view *view_of_mappings(const struct view *view, struct leaks
     selection.at = NULL;
     struct error error;
     leaks->mappings = xcalloc(1, sizeof *leaks->mappings);
-    if (!view_open(leaks->mappings, view->profile, &selection, &error))
+    if (!view_open_beside(leaks->mappings, view, &selection, &error))
         return NULL;
     leaks->mappings->at = view->selection.at ? view->at : leaks->mappings->at;
     return leaks->mappings;

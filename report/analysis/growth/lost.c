@@ -75,7 +75,7 @@ void lost_find(const struct view *view, const struct suppressions *suppressions,
         array_each(change, &process->lost) {
             uint32_t path = view_path_of(view, *index, change->stack);
             if (path != NONE)
-                amount_add(&amounts[path], &change->amount);
+                amount_add(&amounts[path], change->amount);
         }
     }
     bool *suppressed =

@@ -27,9 +27,11 @@ static bool is_an_allocator(const struct view *view, const char *module)
 
 static bool has_step(const struct view *view, uint32_t path, const char *name)
 {
-    for (uint32_t i = 0; i < view->paths.items[path].depth; i++)
-        if (strcmp(step_name(view, &view->paths.items[path].steps[i]), name) == 0)
+    for (uint32_t i = 0; i < view->paths.items[path].depth; i++) {
+        const char *text = step_name(view, &view->paths.items[path].steps[i]);
+        if (*text == *name && strcmp(text, name) == 0)
             return true;
+    }
     return false;
 }
 
@@ -88,8 +90,7 @@ double collector_room(const struct view *view, const struct run *mappings, struc
 {
     double mapped = 0, used = 0;
     array_each(track, &mappings->tracks)
-        mapped +=
-            site_live_at(mappings, (struct site){&(const struct track *){track}, 1}, time.to).value;
+        mapped += track_live_at(mappings, track, time.to);
     array_each(reading, &view_process(view, mappings->process)->vitals)
         if (vitals_has(reading, VITAL_RUNTIME_HEAP_USED) &&
             mappings->start + (double)reading->time_us / 1e6 <= time.from)

@@ -7,12 +7,13 @@
 /* All zeros is one that has not been read. */
 struct prefix {
     struct run run;
-    const struct track **tracks; /* for each of the view's paths; NULL if it has none yet */
+    struct bundles bundles; /* as the whole run's, less the tracks that have not begun */
+    bool is_read;
 };
 
 /* `whole` is the run of a recording, and not of snapshots. Does nothing the second time. */
 void prefix_read(struct prefix *prefix, const struct view *view, const struct run *whole,
-                 double until);
+                 const struct bundles *bundles, double until);
 void prefix_free(struct prefix *prefix);
 
 /* `site` is one of the whole run's. */

@@ -47,37 +47,32 @@ static struct occupancy occupancy_in(const struct queue *queue, struct stretch t
     return mean;
 }
 
-struct flow {
-    double allocated, resized;
-};
-
-static void add_flow(const struct run *run, const struct track *track, struct stretch time,
-                     struct flow *flow)
+static bool lies_in(const struct run *run, uint32_t step, struct stretch time)
 {
-    const struct event *events = events_of(run, track);
-    for (const struct event *event = events; event < events + track->event_count; event++) {
-        if (run->times.items[event->step] > time.from && run->times.items[event->step] <= time.to) {
-            flow->allocated += event->bucket == NONE ? event->bytes : 0;
-            flow->resized += event->by_realloc ? event->bytes : 0;
-        }
-    }
+    return run->times.items[step] > time.from && run->times.items[step] <= time.to;
 }
 
 static struct flow own_flow(const struct queue *queue, struct stretch time)
 {
-    struct flow flow = {0};
-    for (size_t i = 0; i < queue->site.count; i++)
-        add_flow(queue->run, queue->site.tracks[i], time, &flow);
-    return flow;
+    struct flow sum = {0};
+    for (size_t i = 0; i < queue->site.count; i++) {
+        array_each(flow, &queue->site.bundles[i]->flows) {
+            if (lies_in(queue->run, flow->step, time)) {
+                sum.allocated += flow->allocated;
+                sum.resized += flow->resized;
+            }
+        }
+    }
+    return sum;
 }
 
 /* What the rest of the process allocates, with a tenth of the site's own in case that is all. */
 static double traffic_in(const struct queue *queue, struct stretch time)
 {
-    struct flow all = {0};
-    array_each(track, &queue->run->tracks)
-        add_flow(queue->run, track, time, &all);
-    return all.allocated - 0.9 * own_flow(queue, time).allocated;
+    double all = 0;
+    for (uint32_t step = 0; step < queue->run->times.count; step++)
+        all += lies_in(queue->run, step, time) ? queue->run->totals[step].allocated : 0;
+    return all - 0.9 * own_flow(queue, time).allocated;
 }
 
 bool follows_traffic(const struct queue *queue, const struct growth *growth)

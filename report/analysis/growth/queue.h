@@ -3,7 +3,7 @@
 #ifndef ANALYSIS_QUEUE_H
 #define ANALYSIS_QUEUE_H
 
-#include "report/analysis/growth/run.h"
+#include "report/analysis/growth/bundle.h"
 #include "report/analysis/growth/survival.h"
 
 struct queue {

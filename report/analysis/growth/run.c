@@ -1,6 +1,5 @@
 #include "report/analysis/growth/run.h"
 
-#include "report/analysis/growth/births.h"
 #include "report/profile/lifetime.h"
 
 #include <math.h>
@@ -86,51 +85,25 @@ void run_list_free(struct run_list *list)
     array_free(&list->runs);
 }
 
-struct tracked_event {
-    uint32_t track;
-    struct event event;
+/* A tick whose changes are events of a step. A snapshot holds totals, so each one first undoes the
+ * one before it. */
+struct source {
+    uint32_t process, step;
+    const struct tick *tick;
+    bool undo;
 };
 
 struct reader {
     const struct view *view;
     struct run *run;
     const bool *wanted;
-    struct map tracks; /* of paths */
-    ARRAY(struct tracked_event) events;
+    ARRAY(struct source) sources;
 };
 
-/* A snapshot holds totals, so each one first undoes the one before it. */
-static void add_changes(struct reader *reader, uint32_t index, const struct tick *tick, bool undo)
+static void add_source(struct reader *reader, uint32_t process, const struct tick *tick, bool undo)
 {
-    const struct process *process = view_process(reader->view, index);
-    struct run *run = reader->run;
-    for (size_t i = 0; i < tick->change_count; i++) {
-        const struct change *change = &process->changes.items[tick->first_change + i];
-        uint32_t path = view_path_of(reader->view, index, change->stack);
-        if (path == NONE || !reader->wanted[path])
-            continue;
-        bool added;
-        uint32_t track = map_intern(&reader->tracks, &path, sizeof path, &added);
-        if (added)
-            array_push(&run->tracks, (struct track){.path = path});
-
-        bool freed = change->kind != CHANGE_ALLOCATED;
-        double sign = undo ? -1 : 1;
-        uint32_t bucket = freed ? change_age_bucket(change->kind) : NONE;
-        if (undo && !freed && !(process->has & HAS_ALLOC)) {
-            /* With no word of frees, any block may have been replaced. */
-            bucket = AGE_BUCKETS - 1;
-            sign = 1;
-        } else if (!freed) {
-            run->tracks.items[track].allocated += sign * change->amount.bytes;
-            run->tracks.items[track].objects += sign * change->amount.objects;
-        }
-        run->tracks.items[track].event_count++;
-        struct event event = {run->times.count - 1, bucket, sign * change->amount.bytes,
-                              sign * change->amount.bytes_variance,
-                              .by_realloc = freed && change_is_realloc(change->kind)};
-        array_push(&reader->events, (struct tracked_event){track, event});
-    }
+    array_push(&reader->sources,
+               (struct source){process, reader->run->times.count - 1, tick, undo});
 }
 
 static void read_recording(struct reader *reader, uint32_t index)
@@ -143,18 +116,17 @@ static void read_recording(struct reader *reader, uint32_t index)
     run->end = fmin(end_of(reader->view, index), until);
     run->over = process->state == PROCESS_ENDED && run->end >= end_of(reader->view, index);
     run->has_births = process->has_births;
-    double teardown = process_teardown(reader->view->profile, process);
+    double teardown = view_process_teardown(reader->view, index);
     run->clocks.time = (struct stretch){run->start, fmin(run->end, run->start + teardown)};
     array_each(tick, &process->ticks) {
         if (run->start + tick->end > until)
             break;
         if (tick->end <= teardown)
             array_push(&run->clocks.periods,
-                       period_of_tick(reader->view->profile, process, tick - process->ticks.items,
-                                      run->start));
+                       period_of_tick(process, tick - process->ticks.items, run->start));
         array_push(&run->times, run->start + tick->end);
         run->end = fmax(run->end, run->start + tick->end);
-        add_changes(reader, index, tick, false);
+        add_source(reader, index, tick, false);
     }
 }
 
@@ -186,9 +158,9 @@ static void read_snapshots(struct reader *reader, const struct run_members *memb
         array_push(&run->times, run->undated ? (double)i : end_of(view, indexes[i]));
         if (i > 0)
             array_each(tick, &view_process(view, indexes[i - 1])->ticks)
-                add_changes(reader, indexes[i - 1], tick, true);
+                add_source(reader, indexes[i - 1], tick, true);
         array_each(tick, &view_process(view, indexes[i])->ticks)
-            add_changes(reader, indexes[i], tick, false);
+            add_source(reader, indexes[i], tick, false);
         run->start = run->times.items[0];
         run->end = *array_last(&run->times);
         array_push(&run->clocks.periods,
@@ -197,39 +169,95 @@ static void read_snapshots(struct reader *reader, const struct run_members *memb
     run->clocks.time = (struct stretch){run->start, run->end};
 }
 
+static struct event event_of(const struct process *process, const struct source *source,
+                             const struct change *change)
+{
+    struct event event = {change->amount, source->step, .sign = source->undo ? -1 : 1};
+    if (change->kind != CHANGE_ALLOCATED) {
+        event.is_free = true;
+        event.bucket = change_age_bucket(change->kind);
+        event.by_realloc = change_is_realloc(change->kind);
+    } else if (source->undo && !(process->has & HAS_ALLOC)) {
+        /* With no word of frees, any block may have been replaced. */
+        event.is_free = true;
+        event.bucket = AGE_BUCKETS - 1;
+        event.sign = 1;
+    }
+    return event;
+}
+
+static struct moment moment_of(const struct process *process, const struct source *source)
+{
+    const struct tick *tick = source->tick;
+    return (struct moment){.process = source->process,
+                           .changes = process->changes.items + tick->first_change,
+                           .change_count = tick->change_count};
+}
+
+/* Makes the tracks, and returns how many events the source has. */
+static size_t count_events(struct reader *reader, const struct source *source)
+{
+    struct run *run = reader->run;
+    struct moment moment = moment_of(view_process(reader->view, source->process), source);
+    size_t count = 0;
+    for (struct walk at = walk_of(reader->view, &moment); walk_next(&at);) {
+        if (!reader->wanted[at.path])
+            continue;
+        if (!run->track_plus_one[at.path]) {
+            array_push(&run->tracks, (struct track){.path = at.path});
+            run->track_plus_one[at.path] = run->tracks.count;
+        }
+        run->tracks.items[run->track_plus_one[at.path] - 1].event_count++;
+        count++;
+    }
+    return count;
+}
+
+static void place_events(struct reader *reader, const struct source *source)
+{
+    struct run *run = reader->run;
+    const struct process *process = view_process(reader->view, source->process);
+    struct moment moment = moment_of(process, source);
+    struct step_total total = run->totals[source->step];
+    for (struct walk at = walk_of(reader->view, &moment); walk_next(&at);) {
+        if (!reader->wanted[at.path])
+            continue;
+        struct track *track = &run->tracks.items[run->track_plus_one[at.path] - 1];
+        struct event event = event_of(process, source, at.change);
+        track->events[track->event_count++] = event;
+        if (source->step < run->clocks.periods.count)
+            event_apply(&track->held, &event);
+        event_apply(&total.live, &event);
+        total.allocated += event.is_free ? 0 : event_bytes(&event).value;
+    }
+    run->totals[source->step] = total;
+}
+
 static void sort_by_track(struct reader *reader)
 {
     struct run *run = reader->run;
-    array_reserve(&run->events, reader->events.count);
+    size_t count = 0, kept = 0;
+    run->track_plus_one = xcalloc(reader->view->paths.count, sizeof *run->track_plus_one);
+    array_each(source, &reader->sources) {
+        size_t own = source->tick->change_count ? count_events(reader, source) : 0;
+        if (own > 0)
+            reader->sources.items[kept++] = *source;
+        count += own;
+    }
+    reader->sources.count = kept;
+    struct event *next = run->events = xreallocarray(NULL, count, sizeof *run->events);
     array_each(track, &run->tracks) {
-        track->first_event = run->events.count;
-        run->events.count += track->event_count;
+        track->events = next;
+        next += track->event_count;
         track->event_count = 0;
     }
-    array_each(tracked, &reader->events) {
-        struct track *track = &run->tracks.items[tracked->track];
-        run->events.items[track->first_event + track->event_count++] = tracked->event;
-    }
-}
-
-void event_apply(struct estimate *live, const struct event *event)
-{
-    double sign = event->bucket == NONE ? 1 : -1;
-    live->value += sign * event->bytes;
-    live->variance += sign * event->variance;
-}
-
-static void find_held_and_peak(struct reader *reader)
-{
-    struct run *run = reader->run;
-    struct estimate live = {0};
-    array_each(tracked, &reader->events) {
-        const struct event *event = &tracked->event;
-        event_apply(&live, event);
-        if (event->step < run->clocks.periods.count)
-            event_apply(&run->tracks.items[tracked->track].held, event);
-        if (tracked == array_last(&reader->events) || tracked[1].event.step != event->step)
-            run->peak = fmax(run->peak, live.value);
+    run->totals = xcalloc(run->times.count, sizeof *run->totals);
+    array_each(source, &reader->sources)
+        place_events(reader, source);
+    for (size_t i = 0; i < run->times.count; i++) {
+        if (i > 0)
+            estimate_add(&run->totals[i].live, run->totals[i - 1].live);
+        run->peak = fmax(run->peak, run->totals[i].live.value);
     }
 }
 
@@ -248,35 +276,24 @@ void run_read(const struct view *view, const struct run_members *members, const 
         read_recording(&reader, run->process);
     clocks_close(&run->clocks);
     sort_by_track(&reader);
-    find_held_and_peak(&reader);
-    if (run->has_births)
-        match_births(view, run);
-    else
-        bound_births(run);
-    map_free(&reader.tracks);
-    array_free(&reader.events);
+    array_free(&reader.sources);
 }
 
 void run_free(struct run *run)
 {
     array_free(&run->times);
     clocks_free(&run->clocks);
-    array_each(track, &run->tracks)
-        array_free(&track->deaths);
+    free(run->totals);
     array_free(&run->tracks);
-    array_free(&run->events);
+    free(run->track_plus_one);
+    free(run->events);
 }
 
-struct estimate site_live_at(const struct run *run, struct site site, double time)
+double track_live_at(const struct run *run, const struct track *track, double time)
 {
     struct estimate live = {0};
-    for (size_t i = 0; i < site.count; i++) {
-        const struct event *events = run->events.items + site.tracks[i]->first_event;
-        for (size_t j = 0; j < site.tracks[i]->event_count; j++) {
-            if (run->times.items[events[j].step] > time)
-                break;
-            event_apply(&live, &events[j]);
-        }
-    }
-    return live;
+    for (size_t i = 0; i < track->event_count && run->times.items[track->events[i].step] <= time;
+         i++)
+        event_apply(&live, &track->events[i]);
+    return live.value;
 }

@@ -1,5 +1,5 @@
 /* One history in which to look for leaks: a recorded process, or a series of snapshots of one. Its
- * changes are sorted by call path, so that the curve of any set of paths is quick to draw.
+ * changes are sorted by call path, and summed for the paths that no search tells apart (bundle.h).
  *
  *   times    | 0.1 s | 0.2 s | 0.3 s | ...      one step for each tick or snapshot
  *   tracks   | path 7        | path 2    | ...
@@ -10,23 +10,40 @@
 #include "report/analysis/growth/ledger.h"
 
 struct event {
-    uint32_t step;          /* index into run.times */
-    uint32_t bucket;        /* of a free's age; NONE for an allocation */
-    double bytes, variance; /* what was allocated or freed */
-    double surviving;       /* of an allocation's bytes, at the teardown */
-    bool by_realloc;
+    const struct amount *amount;
+    uint32_t step;  /* index into run.times */
+    uint8_t bucket; /* of a free's age */
+    int8_t sign;    /* -1 takes back what an earlier snapshot said */
+    bool is_free, by_realloc;
 };
 
+/* What was allocated or freed. */
+static inline struct estimate event_bytes(const struct event *event)
+{
+    return (struct estimate){event->sign * event->amount->bytes,
+                             event->sign * event->amount->bytes_variance};
+}
+
 /* Adds an allocation to what is live, or takes a free off it. */
-void event_apply(struct estimate *live, const struct event *event);
+static inline void event_apply(struct estimate *live, const struct event *event)
+{
+    double sign = event->is_free ? -event->sign : event->sign;
+    live->value += sign * event->amount->bytes;
+    live->variance += sign * event->amount->bytes_variance;
+}
 
 /* One call path's events, in order of time. */
 struct track {
     uint32_t path;
-    size_t first_event, event_count;
-    double allocated, objects;
+    uint32_t event_count;
+    struct event *events;
     struct estimate held; /* at the teardown */
-    struct deaths deaths; /* without births, each as long ago as its age bucket allows */
+};
+
+/* What all tracks did in one step. */
+struct step_total {
+    double allocated;
+    struct estimate live; /* afterwards */
 };
 
 struct run {
@@ -40,8 +57,10 @@ struct run {
     double interval;
     double peak; /* of all its live bytes */
     ARRAY(double) times;
+    struct step_total *totals; /* for each step */
     ARRAY(struct track) tracks;
-    ARRAY(struct event) events;
+    uint32_t *track_plus_one; /* for each of the view's paths */
+    struct event *events;
 };
 
 /* The processes of one run, in order of time. */
@@ -65,23 +84,13 @@ void run_read(const struct view *view, const struct run_members *members, const 
               struct run *run);
 void run_free(struct run *run);
 
-static inline const struct event *events_of(const struct run *run, const struct track *track)
+/* NULL if the path has no event in the run. */
+static inline const struct track *track_of(const struct run *run, uint32_t path)
 {
-    return run->events.items + track->first_event;
+    return run->track_plus_one[path] ? &run->tracks.items[run->track_plus_one[path] - 1] : NULL;
 }
 
-/* A set of tracks: a place in the program that may leak. */
-struct site {
-    const struct track **tracks;
-    size_t count;
-};
-
-/* The site's live bytes after everything up to `time`. */
-struct estimate site_live_at(const struct run *run, struct site site, double time);
-
-static inline double site_growth(const struct run *run, struct site site, double from, double to)
-{
-    return site_live_at(run, site, to).value - site_live_at(run, site, from).value;
-}
+/* The track's live bytes after everything up to `time`. */
+double track_live_at(const struct run *run, const struct track *track, double time);
 
 #endif

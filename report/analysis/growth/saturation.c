@@ -10,10 +10,11 @@ static const double NEARLY_FULL = 0.9;
 /* A site with less of the peak did not fill the memory. */
 static const double FILLING_SHARE = 0.25;
 
-struct saturation saturation_of(const struct view *view, const struct run *run)
+struct saturation saturation_of(const struct view *view, const struct run *run,
+                                const struct bundles *bundles)
 {
     double time = run->start + time_when_full(view->profile, view_process(view, run->process));
-    return (struct saturation){view, run, .time = time <= run->end ? time : INFINITY};
+    return (struct saturation){view, run, bundles, .time = time <= run->end ? time : INFINITY};
 }
 
 void saturation_free(struct saturation *saturation)
@@ -24,19 +25,12 @@ void saturation_free(struct saturation *saturation)
 static double time_when_nearly_full(const struct saturation *saturation)
 {
     const struct run *run = saturation->run;
-    struct estimate *steps = xcalloc(run->times.count, sizeof *steps), live = {0};
-    array_each(event, &run->events)
-        event_apply(&steps[event->step], event);
     double full = 0;
-    for (size_t i = 0; i < run->times.count && run->times.items[i] <= saturation->time; i++) {
-        estimate_add(&live, steps[i]);
-        steps[i] = live;
-        full = live.value;
-    }
+    for (size_t i = 0; i < run->times.count && run->times.items[i] <= saturation->time; i++)
+        full = run->totals[i].live.value;
     size_t step = 0;
-    while (step + 1 < run->times.count && steps[step].value < NEARLY_FULL * full)
+    while (step + 1 < run->times.count && run->totals[step].live.value < NEARLY_FULL * full)
         step++;
-    free(steps);
     return run->times.items[step];
 }
 
@@ -50,8 +44,9 @@ struct growth allow_for_limit(struct saturation *saturation, struct site site, s
     if (held.value < FILLING_SHARE * run->peak ||
         site_live_at(run, site, run->clocks.time.to).value < held.value / 2)
         return growth;
-    if (!saturation->rise.tracks)
-        prefix_read(&saturation->rise, saturation->view, run, time_when_nearly_full(saturation));
+    if (!saturation->rise.is_read)
+        prefix_read(&saturation->rise, saturation->view, run, saturation->bundles,
+                    time_when_nearly_full(saturation));
     struct growth rise = prefix_growth(&saturation->rise, site, criteria);
     if (rise.course == COURSE_LEAKING)
         return rise;

@@ -8,11 +8,13 @@
 struct saturation {
     const struct view *view;
     const struct run *run;
+    const struct bundles *bundles;
     double time; /* of the view; INFINITY if it did not run out */
     struct prefix rise;
 };
 
-struct saturation saturation_of(const struct view *view, const struct run *run);
+struct saturation saturation_of(const struct view *view, const struct run *run,
+                                const struct bundles *bundles);
 void saturation_free(struct saturation *saturation);
 
 /* What a site's growth comes to once the limit is allowed for. */

@@ -11,11 +11,11 @@ static struct estimate *levels_of(const struct run *run, struct site site)
     struct estimate *levels = xcalloc(count, sizeof *levels);
     bool *resized = xcalloc(count, sizeof *resized);
     for (size_t i = 0; i < site.count; i++) {
-        const struct event *event = events_of(run, site.tracks[i]);
-        for (size_t left = site.tracks[i]->event_count; left > 0 && event->step < count;
-             left--, event++) {
-            event_apply(&levels[event->step], event);
-            resized[event->step] |= event->by_realloc;
+        array_each(flow, &site.bundles[i]->flows) {
+            if (flow->step >= count)
+                break;
+            estimate_add(&levels[flow->step], flow->net);
+            resized[flow->step] |= flow->resized != 0;
         }
     }
     for (size_t i = 1; i < count; i++)
@@ -32,14 +32,10 @@ static struct ledger ledger_of_births(const struct run *run, struct site site)
 {
     struct ledger ledger = ledger_new(&run->clocks);
     for (size_t i = 0; i < site.count; i++) {
-        const struct event *events = events_of(run, site.tracks[i]);
-        for (const struct event *event = events; event < events + site.tracks[i]->event_count;
-             event++)
-            if (event->surviving >= 1)
-                estimate_add(
-                    &ledger.survivors[event->step],
-                    part_of((struct estimate){event->bytes, event->variance}, event->surviving));
-        array_each(death, &site.tracks[i]->deaths)
+        array_each(flow, &site.bundles[i]->flows)
+            if (flow->step < run->clocks.periods.count)
+                estimate_add(&ledger.survivors[flow->step], flow->survivors);
+        array_each(death, &site.bundles[i]->deaths)
             array_push(&ledger.deaths, *death);
     }
     return ledger;

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_SITE_GROWTH_H
 #define ANALYSIS_SITE_GROWTH_H
 
-#include "report/analysis/growth/run.h"
+#include "report/analysis/growth/bundle.h"
 #include "report/analysis/growth/survival.h"
 
 struct growth growth_of_site(const struct run *run, struct site site,

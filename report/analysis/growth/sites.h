@@ -25,7 +25,8 @@ struct search {
     struct criteria criteria;
     size_t site_count;
     ARRAY(struct verdict) verdicts;
-    const struct track **tracks;
+    struct bundles bundles;
+    const struct bundle **members; /* of the sites */
 
     /* Only while it searches. */
     struct collections *collections;

@@ -12,10 +12,10 @@ static struct holding holding_at(const struct search *search, struct site site, 
 {
     double *shares = view_resident_shares(search->view, search->run->process, time);
     struct holding holding = {0};
-    for (size_t i = 0; i < site.count; i++) {
-        double live = site_live_at(search->run, (struct site){&site.tracks[i], 1}, time).value;
+    site_each_track(track, site) {
+        double live = track_live_at(search->run, track, time);
         holding.live += live;
-        holding.resident += live * shares[site.tracks[i]->path];
+        holding.resident += live * shares[track->path];
     }
     free(shares);
     return holding;
@@ -40,12 +40,8 @@ double written_share(const struct search *search, const struct verdict *verdict)
 double threads_added(const struct search *search, const struct verdict *verdict)
 {
     const struct view *view = search->view;
-    double bytes = 0, count = 0;
     if (!is_thread_stack(&view->profile->stacks.items[view->paths.items[verdict->path].stack]))
         return 0;
-    for (size_t i = 0; i < verdict->site.count; i++) {
-        bytes += verdict->site.tracks[i]->allocated;
-        count += verdict->site.tracks[i]->objects;
-    }
-    return bytes > 0 ? verdict->growth.amount.value * count / bytes : 0;
+    struct amount all = site_allocated(verdict->site);
+    return all.bytes > 0 ? verdict->growth.amount.value * all.objects / all.bytes : 0;
 }

@@ -66,9 +66,9 @@ static struct usage usage_of(const struct profile *profile, const struct process
             const struct change *change = &process->changes.items[tick->first_change + i];
             if (strcmp(profile->stacks.items[change->stack].type, TYPE_THREAD_STACK) == 0)
                 continue;
-            usage.live += change_sign(change) * change->amount.bytes;
+            usage.live += change_sign(change) * change->amount->bytes;
             if (change->kind == CHANGE_ALLOCATED) {
-                usage.allocated += change->amount.bytes;
+                usage.allocated += change->amount->bytes;
                 usage.last_allocation = tick->start;
             }
         }

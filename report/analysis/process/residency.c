@@ -17,8 +17,7 @@ struct heaps {
     double time;          /* the end of the last tick that is counted */
 };
 
-static struct heaps heaps_at(const struct profile *profile, const struct process *process,
-                             double time)
+static struct heaps heaps_at(const struct process *process, double time)
 {
     struct heaps heaps = {0};
     array_each(tick, &process->ticks) {
@@ -28,13 +27,13 @@ static struct heaps heaps_at(const struct profile *profile, const struct process
         heaps.time = tick->end;
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
-            enum heap heap = profile->stacks.items[change->stack].heap;
+            enum heap heap = change->heap;
             double sign = change_sign(change);
             heap = is_like_malloc(heap) ? HEAP_MALLOC : heap;
-            heaps.live[heap].value += sign * change->amount.bytes;
-            heaps.live[heap].variance += sign * change->amount.bytes_variance;
-            heaps.blocks += heap == HEAP_MALLOC ? sign * change->amount.objects : 0;
-            heaps.freed += heap == HEAP_MALLOC && sign < 0 ? change->amount.bytes : 0;
+            heaps.live[heap].value += sign * change->amount->bytes;
+            heaps.live[heap].variance += sign * change->amount->bytes_variance;
+            heaps.blocks += heap == HEAP_MALLOC ? sign * change->amount->objects : 0;
+            heaps.freed += heap == HEAP_MALLOC && sign < 0 ? change->amount->bytes : 0;
         }
     }
     return heaps;
@@ -55,10 +54,8 @@ static const struct vitals *last_reading(const struct process *process, double t
     return NULL;
 }
 
-bool resident_vitals_at(const struct profile *profile, const struct process *process, double time,
-                        struct vitals *vitals)
+bool resident_vitals_at(const struct process *process, double time, struct vitals *vitals)
 {
-    (void)profile;
     const struct vitals *reading = last_reading(process, time);
     if (reading)
         *vitals = *reading;
@@ -158,7 +155,7 @@ bool residency_at(const struct profile *profile, const struct process *process, 
                   struct residency *residency)
 {
     struct vitals vitals;
-    if (!resident_vitals_at(profile, process, time, &vitals))
+    if (!resident_vitals_at(process, time, &vitals))
         return false;
     *residency = (struct residency){.time = vitals.time_us / 1e6,
                                     .resident = vital_or(&vitals, VITAL_RESIDENT, 0),
@@ -166,11 +163,11 @@ bool residency_at(const struct profile *profile, const struct process *process, 
                                     .huge_pages = fmin(vital_or(&vitals, VITAL_HUGE_PAGES, -1),
                                                        vital_or(&vitals, VITAL_RESIDENT, 0))};
     residency->parts[RESIDENT_UNEXPLAINED] = residency->resident;
-    struct heaps heaps = heaps_at(profile, process, residency->time);
+    struct heaps heaps = heaps_at(process, residency->time);
     split(residency, process, &vitals, &heaps,
           written_at(profile, process, fmax(heaps.time, residency->time)));
     residency->later_growth =
-        heaps_at(profile, process, time).live[HEAP_MALLOC].value - heaps.live[HEAP_MALLOC].value;
+        heaps_at(process, time).live[HEAP_MALLOC].value - heaps.live[HEAP_MALLOC].value;
     return true;
 }
 

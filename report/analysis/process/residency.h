@@ -34,8 +34,7 @@ struct residency {
 
 /* Finds the last reading of resident memory taken no later than `time` (INFINITY for the last of
  * all). */
-bool resident_vitals_at(const struct profile *profile, const struct process *process, double time,
-                        struct vitals *vitals);
+bool resident_vitals_at(const struct process *process, double time, struct vitals *vitals);
 
 /* Splits that reading, against the heap as it was then. Returns false if there is none. */
 bool residency_at(const struct profile *profile, const struct process *process, double time,

@@ -26,7 +26,7 @@ static void tally_change(struct tally *tally, const struct change *change,
 {
     bool allocated = change->kind == CHANGE_ALLOCATED;
     double sign = change_sign(change);
-    struct estimate net = {sign * change->amount.bytes, sign * change->amount.bytes_variance};
+    struct estimate net = {sign * change->amount->bytes, sign * change->amount->bytes_variance};
     estimate_add(&tally->after, net);
     if (moment->end <= window.from) {
         estimate_add(&tally->before, net);
@@ -37,7 +37,7 @@ static void tally_change(struct tally *tally, const struct change *change,
     if (allocated)
         tally->site.allocation += net.value;
     else
-        tally->died += change->amount.bytes_variance *
+        tally->died += change->amount->bytes_variance *
                        share_born_before(change_age_bucket(change->kind),
                                          moment->start - window.from, moment->end - moment->start);
 }

@@ -100,7 +100,7 @@ static void add_deaths(const struct comparison *comparison, const struct view *v
         for (struct walk at = walk_of(view, moment); walk_next(&at);) {
             if (at.change->kind == CHANGE_ALLOCATED)
                 continue;
-            const struct amount *freed = &at.change->amount;
+            const struct amount *freed = at.change->amount;
             double share = share_born_before(change_age_bucket(at.change->kind), lag, width);
             paths[at.path].died +=
                 sign * share *

@@ -68,9 +68,8 @@ static void describe(struct snapshot *snapshot, const struct view *view)
         add_missing_fact(snapshot, FACT_INTERVAL, xasprintf("%.0f", interval));
     snapshot->time = fmax(fmin(view->at, view->duration), 0);
     if (view->processes.count == 1)
-        snapshot->has_vitals = resident_vitals_at(view->profile, first,
-                                                  view_process_time(view, view->processes.items[0]),
-                                                  &snapshot->vitals);
+        snapshot->has_vitals = resident_vitals_at(
+            first, view_process_time(view, view->processes.items[0]), &snapshot->vitals);
 }
 
 static const char *join_labels(struct snapshot *snapshot, const char *first, const char *second)
@@ -116,7 +115,7 @@ static void add_process(struct snapshot *snapshot, struct map *row_index, const 
                            (struct snapshot_row){change->stack, change->kind,
                                                  join_labels(snapshot, own, tags), .amount = {0}});
             }
-            amount_add(&snapshot->rows.items[row].amount, &change->amount);
+            amount_add(&snapshot->rows.items[row].amount, change->amount);
         }
     }
 }

@@ -19,9 +19,9 @@ static double charge(const struct view *view, uint32_t process, size_t first, si
         for (struct walk at = walk_of(view, moment); walk_next(&at);) {
             if (at.change->kind != CHANGE_ALLOCATED || !is_collected(path_heap(view, at.path)))
                 continue;
-            bytes += at.change->amount.bytes;
+            bytes += at.change->amount->bytes;
             if (seconds)
-                seconds[at.path] += price * at.change->amount.bytes;
+                seconds[at.path] += price * at.change->amount->bytes;
         }
     }
     return bytes;

@@ -158,7 +158,7 @@ static bool is_garbage(const struct inquiry *inquiry, const struct suspect *susp
         for (struct walk at = walk_of(view, moment); walk_next(&at);) {
             if (&inquiry->suspects.items[inquiry->suspect_of[at.path]] != suspect)
                 continue;
-            live += change_sign(at.change) * at.change->amount.bytes;
+            live += change_sign(at.change) * at.change->amount->bytes;
             frees |= at.change->kind != CHANGE_ALLOCATED;
         }
         highest = fmax(highest, live);

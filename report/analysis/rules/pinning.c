@@ -28,13 +28,13 @@ double *pinning_blocks(const struct inquiry *inquiry, uint32_t process)
             continue;
         double released = 0, kept = 0;
         for (struct walk at = walk_of(view, moment); walk_next(&at);) {
-            double bytes = at.change->kind == CHANGE_ALLOCATED ? at.change->amount.bytes : 0;
+            double bytes = at.change->kind == CHANGE_ALLOCATED ? at.change->amount->bytes : 0;
             released += bytes * fate_of(inquiry, at.path).released;
             kept += bytes * fate_of(inquiry, at.path).kept;
         }
         for (struct walk at = walk_of(view, moment); released > 0 && walk_next(&at);) {
             if (at.change->kind == CHANGE_ALLOCATED)
-                blocks[at.path] += at.change->amount.objects * fate_of(inquiry, at.path).kept *
+                blocks[at.path] += at.change->amount->objects * fate_of(inquiry, at.path).kept *
                                    released / (released + kept);
         }
     }

@@ -85,10 +85,9 @@ void holders_add_to_profile(const struct holders *holders, const char *path, enu
                 frames[stack.depth++] = locations[at];
         }
         if (holding->bytes > 0)
-            array_push(
-                &process->changes,
-                (struct change){profile_add_stack(profile, stack), CHANGE_ALLOCATED,
-                                .amount = {.bytes = holding->bytes, .objects = holding->blocks}});
+            process_add_change(
+                profile, process, (struct change){.stack = profile_add_stack(profile, stack)},
+                (struct amount){.bytes = holding->bytes, .objects = holding->blocks});
     }
     array_push(&process->ticks, (struct tick){.change_count = process->changes.count});
     free(names);

@@ -242,26 +242,26 @@ void builder_skip_line(struct builder *builder, const struct lines *lines)
 }
 
 /* The model has no live figure but what was allocated less what was freed. */
-static void add_changes(struct process *process, const struct builder_row *row)
+static void add_changes(const struct profile *profile, struct process *process,
+                        const struct builder_row *row)
 {
     struct amount live = row->figures.live;
     struct amount allocated = process->has & HAS_ALLOC ? row->figures.allocated : live;
     struct amount freed = {allocated.bytes - live.bytes, allocated.objects - live.objects,
                            allocated.bytes_variance - live.bytes_variance,
                            allocated.objects_variance - live.objects_variance};
-    array_push(&process->changes,
-               (struct change){row->stack, CHANGE_ALLOCATED, .amount = allocated});
-    if (!is_nothing(freed)) {
-        array_push(&process->changes,
-                   (struct change){row->stack, change_freed(UINT64_MAX, false), .amount = freed});
-    }
+    process_add_change(profile, process, (struct change){.stack = row->stack}, allocated);
+    if (!is_nothing(freed))
+        process_add_change(profile, process,
+                           (struct change){row->stack, .kind = change_freed(UINT64_MAX, false)},
+                           freed);
 }
 
 static void complete_process(struct builder *builder)
 {
     struct process *process = builder->process;
     array_each(row, &builder->rows)
-        add_changes(process, row);
+        add_changes(builder->profile, process, row);
     array_push(&process->ticks,
                (struct tick){.end = process->duration, .change_count = process->changes.count});
     if (builder->skipped_count > 0) {

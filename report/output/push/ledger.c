@@ -50,7 +50,7 @@ static uint64_t identity_of(const struct process *process, const char *destinati
     uint64_t figures = 0;
     for (size_t i = 0; anonymous && i < process->changes.count; i++)
         figures =
-            figures * 31 + hash_bytes(&process->changes.items[i].amount, sizeof(struct amount));
+            figures * 31 + hash_bytes(process->changes.items[i].amount, sizeof(struct amount));
     char *text = xasprintf("%s\n%s\n%s\n%ld\n%.6f\n%" PRIx64, destination,
                            process_fact(process, FACT_HOST) ?: "", process->program, process->pid,
                            process->start, figures);

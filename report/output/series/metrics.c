@@ -56,18 +56,17 @@ static struct metric_row *site_of(struct metrics *metrics, uint32_t path)
 
 static void add_change(struct metrics *metrics, uint32_t path, const struct change *change)
 {
-    const struct view *view = metrics->view;
-    enum heap heap = view->profile->stacks.items[change->stack].heap;
+    enum heap heap = change->heap;
     metrics->heaps[heap].name = heap_name(heap);
 
     struct metric_row *rows[] = {&metrics->heaps[heap], site_of(metrics, path)};
     bool allocated = change->kind == CHANGE_ALLOCATED;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         double *sums = rows[i]->figures;
-        sums[FIGURE_LIVE_BYTES] += change_sign(change) * change->amount.bytes;
-        sums[FIGURE_LIVE_OBJECTS] += change_sign(change) * change->amount.objects;
-        sums[FIGURE_ALLOCATED_BYTES] += allocated ? change->amount.bytes : 0;
-        sums[FIGURE_ALLOCATED_OBJECTS] += allocated ? change->amount.objects : 0;
+        sums[FIGURE_LIVE_BYTES] += change_sign(change) * change->amount->bytes;
+        sums[FIGURE_LIVE_OBJECTS] += change_sign(change) * change->amount->objects;
+        sums[FIGURE_ALLOCATED_BYTES] += allocated ? change->amount->bytes : 0;
+        sums[FIGURE_ALLOCATED_OBJECTS] += allocated ? change->amount->objects : 0;
     }
 }
 
