@@ -66,6 +66,12 @@ struct span cfi_index_rows(const void *index)
     return (struct span){(const char *)in.at, in.failed ? 0 : count * sizeof(struct index_row)};
 }
 
+const void *cfi_first_entry(const void *index)
+{
+    struct span table = cfi_index_rows(index);
+    return table.size ? (const char *)index + ((const struct index_row *)table.start)->entry : NULL;
+}
+
 /* The last entry that starts at or before the address, or NULL. */
 static const uint8_t *search_index(const uint8_t *index, uintptr_t address)
 {

@@ -18,6 +18,9 @@ bool cfi_find_entry(const void *index, uintptr_t address, struct cfi_entry *entr
 /* The sorted table of an .eh_frame_hdr, which may be NULL. It is empty if there is none. */
 struct span cfi_index_rows(const void *index);
 
+/* The entry that the index lists first, which is not read; or NULL. */
+const void *cfi_first_entry(const void *index);
+
 /* A little-endian number of up to 8 bytes. */
 static inline uint64_t get_fixed(struct decoder *in, size_t size)
 {

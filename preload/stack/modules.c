@@ -5,6 +5,7 @@
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/image.h"
+#include "preload/stack/cfi_entry.h"
 #include "preload/stack/mapped_file.h"
 #include "preload/stack/memory.h"
 #include "preload/stack/stack.h"
@@ -47,7 +48,7 @@ static const char *kept_path(const char *path)
 static bool is_same(const struct module *module, const struct dl_find_object *found)
 {
     const struct link_map *image = found->dlfo_link_map;
-    if (module->bias != image->l_addr || module->unwind_index != found->dlfo_eh_frame)
+    if (module->bias != image->l_addr || module->stated_index != found->dlfo_eh_frame)
         return false;
     if (module->permanent && (uintptr_t)image->l_ld - module->start < module->end - module->start)
         return true;
@@ -95,14 +96,19 @@ static void note_contents(struct module *module, const Elf64_Phdr *segment)
         return;
     if ((segment->p_flags & PF_X) && segment->p_filesz > module->code.end - module->code.start)
         module->code = contents;
-    if (window_holds(contents, (uintptr_t)module->unwind_index))
+    if (window_holds(contents, (uintptr_t)module->stated_index))
         module->tables = contents;
+    /* Bun is shipped with its .eh_frame removed, and an index that points to where it was. */
+    if (window_holds(contents, (uintptr_t)cfi_first_entry(module->stated_index)))
+        module->unwind_index = module->stated_index;
 }
 
 static void read_segments(struct module *module, const struct link_map *image)
 {
     size_t segment_count;
     const Elf64_Phdr *segments = image_segments(image, &segment_count);
+    if (!segments)
+        module->unwind_index = module->stated_index;
     for (size_t i = 0; i < segment_count; i++) {
         uintptr_t start = module->bias + segments[i].p_vaddr;
         if (segments[i].p_type == PT_LOAD) {
@@ -152,7 +158,7 @@ static void describe(struct module *module, const struct dl_find_object *found)
         .bias = image->l_addr,
         .start = (uintptr_t)found->dlfo_map_start,
         .end = (uintptr_t)found->dlfo_map_end,
-        .unwind_index = found->dlfo_eh_frame,
+        .stated_index = found->dlfo_eh_frame,
         .permanent = image_is_permanent(image),
         .is_profiler = image == own_image(),
         .has_v8 = image_symbol(image, "_ZN2v87Isolate13TryGetCurrentEv") != NULL,

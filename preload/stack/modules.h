@@ -26,6 +26,7 @@ struct module {
     bool has_v8; /* whose builtins keep frame pointers, but not the C calling convention */
 
     /* To know it again. */
+    const void *stated_index;
     const void *build_id_address;
     const void *first_byte;
     uint64_t name_hash;

@@ -39,6 +39,8 @@ static int gate(const struct view *view, const struct leaks *leaks, const struct
     if (total > most)
         return lost->found.count > 0 ? status_for_loss(total, most)
                                      : status_for_growth(total, most, UNIT_BYTES);
+    if (leaks->unseen)
+        return refuse_for_unseen(leaks->unseen, error);
     if (lost->unchecked > 0)
         error_set(error, "--fail-above cannot be checked: a process may have lost more: %s",
                   lost->doubt);
@@ -54,7 +56,7 @@ static int gate(const struct view *view, const struct leaks *leaks, const struct
                   "--fail-above cannot be checked: the resident memory is unknown, because %s",
                   leaks->unaccounted);
     else
-        return leaks->unseen ? refuse_for_unseen(leaks->unseen, error) : STATUS_DONE;
+        return STATUS_DONE;
     return STATUS_BAD_INPUT;
 }
 

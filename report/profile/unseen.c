@@ -2,13 +2,14 @@
 
 #include "format/unseen.h"
 
-#define READ_SNAPSHOT "Write a heap snapshot with writeHeapSnapshot() of node:v8, "
+static const char SNAPSHOT[] =
+    "Write a heap snapshot with writeHeapSnapshot() of node:v8, and give it to heapprof holders.";
 
 static const struct unseen RUNTIMES[] = {
-    {"Bun", READ_SNAPSHOT "and open it in Chrome's DevTools."},
-    {"Deno", READ_SNAPSHOT "and give it to heapprof holders."},
+    {"Bun", SNAPSHOT},
+    {"Deno", SNAPSHOT},
     {"Go", "Use runtime/pprof, whose files heapprof reads."},
-    {"Node.js", READ_SNAPSHOT "and give it to heapprof holders."},
+    {"Node.js", SNAPSHOT},
     {"Python", "Use tracemalloc, or a CPython that heapprof knows."},
     {"Ruby", "Use trace_object_allocations and dump_all of ObjectSpace."},
 };

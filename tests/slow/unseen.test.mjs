@@ -10,7 +10,7 @@ for (const [runtime, ...args] of [['Deno', 'run', unseenProgram('idle.mjs')], ['
   const name = runtime.toLowerCase();
   test(`${runtime} is named in every verdict`, () => {
     const prefix = install(name, [name], `bin/${name}`);
-    const env = { LD_LIBRARY_PATH: join(prefix, 'lib'), DENO_DIR: scratch(), DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1' };
+    const env = { LD_LIBRARY_PATH: join(prefix, 'lib'), DENO_DIR: scratch(), DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1', BUN_ENABLE_CRASH_REPORTING: '0' };
     return assertNamedInEveryVerdict(runtime, [join(prefix, 'bin', name), ...args], env);
   });
 }

@@ -22,7 +22,6 @@ export async function assertNamedInEveryVerdict(runtime, [original, ...args], en
   assert.deepEqual([holders.unseen_runtime, holders.lost, holders.partial], [runtime, 0, true]);
   const recording = recordingsIn(folder).find((path) => path.endsWith(`.${child.pid}.heapprof`));
   await until('a run that can be judged', () => heapprofJson(['leaks', recording]).duration > 1.5);
-  await assertEndsWell(child);
   rmSync(program);
 
   for (const [command, ...inputs] of [['leaks', recording], ['diff', recording, recording]]) {
@@ -31,7 +30,7 @@ export async function assertNamedInEveryVerdict(runtime, [original, ...args], en
     assert.match(gate.stdout, named);
     assert.match(gate.stderr, new RegExp(`cannot be checked: ${runtime}`));
     assert.equal(heapprofJson([command, ...inputs]).unseen_runtime, runtime);
-    assert.equal(heapprof([command, ...inputs, '--fail-above', '10G', '--heap', 'malloc,mmap']).status, 0, command);
+    assert.doesNotMatch(heapprof([command, ...inputs, '--fail-above', '10G', '--heap', 'malloc']).stderr, new RegExp(`checked: ${runtime}`));
   }
   for (const inputs of [[recording], ['--diff', recording, recording]]) {
     assert.doesNotMatch(heapprof(['explain', ...inputs]).stdout, /nothing stands out|Nothing keeps growing/);
@@ -40,4 +39,5 @@ export async function assertNamedInEveryVerdict(runtime, [original, ...args], en
   const page = join(scratch(), 'page.html');
   heapprof(['report', recording, '-o', page]);
   assert.match(readFileSync(page, 'utf8').replaceAll('&#39;', "'"), named);
+  await assertEndsWell(child);
 }

@@ -141,6 +141,9 @@ void leaks_find(const struct view *view, const struct suppressions *suppressions
         judge_runs(view, suppressions, &list, leaks);
         rank(view, leaks);
     }
+    /* Go makes no call as it exits, so its recording ends with its last native allocation. */
+    if (leaks->run_count == 0 && leaks->unseen)
+        leaks->unjudged = "too little of the run was recorded to judge";
     if (view_selects_nothing(view) && (!leaks->mappings || leaks->mappings->paths.count == 0))
         leaks->unjudged = "the selectors leave nothing to examine";
     run_list_free(&list);
