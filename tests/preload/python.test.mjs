@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
 import { test } from 'node:test';
-import { assertNear, compile, folded, freePort, heapprof, heapprofJson, profiling, record, root, scratch, selfOf, start, until } from '../support/harness.mjs';
+import { compile, folded, heapprof, heapprofJson, profiling, record, scratch, start, until } from '../support/harness.mjs';
 import { lineOf, pythonSuite, recordScene, scenes } from '../support/python_suite.mjs';
+import { assertRequestsAreRecorded, webFolder } from '../support/wsgi.mjs';
 
 const python = '/usr/bin/python3';
 
@@ -40,17 +40,8 @@ test("a function is not accused of the tuples that another takes over from Pytho
   assert.match(heapprofJson(['explain', folder]).findings[0].evidence.join(), /by measure .* most likely end up in keep_point/);
 });
 
-test("each of gunicorn's workers records its own requests", async () => {
-  const [folder, port] = [scratch(), await freePort()];
-  const options = ['--workers', '2', '--preload', '--bind', `127.0.0.1:${port}`, '--chdir', join(root, 'tests/programs/python')];
-  const server = start([python, '-m', 'gunicorn', ...options, 'web:application'], { env: profiling(folder, { PYTHONDONTWRITEBYTECODE: '1', HEAPPROF_INTERVAL: '16K' }) });
-  const request = () => fetch(`http://127.0.0.1:${port}/`).then((response) => response.text(), () => null);
-  await until('the server', request);
-  for (let i = 1; i < 50; i++) assert.equal(await request(), 'ok');
-  assertNear(selfOf(heapprofJson(['top', folder, '--metric', 'live', '--heap', 'python']), 'remember'), 5e7, 0.01);
-  server.kill();
-  assert.equal((await server.ended).status, 0);
-});
+test("each of gunicorn's workers records its own requests", () =>
+  assertRequestsAreRecorded((address) => [python, '-m', 'gunicorn', '--workers', '2', '--preload', '--bind', address, '--chdir', webFolder, 'web:application']));
 
 test('a Python that is not known gets native profiling and a note', () => {
   const { recording } = record([compile('tests/programs/python/unknown.c', ['-rdynamic'])]);
