@@ -1,6 +1,6 @@
 #include "report/web/survivors.h"
 
-#include "report/analysis/growth/run.h"
+#include "report/analysis/growth/births.h"
 #include "report/output/json.h"
 #include "report/profile/owner.h"
 #include "report/web/packer.h"
@@ -56,20 +56,22 @@ static uint32_t listed_name(const struct view *view, const enum listing *listing
 }
 
 /* A tick's blocks are spread over the stretches that it covers. */
-static void add_track(struct cohorts *cohorts, const struct view *view, const struct run *run,
+static void add_track(struct cohorts *cohorts, const struct view *view, struct births *births,
                       const struct track *track)
 {
+    const struct run *run = births->run;
+    births_match(births, track);
     const struct tick *ticks = view_process(view, run->process)->ticks.items;
     for (size_t i = 0; i < track->event_count; i++) {
-        const struct event *event = &events_of(run, track)[i];
-        if (event->bucket != NONE || event->step >= run->clocks.periods.count)
+        const struct event *event = &track->events[i];
+        if (event->is_free || event->step >= run->clocks.periods.count)
             continue;
         double end = fmin(ticks[event->step].end / view->at, 1) * STRETCHES;
         double start = fmin(ticks[event->step].start / view->at * STRETCHES, end - 1e-6);
         for (int stretch = (int)fmax(start, 0); stretch < end; stretch++) {
             double share = (fmin(end, stretch + 1) - fmax(start, stretch)) / (end - start);
-            cohorts->allocated[stretch] += share * event->bytes;
-            cohorts->surviving[stretch] += share * event->surviving;
+            cohorts->allocated[stretch] += share * event->amount->bytes;
+            cohorts->surviving[stretch] += share * births->surviving.items[i];
         }
     }
 }
@@ -87,6 +89,7 @@ static void append_cohorts(json_t *list, const struct view *view, const struct r
 {
     ARRAY(struct cohorts) all = {0};
     struct map keys = {0};
+    struct births births = births_open(view, run);
     array_each(track, &run->tracks) {
         uint32_t key[] = {names[track->path], path_heap(view, track->path)};
         uint32_t index = map_intern(&keys, key, sizeof key, NULL);
@@ -94,8 +97,9 @@ static void append_cohorts(json_t *list, const struct view *view, const struct r
             index = all.count;
             array_push(&all, (struct cohorts){.name = key[0], .heap = key[1]});
         }
-        add_track(&all.items[index], view, run, track);
+        add_track(&all.items[index], view, &births, track);
     }
+    births_close(&births);
     array_each(cohorts, &all)
         json_array_append_new(list,
                               json_pack("{s:o, s:s, s:o, s:o}", "name",
