@@ -76,7 +76,7 @@ enum record_kind {
 /* A stack's labels are one string: key=value pairs with this between them. */
 #define LABEL_SEPARATOR '\x1f'
 
-enum heap { HEAP_MALLOC, HEAP_MMAP, HEAP_JS, HEAP_JAVA, HEAP_PYTHON, HEAP_COUNT };
+enum heap { HEAP_MALLOC, HEAP_MMAP, HEAP_JS, HEAP_JAVA, HEAP_PYTHON, HEAP_POOL, HEAP_COUNT };
 
 enum language { LANGUAGE_NATIVE, LANGUAGE_JS, LANGUAGE_JAVA, LANGUAGE_PYTHON, LANGUAGE_COUNT };
 

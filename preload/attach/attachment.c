@@ -4,6 +4,7 @@
 #include "format/records.h"
 #include "format/text.h"
 #include "preload/attach/plan.h"
+#include "preload/attach/pool_links.h"
 #include "preload/attach/wrapped.h"
 #include "preload/attach/wrappers.h"
 #include "preload/entry/lifecycle.h"
@@ -119,6 +120,7 @@ static bool start(void)
     profiler_leave(&visit);
     wrappers_await_start(false);
     monitor_record(AT_OTHER_CALL);
+    pool_links_set(true);
 #define START_LATE(name) name##_start_late();
     if (settings.runtimes) {
         EACH_LATE_RUNTIME(START_LATE)
@@ -130,6 +132,7 @@ static bool stop(void)
 {
     bool had_runtimes = settings.runtimes && lineage.pid == sys_pid() && !lineage.was_forked;
     state->shared.is_started = false;
+    pool_links_set(false);
     wrappers_await_start(false);
     struct visit visit;
     if (profiler_has_started() && profiler_enter(&visit)) {

@@ -1,12 +1,16 @@
 /* What include/heapprof.h looks up. These names are promised for ever. */
-#include "preload/base/compiler.h"
+#include "preload/entry/api.h"
+
 #include "preload/host/thread.h"
 #include "preload/record/recorder.h"
 #include "preload/track/monitor.h"
+#include "preload/track/pools.h"
 #include "preload/track/profiler.h"
 
 EXPORT void heapprof_api_mark(const char *name);
 EXPORT void heapprof_api_label(const char *key, const char *value);
+
+const struct pool_calls heapprof_api_pool_calls = {pool_allocated, pool_freed, pool_reset};
 
 void heapprof_api_mark(const char *name)
 {

@@ -3,6 +3,7 @@
 #include "format/beacon.h"
 #include "format/births.h"
 #include "format/extents.h"
+#include "format/pools.h"
 #include "format/sizes.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
@@ -190,6 +191,14 @@ void recorder_seen(uint32_t stack, int64_t bytes, int64_t resident)
         write_row(&(struct row){stack, CHANGE_SEEN, seen}, 0, false);
     if (unseen.bytes || unseen.objects)
         write_row(&(struct row){stack, CHANGE_UNSEEN, unseen}, 0, false);
+    end();
+}
+
+void recorder_chunk(uint32_t stack)
+{
+    if (!begin())
+        return;
+    write_row(&(struct row){stack, CHANGE_CHUNK, {.bytes = 1}}, 0, false);
     end();
 }
 

@@ -35,6 +35,9 @@ uint64_t recorder_freed(const struct sample *sample, bool by_realloc);
 /* Changes how many of a stack's live bytes were looked up, and how many were found resident. */
 void recorder_seen(uint32_t stack, int64_t bytes, int64_t resident);
 
+/* Says that the stack makes chunks (format/pools.h). */
+void recorder_chunk(uint32_t stack);
+
 /* Says that nothing points to the block any more. The recording then stays, however brief. */
 void recorder_lost(const struct sample *sample);
 

@@ -3,6 +3,7 @@
 #include "format/sizes.h"
 #include "preload/host/failure.h"
 #include "preload/track/capture.h"
+#include "preload/track/chunks.h"
 #include "preload/track/extents.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
@@ -16,7 +17,7 @@ static bool is_extent(const struct sample *sample)
 
 /* Every allocation moves the countdown or is itself a sample. The time tells the block from one
  * that another thread has since had at the same address. */
-static bool is_threads_last_block(const void *block, const struct sample *sample, size_t counted)
+bool is_threads_last_block(const void *block, const struct sample *sample, size_t counted)
 {
     return this_thread.last_sample.hidden_address == ~(uintptr_t)block &&
            this_thread.last_sample.time_us == sample->time_us &&
@@ -25,6 +26,7 @@ static bool is_threads_last_block(const void *block, const struct sample *sample
 
 static void remove_extent(const void *block, const struct sample *sample)
 {
+    chunks_remove((uintptr_t)block, sample);
     if (unlikely(is_extent(sample)))
         extents_remove(EXTENT_BLOCK, (uintptr_t)block, weight_block_size(&sample->weight));
 }
@@ -38,28 +40,36 @@ static void keep(const void *block, const struct sample *sample)
         remove_extent(block, &dropped);
         recorder_freed(&dropped, false);
     }
+    if (insertion != NOT_INSERTED)
+        chunks_add((uintptr_t)block, sample);
     if (unlikely(is_extent(sample)) && insertion != NOT_INSERTED)
         extents_add(EXTENT_BLOCK, (uintptr_t)block, weight_block_size(&sample->weight),
                     sample->weight.bytes, sample);
 }
 
-/* Returns the time, or 0. */
-static uint64_t record(enum heap heap, const void *block, struct weight weight)
+bool block_record(enum heap heap, const void *block, struct weight weight, struct sample *sample)
 {
     struct stack *stack = capture_stack(heap);
     if (!stack)
-        return 0;
-    struct sample sample;
-    bool recorded = recorder_allocated(stack, weight, &sample);
+        return false;
+    bool recorded = recorder_allocated(stack, weight, sample);
     stack_return(stack);
     if (!recorded)
-        return 0;
-    uint64_t now = sample.time_us;
-    keep(block, &sample);
+        return false;
     this_thread.last_sample.hidden_address = ~(uintptr_t)block;
-    this_thread.last_sample.time_us = now;
+    this_thread.last_sample.time_us = sample->time_us;
     this_thread.last_sample.countdown = this_thread.countdown;
-    return now;
+    return true;
+}
+
+/* Returns the time, or 0. */
+static uint64_t record(enum heap heap, const void *block, struct weight weight)
+{
+    struct sample sample;
+    if (!block_record(heap, block, weight, &sample))
+        return 0;
+    keep(block, &sample);
+    return sample.time_us;
 }
 
 NOINLINE void *block_allocated_on(void *block, size_t size, enum heap heap)

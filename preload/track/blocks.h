@@ -13,6 +13,13 @@ static inline void *block_allocated(void *block, size_t size)
     return block_allocated_on(block, size, HEAP_MALLOC);
 }
 
+/* For a heap that keeps its samples itself, during a visit. Returns false if nothing was recorded.
+ */
+bool block_record(enum heap heap, const void *block, struct weight weight, struct sample *sample);
+
+/* `counted` is as for block_resizing_counted. */
+bool is_threads_last_block(const void *block, const struct sample *sample, size_t counted);
+
 /* Before the real free: afterwards another thread may already own this address. */
 void block_freed(const void *block);
 

@@ -96,13 +96,6 @@ bool live_probably_holds(const void *block)
     return LOAD_RELAXED(*counters.first) != 0 && LOAD_RELAXED(*counters.second) != 0;
 }
 
-/* A counter that fills up stays full. */
-static void change_counter(uint8_t *counter, int change)
-{
-    if (*counter != UINT8_MAX)
-        STORE_RELAXED(*counter, (uint8_t)(*counter + change));
-}
-
 static void change_both(struct counters counters, int change)
 {
     change_counter(counters.first, change);
@@ -192,7 +185,8 @@ void live_each(void (*visit)(uintptr_t address, const struct sample *sample))
                                     entry->objects_variance};
             uintptr_t address = shard_address(&shard->samples, number);
             if (address)
-                visit(address, &(struct sample){.weight = weight, .stack = entry->stack});
+                visit(address, &(struct sample){
+                                   .weight = weight, .stack = entry->stack, .heap = entry->heap});
         }
         lock_release(&shard->lock);
     }

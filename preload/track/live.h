@@ -24,7 +24,14 @@ static inline bool live_may_hold(const void *block)
 #endif
 }
 
-/* The same, but seldom wrong. */
+/* Of any filter. One that fills up stays full. */
+static inline void change_counter(uint8_t *counter, int change)
+{
+    if (*counter != UINT8_MAX)
+        STORE_RELAXED(*counter, (uint8_t)(*counter + change));
+}
+
+/* Like live_may_hold, but seldom wrong. */
 bool live_probably_holds(const void *block);
 
 /* Once in each process. */
@@ -42,7 +49,7 @@ enum insertion live_insert(const void *block, struct sample *sample);
 /* Moves the block's sample into *sample. Returns false if the block was not sampled. */
 bool live_take(const void *block, struct sample *sample);
 
-/* Under a lock. The samples have only their weights and stacks. */
+/* Under a lock. The samples have only their weights, stacks and heaps. */
 void live_each(void (*visit)(uintptr_t address, const struct sample *sample));
 
 #endif

@@ -7,6 +7,7 @@
 #include "preload/host/next.h"
 #include "preload/track/allocator.h"
 #include "preload/track/capture.h"
+#include "preload/track/chunks.h"
 #include "preload/track/extents.h"
 #include "preload/track/ranges.h"
 
@@ -53,12 +54,30 @@ static enum extent_kind kind_of(const struct range *range)
     return range->sample.is_thread_stack ? EXTENT_THREAD_STACK : EXTENT_MAPPING;
 }
 
+/* A thread's stack may hold a small arena, but is not there for it. */
+static void offer_chunk(const struct range *range)
+{
+    if (chunks_have_begun() && is_programs(range) && !range->sample.is_thread_stack)
+        chunks_add_candidate(range->start, range->end - range->start, &range->sample, 0);
+}
+
+void mappings_offer_chunks(void)
+{
+    if (!lock_acquire(&lock))
+        return;
+    for (const struct range *range = range_ending_after(0); range;
+         range = range_ending_after(range->end))
+        offer_chunk(range);
+    lock_release(&lock);
+}
+
 /* The pages of the allocator's mappings are counted with its blocks. */
 static void add_extent(const struct range *range)
 {
     size_t size = range->end - range->start;
     if (is_programs(range))
         extents_add(kind_of(range), range->start, size, size, &range->sample);
+    offer_chunk(range);
 }
 
 static void keep(struct range range)
@@ -96,6 +115,8 @@ static void cut_out(struct range *range, uintptr_t start, uintptr_t end, bool by
         recorder_freed(&freed, by_remap);
     if (is_programs(range))
         extents_remove(kind_of(range), range->start, range->end - range->start);
+    if (chunks_have_begun())
+        chunks_remove_candidate(range->start, range->end - range->start, HEAP_MMAP);
 
     if (keeps_below)
         range->end = start;

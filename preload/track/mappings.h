@@ -25,6 +25,9 @@ void mappings_remove_own(uintptr_t start, uintptr_t end, const struct sample *sa
 void mappings_attach(uintptr_t start, uintptr_t end);
 void mappings_detach(uintptr_t start);
 
+/* Makes those that there are already candidates in chunks.h. */
+void mappings_offer_chunks(void);
+
 /* After MADV_FREE. */
 void mappings_free_lazily(uintptr_t start, uintptr_t end);
 

@@ -15,10 +15,12 @@
 #include "preload/stack/modules.h"
 #include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
+#include "preload/track/chunks.h"
 #include "preload/track/extents.h"
 #include "preload/track/live.h"
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
+#include "preload/track/pool_samples.h"
 #include "preload/track/runtime.h"
 #include "preload/track/sampler.h"
 #include "preload/track/threads.h"
@@ -86,6 +88,8 @@ static bool start_process(bool inherited, bool is_new)
     sampler_start();
     live_start(inherited);
     mappings_start();
+    pool_samples_start();
+    chunks_start();
     extents_start(inherited);
     threads_start();
     return recorder_start();
@@ -132,6 +136,8 @@ static COLD void give_memory_back(void)
     live_release();
     threads_release();
     mappings_release();
+    pool_samples_release();
+    chunks_release();
     extents_release();
     pages_set_reserve(false);
     unwinder_release();

@@ -4,6 +4,7 @@
 #include "format/births.h"
 #include "format/extents.h"
 #include "format/javascript.h"
+#include "format/pools.h"
 #include "format/sizes.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
@@ -204,6 +205,12 @@ static void add_sighting(struct process *process, uint32_t stack, const struct r
                                                       sign * (double)row->weight.objects});
 }
 
+/* The stack that stands for all those past the limit is not all chunks. */
+static void mark_chunk(struct stack *stack)
+{
+    stack->is_chunk = !(stack->flags & STACK_OTHER);
+}
+
 static void read_rows(struct reader *reader, struct decoder *in)
 {
     struct process *process = reader->process;
@@ -226,6 +233,8 @@ static void read_rows(struct reader *reader, struct decoder *in)
                                                         tick->start, weight->bytes});
         struct amount amount = {weight->bytes, (double)weight->objects / OBJECT_UNIT,
                                 weight->bytes_variance, weight->objects_variance};
+        if (row.change == CHANGE_CHUNK)
+            mark_chunk(&reader->profile->stacks.items[reader->stacks.items[row.stack]]);
         if (row.change == CHANGE_LOST)
             array_push(&process->lost,
                        (struct change){reader->stacks.items[row.stack],

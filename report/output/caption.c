@@ -1,6 +1,7 @@
 #include "report/output/caption.h"
 
 #include "report/base/text.h"
+#include "report/profile/chunks.h"
 #include "report/profile/lifetime.h"
 
 static const struct process *selected(const struct view *view, size_t index)
@@ -66,6 +67,24 @@ char *view_headline(const struct view *view, struct estimate total)
     return headline;
 }
 
+static char *chunks_caveat(const struct view *view)
+{
+    struct view chunks;
+    if (!view_open_chunks(&chunks, view))
+        return NULL;
+    struct estimate *estimates = view_estimates(&chunks);
+    double sum = 0;
+    for (size_t i = 0; i < chunks.paths.count; i++)
+        sum += estimates[i].value;
+    char *text = sum > 0 ? xasprintf("The chunks that pools are carved from, %s, are not counted "
+                                     "again. --heap malloc,mmap shows them.",
+                                     format_figure(sum, view_unit(view)).text)
+                         : NULL;
+    free(estimates);
+    view_close(&chunks);
+    return text;
+}
+
 char *total_caveat(const struct view *view, struct estimate total)
 {
     const double worth_telling = 0.01;
@@ -75,7 +94,7 @@ char *total_caveat(const struct view *view, struct estimate total)
                          "state=ended shows it.",
                          format_bytes(unfreed).text);
     if (view->peak_excess <= worth_telling * total.value)
-        return NULL;
+        return chunks_caveat(view);
     return xasprintf(
         "The highest of many sampled figures reads high: the true peak may be as low "
         "as %s. The errors allow for that.",

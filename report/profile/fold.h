@@ -26,7 +26,7 @@ typedef void fold_rule(struct fold_stack *stack);
 /* Whether a stack through this function may be the runtime's. */
 typedef bool fold_sign(const struct profile *profile, const struct function *function);
 
-fold_rule fold_node, fold_jvm, fold_python;
+fold_rule fold_node, fold_jvm, fold_python, fold_pool;
 fold_sign is_sign_of_node, is_sign_of_jvm, is_sign_of_python;
 
 /* For each frame, a bit for each runtime whose sign it is. The caller frees it. */

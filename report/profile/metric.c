@@ -19,11 +19,9 @@ const char *metric_name(enum metric metric)
 
 const char *heap_name(enum heap heap)
 {
-    static const char *const names[HEAP_COUNT] = {[HEAP_MALLOC] = "malloc",
-                                                  [HEAP_MMAP] = "mmap",
-                                                  [HEAP_JS] = "js",
-                                                  [HEAP_JAVA] = "java",
-                                                  [HEAP_PYTHON] = "python"};
+    static const char *const names[HEAP_COUNT] = {
+        [HEAP_MALLOC] = "malloc", [HEAP_MMAP] = "mmap",     [HEAP_JS] = "js",
+        [HEAP_JAVA] = "java",     [HEAP_PYTHON] = "python", [HEAP_POOL] = "pool"};
     return names[heap];
 }
 

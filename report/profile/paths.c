@@ -1,6 +1,7 @@
 #include "report/profile/paths.h"
 
 #include "report/base/terminal.h"
+#include "report/profile/chunks.h"
 #include "report/profile/fold.h"
 #include "report/profile/functions.h"
 #include "report/profile/keys.h"
@@ -125,6 +126,8 @@ static void expand(struct builder *builder, const struct group *group, const str
     /* In the mmap heap an allocator is the code that asked. */
     if (stack->heap == HEAP_MALLOC && !group->keeps_leaf)
         drop_allocator(builder);
+    if (stack->heap == HEAP_POOL && !builder->selection->all_frames)
+        fold_pool(expanded);
     if (!builder->selection->all_frames)
         fold_runtimes(expanded, runtimes);
     if (expanded->steps.count == 0) {
@@ -178,7 +181,8 @@ static bool is_same_path(const void *context, uint32_t index, const void *key)
     const struct path *a = &view->paths.items[index], *b = key;
     const struct stack *stacks = view->profile->stacks.items;
     return a->depth == b->depth && memcmp(a->steps, b->steps, a->depth * sizeof *a->steps) == 0 &&
-           is_same_context(&stacks[a->stack], &stacks[b->stack]);
+           is_same_context(&stacks[a->stack], &stacks[b->stack]) &&
+           stacks[a->stack].is_chunk == stacks[b->stack].is_chunk;
 }
 
 static uint32_t intern_path(struct builder *builder, uint32_t stack)
@@ -211,7 +215,7 @@ static uint32_t make_path(struct builder *builder, const struct group *group, ui
 {
     struct view *view = builder->view;
     const struct stack *stack = &builder->profile->stacks.items[index];
-    if (!(view->heaps >> stack->heap & 1) || !has_tags(builder, group, stack) ||
+    if (!view_has_stack(view, stack) || !has_tags(builder, group, stack) ||
         (builder->selection->thread && !filter_matches(view, FILTER_THREAD, stack->thread)))
         return NONE;
 

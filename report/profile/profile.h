@@ -67,6 +67,7 @@ struct stack {
     const char *thread;
     const char *labels; /* key=value pairs, with LABEL_SEPARATOR between them */
     const char *type;   /* the allocated class, where a runtime gives it */
+    bool is_chunk;      /* see chunks.h; found out later, so it tells no two stacks apart */
 };
 
 /* Some of a stack's allocations, or frees, in one tick. Imported differences can be negative. */

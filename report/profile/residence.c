@@ -125,6 +125,8 @@ static double known_share(const struct stack *stack, const struct stack_residenc
 {
     if (is_mapping_of_type(stack, TYPE_ALLOCATOR))
         return 0;
+    if (stack->heap == HEAP_POOL) /* its pages are looked up with its chunks' */
+        return 1;
     if (!isnan(entry->outside_share) || !isnan(entry->own_share))
         return isnan(entry->outside_share) ? entry->own_share : entry->outside_share;
     if (is_thread_stack(stack))
@@ -147,7 +149,7 @@ static void set_shares(struct residence *residence)
             entry->share = 1;
         else if (isnan(entry->share))
             unknown += entry->live;
-        else if (!is_collected(stack->heap))
+        else if (!is_collected(stack->heap) && stack->heap != HEAP_POOL)
             known += entry->share * entry->live;
     }
     double error = 3 * sqrt(fmax(0, known) * residence->process->interval);

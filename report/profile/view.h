@@ -32,6 +32,9 @@ static inline bool metric_is_cumulative(enum metric metric)
 }
 
 /* All zeros selects the defaults. */
+/* See chunks.h. */
+enum chunks { CHUNKS_UNLESS_POOLS, CHUNKS_HIDDEN, CHUNKS_KEPT, CHUNKS_ONLY };
+
 struct selection {
     enum metric metric;
     unsigned
@@ -47,6 +50,7 @@ struct selection {
     const struct pair *tags;    /* all must match a process's tags or a stack's labels */
     size_t tag_count;
     bool all_frames; /* do not fold a runtime's inner frames */
+    enum chunks chunks;
 };
 
 /* One step of a path. Each function (see functions.h) has one `name`. Under `by`, the first step is
@@ -107,7 +111,7 @@ bool view_open(struct view *view, const struct profile *profile, const struct se
                struct error *error);
 
 /* Likewise, but it borrows what `other` has worked out, which must outlive it. The selection may
- * differ from that one's only in its heaps, its metric and its time. */
+ * differ from that one's only in its heaps, its chunks, its metric and its time. */
 bool view_open_beside(struct view *view, const struct view *other,
                       const struct selection *selection, struct error *error);
 void view_close(struct view *view);

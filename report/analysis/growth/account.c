@@ -25,22 +25,27 @@ static double or_zero(double value)
     return isnan(value) ? 0 : value;
 }
 
-/* `mapped` is of the mappings, and the rest of the malloc and python heaps. */
+/* `mapped` is of the mappings, and the rest of the malloc, python and pool heaps, without chunks.
+ */
 struct holdings {
     struct estimate live, peak;
     double freed;
     double mapped;
+    double pooled, most_pooled;
 };
 
-static void add_tick(const struct process *process, const struct tick *tick, struct holdings *heap)
+static void add_tick(const struct profile *profile, const struct process *process,
+                     const struct tick *tick, struct holdings *heap)
 {
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &process->changes.items[tick->first_change + i];
         enum heap kind = change->heap;
         double sign = change_sign(change);
         heap->mapped += kind == HEAP_MMAP ? sign * change->amount->bytes : 0;
-        if (!is_like_malloc(kind))
+        if (!(is_like_malloc(kind) || kind == HEAP_POOL) ||
+            profile->stacks.items[change->stack].is_chunk)
             continue;
+        heap->pooled += kind == HEAP_POOL ? sign * change->amount->bytes : 0;
         heap->live.value +=
             sign * (change->amount->bytes + BYTES_PER_BLOCK * change->amount->objects);
         heap->live.variance += sign * change->amount->bytes_variance;
@@ -48,6 +53,7 @@ static void add_tick(const struct process *process, const struct tick *tick, str
     }
     if (heap->live.value > heap->peak.value)
         heap->peak = heap->live;
+    heap->most_pooled = fmax(heap->most_pooled, heap->pooled);
 }
 
 static double counted(const struct account *account, const struct vitals *vitals)
@@ -73,6 +79,7 @@ static void add_reading(struct account *account, const struct run *run, double t
         [ENTRY_HEAP_PEAK] = heap->peak.value,
         [ENTRY_HEAP_VARIANCE] = heap->peak.variance,
         [ENTRY_HEAP_FREED] = heap->freed,
+        [ENTRY_POOLS_PEAK] = heap->most_pooled,
         [ENTRY_ALLOCATOR_FREE] = vital_of(vitals, VITAL_ALLOCATOR_FREE),
         [ENTRY_MAPPINGS] = vital_of(vitals, VITAL_MAPPINGS_RESIDENT),
         [ENTRY_MAPPED] = heap->mapped,
@@ -132,7 +139,7 @@ static void read_recording(struct account *account, const struct view *view, con
             next = &process->ticks.items[tick];
             if ((next->start + next->end) / 2 > time + 1e-6)
                 break;
-            add_tick(process, next, &heap);
+            add_tick(view->profile, process, next, &heap);
         }
         add_reading(account, run, run->start + time, reading, &heap);
         if (is_last)
@@ -145,7 +152,7 @@ static void read_recording(struct account *account, const struct view *view, con
         return;
     account->has_gap &= end - (double)now.time_us / 1e6 > LONGEST_GAP;
     for (; tick < process->ticks.count; tick++)
-        add_tick(process, &process->ticks.items[tick], &heap);
+        add_tick(view->profile, process, &process->ticks.items[tick], &heap);
     add_reading(account, run, run->start + fmin((double)now.time_us / 1e6, end), &now, &heap);
 }
 
@@ -157,8 +164,9 @@ static void read_snapshots(struct account *account, const struct view *view,
         const struct process *process = view_process(view, members->processes.items[i]);
         struct holdings own = {0};
         array_each(tick, &process->ticks)
-            add_tick(process, tick, &own);
+            add_tick(view->profile, process, tick, &own);
         own.peak = own.peak.value > heap.peak.value ? own.peak : heap.peak;
+        own.most_pooled = fmax(own.most_pooled, heap.most_pooled);
         heap = own;
         if (process->vitals.count > 0)
             add_reading(account, run, run->times.items[i], array_last(&process->vitals), &heap);
@@ -228,6 +236,11 @@ static double claimed(const struct account *account, enum heap heap, struct stre
     return bytes;
 }
 
+double account_pools_growth(const struct account *account, struct stretch time)
+{
+    return fmax(account_change(account, ENTRY_POOLS_PEAK, time), claimed(account, HEAP_POOL, time));
+}
+
 /* The kernel's count, less an entry unless that is ENTRY_COUNT. */
 static double net_at(const struct account *account, enum entry less, double time)
 {
@@ -260,7 +273,8 @@ static double unexplained_in(const struct account *account, const struct criteri
                              struct stretch time)
 {
     double heap = fmax(account_change(account, ENTRY_HEAP_PEAK, time),
-                       claimed(account, HEAP_MALLOC, time) + claimed(account, HEAP_PYTHON, time));
+                       claimed(account, HEAP_MALLOC, time) + claimed(account, HEAP_PYTHON, time) +
+                           claimed(account, HEAP_POOL, time));
     double noise = criteria->z * sqrt(fmax(0, account_change(account, ENTRY_HEAP_VARIANCE, time)));
     double mapped = claimed(account, HEAP_MMAP, time);
     double left = account_change(account, ENTRY_KERNEL, time) - heap - mapped;

@@ -9,10 +9,11 @@
 /* In bytes. One that a reading lacks is NAN. */
 enum entry {
     ENTRY_KERNEL,
-    ENTRY_HEAP,          /* malloc's live blocks with their headers, written or not */
+    ENTRY_HEAP,          /* malloc's and pools' live blocks with their headers, written or not */
     ENTRY_HEAP_PEAK,     /* the most of that so far, which the allocator may have kept */
     ENTRY_HEAP_VARIANCE, /* of that peak */
     ENTRY_HEAP_FREED,    /* so far */
+    ENTRY_POOLS_PEAK,    /* the most that pools have had live so far */
     ENTRY_ALLOCATOR_FREE,
     ENTRY_MAPPINGS, /* the resident part of the program's own */
     ENTRY_MAPPED,   /* the size of all mappings, resident or not */
@@ -62,6 +63,9 @@ struct stretch account_covers(const struct account *account, struct stretch time
 
 /* By how much, at most, the mappings' resident memory grew. */
 double account_mapped_growth(const struct account *account, struct stretch time);
+
+/* What the blocks of pools account for, of the growth of their chunks. */
+double account_pools_growth(const struct account *account, struct stretch time);
 
 /* Where the kernel's count grows although no site does. */
 struct remainder {

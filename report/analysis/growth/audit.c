@@ -128,15 +128,21 @@ static const char *why_harmless(const struct leak *leak)
     return NULL;
 }
 
+static double growth_of_growing(const struct search *search, struct stretch time)
+{
+    double bytes = 0;
+    array_each(verdict, &search->verdicts)
+        if (verdict->growth.course != COURSE_STEADY)
+            bytes += site_growth(search->run, verdict->site, time.from, time.to);
+    return bytes;
+}
+
 /* The resident share of what the growing sites of a search for mappings added meanwhile. */
 static double share_by_kernel(const struct audit *audit, const struct search *search,
                               const struct growth *growth)
 {
     struct stretch time = account_covers(&audit->account, past_warm_up(growth));
-    double mapped = 0;
-    array_each(verdict, &search->verdicts)
-        if (verdict->growth.course != COURSE_STEADY)
-            mapped += site_growth(search->run, verdict->site, time.from, time.to);
+    double mapped = growth_of_growing(search, time);
     if (!audit->has_account || time.from >= time.to || mapped <= 0)
         return 1;
     return fmin(1, fmax(0, account_mapped_growth(&audit->account, time)) / mapped);
@@ -177,17 +183,37 @@ static bool has_stalled(const struct audit *audit, const struct growth *growth)
                least * period_between(&account->clocks, lately).busy;
 }
 
+/* Leaves of a chunk site's growth only what no pool's blocks fill. Returns whether that is a fault
+ * of its own: size classes can waste up to half, and then the blocks' sites tell it all. */
+static bool discount_pools(struct audit *audit, const struct search *search, struct growth *growth,
+                           double resident_share)
+{
+    struct stretch time = account_covers(&audit->account, past_warm_up(growth));
+    double chunks = time.from < time.to ? resident_share * growth_of_growing(search, time) : 0;
+    double unused = chunks > 0 ? 1 - account_pools_growth(&audit->account, time) / chunks : 0;
+    growth->amount.value *= fmax(unused, 0);
+    if (unused > 0.5)
+        return true;
+    array_push(&audit->account.claims, (struct claim){HEAP_MMAP,
+                                                      {growth->since, growth->until},
+                                                      resident_share * growth->amount.value});
+    return false;
+}
+
 static void file_verdict(struct audit *audit, const struct search *search, struct verdict verdict)
 {
     struct growth *growth = &verdict.growth;
     enum heap heap = path_heap(search->view, verdict.path);
+    bool of_chunks = search->view == audit->leaks->chunks;
     if (growth->course == COURSE_STEADY) {
-        if (heap != HEAP_MMAP || search->view != audit->leaks->mappings)
+        if (!of_chunks && (heap != HEAP_MMAP || search->view != audit->leaks->mappings))
             add_site_lookalike(audit, search, &verdict, growth->remark);
         return;
     }
-    double share = resident_share(audit, search, &verdict, heap),
-           resident = share * growth->amount.value;
+    double share = resident_share(audit, search, &verdict, heap);
+    if (of_chunks && !discount_pools(audit, search, growth, share))
+        return;
+    double resident = share * growth->amount.value;
     /* A block that is never freed is a fault, written or not. A mapping may be a mere reservation.
      */
     if (heap == HEAP_MMAP && resident < LEAST_RESIDENT_GROWTH &&
@@ -204,8 +230,9 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
     if (has_stalled(audit, growth))
         *growth = undecided(*growth, "It doubled again and again, but the process has not grown "
                                      "since. A longer run would tell if it doubles once more.");
-    array_push(&audit->account.claims,
-               (struct claim){heap, {growth->since, growth->until}, resident});
+    array_push(
+        &audit->account.claims,
+        (struct claim){of_chunks ? HEAP_MMAP : heap, {growth->since, growth->until}, resident});
     struct leak leak = leak_of(search, &verdict, heap == HEAP_MMAP ? 0 : 1 - share);
     const char *reason = why_harmless(&leak);
     if (reason)
@@ -280,6 +307,11 @@ void audit_run(const struct searches *searches, const struct run_members *member
     note_blind_spot(&audit, &run, searches->is_whole);
     run_free(&run);
 
+    if (searches->chunks.view && audit.has_account) {
+        run_read(searches->chunks.view, members, searches->chunk_paths, &run);
+        audit_sites(&audit, searches->chunks, &run);
+        run_free(&run);
+    }
     const struct view *mappings = searches->mappings.view;
     if (mappings) {
         run_read(mappings, members, searches->own_mappings, &run);

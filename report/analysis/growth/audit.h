@@ -12,7 +12,8 @@
 /* What is searched in every run. Each list of paths has an item for each of its view's. */
 struct searches {
     struct search heaps, mappings; /* the second has no view if the selectors leave them out */
-    bool *heap_paths, *own_mappings, *collectors_mappings;
+    struct search chunks;          /* has no view unless the first hides some */
+    bool *heap_paths, *own_mappings, *collectors_mappings, *chunk_paths;
     bool is_whole; /* the selectors leave nothing of a process out */
 };
 

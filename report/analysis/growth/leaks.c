@@ -4,6 +4,7 @@
 #include "report/analysis/growth/join.h"
 #include "report/analysis/growth/mappings.h"
 #include "report/analysis/growth/suppressions.h"
+#include "report/profile/chunks.h"
 
 #include <math.h>
 
@@ -30,6 +31,7 @@ static const struct view *view_of_mappings(const struct view *view, struct leaks
         return view->heaps >> HEAP_MMAP & 1 ? view : NULL;
     struct selection selection = view->selection;
     selection.heaps = 1U << HEAP_MMAP;
+    selection.chunks = CHUNKS_HIDDEN;
     selection.at = NULL;
     struct error error;
     leaks->mappings = xcalloc(1, sizeof *leaks->mappings);
@@ -37,6 +39,22 @@ static const struct view *view_of_mappings(const struct view *view, struct leaks
         return NULL;
     leaks->mappings->at = view->selection.at ? view->at : leaks->mappings->at;
     return leaks->mappings;
+}
+
+/* Pools can leak their chunks too, or fill them poorly. */
+static void add_chunks(struct searches *searches, const struct suppressions *suppressions,
+                       struct leaks *leaks)
+{
+    struct view chunks;
+    if (searches->heaps.view->selection.heaps || !view_open_chunks(&chunks, searches->heaps.view))
+        return;
+    leaks->chunks = xcalloc(1, sizeof chunks);
+    *leaks->chunks = chunks;
+    searches->chunks = (struct search){.view = leaks->chunks,
+                                       .suppressed = suppressed_paths(suppressions, leaks->chunks),
+                                       .run_count = leaks->run_count};
+    searches->chunk_paths = xcalloc(chunks.paths.count, sizeof(bool));
+    memset(searches->chunk_paths, true, chunks.paths.count);
 }
 
 /* A tag picks whole processes, and a label only some of their stacks. */
@@ -68,9 +86,12 @@ static void judge_runs(const struct view *view, const struct suppressions *suppr
                     !selection->focus && !selection->ignore && !selection->thread &&
                     !selects_by_label(view),
     };
+    add_chunks(&searches, suppressions, leaks);
     array_each(members, &list->runs)
         if (!why_unjudged(view, members))
             audit_run(&searches, members, leaks);
+    free((void *)searches.chunks.suppressed);
+    free(searches.chunk_paths);
     free(searches.heap_paths);
     free(searches.own_mappings);
     free(searches.collectors_mappings);
@@ -161,7 +182,10 @@ void leaks_free(struct leaks *leaks)
     if (leaks->mappings)
         view_close(leaks->mappings);
     free(leaks->mappings);
-    leaks->mappings = NULL;
+    if (leaks->chunks)
+        view_close(leaks->chunks);
+    free(leaks->chunks);
+    leaks->mappings = leaks->chunks = NULL;
 }
 
 char *leaks_scope(const struct leaks *leaks)

@@ -73,6 +73,11 @@ static inline double resident_rate(const struct leak *leak)
     return leak->bytes_per_second * (1 - leak->unwritten_share);
 }
 
+static inline bool leak_is_of_chunks(const struct leak *leak)
+{
+    return leak->view && leak->view->selection.chunks == CHUNKS_ONLY;
+}
+
 static inline bool has_outlook(const struct leak *leak)
 {
     return !leak->has_ended && leak->replaced_after == 0;
@@ -113,9 +118,9 @@ struct leaks {
     const char *unaccounted;
     size_t unaccounted_count; /* of runs */
     bool is_blind;
-    const struct unseen *unseen; /* or NULL */
-    double resident_growth;      /* of that count, since the warm-up */
-    struct view *mappings;       /* if the given view hides them */
+    const struct unseen *unseen;    /* or NULL */
+    double resident_growth;         /* of that count, since the warm-up */
+    struct view *mappings, *chunks; /* if the given view hides them */
 };
 
 /* Looks at the view up to its selected time. `suppressions` may be NULL. */

@@ -1,5 +1,6 @@
 #include "report/analysis/process/overview.h"
 
+#include "report/profile/chunks.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/peak.h"
 
@@ -32,6 +33,7 @@ static void add_heap(struct overview *overview, const struct view *whole,
                      struct selection selection, enum heap heap)
 {
     selection.heaps = 1U << heap;
+    selection.chunks = view_hides_chunks(whole) ? CHUNKS_HIDDEN : CHUNKS_KEPT;
     selection.metric = METRIC_DEFAULT;
     selection.at = NULL;
     struct view view;

@@ -1,6 +1,7 @@
 #include "report/analysis/ranking/snapshot.h"
 
 #include "format/extents.h"
+#include "format/pools.h"
 #include "report/analysis/process/residency.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/residence.h"
@@ -145,6 +146,18 @@ static void add_residence(struct snapshot *snapshot, const struct view *view, ui
     residence_close(&residence);
 }
 
+static void mark_chunks(struct snapshot *snapshot)
+{
+    for (size_t i = snapshot->rows.count; i-- > 0;) {
+        struct snapshot_row row = snapshot->rows.items[i];
+        if (row.kind == CHANGE_ALLOCATED && snapshot->profile->stacks.items[row.stack].is_chunk)
+            array_push(&snapshot->rows, (struct snapshot_row){.stack = row.stack,
+                                                              .kind = CHANGE_CHUNK,
+                                                              .labels = row.labels,
+                                                              .amount.bytes = 1});
+    }
+}
+
 static bool add_processes(struct snapshot *snapshot, const struct view *view, struct error *error)
 {
     const char *hint = "Convert it with heapprof export --format pprof.";
@@ -158,6 +171,7 @@ static bool add_processes(struct snapshot *snapshot, const struct view *view, st
     array_each(index, &view->processes)
         add_process(snapshot, &row_index, view, *index);
     map_free(&row_index);
+    mark_chunks(snapshot);
     bool has_residence = true;
     array_each(index, &view->processes)
         has_residence &= process_has_residence(view_process(view, *index));
@@ -184,6 +198,7 @@ bool snapshot_take(struct snapshot *snapshot, const struct profile *profile,
         double at = view.at;
         struct selection everything = *selection;
         everything.heaps = (1U << HEAP_COUNT) - 1;
+        everything.chunks = CHUNKS_KEPT;
         view_close(&view);
         if (!view_open(&view, profile, &everything, error))
             return false;

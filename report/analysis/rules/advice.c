@@ -107,6 +107,8 @@ static bool uses_executor(const struct view *view, uint32_t path)
 
 bool fills_a_pool(const struct view *view, uint32_t path)
 {
+    if (path_heap(view, path) == HEAP_POOL)
+        return idiom_of(view, path) != IDIOM_RUST;
     return !is_collected(path_heap(view, path)) && !uses_executor(view, path) &&
            idiom_of(view, path) < IDIOM_SCRIPT && !calls_any(view, path, PARTS("spool")) &&
            calls_any(view, path,

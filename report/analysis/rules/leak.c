@@ -38,6 +38,10 @@ static char *cause_of(const struct inquiry *inquiry, const struct leak *leak,
 {
     if (runtime_advice(leak->function))
         return xstrdup("The runtime's own use of memory keeps growing.");
+    if (leak_is_of_chunks(leak))
+        return xasprintf("A pool keeps taking memory in %s, far more than its live blocks need. It "
+                         "neither reuses that nor gives it back.",
+                         leak->function);
     if (!suspect || leak->heap == HEAP_MMAP)
         return xasprintf("%s keeps mapping memory, which is written to and stays mapped.",
                          leak->function);
@@ -140,6 +144,10 @@ static void explain_site(const struct inquiry *inquiry, struct finding *finding,
     enum keeping keeping = is_one_buffer(suspect) ? KEPT_IN_ONE_BUFFER
                            : leak->freed_at_exit  ? KEPT_UNTIL_EXIT
                                                   : KEPT_FOR_GOOD;
+    if (leak_is_of_chunks(leak))
+        fix =
+            "Free a pool's chunks when it is destroyed, and use them again after a reset. If many "
+            "pools each keep a few blocks, give them smaller chunks.";
     fix = fix ?: advice_on_leak(view, leak->path, keeping);
     char *command = holders_command_for(view, leak->process, leak->heap);
     finding->fix =

@@ -175,7 +175,8 @@ static bool is_told_already(const struct inquiry *inquiry, double bytes)
             return true;
     double leaked = 0;
     array_each(leak, &inquiry->leaks->found)
-        leaked += leak->view && leak->heap == HEAP_MMAP ? leak->growth : 0;
+        leaked +=
+            leak->view && (leak->heap == HEAP_MMAP || leak->heap == HEAP_POOL) ? leak->growth : 0;
     return leaked >= MAPPED_SHARE * bytes;
 }
 

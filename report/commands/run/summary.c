@@ -150,11 +150,12 @@ static void read_recordings(struct profile *profile, const struct run_recordings
     }
 }
 
-static double bytes_of(const struct process *process, enum metric metric)
+static double bytes_of(const struct profile *profile, const struct process *process,
+                       enum metric metric)
 {
     double bytes = 0;
     array_each(change, &process->changes) {
-        if (change->heap == HEAP_MMAP)
+        if (change->heap == HEAP_MMAP || profile->stacks.items[change->stack].is_chunk)
             continue;
         if (change->kind == CHANGE_ALLOCATED)
             bytes += change->amount->bytes;
@@ -176,7 +177,7 @@ static struct run_recording *find_dominant(const struct profile *profile,
     bool largest_failed = false;
     struct run_recording *largest = NULL;
     for (size_t i = 0; i < profile->processes.count; i++) {
-        double bytes = bytes_of(&profile->processes.items[i], metric);
+        double bytes = bytes_of(profile, &profile->processes.items[i], metric);
         bool has_failed =
             failure_of(profile, &profile->processes.items[i], INFINITY).outcome != OUTCOME_NONE;
         failed += has_failed;

@@ -8,10 +8,10 @@ const struct option_spec selector_options[] = {
              "largest), resident (live, and written), alloc-count or live-count",
      .choices = WORDS("alloc", "live", "peak", "alloc-count", "live-count", "resident")},
     {"heap", 0, "HEAP",
-     .help =
-         "malloc, mmap, js, java or python, or several with commas (default: all but mmap; with "
-         "--metric resident, malloc, python and mmap)",
-     .suggestions = WORDS("malloc", "mmap", "js", "java", "python"), .repeats = true},
+     .help = "malloc, mmap, js, java, python or pool, or several with commas (default: all but "
+             "mmap; with "
+             "--metric resident, malloc, python and mmap)",
+     .suggestions = WORDS("malloc", "mmap", "js", "java", "python", "pool"), .repeats = true},
     {"at", 0, "WHEN",
      .help = "the moment to look at: 90s, -10m (before the end), 50%, an ISO time, peak, teardown "
              "(before a finished program cleaned up), or a mark's name (default: the end; for "

@@ -103,6 +103,9 @@ static void print_holding(FILE *out, const struct leak *leak)
                        : threads.fate == THREADS_RUN      ? "never ended"
                                                           : "never ended, or were never joined",
                        remark);
+    else if (leak_is_of_chunks(leak))
+        print_labelled(out, holds, "%s of a pool's chunks, mostly with no live block in them%s",
+                       BYTES(leak->live), remark);
     else if (leak->heap == HEAP_MMAP && is_class_metadata(leak->view, leak->path))
         print_labelled(out, holds, "class loaders, with %s of Metaspace%s", BYTES(leak->live),
                        remark);
