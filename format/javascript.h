@@ -3,7 +3,7 @@
 #ifndef FORMAT_JAVASCRIPT_H
 #define FORMAT_JAVASCRIPT_H
 
-#include <stdbool.h>
+#include "format/utf8.h"
 
 /* The names of functions that have none. */
 #define JS_TOP_LEVEL "(top level)"
@@ -23,6 +23,15 @@ static inline int hex_digit_value(char digit)
         return digit - '0';
     char lower = (char)(digit | ' ');
     return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+/* Writes in UTF-8 the unit that the hex digits of an escape stand for, and returns its size. */
+static inline size_t put_escaped_unit(char *out, const char *digits, int count)
+{
+    unsigned unit = 0;
+    for (int i = 0; i < count; i++)
+        unit = unit << 4 | (hex_digit_value(digits[i]) & 0xf);
+    return put_utf8(out, is_surrogate(unit) ? '?' : unit);
 }
 
 /* Undoes the escapes in a URL's path and drops its query. `path` may be `url`, or lie before it. */

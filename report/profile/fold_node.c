@@ -102,10 +102,14 @@ static const char *label_of(const struct fold_stack *stack)
     return "[Node.js]";
 }
 
-/* A callback is part of the function that it is written in, if that is still its caller. */
+/* A callback is part of the function that it is written in, if that is still its caller. A loader
+ * may wrap a module's code in a function, which is its top level too. */
 static bool is_part_of_caller(const struct fold_stack *stack, size_t step, size_t kept)
 {
-    return kept > 0 && strcmp(fold_function(stack, step)->name, JS_CALLBACK) == 0;
+    const struct function *function = fold_function(stack, step);
+    return kept > 0 && (strcmp(function->name, JS_CALLBACK) == 0 ||
+                        (function == fold_function(stack, kept - 1) &&
+                         strcmp(function->name, JS_TOP_LEVEL) == 0));
 }
 
 void fold_node(struct fold_stack *stack)

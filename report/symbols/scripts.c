@@ -1,6 +1,7 @@
 #include "report/symbols/scripts.h"
 
 #include "format/javascript.h"
+#include "format/source_map.h"
 #include "report/base/file.h"
 #include "report/base/text.h"
 #include "report/symbols/elf_file.h"
@@ -35,7 +36,8 @@ static char *read_script_file(const char *sysroot, const char *path)
     return NULL;
 }
 
-/* The last comment wins, and only blanks and comments may follow it. */
+/* The last comment wins, and only blanks, comments and the end of a loader's wrapper may follow it.
+ */
 static char *map_url_in(const char *code)
 {
     static const char marker[] = "# sourceMappingURL=";
@@ -46,8 +48,8 @@ static char *map_url_in(const char *code)
     }
     if (!last)
         return NULL;
-    size_t size = strcspn(last, " \t\n*");
-    const char *rest = last + size + strspn(last + size, " \t\n");
+    size_t size = strcspn(last, " \t\r\n*\"'`");
+    const char *rest = last + size + strspn(last + size, " \t\r\n});");
     return !*rest || *rest == '/' || *rest == '*' ? xasprintf("%.*s", (int)size, last) : NULL;
 }
 
@@ -116,20 +118,27 @@ static char *read_map(struct script *script, const char *sysroot, const char *pa
     return text;
 }
 
-static struct script *script_open(const char *sysroot, const char *path)
+struct script *script_open(const char *sysroot, const char *path, const char *code)
 {
     struct script *script = xcalloc(1, sizeof *script);
-    char *code = read_script_file(sysroot, path);
     char *text = code ? read_map(script, sysroot, path, code) : NULL;
     struct error error = {0};
-    if (text && source_map_parse(&script->map, text, script->map_path, &error)) {
-        index_code(script, code);
-    } else {
-        script->problem = text ? xstrdup(error.message) : NULL;
-        free(code);
-    }
+    if (text && source_map_parse(&script->map, text, script->map_path, &error))
+        index_code(script, xstrdup(code));
+    else if (text)
+        script->problem = xstrdup(error.message);
     free(text);
     return script;
+}
+
+void script_close(struct script *script)
+{
+    source_map_free(&script->map);
+    array_free(&script->line_starts);
+    free(script->map_path);
+    free(script->problem);
+    free(script->code);
+    free(script);
 }
 
 static const struct script *script_at(struct scripts *scripts, const char *sysroot,
@@ -137,8 +146,11 @@ static const struct script *script_at(struct scripts *scripts, const char *sysro
 {
     bool added;
     uint32_t index = map_intern(&scripts->paths, path, strlen(path), &added);
-    if (added)
-        array_push(&scripts->list, script_open(sysroot, path));
+    if (added) {
+        char *code = read_script_file(sysroot, path);
+        array_push(&scripts->list, script_open(sysroot, path, code));
+        free(code);
+    }
     return scripts->list.items[index];
 }
 
@@ -174,31 +186,34 @@ static const char *original_name(const struct script *script, const struct segme
     return name;
 }
 
-static const struct segment *segment_for(const struct script *script, const struct frame *frame)
+bool script_find_original(const struct script *script, struct strings *strings,
+                          struct script_place *place)
 {
-    if (frame->line == 0 || frame->column == 0 ||
-        !code_at(script, frame->line - 1, frame->column - 1))
-        return NULL;
+    if (place->line == 0 || place->column == 0 ||
+        !code_at(script, place->line - 1, place->column - 1))
+        return false;
     const struct segment *segment =
-        source_map_find(&script->map, frame->line - 1, frame->column - 1);
-    return segment && segment->source ? segment : NULL;
+        source_map_find(&script->map, place->line - 1, place->column - 1);
+    if (!segment || !segment->source)
+        return false;
+    char *path = resolve_url(script->map_path, segment->source);
+    *place = (struct script_place){
+        strings_add(strings, original_name(script, segment, place->name)),
+        strings_add(strings, path), segment->original_line + 1, segment->original_column + 1};
+    free(path);
+    return true;
 }
 
 static void map_frame(const struct script *script, struct profile *profile, struct frame *frame)
 {
     struct function function = profile->functions.items[frame->function];
-    const struct segment *segment = segment_for(script, frame);
-    if (!segment)
+    struct script_place place = {function.name, frame->file, frame->line, frame->column};
+    /* A profile can be symbolized again, and a frame that stays in its file would move again. */
+    if (!script_find_original(script, &profile->strings, &place) || place.file == frame->file)
         return;
-    char *path = resolve_url(script->map_path, segment->source);
-    const char *file = strings_add(&profile->strings, path);
-    free(path);
-    /* A profile can be symbolized again, and such a frame would then move again. */
-    if (file == frame->file)
-        return;
-    *frame = (struct frame){NONE, file, segment->original_line + 1, segment->original_column + 1};
-    function.name = original_name(script, segment, function.name);
-    function.file = file;
+    *frame = (struct frame){NONE, place.file, place.line, place.column};
+    function.name = place.name;
+    function.file = place.file;
     function.line = function.line ? frame->line : 0;
     function.column = function.column ? frame->column : 0;
     frame->function = profile_add_function(profile, function);
@@ -221,15 +236,8 @@ void apply_source_maps(struct scripts *scripts, const char *sysroot, struct prof
 
 void scripts_free(struct scripts *scripts)
 {
-    array_each(item, &scripts->list) {
-        struct script *script = *item;
-        source_map_free(&script->map);
-        array_free(&script->line_starts);
-        free(script->map_path);
-        free(script->problem);
-        free(script->code);
-        free(script);
-    }
+    array_each(script, &scripts->list)
+        script_close(*script);
     array_free(&scripts->list);
     map_free(&scripts->paths);
 }

@@ -5,6 +5,20 @@
 
 #include "report/profile/profile.h"
 
+/* A function's name, and where its parameters are. Lines and columns count from 1. */
+struct script_place {
+    const char *name, *file;
+    uint32_t line, column;
+};
+
+/* Reads the map of the script with this code, which may be NULL. So may `sysroot`. */
+struct script *script_open(const char *sysroot, const char *path, const char *code);
+void script_close(struct script *script);
+
+/* Returns false, and leaves the place as it is, if no map has it. */
+bool script_find_original(const struct script *script, struct strings *strings,
+                          struct script_place *place);
+
 /* The scripts that have been looked at. All zeros is an empty one. */
 struct scripts {
     struct map paths; /* beside `list` */

@@ -1,56 +1,15 @@
 #include "report/symbols/source_map.h"
 
+#include "format/source_map.h"
 #include "report/base/text.h"
 
 #include <jansson.h>
-
-enum field { COLUMN, SOURCE, ORIGINAL_LINE, ORIGINAL_COLUMN, NAME, FIELD_COUNT };
 
 struct offset {
     uint32_t line, column;
 };
 
 typedef ARRAY(const char *) string_list;
-
-int base64_value(char digit)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *found = digit ? strchr(digits, digit) : NULL;
-    return found ? (int)(found - digits) : -1;
-}
-
-/* Five bits a digit, lowest first; the lowest of all is the sign. */
-static bool take_vlq(const char **text, int64_t *delta)
-{
-    enum { DIGIT_BITS = 5, CONTINUATION_BIT = 1 << DIGIT_BITS, BIT_LIMIT = 35 };
-    int64_t value = 0;
-    for (int shift = 0; shift < BIT_LIMIT; shift += DIGIT_BITS) {
-        int digit = base64_value(**text);
-        if (digit < 0)
-            return false;
-        ++*text;
-        value |= (int64_t)(digit % CONTINUATION_BIT) << shift;
-        if (digit < CONTINUATION_BIT) {
-            *delta = value % 2 ? -(value / 2) : value / 2;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Adds one segment's differences to `fields`, and returns how many it has; 0 if it is bad. */
-static size_t take_fields(const char **text, int64_t fields[FIELD_COUNT])
-{
-    size_t count = 0;
-    for (int64_t delta; **text && **text != ',' && **text != ';'; count++) {
-        if (count == FIELD_COUNT || !take_vlq(text, &delta))
-            return 0;
-        fields[count] += delta;
-        if (fields[count] < 0 || fields[count] > INT32_MAX)
-            return 0;
-    }
-    return count == 1 || count >= NAME ? count : 0;
-}
 
 static string_list intern_all(struct source_map *map, const json_t *array, const char *root)
 {
@@ -73,22 +32,24 @@ static const char *item_or_null(const string_list *list, int64_t index)
 static bool add_segments(struct source_map *map, const char *text, struct offset offset,
                          const string_list *sources, const string_list *names)
 {
-    int64_t fields[FIELD_COUNT] = {0};
+    uint32_t fields[SEGMENT_FIELDS] = {0};
     while (*text) {
         if (*text == ';')
-            offset = (struct offset){offset.line + 1, fields[COLUMN] = 0};
+            offset = (struct offset){offset.line + 1, fields[SEGMENT_COLUMN] = 0};
         if (*text == ';' || *text == ',') {
             text++;
             continue;
         }
-        size_t count = take_fields(&text, fields);
+        size_t count = take_segment(&text, fields);
         if (count == 0)
             return false;
-        array_push(&map->segments,
-                   (struct segment){offset.line, offset.column + fields[COLUMN],
-                                    fields[ORIGINAL_LINE], fields[ORIGINAL_COLUMN],
-                                    count > SOURCE ? item_or_null(sources, fields[SOURCE]) : NULL,
-                                    count > NAME ? item_or_null(names, fields[NAME]) : NULL});
+        array_push(
+            &map->segments,
+            (struct segment){
+                offset.line, offset.column + fields[SEGMENT_COLUMN], fields[SEGMENT_ORIGINAL_LINE],
+                fields[SEGMENT_ORIGINAL_COLUMN],
+                count > SEGMENT_SOURCE ? item_or_null(sources, fields[SEGMENT_SOURCE]) : NULL,
+                count > SEGMENT_NAME ? item_or_null(names, fields[SEGMENT_NAME]) : NULL});
     }
     return true;
 }

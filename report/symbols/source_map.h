@@ -28,7 +28,4 @@ const struct segment *source_map_find(const struct source_map *map, uint32_t lin
 
 void source_map_free(struct source_map *map);
 
-/* The value of a base64 digit, or -1. */
-int base64_value(char digit);
-
 #endif

@@ -1,10 +1,11 @@
 // Real compilers' maps, applied to real recordings.
 import assert from 'node:assert/strict';
 import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import test from 'node:test';
 import typescript from 'typescript';
-import { heapprof, record, scratch } from '../support/harness.mjs';
+import { heapprof, record, root, scratch } from '../support/harness.mjs';
+import { APP, checkHolders, checkRecording } from '../support/typescript.mjs';
 
 const SOURCE = `interface Row {
   cells: number[];
@@ -91,4 +92,53 @@ test('a minified function gets its name back, from a map that lies beside the sc
   assert.deepEqual(hog(), original);
   appendFileSync(script, '\n//# sourceMappingURL=http://127.0.0.1:9/app.js.map\n');
   assert.deepEqual(hog(), original);
+});
+
+const REGISTER = ['-r', join(root, 'tests/programs/node/typescript/register.cjs')];
+
+test('a map that exists only in memory gives names and lines, and none of the source is recorded', () => {
+  const path = join(scratch(), 'app.ts');
+  checkRecording(path, [process.execPath, ...REGISTER, path]);
+});
+
+test('holders follows the map in a file, too', async () => {
+  const folder = scratch();
+  const compilerOptions = { sourceMap: true, target: 'es2020', sourceRoot: '.' };
+  const { outputText, sourceMapText } = typescript.transpileModule(APP, { fileName: 'app.ts', compilerOptions });
+  writeFileSync(join(folder, 'app.js'), outputText);
+  writeFileSync(join(folder, 'app.js.map'), sourceMapText);
+  await checkHolders(join(folder, 'app.ts'), [process.execPath, join(folder, 'app.js')]);
+});
+
+// Runs the code as a loader would, under the name of a TypeScript file.
+function inMemory(code, map) {
+  const path = join(scratch(), 'dist/app.ts');
+  const comment = map ? `\n//# sourceMappingURL=data:application/json;base64,${btoa(map)}` : '';
+  const { recording, status } = record([process.execPath, '-e', 'vm.runInThisContext(fs.readFileSync(0, "utf8"), process.argv[1])', path], { input: code + comment });
+  assert.equal(status, 0);
+  const { stdout, stderr } = heapprof(['top', recording, '--heap', 'js', '--json']);
+  const { name, file, line } = JSON.parse(stdout).functions[0];
+  return { place: [name, relative(dirname(path), file), line], stderr };
+}
+
+const FILL = '{for(var c=[];c.length<b;)c.push(new Array(1e3).fill(0));return c}';
+
+test('far into a minified script in memory, a function has its original name, file and line', () => {
+  const map = {
+    sourcesContent: ['"mappings": ["\\'], x: { mappings: 'AAAA' }, sourceRoot: '../src', sources: ['other.ts', 'größe.ts'],
+    // A line of the first source for each line of padding, then [0, +1, +0, 0], [+9, 0, +6, +9, name 1], [+1, 0, 0, +15].
+    names: ['other', 'createMemoryHog'], mappings: `${'AACA;'.repeat(3000)}ACAA,SAMSC,CAAe`,
+  };
+  const json = JSON.stringify(map, null, 1).replace('ö', '\\u00f6').replace('ß', '\\u00df');
+  const { place } = inMemory(`${'void 0;\n'.repeat(3000)}function a(b)${FILL}a(3e3)`, json);
+  assert.deepEqual(place, ['createMemoryHog', '../src/größe.ts', 3007]);
+});
+
+test("a function that esbuild has wrapped keeps its name, and a missing or damaged map is noted", () => {
+  const code = `var __name=f=>f;\nconst a=__name(b=>${FILL},"gr\\xF6\\xDFe");a(3e3)`;
+  for (const map of [undefined, '{"sources": ["a.ts"], "mappi']) {
+    const { place, stderr } = inMemory(code, map);
+    assert.deepEqual(place, ['größe', 'app.ts', 2]);
+    assert.match(stderr, /left no inline source map/);
+  }
 });

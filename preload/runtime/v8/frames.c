@@ -21,13 +21,11 @@ static bool is_written_inside(const struct function *inner, const struct functio
 /* A nameless callee becomes a callback once its caller proves to be the function around it. */
 static void push_function(struct walk *walk, const struct function *function)
 {
-    struct namer *namer = walk->namer;
-    if (!stack_push(walk->named, function->frame) || !function->script)
+    if (!stack_push(walk->named, function->naming.frame) || !function->script)
         return;
-    if (walk->callee_at != NO_CALLEE && !walk->callee.has_name && function->has_name &&
-        is_written_inside(&walk->callee, function))
-        walk->named->frames[walk->callee_at] =
-            function_as_callback(&namer->reader, &namer->functions, &walk->callee);
+    if (walk->callee_at != NO_CALLEE && walk->callee.naming.as_callback &&
+        function->naming.has_name && is_written_inside(&walk->callee, function))
+        walk->named->frames[walk->callee_at] = walk->callee.naming.as_callback;
     walk->callee = *function;
     walk->callee_at = walk->named->depth - 1;
 }

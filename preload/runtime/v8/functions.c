@@ -8,8 +8,9 @@
 #include "preload/runtime/v8/functions.h"
 
 #include "format/javascript.h"
+#include "format/text.h"
+#include "preload/base/hash.h"
 #include "preload/record/recorder.h"
-#include "preload/runtime/v8/scripts.h"
 
 enum { FUNCTION_LIMIT = 1 << 16, LOCALS_IN_A_TABLE = 75 };
 
@@ -47,17 +48,56 @@ tagged function_name(struct reader *reader, tagged shared)
                                                 : name;
 }
 
-static frame_t frame_named(struct reader *reader, struct functions *functions,
-                           const struct function *function, const char *name)
+/* What is known of a function wherever it moves to. */
+struct remembered {
+    uint64_t key;
+    struct naming naming;
+};
+
+static uint64_t lasting_key(struct reader *reader, const struct function *function,
+                            const char *name)
 {
-    struct frame_name frame = {.function = name, .language = LANGUAGE_JS};
+    uint64_t hash = hash_add(0, read_field(reader, function->script, SCRIPT_ID));
+    return hash_add_text(hash_add(hash, (uint64_t)function->start << 32 | function->end), name) | 1;
+}
+
+/* Past the limit on stacks, a name lasts only a while. */
+static void remember(struct functions *functions, uint64_t key, struct naming naming)
+{
+    if (frame_address(naming.frame | naming.as_callback) > UINT32_MAX)
+        return;
+    if (functions->remembered.count > FUNCTION_LIMIT)
+        table_clear(&functions->remembered, sizeof(struct remembered));
+    struct remembered *entry = table_insert(&functions->remembered, sizeof *entry, key, NULL);
+    if (entry)
+        entry->naming = naming;
+}
+
+/* `functions->origin` has V8's name for it. */
+static struct naming name_anew(struct reader *reader, struct functions *functions,
+                               const struct function *function)
+{
+    struct origin *origin = &functions->origin;
+    struct frame_name frame = {.function = origin->name, .language = LANGUAGE_JS};
     if (function->script) {
-        struct place place =
-            script_place(reader, &functions->milestones, function->script, function->start);
-        script_file(reader, function->script, functions->file, sizeof functions->file);
-        frame = (struct frame_name){name, functions->file, place.line, place.column, LANGUAGE_JS};
+        script_origin(reader, &functions->milestones, function->script, function->start,
+                      function->end, origin);
+        frame = (struct frame_name){origin->name, origin->file, origin->line, origin->column,
+                                    LANGUAGE_JS};
     }
-    return recorder_named_frame(&frame);
+    struct naming naming = {
+        .has_name = origin->name[0],
+        .is_programs = frame.file && frame.file[0] && !after_prefix(frame.file, "node:"),
+    };
+    if (!naming.has_name && frame.file && origin->is_top_level) {
+        frame.function = JS_TOP_LEVEL;
+    } else if (!naming.has_name) {
+        frame.function = JS_CALLBACK;
+        naming.as_callback = frame.file ? recorder_named_frame(&frame) : 0;
+        frame.function = JS_ANONYMOUS;
+    }
+    naming.frame = recorder_named_frame(&frame);
+    return naming;
 }
 
 static void learn(struct reader *reader, struct functions *functions, tagged shared,
@@ -67,13 +107,13 @@ static void learn(struct reader *reader, struct functions *functions, tagged sha
     if (type_of(reader, name) == types.scope)
         name = read_scope(reader, name, function);
     function->script = script_of(reader, shared);
-    string_copy(reader, name, functions->name, sizeof functions->name);
+    string_copy(reader, name, functions->origin.name, sizeof functions->origin.name);
 
-    bool is_top_level = function->script && function->start == 0;
-    function->has_name = functions->name[0] != '\0';
-    const char *fallback = is_top_level ? JS_TOP_LEVEL : JS_ANONYMOUS;
-    function->frame =
-        frame_named(reader, functions, function, function->has_name ? functions->name : fallback);
+    uint64_t key = lasting_key(reader, function, functions->origin.name);
+    const struct remembered *known = table_find(&functions->remembered, sizeof *known, key);
+    function->naming = known ? known->naming : name_anew(reader, functions, function);
+    if (!known)
+        remember(functions, key, function->naming);
 }
 
 bool function_describe(struct reader *reader, struct functions *functions, tagged shared,
@@ -93,18 +133,6 @@ bool function_describe(struct reader *reader, struct functions *functions, tagge
     return true;
 }
 
-frame_t function_as_callback(struct reader *reader, struct functions *functions,
-                             const struct function *function)
-{
-    if (function->as_callback)
-        return function->as_callback;
-    frame_t frame = frame_named(reader, functions, function, JS_CALLBACK);
-    struct function *known = table_find(&functions->by_address, sizeof *known, function->key);
-    if (known)
-        known->as_callback = frame;
-    return frame;
-}
-
 void functions_moved(struct functions *functions)
 {
     table_clear(&functions->by_address, sizeof(struct function));
@@ -113,5 +141,6 @@ void functions_moved(struct functions *functions)
 void functions_clear(struct functions *functions)
 {
     functions_moved(functions);
+    table_clear(&functions->remembered, sizeof(struct remembered));
     milestones_clear(&functions->milestones);
 }

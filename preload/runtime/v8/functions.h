@@ -3,31 +3,32 @@
 #define PRELOAD_V8_FUNCTIONS_H
 
 #include "preload/base/table.h"
-#include "preload/runtime/v8/objects.h"
+#include "preload/runtime/v8/scripts.h"
 #include "preload/stack/stack.h"
 
 /* One isolate's. All zeros is an empty one. */
 struct functions {
-    struct table by_address, milestones;
-    char name[256], file[1024]; /* here, since malloc may be called on a small stack */
+    struct table by_address, remembered, milestones;
+    struct origin origin; /* here, since malloc may be called on a small stack */
+};
+
+struct naming {
+    frame_t frame;
+    frame_t as_callback; /* for a nameless one, when the function that it is written in calls it */
+    bool has_name;
+    bool is_programs; /* and not Node's, V8's or a compiler's */
 };
 
 struct function {
     uint64_t key; /* its SharedFunctionInfo */
-    frame_t frame;
-    frame_t as_callback; /* 0 until it is needed */
+    struct naming naming;
     tagged script;       /* 0 for a built-in function */
     uint32_t start, end; /* in the script */
-    bool has_name;
 };
 
 /* `shared` is V8's SharedFunctionInfo. Returns false if it is not one, or there is no memory. */
 bool function_describe(struct reader *reader, struct functions *functions, tagged shared,
                        struct function *function);
-
-/* The frame of a nameless function when it is called by the function that it is written in. */
-frame_t function_as_callback(struct reader *reader, struct functions *functions,
-                             const struct function *function);
 
 /* At a full collection, the only kind that moves or frees functions. */
 void functions_moved(struct functions *functions);

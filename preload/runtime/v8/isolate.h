@@ -5,6 +5,7 @@
  *                      +-> survivors                                  its death
  *                      +-> heap                                       size, limit and collections
  *                      `-> frames -+-> functions -> scripts           names, files and lines
+ *                                  |                  `-> inline_map   as they were written
  *                                  +-> inlining -> deopt_exits        inlined functions
  *                                  `-> slow_path                      which of them allocated
  *

@@ -15,13 +15,15 @@ struct instance_types types;
 
 static const struct offsets known[] = {
     {10, 2, "18", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(0, 16, 24), INDEXES(2, 6, 7),
-     .code_holds_instructions = true},
-    {11, 3, "20", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(40, 16, 24), INDEXES(2, 6, 7)},
-    {12, 4, "22", .function_shared = 32, IN_SHARED(16, 32), IN_CODE(40, 8, 16), INDEXES(2, 6, 7)},
+     .script_map_url = 112, .code_holds_instructions = true},
+    {11, 3, "20", .function_shared = 24, IN_SHARED(16, 32), IN_CODE(40, 16, 24), INDEXES(2, 6, 7),
+     .script_map_url = 120},
+    {12, 4, "22", .function_shared = 32, IN_SHARED(16, 32), IN_CODE(40, 8, 16), INDEXES(2, 6, 7),
+     .script_map_url = 120},
     {13, 6, "24", .function_shared = 32, IN_SHARED(24, 40), IN_CODE(40, 8, 16), INDEXES(3, 7, 8),
-     .scope_starts_with_positions = true, .exits_name_inlinings = true},
+     .script_map_url = 120, .scope_starts_with_positions = true, .exits_name_inlinings = true},
     {14, 6, "26", .function_shared = 32, IN_SHARED(24, 40), IN_CODE(40, 8, 16), INDEXES(3, 7, 8),
-     .scope_starts_with_positions = true, .positions_have_flags = true,
+     .script_map_url = 120, .scope_starts_with_positions = true, .positions_have_flags = true,
      .free_space_is_in_words = true},
 };
 

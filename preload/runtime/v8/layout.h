@@ -98,6 +98,9 @@ struct offsets {
     int shared_scope, shared_script;
     bool scope_starts_with_positions;
 
+    /* Script: the URL of its sourceMappingURL comment, which follows that of its sourceURL. */
+    int script_map_url;
+
     /* In V8 10 a Code holds its instructions, and code_start is their offset. Later an
      * InstructionStream holds them, and code_start is the offset of their address in the Code. */
     bool code_holds_instructions;

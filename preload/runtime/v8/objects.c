@@ -134,14 +134,16 @@ static unsigned take_character(struct run run, size_t *index)
     return character ? character : REPLACEMENT;
 }
 
-void string_copy(struct reader *reader, tagged string, char *buffer, size_t size)
+struct span string_copy_part(struct reader *reader, tagged string, size_t start, size_t end,
+                             char *buffer, size_t size)
 {
-    const char *full = buffer + size - LONGEST_CHARACTER;
-    struct run run;
-    for (size_t done = 0; buffer < full && (run = string_run(reader, string, done, size)).length;
-         done += run.length) {
-        for (size_t i = 0; i < run.length && buffer < full;)
-            buffer += put_utf8(buffer, take_character(run, &i));
+    char *out = buffer, *full = buffer + size - LONGEST_CHARACTER;
+    for (struct run run;
+         out < full && start < end && (run = string_run(reader, string, start, end - start)).length;
+         start += run.length) {
+        for (size_t i = 0; i < run.length && out < full;)
+            out += put_utf8(out, take_character(run, &i));
     }
-    *buffer = '\0';
+    *out = '\0';
+    return (struct span){buffer, out - buffer};
 }

@@ -6,6 +6,7 @@
 #ifndef PRELOAD_V8_OBJECTS_H
 #define PRELOAD_V8_OBJECTS_H
 
+#include "format/codec.h"
 #include "preload/runtime/v8/layout.h"
 
 #include <stddef.h>
@@ -68,6 +69,12 @@ static inline unsigned run_at(struct run run, size_t index)
 }
 
 /* Writes as much as fits, in UTF-8 with a terminator. Anything but a string gives "". */
-void string_copy(struct reader *reader, tagged string, char *buffer, size_t size);
+struct span string_copy_part(struct reader *reader, tagged string, size_t start, size_t end,
+                             char *buffer, size_t size);
+
+static inline void string_copy(struct reader *reader, tagged string, char *buffer, size_t size)
+{
+    string_copy_part(reader, string, 0, size, buffer, size);
+}
 
 #endif

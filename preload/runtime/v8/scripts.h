@@ -1,22 +1,23 @@
-/* The file, line and column of a position in a script. V8's own table of lines is made only on
- * demand, on its heap, so we count them in the source. */
+/* Where a function of a script was written. V8's own table of lines is made only on demand, on its
+ * heap, so we count them in the source, and go through its inline source map in step. */
 #ifndef PRELOAD_V8_SCRIPTS_H
 #define PRELOAD_V8_SCRIPTS_H
 
 #include "preload/base/table.h"
 #include "preload/runtime/v8/objects.h"
 
-/* Both from 1, or 0 if the source cannot be read. */
-struct place {
-    uint32_t line, column;
+struct origin {
+    char name[256];  /* given as V8 has it; "" for none */
+    char file[1024]; /* a path, a name such as "node:fs", "(eval)"; "" for a compiler's helper */
+    uint32_t line, column; /* both from 1, or 0 if the source cannot be read */
+    bool is_top_level;
+    char scratch[1024];
 };
 
-/* `milestones` keeps counts along large scripts. It starts empty, and outlives collections. */
-struct place script_place(struct reader *reader, struct table *milestones, tagged script,
-                          uint32_t position);
+/* For the function between these positions. `milestones` keeps counts along large scripts. It
+ * starts empty, and outlives collections. */
+void script_origin(struct reader *reader, struct table *milestones, tagged script, uint32_t start,
+                   uint32_t end, struct origin *origin);
 void milestones_clear(struct table *milestones);
-
-/* A path, a name such as "node:fs", or "(eval)". */
-void script_file(struct reader *reader, tagged script, char *buffer, size_t size);
 
 #endif

@@ -27,7 +27,8 @@ enum js_kind {
 /* The texts are from `holders.strings`, and any may be NULL. A struct without padding. */
 struct js_class {
     const char *name;   /* a context has one only if it is a block's */
-    const char *file;   /* of a closure, a generator or a script */
+    const char *script; /* of a closure, a generator or a script */
+    const char *file;   /* in which the first two were written, by the script's source map */
     const char *thread; /* of a worker's objects */
     uint32_t line;
     enum js_kind kind;

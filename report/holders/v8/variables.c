@@ -64,7 +64,7 @@ static uint32_t *tally(struct rooting *rooting, uint64_t first, uint64_t second)
 
 static uint32_t *script_tally(struct rooting *rooting, const struct js_class *class)
 {
-    return tally(rooting, (uintptr_t) class->file, (uintptr_t) class->thread);
+    return tally(rooting, (uintptr_t) class->script, (uintptr_t) class->thread);
 }
 
 /* A module that is loaded again and again is a leak like any other, and has a holder. */
@@ -82,7 +82,7 @@ static void count_instances(struct rooting *rooting)
             ++*tally(rooting, TALLY_CONTEXTS, js_follow(heap, node, LINK_SCOPE));
         else if (class->kind == JS_REALM)
             ++*tally(rooting, TALLY_GLOBALS, (uintptr_t) class->thread);
-        else if (class->kind == JS_SCRIPT && class->file && !starts_with(class->file, "node:"))
+        else if (class->kind == JS_SCRIPT && class->script && !starts_with(class->script, "node:"))
             ++*script_tally(rooting, class);
     }
 }

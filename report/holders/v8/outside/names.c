@@ -1,6 +1,10 @@
 #include "report/holders/v8/outside/names.h"
 
+#include "format/lowered.h"
 #include "report/holders/v8/code_words.h"
+#include "report/symbols/scripts.h"
+
+#include <sys/param.h>
 
 enum {
     LONGEST_NAME = 256,
@@ -45,7 +49,7 @@ static uint64_t first_name_offset(const struct layout *layout, struct object sco
 
 struct function_facts {
     struct object name, inferred_name;
-    uint32_t start;
+    uint32_t start, end;
 };
 
 /* A function that has run keeps its name and position in its scope, after a part of varying size:
@@ -66,6 +70,7 @@ static struct function_facts facts_of_scope(const struct v8_memory *memory, stru
                         : facts.inferred_name.value         ? inferred_at + WORD_SIZE
                                                             : inferred_at;
     facts.start = small_integer(object_word(scope, start_at));
+    facts.end = small_integer(object_word(scope, start_at + WORD_SIZE));
     return facts;
 }
 
@@ -78,7 +83,8 @@ static struct function_facts facts_of(const struct v8_memory *memory, struct obj
         struct object data = object_field(memory, shared, at);
         if (type_of(memory, data) == V8_UNCOMPILED)
             return (struct function_facts){name, object_field(memory, data, UNCOMPILED_NAME),
-                                           object_half(data, UNCOMPILED_START)};
+                                           object_half(data, UNCOMPILED_START),
+                                           object_half(data, UNCOMPILED_END)};
     }
     return (struct function_facts){.name = name};
 }
@@ -121,8 +127,11 @@ static const struct script_lines *lines_of(struct names *names, struct object sc
     uint32_t index = pair_map_intern(&names->script_index, script.value, 0, &added);
     if (added) {
         struct script_lines lines = {.file = file_of(names, script)};
+        const char *source = lines.file ? source_of(names, script) : "";
+        if (lines.file && lines.file[0] == '/')
+            lines.map = script_open(names->sysroot, lines.file, source);
         uint32_t position = 0;
-        for (const char *at = lines.file ? source_of(names, script) : ""; *at; at++) {
+        for (const char *at = source; *at; at++) {
             position += (*at & 0xc0) != 0x80;
             if (*at == '\n')
                 array_push(&lines.starts, position);
@@ -145,6 +154,48 @@ static uint32_t line_at(const struct script_lines *lines, uint32_t position)
     return low + 1;
 }
 
+/* Finds the name that a compiler has taken from the function, and where it began before that. */
+static const char *undo_lowering(struct names *names, struct object script,
+                                 struct function_facts *facts)
+{
+    struct object source = object_field(names->memory, script, SCRIPT_SOURCE);
+    size_t size = MIN(facts->start, LOWERED_CONTEXT);
+    char name[LOWERED_CONTEXT];
+    char *before =
+        xstrdup(read_text_from(names->memory, source, facts->start - size, size, &names->text));
+    const char *after =
+        read_text_from(names->memory, source, facts->end, LOWERED_CONTEXT, &names->text);
+    facts->start -= lowered_function(span_of(before), span_of(after), name);
+    free(before);
+    return js_text(names->heap, "%s", name);
+}
+
+static struct js_class written_function(struct names *names, struct object shared)
+{
+    struct object script = script_of_shared(names->memory, shared);
+    const struct script_lines *lines = lines_of(names, script);
+    struct function_facts facts = facts_of(names->memory, shared);
+    struct js_class class = {
+        .name = text_of(names, facts.name), .script = lines->file, .file = lines->file};
+    if (!class.file)
+        return class;
+    if (!class.name[0])
+        class.name = undo_lowering(names, script, &facts);
+    uint32_t line = line_at(lines, facts.start);
+    int32_t line_offset = small_integer(object_word(script, SCRIPT_LINE_OFFSET));
+    class.line = line + line_offset;
+
+    /* A loader that wraps the code states the wrapper's size as an offset, which its map leaves
+     * out. */
+    uint32_t line_start = line > 1 ? lines->starts.items[line - 2]
+                                   : labs(small_integer(object_word(script, SCRIPT_COLUMN_OFFSET)));
+    struct script_place place = {class.name, class.file, line + MIN(line_offset, 0),
+                                 facts.start - line_start + 1};
+    if (lines->map && script_find_original(lines->map, &names->heap->holders->strings, &place))
+        return (struct js_class){place.name, class.script, place.file, .line = place.line};
+    return class;
+}
+
 uint32_t class_of_function(struct names *names, struct object function, enum js_kind kind)
 {
     const struct v8_memory *memory = names->memory;
@@ -152,13 +203,9 @@ uint32_t class_of_function(struct names *names, struct object function, enum js_
     bool added;
     uint32_t index = pair_map_intern(&names->function_index, shared.value, kind, &added);
     if (added) {
-        struct object script = script_of_shared(memory, shared);
-        const struct script_lines *lines = lines_of(names, script);
-        struct function_facts facts = facts_of(memory, shared);
-        uint32_t line = line_at(lines, facts.start) +
-                        (uint32_t)small_integer(object_word(script, SCRIPT_LINE_OFFSET));
-        struct js_class class = {text_of(names, facts.name), lines->file,
-                                 isolate_name(names, shared), lines->file ? line : 0, kind};
+        struct js_class class = written_function(names, shared);
+        class.thread = isolate_name(names, shared);
+        class.kind = kind;
         array_push(&names->function_classes, js_add_class(names->heap, class));
     }
     return names->function_classes.items[index];
@@ -166,7 +213,7 @@ uint32_t class_of_function(struct names *names, struct object function, enum js_
 
 uint32_t class_of_script(struct names *names, struct object script)
 {
-    return js_add_class(names->heap, (struct js_class){.file = file_of(names, script),
+    return js_add_class(names->heap, (struct js_class){.script = file_of(names, script),
                                                        .thread = isolate_name(names, script),
                                                        .kind = JS_SCRIPT});
 }
@@ -234,8 +281,11 @@ void names_free(struct names *names)
     pair_map_free(&names->function_index);
     pair_map_free(&names->script_index);
     pair_map_free(&names->key_index);
-    array_each(script, &names->scripts)
+    array_each(script, &names->scripts) {
         array_free(&script->starts);
+        if (script->map)
+            script_close(script->map);
+    }
     array_free(&names->shapes);
     array_free(&names->scopes);
     array_free(&names->function_classes);

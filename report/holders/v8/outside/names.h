@@ -23,12 +23,14 @@ struct shape {
 
 struct script_lines {
     const char *file;
+    struct script *map;     /* or NULL */
     ARRAY(uint32_t) starts; /* the position of each line after the first */
 };
 
 struct names {
     const struct v8_memory *memory;
     struct js_heap *heap;
+    const char *sysroot;  /* or NULL */
     const char **threads; /* for each isolate: "worker thread 7", or NULL */
     struct pair_map shape_index, scope_index, function_index, script_index, key_index;
     ARRAY(struct shape) shapes;

@@ -171,14 +171,15 @@ static void add_flat(const struct v8_memory *memory, struct piece piece, struct 
     }
 }
 
-const char *read_text(const struct v8_memory *memory, struct object string, size_t limit,
-                      struct text *text)
+const char *read_text_from(const struct v8_memory *memory, struct object string, size_t start,
+                           size_t limit, struct text *text)
 {
     ARRAY(struct piece) work = {0};
     if (type_of(memory, string) == V8_SYMBOL)
         string = object_field(memory, string, SYMBOL_DESCRIPTION);
     text->count = 0;
-    array_push(&work, (struct piece){string, 0, MIN(limit, object_half(string, STRING_LENGTH))});
+    size_t whole = object_half(string, STRING_LENGTH);
+    array_push(&work, (struct piece){string, start, MIN(limit, whole - MIN(start, whole))});
     /* A damaged string may lead back to itself. */
     for (size_t steps = 4 * MIN(work.items->count, 1 << 16) + 4; work.count > 0 && steps > 0;
          steps--) {

@@ -112,7 +112,13 @@ struct text {
 
 /* A string or a symbol's description as UTF-8, cut to `limit` characters and followed by a zero.
  * Each UTF-16 unit is one character, so that a script's positions can be counted. */
-const char *read_text(const struct v8_memory *memory, struct object string, size_t limit,
-                      struct text *text);
+const char *read_text_from(const struct v8_memory *memory, struct object string, size_t start,
+                           size_t limit, struct text *text);
+
+static inline const char *read_text(const struct v8_memory *memory, struct object string,
+                                    size_t limit, struct text *text)
+{
+    return read_text_from(memory, string, 0, limit, text);
+}
 
 #endif

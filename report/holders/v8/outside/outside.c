@@ -301,6 +301,7 @@ bool find_v8_holders(struct holders *holders, struct target *target,
     reading->memory.modules = &modules;
     reading->heap.holders = holders;
     reading->names.memory = &reading->memory;
+    reading->names.sysroot = options->symbols.sysroot;
     reading->names.heap = &reading->heap;
     bool done = read_heaps(reading, target, error);
     if (done)

@@ -285,7 +285,7 @@ static uint32_t *classify_nodes(struct snapshot_file *snapshot)
             classes[node] = js_add_class(heap, (struct js_class){.kind = JS_FUNCTION_CODE});
         else if (type == NODE_CODE && js_follow(heap, node, LINK_SOURCE) != NO_NODE)
             classes[node] = js_add_class(
-                heap, (struct js_class){.file = js_script_file(heap, name), .kind = JS_SCRIPT});
+                heap, (struct js_class){.script = js_script_file(heap, name), .kind = JS_SCRIPT});
         if (class_at(heap, classes[node])->kind != JS_MODULE)
             continue;
         graph_each_edge(edge, &heap->graph, node) {
@@ -319,8 +319,8 @@ static void place_functions(struct snapshot_file *snapshot)
         uint32_t script = script_of(heap, closure);
         if (script == NO_NODE)
             continue;
-        struct js_class class = {class_of(heap, closure)->name, class_of(heap, script)->file,
-                                 .line = location->line,
+        const char *file = class_of(heap, script)->script;
+        struct js_class class = {class_of(heap, closure)->name, file, file, .line = location->line,
                                  .kind = closure == node ? JS_CLOSURE : JS_GENERATOR};
         heap->node_classes.items[node] = js_add_class(heap, class);
     }
