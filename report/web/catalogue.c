@@ -69,7 +69,8 @@ static uint32_t add_place(struct catalogue *catalogue, const struct view *view,
     return index;
 }
 
-/* Each path's share of what was allocated, plus its share of what is live. */
+/* Each path's share of what was allocated, plus its share of what is live. A request that failed
+ * has neither, and matters most. */
 static double *path_weights(const struct view *view)
 {
     struct totals *totals = view_totals(view, NONE, INFINITY);
@@ -80,6 +81,14 @@ static double *path_weights(const struct view *view)
             whole += fabs(totals_estimate(&totals[i], metric).value);
         for (size_t i = 0; i < view->paths.count; i++)
             weights[i] += fabs(totals_estimate(&totals[i], metric).value) / whole;
+    }
+    array_each(process, &view->processes) {
+        array_each(shortage, &view_process(view, *process)->shortages) {
+            uint32_t path =
+                shortage->stack == NONE ? NONE : view_path_of(view, *process, shortage->stack);
+            if (path != NONE)
+                weights[path] = 1;
+        }
     }
     free(totals);
     return weights;

@@ -10,6 +10,8 @@
 /* The buckets are halved until the rows fit. Any series needs about two, however few there are. */
 enum { MOST_BUCKETS = 240, FEWEST_BUCKETS = 30, SPARE_ROWS = 400000 };
 
+static const double LEAST_SPIKE_SHARE = 0.05;
+
 struct series {
     uint32_t path;
     uint32_t last_bucket_plus_one;
@@ -38,7 +40,28 @@ struct builder {
     ARRAY(struct old_free) old_frees;
 };
 
-/* An even grid, with each point moved back to the end of a moment, and the exact times. */
+/* Adds to `ends` the top and the foot of the highest spike within each `width` of time. */
+static void add_spikes(const struct moments *moments, const double *trace, double width,
+                       struct times *ends)
+{
+    const struct moment *items = moments->items;
+    double peak = 0;
+    for (size_t i = 0; i < moments->count; i++)
+        peak = fmax(peak, trace[i]);
+    for (size_t first = 0, next = 0; first < moments->count; first = next) {
+        size_t top = next++;
+        double cell = floor(items[first].end / width);
+        for (; next < moments->count && floor(items[next].end / width) == cell; next++)
+            top = trace[next] > trace[top] ? next : top;
+        double sides = fmax(first > 0 ? trace[first - 1] : 0, trace[next - 1]);
+        if (trace[top] > sides + LEAST_SPIKE_SHARE * peak && items[first].end > 0) {
+            array_push(ends, items[top].end);
+            array_push(ends, items[top - (top > first)].end);
+        }
+    }
+}
+
+/* An even grid, with each point moved back to the end of a moment, the exact times, and spikes. */
 static void choose_boundaries(struct builder *builder, size_t buckets)
 {
     const struct view *view = builder->view;
@@ -48,6 +71,7 @@ static void choose_boundaries(struct builder *builder, size_t buckets)
         if (*time > 0 && *time < view->duration)
             array_push(&ends, *time);
     }
+    add_spikes(&view->moments, builder->outline->trace, view->duration / buckets, &ends);
     join_moments(&view->moments, view->duration / buckets, &ends);
     array_push(&builder->history.times, 0.0);
     array_each(end, &ends)

@@ -59,6 +59,8 @@ static void gather_marks(struct outline *outline, const struct view *view)
         double offset = view_process_offset(view, *index);
         array_each(mark, &view_process(view, *index)->marks)
             array_push(&outline->marks, (struct mark){offset + mark->time, mark->name});
+        array_each(shortage, &view_process(view, *index)->shortages)
+            array_push(&outline->marks, (struct mark){offset + shortage->time, "out of memory"});
     }
     array_sort(&outline->marks, earliest_mark_first);
     size_t count = outline->marks.count, kept = count < MOST_MARKS ? count : MOST_MARKS;
@@ -82,6 +84,9 @@ struct outline outline_of(const struct view *view, unsigned heaps, double until)
     array_each(index, &view->processes)
         follow_levels(view_moments(view, *index), view->lives[*index].end,
                       (struct grouping){group_of, &split}, &outline.levels[*index], NULL);
+    outline.trace = xcalloc(view->moments.count, sizeof *outline.trace);
+    follow_levels(&view->moments, INFINITY, (struct grouping){group_of, &split}, &(struct level){0},
+                  outline.trace);
     free(split.groups);
     gather_marks(&outline, view);
     return outline;
@@ -89,6 +94,7 @@ struct outline outline_of(const struct view *view, unsigned heaps, double until)
 
 void outline_free(struct outline *outline)
 {
+    free(outline->trace);
     free(outline->levels);
     array_free(&outline->marks);
     array_free(&outline->exact_times);

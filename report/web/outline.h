@@ -8,7 +8,8 @@
 enum { MOST_MARKS = 100 };
 
 struct outline {
-    struct level *levels;      /* for each of the profile's processes */
+    double *trace;        /* the live bytes of the page's heaps after each of the view's moments */
+    struct level *levels; /* for each of the profile's processes */
     ARRAY(struct mark) marks;  /* in the view's time and order; thinned if there are too many */
     ARRAY(double) exact_times; /* the marks, and the peak of each choice that the page offers */
 };

@@ -162,7 +162,7 @@ test('a day’s run makes a small file, with its limit, its collections and its 
   assert.match(await readingAt(0.9), /grow3\.\d\d GiB.*Resident \(RSS\)4\.\d\d GiBMemory limit6\.00 GiBGarbage collection time25\.0%/);
   assert.match(await readingAt(0.53), /grow2\.\d\d GiB.*Resident \(RSS\)no reading.*collection timeno reading/);
   await page.mouse.move(0, 0);
-  const collectionShows = async (share) => (await pixelOf(page, '#heap-chart', share, 170))[3] > 0;
+  const collectionShows = async (share) => (await pixelOf(page, '#heap-chart', share, 190))[3] > 0;
   assert.deepEqual([await collectionShows(0.3), await collectionShows(0.53), await collectionShows(0.9)], [true, false, true]);
   assert.deepEqual(page.problems, []);
 });

@@ -2,7 +2,7 @@
 import { bar, byId, disclosure, element, fill, swatch } from './dom.js';
 import { figureColour, figureText, fullText, shownValue } from './figures.js';
 import { neighboursOf } from './functions.js';
-import { shortName } from './names.js';
+import { heapLabel, shortName } from './names.js';
 import { survivorsPart } from './survivors.js';
 import { functionButton, heapTags } from './table.js';
 import { formatCount, formatPlace } from './units.js';
@@ -22,11 +22,9 @@ function quotation({ data }, place) {
   const indent = Math.min(...source.lines.filter((line) => line.trim()).map((line) => line.search(/\S/)));
   const lines = source.lines.map((line, i) => {
     const number = source.first + i;
-    return element('div', number === data.places.line[place] ? 'site' : '', element('span', '', String(number)), line.slice(indent));
+    return element('div', number === data.places.line[place] ? 'site' : '', element('span', '', String(number)), element('code', '', line.slice(indent)));
   });
-  const quoted = element('pre', 'source', ...lines);
-  quoted.dataset.key = `source ${source.first}`;
-  return quoted;
+  return element('pre', 'source', ...lines);
 }
 
 /** @param {Scene} scene @param {FunctionRow} row */
@@ -36,6 +34,7 @@ function sumsOf(scene, row) {
   /** @type {typeof ofCode} */
   const sums = scene.data.holders ? [['Retains', row.total], ['Directly', row.self]] : ofCode;
   const telling = sums.filter(([, sum], i) => (sum.value || sum.before) && !sums.slice(0, i).some(([, earlier]) => fullText(scene, earlier) === fullText(scene, sum)));
+  if (telling.length === 0) return element('p', 'sums', 'It has no memory in this view.');
   return element('dl', 'sums', ...telling.flatMap(([label, sum]) => [element('dt', '', label), element('dd', '', fullText(scene, sum))]));
 }
 
@@ -46,7 +45,7 @@ function sumsOf(scene, row) {
 function neighbourPart(scene, row, heading, all, label, below) {
   const whole = all.reduce((sum, neighbour) => sum + Math.abs(shownValue(scene, neighbour.sum)), 0);
   const item = (/** @type {Neighbour} */ { key, sum }) =>
-    element('li', 'entry', label(key), element('b', '', figureText(scene, sum)), bar(shownValue(scene, sum) / whole, figureColour(scene, row.name, sum)));
+    element('li', 'entry', label(key), element('b', '', whole > 0 || scene.compares ? figureText(scene, sum) : ''), whole > 0 && bar(shownValue(scene, sum) / whole, figureColour(scene, row.name, sum)));
   const first = all.slice(0, MOST_NEIGHBOURS).flatMap((neighbour, index) => [item(neighbour), below?.(neighbour.key, index)]);
   const rest = all.slice(MOST_NEIGHBOURS, MOST_HIDDEN_NEIGHBOURS).map(item);
   const more = rest.length > 0 && disclosure(`more ${heading}`, [element('span', 'faint', `${formatCount(rest.length)} more`)], element('ul', '', ...rest));
@@ -57,7 +56,7 @@ function neighbourPart(scene, row, heading, all, label, below) {
 export function showDetails(scene, row) {
   if (!row) return fill(byId('details'), element('p', 'faint', scene.matches ? 'No function here matches the search.' : 'No function has a figure here.'));
   const { data } = scene;
-  const { callers, callees, libraries, lines, types } = neighboursOf(scene, row.name);
+  const { callers, callees, libraries, lines, types, heaps } = neighboursOf(scene, row.name);
   const [name, label] = [data.names[row.name], data.labels[row.name]];
   const placeText = (/** @type {number} */ place) => element('span', 'name', formatPlace(data.texts[data.places.file[place]], data.places.line[place]));
   const link = (/** @type {string} */ list) => (/** @type {number} */ other) => functionButton(scene, other, list);
@@ -73,6 +72,7 @@ export function showDetails(scene, row) {
     ...neighbourPart(scene, row, data.holders ? 'Held by' : 'Called by', callers, link('callers')),
     ...neighbourPart(scene, row, data.holders ? 'Holds' : 'Calls', callees, link('callees')),
     ...neighbourPart(scene, row, 'Allocates through', libraries, link('libraries')),
+    ...neighbourPart(scene, row, 'Heaps', heaps.length > 1 ? heaps : [], (heap) => element('span', '', heapLabel(data.heaps[heap]))),
     ...neighbourPart(scene, row, 'Types', types, typeText),
   );
 }

@@ -75,7 +75,8 @@ function showFinding(scene, finding) {
 function findingItem(scene, finding, more) {
   const key = [finding.rule, finding.function, finding.heap, finding.process].join(' ').trim();
   const [severity, tone] = SEVERITIES[finding.severity];
-  const place = finding.file && element('code', 'place', formatPlace(finding.file, finding.line));
+  const where = [finding.file && !finding.bottleneck.includes(finding.function) && labelOf(scene, finding.function), formatPlace(finding.file, finding.line)].filter(Boolean).join(' · ');
+  const place = where && element('code', 'place', where);
   if (place) place.title = finding.file;
   const tools = element('div', 'tools', more, button('', 'Show', () => showFinding(scene, finding), `show ${key}`), opener('Why, and the fix', 'finding', key));
   const headline = element('div', 'headline', element('span', `pill ${tone}`, severity), element('div', 'claim', headlineOf(scene, finding), place), tools);
@@ -85,10 +86,11 @@ function findingItem(scene, finding, more) {
 /** What was examined limits the verdict, so it stands beside it. @param {Scene} scene @param {string[]} remarks */
 function noFinding(scene, remarks) {
   const isDiff = scene.data.runs.length > 1 || scene.data.opening.from !== null;
-  const isOpen = state.finding === 'none';
-  const claim = element('div', 'claim', element('h2', '', isDiff ? 'No significant growth.' : 'Nothing stands out.'), element('span', 'place', ...prose(scene, remarks[0] ?? '')));
-  const tools = remarks.length > 1 && element('div', 'tools', opener('What else was examined', 'finding', 'none'));
-  const body = isOpen && element('div', 'body', element('div', 'wide', bullets(scene, remarks.slice(1))));
+  // The first remark gives totals, which the page shows anyway.
+  const gist = element('p', 'gist', ...prose(scene, remarks.slice(remarks.length > 1 && !isDiff ? 1 : 0).join(' ')));
+  const claim = element('div', 'claim beside', element('h2', '', isDiff ? 'No significant growth.' : 'Nothing stands out.'), gist);
+  const tools = remarks.length > 0 && element('div', 'tools', opener('What was examined', 'finding', 'none'));
+  const body = state.finding === 'none' && element('div', 'body', element('div', 'wide', bullets(scene, remarks)));
   return element('div', 'finding', element('div', 'headline', element('span', 'pill', 'No finding'), claim, tools), body);
 }
 

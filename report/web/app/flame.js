@@ -158,6 +158,7 @@ export class Flame {
       segments('Direction', DIRECTION_CHOICES, state.direction, (direction) => navigate({ direction, zoom: '' })),
     ];
     fill(byId('flame-switches'), ...(scene.data.holders ? [] : switches));
+    this.#search.placeholder = `Search ${scene.data.holders ? 'holders' : 'functions'} and files  /`;
     fill(byId('flame-caption'), flameCaption(scene));
     fill(byId('verdict'), flameVerdict(scene));
     fill(byId('matched'), matchSummary(scene));

@@ -16,6 +16,11 @@ import { changeJudge, couldStandOut } from './statistics.js';
  * @property {number} heaviest
  */
 
+/** @param {number} name @param {number} place @returns {FunctionRow} */
+export function emptyRow(name, place) {
+  return { name, self: new Sum(), leaf: new Sum(), total: new Sum(), owned: new Sum(), heaps: 0, place, heaviest: -1 };
+}
+
 /**
  * @param {import('./payload.js').Data} data @param {import('./measure.js').Figures} figures @param {number[]} paths
  * @returns {FunctionRow[]} by name, with holes for those that have no figure
@@ -32,7 +37,7 @@ function functionRows(data, figures, paths) {
       const name = names[step];
       if (lastPath[name] === path) continue;
       lastPath[name] = path;
-      const row = (rows[name] ??= { name, self: new Sum(), leaf: new Sum(), total: new Sum(), owned: new Sum(), heaps: 0, place: 0, heaviest: -1 });
+      const row = (rows[name] ??= emptyRow(name, 0));
       row.total.add(figures, path);
       row.heaps |= 1 << heap[path];
       if (weight > row.heaviest) {
@@ -94,21 +99,23 @@ class Tally {
 }
 
 /**
- * Callers, callees and the folded `libraries` that it allocates through are keyed by name, lines by place, and types by text.
+ * Callers, callees and the folded `libraries` that it allocates through are keyed by name, lines by place, types by text, and heaps by number.
+ * A function with no figure here still has its lines and callers.
  * @param {Scene} scene @param {number} name
  */
-export function neighboursOf({ data, figures, paths, routes }, name) {
+export function neighboursOf({ data, figures, functions, paths, routes }, name) {
   const isShown = routes.shown?.[name] !== 0;
   const { first, names, places } = isShown ? routes : data.paths;
-  const { type, site, ownerStep } = data.paths;
-  const [callers, callees, libraries, lines, types] = Array.from({ length: 5 }, () => new Tally());
-  for (const path of paths) {
+  const { type, heap, site, ownerStep } = data.paths;
+  const [callers, callees, libraries, lines, types, heaps] = Array.from({ length: 6 }, () => new Tally());
+  for (const path of functions[name] ? paths : site.keys()) {
     const leaf = first[path + 1] - 1;
     for (let step = first[path]; step <= leaf; step++) {
       if (names[step] !== name) continue;
       if (step > first[path]) callers.add(names[step - 1], figures, path);
       if (step < leaf) callees.add(names[step + 1], figures, path);
       if (data.places.line[places[step]]) lines.add(places[step], figures, path);
+      heaps.add(heap[path], figures, path);
       if (data.texts[type[path]]) types.add(type[path], figures, path);
     }
     const below = ownerStep[path] + 1;
@@ -120,5 +127,6 @@ export function neighboursOf({ data, figures, paths, routes }, name) {
     libraries: libraries.largestFirst(),
     lines: lines.largestFirst(),
     types: types.largestFirst(),
+    heaps: heaps.largestFirst(),
   };
 }

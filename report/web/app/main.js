@@ -32,7 +32,7 @@ function draw(scene) {
   whenChanged('timeline part', [], () => new Timeline(scene)).show(scene, current?.name);
   whenChanged('flame part', [], () => new Flame(scene)).show(scene, current?.name);
   whenChanged('table', [figures, routes, theme, matches, state.sort, state.rows, current], () => showFunctions(scene, current));
-  whenChanged('details', [figures, routes, theme, current], () => showDetails(scene, current));
+  whenChanged('details', [figures, routes, theme, current, state.to], () => showDetails(scene, current));
 }
 
 /** The browser cannot restore a scroll into what is drawn only after it has loaded. */

@@ -37,7 +37,7 @@ export function showMasthead(scene) {
   document.title = `${title} · heapprof`;
   fill(byId('title'), title);
   fill(byId('subtitle'), [...facts, data.selectors].filter(Boolean).join('  ·  '));
-  fill(byId('status'), comparesRuns ? 'comparison' : data.holders ? 'holders' : (sole?.status ?? counted(run.processes.length, 'process', 'processes')));
+  fill(byId('status'), comparesRuns ? 'comparison' : data.holders ? 'who holds its memory' : (sole?.status ?? counted(run.processes.length, 'process', 'processes')));
   byId('status').className = `pill ${sole?.tone ?? ''}`;
 }
 

@@ -1,7 +1,8 @@
 // When the blocks that a function still has were allocated: the evidence on which a leak is judged.
 import { columnChart, element } from './dom.js';
 import { figureColour } from './figures.js';
-import { isHeld } from './measure.js';
+import { isCumulative } from './measure.js';
+import { state } from './state.js';
 import { formatBytes, formatDuration } from './units.js';
 
 /** @param {import('./scene.js').Scene} scene @param {import('./functions.js').FunctionRow} row */
@@ -9,7 +10,7 @@ export function survivorsPart(scene, row) {
   const { run } = scene.scope;
   const { data, heaps, metric } = scene;
   const entries = run.survivors.filter(({ name, heap }) => name === data.names[row.name] && heaps.includes(heap));
-  if (entries.length === 0 || scene.comparesRuns || !isHeld(metric) || scene.to !== run.heldAt) return [];
+  if (entries.length === 0 || scene.comparesRuns || isCumulative(metric) || state.to) return [];
   const end = run.times[run.heldAt];
   const sum = (/** @type {'allocated' | 'surviving'} */ key, /** @type {number} */ i) => entries.reduce((bytes, entry) => bytes + entry[key][i], 0);
   const count = entries[0].surviving.length;
@@ -17,9 +18,10 @@ export function survivorsPart(scene, row) {
     value: sum('surviving', i),
     title: `${formatDuration((end * i) / count)} to ${formatDuration((end * (i + 1)) / count)}: ${formatBytes(sum('surviving', i))} is left of ${formatBytes(sum('allocated', i))}`,
   }));
+  if (!columns.some(({ value }) => value > 0)) return [];
   const isCollected = entries.some(({ heap }) => heap === 'js' || heap === 'java');
   return [
-    element('h3', '', 'Survivors, by when they were allocated'),
+    element('h3', '', 'What it still holds, by time of birth'),
     columnChart('survivors', columns, figureColour(scene, row.name, row.self), ['0 s', formatDuration(end)]),
     element('p', 'hint', `A leak leaves some from every stretch of work; a cache, only early or late ones.${isCollected ? ' The latest may be garbage.' : ''}`),
   ];

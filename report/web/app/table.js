@@ -1,6 +1,8 @@
 // Sortable tables, and the one of functions.
 import { bar, button, byId, element, fill, swatch } from './dom.js';
 import { errorText, figureColour, figureText, shownValue } from './figures.js';
+import { ORIGIN } from './fold.js';
+import { emptyRow } from './functions.js';
 import { usualHeaps } from './heaps.js';
 import { heapLabel } from './names.js';
 import { whenChanged } from './scene.js';
@@ -66,9 +68,10 @@ export function offerMore(control, hidden, showMore) {
 }
 
 /** @param {Scene} scene @param {number} name @param {string} [list] tells it from the same function's button nearby */
-export function functionButton({ data, functions }, name, list = '') {
-  if (!functions[name]) return element('span', 'name faint', data.labels[name]);
-  const made = button('plain name', data.labels[name], () => navigate({ function: data.names[name] }), `${list} ${data.names[name]}`);
+export function functionButton({ data }, name, list = '') {
+  if (name === data.names.length - 1) return element('span', 'name faint', data.labels[name]);
+  const isForeign = !data.holders && data.origins[name] !== ORIGIN.own && data.origins.includes(ORIGIN.own);
+  const made = button(`plain name ${isForeign ? 'faint' : ''}`, data.labels[name], () => navigate({ function: data.names[name] }), `${list} ${data.names[name]}`);
   made.title = data.names[name];
   return made;
 }
@@ -173,7 +176,12 @@ export function currentFunction(scene) {
   const { data, functions, compares } = scene;
   const listed = listedFunctions(scene);
   const largestOwner = () => listed.reduce((best, row) => (row.owned.value > best.owned.value ? row : best), listed[0]);
-  return functions[data.names.indexOf(state.function)] ?? (compares || data.holders ? listed[0] : largestOwner());
+  const chosen = whenChanged('chosen', [functions, state.function], () => {
+    const name = data.names.indexOf(state.function);
+    const place = data.places.name.indexOf(name);
+    return functions[name] ?? (place >= 0 ? emptyRow(name, place) : undefined);
+  });
+  return chosen ?? (compares || data.holders ? listed[0] : largestOwner());
 }
 
 /** @param {Scene} scene @param {FunctionRow | undefined} current */

@@ -11,7 +11,7 @@ import { formatBytes, formatDate, formatDuration, formatSignal } from './units.j
 /** @typedef {import('./scene.js').Scene} Scene */
 
 const SHORTEST_DRAG = 4;
-const LEAST_LISTED_PART = 0.005;
+const LEAST_LISTED_SHARE = 0.005;
 
 /** @type {Record<string, string>} */
 const CHART_TITLES = { alloc: 'Allocation rate', temporary: 'Temporary allocation rate', 'alloc-count': 'Allocations a second', 'live-count': 'Objects in use', resident: 'Resident heap' };
@@ -55,7 +55,7 @@ function legendOf(chart, current) {
     const heights = chart.spikes.filter((spike) => spike.isResident === isResident).map(({ bytes }) => bytes);
     return heights.length > 0 ? [item(spikeKey(isResident), element('span', '', spikeLabel(isResident)), formatBytes(Math.max(...heights)))] : [];
   });
-  const layers = chart.layers.filter(({ highest }) => !chart.areParts || highest >= LEAST_LISTED_PART * chart.top).reverse();
+  const layers = chart.layers.filter(({ name, highest }) => name === current || highest >= LEAST_LISTED_SHARE * chart.top).reverse();
   return [
     element('li', 'faint', element('span', ''), element('span', ''), 'highest'),
     ...chart.lines.map((line) => item(lineKey(line), element('span', '', line.label + (line.isDrawn ? '' : ' (far above)')), formatSignal(line.highest, line.unit))),
