@@ -148,6 +148,12 @@ struct formatted format_change(double value, enum unit unit)
     return formatted("%s%s", value > 0.5 ? "+" : "", format_figure(value, unit).text);
 }
 
+struct formatted format_error(double value, double error, enum unit unit)
+{
+    return value >= 0 && error > value ? formatted("≤ %s", format_figure(value + error, unit).text)
+                                       : formatted("± %s", format_figure(error, unit).text);
+}
+
 struct formatted format_rate(double bytes_per_second)
 {
     double size = fabs(bytes_per_second);

@@ -29,4 +29,8 @@ struct formatted format_duration(double seconds);             /* 250 ms, 1.5 s, 
 struct formatted format_percent(double part, double whole);   /* 12.5%; "-" of nothing */
 struct formatted format_iso_time(double seconds);             /* 2031-05-04T13:00:05Z */
 
+/* What follows an amount: "± 1.50 KiB". No amount is below zero, so an error that would reach there
+ * becomes a bound: "≤ 3.00 KiB". This alone is not ASCII. */
+struct formatted format_error(double value, double error, enum unit unit);
+
 #endif

@@ -36,6 +36,8 @@ static char *in_ascii(const char *text)
         uint32_t character = utf8_take(&text);
         if (character == U'±')
             end = stpcpy(end, "+-");
+        else if (character == U'≤')
+            end = stpcpy(end, "<=");
         else
             *end++ = character < 0x80 ? (char)character : '?';
     }
@@ -243,8 +245,13 @@ static void put_site(struct pen *pen, const struct activity *activity,
     enum unit unit = view_unit(activity->view);
     double error = estimate_error(site->figure);
     put(pen, STYLE_PLAIN, "%*s", FIGURE_WIDTH, format_figure(site->figure.value, unit).text);
+    char bound[sizeof(struct formatted) + 1];
+    snprintf(bound, sizeof bound, "<%s", format_figure(site->figure.value + error, unit).text);
     if (width >= WIDTH_FOR_ERROR)
-        put(pen, STYLE_DIM, "%*s", FIGURE_WIDTH, error > 0 ? format_figure(error, unit).text : "-");
+        put(pen, STYLE_DIM, "%*s", FIGURE_WIDTH,
+            error > site->figure.value ? bound
+            : error > 0                ? format_figure(error, unit).text
+                                       : "-");
     if (history >= WIDTH_FOR_GROWTH)
         put(pen, site->growth > 0 ? STYLE_WARNING : STYLE_PLAIN, "%*s", RATE_WIDTH,
             format_growth(site->growth).text);

@@ -115,7 +115,8 @@ static void print_figure(FILE *out, const char *label, struct estimate estimate)
     print_label(out, label);
     fprintf(out, "%10s", format_bytes(estimate.value).text);
     if (estimate.variance > 0)
-        fprintf(out, " ± %s", format_bytes(estimate_error(estimate)).text);
+        fprintf(out, " %s",
+                format_error(estimate.value, estimate_error(estimate), UNIT_BYTES).text);
 }
 
 static void print_blocks(FILE *out, struct estimate blocks)

@@ -69,10 +69,12 @@ static size_t print_figure(FILE *out, const struct top *top, const struct column
     enum unit unit = view_unit(top->view);
     int width = columns->figure;
     fprintf(out, "%*s", width, estimate ? format_figure(estimate->value, unit).text : heading);
-    if (columns->has_errors && estimate && estimate->variance > 0)
-        fprintf(out, " ± %-*s", width, format_figure(estimate_error(*estimate), unit).text);
-    else if (columns->has_errors)
+    if (columns->has_errors && estimate && estimate->variance > 0) {
+        struct formatted error = format_error(estimate->value, estimate_error(*estimate), unit);
+        fprintf(out, " %s%*s", error.text, MAX(0, width + 2 - (int)text_width(error.text)), "");
+    } else if (columns->has_errors) {
         fprintf(out, "   %-*s", width, estimate ? "" : "error");
+    }
     fprintf(out, " %*s", SHARE_WIDTH,
             estimate ? format_percent(estimate->value, top->table.total.value).text : "share");
     return width + (columns->has_errors ? width + 3 : 0) + 1 + SHARE_WIDTH;
