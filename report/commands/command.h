@@ -49,6 +49,10 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
 bool open_selected_view(const struct invocation *invocation, const struct profile *profile,
                         struct view *view, struct error *error);
 
+/* The same, for what needs only the view's estimates, and so can take --by size or lifetime. */
+bool open_ranked_view(const struct invocation *invocation, const struct profile *profile,
+                      struct view *view, struct error *error);
+
 /* The first few, and how many more there are. */
 void print_warnings(const struct profile *profile);
 

@@ -54,7 +54,8 @@ int export_main(const struct invocation *invocation, struct error *error)
     bool done = choose_format(invocation, &format, error) &&
                 load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                              error) &&
-                open_selected_view(invocation, &profile, &view, error) &&
+                (format == OUTPUT_PPROF ? open_selected_view
+                                        : open_ranked_view)(invocation, &profile, &view, error) &&
                 export_view(&view, format, option_value(invocation, "output"), error);
     view_close(&view);
     profile_free(&profile);

@@ -97,7 +97,7 @@ static void choose_next_metric(struct watch *watch)
     struct error ignored;
     enum metric *metric = &watch->selection.metric, present = *metric;
     do
-        *metric = *metric == METRIC_RESIDENT ? METRIC_ALLOC : *metric + 1;
+        *metric = *metric == METRIC_TEMPORARY ? METRIC_ALLOC : *metric + 1;
     while (!analyse(watch, &watch->reloader.profile, &ignored) && *metric != present);
 }
 

@@ -70,7 +70,7 @@ static bool write_svg(FILE *out, const struct invocation *invocation, const stru
                       struct error *error)
 {
     struct view view;
-    if (!open_selected_view(invocation, profile, &view, error))
+    if (!open_ranked_view(invocation, profile, &view, error))
         return false;
     struct top top = top_of(&view, invocation->selection.by);
     write_top_svg(out, &top);

@@ -55,7 +55,7 @@ int top_main(const struct invocation *invocation, struct error *error)
     bool done = option_count(invocation, "limit", &limit, error) &&
                 load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                              error) &&
-                open_selected_view(invocation, &profile, &view, error);
+                open_ranked_view(invocation, &profile, &view, error);
     if (done)
         show(invocation, &view, limit);
     view_close(&view);

@@ -3,6 +3,7 @@
 #include "report/base/text.h"
 #include "report/profile/chunks.h"
 #include "report/profile/lifetime.h"
+#include "report/profile/temporary.h"
 
 static const struct process *selected(const struct view *view, size_t index)
 {
@@ -88,6 +89,9 @@ static char *chunks_caveat(const struct view *view)
 char *total_caveat(const struct view *view, struct estimate total)
 {
     const double worth_telling = 0.01;
+    if (view->metric == METRIC_TEMPORARY && heap_without_temporaries(view) != HEAP_COUNT)
+        return xasprintf("That leaves out the %s heap, on which temporary blocks cannot be told.",
+                         heap_name(heap_without_temporaries(view)));
     double unfreed = view->any_runs && view->metric == METRIC_LIVE ? view_unfreed(view, NONE) : 0;
     if (unfreed > 0)
         return xasprintf("Processes that have ended had not freed %s, which is not counted. --tag "

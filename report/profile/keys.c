@@ -1,7 +1,7 @@
 #include "report/profile/keys.h"
 
 #include "report/base/suggest.h"
-#include "report/profile/view.h"
+#include "report/profile/distribution.h"
 
 char *process_key_value(const struct process *process, const char *key)
 {
@@ -76,13 +76,27 @@ static void hint_members(struct error *error, const char *typed, const struct st
     array_free(&words);
 }
 
+bool profile_has_key(const struct profile *profile, const char *key)
+{
+    struct strings keys = {0};
+    collect_keys(profile, &keys);
+    bool known = holds(&keys, key);
+    strings_free(&keys);
+    return known;
+}
+
 bool check_key(const struct profile *profile, const char *option, const char *key,
                const char *value, struct error *error)
 {
     struct strings keys = {0}, values = {0};
     collect_keys(profile, &keys);
     bool known = holds(&keys, key);
-    if (!known) {
+    if (!known && !value && axis_named(profile, key)) {
+        error_set(error, "%s %s is not for this command or format", option, key);
+        error_hint(error, "It is for top, an SVG report, and folded or speedscope exports.");
+    } else if (!known) {
+        for (enum axis axis = AXIS_SIZE; !value && axis <= AXIS_LIFETIME; axis++)
+            strings_add(&keys, axis_name(axis));
         error_set(error, "%s: no input has a tag or label '%s'", option, key);
         hint_members(error, key, &keys);
     } else if (value) {

@@ -12,6 +12,8 @@ char *process_key_value(const struct process *process, const char *key);
 /* Returns false if the stack has no such key. */
 bool stack_key_value(const struct stack *stack, const char *key, struct span *value);
 
+bool profile_has_key(const struct profile *profile, const char *key);
+
 /* Fails, and lists what there is, unless something in the profile has the key, and for it the
  * value, if that is not NULL. `option` is for the message. */
 bool check_key(const struct profile *profile, const char *option, const char *key,

@@ -13,6 +13,7 @@ const char *metric_name(enum metric metric)
         [METRIC_ALLOC_COUNT] = "alloc-count",
         [METRIC_LIVE_COUNT] = "live-count",
         [METRIC_RESIDENT] = "resident",
+        [METRIC_TEMPORARY] = "temporary",
     };
     return names[metric];
 }
@@ -42,14 +43,18 @@ enum unit view_unit(const struct view *view)
 const char *view_measure(const struct view *view)
 {
     static const char *const phrases[] = {
-        [METRIC_ALLOC] = "allocated",         [METRIC_LIVE] = "live",
-        [METRIC_PEAK] = "live at the peak",   [METRIC_ALLOC_COUNT] = "allocations",
-        [METRIC_LIVE_COUNT] = "live objects", [METRIC_RESIDENT] = "resident",
+        [METRIC_ALLOC] = "allocated",
+        [METRIC_LIVE] = "live",
+        [METRIC_PEAK] = "live at the peak",
+        [METRIC_ALLOC_COUNT] = "allocations",
+        [METRIC_LIVE_COUNT] = "live objects",
+        [METRIC_RESIDENT] = "resident",
+        [METRIC_TEMPORARY] = "temporary blocks",
     };
     return is_wholly_unitless(view) ? "in all" : phrases[view->metric];
 }
 
-static struct estimate amount_estimate(const struct amount *amount, enum metric metric)
+struct estimate amount_estimate(const struct amount *amount, enum metric metric)
 {
     return metric_is_count(metric) ? (struct estimate){amount->objects, amount->objects_variance}
                                    : (struct estimate){amount->bytes, amount->bytes_variance};
@@ -58,6 +63,8 @@ static struct estimate amount_estimate(const struct amount *amount, enum metric 
 struct estimate totals_estimate(const struct totals *totals, enum metric metric)
 {
     const double rounding = 1e-12;
+    if (metric == METRIC_TEMPORARY)
+        return (struct estimate){totals->temporary, totals->temporary_variance};
     struct estimate allocated = amount_estimate(&totals->allocated, metric);
     if (metric == METRIC_DEFAULT || metric_is_cumulative(metric))
         return allocated;

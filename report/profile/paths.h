@@ -34,6 +34,7 @@ struct view_private {
     uint32_t *owners;       /* for each path, likewise */
     double *teardowns;      /* for each process; NAN until lifetime.c is asked */
     double *added_variance; /* for METRIC_PEAK, to each path; else NULL */
+    struct estimate *split; /* after view_split(), each path's figure; else NULL */
 };
 
 /* Fills in the view's names, paths and processes. */

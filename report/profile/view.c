@@ -1,9 +1,11 @@
 #include "report/profile/view.h"
 
+#include "report/profile/distribution.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/paths.h"
 #include "report/profile/peak.h"
 #include "report/profile/residence.h"
+#include "report/profile/temporary.h"
 
 #include <math.h>
 
@@ -144,8 +146,8 @@ static bool open_view(struct view *view, const struct profile *profile, const st
     for (size_t i = 0; i < profile->processes.count; i++)
         view->private->teardowns[i] = lender ? lender->private->teardowns[i] : NAN;
     if (paths_build(view, selection, error) && check_units(view, error) &&
-        choose_metric(view, selection->metric, error) && check_counts(view, error) &&
-        check_residence(view, error)) {
+        choose_metric(view, selection->metric, error) && check_temporaries(view, error) &&
+        check_counts(view, error) && check_residence(view, error)) {
         lives_build(view);
         if (choose_time(view, selection->at, error))
             return true;
@@ -178,6 +180,7 @@ void view_close(struct view *view)
         free(private->owners);
         free(private->teardowns);
         free(private->added_variance);
+        free(private->split);
         free(private->group_of);
         free(private->first_group_paths);
         map_free(&private->other_index);
@@ -192,6 +195,9 @@ void view_close(struct view *view)
         free(view->lives[view->processes.items[i]].exit);
         free(view->lives[view->processes.items[i]].exit_amounts);
     }
+    if (view->distribution)
+        distribution_close(view->distribution);
+    free(view->distribution);
     free(view->lives);
     array_free(&view->names);
     array_free(&view->paths);
@@ -285,8 +291,10 @@ struct totals *view_totals(const struct view *view, uint32_t process, double tim
 
 struct estimate *view_estimates(const struct view *view)
 {
-    struct totals *totals = view_totals(view, NONE, view->at);
     struct estimate *estimates = xcalloc(view->paths.count, sizeof *estimates);
+    if (view->private->split)
+        return memcpy(estimates, view->private->split, view->paths.count * sizeof *estimates);
+    struct totals *totals = view_totals(view, NONE, view->at);
     for (size_t i = 0; i < view->paths.count; i++) {
         estimates[i] = totals_estimate(&totals[i], view->metric);
         if (view->private->added_variance)

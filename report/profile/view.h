@@ -17,18 +17,20 @@ enum metric {
     METRIC_PEAK,
     METRIC_ALLOC_COUNT,
     METRIC_LIVE_COUNT,
-    METRIC_RESIDENT, /* the live bytes that take memory; see residence.h */
+    METRIC_RESIDENT,  /* the live bytes that take memory; see residence.h */
+    METRIC_TEMPORARY, /* the blocks that their thread freed before it allocated again */
 };
 
 static inline bool metric_is_count(enum metric metric)
 {
-    return metric == METRIC_ALLOC_COUNT || metric == METRIC_LIVE_COUNT;
+    return metric == METRIC_ALLOC_COUNT || metric == METRIC_LIVE_COUNT ||
+           metric == METRIC_TEMPORARY;
 }
 
 /* Whether it sums all that was allocated, and not what is live. */
 static inline bool metric_is_cumulative(enum metric metric)
 {
-    return metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT;
+    return metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT || metric == METRIC_TEMPORARY;
 }
 
 /* All zeros selects the defaults. */
@@ -101,7 +103,8 @@ struct view {
     bool any_runs;
     bool sums_ended;  /* the selected moment adds up several that have ended, whenever they did */
     bool omits_ended; /* it counts only those that lived side by side, and there are others */
-    bool before_teardown; /* it leaves out a clean-up */
+    bool before_teardown;              /* it leaves out a clean-up */
+    struct distribution *distribution; /* after view_split(); else NULL */
     struct view_private *private;
 };
 
@@ -224,6 +227,7 @@ struct level view_level(const struct view *view, uint32_t process, double until)
 /* What one path did in a stretch of time. */
 struct totals {
     struct amount allocated, freed;
+    double temporary, temporary_variance; /* in blocks */
     double absent; /* live bytes that are not resident; only under METRIC_RESIDENT */
 };
 
@@ -231,6 +235,10 @@ static inline void totals_add(struct totals *totals, const struct change *change
 {
     amount_add(change->kind == CHANGE_ALLOCATED ? &totals->allocated : &totals->freed,
                change->amount);
+    if (change->is_temporary) {
+        totals->temporary += change->amount->objects;
+        totals->temporary_variance += change->amount->objects_variance;
+    }
 }
 
 /* Sums the moments that count at `time`, for one process or (NONE) for all. Returns one item for
@@ -254,6 +262,9 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
     sum->value += part.value;
     sum->variance += part.variance;
 }
+
+/* Its objects if the metric is a count, and else its bytes. */
+struct estimate amount_estimate(const struct amount *amount, enum metric metric);
 
 /* The metric's figure from totals that were summed from the start. */
 struct estimate totals_estimate(const struct totals *totals, enum metric metric);

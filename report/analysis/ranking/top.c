@@ -36,7 +36,7 @@ struct top top_of(const struct view *view, const char *by)
     struct top top = {.view = view, .estimates = view_estimates(view), .by = by};
     top.table = function_table_of(view, top.estimates);
     weigh_main_callers(&top);
-    if (by)
+    if (by && !view->distribution)
         list_groups(&top);
     return top;
 }

@@ -46,12 +46,18 @@ static void report(const struct diff *diff, const struct function_change *owner,
     bool allocates = metric_is_cumulative(diff->metric);
     const char *holds =
         diff->newer->any_runs || view_seconds_lived(diff->newer) == 0 ? "holds" : "held";
-    finding->bottleneck = xasprintf(
-        "%s %s %s more than before%s%s.", owner->label, allocates ? "allocated" : holds,
-        format_figure(owner->self, unit).text, owner->group ? ", in " : "", owner->group ?: "");
+    const char *things = diff->metric == METRIC_TEMPORARY ? " temporary blocks"
+                         : metric_is_count(diff->metric)  ? " blocks"
+                                                          : "";
+    finding->bottleneck =
+        xasprintf("%s %s %s more%s than before%s%s.", owner->label, allocates ? "allocated" : holds,
+                  format_figure(owner->self, unit).text, things, owner->group ? ", in " : "",
+                  owner->group ?: "");
     finding->cause = cause_of(owner, finding, largest);
     array_free(&paths);
-    finding->fix = xasprintf(diff->older == diff->newer
+    finding->fix = xasprintf(diff->metric == METRIC_TEMPORARY
+                                 ? "Let %s reuse one buffer, or keep it on the stack."
+                             : diff->older == diff->newer
                                  ? "If %s should have given this back by now, find what keeps it. "
                                    "`heapprof leaks` tells whether the growth goes on."
                                  : "Look at what changed in %s and its callers, or in their input. "

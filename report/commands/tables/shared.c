@@ -5,8 +5,10 @@ const char *const moments[] = {"start", "peak", "teardown", "end", NULL};
 const struct option_spec selector_options[] = {
     {"metric", 0, "METRIC",
      .help = "alloc (all bytes ever allocated), live (not yet freed), peak (live when the heap was "
-             "largest), resident (live, and written), alloc-count or live-count",
-     .choices = WORDS("alloc", "live", "peak", "alloc-count", "live-count", "resident")},
+             "largest), resident (live, and written), alloc-count, live-count, or temporary "
+             "(blocks freed before their thread allocated again)",
+     .choices =
+         WORDS("alloc", "live", "peak", "alloc-count", "live-count", "resident", "temporary")},
     {"heap", 0, "HEAP",
      .help = "malloc, mmap, js, java, python or pool, or several with commas (default: all but "
              "mmap; with "
@@ -24,7 +26,8 @@ const struct option_spec selector_options[] = {
     {"tag", 0, "KEY=VALUE", .help = "keep only processes with this tag or stacks with this label",
      .repeats = true},
     {"by", 0, "KEY",
-     .help = "split by a tag or label, or by thread, heap, type, pid, program or state"},
+     .help = "split by a tag or label, or by thread, heap, type, pid, program or state; top, SVG "
+             "and stack exports also take size and lifetime"},
     {"own", 0, "REGEX",
      .help = "take the functions, source files or modules that match for your own code",
      .repeats = true},

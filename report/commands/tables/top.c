@@ -23,6 +23,7 @@ const struct command top_command = {
     .examples = WORDS("heapprof top app.1234.heapprof",
                       "heapprof top app.1234.heapprof --metric live --at 90s",
                       "heapprof top recordings/ --metric peak --by host",
+                      "heapprof top app.1234.heapprof --by size --focus '^parse_'",
                       "heapprof top 1234 --focus '^parse_' --json"),
     .options = options,
     .reads_inputs = true,

@@ -11,7 +11,15 @@
 
 enum { MAX_SERIES_VALUE_SIZE = 1000 };
 
-enum figure { ALLOC_OBJECTS, ALLOC_BYTES, LIVE_OBJECTS, LIVE_BYTES, RESIDENT_BYTES, FIGURE_COUNT };
+enum figure {
+    ALLOC_OBJECTS,
+    ALLOC_BYTES,
+    LIVE_OBJECTS,
+    LIVE_BYTES,
+    RESIDENT_BYTES,
+    TEMPORARY_OBJECTS,
+    FIGURE_COUNT
+};
 
 static const struct {
     struct pprof_column column;
@@ -23,6 +31,7 @@ static const struct {
     {{"inuse_objects", "count"}, METRIC_LIVE_COUNT, HAS_LIVE},
     {{"inuse_space", "bytes"}, METRIC_LIVE, HAS_LIVE},
     {{"resident_space", "bytes"}, METRIC_RESIDENT, HAS_LIVE},
+    {{"temporary_objects", "count"}, METRIC_TEMPORARY, HAS_ALLOC},
 };
 
 struct sample {
@@ -83,8 +92,8 @@ static void choose_columns(struct encoding *encoding)
         return;
     }
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++) {
-        bool is_count = figure == ALLOC_OBJECTS || figure == LIVE_OBJECTS;
-        bool is_wanted = figure != RESIDENT_BYTES || view->metric == METRIC_RESIDENT;
+        bool is_count = metric_is_count(FIGURES[figure].metric);
+        bool is_wanted = figure <= LIVE_BYTES || FIGURES[figure].metric == view->metric;
         if (is_wanted && has & FIGURES[figure].needs && !(is_count && without_counts))
             add_column(encoding, FIGURES[figure].column, figure);
     }

@@ -142,7 +142,8 @@ static const char *figure_heading(enum metric metric)
     static const char *const headings[] = {
         [METRIC_ALLOC] = "ALLOCATED",    [METRIC_LIVE] = "IN USE",
         [METRIC_PEAK] = "AT PEAK",       [METRIC_ALLOC_COUNT] = "ALLOCS",
-        [METRIC_LIVE_COUNT] = "OBJECTS", [METRIC_RESIDENT] = "RESIDENT"};
+        [METRIC_LIVE_COUNT] = "OBJECTS", [METRIC_RESIDENT] = "RESIDENT",
+        [METRIC_TEMPORARY] = "TEMPORARY"};
     return headings[metric];
 }
 

@@ -1,4 +1,5 @@
 #include "report/output/json.h"
+#include "report/output/results/histogram.h"
 #include "report/output/results/top.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
@@ -59,7 +60,9 @@ void print_top_json(FILE *out, const struct top *top, size_t limit)
         json_object_set_new(document, "unfreed", json_whole(view_unfreed(view, NONE)));
     json_object_set_new(document, "processes", json_integer((json_int_t)view->processes.count));
     if (top->by)
-        json_object_set_new(document, "groups", groups_json(top));
+        json_object_set_new(document, "groups",
+                            view->distribution ? histogram_json(view->distribution)
+                                               : groups_json(top));
 
     json_t *functions = json_array();
     for (size_t i = 0; i < top->table.rows.count && (limit == 0 || i < limit); i++)

@@ -2,6 +2,7 @@
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
+#include "report/output/results/histogram.h"
 #include "report/output/results/top.h"
 #include "report/profile/owner.h"
 
@@ -204,6 +205,10 @@ void print_top_text(FILE *out, const struct top *top, size_t limit, bool with_ca
     fprintf(out, "%s: %s\n", style(out, STYLE_PLAIN), headline);
     if (caveat)
         print_wrapped(out, caveat, 0, 0, terminal_width(out, NOTE_WIDTH));
+    if (top->view->distribution && top->view->distribution->cells.count > 0) {
+        fputc('\n', out);
+        print_histogram(out, top->view->distribution);
+    }
     if (top->groups.rows.count > 0) {
         fputc('\n', out);
         print_groups(out, top, limit);
