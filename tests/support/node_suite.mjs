@@ -118,6 +118,19 @@ export function testNode(label, findNode) {
     assert.deepEqual(whole.filter((name) => name.startsWith('0x')), []);
   });
 
+  check("the thread pool's memory lies under the function that asked for the work", () => {
+    const addon = compile('tests/programs/node/async_addon.c', ['-shared', '-fPIC'], join(scratch(), 'addon.node'));
+    const { recording, stdout } = recordNode([program('pool.cjs'), addon], FINE);
+    assert.deepEqual(stdout.split('\n').sort(), ['', String(4 * MIB), '64']);
+    const { functions } = top(recording, '--heap', 'malloc', '--metric', 'alloc');
+    const totalOf = (name) => functions.find((entry) => entry.name === name)?.total;
+    // zlib's builds differ, but each needs at least what its manual says.
+    for (const [name, least] of [['writeToGzip', 40 * 256 * 1024], ['pipeToGzip', 40 * 384 * 1024], ['expand', 4 * MIB], ['deriveKey', 8 * MIB]]) {
+      assert.ok(totalOf(name) > 0.95 * least && totalOf(name) < 1.7 * least, `${name} has ${totalOf(name)}`);
+    }
+    assert.equal(bytesEndingIn(folded([recording, '--heap', 'malloc']), 'askAddon', 'make_table'), 16 * MIB);
+  });
+
   check('collected objects are freed, and arrays that were shifted stay live', () => {
     const { recording } = recordUnchanged(['--expose-gc', program('queue.cjs')], FINE);
     assertNear(jsBytes(recording, 'droppedQueue'), 2000 * 16048, 0.15);

@@ -14,6 +14,7 @@
 #include "preload/runtime/v8/api.h"
 #include "preload/runtime/v8/isolate.h"
 #include "preload/runtime/v8/layout.h"
+#include "preload/runtime/v8/thread_pool.h"
 #include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
 #include "preload/track/profiler.h"
@@ -129,8 +130,10 @@ static void attach(const struct link_map *image)
     }
     runtime_attach(&v8_runtime);
     const struct redirection wrapper = {"getpid", discovering_getpid, &real_getpid};
-    if (!own_image_came_late())
-        redirect(image_defining(NULL, "getpid"), &wrapper, 1);
+    if (own_image_came_late())
+        return;
+    redirect(image_defining(NULL, "getpid"), &wrapper, 1);
+    thread_pool_watch();
 }
 
 __attribute__((constructor)) static void attach_to_node(void)

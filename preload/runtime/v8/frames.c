@@ -10,6 +10,7 @@ struct walk {
     struct room room;       /* of size 0 for native memory */
     struct function callee; /* the last function with a script, and its place in `named` */
     size_t callee_at;
+    bool has_programs;
 };
 
 static bool is_written_inside(const struct function *inner, const struct function *outer)
@@ -26,6 +27,7 @@ static void push_function(struct walk *walk, const struct function *function)
     if (walk->callee_at != NO_CALLEE && walk->callee.naming.as_callback &&
         function->naming.has_name && is_written_inside(&walk->callee, function))
         walk->named->frames[walk->callee_at] = walk->callee.naming.as_callback;
+    walk->has_programs |= function->naming.is_programs;
     walk->callee = *function;
     walk->callee_at = walk->named->depth - 1;
 }
@@ -71,12 +73,12 @@ static bool asks_for_room(struct reader *reader, uintptr_t exit_frame, size_t si
     return size > 0 && !is_object(argument) && (size_t)integer_of(argument) == size;
 }
 
-void frames_name(struct namer *namer, struct stack *stack, struct room room)
+bool frames_name(struct namer *namer, struct stack *stack, struct room room)
 {
     struct walk walk = {namer, stack_borrow(stack->heap), room, .callee_at = NO_CALLEE};
     if (!walk.named) {
         frames_drop_generated(stack);
-        return;
+        return false;
     }
     const struct guess *guess = stack->guesses, *end = guess + stack->guess_count;
     for (size_t i = 0; i < stack->depth; i++) {
@@ -96,6 +98,7 @@ void frames_name(struct namer *namer, struct stack *stack, struct room room)
     stack->guess_count = 0;
     memcpy(stack->frames, walk.named->frames, stack->depth * sizeof *stack->frames);
     stack_return(walk.named);
+    return walk.has_programs;
 }
 
 void frames_drop_generated(struct stack *stack)

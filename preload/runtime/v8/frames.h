@@ -15,8 +15,8 @@ struct namer {
 };
 
 /* A stack of the JavaScript heap is left with only JavaScript frames. In any other they take their
- * places among the native ones, and `room` is all zeros. */
-void frames_name(struct namer *namer, struct stack *stack, struct room room);
+ * places among the native ones, and `room` is all zeros. Returns whether any is the program's. */
+bool frames_name(struct namer *namer, struct stack *stack, struct room room);
 
 /* For when the heap cannot be read. Drops the addresses of generated code, which mean nothing. */
 void frames_drop_generated(struct stack *stack);

@@ -10,6 +10,7 @@
 #include "preload/runtime/v8/heap.h"
 #include "preload/runtime/v8/newest.h"
 #include "preload/runtime/v8/observer.h"
+#include "preload/runtime/v8/thread_pool.h"
 #include "preload/track/capture.h"
 #include "preload/track/monitor.h"
 #include "preload/track/profiler.h"
@@ -94,19 +95,27 @@ static void isolate_free(struct isolate *isolate)
     }
 }
 
+/* Objects are on the move in a collection, and an addon may run isolates of its own. */
+bool isolate_is_readable(void)
+{
+    struct isolate *isolate = current();
+    return isolate && !isolate->is_collecting && v8.current_isolate() == isolate->v8;
+}
+
+bool isolate_name_frames(struct stack *stack)
+{
+    return frames_name(&this_isolate->namer, stack, (struct room){0});
+}
+
 static void amend_stack(struct stack *stack)
 {
-    if (stack->guess_count == 0)
-        return;
-    /* Objects are on the move in a collection, and an addon may run isolates of its own. */
-    struct isolate *isolate = current();
-    if (!isolate && on_unmet_isolate)
+    if (stack->guess_count > 0 && !current() && on_unmet_isolate)
         on_unmet_isolate(stack);
-    if (isolate && !isolate->is_collecting && !stack->in_signal_handler &&
-        v8.current_isolate() == isolate->v8)
-        frames_name(&isolate->namer, stack, (struct room){0});
-    else
+    if (stack->guess_count > 0 && !stack->in_signal_handler && isolate_is_readable())
+        isolate_name_frames(stack);
+    else if (stack->guess_count > 0)
         frames_drop_generated(stack);
+    thread_pool_amend_stack(stack);
 }
 
 const struct runtime v8_runtime = {.amend_stack = amend_stack};
