@@ -322,7 +322,12 @@ static enum origin python_origin(const struct function *function)
         return ORIGIN_PACKAGE;
     bool is_launcher = strcmp(function->name, "<module>") == 0 &&
                        fnmatch("*/bin/!(*.py|*/*)", file, FNM_EXTMATCH) == 0;
-    return is_launcher || matches_any(file, LIST("<frozen *", "*/lib/python3*", "*/lib64/python3*"))
+    /* The methods that dataclasses and namedtuple write have the same file as `python -c`. */
+    bool is_generated =
+        strcmp(file, "<string>") == 0 && matches_any(function->name, LIST("__*__", "<lambda>"));
+    return is_launcher || is_generated ||
+                   matches_any(file, LIST("<frozen *", "<attrs generated *", "*/lib/python3*",
+                                          "*/lib64/python3*"))
                ? ORIGIN_RUNTIME
                : ORIGIN_OWN;
 }

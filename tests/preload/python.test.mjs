@@ -16,6 +16,11 @@ test("numpy's buffers belong to the user's function that asked for them", () => 
   assert.equal(owner.name, 'keep_frame');
 });
 
+test("the methods that dataclasses and namedtuple generate are not the user's own", () => {
+  const { functions } = heapprofJson(['top', recordScene(python, 'records').recording, '--metric', 'peak', '--blame']);
+  assert.deepEqual(functions.filter(({ name, self }) => self > 3e6 && name !== '<module>').map(({ name }) => name), ['keep_records']);
+});
+
 async function recordLeak(scene, growth) {
   const folder = scratch();
   const server = start([python, scenes, scene], { env: profiling(folder, { HEAPPROF_INTERVAL: '64K' }) });

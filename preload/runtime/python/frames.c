@@ -18,6 +18,7 @@ enum {
     OBJECT_TYPE = 8,
     OBJECT_SIZE = 16, /* a string's length too */
     BYTES_DATA = 32,
+    STRING_HASH = 24, /* -1 until Python has needed it */
     STRING_STATE = 32,
     STATE_WIDTH_SHIFT = 2,
     STATE_COMPACT = 1 << 5,
@@ -79,18 +80,25 @@ static NOINLINE frame_t learn(const char *code, int offset)
         .function = function, .file = file, .line = GREATER(line, 0), .language = LANGUAGE_PYTHON});
 }
 
+static uint64_t hash_add_string(uint64_t hash, const char *string)
+{
+    uint64_t known = FIELD(uint64_t, string, STRING_HASH);
+    if (known != UINT64_MAX)
+        return hash_add(hash, known);
+    struct characters text = characters_of(string);
+    return hash_add_bytes(hash, text.start, text.count * text.width);
+}
+
 /* By what the code says, since another may take a freed one's address. */
 static uint64_t hash_of_place(const char *code, int offset)
 {
-    struct characters name = characters_of(pointer_at(code, python.layout->code_name));
-    struct characters file = characters_of(pointer_at(code, python.layout->code_file));
     const char *lines = pointer_at(code, python.layout->code_lines);
     size_t lines_size = FIELD(size_t, lines, OBJECT_SIZE);
     uint64_t first_line = FIELD(uint32_t, code, python.layout->code_first_line);
     uint64_t hash = hash_add(hash_add(0, first_line << 32 | (uint32_t)offset), lines_size);
     hash = hash_add_bytes(hash, lines + BYTES_DATA, LESSER(lines_size, HASHED_LINE_BYTES));
-    hash = hash_add_bytes(hash, name.start, name.count * name.width);
-    return hash_add_bytes(hash, file.start, file.count * file.width);
+    hash = hash_add_string(hash, pointer_at(code, python.layout->code_name));
+    return hash_add_string(hash, pointer_at(code, python.layout->code_file));
 }
 
 /* Of the running instruction, in bytes. -1 is before the first. */

@@ -53,11 +53,21 @@ static inline void *wrap_malloc(const struct python_allocator *real, void *conte
     return real->malloc(context, size);
 }
 
-static void *wrap_calloc(const struct python_allocator *real, void *context, size_t count,
-                         size_t size)
+static NOINLINE void *calloc_paused(const struct python_allocator *real, void *context,
+                                    size_t count, size_t size)
 {
     uint64_t countdown = pause_sampling();
     return resume_sampling(countdown, real->calloc(context, count, size), count * size);
+}
+
+/* Python has checked the product. */
+static inline void *wrap_calloc(const struct python_allocator *real, void *context, size_t count,
+                                size_t size)
+{
+    if (unlikely(!is_small(count * size) || count * size >= this_thread.countdown))
+        return calloc_paused(real, context, count, size);
+    this_thread.countdown -= count * size;
+    return real->calloc(context, count, size);
 }
 
 static NOINLINE void *realloc_sampled(const struct python_allocator *real, void *context,

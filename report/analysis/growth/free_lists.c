@@ -1,5 +1,6 @@
 #include "report/analysis/growth/free_lists.h"
 
+#include "report/analysis/growth/clocks.h"
 #include "report/profile/owner.h"
 
 #include <math.h>
@@ -21,9 +22,9 @@ bool may_be_recycled(const struct leak *leak)
     if (!leak->view || leak->heap != HEAP_PYTHON)
         return false;
     const struct view *view = leak->view;
-    double fitting = 0, other = 0;
+    double warm = leak->since + WARM_UP * (leak->until - leak->since), fitting = 0, other = 0;
     array_each(moment, view_moments(view, leak->process)) {
-        if (moment->end <= leak->since || moment->end > leak->until)
+        if (moment->end <= warm || moment->end > leak->until)
             continue;
         for (struct walk at = walk_of(view, moment); walk_next(&at);) {
             if (owner_step(view, at.path)->name != leak->name)

@@ -14,7 +14,9 @@ static const double MOST = 0.8;
 
 enum { MOST_PARTS_NAMED = 3 };
 
-#define REUSE "Python hands one function's dead tuples, lists, dicts and numbers to the next"
+#define REUSE                                                                                    \
+    "Python passes small tuples, lists, dicts and numbers from function to function, even dead " \
+    "ones"
 
 static const struct path *path_of(const struct leak *leak)
 {

@@ -1,5 +1,7 @@
 """Usage: scenes.py SCENE. Each keeps memory in functions that the tests know by name."""
 import asyncio
+import collections
+import dataclasses
 import json
 import multiprocessing
 import os
@@ -106,6 +108,23 @@ def descend(levels):
 
 def deep():
     descend(900)
+
+
+@dataclasses.dataclass
+class Order:
+    lines: dict = dataclasses.field(default_factory=dict)
+
+
+Pair = collections.namedtuple("Pair", "left right")
+
+
+def keep_records():
+    KEPT.append((Order(), Pair(1, 2)))
+
+
+def records():
+    for _ in range(200_000):
+        keep_records()
 
 
 def keep_frame():
