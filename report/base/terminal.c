@@ -1,8 +1,7 @@
 #include "report/base/terminal.h"
 
-#include "report/base/memory.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
-#include "report/base/units.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -12,14 +11,7 @@
 
 enum { NARROWEST = 40, USUAL_WIDTH = 80 };
 
-static const double PROGRESS_DELAY = 0.5, PROGRESS_PERIOD = 0.1;
-
-static struct {
-    double next_time; /* 0 between pieces of work */
-    bool visible, disabled;
-} progress;
-
-static bool supports_ansi(FILE *stream)
+bool supports_ansi(FILE *stream)
 {
     const char *term = getenv("TERM");
     return isatty(fileno(stream)) && !(term && strcmp(term, "dumb") == 0);
@@ -51,7 +43,7 @@ size_t terminal_width(FILE *stream, size_t otherwise)
 static void print_notice(enum style color, const char *prefix, const char *message,
                          const char *hint)
 {
-    progress_end();
+    progress_pause();
     fflush(stdout);
     fprintf(stderr, "%s%s%s ", style(stderr, color), prefix, style(stderr, STYLE_PLAIN));
     print_text(stderr, message);
@@ -60,6 +52,7 @@ static void print_notice(enum style color, const char *prefix, const char *messa
         fputs("  ", stderr);
         print_wrapped(stderr, hint, 2, 2, SIZE_MAX);
     }
+    progress_resume();
 }
 
 void print_failure(const char *message, const char *hint)
@@ -70,46 +63,6 @@ void print_failure(const char *message, const char *hint)
 void print_warning(const char *message, const char *hint)
 {
     print_notice(STYLE_WARNING, "heapprof: warning:", message, hint);
-}
-
-void progress_show(const char *what, size_t done, size_t total)
-{
-    if (progress.disabled)
-        return;
-    double now = monotonic_seconds();
-    if (progress.next_time == 0)
-        progress.next_time = now + PROGRESS_DELAY;
-    if (now < progress.next_time)
-        return;
-    progress.next_time = now + PROGRESS_PERIOD;
-    if (!supports_ansi(stderr))
-        return;
-    char *line = total ? xasprintf("%s: %.0f%%", what, 100.0 * done / total)
-                       : xasprintf("%s: %s", what, format_count(done).text);
-    char *fitted = text_fitted(line, terminal_width(stderr, USUAL_WIDTH) - 1);
-    fprintf(stderr, "\r%s\033[K", fitted);
-    fflush(stderr);
-    free(fitted);
-    free(line);
-    progress.visible = true;
-}
-
-void progress_end(void)
-{
-    if (progress.disabled)
-        return;
-    if (progress.visible) {
-        fputs("\r\033[K", stderr);
-        fflush(stderr);
-    }
-    progress.visible = false;
-    progress.next_time = 0;
-}
-
-void progress_disable(void)
-{
-    progress_end();
-    progress.disabled = true;
 }
 
 static double seconds_on(clockid_t clock)

@@ -1,6 +1,7 @@
 #include "report/commands/collect.h"
 
 #include "report/analysis/process/limit.h"
+#include "report/base/progress.h"
 #include "report/base/terminal.h"
 #include "report/input/input.h"
 
@@ -54,6 +55,7 @@ static bool has_answered(const struct process *asked)
 
 static bool await_answer(const struct process *process, double deadline, struct error *error)
 {
+    PROGRESS("Waiting for a garbage collection");
     while (!has_answered(process)) {
         if (wall_seconds() > deadline)
             return fail_with_hint(error, "It may be stopped, or blocked in native code.",
@@ -78,7 +80,6 @@ bool collect_garbage(char *const *inputs, size_t count, struct error *error)
     double deadline = wall_seconds() + PATIENCE_SECONDS;
     array_each(process, &profile.processes)
         done = done && (!can_be_asked(process) || await_answer(process, deadline, error));
-    progress_end();
     profile_free(&profile);
     return done;
 }

@@ -1,7 +1,6 @@
 #include "report/commands/explain_holders.h"
 
 #include "report/analysis/findings/holders_command.h"
-#include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/holders/find.h"
@@ -49,7 +48,6 @@ static const struct holders *read_heap(struct search *search, long pid, bool is_
     enum heap heap;
     struct error error;
     reading->was_read = find_holders(&reading->holders, &heap, &request, &error);
-    progress_end();
     if (reading->was_read)
         return &reading->holders;
     array_push(&search->findings->remarks,

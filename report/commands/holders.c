@@ -1,5 +1,4 @@
 #include "report/output/results/holders.h"
-#include "report/base/terminal.h"
 #include "report/commands/command.h"
 #include "report/commands/saving.h"
 #include "report/holders/find.h"
@@ -61,7 +60,6 @@ int holders_main(const struct invocation *invocation, struct error *error)
     bool done = option_count(invocation, "limit", &limit, error) &&
                 (!path || can_save(input, path, error)) &&
                 find_holders(&holders, &heap, &request, error);
-    progress_end();
     if (done && as_json)
         json_print(stdout, holders_json(&holders, limit));
     else if (done && !to_stdout)

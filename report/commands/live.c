@@ -1,3 +1,4 @@
+#include "report/base/progress.h"
 #include "report/commands/reload.h"
 #include "report/output/live/console.h"
 
@@ -210,7 +211,6 @@ int live_main(const struct invocation *invocation, struct error *error)
     watch.screen.ascii = !console_speaks_utf8() || option_value(invocation, "ascii");
     bool loaded = option_duration(invocation, "delay", &delay, error) &&
                   reloader_open(&watch.reloader, invocation, error) && reload(&watch, error);
-    progress_end();
     if (loaded)
         show(&watch, fmax(delay, SHORTEST_DELAY));
     watch_free(&watch);

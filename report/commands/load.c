@@ -43,7 +43,6 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
         symbolizer_free(symbolizer);
         warn_of_unseen_allocators(profile);
     }
-    progress_end();
     print_warnings(profile);
     return loaded;
 }

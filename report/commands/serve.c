@@ -1,3 +1,4 @@
+#include "report/base/progress.h"
 #include "report/base/terminal.h"
 #include "report/commands/command.h"
 #include "report/commands/served_page.h"
@@ -211,6 +212,7 @@ static bool serve_until_stopped(struct serving *serving, struct server *server, 
 
 static bool serve(struct serving *serving, struct error *error)
 {
+    progress_disable();
     ARRAY(const char *) hosts = {0};
     array_each(option, &serving->invocation->options) {
         if (strcmp(option->key, "allow-host") == 0)
@@ -234,7 +236,6 @@ int serve_main(const struct invocation *invocation, struct error *error)
 {
     if (invocation->operand_count == 0)
         return usage_error(invocation, error, "serve needs a recording, a folder or a process id");
-    progress_disable();
     struct serving serving = {.invocation = invocation,
                               .reloading = PTHREAD_MUTEX_INITIALIZER,
                               .prometheus.sites = DEFAULT_SITES};

@@ -10,8 +10,6 @@ void warn_once(struct map *printed, const char *message, const char *hint)
         map_free(printed);
     bool added;
     map_intern(printed, message, strlen(message), &added);
-    if (added) {
-        progress_end();
+    if (added)
         print_warning(message, hint);
-    }
 }

@@ -1,5 +1,6 @@
 #include "report/holders/find.h"
 
+#include "report/base/progress.h"
 #include "report/holders/jvm/jvm.h"
 #include "report/holders/v8/v8.h"
 #include "report/input/running.h"
@@ -32,6 +33,7 @@ static bool find_in_target(struct holders *holders, enum heap *heap, struct targ
 bool find_holders(struct holders *holders, enum heap *heap, const struct holders_request *request,
                   struct error *error)
 {
+    PROGRESS("Finding holders");
     long pid = request->pid ?: pid_of(request->input);
     if (pid ? !request->native_only && runs_jvm(pid) : is_hprof(request->input)) {
         *heap = HEAP_JAVA;

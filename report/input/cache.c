@@ -1,5 +1,6 @@
 #include "report/input/cache.h"
 
+#include "report/base/progress.h"
 #include "report/base/terminal.h"
 #include "report/input/capture.h"
 
@@ -196,6 +197,7 @@ static bool is_due(const struct cached_file *file, const char *path)
 bool input_cache_update(struct input_cache *cache, const struct watched_inputs *inputs,
                         struct error *error)
 {
+    PROGRESS("Reading");
     forget_if_wasteful(cache);
     struct input_files list = {0};
     input_files_free(&cache->passed_over);
@@ -208,12 +210,10 @@ bool input_cache_update(struct input_cache *cache, const struct watched_inputs *
         const char *path = path_of(cache, *index);
         if (is_due(file, path))
             read_anew(cache, *index, path);
-        if (cache->listed.count > 1)
-            progress_show("Reading", index - cache->listed.items, cache->listed.count);
+        progress_at(index - cache->listed.items, cache->listed.count > 1 ? cache->listed.count : 0);
         if (done && file->failure.message && !file->from_folder)
             done = fail_with_hint(error, file->failure.hint, "%s", file->failure.message);
     }
-    progress_end();
     clear_warnings(&cache->profile);
     return done;
 }

@@ -1,7 +1,7 @@
 #include "report/input/input.h"
 
 #include "report/base/file.h"
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/input/import.h"
 #include "report/input/recording.h"
@@ -56,6 +56,7 @@ static bool read_regular_file(struct profile *profile, const char *path, int fil
 
 bool read_input_file(struct profile *profile, const char *path, struct error *error)
 {
+    PROGRESS("Reading");
     if (strcmp(path, "-") == 0)
         return read_pipe(profile, "standard input", STDIN_FILENO, error);
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -143,13 +144,13 @@ void fit_budget(struct profile *profile, struct process *process, size_t file_co
 
 static bool read_files(struct profile *profile, const struct input_files *list, struct error *error)
 {
+    PROGRESS("Reading");
     size_t count = list->files.count, first = profile->processes.count;
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         const struct input_file *file = &list->files.items[i];
         struct error failure = {0};
-        if (count > 1)
-            progress_show("Reading", i, count);
+        progress_at(i, count > 1 ? count : 0);
         if (read_input_file(profile, file->path, &failure)) {
             fit_budget(profile, array_last(&profile->processes), count);
         } else if (file->from_folder && count > 1 && access(file->path, F_OK) != 0) {
@@ -161,7 +162,6 @@ static bool read_files(struct profile *profile, const struct input_files *list, 
             done = false;
         }
     }
-    progress_end();
     if (done && count > 1)
         drop_duplicates(profile);
     return done;

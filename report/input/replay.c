@@ -7,7 +7,7 @@
 #include "format/pools.h"
 #include "format/sizes.h"
 #include "report/base/memstream.h"
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/profile/coarsen.h"
 
@@ -364,8 +364,7 @@ static bool read_pieces(struct reader *reader, const struct capture *capture)
     for (size_t i = 0; intact && i < capture->pieces.count; i++) {
         intact = read_piece(reader, &capture->pieces.items[i], raw);
         limit_memory(reader);
-        if (reader->profile->processes.count == 1)
-            progress_show("Reading", i, capture->pieces.count);
+        progress_at(i, capture->pieces.count);
     }
     free(raw);
     return intact;

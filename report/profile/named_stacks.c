@@ -1,5 +1,7 @@
 #include "report/profile/named_stacks.h"
 
+#include "report/base/progress.h"
+
 #include <math.h>
 
 /* For each name, the first name that has the same label. */
@@ -62,6 +64,7 @@ static void round_values(struct named_stacks *result)
 
 struct named_stacks named_stacks_of(const struct view *view, char *const *labels)
 {
+    PROGRESS("Summing stacks");
     struct named_stacks result = {0};
     struct estimate *estimates = view_estimates(view);
     uint32_t *first = first_with_label(labels, view->names.count);

@@ -1,12 +1,10 @@
 #include "report/profile/paths.h"
 
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/profile/chunks.h"
 #include "report/profile/fold.h"
 #include "report/profile/functions.h"
 #include "report/profile/keys.h"
-
-enum { PROGRESS_STRIDE = 4096 };
 
 enum answer { UNASKED, NO, YES };
 
@@ -246,8 +244,8 @@ static void place_stack(struct builder *builder, const struct group *group, uint
         if (is_new)
             array_push(&private->other_paths, make_path(builder, group, stack));
     }
-    if (is_new && stack % PROGRESS_STRIDE == 0)
-        progress_show("Sorting stacks", stack, builder->profile->stacks.count);
+    if (is_new)
+        progress_at(stack, builder->profile->stacks.count);
 }
 
 uint32_t view_path_of(const struct view *view, uint32_t process, uint32_t stack)
@@ -417,7 +415,6 @@ bool paths_build(struct view *view, const struct selection *selection, struct er
     prepare_to_borrow(&builder);
     for (uint32_t i = 0; prepared && i < profile->processes.count; i++)
         add_process(&builder, i);
-    progress_end();
     label_names(view, &view->private->labels);
     builder_free(&builder);
     if (prepared && selection->tag_count > 0 && view->processes.count == 0)

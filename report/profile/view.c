@@ -1,5 +1,6 @@
 #include "report/profile/view.h"
 
+#include "report/base/progress.h"
 #include "report/profile/distribution.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/paths.h"
@@ -134,6 +135,7 @@ static bool choose_time(struct view *view, const char *when, struct error *error
 static bool open_view(struct view *view, const struct profile *profile, const struct view *lender,
                       const struct selection *selection, struct error *error)
 {
+    PROGRESS("Sorting stacks");
     *view = (struct view){.profile = profile,
                           .selection = *selection,
                           .heaps = selection->heaps

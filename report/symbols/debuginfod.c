@@ -1,7 +1,7 @@
 /* The client library is optional, so it is loaded on demand. */
 #include "report/symbols/debuginfod.h"
 
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@ typedef int progress_callback(void *client, long done, long total);
 static int show_progress(void *client, long done, long total)
 {
     (void)client;
-    progress_show("Downloading symbols", done, total > 0 ? total : 0);
+    progress_at(done, total > 0 ? total : 0);
     return 0;
 }
 
@@ -43,6 +43,7 @@ static void start(struct debuginfod *debuginfod)
 
 char *debuginfod_fetch(struct debuginfod *debuginfod, enum artifact kind, const char *build_id)
 {
+    PROGRESS("Downloading symbols");
     if (!debuginfod->started)
         start(debuginfod);
     if (!debuginfod->client)

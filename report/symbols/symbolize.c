@@ -1,6 +1,6 @@
 #include "report/symbols/symbolize.h"
 
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/input/running.h"
 #include "report/symbols/advice.h"
@@ -171,7 +171,7 @@ static void name_pending(struct symbolizer *symbolizer, struct profile *profile,
         for (end = first; end < count && compare_modules(&pending[first], &pending[end]) == 0;
              end++)
             addresses[end] = pending[end].address;
-        progress_show("Naming frames", first, count);
+        progress_at(first, count);
         struct batch batch = {pending + first, {addresses + first, end - first}};
         if (symbolizer->skip_names)
             leave_unnamed(profile, batch);
@@ -199,6 +199,7 @@ static void demangle_given_names(struct profile *profile)
 
 void symbolize(struct symbolizer *symbolizer, struct profile *profile)
 {
+    PROGRESS("Naming frames");
     demangle_given_names(profile);
     ARRAY(struct pending) pending = {0};
     for (uint32_t i = 0; i < profile->locations.count; i++) {

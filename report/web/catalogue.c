@@ -1,6 +1,6 @@
 #include "report/web/catalogue.h"
 
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/profile/owner.h"
 #include "report/web/source.h"
 
@@ -97,6 +97,7 @@ static double *path_weights(const struct view *view)
 uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
                         const struct matching *matching, const uint32_t *numbers)
 {
+    PROGRESS("Numbering stacks");
     uint32_t *paths = xcalloc(view->paths.count, sizeof *paths);
     double *weights = path_weights(view);
     /* Most steps repeat a frame, under the same name. */
@@ -108,7 +109,7 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
     for (size_t i = 0; i < view->paths.count; i++) {
         const struct path *path = &view->paths.items[i];
         const struct stack *stack = &view->profile->stacks.items[path->stack];
-        progress_show("Numbering stacks", i, view->paths.count);
+        progress_at(i, view->paths.count);
         array_reserve(&key, path->depth + TAIL_SIZE);
         for (uint32_t depth = 0; depth < path->depth; depth++) {
             const struct step *step = &path->steps[depth];
@@ -183,6 +184,7 @@ static void pack_step(struct packer *out, struct calls *calls, const uint32_t *p
 
 static void pack_paths(struct catalogue *catalogue, struct packer *out)
 {
+    PROGRESS("Packing stacks");
     size_t count = catalogue->paths.keys.count, steps = 0;
     struct sorted_path *sorted = xcalloc(count, sizeof *sorted);
     for (uint32_t i = 0; i < count; i++) {
@@ -199,7 +201,7 @@ static void pack_paths(struct catalogue *catalogue, struct packer *out)
     pack_number(out, steps);
     for (uint32_t i = 0; i < count; i++) {
         const struct sorted_path *path = &sorted[i];
-        progress_show("Packing stacks", i, count);
+        progress_at(i, count);
         uint32_t shared = i > 0 ? shared_steps(path, path - 1) : 0;
         pack_number(out, shared);
         pack_number(out, path->depth - shared);

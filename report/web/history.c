@@ -1,7 +1,7 @@
 #include "report/web/history.h"
 
 #include "report/analysis/statistics.h"
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/residence.h"
 
@@ -266,7 +266,7 @@ static bool fill_buckets(struct builder *builder, size_t spare_rows)
     for (; builder->bucket + 1 < builder->history.times.count; builder->bucket++) {
         double end = times[builder->bucket + 1], start = end;
         for (; next < view->moments.count && view->moments.items[next].end <= end; next++) {
-            progress_show("Packing the timeline", next, view->moments.count);
+            progress_at(next, view->moments.count);
             start = fmin(start, view->moments.items[next].start);
             add_moment(builder, &view->moments.items[next]);
         }
@@ -327,6 +327,7 @@ struct history history_pack(struct packer *out, const struct view *view,
                             const struct outline *outline, const uint32_t *paths, size_t path_count,
                             size_t peers)
 {
+    PROGRESS("Packing the timeline");
     for (size_t buckets = MOST_BUCKETS;; buckets /= 2) {
         struct builder builder = {.view = view, .outline = outline, .paths = paths};
         builder.series_plus_one = xcalloc(path_count, sizeof *builder.series_plus_one);

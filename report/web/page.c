@@ -5,7 +5,7 @@
 
 #include "report/analysis/rules/holders.h"
 #include "report/base/memstream.h"
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/output/json.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
@@ -316,9 +316,10 @@ static bool pack_process(struct packer *out, const struct run *all, uint32_t pro
 static bool pack_processes(struct packer *out, const struct run *run, size_t path_count,
                            struct error *error)
 {
+    PROGRESS(run->whole.processes.count > 1 ? "Judging each process" : NULL);
     size_t count = run->whole.processes.count;
     for (size_t i = 0; count > 1 && i < count; i++) {
-        progress_show("Judging each process", i, count);
+        progress_at(i, count);
         if (!pack_process(out, run, run->whole.processes.items[i], path_count, error))
             return false;
     }
@@ -409,11 +410,11 @@ static bool pack_page(struct packer *out, struct page *page, const struct page_o
 static bool make_data(struct page_data *data, struct page *page, const struct page_options *options,
                       struct error *error)
 {
+    PROGRESS("Making the page");
     struct packer packed = {0};
     bool made = pack_page(&packed, page, options, error) &&
                 page_data_make(data, &packed, &page->runs[page->run_count - 1].findings,
                                page->diff ? NULL : page->runs[0].chosen, error);
-    progress_end();
     array_free(&packed);
     return made;
 }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { lstatSync, readFileSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { command, compile, folded, heapprof, heapprofJson, mustRun, record, run, scratch } from '../support/harness.mjs';
+import { command, compile, folded, heapprof, heapprofJson, mustRun, record, run, scratch, start, until } from '../support/harness.mjs';
 
 const ESCAPE = '\x1b';
 const { recording } = record([compile('tests/programs/reading/phases.c')], { env: { HEAPPROF_INTERVAL: '1' } });
@@ -185,4 +185,16 @@ test('an output goes through a link, into an empty file or down a pipe, and a fa
   assert.deepEqual(readdirSync(folder), ['link.folded']);
   const full = run(['sh', '-c', '"$@" > /dev/full', 'sh', command, 'top', input]);
   assert.deepEqual([full.status, /cannot write: No space/.test(full.stderr)], [2, true]);
+});
+
+test('a command that is kept waiting shows its progress, and erases it before its result', async () => {
+  const slow = join(scratch(), 'slow');
+  mustRun(['mkfifo', slow]);
+  const terminal = start(['script', '-qec', `${command} top ${slow}`, '/dev/null'], { env: { TERM: 'xterm', NO_COLOR: '1' } });
+  await until('the progress', () => terminal.output.stdout.includes('Reading ('));
+  writeFileSync(slow, readFileSync(recording));
+  assert.equal((await terminal.ended).status, 0);
+  const result = terminal.output.stdout.split(`\r${ESCAPE}[K`).at(-1);
+  assert.match(result, /^phases \(pid \d+\): .* allocated/);
+  assert.ok(!result.includes(ESCAPE));
 });

@@ -1,6 +1,7 @@
 /* Runs the rules, and says what was looked at. */
 #include "report/analysis/rules/holders.h"
 #include "report/analysis/rules/out_of_memory.h"
+#include "report/base/progress.h"
 
 /* The most particular come first: a later rule does not repeat what an earlier one has said. */
 static rule *const RULES[] = {
@@ -104,6 +105,7 @@ bool view_is_unitless(const struct view *view)
 
 void explain_view(const struct view *view, const struct leaks *leaks, struct findings *findings)
 {
+    PROGRESS("Looking for causes");
     *findings = (struct findings){0};
     struct inquiry inquiry;
     inquiry_open(&inquiry, view);
@@ -114,8 +116,10 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
     } else if (shows_holders(view) && leaks->found.count == 0) {
         find_lost_and_held(&inquiry);
     } else {
-        for (size_t i = 0; i < COUNT_OF(RULES); i++)
+        for (size_t i = 0; i < COUNT_OF(RULES); i++) {
+            progress_at(i, COUNT_OF(RULES));
             RULES[i](&inquiry);
+        }
         add_remarks(&inquiry);
     }
     array_each(finding, &findings->list) {

@@ -4,6 +4,7 @@
 #include "report/analysis/growth/join.h"
 #include "report/analysis/growth/mappings.h"
 #include "report/analysis/growth/suppressions.h"
+#include "report/base/progress.h"
 #include "report/profile/chunks.h"
 
 #include <math.h>
@@ -87,9 +88,12 @@ static void judge_runs(const struct view *view, const struct suppressions *suppr
                     !selects_by_label(view),
     };
     add_chunks(&searches, suppressions, leaks);
-    array_each(members, &list->runs)
+    array_each(members, &list->runs) {
+        if (list->runs.count > 1)
+            progress_at(members - list->runs.items, list->runs.count);
         if (!why_unjudged(view, members))
             audit_run(&searches, members, leaks);
+    }
     free((void *)searches.chunks.suppressed);
     free(searches.chunk_paths);
     free(searches.heap_paths);
@@ -148,6 +152,7 @@ static void rank(const struct view *view, struct leaks *leaks)
 void leaks_find(const struct view *view, const struct suppressions *suppressions,
                 struct leaks *leaks)
 {
+    PROGRESS("Looking for leaks");
     *leaks = (struct leaks){.unjudged = "the input does not say what memory is live",
                             .unseen = view_unseen(view)};
     struct run_list list = run_list_of(view);

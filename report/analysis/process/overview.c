@@ -1,5 +1,6 @@
 #include "report/analysis/process/overview.h"
 
+#include "report/base/progress.h"
 #include "report/profile/chunks.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/peak.h"
@@ -57,6 +58,7 @@ static unsigned heaps_in(const struct profile *profile)
 bool overview_of(const struct profile *profile, const struct selection *selection,
                  struct overview *overview, struct error *error)
 {
+    PROGRESS("Summing");
     *overview = (struct overview){0};
     struct view view;
     if (!view_open(&view, profile, selection, error))

@@ -1,6 +1,7 @@
 #include "report/analysis/ranking/diff.h"
 
 #include "report/analysis/statistics.h"
+#include "report/base/progress.h"
 
 #include <math.h>
 
@@ -319,6 +320,7 @@ static void judge_paths(const struct comparison *comparison)
 
 static void compare(struct diff *diff, bool same_run)
 {
+    PROGRESS("Comparing");
     struct comparison comparison = {.diff = diff};
     diff->same_run = same_run;
     diff->matching = match_functions(diff->older, diff->newer, same_run);

@@ -3,6 +3,7 @@
 #include "format/extents.h"
 #include "format/pools.h"
 #include "report/analysis/process/residency.h"
+#include "report/base/progress.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/residence.h"
 
@@ -189,6 +190,7 @@ static bool add_processes(struct snapshot *snapshot, const struct view *view, st
 bool snapshot_take(struct snapshot *snapshot, const struct profile *profile,
                    const struct selection *selection, struct error *error)
 {
+    PROGRESS("Summing stacks");
     *snapshot = (struct snapshot){.profile = profile};
     /* The peak is that of the heaps that other commands show, and then all heaps are kept. */
     struct view view;

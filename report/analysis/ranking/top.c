@@ -1,5 +1,6 @@
 #include "report/analysis/ranking/top.h"
 
+#include "report/base/progress.h"
 #include "report/profile/owner.h"
 
 /* A group's row names its heaviest path, as a function's does. */
@@ -33,6 +34,7 @@ static void weigh_main_callers(struct top *top)
 
 struct top top_of(const struct view *view, const char *by)
 {
+    PROGRESS("Ranking functions");
     struct top top = {.view = view, .estimates = view_estimates(view), .by = by};
     top.table = function_table_of(view, top.estimates);
     weigh_main_callers(&top);

@@ -1,5 +1,6 @@
 #include "report/commands/push/pusher.h"
 
+#include "report/base/progress.h"
 #include "report/base/terminal.h"
 #include "report/commands/push/stop.h"
 #include "report/commands/warn_once.h"
@@ -170,7 +171,6 @@ static void end_round(struct pusher *pusher, struct round *round)
         round->sent = 0;
         pusher->saw_outage = true;
     }
-    progress_end();
     if (!pusher->saw_outage && round->sent > 0 && pusher->failures.keys.count > 0) {
         print_failure("the server takes data again", NULL);
         map_free(&pusher->failures);
@@ -201,6 +201,7 @@ static void visit(struct pusher *pusher, const struct input_file *file, struct f
 
 struct round pusher_round(struct pusher *pusher, const struct input_files *files)
 {
+    PROGRESS("Pushing");
     struct followed_files before = pusher->followed;
     pusher->followed = (struct followed_files){0};
     pusher->failures_in_a_row = 0;
@@ -208,7 +209,7 @@ struct round pusher_round(struct pusher *pusher, const struct input_files *files
 
     struct round round = {0};
     for (size_t i = 0; i < files->files.count; i++) {
-        progress_show("Pushing", i, files->files.count);
+        progress_at(i, files->files.count);
         struct followed *followed = follow(pusher, &before, files->files.items[i].path);
         if (!followed->settled)
             visit(pusher, &files->files.items[i], followed, &round);

@@ -1,7 +1,7 @@
 #include "report/commands/run/lost.h"
 
 #include "format/beacon.h"
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/holders/native/native.h"
 
 #include <errno.h>

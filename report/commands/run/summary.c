@@ -209,7 +209,6 @@ static struct run_recordings load(struct profile *profile, const struct run_reco
     struct symbolizer *symbolizer = symbolizer_new(&(struct symbol_options){0});
     symbolize(symbolizer, profile);
     symbolizer_free(symbolizer);
-    progress_end();
     return chosen;
 }
 
@@ -237,7 +236,6 @@ static void print_lost_summary(const struct run *run, const struct run_recording
     struct symbolizer *symbolizer = symbolizer_new(&(struct symbol_options){.skip_names = true});
     symbolize(symbolizer, &profile);
     symbolizer_free(symbolizer);
-    progress_end();
     print_headline(run, program, recordings->all.count);
     if (profile.processes.count > 0 &&
         view_open(&view, &profile, &(struct selection){0}, &(struct error){0})) {

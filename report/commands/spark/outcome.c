@@ -1,5 +1,6 @@
 #include "report/commands/spark/outcome.h"
 
+#include "report/base/progress.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/commands/next.h"
@@ -28,18 +29,18 @@ static void count_process(struct census *census, const struct process *process)
 
 static struct census take_census(const struct run_id *id, const char *folder)
 {
+    PROGRESS("Reading");
     struct census census = {.highest_executor = -1};
     struct input_files ours = {0}, all = {0};
     struct error ignored;
     run_id_list(id, folder, &ours);
     for (size_t i = 0; i < ours.files.count; i++) {
         struct profile profile = {0};
-        progress_show("Reading", i, ours.files.count);
+        progress_at(i, ours.files.count);
         if (read_input_file(&profile, ours.files.items[i].path, &ignored))
             count_process(&census, &profile.processes.items[0]);
         profile_free(&profile);
     }
-    progress_end();
     input_files_add(&all, folder, &ignored);
     census.folder_has_others = all.files.count > ours.files.count;
     input_files_free(&ours);

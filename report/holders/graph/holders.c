@@ -1,5 +1,6 @@
 #include "report/holders/graph/holders.h"
 
+#include "report/base/progress.h"
 #include "report/holders/graph/dominators.h"
 #include "report/holders/graph/sharing.h"
 #include "report/holders/graph/totals.h"
@@ -169,6 +170,7 @@ static void hold_all(struct collapse *collapse, const struct reach *reach)
 
 void holders_find(struct holders *holders, struct graph *graph, const struct heap_reader *reader)
 {
+    PROGRESS("Finding what holds each block");
     struct reach reach;
     reach_find(graph, &reach);
     struct collapse *collapse = xcalloc(1, sizeof *collapse);

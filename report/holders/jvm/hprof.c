@@ -1,7 +1,7 @@
 #include "report/holders/jvm/hprof.h"
 
 #include "report/base/memory.h"
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/units.h"
 
 #include <errno.h>
@@ -51,7 +51,7 @@ static bool fill(struct hprof *in, size_t size)
     } else if (status != Z_OK) {
         hprof_damaged(in, "it cannot be decompressed");
     }
-    progress_show(in->task, gzoffset(in->file), in->file_size);
+    progress_at(gzoffset(in->file), in->file_size);
     return in->end >= size;
 }
 
@@ -86,10 +86,9 @@ unsigned hprof_type_size(struct hprof *in, unsigned type)
     return 1;
 }
 
-bool hprof_open(struct hprof *in, int descriptor, const char *name, const char *task,
-                struct error *error)
+bool hprof_open(struct hprof *in, int descriptor, const char *name, struct error *error)
 {
-    *in = (struct hprof){.name = name, .task = task, .error = error};
+    *in = (struct hprof){.name = name, .error = error};
     off_t size = lseek(descriptor, 0, SEEK_END);
     int copy = size < 0 || lseek(descriptor, 0, SEEK_SET) != 0
                    ? -1

@@ -61,7 +61,7 @@ enum { HPROF_BUFFER_SIZE = 1 << 20 };
 /* After a failure, every read gives zeros. */
 struct hprof {
     gzFile file;
-    const char *name, *task;
+    const char *name;
     uint64_t file_size;
     unsigned id_size;
     uint8_t *buffer;
@@ -72,10 +72,9 @@ struct hprof {
     struct error *error;
 };
 
-/* Reads the header. The descriptor stays open; `task` is shown as progress. Close the stream even
+/* Reads the header. The descriptor stays open. Close the stream even
  * after a failure. */
-bool hprof_open(struct hprof *in, int descriptor, const char *name, const char *task,
-                struct error *error);
+bool hprof_open(struct hprof *in, int descriptor, const char *name, struct error *error);
 void hprof_close(struct hprof *in);
 
 /* Skips the rest of the present record. Returns false at the end, and after a failure. */

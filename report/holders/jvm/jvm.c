@@ -1,6 +1,6 @@
 #include "report/holders/jvm/jvm.h"
 
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/holders/jvm/groups.h"
@@ -58,8 +58,9 @@ bool has_jvm(const struct target *target)
 static bool read_once(struct java_dump *dump, bool (*reader)(struct java_dump *, struct hprof *),
                       int file, const char *name, const char *task, struct error *error)
 {
+    PROGRESS(task);
     struct hprof in;
-    bool done = hprof_open(&in, file, name, task, error) && reader(dump, &in);
+    bool done = hprof_open(&in, file, name, error) && reader(dump, &in);
     hprof_close(&in);
     return done;
 }

@@ -1,5 +1,6 @@
 #include "report/holders/jvm/live.h"
 
+#include "report/base/progress.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
@@ -195,6 +196,7 @@ static bool dump_into(const struct attachment *jvm, struct live_dump *dump, int 
 
 bool dump_live_heap(const struct attachment *jvm, struct live_dump *dump, struct error *error)
 {
+    PROGRESS("Waiting for the heap dump");
     double used;
     int copies;
     dump->file = -1;

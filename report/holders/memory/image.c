@@ -1,6 +1,7 @@
 #include "report/holders/memory/image.h"
 
 #include "format/layout.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 
 #include <pthread.h>
@@ -207,6 +208,7 @@ static void list_present(struct image *image, struct pass *pass)
 
 void image_draft(struct image *image, struct target *target)
 {
+    PROGRESS("Copying the memory");
     *image = (struct image){.target = target};
     image->directories = xcalloc(ADDRESS_LIMIT >> DIRECTORY_BITS, sizeof *image->directories);
     page_hash_start();

@@ -1,6 +1,5 @@
 #include "report/holders/names/allocating.h"
 
-#include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/input/input.h"
 #include "report/input/running.h"
@@ -47,7 +46,6 @@ static bool load_recording(const struct target *target, const struct native_opti
         symbolize(symbolizer, profile);
         symbolizer_free(symbolizer);
     }
-    progress_end();
     return loaded;
 }
 

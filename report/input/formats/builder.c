@@ -1,6 +1,6 @@
 #include "report/input/formats/builder.h"
 
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 
@@ -174,8 +174,6 @@ static bool is_credible(struct amount amount)
     return fabs(amount.bytes) <= 0x1p63 && fabs(amount.objects) <= 0x1p63;
 }
 
-enum { STACKS_PER_PROGRESS = 1024 };
-
 void builder_add_stack(struct builder *builder, enum stack_order order, struct stack traits,
                        struct figures figures)
 {
@@ -190,8 +188,7 @@ void builder_add_stack(struct builder *builder, enum stack_order order, struct s
     if (!spend_on_stack(builder, &traits))
         return;
 
-    if (builder->rows.count % STACKS_PER_PROGRESS == 0)
-        progress_show("Reading stacks", builder->rows.count, 0);
+    progress_at(builder->rows.count, 0);
     if (order == ROOT_FIRST)
         reverse_stack(builder);
     traits.locations = builder->stack.items;

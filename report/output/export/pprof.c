@@ -2,6 +2,7 @@
 #include "report/output/export/pprof.h"
 
 #include "report/base/gzip.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/output/export/pprof_message.h"
 #include "report/output/file.h"
@@ -313,6 +314,7 @@ static uint8_t *encode_within_limits(struct encoding *encoding, size_t *size)
 
 uint8_t *pprof_encode(const struct view *view, const struct pprof_options *options, size_t *size)
 {
+    PROGRESS("Encoding");
     struct encoding encoding = {.view = view, .options = options};
     choose_columns(&encoding);
     set_times(&encoding);

@@ -1,5 +1,6 @@
 #include "report/output/export/snapshot.h"
 
+#include "report/base/progress.h"
 #include "report/output/export/recording_writer.h"
 
 #include <math.h>
@@ -233,6 +234,7 @@ static void write_vitals(struct recording_writer *writer, const struct vitals *v
 
 void write_snapshot(FILE *out, const struct snapshot *snapshot)
 {
+    PROGRESS(writing_to(out));
     struct definitions file = {
         .profile = snapshot->profile,
         .frame_numbers = xcalloc(snapshot->profile->frames.count, sizeof *file.frame_numbers)};

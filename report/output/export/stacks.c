@@ -1,5 +1,6 @@
 #include "report/output/export/stacks.h"
 
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/file.h"
@@ -15,6 +16,7 @@ static void free_labels(char **labels, size_t count)
 
 void write_folded(FILE *out, const struct view *view)
 {
+    PROGRESS(writing_to(out));
     char **labels = xcalloc(view->names.count, sizeof *labels);
     for (size_t i = 0; i < view->names.count; i++) {
         labels[i] = text_printable(view->names.items[i].label);
@@ -86,6 +88,7 @@ static size_t drop_negative(struct named_stacks *named)
 
 size_t write_speedscope(FILE *out, const struct view *view)
 {
+    PROGRESS(writing_to(out));
     char *subject = view_subject(view);
     char *name = encoded(json_text(subject));
     fprintf(out,

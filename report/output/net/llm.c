@@ -1,6 +1,7 @@
 #include "report/output/net/llm.h"
 
 #include "report/base/memstream.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/output/json.h"
 #include "report/output/net/http.h"
@@ -168,6 +169,7 @@ static bool read_answer(const struct llm *llm, const struct http_reply *reply,
 bool llm_ask(const struct llm *llm, const char *request, struct llm_answer *answer,
              struct error *error)
 {
+    PROGRESS("Waiting for the model");
     char *url = url_with(llm->url, "/chat/completions", NULL);
     char *bearer = llm->key ? xasprintf("Bearer %s", llm->key) : NULL;
     const struct http_header headers[] = {{"Content-Type", "application/json"},

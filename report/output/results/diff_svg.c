@@ -1,4 +1,5 @@
 /* A diff as a differential flame graph. */
+#include "report/base/progress.h"
 #include "report/output/flame.h"
 #include "report/output/results/analysis_text.h"
 #include "report/output/results/diff_text.h"
@@ -21,6 +22,7 @@ static void add_hog(struct flame_graph *graph, const struct diff *diff,
 
 void write_diff_svg(FILE *out, const struct diff *diff)
 {
+    PROGRESS(writing_to(out));
     char *subject = diff_subject(diff), *headline = diff_headline(diff);
     struct flame_graph graph = {
         .title = subject,

@@ -1,3 +1,4 @@
+#include "report/base/progress.h"
 #include "report/output/caption.h"
 #include "report/output/flame.h"
 #include "report/output/results/top.h"
@@ -40,6 +41,7 @@ static void add_paths(struct flame_graph *graph, const struct top *top)
 
 void write_top_svg(FILE *out, const struct top *top)
 {
+    PROGRESS(writing_to(out));
     char *subject = view_subject(top->view), *headline = view_headline(top->view, top->table.total);
     char *caveat = total_caveat(top->view, top->table.total);
     char *subtitle = xasprintf("%s. %s", headline, caveat ? caveat : "");

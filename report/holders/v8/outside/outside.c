@@ -1,6 +1,6 @@
 /* Reads V8's heaps from outside, with no help from the process, and gives them the graph that a
  * snapshot would have. */
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/units.h"
 #include "report/holders/v8/outside/marking.h"
 #include "report/holders/v8/outside/names.h"
@@ -170,9 +170,10 @@ static void add_object(struct reading *reading, struct object object)
 
 static void add_objects(struct reading *reading)
 {
+    PROGRESS("Following references");
     const struct v8_memory *memory = &reading->memory;
     for (size_t i = 0; i < memory->copy.chunks.count; i++) {
-        progress_show("Following references", i, memory->copy.chunks.count);
+        progress_at(i, memory->copy.chunks.count);
         for (size_t group = 0; group < MARK_GROUPS; group++) {
             for (uint64_t bits = reading->marking.marks[i].live[group]; bits; bits &= bits - 1) {
                 uint64_t offset = (64 * group + __builtin_ctzll(bits)) * WORD_SIZE;

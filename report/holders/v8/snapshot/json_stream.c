@@ -1,7 +1,7 @@
 #include "report/holders/v8/snapshot/json_stream.h"
 
 #include "format/javascript.h"
-#include "report/base/terminal.h"
+#include "report/base/progress.h"
 #include "report/base/text.h"
 
 #include <ctype.h>
@@ -23,7 +23,7 @@ static bool refill(struct json_stream *json)
     json->end = json->buffer + (size > 0 ? size : 0);
     *json->end = 0;
     if (size > 0) {
-        progress_show("Reading", gzoffset(json->file), json->file_size);
+        progress_at(gzoffset(json->file), json->file_size);
     } else if (!json->problem) {
         gzerror(json->file, &code);
         json->is_cut = code == Z_OK || code == Z_BUF_ERROR;

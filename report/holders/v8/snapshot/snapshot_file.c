@@ -1,5 +1,6 @@
 #include "report/holders/v8/snapshot/snapshot_file.h"
 
+#include "report/base/progress.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/holders/v8/snapshot/json_stream.h"
@@ -309,6 +310,7 @@ static bool explain(const struct parser *parser, size_t parts, const char *path,
 
 bool snapshot_file_read(struct snapshot_file *snapshot, const char *path, struct error *error)
 {
+    PROGRESS("Reading");
     struct parser parser = {.snapshot = snapshot};
     if (!json_open(&parser.json, path))
         return fail(error, "%s: %s", path, strerror(errno));
