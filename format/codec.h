@@ -46,32 +46,53 @@ static inline struct decoder decoder_of(const void *bytes, size_t size)
     return (struct decoder){bytes, (const uint8_t *)bytes + size, false};
 }
 
+/* For a caller that knows there is room. Returns the end. */
+static inline uint8_t *encode_number(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at = (uint8_t)value;
+    return at + 1;
+}
+
+static inline uint64_t number_of_real(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return __builtin_bswap64(bits);
+}
+
+static inline double real_of_number(uint64_t number)
+{
+    uint64_t bits = __builtin_bswap64(number);
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline bool has_room_for(struct encoder *out, size_t size)
+{
+    if (__builtin_expect((size_t)(out->end - out->at) >= size, 1))
+        return true;
+    out->failed = true;
+    return false;
+}
+
 /* Needs NUMBER_MAX_SIZE bytes of room, whatever the value. */
 static inline void put_number(struct encoder *out, uint64_t value)
 {
-    uint8_t *at = out->at;
-    if (__builtin_expect(out->end - at < NUMBER_MAX_SIZE, 0)) {
-        out->failed = true;
-        return;
-    }
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    out->at = at;
+    if (has_room_for(out, NUMBER_MAX_SIZE))
+        out->at = encode_number(out->at, value);
 }
 
 static inline void put_real(struct encoder *out, double value)
 {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    put_number(out, __builtin_bswap64(bits));
+    put_number(out, number_of_real(value));
 }
 
 static inline void put_bytes(struct encoder *out, const void *bytes, size_t size)
 {
-    if ((size_t)(out->end - out->at) < size) {
-        out->failed = true;
-    } else if (size > 0) {
+    if (size > 0 && has_room_for(out, size)) {
         memcpy(out->at, bytes, size);
         out->at += size;
     }
@@ -86,6 +107,19 @@ static inline void put_text(struct encoder *out, struct span text)
 static inline bool has_more(const struct decoder *in)
 {
     return in->at < in->end && !in->failed;
+}
+
+/* For bytes that this process wrote itself: it looks for no end. Steps past the number. */
+static inline uint64_t decode_number(const uint8_t **at)
+{
+    uint64_t value = *(*at)++;
+#pragma GCC unroll 9
+    for (unsigned shift = 7; shift < 64; shift += 7) {
+        if (!(value >> shift & 1))
+            break;
+        value += ((uint64_t) * (*at)++ - 1) << shift; /* less the bit that said there is more */
+    }
+    return value;
 }
 
 static inline uint64_t get_number(struct decoder *in)
@@ -109,10 +143,7 @@ static inline uint64_t get_number(struct decoder *in)
 
 static inline double get_real(struct decoder *in)
 {
-    uint64_t bits = __builtin_bswap64(get_number(in));
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
+    return real_of_number(get_number(in));
 }
 
 static inline struct span get_text(struct decoder *in)

@@ -94,14 +94,15 @@ struct block_header {
     uint32_t epoch;   /* of the last journal that is summed in this block or its siblings */
     uint32_t raw_size;
     uint32_t stored_size;
-    uint32_t reserved;
-    uint32_t checksum; /* block_checksum() */
+    uint32_t journal_length; /* how much of that journal; 0 for all of it */
+    uint32_t checksum;       /* block_checksum() */
 };
 
 /* The journal's first `length` bytes are entries: a record, then its entry_checksum().
  * Epochs count journals from 1, modulo EPOCH_MASK + 1. The journal follows the last block (or
  * epoch 0, if there is none) when its epoch is one higher. If its epoch is not higher, a block
- * holds it already and it is ignored. If it is higher still, blocks are missing. */
+ * holds it already, but for the entries past that block's journal_length. If it is higher still,
+ * blocks are missing. */
 struct commit {
     uint32_t epoch, length;
 };

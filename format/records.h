@@ -138,14 +138,34 @@ static inline bool change_is_realloc(uint32_t change)
     return (change - 1) % 2;
 }
 
+/* Needs ROW_MAX_SIZE bytes of room. Returns the end. */
+static inline uint8_t *encode_row(uint8_t *at, const struct row *row)
+{
+    at = encode_number(at, row->stack);
+    at = encode_number(at, row->change);
+    at = encode_number(at, row->weight.bytes);
+    at = encode_number(at, row->weight.objects);
+    at = encode_number(at, number_of_real(row->weight.bytes_variance));
+    return encode_number(at, number_of_real(row->weight.objects_variance));
+}
+
 static inline void put_row(struct encoder *out, const struct row *row)
 {
-    put_number(out, row->stack);
-    put_number(out, row->change);
-    put_number(out, row->weight.bytes);
-    put_number(out, row->weight.objects);
-    put_real(out, row->weight.bytes_variance);
-    put_real(out, row->weight.objects_variance);
+    if (has_room_for(out, ROW_MAX_SIZE))
+        out->at = encode_row(out->at, row);
+}
+
+/* As decode_number. */
+static inline struct row decode_row(const uint8_t **at)
+{
+    struct row row;
+    row.stack = (uint32_t)decode_number(at);
+    row.change = decode_number(at);
+    row.weight.bytes = decode_number(at);
+    row.weight.objects = decode_number(at);
+    row.weight.bytes_variance = real_of_number(decode_number(at));
+    row.weight.objects_variance = real_of_number(decode_number(at));
+    return row;
 }
 
 static inline struct row get_row(struct decoder *in)

@@ -1,6 +1,7 @@
 /* The files are those of proc(5), Documentation/admin-guide/iostats.rst and cgroup-v2.rst. */
 #include "format/vitals.h"
 
+#include "format/codec.h"
 #include "format/text.h"
 
 #include <unistd.h>
@@ -18,15 +19,22 @@ static const char *next_line(const char *line)
     return end && end[1] ? end + 1 : NULL;
 }
 
+static bool is_blank(char letter)
+{
+    return letter == ' ' || letter == '\t';
+}
+
 /* The start of a line's word, counted from 0, or the line's end if it has too few. */
 static const char *word_at(const char *line, unsigned index)
 {
-    line += strspn(line, " \t");
-    for (; index > 0; index--) {
-        line += strcspn(line, " \t\n");
-        line += strspn(line, " \t");
+    for (;; index--) {
+        while (is_blank(*line))
+            line++;
+        if (index == 0)
+            return line;
+        while (*line && *line != '\n' && !is_blank(*line))
+            line++;
     }
-    return line;
 }
 
 static uint64_t number_at(const char *line, unsigned index)
@@ -41,18 +49,19 @@ static void set_from_word(struct vitals *vitals, enum vital vital, const char *w
         vitals_set(vitals, vital, scan_number(&word) * unit);
 }
 
-static void set_from_line(struct vitals *vitals, enum vital vital, const char *text,
+static void set_from_line(struct vitals *vitals, enum vital vital, struct span text,
                           const char *label, uint64_t unit)
 {
-    for (const char *found = text; (found = strstr(found, label)); found++) {
-        if (found == text || found[-1] == '\n') {
+    const char *found = text.start, *end = found + text.size;
+    for (; (found = memmem(found, end - found, label, strlen(label))); found++) {
+        if (found == text.start || found[-1] == '\n') {
             set_from_word(vitals, vital, word_at(found + strlen(label), 0), unit);
             return;
         }
     }
 }
 
-static void parse_status(const char *text, struct vitals *vitals)
+static void parse_status(struct span text, struct vitals *vitals)
 {
     set_from_line(vitals, VITAL_RESIDENT, text, "VmRSS:", KIB);
     set_from_line(vitals, VITAL_RESIDENT_PEAK, text, "VmHWM:", KIB);
@@ -123,7 +132,7 @@ static void parse_diskstats(const char *text, struct vitals *vitals)
 }
 
 /* The first version of cgroups has a group's own figures, and then those with its descendants'. */
-static void parse_cgroup_stat(const char *text, struct vitals *vitals)
+static void parse_cgroup_stat(struct span text, struct vitals *vitals)
 {
     struct vitals active = {0}, inactive = {0};
     set_from_line(&active, VITAL_CGROUP_CACHE, text, "active_file ", 1);
@@ -139,28 +148,29 @@ void vitals_parse(unsigned source, const char *text, struct vitals *vitals)
 {
     enum { LOADAVG_RUNNABLE = 3 };
     const char *total;
+    struct span lines = span_of(text);
     switch (source) {
     case SOURCE_STATUS:
-        parse_status(text, vitals);
+        parse_status(lines, vitals);
         break;
     case SOURCE_STAT:
         parse_stat(text, vitals);
         break;
     case SOURCE_IO:
-        set_from_line(vitals, VITAL_READ_BYTES, text, "read_bytes:", 1);
-        set_from_line(vitals, VITAL_WRITTEN_BYTES, text, "write_bytes:", 1);
+        set_from_line(vitals, VITAL_READ_BYTES, lines, "read_bytes:", 1);
+        set_from_line(vitals, VITAL_WRITTEN_BYTES, lines, "write_bytes:", 1);
         break;
     case SOURCE_MEMINFO:
-        set_from_line(vitals, VITAL_HOST_MEMORY, text, "MemTotal:", KIB);
-        set_from_line(vitals, VITAL_HOST_AVAILABLE, text, "MemAvailable:", KIB);
+        set_from_line(vitals, VITAL_HOST_MEMORY, lines, "MemTotal:", KIB);
+        set_from_line(vitals, VITAL_HOST_AVAILABLE, lines, "MemAvailable:", KIB);
         break;
     case SOURCE_LOADAVG:
         set_from_word(vitals, VITAL_HOST_RUN_QUEUE, word_at(text, LOADAVG_RUNNABLE), 1);
         break;
     case SOURCE_VMSTAT:
-        set_from_line(vitals, VITAL_HOST_SWAPPED_IN, text, "pswpin ", getpagesize());
-        set_from_line(vitals, VITAL_HOST_SWAPPED_OUT, text, "pswpout ", getpagesize());
-        set_from_line(vitals, VITAL_HOST_OOM_KILLS, text, "oom_kill ", 1);
+        set_from_line(vitals, VITAL_HOST_SWAPPED_IN, lines, "pswpin ", getpagesize());
+        set_from_line(vitals, VITAL_HOST_SWAPPED_OUT, lines, "pswpout ", getpagesize());
+        set_from_line(vitals, VITAL_HOST_OOM_KILLS, lines, "oom_kill ", 1);
         break;
     case SOURCE_HOST_STAT:
         parse_host_stat(text, vitals);
@@ -176,10 +186,10 @@ void vitals_parse(unsigned source, const char *text, struct vitals *vitals)
         set_from_word(vitals, VITAL_CGROUP_USAGE, text, 1);
         break;
     case SOURCE_CGROUP_STAT:
-        parse_cgroup_stat(text, vitals);
+        parse_cgroup_stat(lines, vitals);
         break;
     case SOURCE_CGROUP_EVENTS:
-        set_from_line(vitals, VITAL_CGROUP_OOM_KILLS, text, "oom_kill ", 1);
+        set_from_line(vitals, VITAL_CGROUP_OOM_KILLS, lines, "oom_kill ", 1);
         break;
     case SOURCE_PRESSURE:
         if (after_prefix(text, "some ") && (total = strstr(text, "total=")))
@@ -325,7 +335,7 @@ void vitals_read(struct vitals_walk *walk, unsigned sources, struct vitals *vita
 
 void vitals_read_rollup(struct vitals_walk *walk, struct vitals *vitals)
 {
-    const char *text = read_in(walk, walk->thread, "/smaps_rollup") ?: "";
+    struct span text = span_of(read_in(walk, walk->thread, "/smaps_rollup") ?: "");
     set_from_line(vitals, VITAL_HUGE_PAGES, text, "AnonHugePages:", KIB);
     set_from_line(vitals, VITAL_LAZILY_FREED, text, "LazyFree:", KIB);
 }

@@ -9,6 +9,7 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
+#define FLATTEN __attribute__((flatten)) /* inlines all that it calls, but for those two */
 
 #define COUNT_OF(items) (sizeof(items) / sizeof((items)[0]))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))

@@ -22,6 +22,12 @@ static inline uint64_t fibonacci_hash(uint64_t key, unsigned bits)
     return key * GOLDEN_RATIO >> (64 - bits);
 }
 
+/* The same of the key's lower half, with no constant to keep in a register. */
+static inline uint32_t short_fibonacci_hash(uint32_t key, unsigned bits)
+{
+    return key * (uint32_t)(GOLDEN_RATIO >> 32) >> (32 - bits);
+}
+
 static inline uint64_t hash_add_bytes(uint64_t hash, const char *text, size_t size)
 {
     hash = hash_add(hash_add(hash, 0), size);

@@ -50,7 +50,12 @@ NOINLINE void lock_wake(struct lock *lock, int state)
     SYS(SYS_futex, &lock->state, FUTEX_WAKE_PRIVATE, state == LOCK_ABANDONED ? INT_MAX : 1);
 }
 
-bool lock_take_refusals(void)
+bool lock_has_refused(void)
 {
-    return LOAD_RELAXED(refused) && __atomic_exchange_n(&refused, false, __ATOMIC_RELAXED);
+    return LOAD_RELAXED(refused);
+}
+
+void lock_forget_refusals(void)
+{
+    STORE_RELAXED(refused, false);
 }

@@ -19,16 +19,22 @@ struct lock {
 bool lock_wait(struct lock *lock);
 void lock_wake(struct lock *lock, int state);
 
-/* Whether any caller has been refused since the last call. */
-bool lock_take_refusals(void);
+/* Whether any caller has been refused since that was last forgotten. */
+bool lock_has_refused(void);
+void lock_forget_refusals(void);
+
+/* Returns false, without the lock, if it has a holder. */
+static inline __attribute__((warn_unused_result)) bool lock_try(struct lock *lock)
+{
+    int expected = LOCK_FREE;
+    return __atomic_compare_exchange_n(&lock->state, &expected, LOCK_HELD, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
 
 /* Returns false, without the lock, if its holder is stuck. */
 static inline __attribute__((warn_unused_result)) bool lock_acquire(struct lock *lock)
 {
-    int expected = LOCK_FREE;
-    return likely(__atomic_compare_exchange_n(&lock->state, &expected, LOCK_HELD, false,
-                                              __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) ||
-           lock_wait(lock);
+    return likely(lock_try(lock)) || lock_wait(lock);
 }
 
 static inline void lock_release(struct lock *lock)

@@ -175,10 +175,8 @@ static void *grown(void *memory, size_t old_size, size_t new_size)
     return larger;
 }
 
-bool pages_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)
+static NOINLINE bool grow_array(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
-    if (likely(wanted <= *capacity))
-        return true;
     size_t count = GREATER(wanted, GREATER(2 * *capacity, FIRST_ARRAY_SIZE / item_size));
     void *memory;
     memcpy(&memory, items, sizeof memory);
@@ -188,6 +186,11 @@ bool pages_reserve(void *items, size_t *capacity, size_t wanted, size_t item_siz
     memcpy(items, &memory, sizeof memory);
     *capacity = count;
     return true;
+}
+
+bool pages_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+    return likely(wanted <= *capacity) || grow_array(items, capacity, wanted, item_size);
 }
 
 size_t pages_in_use(void)

@@ -1,31 +1,11 @@
 /* The library's own copies of what it and zlib use of <string.h>. They are hidden, and bound when
  * the library is linked. libc's names could lead to a sanitizer's interceptor that has not started,
  * or to the program's own versions. */
+#include "preload/base/copy.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-
-typedef uint8_t chunk __attribute__((vector_size(16), aligned(1), may_alias));
-typedef uint64_t word __attribute__((aligned(1), may_alias));
-
-/* Forwards, and right also when `to` lies below `from` and they overlap. */
-static void copy_up(uint8_t *to, const uint8_t *from, size_t size)
-{
-    if (size >= sizeof(chunk)) {
-        size_t last = size - sizeof(chunk);
-        chunk tail = *(const chunk *)(from + last);
-        for (size_t at = 0; at < last; at += sizeof(chunk))
-            *(chunk *)(to + at) = *(const chunk *)(from + at);
-        *(chunk *)(to + last) = tail;
-    } else if (size >= sizeof(word)) {
-        word head = *(const word *)from, tail = *(const word *)(from + size - sizeof(word));
-        *(word *)to = head;
-        *(word *)(to + size - sizeof(word)) = tail;
-    } else {
-        for (size_t at = 0; at < size; at++)
-            to[at] = from[at];
-    }
-}
 
 void *memcpy(void *to, const void *from, size_t size)
 {
@@ -41,8 +21,9 @@ void *memmove(void *to, const void *from, size_t size)
         copy_up(out, in, size);
         return to;
     }
-    for (; size >= sizeof(chunk); size -= sizeof(chunk))
-        *(chunk *)(out + size - sizeof(chunk)) = *(const chunk *)(in + size - sizeof(chunk));
+    for (; size >= sizeof(any_chunk); size -= sizeof(any_chunk))
+        *(any_chunk *)(out + size - sizeof(any_chunk)) =
+            *(const any_chunk *)(in + size - sizeof(any_chunk));
     while (size-- > 0)
         out[size] = in[size];
     return to;
@@ -51,8 +32,8 @@ void *memmove(void *to, const void *from, size_t size)
 void *memset(void *to, int byte, size_t size)
 {
     uint8_t *out = to;
-    for (; size >= sizeof(chunk); size -= sizeof(chunk), out += sizeof(chunk))
-        *(chunk *)out = (chunk){0} + (uint8_t)byte;
+    for (; size >= sizeof(any_chunk); size -= sizeof(any_chunk), out += sizeof(any_chunk))
+        *(any_chunk *)out = (any_chunk){0} + (uint8_t)byte;
     while (size-- > 0)
         *out++ = (uint8_t)byte;
     return to;
@@ -61,8 +42,9 @@ void *memset(void *to, int byte, size_t size)
 int memcmp(const void *left, const void *right, size_t size)
 {
     const uint8_t *a = left, *b = right;
-    for (; size >= sizeof(word) && *(const word *)a == *(const word *)b; size -= sizeof(word))
-        a += sizeof(word), b += sizeof(word);
+    for (; size >= sizeof(any_word) && *(const any_word *)a == *(const any_word *)b;
+         size -= sizeof(any_word))
+        a += sizeof(any_word), b += sizeof(any_word);
     for (; size > 0 && *a == *b; size--)
         a++, b++;
     return size > 0 ? *a - *b : 0;
@@ -150,11 +132,32 @@ char *strpbrk(const char *text, const char *letters)
     return *text ? (char *)text : NULL;
 }
 
+/* Whether any byte of the comparison's result is set. */
+static bool is_any_set(any_chunk comparison)
+{
+    typedef uint64_t halves __attribute__((vector_size(sizeof(any_chunk))));
+    return ((halves)comparison)[0] | ((halves)comparison)[1];
+}
+
+/* Skips whole chunks in which the part's first two letters do not meet. */
+void *memmem(const void *bytes, size_t size, const void *part, size_t part_size)
+{
+    const uint8_t *at = bytes, *end = at + size, *wanted = part;
+    while ((size_t)(end - at) >= part_size) {
+        if (part_size > 1 && (size_t)(end - at) > sizeof(any_chunk) &&
+            !is_any_set((*(const any_chunk *)at == wanted[0]) &
+                        (*(const any_chunk *)(at + 1) == wanted[1]))) {
+            at += sizeof(any_chunk);
+            continue;
+        }
+        if (memcmp(at, wanted, part_size) == 0)
+            return (void *)at;
+        at++;
+    }
+    return NULL;
+}
+
 char *strstr(const char *text, const char *part)
 {
-    for (size_t size = strlen(part); strncmp(text, part, size) != 0; text++) {
-        if (!*text)
-            return NULL;
-    }
-    return (char *)text;
+    return memmem(text, strlen(text), part, strlen(part));
 }

@@ -229,9 +229,14 @@ static NOINLINE uint32_t unusual_stack(const struct stack *stack, uint64_t hash,
     return number ?: candidate_stack(stack, hash, bytes, candidacy);
 }
 
-uint32_t catalog_stack(const struct stack *stack, uint64_t bytes, struct candidacy *candidacy)
+uint64_t catalog_hash(const struct stack *stack)
 {
-    uint64_t hash = hash_of(stack, stack->depth, stack->flags);
+    return hash_of(stack, stack->depth, stack->flags);
+}
+
+uint32_t catalog_stack(const struct stack *stack, uint64_t hash, uint64_t bytes,
+                       struct candidacy *candidacy)
+{
     const struct definition *first = definition_of(hash);
     *candidacy = (struct candidacy){0};
     if (likely(first && first->context == (uint32_t)this_thread.context_hash))

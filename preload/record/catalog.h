@@ -22,9 +22,13 @@ struct candidacy {
 void catalog_start(void);
 void catalog_release(void);
 
+/* Needs no lock at all. */
+uint64_t catalog_hash(const struct stack *stack);
+
 /* The number for this stack in the calling thread, with its name and labels. Returns 0 if the
  * recording has stopped. */
-uint32_t catalog_stack(const struct stack *stack, uint64_t bytes, struct candidacy *candidacy);
+uint32_t catalog_stack(const struct stack *stack, uint64_t hash, uint64_t bytes,
+                       struct candidacy *candidacy);
 
 /* When the sample is freed. */
 void catalog_withdraw(struct candidacy candidacy, uint64_t bytes);

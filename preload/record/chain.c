@@ -124,7 +124,8 @@ static enum write_result place(struct blocks *run, struct block block, uint32_t 
     struct block_header *header = &workspace->stored.header;
     *header = (struct block_header){.next = link_to(NULL),
                                     .serial = block.serial,
-                                    .epoch = block.epoch,
+                                    .epoch = block.journal.epoch,
+                                    .journal_length = block.journal.length,
                                     .raw_size = raw_size,
                                     .stored_size = block.size - sizeof *header};
     header->checksum = block_checksum(header, workspace->stored.bytes);

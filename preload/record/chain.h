@@ -1,15 +1,16 @@
-/* The recording's compressed blocks, in order. Takes no lock.
+/* The recording's compressed blocks, in order. Needs the archive's lock.
  * A block is first written, where no reader sees it, and then linked in by one store. */
 #ifndef PRELOAD_CHAIN_H
 #define PRELOAD_CHAIN_H
 
 #include "format/codec.h"
+#include "format/layout.h"
 
-/* A block holds at most a journal's worth of records, and one more. */
+/* A block holds at most its target's worth of records, and one more. */
 enum {
-    JOURNAL_LIMIT = 32 * 1024,
+    BLOCK_TARGET = 32 * 1024,
     RECORD_LIMIT = 4608,
-    BLOCK_LIMIT = JOURNAL_LIMIT + 2 * RECORD_LIMIT
+    BLOCK_LIMIT = BLOCK_TARGET + 2 * RECORD_LIMIT
 };
 
 struct block {
@@ -17,7 +18,7 @@ struct block {
     uint64_t tick_start; /* of the tick that its first records belong to */
     uint32_t size;       /* in the file */
     uint32_t serial;
-    uint32_t epoch;
+    struct commit journal; /* how much of the last journal is summed in it or its siblings */
     bool starts_a_tick;
     bool was_merged;
 };

@@ -21,8 +21,6 @@ enum {
     BLOCKS_BEFORE_SUMMING = 8,
     SMALL_BLOCKS_BEFORE_SUMMING = 16,
     SMALL_BLOCK_SHARE = 32, /* of the journal that it was made from */
-    SAMPLES_PER_STEP = 32,
-    STEP_GAP_US = 20 * 1000,
     JOB_BYTES = 64 * 1024,
     RESERVED_ROWS = 1024,
 
@@ -53,7 +51,6 @@ static struct state {
     size_t block_size;
     uint32_t stack_count;
     uint64_t last_step;
-    unsigned samples_since_step;
     bool in_pass;
     uint64_t pass_time;
     unsigned coarseness;
@@ -160,7 +157,7 @@ static void commit_job(uint64_t now)
 static bool write_block(void)
 {
     struct block block = job.merger->block;
-    block.epoch = chain_blocks()->items[job.next - 1].epoch;
+    block.journal = chain_blocks()->items[job.next - 1].journal;
     block.was_merged = true;
     bool written = chain_write(&job.written, block, merger_output(job.merger)) == BLOCK_WRITTEN;
     merger_begin_block(job.merger);
@@ -247,19 +244,11 @@ static bool step_now(void)
     return true;
 }
 
-static NOINLINE void step_if_due(uint64_t now)
-{
-    if (++state.samples_since_step < SAMPLES_PER_STEP && now - state.last_step < STEP_GAP_US)
-        return;
-    state.samples_since_step = 0;
-    state.last_step = now;
-    store_batch(step_now);
-}
-
 void compaction_advance(uint64_t now)
 {
-    if (unlikely(job.merger))
-        step_if_due(now);
+    state.last_step = now;
+    if (job.merger)
+        store_batch(step_now);
 }
 
 bool compaction_is_busy(void)

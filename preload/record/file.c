@@ -24,11 +24,14 @@ static struct file {
     struct file_identity identity;
     uint64_t size; /* it is shorter only if someone else has cut it */
     struct file_mapping *mapping;
-    int number, kept; /* each plus one, or 0 */
+    int kept; /* a descriptor plus one, or 0 */
     bool must_be_kept;
 } file;
 
 static char path[PATH_MAX];
+
+/* A descriptor plus one, or 0. It belongs to the table of the errand that this thread is on. */
+static __thread int open_number;
 
 const char *file_path(void)
 {
@@ -127,9 +130,9 @@ static long work_on(int number, const struct session *session)
 {
     if (number < 0)
         return number;
-    file.number = number + 1;
+    open_number = number + 1;
     long result = session->work(session->argument);
-    file.number = 0;
+    open_number = 0;
     return result;
 }
 
@@ -145,7 +148,7 @@ static long open_and_work(void *session)
 long file_while_open(errand_work *work, void *argument)
 {
     struct session session = {work, argument};
-    if (file.number)
+    if (open_number)
         return work(argument);
     if (file.must_be_kept)
         return work_on(kept_number(), &session);
@@ -162,7 +165,7 @@ struct transfer {
 static long transfer(void *argument)
 {
     const struct transfer *what = argument;
-    return sys_transfer(what->call, file.number - 1, what->offset, what->bytes, what->size);
+    return sys_transfer(what->call, open_number - 1, what->offset, what->bytes, what->size);
 }
 
 long file_write(uint64_t offset, const void *bytes, size_t size)
@@ -182,7 +185,7 @@ long file_read(uint64_t offset, void *bytes, size_t size)
 
 static long resize(void *size)
 {
-    return SYS(SYS_ftruncate, file.number - 1, *(uint64_t *)size);
+    return SYS(SYS_ftruncate, open_number - 1, *(uint64_t *)size);
 }
 
 long file_resize(uint64_t size)

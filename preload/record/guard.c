@@ -87,16 +87,16 @@ static bool probe_and_copy(struct iovec place, const char *bytes)
     return true;
 }
 
-bool guarded_copy(const struct iovec *places, size_t count, const void *bytes)
+bool guarded_copy(const struct iovec *places, const struct iovec *sources, size_t count)
 {
-    struct iovec source = {(void *)bytes, 0};
+    size_t size = 0;
     for (size_t i = 0; i < count; i++)
-        source.iov_len += places[i].iov_len;
-    long copied = SYS(SYS_process_vm_readv, lineage.pid, places, count, &source, 1);
+        size += places[i].iov_len;
+    long copied = SYS(SYS_process_vm_readv, lineage.pid, places, count, sources, count);
     if (copied >= 0 || copied == -EFAULT)
-        return copied == (long)source.iov_len;
-    for (size_t i = 0, done = 0; i < count; done += places[i++].iov_len) {
-        if (!probe_and_copy(places[i], (const char *)bytes + done))
+        return copied == (long)size;
+    for (size_t i = 0; i < count; i++) {
+        if (!probe_and_copy(places[i], sources[i].iov_base))
             return false;
     }
     return true;

@@ -11,8 +11,8 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
-/* Fills the places in order with consecutive bytes. Either side may be a mapped file. */
-bool guarded_copy(const struct iovec *places, size_t count, const void *bytes);
+/* Fills each place from its source, in order. Either side may be a mapped file. */
+bool guarded_copy(const struct iovec *places, const struct iovec *sources, size_t count);
 
 /* Call it for each sample's store. `now` is in microseconds. */
 bool guard_allows_direct_store(uint64_t now);

@@ -5,22 +5,21 @@
 #include "preload/base/sys.h"
 #include "preload/host/failure.h"
 #include "preload/host/settings.h"
+#include "preload/record/archive.h"
+#include "preload/record/chain.h"
 #include "preload/record/compaction.h"
-#include "preload/record/file.h"
-#include "preload/record/merger.h"
 #include "preload/record/space.h"
 #include "preload/record/store.h"
-#include "preload/record/ticks.h"
 
 enum {
     SMALLEST_JOURNAL = 6 * 1024,
-    FEWEST_BYTES_PER_ROW = 11,
+    EXACT_JOURNAL = 4 * BLOCK_TARGET, /* with every block recorded, the file is opened less often */
+    SPARE_SHARE = 8,                  /* of the journal, for samples that come while it is summed */
+    BYTES_PER_STEP = 640,             /* of compaction: about 32 samples */
     RECORD_HEAD_SIZE = 2,
     TEXT_LIMIT = 1024,
-    ENTRIES_SLACK = RECORD_LIMIT + ENTRY_CHECKSUM_SIZE + sizeof(sealed_word),
+    ENTRIES_SLACK = RECORD_LIMIT + ENTRY_CHECKSUM_SIZE,
     SMALL_FILE = 2 * SMALLEST_PAGE,
-    START_UP_JOURNALS = 4, /* that the short intervals of a start fill */
-    REST_AFTER_US = 1000 * 1000,
 };
 
 static struct journal {
@@ -28,10 +27,10 @@ static struct journal {
     struct commit commit;
     uint32_t stored_length; /* the entries past it are not in the store yet */
     uint8_t *entries;       /* a private copy, with room past its end for the record being made */
-    struct merger *merger;  /* NULL while it rests */
-    struct blocks written;
-    uint64_t now, rest_at;
+    uint64_t now;
     uint32_t stack_count;
+    uint32_t chores_length; /* there are chores once either is reached */
+    uint64_t chores_us;
 } journal;
 
 static uint64_t journal_end_offset(void)
@@ -74,58 +73,90 @@ static bool write_header(struct span identity, uint32_t journal_size)
            extend_to(journal.header.journal_offset);
 }
 
+static uint32_t nearly_full(void)
+{
+    return journal.header.journal_size - journal.header.journal_size / SPARE_SHARE;
+}
+
+static void schedule_chores(void)
+{
+    uint32_t step = archive_is_compacting() ? journal.commit.length + BYTES_PER_STEP : UINT32_MAX;
+    journal.chores_length = LESSER(step, nearly_full());
+    journal.chores_us = archive_due_us();
+}
+
 bool journal_start(struct span identity)
 {
-    uint32_t size = LESSER(GREATER(settings.max_size / 16, SMALLEST_JOURNAL), JOURNAL_LIMIT) & ~7U;
-    journal = (struct journal){
-        .commit = {.epoch = 1}, .rest_at = UINT64_MAX, .entries = pages_get(size + ENTRIES_SLACK)};
-    compaction_start(size);
-    chain_start();
-    return journal.entries ? write_header(identity, size) : stop_for_lack_of_memory();
+    uint32_t limit = settings.interval == 1 ? EXACT_JOURNAL : BLOCK_TARGET;
+    uint32_t size = LESSER(GREATER(settings.max_size / 16, SMALLEST_JOURNAL), limit) & ~7U;
+    journal = (struct journal){.commit = {.epoch = 1}, .entries = pages_get(size + ENTRIES_SLACK)};
+    archive_start(size);
+    if (!journal.entries)
+        return stop_for_lack_of_memory();
+    bool is_written = write_header(identity, size);
+    schedule_chores();
+    return is_written;
 }
 
-static bool append_block(void)
+static inline void put_checksum(uint32_t offset, size_t record_size)
 {
-    struct block block = journal.merger->block;
-    block.epoch = journal.commit.epoch;
-    enum write_result result;
-    do
-        result = chain_write(&journal.written, block, merger_output(journal.merger));
-    while (result == BLOCK_NO_ROOM && compaction_make_room(journal.now));
-    if (result != BLOCK_WRITTEN)
-        return stop_recording(store_is_saved() ? "HEAPPROF_MAX_SIZE leaves no room in " : NULL,
-                              file_path(), EFBIG);
-    size_t end = chain_blocks()->count;
-    return chain_replace(end, end, &journal.written);
+    uint8_t *entry = journal.entries + offset;
+    uint32_t checksum = entry_checksum(journal.commit.epoch, offset, entry, record_size);
+    memcpy(entry + record_size, &checksum, sizeof checksum);
 }
 
-static bool has_merger(void)
+static inline bool store_entries(void)
 {
-    /* Summing never lengthens a journal by much, so it always makes one block. */
-    uint32_t size = journal.header.journal_size;
-    if (!journal.merger)
-        journal.merger =
-            merger_new(size / FEWEST_BYTES_PER_ROW, 0, size + RECORD_LIMIT / 2, joins_passed_peaks);
-    return journal.merger;
+    uint32_t first = journal.stored_length;
+    sealed_word commit = seal_commit(journal.commit);
+    journal.stored_length = journal.commit.length;
+    return store_commit(journal.header.journal_offset + first, journal.entries + first,
+                        journal.commit.length - first, commit, journal.now);
 }
 
-/* Once the block is linked in, readers ignore this epoch's journal, so it can be reused. */
+/* Starts the next epoch with the entries that came while the others were summed. They are few, so
+ * their new place does not reach their old one, where a reader finds them until the commit. */
+static bool drop_archived(void)
+{
+    uint32_t archived;
+    if (!archive_take_added(&archived))
+        return true;
+    uint32_t rest = journal.commit.length - archived;
+    journal.commit = (struct commit){(journal.commit.epoch + 1) & EPOCH_MASK, rest};
+    journal.stored_length = 0;
+    memmove(journal.entries, journal.entries + archived, rest);
+    struct decoder entries = decoder_of(journal.entries, rest);
+    for (struct record record; get_record(&entries, &record); entries.at += ENTRY_CHECKSUM_SIZE)
+        put_checksum((const uint8_t *)record.whole.start - journal.entries, record.whole.size);
+    return store_entries();
+}
+
+static struct journal_part whole_journal(void)
+{
+    return (struct journal_part){journal.entries, journal.commit, journal.now, journal.stack_count};
+}
+
+/* Under the archive's lock. */
 static bool turn_over(void)
 {
-    if (!has_merger())
-        return stop_for_lack_of_memory();
-    struct decoder entries = decoder_of(journal.entries, journal.commit.length);
-    merger_begin_block(journal.merger);
-    if (merger_take(journal.merger, &entries, ENTRY_CHECKSUM_SIZE) != MERGE_DONE ||
-        merger_finish(journal.merger) != MERGE_DONE)
-        return stop_for_lack_of_memory();
-    if (!extend_to(journal_end_offset()) || !append_block())
+    struct journal_part part = whole_journal();
+    return extend_to(journal_end_offset()) && archive_add(&part) && drop_archived();
+}
+
+/* When samples come faster than the archive takes them. Moves the record that is being made. */
+static COLD bool make_room(size_t record_size)
+{
+    if (!archive_enter())
         return false;
-    journal.commit = (struct commit){(journal.commit.epoch + 1) & EPOCH_MASK, 0};
-    journal.stored_length = 0;
-    journal.rest_at = journal.now + (journal.commit.epoch > START_UP_JOURNALS ? REST_AFTER_US : 0);
-    compaction_plan(journal.now, journal.stack_count);
-    return store_publish(offsetof(struct file_header, commit), seal_commit(journal.commit));
+    const uint8_t *record = journal.entries + journal.commit.length;
+    bool has_room = drop_archived() && !is_stopped();
+    if (has_room &&
+        journal.commit.length + record_size + ENTRY_CHECKSUM_SIZE > journal.header.journal_size)
+        has_room = turn_over();
+    archive_leave();
+    memmove(journal.entries + journal.commit.length, record, record_size);
+    schedule_chores();
+    return has_room;
 }
 
 struct encoder journal_begin(enum record_kind kind)
@@ -135,60 +166,84 @@ struct encoder journal_begin(enum record_kind kind)
     return record;
 }
 
-bool journal_end(struct encoder *record)
+static inline bool append(size_t record_size)
 {
-    uint8_t *entry = journal.entries + journal.commit.length;
-    record_end(record, entry + RECORD_HEAD_SIZE);
-    if (unlikely(record->failed || is_stopped()))
+    size_t entry_size = record_size + ENTRY_CHECKSUM_SIZE;
+    if (unlikely(journal.commit.length + entry_size > journal.header.journal_size) &&
+        !make_room(record_size))
         return false;
-    size_t record_size = record->at - entry, entry_size = record_size + ENTRY_CHECKSUM_SIZE;
-    if (unlikely(journal.commit.length + entry_size > journal.header.journal_size)) {
-        if (!store_batch(turn_over))
-            return false;
-        entry = memmove(journal.entries, entry, record_size);
-    }
-    uint32_t checksum =
-        entry_checksum(journal.commit.epoch, journal.commit.length, entry, record_size);
-    memcpy(entry + record_size, &checksum, sizeof checksum);
+    put_checksum(journal.commit.length, record_size);
     journal.commit.length += entry_size;
     return true;
 }
 
-void journal_pair(enum record_kind kind, const char *key, const char *value)
+bool journal_end(struct encoder *record)
+{
+    uint8_t *entry = journal.entries + journal.commit.length;
+    record_end(record, entry + RECORD_HEAD_SIZE);
+    return !record->failed && !is_stopped() && append(record->at - entry);
+}
+
+bool journal_row(uint64_t now, const struct row *row, uint32_t birth)
+{
+    _Static_assert(NUMBER_MAX_SIZE + ROW_MAX_SIZE + 3 * NUMBER_MAX_SIZE < 0x80, "a one-byte size");
+    uint8_t *entry = journal.entries + journal.commit.length;
+    uint8_t *end = encode_row(encode_number(entry + RECORD_HEAD_SIZE, now), row);
+    if (unlikely(birth))
+        end = encode_row(end, &(struct row){row->stack, birth, {.bytes = row->weight.bytes}});
+    entry[0] = RECORD_ROWS;
+    entry[1] = end - entry - RECORD_HEAD_SIZE;
+    return append(end - entry);
+}
+
+bool journal_pair(enum record_kind kind, const char *key, const char *value)
 {
     struct encoder record = journal_begin(kind);
     put_text(&record, span_of(key));
     put_text(&record, (struct span){value, strnlen(value, TEXT_LIMIT)});
-    journal_end(&record);
+    return journal_end(&record);
 }
 
-/* A small program may lock all its memory, and seldom needs the means to write a block. */
-static COLD void rest_if_small(void)
+static COLD bool extend_for_entries(void)
 {
-    journal.rest_at = journal.now + REST_AFTER_US;
-    if (pages_have_reserve() || compaction_is_busy())
-        return;
-    merger_release(journal.merger);
-    journal.merger = NULL;
-    journal.rest_at = UINT64_MAX;
-    chain_rest();
+    if (!archive_enter())
+        return false;
+    bool is_extended = extend_to(journal.header.journal_offset + journal.commit.length);
+    archive_leave();
+    return is_extended;
 }
 
-void journal_commit(uint64_t now, uint32_t stack_count)
+bool journal_commit(uint64_t now)
 {
+    uint32_t length = journal.commit.length;
     journal.now = now;
+    if (length == journal.stored_length ||
+        (unlikely(journal.header.journal_offset + length > store_size()) && !extend_for_entries()))
+        return false;
+    return store_entries() && unlikely(length >= journal.chores_length || now >= journal.chores_us);
+}
+
+NOINLINE bool journal_do_chores(uint32_t stack_count, struct lock *held)
+{
+    if (!archive_try_enter())
+        return true;
     journal.stack_count = stack_count;
-    uint32_t first = journal.stored_length, size = journal.commit.length - first;
-    uint64_t offset = journal.header.journal_offset + first;
-    if (size == 0 || (unlikely(offset + size > store_size()) && !extend_to(offset + size)))
-        return;
-    sealed_word commit = seal_commit(journal.commit);
-    memcpy(journal.entries + journal.commit.length, &commit, sizeof commit);
-    journal.stored_length = journal.commit.length;
-    if (store_commit(offset, journal.entries + first, size, now))
-        compaction_advance(now);
-    if (unlikely(now >= journal.rest_at))
-        rest_if_small();
+    bool is_due = drop_archived() && journal.commit.length >= nearly_full() &&
+                  extend_to(journal_end_offset());
+    struct journal_part part = whole_journal();
+    bool lets_go = store_can_be_shared();
+    if (lets_go)
+        lock_release(held);
+    if (is_due)
+        archive_add(&part);
+    else if (!is_stopped())
+        archive_tend(part.now);
+    archive_leave();
+    if (lets_go && !lock_acquire(held))
+        return false;
+    if (!is_stopped() && drop_archived())
+        schedule_chores();
+    return true;
 }
 
 static bool move_journal(uint64_t offset)
@@ -212,17 +267,18 @@ static bool move_journal(uint64_t offset)
 static bool put_journal_last(void)
 {
     uint64_t start = journal.header.journal_offset, size = journal.header.journal_size;
-    if (!turn_over())
+    struct blocks moved = {0};
+    bool is_moved = drop_archived() && turn_over();
+    if (!is_moved)
         return false;
     compaction_cancel();
     uint64_t first_free = (start + BLOCK_ALIGNMENT - 1) & ~(uint64_t)(BLOCK_ALIGNMENT - 1);
     space_give_back(first_free, start + size - first_free);
-    for (size_t i = 0; i < chain_blocks()->count; i++) {
-        if (!chain_move(i, &journal.written))
-            return false;
-    }
+    for (size_t i = 0; is_moved && i < chain_blocks()->count; i++)
+        is_moved = chain_move(i, &moved);
+    pages_release(moved.items, moved.capacity * sizeof *moved.items);
     uint64_t offset = space_take_last(size);
-    if (!move_journal(offset))
+    if (!is_moved || !move_journal(offset))
         return false;
     store_trim(offset, journal_end_offset());
     return true;
@@ -236,7 +292,7 @@ void journal_shrink(void)
         journal.header.journal_offset == journal.header.tally_offset + sizeof(struct family_tally);
     /* The recording is whole already: with no memory to shrink it, it stays as it is. */
     if (store_size() > SMALL_FILE && is_mostly_journal && 4 * size <= store_capacity() &&
-        has_merger())
+        archive_is_ready())
         store_batch(put_journal_last);
     else
         store_trim(store_size(), journal_end_offset());
@@ -250,12 +306,8 @@ sealed_word journal_collections_asked(void)
 
 void journal_release(void)
 {
-    compaction_cancel();
-    if (journal.merger)
-        merger_release(journal.merger);
     pages_release(journal.entries, journal.header.journal_size + ENTRIES_SLACK);
-    pages_release(journal.written.items, journal.written.capacity * sizeof *journal.written.items);
-    journal = (struct journal){.rest_at = UINT64_MAX};
-    chain_release();
+    journal = (struct journal){0};
+    archive_release();
     store_release();
 }

@@ -3,12 +3,14 @@
 #include "format/births.h"
 #include "format/sizes.h"
 #include "preload/base/compiler.h"
+#include "preload/base/hash.h"
 #include "preload/base/pages.h"
 
 enum { FEWEST_BUCKETS = 2048 };
 
 struct sum {
     struct row row;
+    uint64_t kind;       /* what its rows share, beside their stack */
     uint64_t block_size; /* of its first row */
     uint32_t next;
 };
@@ -44,34 +46,33 @@ void merger_begin_block(struct merger *merger)
     merger->block = (struct block){.tick_start = merger->tick_start};
 }
 
-static uint32_t *bucket_of(const struct merger *merger, const struct row *row, uint64_t block_size)
+static uint32_t *bucket_of(const struct merger *merger, uint32_t stack, uint64_t kind)
 {
-    uint32_t hash =
-        row->stack + (uint32_t)row->change * 0x9e37U + size_class_of(block_size) * 0x79b9U;
-    return &merger->buckets[hash & (merger->bucket_count - 1)];
+    return &merger->buckets[(stack + fibonacci_hash(kind, 32)) & (merger->bucket_count - 1)];
 }
 
 static bool add_row(struct merger *merger, const struct row *row)
 {
+    enum { CLASS_SHIFT = 56 };
     uint64_t size = (uint32_t)row->change < CHANGE_COUNT ? weight_block_size(&row->weight) : 0;
-    uint32_t *bucket = bucket_of(merger, row, size);
+    uint64_t kind = (row->change & ~CHANGE_MIXED_SIZES) | (uint64_t)size_class_of(size)
+                                                              << CLASS_SHIFT;
+    uint32_t *bucket = bucket_of(merger, row->stack, kind);
     for (uint32_t link = *bucket; link; link = merger->sums[link - 1].next) {
-        struct row *sum = &merger->sums[link - 1].row;
-        uint64_t first_size = merger->sums[link - 1].block_size;
-        if (sum->stack == row->stack && ((sum->change ^ row->change) & ~CHANGE_MIXED_SIZES) == 0 &&
-            size_class_of(first_size) == size_class_of(size)) {
-            sum->change |= row->change | (first_size != size ? CHANGE_MIXED_SIZES : 0);
-            sum->weight.bytes += row->weight.bytes;
-            sum->weight.objects += row->weight.objects;
-            sum->weight.bytes_variance += row->weight.bytes_variance;
-            sum->weight.objects_variance += row->weight.objects_variance;
+        struct sum *sum = &merger->sums[link - 1];
+        if (sum->kind == kind && sum->row.stack == row->stack) {
+            sum->row.change |= sum->block_size == size ? row->change : CHANGE_MIXED_SIZES;
+            sum->row.weight.bytes += row->weight.bytes;
+            sum->row.weight.objects += row->weight.objects;
+            sum->row.weight.bytes_variance += row->weight.bytes_variance;
+            sum->row.weight.objects_variance += row->weight.objects_variance;
             return true;
         }
     }
     if (!pages_reserve(&merger->sums, &merger->sum_capacity, merger->sum_count + 1,
                        sizeof *merger->sums))
         return false;
-    merger->sums[merger->sum_count++] = (struct sum){*row, size, *bucket};
+    merger->sums[merger->sum_count++] = (struct sum){*row, kind, size, *bucket};
     *bucket = merger->sum_count;
     return true;
 }
@@ -87,10 +88,10 @@ static bool coarsen_birth(const struct merger *merger, struct row *row)
 
 static bool add_rows(struct merger *merger, struct decoder fields)
 {
-    merger->reached = get_number(&fields);
+    merger->reached = decode_number(&fields.at);
     merger->has_rows = true;
-    while (has_more(&fields)) {
-        struct row row = get_row(&fields);
+    while (fields.at < fields.end) {
+        struct row row = decode_row(&fields.at);
         if (unlikely(change_is_birth(row.change)) && merger->joined_bits &&
             !coarsen_birth(merger, &row))
             continue;
@@ -121,7 +122,7 @@ static void drain(struct merger *merger)
     while (merger->drained < merger->sum_count && out.at < merger->output + merger->output_target) {
         const struct sum *sum = &merger->sums[merger->drained++];
         put_row(&out, &sum->row);
-        *bucket_of(merger, &sum->row, sum->block_size) = 0;
+        *bucket_of(merger, sum->row.stack, sum->kind) = 0;
     }
     record_end(&out, fields);
     merger->output_size = out.at - merger->output;

@@ -11,6 +11,7 @@
 #include "preload/host/lineage.h"
 #include "preload/host/settings.h"
 #include "preload/host/thread.h"
+#include "preload/record/archive.h"
 #include "preload/record/identity.h"
 #include "preload/record/journal.h"
 #include "preload/record/retention.h"
@@ -56,11 +57,12 @@ static void write_ending(enum ending_kind kind, int code)
 
 static COLD void release(void)
 {
-    if (recorder.is_released)
+    if (recorder.is_released || !archive_enter())
         return;
     write_ending(ENDING_STOPPED, failure_code());
     catalog_release();
     journal_release();
+    archive_leave();
     recorder.is_released = true;
 }
 
@@ -83,23 +85,43 @@ static struct life life_so_far(void)
                          recorder.shortages > 0 || recorder.has_lost};
 }
 
+/* The note may have to wait for room in the journal. */
 static COLD void note_refusals(void)
 {
-    if (!recorder.has_noted_refusals)
+    recorder.has_noted_refusals =
+        recorder.has_noted_refusals ||
         journal_pair(
             RECORD_NOTE, "samples-dropped",
             "Some samples were dropped, because a thread was held up inside the profiler for "
             "over two seconds. A few freed blocks may be shown as live.");
-    recorder.has_noted_refusals = true;
+    if (recorder.has_noted_refusals)
+        lock_forget_refusals();
 }
 
 static inline void end(void)
 {
-    if (unlikely(lock_take_refusals()))
+    if (unlikely(lock_has_refused()))
         note_refusals();
-    if (likely(!is_stopped()))
-        journal_commit(recorder.now, catalog_stack_count());
-    lock_release(&recorder.lock);
+    bool has_chores = likely(!is_stopped()) && journal_commit(recorder.now);
+    if (likely(!has_chores) || journal_do_chores(catalog_stack_count(), &recorder.lock))
+        lock_release(&recorder.lock);
+}
+
+/* For what changes the file itself. */
+static bool begin_with_archive(void)
+{
+    if (!begin())
+        return false;
+    if (archive_enter())
+        return true;
+    end();
+    return false;
+}
+
+static void end_with_archive(void)
+{
+    archive_leave();
+    end();
 }
 
 static NOINLINE void start_tick(enum tick_cause cause)
@@ -118,12 +140,7 @@ static bool write_row(const struct row *row, uint32_t birth, bool after_peak)
         start_tick(TICK_DUE);
     else if (unlikely(after_peak))
         start_tick(TICK_AFTER_PEAK);
-    struct encoder record = journal_begin(RECORD_ROWS);
-    put_number(&record, recorder.now);
-    put_row(&record, row);
-    if (unlikely(birth))
-        put_row(&record, &(struct row){row->stack, birth, {.bytes = row->weight.bytes}});
-    return journal_end(&record);
+    return journal_row(recorder.now, row, birth);
 }
 
 static inline bool write_allocation(struct sample *sample)
@@ -141,15 +158,17 @@ static inline bool write_allocation(struct sample *sample)
     return recorded;
 }
 
-bool recorder_allocated(const struct stack *stack, struct weight weight, struct sample *sample)
+NOINLINE FLATTEN bool recorder_allocated(const struct stack *stack, struct weight weight,
+                                         struct sample *sample)
 {
     thread_refresh_context();
-    if (!begin())
-        return false;
+    uint64_t hash = catalog_hash(stack);
     *sample = (struct sample){.weight = weight, .heap = stack->heap};
     sample->is_thread_stack =
         stack->heap == HEAP_MMAP && stack->type && strcmp(stack->type, TYPE_THREAD_STACK) == 0;
-    sample->stack = catalog_stack(stack, weight.bytes, &sample->candidacy);
+    if (!begin())
+        return false;
+    sample->stack = catalog_stack(stack, hash, weight.bytes, &sample->candidacy);
     bool recorded = write_allocation(sample);
     end();
     return recorded;
@@ -164,7 +183,7 @@ void recorder_allocated_again(struct sample *sample)
     end();
 }
 
-uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
+NOINLINE FLATTEN uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
 {
     if (!begin())
         return 0;
@@ -267,7 +286,8 @@ void recorder_shortage(const struct stack *stack, struct shortage_record shortag
     thread_refresh_context();
     if (!begin())
         return;
-    shortage.stack = stack ? catalog_stack(stack, 0, &(struct candidacy){0}) : 0;
+    shortage.stack =
+        stack ? catalog_stack(stack, catalog_hash(stack), 0, &(struct candidacy){0}) : 0;
     if (tick_is_due(recorder.now))
         start_tick(TICK_DUE);
     shortage.time_us = recorder.now;
@@ -332,31 +352,31 @@ bool recorder_is_brief(void)
 
 void recorder_prepare_for_confinement(void)
 {
-    if (!begin())
+    if (!begin_with_archive())
         return;
     store_prepare_for_confinement();
-    end();
+    end_with_archive();
 }
 
 void recorder_end(enum ending_kind kind, int code)
 {
-    if (!begin())
+    if (!begin_with_archive())
         return;
     if (retention_end(life_so_far(), kind == ENDING_REPLACED)) {
         write_ending(kind, code);
         journal_shrink();
         tally_count_bytes(store_size());
     }
-    end();
+    end_with_archive();
 }
 
 void recorder_resume(void)
 {
-    if (!begin())
+    if (!begin_with_archive())
         return;
     write_ending(ENDING_NONE, 0);
     retention_resume();
-    end();
+    end_with_archive();
 }
 
 void recorder_release(void)

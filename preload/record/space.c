@@ -1,6 +1,7 @@
 #include "preload/record/space.h"
 
 #include "format/layout.h"
+#include "preload/base/compiler.h"
 #include "preload/base/pages.h"
 
 #include <string.h>
@@ -43,7 +44,7 @@ uint64_t space_take(uint64_t size, uint64_t limit)
     if (offset + size > limit)
         return 0;
     *start += size;
-    space.used += size;
+    ADD_RELAXED(space.used, size);
     if (index < space.count && *start == space.holes[index].end)
         remove_hole(index);
     return offset;
@@ -51,7 +52,7 @@ uint64_t space_take(uint64_t size, uint64_t limit)
 
 uint64_t space_take_last(uint64_t size)
 {
-    space.used += rounded(size);
+    ADD_RELAXED(space.used, rounded(size));
     space.end += rounded(size);
     return space.end - rounded(size);
 }
@@ -62,7 +63,7 @@ void space_give_back(uint64_t offset, uint64_t size)
     /* Without memory to note it, the place stays in use. */
     if (!pages_reserve(&space.holes, &space.capacity, space.count + 1, sizeof hole))
         return;
-    space.used -= hole.end - hole.start;
+    ADD_RELAXED(space.used, hole.start - hole.end);
 
     size_t index = 0;
     while (index < space.count && space.holes[index].end < hole.start)
@@ -85,5 +86,5 @@ void space_give_back(uint64_t offset, uint64_t size)
 
 uint64_t space_used(void)
 {
-    return space.used;
+    return LOAD_RELAXED(space.used);
 }

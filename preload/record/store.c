@@ -1,5 +1,7 @@
 #include "preload/record/store.h"
 
+#include "preload/base/compiler.h"
+#include "preload/base/copy.h"
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/bus_errors.h"
@@ -54,9 +56,14 @@ bool store_is_locked(void)
     return store.mapping.is_locked;
 }
 
+bool store_can_be_shared(void)
+{
+    return store.mapping.start && store.mapping.size >= store.fixed_size && !store.reserved_size;
+}
+
 uint64_t store_size(void)
 {
-    return store.size;
+    return LOAD_RELAXED(store.size);
 }
 
 long store_save(void)
@@ -151,7 +158,12 @@ bool store_batch(bool (*work)(void))
 static bool is_mapped(uint64_t end)
 {
     return store.mapping.start && end <= store.mapping.size &&
-           (end <= store.size || store.lives_on_reserve);
+           (end <= store_size() || store.lives_on_reserve);
+}
+
+static bool copy_guarded(void *to, const void *from, size_t size)
+{
+    return guarded_copy(&(struct iovec){to, size}, &(struct iovec){(void *)from, size}, 1);
 }
 
 static bool put(uint64_t offset, const void *bytes, size_t size)
@@ -163,8 +175,7 @@ static bool put(uint64_t offset, const void *bytes, size_t size)
         return true;
     }
     if (is_mapped(offset + size))
-        return guarded_copy(&(struct iovec){store.mapping.start + offset, size}, 1, bytes) ||
-               failed(0);
+        return copy_guarded(store.mapping.start + offset, bytes, size) || failed(0);
     long error = file_write(offset, bytes, size);
     return !error || failed(error);
 }
@@ -173,7 +184,7 @@ sealed_word store_peek(uint64_t offset)
 {
     sealed_word word = 0;
     if (store.saved && is_mapped(offset + sizeof word))
-        guarded_copy(&(struct iovec){&word, sizeof word}, 1, store.mapping.start + offset);
+        copy_guarded(&word, store.mapping.start + offset, sizeof word);
     else if (store.saved)
         file_read(offset, &word, sizeof word);
     return word;
@@ -186,7 +197,7 @@ bool store_publish(uint64_t offset, sealed_word word)
 
 static bool set_size(uint64_t size)
 {
-    store.size = size;
+    STORE_RELAXED(store.size, size);
     return store_publish(offsetof(struct file_header, file_size), seal(size));
 }
 
@@ -202,8 +213,7 @@ bool store_read(uint64_t offset, void *bytes, size_t size)
         return true;
     }
     if (store.lives_on_reserve)
-        return guarded_copy(&(struct iovec){bytes, size}, 1, store.mapping.start + offset) ||
-               failed(0);
+        return copy_guarded(bytes, store.mapping.start + offset, size) || failed(0);
     long error = file_read(offset, bytes, size);
     return !error || failed(error);
 }
@@ -227,20 +237,27 @@ bool store_extend(uint64_t size)
     return size <= store.size || store_batch(write_zeros);
 }
 
-bool store_commit(uint64_t offset, const uint8_t *entries, size_t size, uint64_t now)
+static NOINLINE bool commit_carefully(uint64_t offset, const uint8_t *entries, size_t size,
+                                      sealed_word word)
 {
     const size_t commit = offsetof(struct file_header, commit);
     char *start = store.mapping.start;
-    sealed_word word;
-    memcpy(&word, entries + size, sizeof word);
-    if (unlikely(!is_mapped(offset + size)))
+    if (!is_mapped(offset + size))
         return put(offset, entries, size) && store_publish(commit, word);
-    if (!store.mapping.is_in_place || !guard_allows_direct_store(now)) {
-        struct iovec places[] = {{start + offset, size}, {start + commit, sizeof word}};
-        return guarded_copy(places, COUNT_OF(places), entries) || failed(0);
-    }
-    memcpy(start + offset, entries, size);
-    __atomic_store_n((sealed_word *)(start + commit), word, __ATOMIC_RELEASE);
+    struct iovec places[] = {{start + offset, size}, {start + commit, sizeof word}};
+    struct iovec sources[] = {{(void *)entries, size}, {&word, sizeof word}};
+    return guarded_copy(places, sources, COUNT_OF(places)) || failed(0);
+}
+
+bool store_commit(uint64_t offset, const uint8_t *entries, size_t size, sealed_word word,
+                  uint64_t now)
+{
+    if (unlikely(!is_mapped(offset + size) || !store.mapping.is_in_place) ||
+        !guard_allows_direct_store(now))
+        return commit_carefully(offset, entries, size, word);
+    struct file_header *header = (struct file_header *)store.mapping.start;
+    copy_up((uint8_t *)header + offset, entries, size);
+    __atomic_store_n(&header->commit, word, __ATOMIC_RELEASE);
     return likely(!guard_has_caught()) || failed(0);
 }
 

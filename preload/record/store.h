@@ -1,6 +1,6 @@
 /* The recording's bytes, wherever they are. They start in memory. Once saved, the header and the
  * journal are a shared mapping of the file, and the rest is written with pwrite. A failure stops
- * the recording. Takes no lock. */
+ * the recording. Needs the archive's lock, but for store_size, store_peek and store_commit. */
 #ifndef PRELOAD_STORE_H
 #define PRELOAD_STORE_H
 
@@ -13,6 +13,9 @@ bool store_is_saved(void);
 
 /* Whether others can tell that its writer lives. */
 bool store_is_locked(void);
+
+/* Whether store_commit needs nothing that writing blocks may change. */
+bool store_can_be_shared(void);
 
 /* Moves to a file, unless it has one. Returns 0 or a negative errno, and stops nothing. */
 long store_save(void);
@@ -43,9 +46,10 @@ bool store_publish(uint64_t offset, sealed_word word);
 /* Makes the recording at least this long, with zeros. */
 bool store_extend(uint64_t size);
 
-/* Writes entries within the journal's extended part, and then publishes the commit word, which
- * follows them at `entries`. `now` is in microseconds. */
-bool store_commit(uint64_t offset, const uint8_t *entries, size_t size, uint64_t now);
+/* Writes entries within the journal's extended part, and then publishes the commit word. `now` is
+ * in microseconds. */
+bool store_commit(uint64_t offset, const uint8_t *entries, size_t size, sealed_word word,
+                  uint64_t now);
 
 /* Cuts the recording to `size`, with its journal now ending at `fixed_size`. */
 void store_trim(uint64_t size, size_t fixed_size);

@@ -38,7 +38,7 @@ uint64_t tick_started(uint64_t now, enum tick_cause cause)
         ticks.due = cohort_end(cohort_around(now, tick_bits_at(now)));
     for (struct level *level = ticks.levels; level <= &ticks.levels[SHOWN_TOGETHER]; level++) {
         if (level->awaits_tick)
-            level->tick_after_high = ticks.last_start;
+            STORE_RELAXED(level->tick_after_high, ticks.last_start);
         level->awaits_tick = false;
     }
     return ticks.last_start;
@@ -76,7 +76,7 @@ bool ticks_count_free(enum heap heap, const struct weight *weight)
 bool tick_follows_peak(uint64_t start)
 {
     for (size_t i = 0; i < COUNT_OF(ticks.levels); i++) {
-        if (ticks.levels[i].tick_after_high == start)
+        if (LOAD_RELAXED(ticks.levels[i].tick_after_high) == start)
             return true;
     }
     return false;

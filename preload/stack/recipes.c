@@ -6,6 +6,7 @@
 #include "preload/stack/stack.h"
 
 _Static_assert(MODULE_LIMIT - 1 <= PACKED_MODULE >> __builtin_ctzll(PACKED_MODULE), "any fits");
+_Static_assert(__builtin_ctzll(PACKED_MODULE) == FRAME_ADDRESS_BITS, "it needs no shift");
 
 enum { FIRST_SET_BITS = 8, GROWTH_BITS = 2, SET_SIZE = 1 << RECIPE_SET_SHIFT };
 enum { TABLE_COUNT = 1 + (RECIPE_SET_BITS - FIRST_SET_BITS) / GROWTH_BITS };
@@ -34,7 +35,8 @@ static packed_recipe packed(struct recipe recipe, unsigned number)
            placed(recipe.cfa_base, PACKED_CFA_BASE) |
            placed(recipe.return_base, PACKED_RETURN_BASE) | placed(recipe.fp_base, PACKED_FP_BASE) |
            placed(recipe.cfa_is_stored, PACKED_CFA_IS_STORED) | placed(recipe.kind, PACKED_KIND) |
-           placed(module->permanent && !module->is_profiler, PACKED_IS_PERMANENT) |
+           placed(recipe.kind == RECIPE_CALL && module->permanent && !module->is_profiler,
+                  PACKED_IS_PLAIN) |
            placed(number, PACKED_MODULE);
 }
 

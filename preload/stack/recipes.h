@@ -25,10 +25,10 @@ typedef uint64_t packed_recipe;
 #define PACKED_RETURN_WORDS 0x00000000fff80000ULL
 #define PACKED_RETURN_BASE 0x0000000300000000ULL
 #define PACKED_CFA_IS_STORED 0x0000000400000000ULL
-#define PACKED_KIND 0x0000003800000000ULL
-#define PACKED_FP_WORDS 0x0007ffc000000000ULL
-#define PACKED_IS_PERMANENT 0x0008000000000000ULL /* the module is the host's, for good */
-#define PACKED_MODULE 0xfff0000000000000ULL
+#define PACKED_FP_WORDS 0x0000fff800000000ULL
+#define PACKED_MODULE 0x0fff000000000000ULL /* where a frame_t has it */
+#define PACKED_KIND 0x7000000000000000ULL
+#define PACKED_IS_PLAIN 0x8000000000000000ULL /* a call, in a permanent module of the host */
 
 static inline unsigned packed_field(packed_recipe recipe, uint64_t mask)
 {
@@ -64,11 +64,11 @@ static inline struct recipe_table recipe_table(void)
 
 static inline struct recipe_slot *recipe_set(struct recipe_table table, uintptr_t return_address)
 {
-    uint64_t hash = fibonacci_hash(return_address, RECIPE_SET_BITS + RECIPE_SET_SHIFT);
+    uint32_t hash = short_fibonacci_hash(return_address, RECIPE_SET_BITS + RECIPE_SET_SHIFT);
     return (struct recipe_slot *)(table.sets + (hash & table.offset_mask));
 }
 
-/* Gives 0 if nothing is kept. Unless it is permanent, the recipe may be for a library
+/* Gives 0 if nothing is kept. Unless it is plain, the recipe may be for a library
  * that has since given its place to another. */
 static inline packed_recipe recipe_recall(struct recipe_table table, uintptr_t return_address)
 {

@@ -50,7 +50,7 @@ follow_call(struct registers *at, packed_recipe recipe, uintptr_t start, uintptr
             return false;
         at->fp = *(const uintptr_t *)saved_fp;
     }
-    *frame = frame_of(packed_field(recipe, PACKED_MODULE), at->ip);
+    *frame = (recipe & PACKED_MODULE) | at->ip;
     at->ip = without_signature(*(const uintptr_t *)saved_ip);
     at->sp = cfa;
     return true;
@@ -66,13 +66,12 @@ follow_calls(struct registers *from, unsigned module, struct window window, fram
     uintptr_t room = window.end - window.start;
     room -= LESSER(room, WORD - 1);
     const struct recipe_table table = recipe_table();
-    const packed_recipe call = (packed_recipe)RECIPE_CALL << __builtin_ctzll(PACKED_KIND);
     while (likely(next != end)) {
         const uintptr_t ip = at.ip;
         packed_recipe recipe = recipe_recall(table, ip);
-        if (unlikely((recipe & (PACKED_KIND | PACKED_IS_PERMANENT)) !=
-                     (call | PACKED_IS_PERMANENT)) &&
-            ((recipe & PACKED_KIND) != call || packed_field(recipe, PACKED_MODULE) != module))
+        if (unlikely(!(recipe & PACKED_IS_PLAIN)) &&
+            (packed_field(recipe, PACKED_KIND) != RECIPE_CALL ||
+             packed_field(recipe, PACKED_MODULE) != module))
             break;
         if (unlikely(!follow_call(&at, recipe, window.start, room, next)))
             break;
@@ -261,8 +260,8 @@ NOINLINE void unwind_from(struct stack *stack, struct registers at)
     frame_t *end = stack->frames + STACK_DEPTH_LIMIT;
     frame_t *next = follow_calls(&at, NO_MODULE, window, stack->frames, end);
     packed_recipe last = recipe_recall(recipe_table(), at.ip);
-    if (packed_field(last, PACKED_KIND) == RECIPE_OUTERMOST && (last & PACKED_IS_PERMANENT) &&
-        next < end)
+    if (packed_field(last, PACKED_KIND) == RECIPE_OUTERMOST &&
+        module_numbered(packed_field(last, PACKED_MODULE))->permanent && next < end)
         *next++ = frame_of(packed_field(last, PACKED_MODULE), at.ip);
     else
         next = walk_carefully(stack, at, window, next);

@@ -72,7 +72,7 @@ static uint64_t record(enum heap heap, const void *block, struct weight weight)
     return sample.time_us;
 }
 
-NOINLINE void *block_allocated_on(void *block, size_t size, enum heap heap)
+NOINLINE FLATTEN void *block_allocated_on(void *block, size_t size, enum heap heap)
 {
     struct visit visit;
     this_thread.dues++;
@@ -92,7 +92,7 @@ NOINLINE void *block_allocated_on(void *block, size_t size, enum heap heap)
     return block;
 }
 
-static NOINLINE void forget(const void *block)
+static NOINLINE FLATTEN void forget(const void *block)
 {
     struct visit visit;
     if (!profiler_enter(&visit))
@@ -115,7 +115,7 @@ static NOINLINE void forget(const void *block)
         monitor_poll(now);
 }
 
-void block_freed(const void *block)
+FLATTEN void block_freed(const void *block)
 {
     if (live_probably_holds(block))
         forget(block);

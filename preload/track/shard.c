@@ -15,13 +15,12 @@ static uint32_t *bucket_of(const struct shard *shard, uintptr_t address)
     /* Without the bits that chose the shard, this shard's strips lie end to end. */
     uintptr_t closed_up =
         address >> (STRIP_BITS + SHARD_BITS) << STRIP_BITS | address % (1 << STRIP_BITS);
-    uint64_t place = hash_add(0, address >> REGION_BITS) + (closed_up >> BLOCK_BITS);
+    uint64_t place = fibonacci_hash(address >> REGION_BITS, 32) + (closed_up >> BLOCK_BITS);
     return &shard->buckets[place & (shard->bucket_count - 1)];
 }
 
-static void link_in(struct shard *shard, uint32_t number)
+static void link_in(struct shard *shard, uint32_t *bucket, uint32_t number)
 {
-    uint32_t *bucket = bucket_of(shard, shard_address(shard, number));
     shard->entries[number].next = *bucket;
     *bucket = number;
 }
@@ -37,7 +36,7 @@ static COLD void add_buckets(struct shard *shard)
     shard->buckets = buckets;
     shard->bucket_count = count;
     for (uint32_t number = 1; number <= shard->last; number++)
-        link_in(shard, number);
+        link_in(shard, bucket_of(shard, shard_address(shard, number)), number);
 }
 
 /* Returns its number, or 0. */
@@ -73,7 +72,7 @@ bool shard_add(struct shard *shard, uintptr_t address, const struct sample *samp
         .bytes_variance = (float)sample->weight.bytes_variance,
         .objects_variance = (float)sample->weight.objects_variance,
     };
-    link_in(shard, number);
+    link_in(shard, bucket_of(shard, address), number);
     return true;
 }
 

@@ -35,7 +35,7 @@ static inline uint32_t strip_of(uintptr_t address)
 static inline unsigned shard_number(uintptr_t address)
 {
     uint32_t strip = strip_of(address);
-    return (strip + fibonacci_hash(strip >> SHARD_BITS, SHARD_BITS)) % SHARD_COUNT;
+    return (strip + short_fibonacci_hash(strip >> SHARD_BITS, SHARD_BITS)) % SHARD_COUNT;
 }
 
 /* Returns false when there is no memory. The address must not be there already. */

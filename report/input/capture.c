@@ -23,8 +23,8 @@ struct attempt {
     struct file_header header;
     struct commit commit;
     uint8_t *journal;
-    size_t journal_size; /* as much of it as the file holds */
-    uint32_t epoch;      /* of the last whole block */
+    size_t journal_size;  /* as much of it as the file holds */
+    struct commit summed; /* how far the whole blocks reach in the journals */
     size_t block_count;
     uint64_t stored_total, raw_total;
     bool chain_is_cut;
@@ -187,7 +187,7 @@ static bool check_block_header(struct attempt *attempt, const struct block_heade
     attempt->raw_total += block->raw_size;
     /* Only a chain that runs in a circle can be longer than the file. */
     if (attempt->stored_total > attempt->capture->size + 2 * BLOCK_RAW_LIMIT ||
-        (attempt->block_count > 0 && epochs_between(attempt->epoch, block->epoch) < 0))
+        (attempt->block_count > 0 && epochs_between(attempt->summed.epoch, block->epoch) < 0))
         return damaged(attempt, "its blocks are out of order");
     attempt->hopeless = attempt->raw_total > RAW_TOTAL_LIMIT;
     return !attempt->hopeless ||
@@ -214,7 +214,7 @@ static bool read_block(struct attempt *attempt, struct block_link link, sealed_w
     array_push(&attempt->capture->pieces, piece);
     if (piece.cut)
         return ran_off_the_end(attempt);
-    attempt->epoch = block.epoch;
+    attempt->summed = (struct commit){block.epoch, block.journal_length};
     attempt->block_count++;
     *next = block.next;
     return intact || damaged(attempt, "a block fails its checksum");
@@ -234,14 +234,14 @@ static bool read_chain(struct attempt *attempt)
     return true;
 }
 
-/* Copies the records of the intact entries among the journal's first `length` bytes. Returns how
+/* Copies the records of the intact entries from `offset` up to the journal's `length`. Returns how
  * far those entries reach. */
-static size_t copy_entries(const struct attempt *attempt, uint32_t epoch, size_t length,
-                           struct piece *records)
+static size_t copy_entries(const struct attempt *attempt, uint32_t epoch, size_t offset,
+                           size_t length, struct piece *records)
 {
     struct decoder in = decoder_of(attempt->journal, MIN(length, attempt->journal_size));
+    in.at += MIN(offset, attempt->journal_size);
     *records = (struct piece){.bytes = xreallocarray(NULL, length, 1)};
-    size_t offset = 0;
     for (struct record record; get_record(&in, &record) && in.end - in.at >= ENTRY_CHECKSUM_SIZE;) {
         uint32_t checksum;
         memcpy(&checksum, in.at, sizeof checksum);
@@ -260,7 +260,7 @@ static void salvage_first_journal(struct attempt *attempt)
 {
     struct capture *capture = attempt->capture;
     struct piece records;
-    if (copy_entries(attempt, 1, attempt->journal_size, &records) == 0) {
+    if (copy_entries(attempt, 1, 0, attempt->journal_size, &records) == 0) {
         free(records.bytes);
         return;
     }
@@ -277,13 +277,14 @@ static bool add_journal(struct attempt *attempt)
             salvage_first_journal(attempt);
         return true;
     }
-    int32_t ahead = epochs_between(attempt->epoch, commit.epoch);
-    if (ahead <= 0)
+    int32_t ahead = epochs_between(attempt->summed.epoch, commit.epoch);
+    uint32_t first = ahead == 0 ? attempt->summed.length : 0;
+    if (ahead < 0 || (ahead == 0 && (first == 0 || first >= commit.length)))
         return true;
     if (ahead > 1)
         return damaged(attempt, "some of its blocks are missing");
     struct piece records;
-    size_t reached = copy_entries(attempt, commit.epoch, commit.length, &records);
+    size_t reached = copy_entries(attempt, commit.epoch, first, commit.length, &records);
     array_push(&attempt->capture->pieces, records);
     return reached == commit.length ||
            (is_cut(attempt->capture) && attempt->journal_size < commit.length) ||

@@ -30,6 +30,16 @@ test('a kill at any instant loses no sample, even while blocks are being merged'
   }
 });
 
+test('other threads record while one waits for the disk, and no kill after that loses their samples', () => {
+  const program = compile('tests/programs/slow_disk.c', ['-rdynamic']);
+  for (let calls = 0; calls < 16; calls++) {
+    const folder = scratch();
+    const env = profiling(folder, { ...EXACT, LD_PRELOAD: join(root, 'build/tests/libfailing.so') });
+    assert.equal(run([program, String(calls)], { env }).signal, 'SIGKILL');
+    assert.equal(selfOf(heapprofJson(['top', folder, '--metric', 'live']), 'allocate_meanwhile'), 40 * 1000, `after ${calls} calls`);
+  }
+});
+
 test('size follows stacks and time, not the number of allocations', () => {
   const { recording } = record([counting, '6', '1000000'], { env: { ...EXACT, LD_PRELOAD: library } });
   const seconds = heapprofJson(['info', recording]).processes[0].duration;

@@ -2,7 +2,7 @@
  * with FAIL_LASTING that call and every later one of its kind. Without FAIL_CALL it fails none,
  * and prints at exit how many there were. With UNMAPPABLE, no file system says what it is.
  * With SHORT_READS, a file comes a few bytes at a time, as the long ones of /proc come by the page.
- */
+ * A program that exports before_system_call hears of each one. */
 #define sys_call real_sys_call
 #include "preload/base/sys.c" /* NOLINT(bugprone-suspicious-include) */
 #undef sys_call
@@ -17,6 +17,8 @@ enum { SHORT_READ = 24 };
 static long calls, failed_kind = -1;
 
 long sys_call(long number, long a, long b, long c, long d, long e, long f);
+
+__attribute__((weak, visibility("default"))) void before_system_call(long number);
 
 static long error_for(long number)
 {
@@ -45,6 +47,8 @@ static long error_for(long number)
 long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
     const char *chosen = host_variable("FAIL_CALL");
+    if (before_system_call)
+        before_system_call(number);
     if (error_for(number) == 0)
         return real_sys_call(number, a, b, c, d, e, f);
     if (number == SYS_fstatfs && host_variable("UNMAPPABLE"))
