@@ -34,6 +34,22 @@ export const baselineOf = (/** @type {string} */ name) => (name === 'jemalloc pr
 export const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
 /**
+ * The median, and given six values or more its 95% interval. That is the sign test's, which assumes
+ * nothing about the shape of the machine's noise.
+ * @param {number[]} values
+ */
+export function withInterval(values) {
+  const sorted = [...values].sort((a, b) => a - b);
+  const shown = (/** @type {number} */ value) => value.toFixed(median(values) < 10 ? 2 : 0);
+  let outside = 0;
+  for (let chance = 2 ** -values.length, tail = chance; tail <= 0.025; tail += chance) {
+    chance *= (values.length - outside) / (outside + 1);
+    outside++;
+  }
+  return shown(median(values)) + (outside > 0 ? ` (${shown(sorted[outside - 1])} to ${shown(sorted[values.length - outside])})` : '');
+}
+
+/**
  * Runs a program under a profiler. Returns the seconds, the folder, and the bytes written there.
  * @param {string} name
  * @param {string[]} program
@@ -82,8 +98,7 @@ export function slowdown(name, program, rounds, measure = timed) {
     const seconds = Object.fromEntries(order.map((each) => [each, measure(each, program).seconds]));
     return seconds[name] / seconds[baselineOf(name)];
   });
-  const ratio = median(ratios);
-  return ratio < 10 ? ratio.toFixed(2) : ratio.toFixed(0);
+  return withInterval(ratios);
 }
 
 /**
