@@ -85,7 +85,13 @@ __attribute__((__constructor__(101))) static void heapprof_link_pools_(void)
         }                                                              \
     } while (0)
 
+/* Or else gcc would take the pool for something that is read, and warn if it is uninitialized. */
+#if __GNUC__ >= 11 && !defined(__clang__)
+#define HEAPPROF_INLINE_ \
+    static __inline__ __attribute__((__always_inline__, __access__(__none__, 1)))
+#else
 #define HEAPPROF_INLINE_ static __inline__ __attribute__((__always_inline__))
+#endif
 
 /* The program's own allocator reports a block that it hands out, for `--heap pool`. `pool` is any
  * address that tells this pool or arena from the others. A null block is ignored. The memory that

@@ -39,6 +39,15 @@ const char *unseen_allocator_hint(const struct elf_file *file)
                  "stripped. Until then, --heap mmap shows what it maps.";
 }
 
+static bool reports_pools(const struct process *process)
+{
+    array_each(change, &process->changes) {
+        if (change->heap == HEAP_POOL)
+            return true;
+    }
+    return false;
+}
+
 static void check_executable(struct profile *profile, const struct process *process,
                              const char *path)
 {
@@ -46,7 +55,12 @@ static void check_executable(struct profile *profile, const struct process *proc
     if (!elf_file_open(&file, NULL, path))
         return;
     const char *name = allocator_by_signature(&file);
-    if (name)
+    if (name && reports_pools(process))
+        profile_warn(
+            profile, NULL,
+            "%s has %s linked in, and only what it reports as a pool's blocks is seen of that",
+            process->program, name);
+    else if (name)
         profile_warn(profile, unseen_allocator_hint(&file), UNSEEN_ALLOCATOR, process->program,
                      name);
     elf_file_close(&file);

@@ -115,6 +115,14 @@ test('a pool that releases its blocks but loses their chunks leaks too', async (
   assert.match(heapprof(['explain', input]).stdout, /A pool keeps taking memory in refill/);
 });
 
+test('a full pool is its blocks, and an emptied one is its chunks', async () => {
+  const scenes = [['full', 'mmap'], ['emptied', 'mmap'], ['emptied', 'large']];
+  const inputs = await Promise.all(scenes.map((scene) => recordSoon([pools, ...scene])));
+  const found = inputs.map((input) => heapprofJson(['explain', input]).findings
+    .filter(({ rule }) => rule !== 'undecided').map((finding) => `${finding.rule} ${finding.function}`).sort());
+  assert.deepEqual(found, [['hog keep'], ['peak keep', 'pool refill'], ['peak keep', 'pool refill']]);
+});
+
 test('the examples in C++ and Rust each show their one leak', async () => {
   const rust = join(scratch(), 'global_alloc');
   mustRun(['rustc', '-O', '-g', '-D', 'warnings', join(root, 'examples/global_alloc.rs'), '-o', rust]);

@@ -185,5 +185,12 @@ int main(int argc, char **argv)
             forget_chunks();
         usleep(1000);
     }
+    if (is(scene, "full") || is(scene, "emptied")) {
+        keep(&server, 150 * 1000);
+        if (is(scene, "emptied"))
+            heapprof_pool_reset(&server);
+        for (int i = 0; i < 1500; i++, usleep(1000))
+            free(sink = malloc(16 * KIB));
+    }
     return is(scene, "fork") ? run_child() : 0;
 }

@@ -134,15 +134,30 @@ void find_fragmentation(struct inquiry *inquiry)
         explain_fragmentation(inquiry, finding, unused);
 }
 
-/* Names the function whose mappings have the most resident, and returns its path, or NONE. */
-static uint32_t blame_mapper(const struct inquiry *inquiry, struct finding *finding, double mapped)
+static double *resident_in(const struct inquiry *inquiry, const struct view *view, uint32_t process)
 {
-    const struct view *view = inquiry->leaks->mappings;
+    double time = view_process_offset(view, process) + inquiry_time_in(inquiry, process);
+    return live_by_path(view, process, fmin(view->at, time));
+}
+
+/* Of one heap, or with HEAP_COUNT of all. The view may be NULL. */
+static double resident_sum(const struct inquiry *inquiry, const struct view *view, uint32_t process,
+                           enum heap heap)
+{
+    double *resident = view ? resident_in(inquiry, view, process) : NULL, sum = 0;
+    for (uint32_t path = 0; view && path < view->paths.count; path++)
+        sum += heap == HEAP_COUNT || path_heap(view, path) == heap ? resident[path] : 0;
+    free(resident);
+    return sum;
+}
+
+/* Names the function that has the most resident in a view, and returns its path, or NONE. */
+static uint32_t blame_mapper(const struct inquiry *inquiry, const struct view *view,
+                             struct finding *finding, double mapped)
+{
     if (!view || view->paths.count == 0)
         return NONE;
-    double time = fmin(view->at, view_process_offset(view, finding->process) +
-                                     inquiry_time_in(inquiry, finding->process));
-    double *resident = live_by_path(view, finding->process, time);
+    double *resident = resident_in(inquiry, view, finding->process);
     double *by_name = xcalloc(view->names.count, sizeof *by_name);
     for (uint32_t path = 0; path < view->paths.count; path++)
         by_name[owner_step(view, path)->name] += resident[path];
@@ -158,7 +173,9 @@ static uint32_t blame_mapper(const struct inquiry *inquiry, struct finding *find
         finding_set_place(finding, view, best, path_owner(view, best));
         finding_add_path(finding, view, best, path_owner(view, best), resident[best],
                          resident[best] / bytes);
-        finding_add_evidence(finding, "%s mapped %s of it.", finding->label, BYTES(bytes));
+        finding_add_evidence(finding, "%s %s %s of it.", finding->label,
+                             path_heap(view, best) == HEAP_MMAP ? "mapped" : "allocated",
+                             BYTES(bytes));
     } else {
         best = NONE;
     }
@@ -176,7 +193,7 @@ static bool is_told_already(const struct inquiry *inquiry, double bytes)
     double leaked = 0;
     array_each(leak, &inquiry->leaks->found)
         leaked +=
-            leak->view && (leak->heap == HEAP_MMAP || leak->heap == HEAP_POOL) ? leak->growth : 0;
+            leak->view && leak->heap == HEAP_MMAP && !leak_is_of_chunks(leak) ? leak->growth : 0;
     return leaked >= MAPPED_SHARE * bytes;
 }
 
@@ -188,7 +205,8 @@ void find_mappings(struct inquiry *inquiry)
     uint32_t index = most_of(inquiry, RESIDENT_MAPPINGS, &residency);
     if (index == NONE)
         return;
-    double mapped = residency.parts[RESIDENT_MAPPINGS];
+    double mapped = residency.parts[RESIDENT_MAPPINGS] -
+                    resident_sum(inquiry, inquiry->leaks->chunks, index, HEAP_MMAP);
     if (mapped < fmax(LEAST_MAPPED, MAPPED_SHARE * residency.resident) ||
         is_told_already(inquiry, mapped))
         return;
@@ -212,11 +230,42 @@ void find_mappings(struct inquiry *inquiry)
             inquiry->heap_totals[HEAP_JAVA][FIGURE_AT_PEAK] > 0 ? "-Xmx" : "--max-old-space-size");
         return;
     }
-    uint32_t path = blame_mapper(inquiry, finding, mapped);
+    uint32_t path = blame_mapper(inquiry, inquiry->leaks->mappings, finding, mapped);
     finding->cause =
         xstrdup("The program, or an allocator or runtime inside it, maps memory itself.");
     finding->fix = xstrdup(path == NONE ? "`heapprof top --heap mmap --metric live` shows who maps it."
                            : runtime_advice(finding->function) ?: advice_on_holding(inquiry->leaks->mappings, path));
+}
+
+void find_unused_chunks(struct inquiry *inquiry)
+{
+    const struct view *chunks = inquiry->leaks->chunks;
+    array_each(leak, &inquiry->leaks->found)
+        if (leak_is_of_chunks(leak))
+            return;
+    uint32_t index = NONE;
+    double held = 0, live = 0;
+    array_each(process, &inquiry->processes) {
+        double own = resident_sum(inquiry, chunks, *process, HEAP_COUNT);
+        double used = own > 0 ? resident_sum(inquiry, inquiry->view, *process, HEAP_POOL) : 0;
+        if (own - used > held - live) {
+            index = *process;
+            held = own;
+            live = used;
+        }
+    }
+    if (held - live < fmax(LEAST_FREE, live))
+        return;
+    struct finding *finding = finding_add(inquiry->findings, "pool", SEVERITY_WARNING, held - live);
+    finding->process = index;
+    finding->bottleneck =
+        xasprintf("Pools hold %s that their live blocks do not need.", BYTES(held - live));
+    finding_add_evidence(finding, "Their chunks have %s resident, for %s of live blocks.",
+                         BYTES(held), BYTES(live));
+    blame_mapper(inquiry, chunks, finding, held);
+    finding->cause = xstrdup("A pool keeps the chunks that it once needed, or many pools each use "
+                             "little of theirs.");
+    finding->fix = xstrdup("Give empty chunks back, beyond a few to reuse, or make them smaller.");
 }
 
 void find_huge_pages(struct inquiry *inquiry)
@@ -249,5 +298,5 @@ void find_huge_pages(struct inquiry *inquiry)
     finding_add_evidence(finding, "Resident memory is %s, while the live heap is %s.",
                          BYTES(most.resident),
                          BYTES(most.live + most.parts[RESIDENT_RUNTIME_HEAP]));
-    blame_mapper(inquiry, finding, most.huge_pages);
+    blame_mapper(inquiry, inquiry->leaks->mappings, finding, most.huge_pages);
 }

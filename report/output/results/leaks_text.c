@@ -104,8 +104,8 @@ static void print_holding(FILE *out, const struct leak *leak)
                                                           : "never ended, or were never joined",
                        remark);
     else if (leak_is_of_chunks(leak))
-        print_labelled(out, holds, "%s of a pool's chunks, mostly with no live block in them%s",
-                       BYTES(leak->live), remark);
+        print_labelled(out, holds, "%s of a pool's mostly empty chunks%s", BYTES(leak->live),
+                       remark);
     else if (leak->heap == HEAP_MMAP && is_class_metadata(leak->view, leak->path))
         print_labelled(out, holds, "class loaders, with %s of Metaspace%s", BYTES(leak->live),
                        remark);
