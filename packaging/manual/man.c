@@ -147,8 +147,8 @@ static void write_library_page(const struct book *book)
          ".SH DESCRIPTION\n"
          "Preloaded into a dynamically linked program, the library samples its allocations and\n"
          "keeps a recording that \\fBheapprof\\fR(1) reads, while the program runs or afterwards.\n"
-         "The header \\fBheapprof.h\\fR has optional calls that name moments and label "
-         "allocations.");
+         "The header \\fBheapprof.h\\fR has optional calls that name moments, label "
+         "allocations, and report the blocks of pools.");
     put_section(book, "ENVIRONMENT", "Variables of the library");
     puts(".SH SEE ALSO\n.BR heapprof (1),\n.BR heapprof\\-run (1),\n.BR ld.so (8)");
 }
