@@ -33,8 +33,8 @@ char *view_subject(const struct view *view)
 char *estimate_text(struct estimate estimate, enum unit unit)
 {
     double error = estimate_error(estimate);
-    return xasprintf("%s%s%s", format_figure(estimate.value, unit).text, error > 0 ? " ± " : "",
-                     error > 0 ? format_figure(error, unit).text : "");
+    return xasprintf("%s%s%s", format_figure(estimate.value, unit).text, error > 0 ? " " : "",
+                     error > 0 ? format_error(estimate.value, error, unit).text : "");
 }
 
 static char *time_phrase(const struct view *view)

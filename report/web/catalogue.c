@@ -42,7 +42,7 @@ static char origin_letter(const struct view *view, const struct step *step)
                                    [ORIGIN_ALLOCATOR] = 'a'};
     if (!step_function(view, step))
         return 'm';
-    return letters[is_start_up(step_name(view, step)) ? ORIGIN_RUNTIME : step_origin(view, step)];
+    return is_start_up(step_name(view, step)) ? 's' : letters[step_origin(view, step)];
 }
 
 static uint32_t add_name(struct catalogue *catalogue, const struct view *view,

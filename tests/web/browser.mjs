@@ -14,10 +14,15 @@ function isProgram(path) {
   }
 }
 
+// The first of these names that is there.
+export function programOnPath(...names) {
+  const found = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name))).find(isProgram);
+  if (!found) throw new Error(`${names[0]} is not on PATH`);
+  return found;
+}
+
 export function launchBrowser() {
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => ['chromium', 'chromium-browser'].map((name) => join(folder, name)));
-  const executablePath = candidates.find(isProgram);
-  if (!executablePath) throw new Error('chromium is not on PATH');
+  const executablePath = programOnPath('chromium', 'chromium-browser');
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic', '--disable-sync'], timeout: 180_000 });
 }
 

@@ -60,7 +60,8 @@ function matchSummary(scene) {
   if (!matches) return '';
   const found = functions.filter((row) => matches.names[row.name]);
   if (found.length === 0) return 'No match';
-  const where = found.every(({ name }) => routes.shown?.[name] === 0) ? ' in folded frames' : '';
+  const folded = found.filter(({ name }) => routes.shown?.[name] === 0).length;
+  const where = folded === found.length ? ' in folded frames' : folded ? `, ${folded} of them folded` : '';
   return `${counted(found.length, 'match', 'matches')}${where}: ${fullText(scene, sumOf(figures, paths.filter((path) => matches.paths[path])))}`;
 }
 

@@ -12,7 +12,7 @@
  */
 
 /** The letters of Data.origins. */
-export const ORIGIN = { own: 'o', package: 'p', runtime: 'r', allocator: 'a', madeUp: 'm' };
+export const ORIGIN = { own: 'o', package: 'p', runtime: 'r', allocator: 'a', startUp: 's', madeUp: 'm' };
 
 /** Stands in for the callers of a path that has none of the reader's code. It is the last of the data's names. */
 export const FOREIGN_CALLERS = '[packages and runtime]';
@@ -24,12 +24,11 @@ export function allFrames({ paths: { first, names, places } }) {
 
 /**
  * A path ends at its owner. A function that recurs takes the place of its first call.
- * In a profile with no code of the reader's, the packages take that part.
+ * In a profile with no code of the reader's, the packages take that part, or else the runtime.
  * @param {Data} data @returns {Routes}
  */
 export function ownFrames({ paths, origins, names: allNames }) {
-  const mine = origins.includes(ORIGIN.own) ? ORIGIN.own : ORIGIN.package;
-  const isMine = Uint8Array.from(origins, (origin) => Number(origin === mine));
+  const mine = [ORIGIN.own, ORIGIN.package].find((origin) => origins.includes(origin)) ?? ORIGIN.runtime;
   const isKept = Uint8Array.from(origins, (origin) => Number(origin === mine || origin === ORIGIN.madeUp));
   const count = paths.site.length;
   const first = new Uint32Array(count + 1);
@@ -41,7 +40,7 @@ export function ownFrames({ paths, origins, names: allNames }) {
     for (let step = paths.first[path]; step <= owner; step++) {
       const name = paths.names[step];
       if (step < owner && !isKept[name]) continue;
-      if (step === owner && !isKept[name] && !(end > first[path] && isMine[names[end - 1]])) names[end++] = allNames.length - 1;
+      if (!isKept[name] && end === first[path]) names[end++] = allNames.length - 1;
       const earlier = keptAt[name];
       if (earlier >= first[path] && earlier < end && names[earlier] === name) end = earlier;
       keptAt[name] = end;

@@ -14,7 +14,7 @@ import { formatDuration } from './units.js';
 const CHART_TOP = 16;
 const AXIS_HEIGHT = 20;
 const STRIP_HEIGHT = 34;
-const LARGEST_RESIDENT_RATIO = 4;
+const LARGEST_RESIDENT_RATIO = 2;
 const FARTHEST_LIMIT_RATIO = 2.5;
 const COLLECTED_HEAPS = ['js', 'java'];
 

@@ -158,7 +158,7 @@ function functionColumns(scene, largest) {
   ];
 }
 
-/** Worst first. A comparison lists only what changed significantly, and a search looks among the folded frames too. @param {Scene} scene */
+/** Worst first. A comparison lists only what changed significantly, and folded frames only if nothing else matches. @param {Scene} scene */
 function listedFunctions(scene) {
   const { functions, routes, matches } = scene;
   const ranked = whenChanged('ranked', [functions, routes], () =>
@@ -168,7 +168,11 @@ function listedFunctions(scene) {
       .sort((a, b) => b.lead - a.lead || b.row.owned.value - a.row.owned.value || b.total - a.total)
       .map(({ row }) => row),
   );
-  return whenChanged('listed', [ranked, matches], () => ranked.filter(({ name }) => (matches ? matches.names[name] : routes.shown?.[name] !== 0)));
+  return whenChanged('listed', [ranked, matches], () => {
+    const found = ranked.filter(({ name }) => matches?.names[name] ?? true);
+    const shown = found.filter(({ name }) => routes.shown?.[name] !== 0);
+    return shown.length > 0 ? shown : found;
+  });
 }
 
 /** The function that the reader chose, or else the first that is listed. @param {Scene} scene @returns {FunctionRow | undefined} */

@@ -68,9 +68,9 @@ export function formatSignal(value, unit) {
   return (value < 10 ? String(Number(value.toFixed(1))) : formatCount(value)) + (unit === '1/s' ? '/s' : '');
 }
 
-/** @param {string} path */
+/** For a package's file, its path from there. @param {string} path */
 export function fileName(path) {
-  return path.slice(path.lastIndexOf('/') + 1);
+  return /.*\/(?:node_modules|site-packages|dist-packages)\/(.*)/.exec(path)?.[1] ?? path.slice(path.lastIndexOf('/') + 1);
 }
 
 /** @param {string} file @param {number} line */
