@@ -116,3 +116,8 @@ const struct unseen *unseen_in_file(const struct elf_file *file)
         .has_go_mark = elf_file_section(file, ".go.buildinfo"),
     }));
 }
+
+bool has_python(const struct elf_file *file)
+{
+    return exports_symbol(file, "Py_GetVersion");
+}

@@ -19,4 +19,6 @@ void warn_of_unseen_allocators(struct profile *profile);
 /* Returns NULL if it has none, or is closed. */
 const struct unseen *unseen_in_file(const struct elf_file *file);
 
+bool has_python(const struct elf_file *file);
+
 #endif

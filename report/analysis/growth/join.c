@@ -536,9 +536,10 @@ char *leak_parts_text(const struct leak *leak)
     }
     fputs(leak->parts.count > MOST_PARTS_NAMED ? "; and others." : ".", out);
     if (leak->keeper_is_unknown) {
-        fputs(" None of your code is on those stacks, and a recording cannot tell what keeps the "
-              "objects: `heapprof holders` can, on the running process.",
-              out);
+        fprintf(out,
+                " None of your code is on those stacks, and a recording cannot tell what keeps the "
+                "objects: %s can, on the running process.",
+                leak->heap == HEAP_PYTHON ? "gc.get_referrers()" : "`heapprof holders`");
         for (size_t i = 0; i < MOST_NEARBY && leak->nearby[i]; i++) {
             fputs(
                 i > 0

@@ -116,6 +116,10 @@ static void note_unseen_runtime(struct reading *reading)
     array_each(module, &reading->modules.all) {
         module_open(&reading->modules, module);
         const struct unseen *unseen = unseen_in_file(&module->files.binary);
+        if (has_python(&module->files.binary))
+            holders_note(holders,
+                         "Python's objects are read only as blocks, without their types or "
+                         "variables. heapprof leaks names the functions that made them.");
         if (!unseen)
             continue;
         holders->is_partial = holders->lost_is_unknown = true;
