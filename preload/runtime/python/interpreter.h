@@ -23,7 +23,7 @@ struct python_arena_allocator {
     void (*free)(void *context, void *arena, size_t size);
 };
 
-enum python_domain { DOMAIN_MEMORY = 1, DOMAIN_OBJECTS = 2 };
+enum python_domain { DOMAIN_RAW, DOMAIN_MEMORY, DOMAIN_OBJECTS };
 
 /* How the chain of frames shows where the evaluator was entered from C. */
 enum entry_mark {

@@ -1,6 +1,8 @@
 #include "preload/runtime/python/objects.h"
 
 #include "format/text.h"
+#include "preload/host/image.h"
+#include "preload/host/settings.h"
 #include "preload/runtime/python/interpreter.h"
 #include "preload/stack/modules.h"
 #include "preload/track/blocks.h"
@@ -8,10 +10,14 @@
 #include "preload/track/sampler.h"
 
 /* pymalloc serves up to 512 bytes itself, of which the debug hooks take some. */
-enum { SURELY_SMALL = 512 - 48 };
+enum { SURELY_SMALL = 512 - 48, SURELY_LARGE = 512 + 1 };
 
 static struct python_allocator memory, objects;
 static struct python_arena_allocator arenas;
+
+/* Each sampled block is moved to malloc, whose free is watched anyway. Python's own free then needs
+ * no wrapper, and stays inlined in its callers, which halves the cost. */
+static bool moves_samples;
 
 static inline bool is_small(size_t size)
 {
@@ -27,21 +33,38 @@ static inline uint64_t pause_sampling(void)
     return countdown;
 }
 
-static inline void *resume_sampling(uint64_t countdown, void *block, size_t size)
+static NOINLINE void *sample(const struct python_allocator *real, void *block, size_t size)
+{
+    if (moves_samples && block && size < SURELY_LARGE) {
+        /* pymalloc does not take back a block that shrinks. */
+        uint64_t countdown = pause_sampling();
+        void *large = real->realloc(real->context, block, SURELY_LARGE);
+        block = large ? real->realloc(real->context, large, size) ?: large : block;
+        this_thread.countdown = countdown;
+        if (!large) {
+            sampler_skip();
+            return block;
+        }
+    }
+    return block_allocated_on(block, size, HEAP_PYTHON);
+}
+
+static inline void *resume_sampling(const struct python_allocator *real, uint64_t countdown,
+                                    void *block, size_t size)
 {
     this_thread.countdown = countdown;
-    return unlikely(sampler_due(size)) ? block_allocated_on(block, size, HEAP_PYTHON) : block;
+    return unlikely(sampler_due(size)) ? sample(real, block, size) : block;
 }
 
 static NOINLINE void *malloc_large(const struct python_allocator *real, void *context, size_t size)
 {
     uint64_t countdown = pause_sampling();
-    return resume_sampling(countdown, real->malloc(context, size), size);
+    return resume_sampling(real, countdown, real->malloc(context, size), size);
 }
 
 static NOINLINE void *malloc_due(const struct python_allocator *real, void *context, size_t size)
 {
-    return block_allocated_on(real->malloc(context, size), size, HEAP_PYTHON);
+    return sample(real, real->malloc(context, size), size);
 }
 
 static inline void *wrap_malloc(const struct python_allocator *real, void *context, size_t size)
@@ -57,7 +80,7 @@ static NOINLINE void *calloc_paused(const struct python_allocator *real, void *c
                                     size_t count, size_t size)
 {
     uint64_t countdown = pause_sampling();
-    return resume_sampling(countdown, real->calloc(context, count, size), count * size);
+    return resume_sampling(real, countdown, real->calloc(context, count, size), count * size);
 }
 
 /* Python has checked the product. */
@@ -80,7 +103,7 @@ static NOINLINE void *realloc_sampled(const struct python_allocator *real, void 
         block_resized(&old, true);
     else
         block_not_resized(&old);
-    return resume_sampling(countdown, resized, size);
+    return resume_sampling(real, countdown, resized, size);
 }
 
 static void *wrap_realloc(const struct python_allocator *real, void *context, void *block,
@@ -89,7 +112,7 @@ static void *wrap_realloc(const struct python_allocator *real, void *context, vo
     if (unlikely(live_may_hold(block)))
         return realloc_sampled(real, context, block, size);
     uint64_t countdown = pause_sampling();
-    return resume_sampling(countdown, real->realloc(context, block, size), size);
+    return resume_sampling(real, countdown, real->realloc(context, block, size), size);
 }
 
 static NOINLINE void free_maybe_sampled(const struct python_allocator *real, void *context,
@@ -142,6 +165,23 @@ static const struct domain {
 
 static bool is_wrapped;
 
+/* Not if so many would move that the heap changes its shape, nor if Python's malloc is one that we
+ * do not see. */
+static bool can_move_samples(void)
+{
+    enum { LEAST_INTERVAL = 16 * 1024 };
+    if (own_image_came_late() ||
+        (settings.interval != INTERVAL_AUTO && settings.interval < LEAST_INTERVAL))
+        return false;
+    struct python_allocator raw;
+    python.get_allocator(DOMAIN_RAW, &raw);
+    uint64_t countdown = pause_sampling();
+    raw.free(raw.context, raw.malloc(raw.context, 1));
+    bool is_seen = this_thread.countdown != UINT64_MAX;
+    this_thread.countdown = countdown;
+    return is_seen;
+}
+
 /* An allocator of the interpreter's own needs our wrappers, even if it had them before: tracemalloc
  * and a restart both put back what they found. Plain malloc is seen as it is. Under another's hooks
  * only an arena shows that pymalloc is there. */
@@ -152,11 +192,13 @@ static void wrap_domains(bool has_arenas)
         return;
     const char *name = python.allocator_name();
     if (name ? !after_prefix(name, "malloc") : has_arenas && !is_wrapped) {
+        moves_samples = has_arenas && name && strcmp(name, "pymalloc") == 0 && can_move_samples();
         for (const struct domain *domain = domains; domain < domains + COUNT_OF(domains);
              domain++) {
             struct python_allocator wrappers = *domain->wrappers;
             python.get_allocator(domain->number, domain->real);
             wrappers.context = domain->real->context;
+            wrappers.free = moves_samples ? domain->real->free : wrappers.free;
             python.set_allocator(domain->number, &wrappers);
         }
         is_wrapped = true;
