@@ -217,6 +217,13 @@ struct bounds bin_bounds(enum axis axis, unsigned number)
                            number + 1 < AGE_BUCKETS ? age_bucket_limit_us(number) / 1e6 : INFINITY};
 }
 
+struct bounds size_bounds(const struct bin *bin, unsigned number)
+{
+    double size = (double)bin->block_size;
+    return bin->use == BIN_OF_ONE_SIZE ? (struct bounds){size, size}
+                                       : bin_bounds(AXIS_SIZE, number);
+}
+
 static struct formatted joined(const char *first, const char *between, const char *second)
 {
     struct formatted text;
@@ -224,7 +231,7 @@ static struct formatted joined(const char *first, const char *between, const cha
     return text;
 }
 
-/* Each end is a whole number of the upper one's unit, or else the lower is half of it. */
+/* From a KiB on, the lower end is that of the class below, which reads better than a byte more. */
 static struct formatted size_range(unsigned number)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -56,6 +56,9 @@ struct bounds {
 
 struct bounds bin_bounds(enum axis axis, unsigned number);
 
+/* The same for a size class, but only its size if every block has that. */
+struct bounds size_bounds(const struct bin *bin, unsigned number);
+
 /* "17 to 32 B", "under 1 ms", "4 ms to 16 ms", "still alive". */
 struct formatted bin_range(enum axis axis, unsigned number);
 

@@ -52,7 +52,8 @@ static void count_change(struct inquiry *inquiry, const struct moment *moment,
     double *const *paths = inquiry->paths;
     const struct amount *amount = at->change->amount;
     const struct process *process = inquiry_process(inquiry, moment->process);
-    uint32_t kind = at->change->kind, path = at->path;
+    enum figure figure = figure_of_change(at->change);
+    uint32_t path = at->path;
     double sign = process->has & HAS_LIVE ? change_sign(at->change) : 0;
     paths[FIGURE_AT_PEAK][path] += moment->end <= inquiry->peak_time ? sign * amount->bytes : 0;
     paths[FIGURE_USUAL][path] += moment->end <= usual_time ? sign * amount->bytes : 0;
@@ -60,17 +61,18 @@ static void count_change(struct inquiry *inquiry, const struct moment *moment,
         return;
     paths[FIGURE_LIVE][path] += sign * amount->bytes;
     paths[FIGURE_LIVE_BLOCKS][path] += sign * amount->objects;
-    if (kind == CHANGE_ALLOCATED) {
+    if (figure == FIGURE_ALLOCATED) {
         paths[FIGURE_ALLOCATED][path] += process->has & HAS_ALLOC ? amount->bytes : 0;
         paths[FIGURE_BLOCKS][path] += process->has & HAS_ALLOC ? amount->objects : 0;
     } else if (moment->tick == NONE && process->state == PROCESS_ENDED) {
         paths[FIGURE_GONE][path] += amount->bytes;
-    } else if (change_is_realloc(kind)) {
+    } else if (figure == FIGURE_REALLOCATED) {
         paths[FIGURE_REALLOCATED][path] += amount->bytes;
         paths[FIGURE_REALLOCATIONS][path] += amount->objects;
-    } else if (change_age_bucket(kind) < SHORT_LIFE_BUCKETS) {
+    } else if (figure == FIGURE_SHORT_LIVED) {
         paths[FIGURE_SHORT_LIVED][path] += amount->bytes;
         paths[FIGURE_SHORT_LIVED_BLOCKS][path] += amount->objects;
+        paths[FIGURE_TEMPORARIES][path] += at->change->is_temporary ? amount->objects : 0;
     }
 }
 

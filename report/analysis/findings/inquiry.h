@@ -32,6 +32,7 @@ enum figure {
     FIGURE_USUAL,       /* live when the whole heap was at its median */
     FIGURE_SHORT_LIVED, /* freed within SHORT_LIFE, and not by realloc */
     FIGURE_SHORT_LIVED_BLOCKS,
+    FIGURE_TEMPORARIES, /* of those blocks, the ones freed before their thread allocated again */
     FIGURE_REALLOCATED, /* the old sizes of the blocks given to realloc */
     FIGURE_REALLOCATIONS,
     FIGURE_COUNT
@@ -39,6 +40,16 @@ enum figure {
 
 enum { SHORT_LIFE_BUCKETS = 2 };
 #define SHORT_LIFE "4 ms"
+
+/* FIGURE_ALLOCATED, FIGURE_REALLOCATED, FIGURE_SHORT_LIVED, or for any other free FIGURE_COUNT. */
+static inline enum figure figure_of_change(const struct change *change)
+{
+    if (change->kind == CHANGE_ALLOCATED)
+        return FIGURE_ALLOCATED;
+    if (change_is_realloc(change->kind))
+        return FIGURE_REALLOCATED;
+    return change_age_bucket(change->kind) < SHORT_LIFE_BUCKETS ? FIGURE_SHORT_LIVED : FIGURE_COUNT;
+}
 
 /* A function that the user can change, with all that it allocates on one heap, through whatever
  * wrappers. */

@@ -1,5 +1,5 @@
 /* Memory that costs time rather than space: short-lived blocks, and buffers regrown by realloc. */
-#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/findings/block_sizes.h"
 #include "report/analysis/rules/advice.h"
 
 #include <math.h>
@@ -27,6 +27,7 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
 {
     const double *figures = suspect->figures;
     double bytes = figures[FIGURE_SHORT_LIVED], blocks = figures[FIGURE_SHORT_LIVED_BLOCKS];
+    double temporaries = figures[FIGURE_TEMPORARIES];
     struct finding *finding =
         finding_add(inquiry->findings, "churn", SEVERITY_WARNING, WEIGHT * bytes);
     finding->metric = by_count ? METRIC_ALLOC_COUNT : METRIC_ALLOC;
@@ -35,16 +36,26 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
     finding->bottleneck =
         xasprintf("%s churns through %s of short-lived blocks.", suspect->name, BYTES(bytes));
     bool native = suspect->language == LANGUAGE_NATIVE;
-    finding->cause = xasprintf("%s allocates temporaries of about %s and frees them at once. That "
-                               "costs time in the allocator, though the heap does not grow.",
-                               native ? "It" : "Native code that it calls", BYTES(bytes / blocks));
+    char *sizes = describe_sizes(inquiry, suspect, FIGURE_SHORT_LIVED, false);
+    finding->cause = xasprintf("%s allocates %s%s and frees them %s. That costs time in the "
+                               "allocator, though the heap does not grow.",
+                               native ? "It" : "Native code that it calls",
+                               temporaries > blocks / 2 ? "temporaries" : "blocks", sizes,
+                               temporaries > blocks / 2 ? "at once" : "soon after");
+    free(sizes);
     finding->fix = xstrdup(advice_on_churn(
         inquiry->view, heaviest_path(inquiry, suspect, inquiry->paths[FIGURE_SHORT_LIVED])));
-    finding_add_evidence(finding, "About %s blocks were freed within " SHORT_LIFE ".",
-                         ABOUT(blocks));
+    sizes = describe_sizes(inquiry, suspect, FIGURE_SHORT_LIVED, true);
+    finding_add_evidence(finding, "About %s blocks%s were freed within " SHORT_LIFE ".",
+                         ABOUT(blocks), sizes);
+    free(sizes);
     finding_add_evidence(finding, "They are %s of all bytes allocated, and %s of all blocks.",
                          PERCENT(bytes, inquiry->totals[FIGURE_ALLOCATED]),
                          PERCENT(blocks, inquiry->totals[FIGURE_BLOCKS]));
+    if (temporaries > 0)
+        finding_add_evidence(finding,
+                             "About %s were temporary: freed before their thread allocated again.",
+                             ABOUT(temporaries));
     if (inquiry->seconds > 0)
         finding_add_evidence(finding, "That is %s, or %s calls a second.",
                              RATE(bytes / inquiry->seconds), ABOUT(blocks / inquiry->seconds));
@@ -89,7 +100,9 @@ void find_regrowth(struct inquiry *inquiry)
             inquiry->view, heaviest_path(inquiry, suspect, inquiry->paths[FIGURE_REALLOCATED])));
         finding_add_evidence(finding, "About %s calls passed %s through realloc.",
                              ABOUT(figures[FIGURE_REALLOCATIONS]), BYTES(regrown));
-        finding_add_evidence(finding, "The buffer's mean size was %s.",
-                             BYTES(regrown / figures[FIGURE_REALLOCATIONS]));
+        char *sizes = describe_sizes(inquiry, suspect, FIGURE_REALLOCATED, true);
+        if (*sizes)
+            finding_add_evidence(finding, "They were given blocks%s.", sizes);
+        free(sizes);
     }
 }

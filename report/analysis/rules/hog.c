@@ -1,5 +1,5 @@
 /* The function that allocates or holds far more than the others, for a while or for good. */
-#include "report/analysis/findings/inquiry.h"
+#include "report/analysis/findings/block_sizes.h"
 #include "report/analysis/rules/advice.h"
 
 #include <math.h>
@@ -39,11 +39,15 @@ static char *callers_of(const struct finding *finding)
                      PERCENT(finding->paths.items[0].share, 1));
 }
 
-static void add_block_size(struct finding *finding, double bytes, double blocks)
+static void add_blocks(const struct inquiry *inquiry, struct finding *finding,
+                       const struct suspect *suspect, enum figure figure)
 {
+    double blocks = suspect->figures[figure == FIGURE_LIVE ? FIGURE_LIVE_BLOCKS : FIGURE_BLOCKS];
+    char *sizes = describe_sizes(inquiry, suspect, figure, true);
     if (blocks >= 0.5)
-        finding_add_evidence(finding, "That is about %s block%s of %s on average.", ABOUT(blocks),
-                             blocks < 1.5 ? "" : "s", BYTES(bytes / blocks));
+        finding_add_evidence(finding, "That is about %s block%s%s.", ABOUT(blocks),
+                             blocks < 1.5 ? "" : "s", sizes);
+    free(sizes);
 }
 
 static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
@@ -64,7 +68,7 @@ static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
         callers);
     finding->fix = xstrdup("Build less at once: process the data piece by piece, reuse one buffer "
                            "between calls, or keep the result if the calls repeat the same work.");
-    add_block_size(finding, bytes, figures[FIGURE_BLOCKS]);
+    add_blocks(inquiry, finding, suspect, FIGURE_ALLOCATED);
     if (inquiry->seconds > 0)
         finding_add_evidence(finding,
                              is_collected(suspect->heap)
@@ -99,7 +103,7 @@ static void report_holder(struct inquiry *inquiry, struct suspect *suspect, enum
                     ?: advice_on_holding(inquiry->view,
                                          heaviest_path(inquiry, suspect, inquiry->paths[figure])));
     if (figure == FIGURE_LIVE)
-        add_block_size(finding, bytes, suspect->figures[FIGURE_LIVE_BLOCKS]);
+        add_blocks(inquiry, finding, suspect, FIGURE_LIVE);
     array_each(lookalike, &inquiry->leaks->lookalikes)
         if (strcmp(lookalike->label, suspect->name) == 0)
             finding_add_evidence(finding, "It does not look like a leak: %s.", lookalike->reason);

@@ -177,10 +177,9 @@ static void set_estimate(json_t *object, const char *key, const char *error_key,
 
 static void set_bounds(json_t *object, const struct distribution *distribution, unsigned number)
 {
-    const struct bin *bin = &distribution->bins[number];
-    struct bounds bounds = bin_bounds(distribution->axis, number);
-    if (distribution->axis == AXIS_SIZE && bin->use == BIN_OF_ONE_SIZE)
-        bounds = (struct bounds){(double)bin->block_size, (double)bin->block_size};
+    struct bounds bounds = distribution->axis == AXIS_SIZE
+                               ? size_bounds(&distribution->bins[number], number)
+                               : bin_bounds(AXIS_LIFETIME, number);
     if (number == distribution->first_bin && distribution->axis == AXIS_LIFETIME)
         bounds.lower = 0;
     json_t *(*number_json)(double) = distribution->axis == AXIS_SIZE ? json_whole : json_fraction;
