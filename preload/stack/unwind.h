@@ -1,5 +1,5 @@
 /* Takes the calling thread's stack. It needs no frame pointers, takes no loader lock, and never
- * reads memory that is not there. docs/stacks.md lists its ways of finding a caller. */
+ * reads memory that is not there. docs/symbols.md has its ways of finding a caller. */
 #ifndef PRELOAD_UNWIND_H
 #define PRELOAD_UNWIND_H
 

@@ -1,5 +1,5 @@
 /* Finds what keeps growing in a process: the sites of every heap and of its mappings, and whatever
- * else the kernel counts. docs/finding-a-leak.md gives the method.
+ * else the kernel counts. docs/verdicts.md gives the method.
  * Results point into the view and its profile, which must outlive them. */
 #ifndef ANALYSIS_LEAKS_H
 #define ANALYSIS_LEAKS_H

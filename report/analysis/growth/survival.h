@@ -1,5 +1,5 @@
 /* The test for a leak: a leak leaves survivors from every stretch of the run, while a cache, a pool
- * or a crowd of sessions leaves only young ones, or only early ones. docs/finding-a-leak.md gives
+ * or a crowd of sessions leaves only young ones, or only early ones. docs/verdicts.md gives
  * the method. */
 #ifndef ANALYSIS_SURVIVAL_H
 #define ANALYSIS_SURVIVAL_H
