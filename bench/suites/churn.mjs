@@ -12,7 +12,7 @@ export default async function churnSuite() {
     return {
       measure,
       heapprof: slowdown('heapprof', argv(), rounds),
-      target: threads <= 2 ? '1.10' : '',
+      target: threads <= 2 ? '1.06' : '',
       heaptrack: slowdown('heaptrack', argv(1 / 20), 1),
       gperftools: slowdown('gperftools', argv(1 / 500), 1),
       'jemalloc prof': slowdown('jemalloc prof', argv(), Math.min(rounds, 5)),

@@ -1,8 +1,7 @@
-// `heapprof holders` on large heaps, and `run --lost` beside valgrind.
-// The larger heap needs 16 GiB of free memory.
+// `heapprof holders` on large heaps. The larger one needs 16 GiB of free memory.
 import { readFileSync } from 'node:fs';
-import { command, compile, heapprofJson, mustRun, scratch } from '../../tests/support/harness.mjs';
-import { assertKnown, ready, valgrindLost } from '../../tests/support/holders.mjs';
+import { command, compile, mustRun } from '../../tests/support/harness.mjs';
+import { assertKnown, ready } from '../../tests/support/holders.mjs';
 
 const GIB = 2 ** 30;
 
@@ -33,38 +32,11 @@ const row = (result, target) => ({
   target,
 });
 
-/** @template T @param {() => T} work */
-function timed(work) {
-  const start = performance.now();
-  return { result: work(), seconds: (performance.now() - start) / 1000 };
-}
-
-/** @param {string[]} argv */
-function lostRow(argv) {
-  const folder = scratch();
-  const ours = timed(() => mustRun([command, 'run', '--lost', '-o', folder, '--', ...argv]));
-  const theirs = timed(() => valgrindLost(argv));
-  return {
-    measure: `\`run --lost\` on ${argv[0]}: ${heapprofJson(['leaks', folder]).lost} bytes, and valgrind ${theirs.result}`,
-    time: `${ours.seconds.toFixed(2)} s, ${(theirs.seconds / ours.seconds).toFixed(0)} times as fast`,
-    target: 'the same, 5 times',
-  };
-}
-
-// valgrind takes a number for a pointer into perl's largest lost block, and calls that possibly lost.
-const PROGRAMS = [
-  ['sort', '/etc/passwd'],
-  ['tar', 'cf', '/dev/null', '/usr/include'],
-  ['perl', '-e', 'my %seen = map { ("key $_" => [$_]) } 1 .. 200000'],
-  ['sqlite3', ':memory:', 'select count(distinct hex(randomblob(16))) from generate_series(1, 200000)'],
-  ['git', '--version'],
-];
-
 export default async function holders() {
   const program = compile('tests/programs/holders/known.c', ['-O1']);
   const target = '2 s, 50%, 100 ms';
   const rows = [row(await measure(program, 100, 3), target), row(await measure(program, 100, 3, { LD_PRELOAD: 'libjemalloc.so.2' }), target)];
   const available = 1024 * Number(readFileSync('/proc/meminfo', 'utf8').match(/MemAvailable:\s+(\d+)/)?.[1]);
   rows.push(available > 16 * GIB ? row(await measure(program, 1000, 1), 'linear') : { measure: '10 GiB: not run, for want of memory' });
-  return [...rows, ...PROGRAMS.map(lostRow)];
+  return rows;
 }

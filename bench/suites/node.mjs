@@ -1,7 +1,7 @@
 // Node.js under heapprof and under its own --heap-prof, against the plain run.
 import { join } from 'node:path';
 import { library, mustRun, root, scratch, start, until } from '../../tests/support/harness.mjs';
-import { median } from '../profilers.mjs';
+import { withInterval } from '../profilers.mjs';
 
 const SERVER = join(root, 'examples/express-server');
 const LOAD_SECONDS = 2;
@@ -49,8 +49,8 @@ async function beside(measure, rounds, compare) {
       results[round][name] = await measure(name);
     }
   }
-  const summary = (/** @type {string} */ name) => median(results.map((result) => compare(result[name], result.plain)));
-  return Object.fromEntries(names.slice(1).map((name) => [name, summary(name).toFixed(2)]));
+  const summary = (/** @type {string} */ name) => withInterval(results.map((result) => compare(result[name], result.plain)));
+  return Object.fromEntries(names.slice(1).map((name) => [name, summary(name)]));
 }
 
 export default async function nodeSuite() {
@@ -59,8 +59,8 @@ export default async function nodeSuite() {
   const ratio = (/** @type {number} */ profiled, /** @type {number} */ plain) => profiled / plain;
   const version = `Node.js ${process.versions.node}`;
   return [
-    { measure: `${version}, the TypeScript compiler: time`, ...(await beside(milliseconds(check), 11, ratio)), target: '1.05' },
-    { measure: `${version}, the express server: time a request`, ...(await beside(timePerRequest, 11, ratio)), target: '1.05' },
+    { measure: `${version}, the TypeScript compiler: time`, ...(await beside(milliseconds(check), 11, ratio)), target: '1.03' },
+    { measure: `${version}, the express server: time a request`, ...(await beside(timePerRequest, 11, ratio)), target: '1.03' },
     { measure: `${version}, start-up: ms added`, ...(await beside(milliseconds(['-e', '0']), 61, (a, b) => a - b)), target: '10' },
   ];
 }

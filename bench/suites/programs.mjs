@@ -10,12 +10,12 @@ export default async function programsSuite() {
       {
         measure: `${name}: time`,
         heapprof: slowdown('heapprof', argv, 41),
-        target: '1.02',
+        target: '1.01',
         heaptrack,
         gperftools: slowdown('gperftools', workload(0.1), 1),
         'jemalloc prof': slowdown('jemalloc prof', argv, 3),
       },
-      { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 15), target: 'below heaptrack', heaptrack },
+      { measure: `${name}: time, recording every block`, heapprof: slowdown('exact', argv, 15), target: 'two thirds of heaptrack', heaptrack },
       { measure: `${name}: the same in processor time`, heapprof: slowdown('exact', argv, 3, usage), heaptrack: slowdown('heaptrack', argv, 3, usage) },
     ];
   });

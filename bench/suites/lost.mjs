@@ -1,0 +1,47 @@
+// `run --lost` beside valgrind and LeakSanitizer: the bytes that each calls lost, and its time.
+import { command, heapprofJson, mustRun, run, scratch } from '../../tests/support/harness.mjs';
+import { valgrindLost } from '../../tests/support/holders.mjs';
+
+// valgrind takes a number for a pointer into perl's largest lost block, and calls that possibly lost.
+const PROGRAMS = [
+  ['sort', '/etc/passwd'],
+  ['tar', 'cf', '/dev/null', '/usr/include'],
+  ['perl', '-e', 'my %seen = map { ("key $_" => [$_]) } 1 .. 200000'],
+  ['sqlite3', ':memory:', 'select count(distinct hex(randomblob(16))) from generate_series(1, 200000)'],
+  ['git', '--version'],
+];
+
+/** @param {() => unknown} work */
+function seconds(work) {
+  const start = performance.now();
+  work();
+  return `${((performance.now() - start) / 1000).toFixed(2)} s`;
+}
+
+/** @param {string[]} argv */
+function row(argv) {
+  const folder = scratch();
+  let valgrind, report = '';
+  const times = {
+    plain: seconds(() => mustRun(argv)),
+    heapprof: seconds(() => mustRun([command, 'run', '--lost', '-o', folder, '--', ...argv])),
+    valgrind: seconds(() => (valgrind = valgrindLost(argv))),
+    // Into a file, since sort and tar close stderr before it reports.
+    sanitizer: seconds(() => {
+      const logs = scratch();
+      run(argv, { env: { LD_PRELOAD: 'liblsan.so.0', LSAN_OPTIONS: `log_path=${logs}/log` } });
+      report = mustRun(['find', logs, '-type', 'f', '-exec', 'cat', '{}', '+']).stdout;
+    }),
+  };
+  return {
+    program: argv[0],
+    plain: times.plain,
+    heapprof: `${heapprofJson(['leaks', folder]).lost} B in ${times.heapprof}`,
+    valgrind: `${valgrind} B in ${times.valgrind}`,
+    LeakSanitizer: `${report.match(/(\d+) byte\(s\) leaked/)?.[1] ?? 0} B in ${times.sanitizer}`,
+  };
+}
+
+export default async function lostSuite() {
+  return PROGRAMS.map(row);
+}
