@@ -16,6 +16,13 @@ static inline uint64_t hash_add(uint64_t hash, uint64_t word)
     return (uint64_t)product + (uint64_t)(product >> 64);
 }
 
+/* Two words for the price of one. Neither may be PI_DIGITS or the hash so far, as no address is. */
+static inline uint64_t hash_add_two(uint64_t hash, uint64_t first, uint64_t second)
+{
+    unsigned __int128 product = (unsigned __int128)(first ^ PI_DIGITS) * (second ^ hash);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 /* A place in a table of 2^bits. Cheaper, and it spreads keys that are evenly spaced. */
 static inline uint64_t fibonacci_hash(uint64_t key, unsigned bits)
 {

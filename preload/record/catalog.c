@@ -142,8 +142,11 @@ static inline uint64_t hash_of(const struct stack *stack, size_t depth, unsigned
     uint64_t hash = hash_add(RECORD_STACK, (uint64_t)flags << 32 | stack->heap);
     if (stack->type)
         hash = hash_add_text(hash, stack->type);
-    for (size_t i = 0; i < depth; i++)
-        hash = hash_add(hash, stack->frames[i]);
+    const frame_t *frame = stack->frames, *end = frame + depth;
+    if (depth % 2)
+        hash = hash_add(hash, *frame++);
+    for (; frame != end; frame += 2)
+        hash = hash_add_two(hash, frame[0], frame[1]);
     return hash;
 }
 
