@@ -352,8 +352,15 @@ void capture_free(struct capture *capture)
 
 bool piece_inflate(const struct piece *piece, uint8_t *raw, size_t *size)
 {
-    uLongf raw_size = piece->raw_size;
-    int result = uncompress(raw, &raw_size, piece->bytes, piece->size);
-    *size = raw_size;
-    return piece->cut || (result == Z_OK && raw_size == piece->raw_size);
+    z_stream stream = {
+        .next_in = piece->bytes, .avail_in = piece->size, .avail_out = piece->raw_size};
+    stream.next_out = raw;
+    if (inflateInit(&stream) != Z_OK)
+        out_of_memory();
+    /* The block's own checksum has vouched for it. */
+    inflateValidate(&stream, false);
+    int result = inflate(&stream, Z_FINISH);
+    *size = stream.total_out;
+    inflateEnd(&stream);
+    return piece->cut || (result == Z_STREAM_END && *size == piece->raw_size);
 }

@@ -211,6 +211,36 @@ static void mark_chunk(struct stack *stack)
     stack->is_chunk = !(stack->flags & STACK_OTHER);
 }
 
+static const struct amount *amount_of(struct process *process, const struct weight *weight)
+{
+    return amounts_share(&process->amounts,
+                         (struct amount){weight->bytes, (double)weight->objects / OBJECT_UNIT,
+                                         weight->bytes_variance, weight->objects_variance});
+}
+
+/* A row that is no allocation or free. */
+static void read_other_row(struct reader *reader, uint32_t stack, const struct row *row)
+{
+    struct process *process = reader->process;
+    if (change_is_birth(row->change))
+        array_push(&process->births,
+                   (struct birth){stack, row->change, array_last(&process->ticks)->start,
+                                  row->weight.bytes});
+    else if (row->change == CHANGE_CHUNK)
+        mark_chunk(&reader->profile->stacks.items[stack]);
+    else if (row->change == CHANGE_LOST)
+        array_push(&process->lost,
+                   (struct change){stack, .amount = amount_of(process, &row->weight)});
+    else if (row->change == CHANGE_SEEN || row->change == CHANGE_UNSEEN)
+        add_sighting(process, stack, row);
+}
+
+static bool is_same_weight(const struct weight *a, const struct weight *b)
+{
+    return a->bytes == b->bytes && a->objects == b->objects &&
+           a->bytes_variance == b->bytes_variance && a->objects_variance == b->objects_variance;
+}
+
 static void read_rows(struct reader *reader, struct decoder *in)
 {
     struct process *process = reader->process;
@@ -218,38 +248,37 @@ static void read_rows(struct reader *reader, struct decoder *in)
         start_tick(process, 0, TICK_DUE);
     struct tick *tick = array_last(&process->ticks);
     tick->end = fmax(tick->end, get_time(reader, in));
-    while (has_more(in)) {
-        struct row row = get_row(in);
-        const struct weight *weight = &row.weight;
+    struct decoder rows = *in;
+    struct weight weight = {0};
+    const struct amount *amount = NULL;
+    uint8_t size_class = 0;
+    while (has_more(&rows)) {
+        struct row row = get_row(&rows);
         uint64_t flags = row.change;
         row.change = (uint32_t)row.change;
         if (row.stack == 0 || row.stack >= reader->stacks.count ||
-            !is_variance(weight->bytes_variance) || !is_variance(weight->objects_variance))
-            in->failed = true;
-        if (in->failed || reader->stacks.items[row.stack] == NONE)
+            !is_variance(row.weight.bytes_variance) || !is_variance(row.weight.objects_variance))
+            rows.failed = true;
+        uint32_t stack = rows.failed ? NONE : reader->stacks.items[row.stack];
+        if (stack == NONE)
             continue;
-        if (change_is_birth(row.change))
-            array_push(&process->births, (struct birth){reader->stacks.items[row.stack], row.change,
-                                                        tick->start, weight->bytes});
-        struct amount amount = {weight->bytes, (double)weight->objects / OBJECT_UNIT,
-                                weight->bytes_variance, weight->objects_variance};
-        if (row.change == CHANGE_CHUNK)
-            mark_chunk(&reader->profile->stacks.items[reader->stacks.items[row.stack]]);
-        if (row.change == CHANGE_LOST)
-            array_push(&process->lost,
-                       (struct change){reader->stacks.items[row.stack],
-                                       .amount = amounts_share(&process->amounts, amount)});
-        if (row.change == CHANGE_SEEN || row.change == CHANGE_UNSEEN)
-            add_sighting(process, reader->stacks.items[row.stack], &row);
-        if (row.change >= CHANGE_COUNT)
+        if (row.change >= CHANGE_COUNT) {
+            read_other_row(reader, stack, &row);
             continue;
-        struct change change = {reader->stacks.items[row.stack], .kind = row.change,
-                                .size_class = size_class_of(weight_block_size(weight)),
-                                .is_temporary = flags & CHANGE_TEMPORARY,
-                                .has_mixed_sizes = flags & CHANGE_MIXED_SIZES};
-        process_add_change(reader->profile, process, change, amount);
-        tick->change_count++;
+        }
+        /* A free mostly follows the allocation that it takes back. */
+        if (!amount || !is_same_weight(&row.weight, &weight)) {
+            weight = row.weight;
+            amount = amount_of(process, &weight);
+            size_class = size_class_of(weight_block_size(&weight));
+        }
+        array_push(&process->changes,
+                   (struct change){stack, reader->profile->stacks.items[stack].heap, row.change,
+                                   size_class, flags & CHANGE_TEMPORARY, flags & CHANGE_MIXED_SIZES,
+                                   amount});
     }
+    tick->change_count = process->changes.count - tick->first_change;
+    *in = rows;
 }
 
 static void read_vitals(struct reader *reader, struct decoder *in)

@@ -21,9 +21,8 @@ static size_t ticks_size(const struct process *process)
            process->ticks.count * sizeof(struct tick);
 }
 
-/* The ends of the merged ticks. The caller frees the array. */
-static struct times merged_ends(const struct profile *profile, const struct process *process,
-                                double width)
+/* The times that stay exact. The caller frees the array. */
+static struct times exact_ends(const struct profile *profile, const struct process *process)
 {
     /* Mappings are left out, as in a view: the other heaps are carved out of them. */
     struct moments moments =
@@ -36,6 +35,18 @@ static struct times merged_ends(const struct profile *profile, const struct proc
             (tick->cause == TICK_AT_MARK || tick == array_last(&process->ticks)))
             array_push(&ends, tick[-1].end);
     }
+    array_free(&moments);
+    return ends;
+}
+
+/* The ends of the merged ticks. The caller frees the array. */
+static struct times merged_ends(const struct profile *profile, const struct process *process,
+                                const struct times *exact, double width)
+{
+    struct moments moments = moments_of(profile, process - profile->processes.items, 0, 0);
+    struct times ends = {0};
+    array_each(end, exact)
+        array_push(&ends, *end);
     join_moments(&moments, width, &ends);
     array_free(&moments);
     return ends;
@@ -46,20 +57,21 @@ static void absorb(struct process *process, struct tick *merged, struct tick tic
                    struct chains chains)
 {
     struct change *changes = process->changes.items;
+    size_t first = merged->first_change, end = first + merged->change_count;
     for (size_t i = 0; i < tick.change_count; i++) {
-        struct change change = changes[tick.first_change + i];
-        size_t link = chains.latest[change.stack];
-        while (link > merged->first_change && change_key(&changes[link - 1]) != change_key(&change))
-            link = chains.earlier[link - 1 - merged->first_change];
-        if (link > merged->first_change) {
-            change_merge(&changes[link - 1], &change, &process->amounts);
+        const struct change *change = &changes[tick.first_change + i];
+        size_t link = chains.latest[change->stack];
+        while (link > first && change_key(&changes[link - 1]) != change_key(change))
+            link = chains.earlier[link - 1 - first];
+        if (link > first) {
+            change_merge(&changes[link - 1], change, &process->amounts);
         } else {
-            size_t place = merged->first_change + merged->change_count++;
-            changes[place] = change;
-            chains.earlier[place - merged->first_change] = chains.latest[change.stack];
-            chains.latest[change.stack] = place + 1;
+            chains.earlier[end - first] = chains.latest[change->stack];
+            chains.latest[change->stack] = end + 1;
+            changes[end++] = *change;
         }
     }
+    merged->change_count = end - first;
     merged->end = tick.end;
 }
 
@@ -95,13 +107,14 @@ static void merge_births(struct process *process, unsigned bits)
     process->births.count = kept;
 }
 
-static void merge_ticks(const struct profile *profile, struct process *process, size_t slices)
+static void merge_ticks(const struct profile *profile, struct process *process,
+                        const struct times *exact, size_t slices)
 {
     struct tick *ticks = process->ticks.items, *merged = NULL;
     size_t count = process->ticks.count, used = 0, next = 0;
     /* On the grid of the cohorts, which must stay made of whole ticks. */
     unsigned bits = (unsigned)fmin(ceil(log2(fmax(ticks[count - 1].end * 1e6 / slices, 1))), 62);
-    struct times ends = merged_ends(profile, process, ldexp(1e-6, (int)bits));
+    struct times ends = merged_ends(profile, process, exact, ldexp(1e-6, (int)bits));
     struct chains chains = {xcalloc(profile->stacks.count, sizeof(uint32_t)),
                             xreallocarray(NULL, process->changes.count, sizeof(uint32_t))};
     process->ticks.count = 0;
@@ -151,13 +164,16 @@ bool profile_coarsen(const struct profile *profile, struct process *process, siz
     size_t vitals_budget = budget / VITALS_SHARE, ticks_budget = budget - vitals_budget;
     size_t tick_count = process->ticks.count;
     bool thinned = thin_vitals(process, MAX(FEWEST_VITALS, vitals_budget / sizeof(struct vitals)));
+    struct times exact = {0};
     for (size_t slices = tick_count; slices > FEWEST_TICKS && ticks_size(process) > ticks_budget;) {
         double share = (double)ticks_budget / ticks_size(process);
         slices = MAX(FEWEST_TICKS, (size_t)(slices * fmin(share, 0.5)));
-        merge_ticks(profile, process, slices);
+        exact = exact.count ? exact : exact_ends(profile, process);
+        merge_ticks(profile, process, &exact, slices);
         if (process->amounts.copies.used > process->changes.count * sizeof(struct change))
             drop_unused_amounts(process);
     }
+    array_free(&exact);
     return thinned || process->ticks.count < tick_count;
 }
 

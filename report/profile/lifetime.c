@@ -370,11 +370,11 @@ static void set_clock(struct view *view)
 
 static void select_changes(const struct view *view, struct moment *moment)
 {
-    struct moment sums = {0};
-    for (struct walk at = walk_of(view, moment); walk_next(&at);)
+    struct moment sums = *moment;
+    sums.selects_none = true;
+    for (struct walk at = walk_of(view, moment); walk_next(&at); sums.selects_none = false)
         moment_select(&sums, at.change);
-    moment->allocated = sums.allocated;
-    moment->net = sums.net;
+    *moment = sums;
 }
 
 void lives_build(struct view *view)

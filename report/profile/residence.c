@@ -1,7 +1,5 @@
 #include "report/profile/residence.h"
 
-#include "format/extents.h"
-
 #include <math.h>
 
 /* A page for its descriptor, and one or a few for its first calls. */
@@ -29,14 +27,24 @@ bool is_thread_stack(const struct stack *stack)
     return is_mapping_of_type(stack, TYPE_THREAD_STACK);
 }
 
-static struct stack_residence *entry_of(struct residence *residence, uint32_t stack)
+static inline struct stack_residence *entry_of(struct residence *residence, uint32_t stack)
 {
     if (!residence->place_plus_one[stack]) {
-        array_push(&residence->stacks, (struct stack_residence){
-                                           .stack = stack, .own_share = NAN, .outside_share = NAN});
+        array_push(&residence->stacks,
+                   (struct stack_residence){
+                       .stack = stack, .share = 1, .own_share = NAN, .outside_share = NAN});
         residence->place_plus_one[stack] = residence->stacks.count;
     }
     return &residence->stacks.items[residence->place_plus_one[stack] - 1];
+}
+
+static struct stack_residence *doubt(struct residence *residence, uint32_t stack)
+{
+    struct stack_residence *entry = entry_of(residence, stack);
+    if (!entry->is_doubtful)
+        array_push(&residence->doubtful, entry - residence->stacks.items);
+    entry->is_doubtful = true;
+    return entry;
 }
 
 static double share_of(double resident, double seen)
@@ -63,7 +71,7 @@ struct residence residence_open(const struct profile *profile, const struct proc
     array_each(sighting, &process->sightings) {
         if (sighting->stack == NONE || sighting->bytes <= 0)
             continue;
-        struct stack_residence *stack = entry_of(&residence, sighting->stack);
+        struct stack_residence *stack = doubt(&residence, sighting->stack);
         if (isnan(stack->own_share))
             stack->own_share = share_of(sighting->resident, sighting->bytes);
     }
@@ -73,6 +81,7 @@ struct residence residence_open(const struct profile *profile, const struct proc
 void residence_close(struct residence *residence)
 {
     array_free(&residence->stacks);
+    array_free(&residence->doubtful);
     array_free(&residence->overridden);
     free(residence->place_plus_one);
 }
@@ -84,8 +93,12 @@ static void add_tick(struct residence *residence, const struct tick *tick)
         struct stack_residence *stack = entry_of(residence, change->stack);
         stack->live += change_sign(change) * change->amount->bytes;
         stack->objects += change_sign(change) * change->amount->objects;
-        residence->last_change = tick->end;
+        residence->live[change->heap] += change_sign(change) * change->amount->bytes;
+        if (change->heap == HEAP_MMAP || (stack->live != 0 && !has_small_blocks(stack)))
+            doubt(residence, change->stack);
     }
+    if (tick->change_count > 0)
+        residence->last_change = tick->end;
 }
 
 static void add_sighting(struct residence *residence, const struct sighting *sighting)
@@ -95,11 +108,11 @@ static void add_sighting(struct residence *residence, const struct sighting *sig
             entry_of(residence, *stack)->outside_share = NAN;
         residence->overridden.count = 0;
     } else if (sighting->from_outside) {
-        entry_of(residence, sighting->stack)->outside_share =
+        doubt(residence, sighting->stack)->outside_share =
             share_of(sighting->resident, sighting->bytes);
         array_push(&residence->overridden, sighting->stack);
     } else {
-        add_own_sighting(entry_of(residence, sighting->stack), sighting);
+        add_own_sighting(doubt(residence, sighting->stack), sighting);
     }
 }
 
@@ -131,10 +144,15 @@ static double known_share(const struct stack *stack, const struct stack_residenc
         return isnan(entry->outside_share) ? entry->own_share : entry->outside_share;
     if (is_thread_stack(stack))
         return entry->live > 0 ? share_of(entry->objects * USUAL_THREAD_STACK, entry->live) : 0;
-    bool is_small = entry->live < entry->objects * SMALLEST_BLOCK_EXTENT;
-    return is_collected(stack->heap) || entry->live <= 0 || (stack->heap != HEAP_MMAP && is_small)
+    return is_collected(stack->heap) || entry->live <= 0 ||
+                   (stack->heap != HEAP_MMAP && has_small_blocks(entry))
                ? 1
                : NAN;
+}
+
+static bool takes_pages_of_its_own(enum heap heap)
+{
+    return !is_collected(heap) && heap != HEAP_POOL;
 }
 
 static void set_shares(struct residence *residence)
@@ -142,20 +160,26 @@ static void set_shares(struct residence *residence)
     /* Format 1.0 does not say which mappings hold the heap. */
     bool mappings_are_apart = process_fact(residence->process, FACT_EXTENTS);
     double known = 0, unknown = 0;
-    array_each(entry, &residence->stacks) {
+    for (enum heap heap = 0; heap < HEAP_COUNT; heap++)
+        known += takes_pages_of_its_own(heap) ? residence->live[heap] : 0;
+    array_each(place, &residence->doubtful) {
+        struct stack_residence *entry = &residence->stacks.items[*place];
         const struct stack *stack = &residence->profile->stacks.items[entry->stack];
         entry->share = known_share(stack, entry);
+        known -= takes_pages_of_its_own(stack->heap) ? entry->live : 0;
         if (stack->heap == HEAP_MMAP && !mappings_are_apart)
             entry->share = 1;
         else if (isnan(entry->share))
             unknown += entry->live;
-        else if (!is_collected(stack->heap) && stack->heap != HEAP_POOL)
+        else if (takes_pages_of_its_own(stack->heap))
             known += entry->share * entry->live;
     }
     double error = 3 * sqrt(fmax(0, known) * residence->process->interval);
     double room = ceiling_of(residence) - fmax(0, known - error);
-    array_each(entry, &residence->stacks)
+    array_each(place, &residence->doubtful) {
+        struct stack_residence *entry = &residence->stacks.items[*place];
         entry->share = isnan(entry->share) ? share_of(room, unknown) : entry->share;
+    }
 }
 
 void residence_advance(struct residence *residence, double time)

@@ -6,10 +6,12 @@
 #ifndef PROFILE_RESIDENCE_H
 #define PROFILE_RESIDENCE_H
 
+#include "format/extents.h"
 #include "report/profile/profile.h"
 
 struct stack_residence {
     uint32_t stack;
+    bool is_doubtful;
     double live, objects;
     double share; /* from 0 to 1 */
 
@@ -20,6 +22,10 @@ struct stack_residence {
 /* Follows one process through time. */
 struct residence {
     ARRAY(struct stack_residence) stacks; /* those that have allocated or been seen */
+    /* The places there of the mappings, and of those that have had large blocks or been seen. The
+     * others, which may be millions, have a share of 1. */
+    ARRAY(uint32_t) doubtful;
+    double live[HEAP_COUNT];
 
     const struct profile *profile;
     const struct process *process;
@@ -35,6 +41,11 @@ struct residence residence_open(const struct profile *profile, const struct proc
 void residence_advance(struct residence *residence, double time);
 
 void residence_close(struct residence *residence);
+
+static inline bool has_small_blocks(const struct stack_residence *stack)
+{
+    return stack->live < stack->objects * SMALLEST_BLOCK_EXTENT;
+}
 
 static inline double absent_bytes(const struct stack_residence *stack)
 {

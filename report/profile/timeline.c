@@ -32,47 +32,10 @@ struct level level_of(const struct moments *moments, double until, double *trace
         level.live += moment->net;
         if (trace)
             trace[moment - moments->items] = level.live;
-        bool ends_instant = moment == array_last(moments) || moment[1].end != moment->end;
-        if (ends_instant && level.live > level.peak) {
-            level.peak = level.live;
-            level.peak_time = moment->end;
-        }
+        if (ends_instant(moments, moment))
+            level_note_peak(&level, moment->end);
     }
     return level;
-}
-
-void follow_levels(const struct moments *moments, double until, struct grouping grouping,
-                   struct level *levels, double *trace)
-{
-    ARRAY(uint32_t) risen = {0};
-    array_each(moment, moments) {
-        if (moment->end > until)
-            break;
-        for (size_t i = 0; i < moment->change_count; i++) {
-            const struct change *change = &moment->changes[i];
-            uint32_t group = grouping.group_of(grouping.context, moment->process, change->stack);
-            if (group == NONE)
-                continue;
-            struct level *level = &levels[group];
-            bool was_below = level->live <= level->peak;
-            level->allocated += change->kind == CHANGE_ALLOCATED ? change->amount->bytes : 0;
-            level->live += change_sign(change) * change->amount->bytes;
-            if (was_below && level->live > level->peak)
-                array_push(&risen, group);
-        }
-        if (trace)
-            trace[moment - moments->items] = levels[0].live;
-        if (moment != array_last(moments) && moment[1].end == moment->end)
-            continue;
-        array_each(group, &risen) {
-            if (levels[*group].live > levels[*group].peak) {
-                levels[*group].peak = levels[*group].live;
-                levels[*group].peak_time = moment->end;
-            }
-        }
-        risen.count = 0;
-    }
-    array_free(&risen);
 }
 
 static int compare_times(const void *left, const void *right)

@@ -13,6 +13,7 @@ struct moment {
     const struct change *changes;
     size_t change_count;
     double allocated, net; /* in bytes, of those of its changes that are selected */
+    bool selects_none;
 };
 
 /* In order of their end. */
@@ -43,20 +44,23 @@ struct level {
     double peak_time;
 };
 
-/* Sums the moments that end by `until`. Those of one instant count together. Unless `trace` is
- * NULL, it gets the live bytes after each moment. */
+/* Whether a moment is the last of those that end together, and so count together. */
+static inline bool ends_instant(const struct moments *moments, const struct moment *moment)
+{
+    return moment == array_last(moments) || moment[1].end != moment->end;
+}
+
+static inline void level_note_peak(struct level *level, double time)
+{
+    if (level->live > level->peak) {
+        level->peak = level->live;
+        level->peak_time = time;
+    }
+}
+
+/* Sums the moments that end by `until`. Unless `trace` is NULL, it gets the live bytes after each.
+ */
 struct level level_of(const struct moments *moments, double until, double *trace);
-
-/* Says which level a process's stack counts towards, or NONE. */
-struct grouping {
-    uint32_t (*group_of)(const void *context, uint32_t process, uint32_t stack);
-    const void *context;
-};
-
-/* Adds the moments that end by `until` to `levels`. Those of one instant count together. Unless
- * `trace` is NULL, it gets the first level's live bytes after each moment. */
-void follow_levels(const struct moments *moments, double until, struct grouping grouping,
-                   struct level *levels, double *trace);
 
 /* Adds to `ends` the end of the last moment in each `width` of time, and sorts them. What is in
  * `ends` already stays exact: a peak, or a mark. */

@@ -241,30 +241,68 @@ bool view_holds_process(const struct view *view, uint32_t process, double time, 
            !(life->exit && view_counts(view, array_last(&life->moments), time));
 }
 
-double *view_resident_shares(const struct view *view, uint32_t process, double time)
+/* For each path, the live bytes and those of them that are absent. One with none live weighs a
+ * trifle, so that it keeps the share that was last seen. */
+struct weighing {
+    double live, absent;
+};
+
+static void weigh_stacks(const struct view *view, uint32_t process, struct residence *residence,
+                         double time, struct weighing *paths)
 {
     const double weight_if_none = 1e-9;
-    double *shares = xcalloc(view->paths.count, sizeof *shares), own_time;
-    double *weights = xcalloc(view->paths.count, sizeof *weights);
+    double own_time;
+    bool is_held = view_holds_process(view, process, time, &own_time);
+    residence_advance(residence, own_time);
+    array_each(stack, &residence->stacks) {
+        uint32_t path = view_path_of(view, process, stack->stack);
+        if (path == NONE)
+            continue;
+        double weight = is_held && stack->live > 0 ? stack->live : weight_if_none;
+        paths[path].live += weight;
+        paths[path].absent += weight * (1 - stack->share);
+    }
+}
+
+static int by_own_time(const void *left, const void *right, void *times)
+{
+    double a = ((double *)times)[*(const size_t *)left],
+           b = ((double *)times)[*(const size_t *)right];
+    return (a > b) - (a < b);
+}
+
+void view_resident_shares_at(const struct view *view, uint32_t process, const double *times,
+                             double **shares, size_t count)
+{
+    size_t paths = view->paths.count, *order = xcalloc(count, sizeof *order);
+    struct weighing *weighings = xcalloc(count * paths, sizeof *weighings);
+    double *own_times = xcalloc(count, sizeof *own_times);
     array_each(index, &view->processes) {
         if (process != NONE && process != *index)
             continue;
-        bool is_held = view_holds_process(view, *index, time, &own_time);
+        for (size_t i = 0; i < count; i++)
+            view_holds_process(view, *index, times[order[i] = i], &own_times[i]);
+        qsort_r(order, count, sizeof *order, by_own_time, own_times);
         struct residence residence = residence_open(view->profile, view_process(view, *index));
-        residence_advance(&residence, own_time);
-        array_each(stack, &residence.stacks) {
-            uint32_t path = view_path_of(view, *index, stack->stack);
-            if (path == NONE)
-                continue;
-            double weight = is_held && stack->live > 0 ? stack->live : weight_if_none;
-            shares[path] += weight * stack->share;
-            weights[path] += weight;
-        }
+        for (size_t i = 0; i < count; i++)
+            weigh_stacks(view, *index, &residence, times[order[i]], weighings + order[i] * paths);
         residence_close(&residence);
     }
-    for (size_t i = 0; i < view->paths.count; i++)
-        shares[i] = weights[i] > 0 ? shares[i] / weights[i] : 1;
-    free(weights);
+    const struct weighing *weighing = weighings;
+    for (size_t i = 0; i < count; i++) {
+        shares[i] = xcalloc(paths, sizeof(double));
+        for (size_t path = 0; path < paths; path++, weighing++)
+            shares[i][path] = weighing->live > 0 ? 1 - weighing->absent / weighing->live : 1;
+    }
+    free(own_times);
+    free(weighings);
+    free(order);
+}
+
+double *view_resident_shares(const struct view *view, uint32_t process, double time)
+{
+    double *shares;
+    view_resident_shares_at(view, process, &time, &shares, 1);
     return shares;
 }
 

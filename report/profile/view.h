@@ -140,24 +140,28 @@ struct walk {
     uint32_t path;
 
     const struct view *view;
-    const struct moment *moment;
+    uint32_t process;
     const uint32_t *paths;
-    size_t next;
+    const struct change *next;
+    size_t left;
 };
 
 static inline struct walk walk_of(const struct view *view, const struct moment *moment)
 {
-    return (struct walk){
-        .view = view, .moment = moment, .paths = view->lives[moment->process].paths};
+    return (struct walk){.view = view,
+                         .process = moment->process,
+                         .paths = view->lives[moment->process].paths,
+                         .next = moment->changes,
+                         .left = moment->selects_none ? 0 : moment->change_count};
 }
 
 static inline bool walk_next(struct walk *walk)
 {
-    while (walk->next < walk->moment->change_count) {
-        walk->change = &walk->moment->changes[walk->next++];
-        walk->path = walk->paths
-                         ? walk->paths[walk->change->stack]
-                         : view_path_of(walk->view, walk->moment->process, walk->change->stack);
+    while (walk->left > 0) {
+        walk->left--;
+        walk->change = walk->next++;
+        walk->path = walk->paths ? walk->paths[walk->change->stack]
+                                 : view_path_of(walk->view, walk->process, walk->change->stack);
         if (walk->path != NONE)
             return true;
     }
@@ -251,6 +255,10 @@ bool view_holds_process(const struct view *view, uint32_t process, double time, 
 /* For each path, the share of its live bytes that is resident at a time, in one process or (NONE)
  * in all. With none live, it is the share that was last seen. The caller frees it. */
 double *view_resident_shares(const struct view *view, uint32_t process, double time);
+
+/* The same for several times, in one pass. */
+void view_resident_shares_at(const struct view *view, uint32_t process, const double *times,
+                             double **shares, size_t count);
 
 /* A figure in the unit of some metric. */
 struct estimate {

@@ -140,6 +140,8 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
 struct sorted_path {
     const uint32_t *places;
     uint32_t depth, index;
+    uint32_t
+        key; /* at the step that it is being sorted by: the place plus one, or 0 past the end */
 };
 
 static uint32_t shared_steps(const struct sorted_path *a, const struct sorted_path *b)
@@ -150,15 +152,44 @@ static uint32_t shared_steps(const struct sorted_path *a, const struct sorted_pa
     return shared;
 }
 
-static int compare_paths(const void *left, const void *right)
+static int by_index(const void *left, const void *right)
 {
     const struct sorted_path *a = left, *b = right;
-    uint32_t shared = shared_steps(a, b);
-    if (shared < a->depth && shared < b->depth)
-        return a->places[shared] < b->places[shared] ? -1 : 1;
-    if (a->depth != b->depth)
-        return a->depth < b->depth ? -1 : 1;
-    return a->index < b->index ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+static void swap_paths(struct sorted_path *a, struct sorted_path *b)
+{
+    struct sorted_path first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* Bentley and Sedgewick's multikey quicksort, which does not compare shared steps over and over.
+ * The paths agree before `step`, and have their keys for it. */
+static void sort_paths(struct sorted_path *paths, size_t count, uint32_t step)
+{
+    while (count > 1) {
+        uint32_t pivot = paths[hash_bytes(&count, sizeof count) % count].key;
+        size_t below = 0, above = count;
+        for (size_t i = 0; i < above;) {
+            if (paths[i].key > pivot)
+                swap_paths(&paths[i], &paths[--above]);
+            else if (paths[i++].key < pivot)
+                swap_paths(&paths[i - 1], &paths[below++]);
+        }
+        sort_paths(paths, below, step);
+        sort_paths(paths + above, count - above, step);
+        paths += below;
+        count = above - below;
+        if (pivot == 0) {
+            qsort(paths, count, sizeof *paths, by_index);
+            return;
+        }
+        step++;
+        for (size_t i = 0; i < count; i++)
+            paths[i].key = step < paths[i].depth ? paths[i].places[step] + 1 : 0;
+    }
 }
 
 /* The calls that have been packed so far. */
@@ -189,10 +220,11 @@ static void pack_paths(struct catalogue *catalogue, struct packer *out)
     struct sorted_path *sorted = xcalloc(count, sizeof *sorted);
     for (uint32_t i = 0; i < count; i++) {
         const struct map_key *key = &catalogue->paths.keys.items[i];
-        sorted[i] = (struct sorted_path){key->bytes, key->size / sizeof(uint32_t) - TAIL_SIZE, i};
+        sorted[i] = (struct sorted_path){key->bytes, key->size / sizeof(uint32_t) - TAIL_SIZE, i,
+                                         *(const uint32_t *)key->bytes + 1};
         steps += sorted[i].depth;
     }
-    qsort(sorted, count, sizeof *sorted, compare_paths);
+    sort_paths(sorted, count, 0);
 
     catalogue->rank = xcalloc(count, sizeof *catalogue->rank);
     struct calls calls = {.callee_counts =
@@ -239,6 +271,8 @@ void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *doc
         pack_number(out, place->line);
     }
     pack_paths(catalogue, out);
+    catalogue->path_count = catalogue->paths.keys.count;
+    map_free(&catalogue->paths);
 }
 
 static int heaviest_first(const void *left, const void *right)

@@ -21,6 +21,7 @@ struct catalogue {
     ARRAY(char) origins;             /* a letter for each name */
     ARRAY(struct quotable) quotable; /* for each place */
     uint32_t *rank;                  /* where each path was packed */
+    size_t path_count;
 };
 
 /* Returns the catalogue's path for each of the view's, whose names have these `numbers` in the
@@ -28,8 +29,8 @@ struct catalogue {
 uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
                         const struct matching *matching, const uint32_t *numbers);
 
-/* Packs the paths in sorted order, and sets `rank`. Adds "names", "origins" and "texts" to the
- * document. */
+/* Packs the paths in sorted order, sets `rank` and `path_count`, and frees `paths`. Adds "names",
+ * "origins" and "texts" to the document. */
 void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *document);
 
 /* The source code round the largest sites, by place. The views' profiles must still be there. */

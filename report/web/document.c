@@ -7,7 +7,7 @@
 
 #include <zlib.h>
 
-enum { PLAIN_FUNCTIONS = 15 };
+enum { PLAIN_FUNCTIONS = 15, SLOW_TO_COMPRESS = 32 << 20, QUICK_LEVEL = 3 };
 
 /* mk/web.mk makes these from app/. */
 static const uint8_t MARKUP[] = {
@@ -114,9 +114,10 @@ static void write_fallback(FILE *out, const struct findings *findings, const str
 bool page_data_make(struct page_data *data, const struct packer *packed,
                     const struct findings *findings, const struct view *view, struct error *error)
 {
+    int level = packed->count < SLOW_TO_COMPRESS ? Z_DEFAULT_COMPRESSION : QUICK_LEVEL;
     uLongf size = compressBound(packed->count);
     array_reserve(&data->deflated, size);
-    if (compress(data->deflated.items, &size, packed->items, packed->count) != Z_OK)
+    if (compress2(data->deflated.items, &size, packed->items, packed->count, level) != Z_OK)
         return fail(error, "out of memory while compressing the page");
     data->deflated.count = size;
     size_t fallback_size;

@@ -14,8 +14,8 @@ static const double LEAST_SPIKE_SHARE = 0.05;
 
 struct series {
     uint32_t path;
-    uint32_t last_bucket_plus_one;
-    struct totals bucket, ever, held;
+    uint32_t last_bucket_plus_one : 31, is_absentee : 1;
+    struct totals bucket, ever;
     double absent, packed_absent; /* of its live bytes, at the latest boundary and the one before */
 };
 
@@ -29,8 +29,11 @@ struct builder {
     const struct outline *outline;
     const uint32_t *paths;
     struct history history;
-    uint32_t *series_plus_one; /* by path */
+    uint32_t *series_plus_one;     /* by the page's path */
+    uint32_t *own_series_plus_one; /* by the view's, whose order is nearer that of the changes */
     ARRAY(struct series) series;
+    struct totals *held;          /* for each series, if there are several processes */
+    ARRAY(uint32_t) absentees;    /* the series whose `absent` or `packed_absent` may not be 0 */
     struct residence *residences; /* for each of the view's processes, if all have one */
     struct packer rows;
     size_t row_count;
@@ -79,18 +82,23 @@ static void choose_boundaries(struct builder *builder, size_t buckets)
     array_free(&ends);
 }
 
-static uint32_t touch_series(struct builder *builder, uint32_t path)
+static uint32_t add_series(struct builder *builder, uint32_t own_path)
 {
+    uint32_t path = builder->paths[own_path];
     if (!builder->series_plus_one[path]) {
         array_push(&builder->series, (struct series){.path = path});
         builder->series_plus_one[path] = builder->series.count;
     }
-    uint32_t index = builder->series_plus_one[path] - 1;
+    builder->own_series_plus_one[own_path] = builder->series_plus_one[path];
+    return builder->series_plus_one[path];
+}
+
+static void touch_series(struct builder *builder, uint32_t index)
+{
     struct series *series = &builder->series.items[index];
     if (series->last_bucket_plus_one != builder->bucket + 1)
         array_push(&builder->touched, index);
     series->last_bucket_plus_one = builder->bucket + 1;
-    return index;
 }
 
 static double share_before(const struct builder *builder, const struct moment *moment,
@@ -127,13 +135,15 @@ static void date_free(struct builder *builder, const struct moment *moment,
 static void add_moment(struct builder *builder, const struct moment *moment)
 {
     const struct view *view = builder->view;
-    bool is_held = view_counts(view, moment, view->at);
+    bool is_held = builder->held && view_counts(view, moment, view->at);
     for (struct walk at = walk_of(view, moment); walk_next(&at);) {
         const struct change *change = at.change;
-        uint32_t series = touch_series(builder, builder->paths[at.path]);
+        uint32_t series =
+            (builder->own_series_plus_one[at.path] ?: add_series(builder, at.path)) - 1;
+        touch_series(builder, series);
         totals_add(&builder->series.items[series].bucket, change);
         if (is_held)
-            totals_add(&builder->series.items[series].held, change);
+            totals_add(&builder->held[series], change);
         builder->history.has_objects |= change->amount->objects != 0;
         if (change->kind != CHANGE_ALLOCATED && change->amount->bytes_variance > 0)
             date_free(builder, moment, change, series);
@@ -152,28 +162,39 @@ static void add_absent(struct builder *builder, uint32_t process, struct residen
                        double time)
 {
     residence_advance(residence, time);
-    array_each(stack, &residence->stacks) {
+    array_each(place, &residence->doubtful) {
+        const struct stack_residence *stack = &residence->stacks.items[*place];
         struct series *series =
             absent_bytes(stack) > 0 ? series_of(builder, process, stack->stack) : NULL;
-        if (series)
-            series->absent += absent_bytes(stack);
+        if (!series)
+            continue;
+        if (!series->is_absentee)
+            array_push(&builder->absentees, series - builder->series.items);
+        series->is_absentee = true;
+        series->absent += absent_bytes(stack);
     }
+}
+
+static void forget_absent(struct builder *builder)
+{
+    array_each(index, &builder->absentees)
+        builder->series.items[*index].absent = 0;
 }
 
 static void find_absent(struct builder *builder, double time)
 {
     const struct view *view = builder->view;
-    array_each(series, &builder->series)
-        series->absent = 0;
+    forget_absent(builder);
     for (size_t i = 0; i < view->processes.count; i++) {
         const struct life *life = &view->lives[view->processes.items[i]];
         if (life->start <= time && !(life->exit && array_last(&life->moments)->end <= time))
             add_absent(builder, view->processes.items[i], &builder->residences[i],
                        time - life->start);
     }
-    array_each(series, &builder->series) {
+    array_each(index, &builder->absentees) {
+        const struct series *series = &builder->series.items[*index];
         if (round(series->absent) != series->packed_absent)
-            touch_series(builder, series->path);
+            touch_series(builder, *index);
     }
 }
 
@@ -181,8 +202,7 @@ static void find_absent(struct builder *builder, double time)
 static void find_absent_of_held(struct builder *builder)
 {
     const struct view *view = builder->view;
-    array_each(series, &builder->series)
-        series->absent = 0;
+    forget_absent(builder);
     array_each(index, &view->processes) {
         const struct process *process = view_process(view, *index);
         double time;
@@ -235,9 +255,26 @@ static size_t pack_old_frees(struct builder *builder, uint32_t series, size_t ne
     return next;
 }
 
+/* Where many were touched, it is quicker to pick them out. */
+static void sort_touched(struct builder *builder)
+{
+    enum { MANY = 16 };
+    if (builder->touched.count < builder->series.count / MANY) {
+        array_sort(&builder->touched, compare_series);
+        return;
+    }
+    bool *is_touched = xcalloc(builder->series.count, sizeof *is_touched);
+    array_each(index, &builder->touched)
+        is_touched[*index] = true;
+    for (uint32_t i = 0, next = 0; i < builder->series.count; i++)
+        if (is_touched[i])
+            builder->touched.items[next++] = i;
+    free(is_touched);
+}
+
 static void close_bucket(struct builder *builder)
 {
-    array_sort(&builder->touched, compare_series);
+    sort_touched(builder);
     array_sort(&builder->old_frees, compare_old_frees);
     pack_number(&builder->rows, builder->touched.count);
     size_t next_old_free = 0;
@@ -248,13 +285,39 @@ static void close_bucket(struct builder *builder)
         pack_number(&builder->rows, *index - (index > builder->touched.items ? index[-1] : 0));
         pack_measures(&builder->rows, series, METRIC_ALLOC, METRIC_LIVE, 1);
         pack_measures(&builder->rows, series, METRIC_ALLOC_COUNT, METRIC_LIVE_COUNT, OBJECT_UNIT);
-        pack_signed(&builder->rows, round(series->absent) - series->packed_absent);
-        series->packed_absent = round(series->absent);
+        double absent = series->is_absentee ? round(series->absent) : 0;
+        pack_signed(&builder->rows, absent - series->packed_absent);
+        series->packed_absent = absent;
         next_old_free = pack_old_frees(builder, *index, next_old_free);
         series->bucket = (struct totals){0};
     }
     builder->row_count += builder->touched.count;
     builder->touched.count = builder->old_frees.count = 0;
+}
+
+/* Counts the rows that the changes make, which is far quicker than making them. */
+static bool may_fit(const struct builder *builder, size_t path_count, size_t spare_rows)
+{
+    const struct view *view = builder->view;
+    uint32_t *last_buckets = xcalloc(path_count, sizeof *last_buckets), bucket = 1;
+    size_t rows = 0, series = 0;
+    bool fits = true;
+    array_each(moment, &view->moments) {
+        for (; bucket < builder->history.times.count &&
+               moment->end > builder->history.times.items[bucket];
+             bucket++)
+            fits &= rows <= 2 * series + spare_rows;
+        if (!fits || bucket == builder->history.times.count)
+            break;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            uint32_t *last = &last_buckets[builder->paths[at.path]];
+            series += *last == 0;
+            rows += *last != bucket;
+            *last = bucket;
+        }
+    }
+    free(last_buckets);
+    return fits && rows <= 2 * series + spare_rows;
 }
 
 /* Gives up once there are too many rows. */
@@ -286,8 +349,8 @@ static void pack_all(const struct builder *builder, struct packer *out)
     array_each(series, &builder->series) {
         pack_number(out, series->path);
         for (int counts = 0; counts < 2 && builder->view->processes.count > 1; counts++) {
-            struct estimate held =
-                totals_estimate(&series->held, counts ? METRIC_LIVE_COUNT : METRIC_LIVE);
+            struct estimate held = totals_estimate(&builder->held[series - builder->series.items],
+                                                   counts ? METRIC_LIVE_COUNT : METRIC_LIVE);
             pack_signed(out, held.value * (counts ? OBJECT_UNIT : 1));
             pack_variance(out, held.variance);
         }
@@ -302,10 +365,13 @@ static void pack_all(const struct builder *builder, struct packer *out)
 static void builder_free(struct builder *builder)
 {
     free(builder->series_plus_one);
+    free(builder->own_series_plus_one);
     for (size_t i = 0; builder->residences && i < builder->view->processes.count; i++)
         residence_close(&builder->residences[i]);
     free(builder->residences);
     array_free(&builder->series);
+    free(builder->held);
+    array_free(&builder->absentees);
     array_free(&builder->rows);
     array_free(&builder->touched);
     array_free(&builder->old_frees);
@@ -331,11 +397,16 @@ struct history history_pack(struct packer *out, const struct view *view,
     for (size_t buckets = MOST_BUCKETS;; buckets /= 2) {
         struct builder builder = {.view = view, .outline = outline, .paths = paths};
         builder.series_plus_one = xcalloc(path_count, sizeof *builder.series_plus_one);
+        builder.own_series_plus_one = xcalloc(view->paths.count, sizeof(uint32_t));
         builder.residences = open_residences(view);
         builder.history.has_residence = builder.residences;
         choose_boundaries(&builder, buckets);
-        bool fits =
-            fill_buckets(&builder, buckets > FEWEST_BUCKETS ? SPARE_ROWS / peers : SIZE_MAX / 2);
+        if (view->processes.count > 1)
+            builder.held = xcalloc(view->paths.count, sizeof *builder.held);
+        size_t spare_rows = SPARE_ROWS / peers;
+        bool fits = buckets <= FEWEST_BUCKETS ? fill_buckets(&builder, SIZE_MAX / 2)
+                                              : may_fit(&builder, path_count, spare_rows) &&
+                                                    fill_buckets(&builder, spare_rows);
         if (fits && builder.residences && view->processes.count > 1)
             find_absent_of_held(&builder);
         if (fits)

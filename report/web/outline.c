@@ -4,47 +4,70 @@
 
 enum { MOST_THREAD_PEAKS = 32 };
 
-/* The level that each of a view's paths counts towards. */
-struct split {
-    const struct view *view;
-    uint32_t *groups;
+/* The levels whose peaks the page can be asked for, each of all processes together. */
+enum {
+    LEVEL_CHOSEN,
+    LEVEL_UP_TO_UNTIL,
+    LEVEL_UNMAPPED,
+    LEVEL_OF_HEAP,
+    LEVEL_OF_THREAD = LEVEL_OF_HEAP + HEAP_COUNT,
+    LEVEL_COUNT = LEVEL_OF_THREAD + MOST_THREAD_PEAKS,
 };
 
-static uint32_t group_of(const void *context, uint32_t process, uint32_t stack)
+/* For each path, its thread's number, up to MOST_THREAD_PEAKS for all the rest. Free it. */
+static uint8_t *threads_of(const struct view *view)
 {
-    const struct split *split = context;
-    uint32_t path = view_path_of(split->view, process, stack);
-    return path == NONE ? NONE : split->groups[path];
-}
-
-enum split_by { BY_NOTHING, BY_HEAP, BY_THREAD };
-
-/* Free `groups` afterwards. */
-static struct split split_of(const struct view *view, unsigned heaps, enum split_by by)
-{
-    struct split split = {view, xcalloc(view->paths.count, sizeof *split.groups)};
+    uint8_t *numbers = xcalloc(view->paths.count, sizeof *numbers);
     struct map threads = {0};
     for (uint32_t i = 0; i < view->paths.count; i++) {
         const struct stack *stack = &view->profile->stacks.items[view->paths.items[i].stack];
-        uint32_t group = by == BY_THREAD
-                             ? map_intern(&threads, &stack->thread, sizeof stack->thread, NULL)
-                         : by == BY_HEAP ? stack->heap
-                                         : 0;
-        split.groups[i] = heaps >> stack->heap & 1 && group < MOST_THREAD_PEAKS ? group : NONE;
+        uint32_t number = map_intern(&threads, &stack->thread, sizeof stack->thread, NULL);
+        numbers[i] = number < MOST_THREAD_PEAKS ? number : MOST_THREAD_PEAKS;
     }
     map_free(&threads);
-    return split;
+    return numbers;
 }
 
-static void add_peaks(struct outline *outline, const struct view *view, unsigned heaps,
-                      enum split_by by, double until)
+/* Returns the moment with only `heaps` selected. */
+static struct moment add_to_levels(struct level *levels, const struct view *view, unsigned heaps,
+                                   const uint8_t *threads, const struct moment *moment)
 {
-    struct split split = split_of(view, heaps, by);
-    struct level levels[MOST_THREAD_PEAKS] = {0};
-    follow_levels(&view->moments, until, (struct grouping){group_of, &split}, levels, NULL);
-    for (size_t i = 0; i < MOST_THREAD_PEAKS; i++)
+    struct moment chosen = {0};
+    for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+        double bytes = change_sign(at.change) * at.change->amount->bytes;
+        levels[LEVEL_OF_HEAP + at.change->heap].live += bytes;
+        levels[LEVEL_UNMAPPED].live += at.change->heap == HEAP_MMAP ? 0 : bytes;
+        if (!(heaps >> at.change->heap & 1))
+            continue;
+        moment_select(&chosen, at.change);
+        if (threads[at.path] < MOST_THREAD_PEAKS)
+            levels[LEVEL_OF_THREAD + threads[at.path]].live += bytes;
+    }
+    levels[LEVEL_CHOSEN].live += chosen.net;
+    return chosen;
+}
+
+static void follow_levels(struct outline *outline, const struct view *view, unsigned heaps,
+                          double until)
+{
+    struct level levels[LEVEL_COUNT] = {0};
+    uint8_t *threads = threads_of(view);
+    array_each(moment, &view->moments) {
+        struct moment chosen = add_to_levels(levels, view, heaps, threads, moment);
+        outline->trace[moment - view->moments.items] = levels[LEVEL_CHOSEN].live;
+        levels[LEVEL_UP_TO_UNTIL].live += moment->end <= until ? chosen.net : 0;
+        for (size_t i = 0; i < LEVEL_COUNT && ends_instant(&view->moments, moment); i++)
+            level_note_peak(&levels[i], moment->end);
+        struct level *own = &outline->levels[moment->process];
+        if (moment->end <= view->lives[moment->process].end) {
+            own->allocated += chosen.allocated;
+            own->live += chosen.net;
+            level_note_peak(own, moment->end);
+        }
+    }
+    for (size_t i = 0; i < LEVEL_COUNT; i++)
         array_push(&outline->exact_times, levels[i].peak_time);
-    free(split.groups);
+    free(threads);
 }
 
 static int earliest_mark_first(const void *left, const void *right)
@@ -75,19 +98,8 @@ struct outline outline_of(const struct view *view, unsigned heaps, double until)
 {
     size_t count = view->profile->processes.count;
     struct outline outline = {.levels = xcalloc(count, sizeof *outline.levels)};
-    add_peaks(&outline, view, heaps, BY_NOTHING, until);
-    add_peaks(&outline, view, heaps, BY_NOTHING, INFINITY);
-    add_peaks(&outline, view, heaps, BY_THREAD, INFINITY);
-    add_peaks(&outline, view, ~(1U << HEAP_MMAP), BY_NOTHING, INFINITY);
-    add_peaks(&outline, view, ~0U, BY_HEAP, INFINITY);
-    struct split split = split_of(view, heaps, BY_NOTHING);
-    array_each(index, &view->processes)
-        follow_levels(view_moments(view, *index), view->lives[*index].end,
-                      (struct grouping){group_of, &split}, &outline.levels[*index], NULL);
     outline.trace = xcalloc(view->moments.count, sizeof *outline.trace);
-    follow_levels(&view->moments, INFINITY, (struct grouping){group_of, &split}, &(struct level){0},
-                  outline.trace);
-    free(split.groups);
+    follow_levels(&outline, view, heaps, until);
     gather_marks(&outline, view);
     return outline;
 }

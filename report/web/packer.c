@@ -17,14 +17,15 @@ void pack_number(struct packer *out, uint64_t value)
 
 void pack_signed(struct packer *out, double value)
 {
-    uint64_t size = fmin(round(fabs(value)), 0x1p62);
+    uint64_t size = fabs(value) < 0x1p62 ? (uint64_t)(2 * fabs(value) + 1) / 2 : 1ULL << 62;
     pack_number(out, 2 * size + (value < 0));
 }
 
 void pack_variance(struct packer *out, double variance)
 {
-    double steps = (log2(fmin(variance, 0x1p126)) - VARIANCE_FLOOR) * VARIANCE_STEPS;
-    pack_number(out, variance > 0 && steps > 0 ? lround(steps) : 0);
+    double steps =
+        variance > 0 ? (log2(fmin(variance, 0x1p126)) - VARIANCE_FLOOR) * VARIANCE_STEPS : 0;
+    pack_number(out, steps > 0 ? lround(steps) : 0);
 }
 
 void pack_bytes(struct packer *out, const void *bytes, size_t size)

@@ -55,7 +55,7 @@ static bool open_run(struct run *run, const struct view *chosen, struct error *e
     whole.at = NULL;
     whole.judges = true;
     if ((when && !view_parse_time(chosen, when, &run->at, error)) ||
-        !view_open(&run->whole, chosen->profile, &whole, error))
+        !view_open_beside(&run->whole, chosen, &whole, error))
         return false;
     if (when && strcmp(when, "teardown") != 0)
         view_move(&run->whole, run->at, false);
@@ -385,7 +385,7 @@ static bool pack_page(struct packer *out, struct page *page, const struct page_o
                         options->without_source ? json_object() : catalogue_sources(&catalogue));
 
     struct abilities abilities = {.has = HAS_ALLOC | HAS_LIVE};
-    size_t path_count = catalogue.paths.keys.count;
+    size_t path_count = catalogue.path_count;
     bool packed = true;
     for (struct run *run = page->runs; packed && run < runs_end; run++) {
         for (size_t i = 0; i < run->whole.paths.count; i++)

@@ -6,9 +6,6 @@
 
 #include <math.h>
 
-/* Each split goes through all the changes before it. */
-static const double MOST_CHANGES_SPLIT = 2e7, FEWEST_SPLITS = 12;
-
 static const double NOTABLE_RATIO = 1.15, NOTABLE_BYTES = 8 << 20;
 
 static void part_key(char key[static 48], enum resident_part part)
@@ -58,11 +55,9 @@ static struct times telling_times(const struct process *process, double cell)
 void add_resident_parts(json_t *signals, const struct profile *profile,
                         const struct process *process, double offset, double cell)
 {
-    double affordable = fmax(FEWEST_SPLITS, MOST_CHANGES_SPLIT / (double)process->changes.count);
-    struct times times = telling_times(process, fmax(cell, process->duration / affordable));
+    struct times times = telling_times(process, cell);
     struct residency *splits = xcalloc(times.count, sizeof *splits);
-    for (size_t i = 0; i < times.count; i++)
-        residency_at(profile, process, times.items[i], &splits[i]);
+    residencies_at(profile, process, times.items, times.count, splits);
     for (enum resident_part part = 0; part < RESIDENT_PART_COUNT && times.count > 0; part++) {
         json_t *points = json_array();
         for (size_t i = 0; i < times.count; i++) {

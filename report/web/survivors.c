@@ -15,7 +15,7 @@ static const double LEAST_SHARE = 0.01;
 struct cohorts {
     uint32_t name;
     enum heap heap;
-    double allocated[STRETCHES], surviving[STRETCHES];
+    double *allocated, *surviving; /* for each step */
 };
 
 enum listing { UNLISTED, AS_OWNER, AS_CALLER };
@@ -55,32 +55,30 @@ static uint32_t listed_name(const struct view *view, const enum listing *listing
     return listings[steps[owner].name] == UNLISTED ? NONE : steps[owner].name;
 }
 
-/* A tick's blocks are spread over the stretches that it covers. */
-static void add_track(struct cohorts *cohorts, const struct view *view, struct births *births,
-                      const struct track *track)
+static void add_track(struct cohorts *cohorts, struct births *births, const struct track *track)
 {
-    const struct run *run = births->run;
     births_match(births, track);
-    const struct tick *ticks = view_process(view, run->process)->ticks.items;
     for (size_t i = 0; i < track->event_count; i++) {
         const struct event *event = &track->events[i];
-        if (event->is_free || event->step >= run->clocks.periods.count)
-            continue;
-        double end = fmin(ticks[event->step].end / view->at, 1) * STRETCHES;
-        double start = fmin(ticks[event->step].start / view->at * STRETCHES, end - 1e-6);
-        for (int stretch = (int)fmax(start, 0); stretch < end; stretch++) {
-            double share = (fmin(end, stretch + 1) - fmax(start, stretch)) / (end - start);
-            cohorts->allocated[stretch] += share * event->amount->bytes;
-            cohorts->surviving[stretch] += share * births->surviving.items[i];
-        }
+        cohorts->allocated[event->step] += event->allocates ? event->amount->bytes : 0;
+        cohorts->surviving[event->step] += births->surviving.items[i];
     }
 }
 
-static json_t *stretches_json(const double *bytes)
+/* A tick's bytes are spread over the stretches that it covers. */
+static json_t *stretches_json(const struct view *view, const struct run *run, const double *bytes)
 {
+    const struct tick *ticks = view_process(view, run->process)->ticks.items;
+    double sums[STRETCHES] = {0};
+    for (size_t step = 0; step < run->clocks.periods.count; step++) {
+        double end = fmin(ticks[step].end / view->at, 1) * STRETCHES;
+        double start = fmin(ticks[step].start / view->at * STRETCHES, end - 1e-6);
+        for (int i = (int)fmax(start, 0); i < end; i++)
+            sums[i] += bytes[step] * (fmin(end, i + 1) - fmax(start, i)) / (end - start);
+    }
     json_t *list = json_array();
     for (int i = 0; i < STRETCHES; i++)
-        json_array_append_new(list, json_whole(bytes[i]));
+        json_array_append_new(list, json_whole(sums[i]));
     return list;
 }
 
@@ -95,18 +93,23 @@ static void append_cohorts(json_t *list, const struct view *view, const struct r
         uint32_t index = map_intern(&keys, key, sizeof key, NULL);
         if (index >= all.count) {
             index = all.count;
-            array_push(&all, (struct cohorts){.name = key[0], .heap = key[1]});
+            array_push(&all,
+                       (struct cohorts){key[0], key[1], xcalloc(run->times.count, sizeof(double)),
+                                        xcalloc(run->times.count, sizeof(double))});
         }
-        add_track(&all.items[index], view, &births, track);
+        add_track(&all.items[index], &births, track);
     }
     births_close(&births);
-    array_each(cohorts, &all)
+    array_each(cohorts, &all) {
         json_array_append_new(list,
                               json_pack("{s:o, s:s, s:o, s:o}", "name",
                                         json_printable(view->names.items[cohorts->name].label),
                                         "heap", heap_name(cohorts->heap), "allocated",
-                                        stretches_json(cohorts->allocated), "surviving",
-                                        stretches_json(cohorts->surviving)));
+                                        stretches_json(view, run, cohorts->allocated), "surviving",
+                                        stretches_json(view, run, cohorts->surviving)));
+        free(cohorts->allocated);
+        free(cohorts->surviving);
+    }
     map_free(&keys);
     array_free(&all);
 }
@@ -127,7 +130,7 @@ json_t *survivors_json(const struct view *view, const struct findings *findings)
     struct run_members members = {0};
     array_push(&members.processes, *view->processes.items);
     struct run run;
-    run_read(view, &members, wanted, &run);
+    run_read(view, &members, wanted, NULL, &run);
     append_cohorts(list, view, &run, names);
     run_free(&run);
     array_free(&members.processes);

@@ -97,9 +97,9 @@ static void keep_resident(struct inquiry *inquiry, double usual_time)
 {
     const struct view *view = inquiry->view;
     double *const *paths = inquiry->paths;
-    double *now = view_resident_shares(view, NONE, view->at);
-    double *at_peak = view_resident_shares(view, NONE, end_of_peak(inquiry));
-    double *usual = view_resident_shares(view, NONE, usual_time);
+    double times[] = {view->at, end_of_peak(inquiry), usual_time}, *shares[COUNT_OF(times)];
+    view_resident_shares_at(view, NONE, times, shares, COUNT_OF(times));
+    double *now = shares[0], *at_peak = shares[1], *usual = shares[2];
     for (size_t i = 0; i < view->paths.count; i++) {
         for (int figure = 0; figure < FIGURE_COUNT; figure++)
             inquiry->whole[figure] += paths[figure][i];

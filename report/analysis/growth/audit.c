@@ -297,7 +297,7 @@ void audit_run(const struct searches *searches, const struct run_members *member
                struct leaks *leaks)
 {
     struct run run;
-    run_read(searches->heaps.view, members, searches->heap_paths, &run);
+    run_read(searches->heaps.view, members, searches->heap_paths, NULL, &run);
     struct audit audit = {.leaks = leaks, .peak = run.peak};
     audit.has_account = account_open(&audit.account, searches->heaps.view, members, &run);
     struct criteria criteria = audit_sites(&audit, searches->heaps, &run);
@@ -305,21 +305,23 @@ void audit_run(const struct searches *searches, const struct run_members *member
     leaks->undated |= run.undated;
     leaks->lacks_births |= !run.has_births;
     note_blind_spot(&audit, &run, searches->is_whole);
+    struct clocks clocks = run.clocks;
+    run.clocks = (struct clocks){0};
     run_free(&run);
 
     if (searches->chunks.view && audit.has_account) {
-        run_read(searches->chunks.view, members, searches->chunk_paths, &run);
+        run_read(searches->chunks.view, members, searches->chunk_paths, &clocks, &run);
         audit_sites(&audit, searches->chunks, &run);
         run_free(&run);
     }
     const struct view *mappings = searches->mappings.view;
     if (mappings) {
-        run_read(mappings, members, searches->own_mappings, &run);
+        run_read(mappings, members, searches->own_mappings, &clocks, &run);
         audit_sites(&audit, searches->mappings, &run);
         run_free(&run);
     }
     if (mappings && searches->is_whole && audit.has_account) {
-        run_read(mappings, members, searches->collectors_mappings, &run);
+        run_read(mappings, members, searches->collectors_mappings, &clocks, &run);
         audit_remainder(&audit, mappings, &run, criteria);
         run_free(&run);
     }
@@ -327,4 +329,5 @@ void audit_run(const struct searches *searches, const struct run_members *member
     join_sites(&audit.suppressed, &leaks->suppressed);
     join_sites(&audit.undecided, &leaks->undecided);
     account_free(&audit.account);
+    clocks_free(&clocks);
 }

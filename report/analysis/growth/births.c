@@ -93,9 +93,9 @@ static void match_young(struct births *births, const struct dated *claims, size_
     for (size_t i = 0; i < births->event_count; i++) {
         const struct event *event = &births->events[i];
         uint32_t step = event->step;
-        if (event->is_free)
+        if (event->frees)
             births->owed[step] += event_bytes(event).value;
-        else
+        if (event->allocates)
             births->surviving.items[i] = event_bytes(event).value;
         bool ends_step = i + 1 == births->event_count || event[1].step != step;
         if (ends_step && births->owed[step] > 0)
@@ -109,7 +109,7 @@ static void match_claims(struct births *births, const struct dated *claims, size
 {
     struct estimate freed = {0};
     for (size_t i = 0; i < births->event_count; i++)
-        if (births->events[i].is_free)
+        if (births->events[i].frees)
             estimate_add(&freed, event_bytes(&births->events[i]));
     match_young(births, claims, count, freed);
     double bytes = 0;
@@ -133,7 +133,7 @@ static void bound_by_age(struct births *births)
     const struct clocks *clocks = &run->clocks;
     for (const struct event *event = births->events; event < births->events + births->event_count;
          event++) {
-        if (!event->is_free)
+        if (!event->frees)
             continue;
         double earliest =
             run->times.items[event->step] - (double)age_bucket_limit_us(event->bucket) / 1e6;

@@ -41,7 +41,7 @@ static void add_track(struct summer *summer, struct bundle *bundle, const struct
         struct estimate bytes = event_bytes(event);
         event_apply(&flow->net, event);
         flow->resized += event->by_realloc ? bytes.value : 0;
-        if (event->is_free)
+        if (!event->allocates)
             continue;
         flow->allocated += bytes.value;
         bundle->objects += event->sign * event->amount->objects;

@@ -106,7 +106,7 @@ static double collected_in(const struct view *view, const struct bundle *bundle)
         if (!is_freed_by_collector(view, track->path))
             continue;
         for (size_t i = 0; i < track->event_count; i++)
-            bytes += track->events[i].is_free ? 0 : event_bytes(&track->events[i]).value;
+            bytes += track->events[i].allocates ? event_bytes(&track->events[i]).value : 0;
     }
     return bytes;
 }

@@ -29,7 +29,7 @@ void prefix_read(struct prefix *prefix, const struct view *view, const struct ru
     earlier.at = until;
     struct run_members members = {0};
     array_push(&members.processes, whole->process);
-    run_read(&earlier, &members, wanted, &prefix->run);
+    run_read(&earlier, &members, wanted, &whole->clocks, &prefix->run);
     copy_bundles(prefix, bundles);
     bundles_sum(&prefix->bundles, view, &prefix->run);
     array_free(&members.processes);

@@ -85,25 +85,30 @@ void run_list_free(struct run_list *list)
     array_free(&list->runs);
 }
 
-/* A tick whose changes are events of a step. A snapshot holds totals, so each one first undoes the
- * one before it. */
+/* A moment whose changes are events of a step. A snapshot holds totals, so each one first undoes
+ * the one before it. */
 struct source {
-    uint32_t process, step;
-    const struct tick *tick;
+    const struct moment *moment;
+    uint32_t step;
     bool undo;
+    bool replaces; /* with no word of frees, any block that is undone may have been replaced */
 };
 
 struct reader {
     const struct view *view;
     struct run *run;
     const bool *wanted;
+    const struct clocks *known;
     ARRAY(struct source) sources;
 };
 
 static void add_source(struct reader *reader, uint32_t process, const struct tick *tick, bool undo)
 {
-    array_push(&reader->sources,
-               (struct source){process, reader->run->times.count - 1, tick, undo});
+    const struct process *own = view_process(reader->view, process);
+    const struct moment *moment =
+        &view_moments(reader->view, process)->items[tick - own->ticks.items];
+    array_push(&reader->sources, (struct source){moment, reader->run->times.count - 1, undo,
+                                                 undo && !(own->has & HAS_ALLOC)});
 }
 
 static void read_recording(struct reader *reader, uint32_t index)
@@ -121,9 +126,11 @@ static void read_recording(struct reader *reader, uint32_t index)
     array_each(tick, &process->ticks) {
         if (run->start + tick->end > until)
             break;
+        size_t step = run->times.count;
         if (tick->end <= teardown)
-            array_push(&run->clocks.periods,
-                       period_of_tick(process, tick - process->ticks.items, run->start));
+            array_push(&run->clocks.periods, reader->known && step < reader->known->periods.count
+                                                 ? reader->known->periods.items[step]
+                                                 : period_of_tick(process, step, run->start));
         array_push(&run->times, run->start + tick->end);
         run->end = fmax(run->end, run->start + tick->end);
         add_source(reader, index, tick, false);
@@ -169,38 +176,33 @@ static void read_snapshots(struct reader *reader, const struct run_members *memb
     run->clocks.time = (struct stretch){run->start, run->end};
 }
 
-static struct event event_of(const struct process *process, const struct source *source,
-                             const struct change *change)
+/* Takes the next change too, if that frees just what this one allocates. */
+static inline struct event take_event(struct walk *at, const struct source *source)
 {
-    struct event event = {change->amount, source->step, .sign = source->undo ? -1 : 1};
+    const struct change *change = at->change, *next = at->left > 0 ? at->next : change;
+    struct event event = {change->amount, source->step, .sign = source->undo ? -1 : 1,
+                          .allocates = change->kind == CHANGE_ALLOCATED};
+    if (event.allocates && source->replaces)
+        return (struct event){change->amount, source->step, AGE_BUCKETS - 1, 1, .frees = true};
+    if (event.allocates && next->stack == change->stack && next->amount == change->amount &&
+        next->kind != CHANGE_ALLOCATED) {
+        walk_next(at);
+        change = next;
+    }
     if (change->kind != CHANGE_ALLOCATED) {
-        event.is_free = true;
+        event.frees = true;
         event.bucket = change_age_bucket(change->kind);
         event.by_realloc = change_is_realloc(change->kind);
-    } else if (source->undo && !(process->has & HAS_ALLOC)) {
-        /* With no word of frees, any block may have been replaced. */
-        event.is_free = true;
-        event.bucket = AGE_BUCKETS - 1;
-        event.sign = 1;
     }
     return event;
-}
-
-static struct moment moment_of(const struct process *process, const struct source *source)
-{
-    const struct tick *tick = source->tick;
-    return (struct moment){.process = source->process,
-                           .changes = process->changes.items + tick->first_change,
-                           .change_count = tick->change_count};
 }
 
 /* Makes the tracks, and returns how many events the source has. */
 static size_t count_events(struct reader *reader, const struct source *source)
 {
     struct run *run = reader->run;
-    struct moment moment = moment_of(view_process(reader->view, source->process), source);
     size_t count = 0;
-    for (struct walk at = walk_of(reader->view, &moment); walk_next(&at);) {
+    for (struct walk at = walk_of(reader->view, source->moment); walk_next(&at);) {
         if (!reader->wanted[at.path])
             continue;
         if (!run->track_plus_one[at.path]) {
@@ -208,6 +210,7 @@ static size_t count_events(struct reader *reader, const struct source *source)
             run->track_plus_one[at.path] = run->tracks.count;
         }
         run->tracks.items[run->track_plus_one[at.path] - 1].event_count++;
+        take_event(&at, source);
         count++;
     }
     return count;
@@ -216,19 +219,17 @@ static size_t count_events(struct reader *reader, const struct source *source)
 static void place_events(struct reader *reader, const struct source *source)
 {
     struct run *run = reader->run;
-    const struct process *process = view_process(reader->view, source->process);
-    struct moment moment = moment_of(process, source);
     struct step_total total = run->totals[source->step];
-    for (struct walk at = walk_of(reader->view, &moment); walk_next(&at);) {
+    for (struct walk at = walk_of(reader->view, source->moment); walk_next(&at);) {
         if (!reader->wanted[at.path])
             continue;
         struct track *track = &run->tracks.items[run->track_plus_one[at.path] - 1];
-        struct event event = event_of(process, source, at.change);
+        struct event event = take_event(&at, source);
         track->events[track->event_count++] = event;
         if (source->step < run->clocks.periods.count)
             event_apply(&track->held, &event);
         event_apply(&total.live, &event);
-        total.allocated += event.is_free ? 0 : event_bytes(&event).value;
+        total.allocated += event.allocates ? event_bytes(&event).value : 0;
     }
     run->totals[source->step] = total;
 }
@@ -239,7 +240,7 @@ static void sort_by_track(struct reader *reader)
     size_t count = 0, kept = 0;
     run->track_plus_one = xcalloc(reader->view->paths.count, sizeof *run->track_plus_one);
     array_each(source, &reader->sources) {
-        size_t own = source->tick->change_count ? count_events(reader, source) : 0;
+        size_t own = count_events(reader, source);
         if (own > 0)
             reader->sources.items[kept++] = *source;
         count += own;
@@ -262,14 +263,14 @@ static void sort_by_track(struct reader *reader)
 }
 
 void run_read(const struct view *view, const struct run_members *members, const bool *wanted,
-              struct run *run)
+              const struct clocks *clocks, struct run *run)
 {
     *run = (struct run){.process = *array_last(&members->processes)};
     const struct process *process = view_process(view, run->process);
     run->of_snapshots = process->state == PROCESS_SNAPSHOT;
     run->interval = process->interval;
 
-    struct reader reader = {.view = view, .run = run, .wanted = wanted};
+    struct reader reader = {.view = view, .run = run, .wanted = wanted, .known = clocks};
     if (run->of_snapshots)
         read_snapshots(&reader, members);
     else

@@ -9,12 +9,13 @@
 
 #include "report/analysis/growth/ledger.h"
 
+/* An allocation, a free, or one of each with the same amount, as most temporary blocks make. */
 struct event {
     const struct amount *amount;
     uint32_t step;  /* index into run.times */
     uint8_t bucket; /* of a free's age */
     int8_t sign;    /* -1 takes back what an earlier snapshot said */
-    bool is_free, by_realloc;
+    bool allocates : 1, frees : 1, by_realloc : 1;
 };
 
 /* What was allocated or freed. */
@@ -27,7 +28,7 @@ static inline struct estimate event_bytes(const struct event *event)
 /* Adds an allocation to what is live, or takes a free off it. */
 static inline void event_apply(struct estimate *live, const struct event *event)
 {
-    double sign = event->is_free ? -event->sign : event->sign;
+    double sign = event->sign * (event->allocates - event->frees);
     live->value += sign * event->amount->bytes;
     live->variance += sign * event->amount->bytes_variance;
 }
@@ -79,9 +80,10 @@ void run_list_free(struct run_list *list);
 /* How many of a series of snapshots were taken by the view's selected time. */
 size_t run_snapshot_count(const struct view *view, const struct run_members *members);
 
-/* Reads up to the view's selected time. `wanted` has an item for each path. */
+/* Reads up to the view's selected time. `wanted` has an item for each path. `clocks` is NULL,
+ * or else those of another run of the same members, which save working out the periods again. */
 void run_read(const struct view *view, const struct run_members *members, const bool *wanted,
-              struct run *run);
+              const struct clocks *clocks, struct run *run);
 void run_free(struct run *run);
 
 /* NULL if the path has no event in the run. */

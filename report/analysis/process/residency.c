@@ -2,7 +2,6 @@
  * more than is left: a block or a mapping that was never written to takes no memory. */
 #include "report/analysis/process/residency.h"
 
-#include "format/extents.h"
 #include "report/profile/residence.h"
 #include "report/profile/view.h"
 
@@ -15,21 +14,22 @@ struct heaps {
     struct estimate live[HEAP_COUNT];
     double blocks, freed; /* of malloc */
     double time;          /* the end of the last tick that is counted */
+    size_t ticks;
 };
 
-static struct heaps heaps_at(const struct process *process, double time)
+/* Returns the heaps as they are at a later time. */
+static struct heaps heaps_at(const struct process *process, struct heaps heaps, double time)
 {
-    struct heaps heaps = {0};
-    array_each(tick, &process->ticks) {
+    for (; heaps.ticks < process->ticks.count; heaps.ticks++) {
+        const struct tick *tick = &process->ticks.items[heaps.ticks];
         /* A reading within a tick goes with the nearer of its ends. */
         if (process->state != PROCESS_SNAPSHOT && (tick->start + tick->end) / 2 > time + 1e-6)
             break;
         heaps.time = tick->end;
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
-            enum heap heap = change->heap;
+            enum heap heap = is_like_malloc(change->heap) ? HEAP_MALLOC : change->heap;
             double sign = change_sign(change);
-            heap = is_like_malloc(heap) ? HEAP_MALLOC : heap;
             heaps.live[heap].value += sign * change->amount->bytes;
             heaps.live[heap].variance += sign * change->amount->bytes_variance;
             heaps.blocks += heap == HEAP_MALLOC ? sign * change->amount->objects : 0;
@@ -67,24 +67,23 @@ struct written {
     double malloc_share, in_small_blocks, shared;
 };
 
-static struct written written_at(const struct profile *profile, const struct process *process,
-                                 double time)
+static struct written written_at(struct residence *residence, double time)
 {
-    struct residence residence = residence_open(profile, process);
-    residence_advance(&residence, time);
-    double live = 0, absent = 0, small = 0, shared = 0;
-    array_each(entry, &residence.stacks) {
-        const struct stack *stack = &profile->stacks.items[entry->stack];
+    residence_advance(residence, time);
+    double live = 0, absent = 0, large = 0, shared = 0;
+    for (enum heap heap = 0; heap < HEAP_COUNT; heap++)
+        live += is_like_malloc(heap) ? residence->live[heap] : 0;
+    array_each(place, &residence->doubtful) {
+        const struct stack_residence *entry = &residence->stacks.items[*place];
+        const struct stack *stack = &residence->profile->stacks.items[entry->stack];
         if (is_like_malloc(stack->heap)) {
-            live += entry->live;
             absent += absent_bytes(entry);
-            small += entry->live < entry->objects * SMALLEST_BLOCK_EXTENT ? entry->live : 0;
+            large += has_small_blocks(entry) ? 0 : entry->live;
         } else if (strcmp(stack->type, TYPE_SHARED_MEMORY) == 0) {
             shared += entry->live * entry->share;
         }
     }
-    residence_close(&residence);
-    return (struct written){live > 0 ? 1 - absent / live : 1, small, shared};
+    return (struct written){live > 0 ? 1 - absent / live : 1, live - large, shared};
 }
 
 static void draw(struct residency *residency, enum resident_part part, double bytes)
@@ -151,24 +150,39 @@ static void split(struct residency *residency, const struct process *process,
         draw(residency, RESIDENT_ALLOCATOR_FREE, heaps->freed);
 }
 
+void residencies_at(const struct profile *profile, const struct process *process,
+                    const double *times, size_t count, struct residency *residencies)
+{
+    struct residence residence = residence_open(profile, process);
+    struct heaps heaps = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct vitals *vitals = last_reading(process, times[i]);
+        if (!vitals)
+            continue;
+        struct residency *residency = &residencies[i];
+        double resident = vital_or(vitals, VITAL_RESIDENT, 0);
+        *residency =
+            (struct residency){.time = vitals->time_us / 1e6,
+                               .resident = resident,
+                               .swapped = vital_or(vitals, VITAL_SWAPPED, 0),
+                               .huge_pages = fmin(vital_or(vitals, VITAL_HUGE_PAGES, -1), resident),
+                               .parts[RESIDENT_UNEXPLAINED] = resident};
+        heaps = heaps_at(process, heaps, residency->time);
+        split(residency, process, vitals, &heaps,
+              written_at(&residence, fmax(heaps.time, residency->time)));
+        residency->later_growth = heaps_at(process, heaps, times[i]).live[HEAP_MALLOC].value -
+                                  heaps.live[HEAP_MALLOC].value;
+    }
+    residence_close(&residence);
+}
+
 bool residency_at(const struct profile *profile, const struct process *process, double time,
                   struct residency *residency)
 {
-    struct vitals vitals;
-    if (!resident_vitals_at(process, time, &vitals))
-        return false;
-    *residency = (struct residency){.time = vitals.time_us / 1e6,
-                                    .resident = vital_or(&vitals, VITAL_RESIDENT, 0),
-                                    .swapped = vital_or(&vitals, VITAL_SWAPPED, 0),
-                                    .huge_pages = fmin(vital_or(&vitals, VITAL_HUGE_PAGES, -1),
-                                                       vital_or(&vitals, VITAL_RESIDENT, 0))};
-    residency->parts[RESIDENT_UNEXPLAINED] = residency->resident;
-    struct heaps heaps = heaps_at(process, residency->time);
-    split(residency, process, &vitals, &heaps,
-          written_at(profile, process, fmax(heaps.time, residency->time)));
-    residency->later_growth =
-        heaps_at(process, time).live[HEAP_MALLOC].value - heaps.live[HEAP_MALLOC].value;
-    return true;
+    bool has_reading = last_reading(process, time);
+    if (has_reading)
+        residencies_at(profile, process, &time, 1, residency);
+    return has_reading;
 }
 
 bool resident_part_is_estimated(const struct residency *residency, enum resident_part part)

@@ -40,6 +40,10 @@ bool resident_vitals_at(const struct process *process, double time, struct vital
 bool residency_at(const struct profile *profile, const struct process *process, double time,
                   struct residency *residency);
 
+/* The same for several times, in ascending order, in one pass. Leaves those without a reading. */
+void residencies_at(const struct profile *profile, const struct process *process,
+                    const double *times, size_t count, struct residency *residencies);
+
 bool resident_part_is_estimated(const struct residency *residency, enum resident_part part);
 
 /* "live_heap" and "live heap". */
