@@ -10,10 +10,10 @@
 #include <string.h>
 
 /* A leaky bucket, in microseconds: each store fills it by a period, and time drains it. */
-enum { PERIOD_US = 100, BURST_US = 256 * PERIOD_US };
+enum { PERIOD_US = 1000, BURST_US = 256 * PERIOD_US };
 
 /* Every program's first samples come fast, and few are worth a handler for that moment. */
-enum { START_US = 100 * 1000, STORES_BETWEEN_CHECKS = 1024 };
+enum { START_US = 100 * 1000, STORES_BETWEEN_CHECKS = 256 };
 
 static struct guard {
     const struct file_mapping *mapping;

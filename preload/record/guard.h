@@ -1,6 +1,6 @@
 /* Touching a mapped file raises SIGBUS once someone has truncated it, or when its disk is full. The
  * kernel, asked to make the same copy, returns an error instead. But that costs more than the rest
- * of a sample, so while samples keep coming at over 10,000 a second they are stored directly, and
+ * of a sample, so while samples keep coming at over 1,000 a second they are stored directly, and
  * the signal is caught. Takes no lock. */
 #ifndef PRELOAD_GUARD_H
 #define PRELOAD_GUARD_H
