@@ -40,6 +40,15 @@ void *array_grown(void *items, size_t *capacity, size_t wanted, size_t item_size
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) \
                         : (void)0)
 
+/* Gives an array that was copied by value items of its own. */
+#define array_detach(array)               \
+    do {                                  \
+        __auto_type shared_ = *(array);   \
+        memset(array, 0, sizeof shared_); \
+        array_each(item_, &shared_)       \
+            array_push(array, *item_);    \
+    } while (0)
+
 #define array_free(array) (free((array)->items), (void)memset(array, 0, sizeof *(array)))
 
 #endif

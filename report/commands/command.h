@@ -53,6 +53,10 @@ bool open_selected_view(const struct invocation *invocation, const struct profil
 bool open_ranked_view(const struct invocation *invocation, const struct profile *profile,
                       struct view *view, struct error *error);
 
+/* The same, but it leaves the warnings in `notes`. */
+bool open_noted_view(const struct invocation *invocation, const struct profile *profile,
+                     struct view *view, struct profile *notes, struct error *error);
+
 /* The first few, and how many more there are. */
 void print_warnings(const struct profile *profile);
 

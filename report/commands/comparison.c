@@ -29,16 +29,16 @@ static bool check_operands(const struct invocation *invocation, struct error *er
     return false;
 }
 
-static bool open_side(struct view *view, const struct invocation *invocation,
-                      const struct profile *profile, enum metric metric, const char *when,
-                      struct error *error)
+static bool open_side(struct comparison *comparison, bool newer,
+                      const struct invocation *invocation, const struct profile *profile,
+                      enum metric metric, const char *when, struct error *error)
 {
     struct invocation side = *invocation;
     side.selection.metric = metric;
     side.selection.at = when;
     side.selection.judges = metric != METRIC_PEAK && !metric_is_cumulative(metric);
     side.selection.side_by_side = side.selection.judges;
-    return open_selected_view(&side, profile, view, error);
+    return open_noted_view(&side, profile, &comparison->views[newer], &comparison->notes, error);
 }
 
 static bool changes_after(const struct view *view, double time)
@@ -71,7 +71,7 @@ static bool compare_moments(struct comparison *comparison, const struct invocati
     if (view->selection.side_by_side)
         view_move(view, view->at, !to || strcmp(to, "teardown") == 0);
     if (view->metric == METRIC_PEAK) {
-        if (!open_side(older, invocation, view->profile, METRIC_PEAK, from, error))
+        if (!open_side(comparison, false, invocation, view->profile, METRIC_PEAK, from, error))
             return false;
         start = older->at;
     }
@@ -81,27 +81,27 @@ static bool compare_moments(struct comparison *comparison, const struct invocati
 
 /* The newer view is open. */
 static bool compare_inputs(struct comparison *comparison, const struct invocation *invocation,
-                           struct error *error)
+                           const struct profile *older_profile, struct error *error)
 {
     struct view *older = &comparison->views[0], *newer = &comparison->views[1];
     const char *from = option_value(invocation, "from") ?: invocation->selection.at;
-    if (!open_side(older, invocation, &comparison->profiles[0], newer->metric, from, error))
+    if (!open_side(comparison, false, invocation, older_profile, newer->metric, from, error))
         return false;
     diff_views(older, newer, &comparison->diff);
     return true;
 }
 
 /* A program that frees each batch when it is done ends empty, however much it needed. */
-static void warn_of_clean_up(const struct view *view, double at_end)
+static void warn_of_clean_up(struct profile *notes, const struct view *view, double at_end)
 {
     double peak = view_level(view, NONE, INFINITY).peak;
     if (!view->any_runs && view_seconds_lived(view) > 0 && peak > SMALL_HEAP && at_end < peak / 10)
-        print_warning("the run had freed nearly everything by its end, which is what is compared",
-                      "To compare what it held while it ran, add --metric peak.");
+        profile_warn(notes, "To compare what it held while it ran, add --metric peak.",
+                     "the run had freed nearly everything by its end, which is what is compared");
 }
 
 /* A restart stands in for the runs that are left out, but nothing does for another program. */
-static void warn_of_omitted_program(const struct view *view)
+static void warn_of_omitted_program(struct profile *notes, const struct view *view)
 {
     struct map programs = {0};
     array_each(index, &view->processes) {
@@ -122,13 +122,31 @@ static void warn_of_omitted_program(const struct view *view)
         }
     }
     map_free(&programs);
-    if (!omitted)
-        return;
-    char *message =
-        xasprintf("%s, which held %s, did not run beside the processes that are compared", omitted,
-                  format_bytes(most).text);
-    print_warning(message, "To compare one program, add --tag program=NAME.");
-    free(message);
+    if (omitted)
+        profile_warn(notes, "To compare one program, add --tag program=NAME.",
+                     "%s, which held %s, did not run beside the processes that are compared",
+                     omitted, format_bytes(most).text);
+}
+
+static bool compare(struct comparison *comparison, const struct invocation *invocation,
+                    const struct profile profiles[2], struct error *error)
+{
+    size_t count = invocation->operand_count;
+    enum metric metric = invocation->selection.metric;
+    if (metric == METRIC_DEFAULT)
+        metric =
+            all_have_live(&profiles[0]) && all_have_live(&profiles[1]) ? METRIC_LIVE : METRIC_ALLOC;
+    const char *to = option_value(invocation, "to") ?: invocation->selection.at;
+    const struct view *newer = &comparison->views[1];
+    bool compared =
+        open_side(comparison, true, invocation, &profiles[count - 1], metric, to, error) &&
+        (count == 1 ? compare_moments(comparison, invocation, error)
+                    : compare_inputs(comparison, invocation, profiles, error));
+    if (compared && invocation->selection.metric == METRIC_DEFAULT && !to)
+        warn_of_clean_up(&comparison->notes, newer, comparison->diff.after);
+    if (compared && newer->omits_ended)
+        warn_of_omitted_program(&comparison->notes, newer);
+    return compared;
 }
 
 bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
@@ -142,21 +160,20 @@ bool comparison_open(struct comparison *comparison, const struct invocation *inv
     for (size_t i = 0; i < count; i++)
         if (!load_profile(invocation, invocation->operands + i, 1, &profiles[i], error))
             return false;
-
-    enum metric metric = invocation->selection.metric;
-    if (metric == METRIC_DEFAULT)
-        metric =
-            all_have_live(&profiles[0]) && all_have_live(&profiles[1]) ? METRIC_LIVE : METRIC_ALLOC;
-    const char *to = option_value(invocation, "to") ?: invocation->selection.at;
-    bool compared =
-        open_side(&comparison->views[1], invocation, &profiles[count - 1], metric, to, error) &&
-        (count == 1 ? compare_moments(comparison, invocation, error)
-                    : compare_inputs(comparison, invocation, error));
-    if (compared && invocation->selection.metric == METRIC_DEFAULT && !to)
-        warn_of_clean_up(&comparison->views[1], comparison->diff.after);
-    if (compared && comparison->views[1].omits_ended)
-        warn_of_omitted_program(&comparison->views[1]);
+    bool compared = compare(comparison, invocation, profiles, error);
+    print_warnings(&comparison->notes);
     return compared;
+}
+
+bool comparison_open_again(struct comparison *other, const struct comparison *first,
+                           const struct invocation *invocation, enum metric metric, unsigned heaps)
+{
+    *other = (struct comparison){0};
+    struct invocation changed = *invocation;
+    changed.selection.heaps = heaps;
+    if (metric != first->diff.metric)
+        changed.selection.metric = metric;
+    return compare(other, &changed, first->profiles, &(struct error){0});
 }
 
 void comparison_close(struct comparison *comparison)
@@ -166,6 +183,7 @@ void comparison_close(struct comparison *comparison)
         view_close(&comparison->views[i]);
     for (size_t i = 0; i < COUNT_OF(comparison->profiles); i++)
         profile_free(&comparison->profiles[i]);
+    profile_free(&comparison->notes);
 }
 
 bool open_history(const struct invocation *invocation, const struct profile *profile,

@@ -10,11 +10,18 @@ struct comparison {
     struct profile profiles[2];
     struct view views[2];
     struct diff diff;
+    struct profile notes; /* holds only the warnings about it */
 };
 
 /* Close it also after a failure. */
 bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
                      struct error *error);
+
+/* Compares the profiles of an open comparison under another metric and other heaps. Prints nothing.
+ * Close `other` first, also after a failure. */
+bool comparison_open_again(struct comparison *other, const struct comparison *first,
+                           const struct invocation *invocation, enum metric metric, unsigned heaps);
+
 void comparison_close(struct comparison *comparison);
 
 /* The selected view, for judging a whole run: --metric peak would end it at the peak, where every

@@ -16,6 +16,35 @@ static bool choose_kind(const char *path, enum output_kind *kind, struct error *
                           "%s: cannot tell which kind of graph to draw", path);
 }
 
+struct comparer {
+    const struct invocation *invocation;
+    const struct comparison *first;
+    struct comparison latest;
+};
+
+static struct diff_result compare_again(void *context, enum metric metric, unsigned heaps)
+{
+    struct comparer *comparer = context;
+    const struct comparison *first = comparer->first;
+    struct comparison *latest = &comparer->latest;
+    if (metric == first->diff.metric && heaps == comparer->invocation->selection.heaps)
+        return (struct diff_result){&first->diff, &first->notes};
+    comparison_close(latest);
+    bool compared = comparison_open_again(latest, first, comparer->invocation, metric, heaps);
+    return (struct diff_result){compared ? &latest->diff : NULL, &latest->notes};
+}
+
+static bool write_page(FILE *out, const struct invocation *invocation,
+                       const struct comparison *comparison, struct error *error)
+{
+    struct page_options options = {.without_source = option_value(invocation, "no-source")};
+    struct comparer comparer = {.invocation = invocation, .first = comparison};
+    bool written = page_write_diff(
+        out, &comparison->diff, &(struct diff_source){compare_again, &comparer}, &options, error);
+    comparison_close(&comparer.latest);
+    return written;
+}
+
 static bool draw(const struct invocation *invocation, const struct comparison *comparison,
                  const char *path, enum output_kind kind, struct error *error)
 {
@@ -23,10 +52,9 @@ static bool draw(const struct invocation *invocation, const struct comparison *c
     struct output output;
     if (!output_open(&output, path, kind, diff->newer->profile, error))
         return false;
-    struct page_options options = {.without_source = option_value(invocation, "no-source")};
     if (kind == OUTPUT_SVG) {
         write_diff_svg(output.stream, diff);
-    } else if (!page_write_diff(output.stream, diff, &options, error)) {
+    } else if (!write_page(output.stream, invocation, comparison, error)) {
         output_discard(&output);
         return false;
     }

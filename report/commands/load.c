@@ -56,24 +56,24 @@ static unsigned heaps_present(const struct profile *profile)
     return heaps;
 }
 
-static void warn_of_empty_view(const struct view *view)
+static void warn_of_empty_view(struct profile *notes, const struct view *view)
 {
     unsigned heaps = heaps_present(view->profile);
     if (heaps == 0) {
-        print_warning("the input holds no allocations", NULL);
+        profile_warn(notes, NULL, "the input holds no allocations");
     } else if (heaps & view->heaps) {
-        print_warning(
-            "no stack passes the selectors",
-            "--focus, --ignore and --thread match any part of a name, and mind the case.");
+        profile_warn(notes,
+                     "--focus, --ignore and --thread match any part of a name, and mind the case.",
+                     "no stack passes the selectors");
     } else {
         char *hint = xasprintf("Try --heap %s.", heap_name(__builtin_ctz(heaps)));
-        print_warning("the input holds nothing of the selected heap", hint);
+        profile_warn(notes, hint, "the input holds nothing of the selected heap");
         free(hint);
     }
 }
 
-bool open_selected_view(const struct invocation *invocation, const struct profile *profile,
-                        struct view *view, struct error *error)
+bool open_noted_view(const struct invocation *invocation, const struct profile *profile,
+                     struct view *view, struct profile *notes, struct error *error)
 {
     if (!view_open(view, profile, &invocation->selection, error))
         return false;
@@ -81,12 +81,19 @@ bool open_selected_view(const struct invocation *invocation, const struct profil
     bool judges_mappings = view->selection.judges && !view->selection.heaps &&
                            heaps_present(profile) == 1U << HEAP_MMAP;
     if (view->paths.count == 0 && !judges_mappings)
-        warn_of_empty_view(view);
+        warn_of_empty_view(notes, view);
     const char *option = invocation->symbols.skip_names ? NULL : idle_owner_option(view);
-    if (option) {
-        char *message = xasprintf("%s matches no function, source file or module", option);
-        print_warning(message, NULL);
-        free(message);
-    }
+    if (option)
+        profile_warn(notes, NULL, "%s matches no function, source file or module", option);
     return true;
+}
+
+bool open_selected_view(const struct invocation *invocation, const struct profile *profile,
+                        struct view *view, struct error *error)
+{
+    struct profile notes = {0};
+    bool opened = open_noted_view(invocation, profile, view, &notes, error);
+    print_warnings(&notes);
+    profile_free(&notes);
+    return opened;
 }

@@ -295,15 +295,6 @@ static void keep_warnings(struct input_cache *cache)
     clear_warnings(&cache->profile);
 }
 
-/* Gives an array that was copied by value items of its own. */
-#define array_detach(array)              \
-    do {                                 \
-        __auto_type shared = *(array);   \
-        memset(array, 0, sizeof shared); \
-        array_each(item, &shared)        \
-            array_push(array, *item);    \
-    } while (0)
-
 void input_cache_lend(struct input_cache *cache, struct profile *lent)
 {
     struct profile *profile = &cache->profile, chosen = {0};

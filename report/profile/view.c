@@ -15,6 +15,11 @@ enum { DEFAULT_HEAPS = ((1 << HEAP_COUNT) - 1) & ~(1 << HEAP_MMAP) };
 /* A collector's heap lies in the mappings. */
 enum { RESIDENT_HEAPS = 1 << HEAP_MALLOC | 1 << HEAP_PYTHON | 1 << HEAP_MMAP };
 
+unsigned usual_heaps(enum metric metric)
+{
+    return metric == METRIC_RESIDENT ? RESIDENT_HEAPS : DEFAULT_HEAPS;
+}
+
 const struct function *step_function(const struct view *view, const struct step *step)
 {
     const struct profile *profile = view->profile;
@@ -138,9 +143,7 @@ static bool open_view(struct view *view, const struct profile *profile, const st
     PROGRESS("Sorting stacks");
     *view = (struct view){.profile = profile,
                           .selection = *selection,
-                          .heaps = selection->heaps
-                                       ?: selection->metric == METRIC_RESIDENT ? RESIDENT_HEAPS
-                                                                               : DEFAULT_HEAPS,
+                          .heaps = selection->heaps ?: usual_heaps(selection->metric),
                           .private = xcalloc(1, sizeof *view->private)};
     view->lives = xcalloc(profile->processes.count, sizeof *view->lives);
     view->private->lender = lender;

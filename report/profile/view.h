@@ -293,6 +293,9 @@ enum unit view_unit(const struct view *view);
 /* What follows a total in a sentence: "allocated", "live at the peak". */
 const char *view_measure(const struct view *view);
 
+/* A bit for each heap that a metric shows, unless a selection names others. */
+unsigned usual_heaps(enum metric metric);
+
 const char *metric_name(enum metric metric);
 const char *heap_name(enum heap heap);
 

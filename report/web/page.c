@@ -1,16 +1,18 @@
 /* Gathers what the page shows. app/payload.js describes the result: a JSON document, then the
  * catalogue, each run's history with those of its processes, and for two snapshots of one run what
- * died between them. */
+ * died between them. A diff ends with its comparisons. */
 #include "report/web/page.h"
 
 #include "report/analysis/rules/holders.h"
 #include "report/base/memstream.h"
 #include "report/base/progress.h"
 #include "report/output/json.h"
+#include "report/profile/excerpt.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
 #include "report/web/catalogue.h"
 #include "report/web/document.h"
+#include "report/web/findings.h"
 #include "report/web/history.h"
 #include "report/web/processes.h"
 #include "report/web/resident.h"
@@ -18,7 +20,7 @@
 
 #include <math.h>
 
-enum { ALL_HEAPS = (1 << HEAP_COUNT) - 1, MOST_WARNINGS = 6 };
+enum { ALL_HEAPS = (1 << HEAP_COUNT) - 1 };
 
 /* One profile of the page, or one process of a profile. */
 struct run {
@@ -34,8 +36,9 @@ struct run {
 struct page {
     struct run runs[2];
     size_t run_count;
-    const struct diff *diff; /* NULL unless it opens on a comparison */
-    double from;             /* for a comparison of two moments; else NAN */
+    const struct diff *diff;          /* NULL unless it opens on a comparison */
+    const struct diff_source *source; /* likewise */
+    double from;                      /* for a comparison of two moments; else NAN */
 };
 
 static bool has_two_snapshots_of_one_run(const struct page *page)
@@ -95,54 +98,6 @@ static void run_free(struct run *run)
     json_decref(run->ids);
 }
 
-static json_t *sentences_json(char *const *sentences, size_t count)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(list, json_printable(sentences[i]));
-    return list;
-}
-
-static json_t *finding_json(const struct finding *finding, json_t *ids)
-{
-    json_t *paths = json_array();
-    array_each(path, &finding->paths) {
-        size_t first = 0;
-        for (size_t i = 0; i + 1 < path->names.count; i++) {
-            if (is_entry_point(path->names.items[i]))
-                first = i + (strcmp(path->names.items[i], "main") != 0);
-        }
-        json_t *names = sentences_json(path->names.items + first, path->names.count - first);
-        json_array_append_new(
-            paths, json_pack("{s:o, s:o}", "names", names, "share", json_fraction(path->share)));
-    }
-    json_t *object =
-        json_pack("{s:s, s:s, s:s, s:s, s:s, s:o}", "rule", finding->rule, "severity",
-                  severity_name(finding->severity), "metric", metric_name(finding->metric), "heap",
-                  heap_name(finding->heap), "process",
-                  json_string_value(json_array_get(ids, finding->process)) ?: "", "paths", paths);
-    json_object_set_new(object, "function", json_printable(finding->label));
-    json_object_set_new(object, "file", json_printable(finding->file));
-    json_object_set_new(object, "line", json_integer(finding->line));
-    json_object_set_new(object, "whose", json_printable(finding->whose));
-    json_object_set_new(object, "bottleneck", json_printable(finding->bottleneck));
-    json_object_set_new(object, "cause", json_printable(finding->cause));
-    json_object_set_new(object, "fix", json_printable(finding->fix));
-    json_object_set_new(object, "evidence",
-                        sentences_json(finding->evidence.items, finding->evidence.count));
-    return object;
-}
-
-/* `ids` is NULL where there is no process to choose. */
-static json_t *page_findings_json(const struct findings *findings, json_t *ids)
-{
-    json_t *list = json_array();
-    array_each(finding, &findings->list)
-        json_array_append_new(list, finding_json(finding, ids));
-    return json_pack("{s:o, s:o}", "list", list, "remarks",
-                     sentences_json(findings->remarks.items, findings->remarks.count));
-}
-
 /* The selectors that left something out, as they were typed. */
 static json_t *selectors_json(const struct selection *selection)
 {
@@ -178,22 +133,6 @@ static json_t *marks_json(const struct outline *outline)
     array_each(mark, &outline->marks)
         json_array_append_new(list, json_pack("{s:o, s:o}", "time", json_fraction(mark->time),
                                               "name", json_printable(mark->name)));
-    return list;
-}
-
-static json_t *warnings_json(const struct profile *profile)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < profile->warnings.count && i < MOST_WARNINGS; i++) {
-        const struct warning *warning = &profile->warnings.items[i];
-        bool has_hint = warning->hint && *warning->hint;
-        char *text = xasprintf("%s. %s", warning->message, has_hint ? warning->hint : "");
-        json_array_append_new(list, json_printable(text));
-        free(text);
-    }
-    if (profile->warnings.count > MOST_WARNINGS)
-        json_array_append_new(list, json_sprintf("Warnings that are not shown: %zu.",
-                                                 profile->warnings.count - MOST_WARNINGS));
     return list;
 }
 
@@ -245,7 +184,7 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
                         view->processes.count == 1
                             ? unread_highs_json(view_process(view, *view->processes.items))
                             : json_array());
-    json_object_set_new(object, "warnings", warnings_json(view->profile));
+    json_object_set_new(object, "warnings", page_warnings_json(view->profile));
     history_free(&history);
     return object;
 }
@@ -279,25 +218,28 @@ static void outline_run(struct run *run, double from)
 /* One process of several, judged and packed as its own report would be, under the page's numbers
  * for paths. Its size comes first, so that the page unpacks only those that are opened. */
 static bool pack_process(struct packer *out, const struct run *all, uint32_t process,
-                         size_t path_count, struct error *error)
+                         const size_t *subjects, size_t path_count, struct error *error)
 {
-    struct profile profile = profile_of_process(all->whole.profile, process);
+    struct excerpt excerpt;
+    excerpt_make(&excerpt, all->whole.profile, process);
+    keep_own_warnings(&excerpt.profile, all->whole.profile, subjects);
     struct selection selection = all->chosen->selection;
     char moment[32];
     snprintf(moment, sizeof moment, "%.6fs",
              fmin(fmax(0, all->at - view_process_offset(&all->whole, process)),
-                  profile.processes.items->duration));
+                  excerpt.profile.processes.items->duration));
     selection.at = selection.at && strcmp(selection.at, "teardown") != 0 ? moment : selection.at;
     selection.by = NULL;
     struct run run = {0};
     struct view chosen;
-    bool opened = open_judged_run(&run, &chosen, &profile, &selection, error);
+    bool opened = open_judged_run(&run, &chosen, &excerpt.profile, &selection, error);
     if (opened) {
         outline_run(&run, NAN);
         run.paths = xcalloc(run.whole.paths.count, sizeof *run.paths);
         for (size_t i = 0; i < run.whole.paths.count; i++)
-            run.paths[i] =
-                all->paths[view_path_of(&all->whole, process, run.whole.paths.items[i].stack)];
+            run.paths[i] = all->paths[view_path_of(
+                &all->whole, process,
+                excerpt_whole_stack(&excerpt, run.whole.paths.items[i].stack))];
         struct packer body = {0};
         json_t *object =
             pack_run(&body, &run, path_count, all->whole.processes.count, &(struct abilities){0});
@@ -309,7 +251,7 @@ static bool pack_process(struct packer *out, const struct run *all, uint32_t pro
     }
     run_free(&run);
     view_close(&chosen);
-    array_free(&profile.warnings);
+    excerpt_free(&excerpt);
     return opened;
 }
 
@@ -318,12 +260,14 @@ static bool pack_processes(struct packer *out, const struct run *run, size_t pat
 {
     PROGRESS(run->whole.processes.count > 1 ? "Judging each process" : NULL);
     size_t count = run->whole.processes.count;
-    for (size_t i = 0; count > 1 && i < count; i++) {
+    size_t *subjects = warning_subjects(run->whole.profile);
+    bool packed = true;
+    for (size_t i = 0; packed && count > 1 && i < count; i++) {
         progress_at(i, count);
-        if (!pack_process(out, run, run->whole.processes.items[i], path_count, error))
-            return false;
+        packed = pack_process(out, run, run->whole.processes.items[i], subjects, path_count, error);
     }
-    return true;
+    free(subjects);
+    return packed;
 }
 
 /* Two variances for each path: of the bytes and of the objects. */
@@ -399,6 +343,14 @@ static bool pack_page(struct packer *out, struct page *page, const struct page_o
     if (packed && has_two_snapshots_of_one_run(page))
         pack_deaths(&body, page, path_count);
     describe_page(document, page, abilities);
+    const struct numbered_view sides[] = {{older, page->runs[0].paths},
+                                          {newer, runs_end[-1].paths}};
+    json_object_set_new(document, "comparisons",
+                        packed && page->diff
+                            ? comparisons_pack(&body, page->source,
+                                               json_object_get(document, "metrics"),
+                                               page->diff->newer->selection.heaps, sides)
+                            : json_array());
     pack_json(out, document);
     pack_bytes(out, body.items, body.count);
     json_decref(document);
@@ -447,12 +399,14 @@ bool page_write(FILE *out, const struct profile *profile, const struct selection
     return write_if_made(out, &data, page_pack(&data, profile, selection, options, error));
 }
 
-bool page_write_diff(FILE *out, const struct diff *diff, const struct page_options *options,
-                     struct error *error)
+bool page_write_diff(FILE *out, const struct diff *diff, const struct diff_source *source,
+                     const struct page_options *options, struct error *error)
 {
     bool of_moments = diff->older == diff->newer;
-    struct page page = {
-        .run_count = of_moments ? 1 : 2, .diff = diff, .from = of_moments ? diff->from : NAN};
+    struct page page = {.run_count = of_moments ? 1 : 2,
+                        .diff = diff,
+                        .source = source,
+                        .from = of_moments ? diff->from : NAN};
     struct run *newer = &page.runs[page.run_count - 1];
     explain_diff(diff, &newer->findings);
     bool opened = (of_moments || open_run(page.runs, diff->older, error)) &&

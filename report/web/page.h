@@ -2,7 +2,7 @@
 #ifndef WEB_PAGE_H
 #define WEB_PAGE_H
 
-#include "report/analysis/ranking/diff.h"
+#include "report/web/comparisons.h"
 #include "report/web/document.h"
 
 #include <stdio.h>
@@ -24,7 +24,7 @@ bool page_pack(struct page_data *data, const struct profile *profile,
                struct error *error);
 
 /* The page of a comparison, under the selectors of its views. */
-bool page_write_diff(FILE *out, const struct diff *diff, const struct page_options *options,
-                     struct error *error);
+bool page_write_diff(FILE *out, const struct diff *diff, const struct diff_source *source,
+                     const struct page_options *options, struct error *error);
 
 #endif

@@ -203,27 +203,43 @@ json_t *process_ids(const struct profile *profile)
     return ids;
 }
 
-/* Reading a file warns of it by its path, or by its program and pid. */
-static bool is_warning_of(const struct warning *warning, const char *path, const char *who)
+/* Adds the ways in which a warning names a process. */
+static void add_subjects(struct map *subjects, const struct process *process)
 {
-    return (starts_with(warning->message, path) && warning->message[strlen(path)] == ':') ||
-           starts_with(warning->message, who);
+    char *who = xasprintf("%s (pid %ld)", process->program, process->pid);
+    const char *texts[] = {process->path, process->program, who};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        map_intern(subjects, texts[i], strlen(texts[i]), NULL);
+    free(who);
 }
 
-struct profile profile_of_process(const struct profile *profile, uint32_t process)
+size_t *warning_subjects(const struct profile *profile)
 {
-    struct profile alone = *profile;
-    alone.processes.items += process;
-    alone.processes.count = 1;
-    memset(&alone.warnings, 0, sizeof alone.warnings);
-    const struct process *own = alone.processes.items;
-    char *who = xasprintf("%s (pid %ld):", own->program, own->pid);
-    array_each(warning, &profile->warnings) {
-        if (is_warning_of(warning, own->path, who) || is_warning_of(warning, own->program, who))
-            array_push(&alone.warnings, *warning);
+    struct map subjects = {0};
+    array_each(process, &profile->processes)
+        add_subjects(&subjects, process);
+    size_t *sizes = xcalloc(profile->warnings.count, sizeof *sizes);
+    for (size_t i = 0; i < profile->warnings.count; i++) {
+        const char *message = profile->warnings.items[i].message;
+        for (size_t size = 1; message[size - 1]; size++) {
+            if (strchr(": ", message[size]) && map_find(&subjects, message, size) != MAP_ABSENT)
+                sizes[i] = size;
+        }
     }
-    free(who);
-    return alone;
+    map_free(&subjects);
+    return sizes;
+}
+
+void keep_own_warnings(struct profile *excerpt, const struct profile *whole, const size_t *subjects)
+{
+    struct map own = {0};
+    add_subjects(&own, excerpt->processes.items);
+    for (size_t i = 0; i < whole->warnings.count; i++) {
+        const struct warning *warning = &whole->warnings.items[i];
+        if (subjects[i] == 0 || map_find(&own, warning->message, subjects[i]) != MAP_ABSENT)
+            array_push(&excerpt->warnings, *warning);
+    }
+    map_free(&own);
 }
 
 static const char *tone_of(const struct process *process)

@@ -12,9 +12,13 @@ json_t *process_ids(const struct profile *profile);
 
 json_t *processes_json(const struct view *view, const struct outline *outline, json_t *ids);
 
-/* The profile as if it had been read from one process's file alone. It borrows all but `warnings`,
- * which the caller frees with array_free(). */
-struct profile profile_of_process(const struct profile *profile, uint32_t process);
+/* For each warning, the size of the words at its start that name a process, or 0. The caller frees
+ * it. */
+size_t *warning_subjects(const struct profile *profile);
+
+/* Gives the excerpt of one process those of the whole profile's warnings that name no other. */
+void keep_own_warnings(struct profile *excerpt, const struct profile *whole,
+                       const size_t *subjects);
 
 json_t *signal_kinds_json(void);
 

@@ -118,7 +118,7 @@ test('functions that share a name are told apart by their place', async () => {
 test('two builds are matched by name, although functions that share one have moved', async () => {
   const sites = (line) => [['load', '/a.js', line], ['load', '/b.js', line], ['', '/a.js', line + 5], ['', '/b.js', line + 5]];
   const page = await openPage(browser, writePage(['diff', profileOf(sites(1)), profileOf(sites(2))]));
-  assert.match(await page.textContent('#verdict'), /^No significant change/);
+  assert.match(await page.textContent('#change-in-all'), /^No significant change/);
 });
 
 test('long template arguments are folded, and operators and constructors are not', async () => {

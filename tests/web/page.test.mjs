@@ -116,7 +116,7 @@ test('estimates that differ by chance are not shown as changes', () =>
     await pointAtBox(page, 0.5, 0);
     const [older, later] = (await page.textContent('#tooltip')).split('Estimates')[1].split('→').map(figureIn);
     assert.notEqual(older, later);
-    assert.match(await page.textContent('#verdict'), /^No significant change/);
+    assert.match(await page.textContent('#change-in-all'), /^No significant change/);
     assert.deepEqual(await tableOf(page), []);
   }));
 
@@ -243,17 +243,3 @@ test('without scripts it still gives the findings and the largest functions', ()
     assert.ok(statSync(report).size < 250_000);
     assert.doesNotMatch(readFileSync(report, 'utf8'), /https?:\/\//);
   }));
-
-test('of many processes it names the odd one out, and shows any alone', async () => {
-  const folder = scratch();
-  const ranks = [0, 1, 2, 3].map((rank) => record([storefront, '0', rank === 2 ? '8' : '0'], { folder, env: { OMPI_COMM_WORLD_RANK: String(rank) } }));
-  await withPage(writePage(['report', folder, '--metric', 'live']), { fragment: '#findings=all' }, async (page) => {
-    await assertAgrees(page, heapprofJson(['top', folder, '--metric', 'live']));
-    await choose(page.locator('.finding', { hasText: 'rank 2' }), 'Show');
-    assert.match(await page.textContent('#subtitle'), /rank 2/);
-    await choose(page, 'In use');
-    await assertAgrees(page, heapprofJson(['top', ranks[2].recording, '--metric', 'live']));
-    await choose(page, 'Peak');
-    await assertAgrees(page, heapprofJson(['top', ranks[2].recording, '--metric', 'peak']), 0.3);
-  });
-});

@@ -26,6 +26,7 @@ struct finding {
     uint32_t process;   /* the one that it concerns, or NONE for all */
     long pid;           /* of that one, or 0 */
     char *whose;        /* which of several processes it concerns, in words; or NULL */
+    bool is_shared;     /* by other processes than that one, which has the most of it */
     enum metric metric; /* the flame graph that shows it best */
     enum heap heap;
 

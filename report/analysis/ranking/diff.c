@@ -11,13 +11,6 @@ static const double FALSE_ALARMS = 0.005;
 /* No threshold is as low as this many deviations: that for a single try is 2.8. */
 static const double HOPELESS_Z = 2.5;
 
-/* The two sides of one path or function. All of its fields add up. */
-struct sides {
-    struct estimate before, after;
-    double died;           /* within one run: see change_variance() */
-    double bytes, objects; /* allocated on both sides, for the size of a block */
-};
-
 /* The sum of some paths, with the one that changed most and its step that stands for them. */
 struct tally {
     struct sides sides;
@@ -28,10 +21,7 @@ struct tally {
 
 struct comparison {
     struct diff *diff;
-    double intervals[2];
-    double z;
     struct map keys;            /* paths, by their functions' numbers */
-    ARRAY(struct sides) paths;  /* beside diff->paths */
     struct tally *self, *total; /* for each function */
     struct map owner_keys;      /* of (group, function) */
     ARRAY(struct tally) owners;
@@ -52,7 +42,7 @@ static void sides_add(struct sides *sum, const struct sides *part)
 static double noise_of(const struct comparison *comparison, const struct sides *sides, bool newer)
 {
     struct estimate side = newer ? sides->after : sides->before;
-    double interval = comparison->intervals[newer];
+    double interval = comparison->diff->intervals[newer];
     if (side.value > 0)
         return side.variance / side.value;
     if (interval <= 1 || sides->objects <= 0)
@@ -75,7 +65,7 @@ static double variance_of(const struct comparison *comparison, const struct side
 static double significant_change(const struct comparison *comparison, const struct sides *sides)
 {
     double change = sides->after.value - sides->before.value;
-    double threshold = comparison->z * sqrt(variance_of(comparison, sides));
+    double threshold = comparison->diff->threshold * sqrt(variance_of(comparison, sides));
     return fabs(change) > fmax(threshold, 0.5) ? change : 0;
 }
 
@@ -124,14 +114,14 @@ static void merge_paths(struct comparison *comparison, const struct view *view,
             key.items[step] = names[path->steps[step].name];
         uint32_t index =
             map_intern(&comparison->keys, key.items, path->depth * sizeof *key.items, NULL);
-        if (index >= comparison->paths.count) {
-            index = comparison->paths.count;
-            array_push(&comparison->paths, (struct sides){0});
+        if (index >= comparison->diff->sides.count) {
+            index = comparison->diff->sides.count;
+            array_push(&comparison->diff->sides, (struct sides){0});
             array_push(&comparison->diff->paths, (struct path_change){.view = view, .path = i});
         }
         /* Of the lines and threads that are merged, show one that carries the weight. */
         struct path_change *merged = &comparison->diff->paths.items[index];
-        struct sides *sum = &comparison->paths.items[index];
+        struct sides *sum = &comparison->diff->sides.items[index];
         if (merged->view == view &&
             paths[i].after.value - paths[i].before.value > sum->after.value - sum->before.value)
             merged->path = i;
@@ -159,8 +149,8 @@ static void add_side(struct comparison *comparison, bool newer)
     free(totals);
 
     array_each(process, &view->processes)
-        comparison->intervals[newer] =
-            fmax(comparison->intervals[newer], view_process(view, *process)->interval);
+        comparison->diff->intervals[newer] =
+            fmax(comparison->diff->intervals[newer], view_process(view, *process)->interval);
 }
 
 static void tally_add(struct tally *tally, const struct sides *sides, uint32_t path, uint32_t step)
@@ -179,9 +169,9 @@ static void sum_paths(struct comparison *comparison)
     struct diff *diff = comparison->diff;
     comparison->self = xcalloc(diff->matching.labels.count, sizeof(struct tally));
     comparison->total = xcalloc(diff->matching.labels.count, sizeof(struct tally));
-    array_reserve(&comparison->owners, comparison->paths.count);
-    for (uint32_t i = 0; i < comparison->paths.count; i++) {
-        const struct sides *sides = &comparison->paths.items[i];
+    array_reserve(&comparison->owners, comparison->diff->sides.count);
+    for (uint32_t i = 0; i < comparison->diff->sides.count; i++) {
+        const struct sides *sides = &comparison->diff->sides.items[i];
         struct path_change *path = &diff->paths.items[i];
         const uint32_t *names = comparison->keys.keys.items[i].bytes;
         uint32_t leaf = path->view->paths.items[path->path].depth - 1;
@@ -215,13 +205,13 @@ static void set_threshold(struct comparison *comparison)
                  could_pass(comparison, &comparison->total[i].sides);
     array_each(owner, &comparison->owners)
         tries += could_pass(comparison, &owner->sides);
-    array_each(sides, &comparison->paths)
+    array_each(sides, &comparison->diff->sides)
         tries += could_pass(comparison, sides);
-    comparison->z = normal_quantile(FALSE_ALARMS / 2 / (double)tries);
+    comparison->diff->threshold = normal_quantile(FALSE_ALARMS / 2 / (double)tries);
 
-    double interval = fmax(comparison->intervals[0], comparison->intervals[1]);
+    double interval = fmax(comparison->diff->intervals[0], comparison->diff->intervals[1]);
     if (interval > 1 && !metric_is_count(diff->metric))
-        diff->smallest_change = smallest_visible(comparison->z, interval);
+        diff->smallest_change = smallest_visible(comparison->diff->threshold, interval);
 }
 
 static int by_change(const void *left, const void *right)
@@ -295,8 +285,8 @@ static void judge_paths(const struct comparison *comparison)
     for (size_t i = 0; i < diff->owners.count; i++)
         rank_plus_one[diff->paths.items[diff->owners.items[i].path].owner] = i + 1;
     struct sides all = {0};
-    array_each(sides, &comparison->paths) {
-        struct path_change *path = &diff->paths.items[sides - comparison->paths.items];
+    array_each(sides, &comparison->diff->sides) {
+        struct path_change *path = &diff->paths.items[sides - comparison->diff->sides.items];
         path->owner = rank_plus_one[path->owner] - 1;
         path->before = sides->before.value;
         path->after = sides->after.value;
@@ -337,7 +327,6 @@ static void compare(struct diff *diff, bool same_run)
     map_free(&comparison.keys);
     map_free(&comparison.owner_keys);
     array_free(&comparison.owners);
-    array_free(&comparison.paths);
 }
 
 static bool is_later_in_same_run(const struct view *older, const struct view *newer)
@@ -374,4 +363,5 @@ void diff_free(struct diff *diff)
     array_free(&diff->groups);
     array_free(&diff->functions);
     array_free(&diff->paths);
+    array_free(&diff->sides);
 }

@@ -32,6 +32,13 @@ struct path_change {
     double change; /* after - before, if that is part of a significant change; else 0 */
 };
 
+/* The two sides of one path or function. All of its fields add up. */
+struct sides {
+    struct estimate before, after;
+    double died;           /* within one run: see change_variance() */
+    double bytes, objects; /* allocated on both sides, for the size of a block */
+};
+
 struct diff {
     enum metric metric;
     const struct view *older, *newer; /* the same for two moments of one run */
@@ -45,6 +52,9 @@ struct diff {
     struct function_changes groups;            /* all, in the same order */
     struct matching matching;
     ARRAY(struct path_change) paths; /* all with a figure on either side */
+    ARRAY(struct sides) sides;       /* beside those */
+    double intervals[2];             /* the largest between samples, on each side */
+    double threshold;                /* in standard deviations, for a change to be significant */
 };
 
 /* Compares two views of the same metric, each at its selected time. */

@@ -106,6 +106,7 @@ static struct suspect *set_place(struct inquiry *inquiry, struct finding *findin
                                  const struct leak *leak)
 {
     finding->process = leak->process;
+    finding->is_shared = leak->process_count > 1;
     finding->whose = leak_whose(inquiry->view, inquiry->leaks, leak);
     if (!leak->view)
         return NULL;

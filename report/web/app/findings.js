@@ -83,20 +83,20 @@ function findingItem(scene, finding, more) {
   return element('div', `finding ${finding.severity}`, headline, state.finding === key && findingBody(scene, finding));
 }
 
-/** What was examined limits the verdict, so it stands beside it. @param {Scene} scene @param {string[]} remarks */
-function noFinding(scene, remarks) {
-  const isDiff = scene.data.runs.length > 1 || scene.data.opening.from !== null;
+/** What was examined limits the verdict, so it stands beside it. @param {Scene} scene @param {import('./payload.js').Findings} findings */
+function noFinding(scene, { remarks, headline }) {
   // The first remark gives totals, which the page shows anyway.
-  const gist = element('p', 'gist', ...prose(scene, remarks.slice(remarks.length > 1 && !isDiff ? 1 : 0).join(' ')));
-  const claim = element('div', 'claim beside', element('h2', '', isDiff ? 'No significant growth.' : 'Nothing stands out.'), gist);
+  const gist = element('p', 'gist', ...prose(scene, remarks.slice(remarks.length > 1 || headline ? 1 : 0).join(' ')));
+  const claim = element('div', 'claim beside', element('h2', '', headline ?? 'Nothing stands out.'), gist);
   const tools = remarks.length > 0 && element('div', 'tools', opener('What was examined', 'finding', 'none'));
   const body = state.finding === 'none' && element('div', 'body', element('div', 'wide', bullets(scene, remarks)));
   return element('div', 'finding', element('div', 'headline', element('span', 'pill', 'No finding'), claim, tools), body);
 }
 
 /** @param {Scene} scene @param {import('./payload.js').Findings} findings */
-export function showFindings(scene, { list, remarks }) {
-  if (list.length === 0) return fill(byId('findings'), noFinding(scene, remarks));
+export function showFindings(scene, findings) {
+  const { list } = findings;
+  if (list.length === 0) return fill(byId('findings'), noFinding(scene, findings));
   const listed = state.findings ? list : list.slice(0, FINDINGS_AT_FIRST);
   const more = list.length > FINDINGS_AT_FIRST && opener(`${list.length - FINDINGS_AT_FIRST} more`, 'findings', 'all');
   fill(byId('findings'), ...listed.map((finding, i) => findingItem(scene, finding, i === FINDINGS_AT_FIRST - 1 && more)));

@@ -46,6 +46,7 @@ function flameVerdict(scene) {
   if (scene.paths.length === 0) return 'Nothing was sampled here. Try another metric, heap or stretch of time.';
   const { excess = 0 } = scene.figures;
   if (!scene.compares) return excess > NOTABLE_EXCESS * scene.total.value ? `The highest of many sampled figures reads high: this one by up to ${scene.format(excess)}.` : '';
+  if (scene.data.comparisons.length > 0) return '';
   const changes = scene.functions.map((row) => shownValue(scene, row.self)).filter(Boolean);
   if (changes.length === 0 && !shownValue(scene, scene.total)) return 'No significant change: the differences are within the sampling error.';
   const grown = changes.filter((change) => change > 0).length;

@@ -75,7 +75,7 @@ function sumsByRoute({ paths: { first, names } }, figures, paths) {
 export function digest(data, figures) {
   const paths = pathsIn(figures);
   const functions = functionRows(data, figures, paths);
-  const tested = figures.before ? [...functions.flatMap(({ self, leaf, total }) => [self, leaf, total]), ...sumsByRoute(data, figures, paths)] : [];
+  const tested = figures.before && !figures.threshold ? [...functions.flatMap(({ self, leaf, total }) => [self, leaf, total]), ...sumsByRoute(data, figures, paths)] : [];
   const tries = 1 + tested.filter((sum) => couldStandOut(figures, sum)).length;
   return { figures, paths, functions, total: sumOf(figures, paths), isSignificant: changeJudge(figures, tries) };
 }

@@ -1,5 +1,6 @@
 // The keys that work anywhere, and the help that lists them.
 import { byId, element, fill } from './dom.js';
+import { togglePause } from './live.js';
 import { clearRange, hasRange, toggleChange, zoomTimeline } from './range.js';
 import { navigate, state } from './state.js';
 import { switchTheme } from './theme.js';
@@ -16,6 +17,7 @@ const KEY_HELP = [
   ['b', 'Top-down or bottom-up'],
   ['c', 'Show what changed over the range'],
   ['z', 'Zoom the timeline into the range, or out'],
+  ['p', 'Pause a served page, or resume it'],
   ['d', 'Light or dark'],
   ['Esc', 'Clear the search, then the zoom, then the range'],
   ['?', 'This help'],
@@ -47,6 +49,7 @@ export function listenToKeys(currentScene, redraw) {
     b: () => navigate({ direction: state.direction ? '' : 'up', zoom: '' }),
     c: () => toggleChange(currentScene()),
     z: () => zoomTimeline(currentScene()),
+    p: togglePause,
     d: () => {
       switchTheme();
       redraw();

@@ -1,5 +1,6 @@
 // Unpacks the data, and redraws what each choice changes.
 import { openingRange, openingView } from './answer.js';
+import { showComparison } from './comparison.js';
 import { showDetails } from './details.js';
 import { byId, keepingFocus } from './dom.js';
 import { findingsOf } from './findings-of.js';
@@ -7,7 +8,9 @@ import { showFindings } from './findings.js';
 import { Flame } from './flame.js';
 import { heapChoices } from './heaps.js';
 import { listenToKeys } from './keyboard.js';
+import { isLive, showLive, startLive } from './live.js';
 import { unpack } from './payload.js';
+import { showProcessPicker } from './processes.js';
 import { sceneOf, whenChanged } from './scene.js';
 import { recall, remember, state, watchState } from './state.js';
 import { showAbout, showMasthead, showWarnings } from './summary.js';
@@ -20,13 +23,16 @@ import { showToolbar } from './toolbar.js';
 function draw(scene) {
   const { scope, figures, theme, matches, routes, comparesRuns } = scene;
   const findings = findingsOf(scene);
-  whenChanged('summary', [scope.run, comparesRuns, findings], () => {
+  whenChanged('summary', [scope.run, comparesRuns, findings, isLive()], () => {
     showMasthead(scene);
     showWarnings(scene);
     showAbout(scene, findings);
   });
   whenChanged('findings', [findings, state.finding, state.findings], () => showFindings(scene, findings));
+  showLive(scene);
+  showProcessPicker(scene);
   showToolbar(scene);
+  showComparison(scene);
 
   const current = currentFunction(scene);
   whenChanged('timeline part', [], () => new Timeline(scene)).show(scene, current?.name);
@@ -44,12 +50,13 @@ function keepScrollAcrossReloads() {
 }
 
 async function start() {
-  const data = await unpack(byId('data').textContent ?? '');
+  let data = await unpack(byId('data').textContent ?? '');
   const currentScene = () => sceneOf(data, state);
   const redraw = () => keepingFocus(() => draw(currentScene()));
   byId('fallback').hidden = true;
   byId('app').hidden = false;
   loadTheme();
+  startLive(currentScene, (newer) => (data = newer));
   const unsaid = { metric: data.opening.metric, heap: heapChoices(data)[0].value, ...openingRange(data) };
   watchState(unsaid, () => openingView(data, data.runs[0].findings.list[0]), redraw);
   keepScrollAcrossReloads();

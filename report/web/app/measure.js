@@ -16,6 +16,8 @@ import { allowForPeak, plateauOf } from './statistics.js';
  * @property {Float64Array} variance
  * @property {number} [excess] of a peak: how many bytes chance may have added
  * @property {Figures} [before] in a comparison
+ * @property {Uint8Array} [changed] if the command made it: whether the path has a part in a significant change
+ * @property {number} [threshold] likewise: how many standard deviations make a change significant
  * @property {Float64Array} [died] if that is within one run: the variance of the older blocks that were freed
  * @property {{bytes: Float64Array, objects: Float64Array, counts: boolean, intervals: number[]}} [blocks] else, all that was allocated on the sides that have a figure
  */
@@ -199,14 +201,18 @@ export class Sum {
   died = 0;
   bytes = 0;
   objects = 0;
+  /** The sizes of its paths' changes, if the command counts each as part of a significant one. */
+  movement = 0;
+  isOfBox = false;
 
   /** @param {Figures} figures @param {number} path */
-  add({ value, variance, before, died, blocks }, path) {
+  add({ value, variance, before, died, blocks, changed }, path) {
     this.value += value[path];
     this.variance += variance[path];
     if (!before) return;
     this.before += before.value[path];
     this.beforeVariance += before.variance[path];
+    this.movement += changed?.[path] ? Math.abs(value[path] - before.value[path]) : Infinity;
     this.died += died?.[path] ?? 0;
     this.bytes += blocks?.bytes[path] ?? 0;
     this.objects += blocks?.objects[path] ?? 0;

@@ -1,4 +1,4 @@
-// Reads the data that report/web/page.c packs. catalogue.h and history.h there give the layout.
+// Reads the data that report/web/page.c packs. catalogue.h, history.h and comparisons.h there give the layout.
 import { FOREIGN_CALLERS } from './fold.js';
 import { distinctLabels } from './names.js';
 
@@ -19,7 +19,28 @@ import { distinctLabels } from './names.js';
  * @property {string[]} evidence
  * @property {{names: string[], share: number}[]} paths
  *
- * @typedef {{list: Finding[], remarks: string[]}} Findings
+ * @typedef {{list: Finding[], remarks: string[], headline?: string}} Findings the headline is for when the list is empty
+ *
+ * @typedef {{before: number, after: number, change: number, error: number}} Change a change within the noise is 0
+ *
+ * @typedef {object} ComparisonDetails
+ * @property {(Change & {path: number, group: string, origin: string})[]} owners
+ * @property {ComparisonDetails['owners']} groups under --by; their path is -1
+ * @property {Findings} findings
+ * @property {string[]} warnings
+ * @property {number[]} times of its two moments
+ * @property {boolean} sameRun
+ * @property {boolean} omitsEnded
+ * @property {number} smallest change that could have been seen
+ * @property {number} threshold in standard deviations
+ * @property {number[]} intervals between samples
+ *
+ * @typedef {object} Comparison What `heapprof diff` finds under one metric and one choice of heaps.
+ * @property {string} metric
+ * @property {number} heaps a bit for each
+ * @property {Change} total
+ * @property {() => ComparisonDetails} details
+ * @property {() => import('./measure.js').Figures} figures
  *
  * @typedef {object} Process
  * @property {string} id names it in a link: its host, pid and start, or else its file
@@ -30,6 +51,7 @@ import { distinctLabels } from './names.js';
  * @property {boolean} running
  * @property {[string, string][]} tags
  * @property {() => Run} [alone] unpacks its own run, if it is one of several
+ * @property {() => Findings} [findings] of that run
  * @property {string} label
  * @property {string} identity what tells it from others of its program
  * @property {string} file
@@ -111,6 +133,7 @@ import { distinctLabels } from './names.js';
  * @property {Record<number, {first: number, lines: string[]}>} sources by place
  * @property {{key: string, label: string, group: string, help: string, unit: string}[]} signals
  * @property {Run[]} runs one, or the two that are compared
+ * @property {Comparison[]} comparisons none unless it is a diff
  * @property {boolean} sameRun the two are snapshots of one
  * @property {{bytes: number, objects: number}[]} deaths if so, the variance of each path's blocks that died between them
  */
@@ -243,18 +266,50 @@ function readHistory(reader, run) {
   }
 }
 
+/** @template T @param {() => T} work */
+function onFirstUse(work) {
+  /** @type {T} */
+  let result;
+  return () => (result ??= work());
+}
+
 /** A process's own run has its own clock. @param {Reader} reader @param {Process} process */
 function readAlone(reader, process) {
-  const [description, history] = [reader.block(), reader.block()];
-  /** @type {Run} */
-  let run;
-  process.alone = () => {
-    if (run) return run;
+  const [text, history] = [reader.block(), reader.block()];
+  const description = onFirstUse(() => parseJson(text));
+  process.findings = () => description().findings;
+  process.alone = onFirstUse(() => {
     const signals = Object.entries(process.signals).map(([key, points]) => [key, points.map((value, i) => (i % 3 < 2 ? Number(value) - process.offset : value))]);
-    run = { ...parseJson(description), processes: [{ ...process, offset: 0, counted: true, signals: Object.fromEntries(signals) }] };
+    const run = { ...description(), processes: [{ ...process, offset: 0, counted: true, signals: Object.fromEntries(signals) }] };
     readHistory(new Reader(history), run);
     return run;
-  };
+  });
+}
+
+/** @param {Reader} reader @param {number} pathCount @param {Comparison} comparison @returns {import('./measure.js').Figures} */
+function readChanges(reader, pathCount, { metric, details }) {
+  const { sameRun, threshold, intervals } = details();
+  const [value, variance, before, beforeVariance, died, bytes, objects] = Array.from({ length: 7 }, () => new Float64Array(pathCount));
+  const changed = new Uint8Array(pathCount);
+  for (let rest = reader.number(); rest > 0; rest--) {
+    const path = reader.number();
+    changed[path] |= reader.number();
+    before[path] += reader.signed() / OBJECT_UNIT;
+    beforeVariance[path] += reader.variance();
+    value[path] += reader.signed() / OBJECT_UNIT;
+    variance[path] += reader.variance();
+    (sameRun ? died : bytes)[path] += reader.signed();
+    if (!sameRun) objects[path] += reader.signed() / OBJECT_UNIT;
+  }
+  const noise = sameRun ? { died } : { blocks: { bytes, objects, counts: metric.endsWith('-count'), intervals } };
+  return { value, variance, before: { value: before, variance: beforeVariance }, ...noise, changed, threshold };
+}
+
+/** @param {Reader} reader @param {number} pathCount @param {Comparison} comparison */
+function readComparison(reader, pathCount, comparison) {
+  const [text, changes] = [reader.block(), reader.block()];
+  comparison.details = onFirstUse(() => parseJson(text));
+  comparison.figures = () => readChanges(new Reader(changes), pathCount, comparison);
 }
 
 /** @param {string} base64 */
@@ -282,5 +337,6 @@ export async function inflate(packed) {
   }
   const deathCount = data.sameRun ? data.paths.heap.length : 0;
   data.deaths = Array.from({ length: deathCount }, () => ({ bytes: reader.variance(), objects: reader.variance() }));
+  for (const comparison of data.comparisons) readComparison(reader, data.paths.heap.length, comparison);
   return data;
 }

@@ -1,5 +1,6 @@
 // Everything that the reader's choices imply. Each part is worked out again only when it must be,
 // so a part of the page can tell by identity whether it needs redrawing.
+import { chosenComparison } from './comparison.js';
 import { allFrames, ownFrames } from './fold.js';
 import { digest } from './functions.js';
 import { endOf, isCount, measure, measureChange, measureRuns, scopeOf } from './measure.js';
@@ -89,12 +90,14 @@ export function sceneOf(data, state) {
   const own = comparesRuns ? undefined : all.processes.find(({ id }) => id === state.process)?.alone?.();
   const scopes = whenChanged('scopes', [data, state.heap, state.thread, own], () => data.runs.map((run) => scopeOf(data, (run === all && own) || run, state)));
   const scope = scopes[side];
-  const range = rangeOf(scope.run, comparesRuns ? { from: '', to: '' } : state, metric);
+  const comparison = chosenComparison(data, state, metric);
+  const [start, end] = comparesRuns ? ['', ''] : (comparison?.details().times.map(String) ?? [state.from, state.to]);
+  const range = rangeOf(scope.run, { from: start, to: end }, metric);
   const [from, to] = range.map(({ boundary }) => boundary);
-  const compares = comparesRuns || (state.show === 'change' && scope.run.hasHistory);
+  const compares = comparesRuns || Boolean(comparison) || (state.show === 'change' && scope.run.hasHistory);
 
-  const measured = whenChanged('figures', [scope, metric, from, to, compares, comparesRuns], () =>
-    digest(data, comparesRuns ? measureRuns(data, scopes, metric) : (compares ? measureChange : measure)(scope, metric, from, to)),
+  const measured = whenChanged('figures', [scope, metric, from, to, compares, comparesRuns, comparison], () =>
+    digest(data, comparison?.figures() ?? (comparesRuns ? measureRuns(data, scopes, metric) : (compares ? measureChange : measure)(scope, metric, from, to))),
   );
   const { figures, paths } = measured;
   const bottomUp = state.direction === 'up';
@@ -111,6 +114,7 @@ export function sceneOf(data, state) {
     times: range.map(({ time }) => time),
     compares,
     comparesRuns,
+    comparison,
     sites,
     routes,
     window: windowOf(scope.run, state.window),

@@ -54,8 +54,10 @@ function normalQuantile(tail) {
 
 /** The more tries there are, the further a change must stand out. @param {Figures} figures @param {number} tries */
 export function changeJudge(figures, tries) {
-  const z = normalQuantile(FALSE_ALARMS / 2 / tries);
-  return (/** @type {Sum} */ sum) => Math.abs(sum.change) > Math.max(0.5, z * Math.sqrt(changeVariance(figures, sum)));
+  const z = figures.threshold ?? normalQuantile(FALSE_ALARMS / 2 / tries);
+  // An owner's change may be spread over boxes of which none would stand out alone.
+  const isPartOfChange = (/** @type {Sum} */ sum) => sum.isOfBox && Math.abs(sum.change) > Math.max(0.5, sum.movement - 0.5);
+  return (/** @type {Sum} */ sum) => isPartOfChange(sum) || Math.abs(sum.change) > Math.max(0.5, z * Math.sqrt(changeVariance(figures, sum)));
 }
 
 /** The level above which a heap is near its peak. @param {number} peak @param {number} variance */

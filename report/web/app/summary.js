@@ -1,5 +1,6 @@
 // What was profiled: the masthead, the warnings and the facts.
 import { byId, disclosure, element, fill } from './dom.js';
+import { statusOf } from './live.js';
 import { counted, formatDate, formatDuration } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
@@ -37,13 +38,14 @@ export function showMasthead(scene) {
   document.title = `${title} · heapprof`;
   fill(byId('title'), title);
   fill(byId('subtitle'), [...facts, data.selectors].filter(Boolean).join('  ·  '));
-  fill(byId('status'), comparesRuns ? 'comparison' : data.holders ? 'who holds its memory' : (sole?.status ?? counted(run.processes.length, 'process', 'processes')));
-  byId('status').className = `pill ${sole?.tone ?? ''}`;
+  fill(byId('status'), comparesRuns ? 'comparison' : data.holders ? 'who holds its memory' : sole && statusOf(sole).status);
+  byId('status').hidden = !byId('status').textContent;
+  byId('status').className = `pill ${sole ? statusOf(sole).tone : ''}`;
 }
 
 /** One line, until it is opened. @param {Scene} scene */
 export function showWarnings(scene) {
-  const warnings = [...new Set(shownRuns(scene).flatMap((run) => run.warnings))];
+  const warnings = [...new Set([...(scene.comparison?.details().warnings ?? []), ...shownRuns(scene).flatMap((run) => run.warnings)])];
   const summary = [element('b', '', counted(warnings.length, 'warning')), element('span', '', warnings[0])];
   fill(byId('warnings'), warnings.length > 0 && disclosure('warnings', summary, element('ul', 'bullets', ...warnings.map((warning) => element('li', '', warning)))));
 }

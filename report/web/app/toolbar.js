@@ -1,4 +1,5 @@
 // The switches. Each metric's shows its total. One that would offer a single choice is left out.
+import { chosenComparison } from './comparison.js';
 import { button, byId, element, fill, menu, segments } from './dom.js';
 import { heldPhrase } from './figures.js';
 import { heapChoices, usualHeaps } from './heaps.js';
@@ -6,7 +7,7 @@ import { endOf, isCount, isHeld, measure, pathsIn, scopeOf, sumOf } from './meas
 import { whenChanged } from './scene.js';
 import { residentAt } from './signals.js';
 import { navigate, state } from './state.js';
-import { formatBytes, formatCount } from './units.js';
+import { formatBytes, formatCount, formatSigned } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./payload.js').Data} Data */
@@ -64,6 +65,13 @@ function metricTotal(scene, metric) {
   return [format(sum.value), ''];
 }
 
+/** The same in a diff. @param {Scene} scene @param {string} metric @returns {[figure: string, note: string]} */
+function metricChange(scene, metric) {
+  const { data } = scene;
+  const total = chosenComparison(data, { ...state, heap: heapAfter(scene, metric) }, metric)?.total;
+  return [total?.change ? formatSigned(total.change, data.unitless || isCount(metric) ? formatCount : formatBytes) : total ? 'no change' : '-', ''];
+}
+
 /** @param {Scene} scene @param {typeof METRIC_CHOICES[number]} choice */
 function metricSwitch(scene, { value, label, help }) {
   const name = scene.data.unitless ? 'Total' : label;
@@ -71,8 +79,8 @@ function metricSwitch(scene, { value, label, help }) {
   made.ariaLabel = name;
   made.ariaPressed = String(value === scene.metric);
   made.title = `${[help, isHeld(value) && !state.to && heldPhrase(scene)].filter(Boolean).join(', ')} (--metric ${value})`;
-  if (scene.compares) return made;
-  const [figure, note] = metricTotal(scene, value);
+  if (scene.compares && !scene.comparison) return made;
+  const [figure, note] = (scene.comparison ? metricChange : metricTotal)(scene, value);
   made.append(element('b', '', figure, note && element('small', '', note)));
   made.ariaDescription = `${figure} ${note}`;
   return made;

@@ -20,6 +20,7 @@ export class Box {
     this.source = source;
     this.parent = parent;
     this.name = name;
+    this.sum.isOfBox = Boolean(parent);
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
   }

@@ -1,0 +1,84 @@
+// The page of a diff, against what the terminal says.
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { command, compile, mustRun, record, scratch } from '../support/harness.mjs';
+import { recordCommands } from '../support/on_command.mjs';
+import { launchBrowser, openPage, pointAtBox, writePage } from './browser.mjs';
+
+const storefront = compile('tests/programs/storefront.c');
+const [older, newer] = ['0', '2'].map((leak) => record([storefront, '0', leak], { env: { HEAPPROF_INTERVAL: '64K', HEAPPROF_SEED: `1${leak}` } }).recording);
+const browser = await launchBrowser();
+after(() => browser.close());
+
+const FIGURE = String.raw`[+-]?[\d,.]+(?: \w?i?B)?`;
+const METRICS = { live: 'In use', peak: 'Peak', resident: 'Resident', alloc: 'Allocated', 'alloc-count': 'Allocations', 'live-count': 'Objects in use' };
+
+// Returns the owners' names.
+async function assertAsTerminal(page, args) {
+  const { stdout, stderr } = mustRun([command, 'diff', ...args, '-n', '0']);
+  const row = new RegExp(`^ *(${FIGURE}) ± ${FIGURE} +(${FIGURE}) +(${FIGURE})  (\\S+)`, 'gm');
+  const owners = [...stdout.matchAll(row)].map(([, change, before, later, name]) => [name, before, later, change]).sort();
+  if (await page.isVisible('#more-owners')) await page.click('#more-owners');
+  const cells = (table) => page.$$eval(`${table} tbody tr`, (lines) => lines.map((line) => [line.querySelector('.name'), ...[...line.cells].slice(1)].map((cell) => cell.textContent)));
+  assert.deepEqual((await cells('#owner-table')).map((line) => line.slice(0, 4)).sort(), owners, String(args));
+  const changed = (await cells('#function-table')).filter(([, change]) => /\d/.test(change));
+  assert.deepEqual(changed.map(([name, change]) => [name, change]).sort(), owners.map(([name, , , change]) => [name, change]), String(args));
+
+  const banner = await page.innerText('#change-in-all');
+  const [, total, before, later] = new RegExp(`changed by (${FIGURE}) ± .*, from (${FIGURE}) to (${FIGURE})`).exec(stdout) ?? [];
+  assert.ok(banner.startsWith(total ?? 'No significant change') && (!total || banner.includes(`${before} → ${later}`)), `${banner}\n${stdout}`);
+  await pointAtBox(page, 0.5, 0);
+  assert.ok((await page.innerText('#tooltip')).includes(total ?? 'no significant change'));
+
+  const findings = JSON.parse(mustRun([command, 'explain', '--diff', ...args, '--json']).stdout).findings.map(({ bottleneck }) => bottleneck);
+  const headlines = (await page.locator('#findings h2').allInnerTexts()).map((text) => text.toLowerCase());
+  assert.deepEqual(headlines, (findings.length > 0 ? findings : [`${/: (.*)/.exec(stdout)[1]}.`]).map((text) => text.toLowerCase()));
+  const warnings = [...stderr.matchAll(/warning: (.*)/g)].map(([, warning]) => warning);
+  const shown = await page.locator('#warnings li').allTextContents();
+  assert.deepEqual(shown.map((text) => warnings.find((warning) => text.startsWith(warning))).sort(), [...new Set(warnings)].sort());
+  return owners.map(([name]) => name);
+}
+
+async function withDiff(args, use) {
+  const page = await openPage(browser, writePage(['diff', ...args]), { fragment: '#findings=all' });
+  await use(page);
+  assert.deepEqual(page.problems, []);
+  await page.close();
+}
+
+for (const [what, args] of [['two runs', [older, newer]], ['two moments', [newer, '--from', 'export']]]) {
+  test(`${what}: the banner, tables, graph and findings are the terminal's, under each metric`, () =>
+    withDiff(args, async (page) => {
+      assert.ok((await assertAsTerminal(page, args)).includes('remember_session'));
+      for (const [metric, label] of Object.entries(METRICS).slice(1)) {
+        await page.locator('#metrics').getByRole('button', { name: label, exact: true }).click();
+        await assertAsTerminal(page, [...args, '--metric', metric]);
+      }
+    }));
+}
+
+test('a choice of heap follows the terminal too, and a thread has no findings of others', () =>
+  withDiff([newer, older], async (page) => {
+    await assertAsTerminal(page, [newer, older]);
+    await page.getByLabel('Heap', { exact: true }).selectOption('mmap');
+    await assertAsTerminal(page, [newer, older, '--heap', 'mmap']);
+    await page.getByLabel('Heap', { exact: true }).selectOption('malloc');
+    await page.getByLabel('Thread', { exact: true }).selectOption('images');
+    assert.match(await page.innerText('#findings'), /only for all threads/);
+    assert.doesNotMatch(await page.innerText('#comparison'), /remember_session/);
+  }));
+
+test('folders of restarts count the same processes as the terminal, and its warnings show', async () => {
+  const folders = [[40, 30], [70, 9000, 20]].map((sizes) => {
+    const folder = scratch();
+    for (const size of sizes) recordCommands([`keep ${size}`], { folder });
+    return folder;
+  });
+  await withDiff([...folders, '--metric', 'alloc'], async (page) => {
+    await page.getByRole('button', { name: 'In use', exact: true }).click();
+    await assertAsTerminal(page, folders);
+    assert.match(await page.innerText('#change-in-all'), /40.0 KiB → 8.79 MiB[^]*side by side/);
+  });
+  const args = [...folders, '--focus', 'nothing_has_this_name'];
+  await withDiff(args, async (page) => assert.match(await page.textContent('#warnings'), /no stack passes the selectors/));
+});
