@@ -21,7 +21,8 @@ const char *unseen_runtime_exporting(const struct exports *exports)
         return "Ruby";
     if (!exports->has(image, "napi_module_register"))
         return NULL;
-    if (has_bun_version(exports->names))
+    /* Node has megabytes of names, and Bun has no V8. */
+    if (!exports->has(image, "v8dbg_TaggedSize") && has_bun_version(exports->names))
         return "Bun";
     /* Deno has Node-API and a part of libuv, without Node's own way to load an addon. */
     return exports->has(image, "uv_async_init") && !exports->has(image, "node_module_register")

@@ -100,6 +100,11 @@ struct weight sampler_weigh(uint64_t size, uint64_t interval)
     return weight;
 }
 
+void sampler_expect(uint64_t bytes)
+{
+    ADD_RELAXED(bytes_so_far, bytes);
+}
+
 static uint64_t present_interval(void)
 {
     if (settings.interval != INTERVAL_AUTO)

@@ -135,7 +135,7 @@ export function testNodeHolders(label, findNode) {
     const stacks = folded([recording, '--heap', 'js', '--metric', 'alloc', '--by', 'type']);
     const sizes = { Shape: 40, Circle: 40, Legacy: 40, Object: 40, string: 416, Array: 32, '(elements of an array)': 416 };
     for (const [type, size] of Object.entries(sizes)) {
-      const typed = stacks.filter(({ frames }) => frames[0] === `type=${type}`);
+      const typed = stacks.filter(({ frames }) => frames[0] === `type=${type}` && frames.some((frame) => frame.includes('types.cjs')));
       assertNear(typed.reduce((bytes, { value }) => bytes + value, 0), 30_000 * size, 0.2, type);
     }
   });

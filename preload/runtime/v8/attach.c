@@ -18,10 +18,14 @@
 #include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
 #include "preload/track/profiler.h"
+#include "preload/track/sampler.h"
 
 #include <sys/types.h>
 
-enum { SENTENCE_SIZE = 256 };
+enum {
+    SENTENCE_SIZE = 256,
+    START_UP_BYTES = 4 << 20, /* Node allocates several times as much before it runs a script */
+};
 
 static pid_t (*real_getpid)(void);
 static __thread unsigned met_in; /* the recording's number plus one, or 0 */
@@ -134,6 +138,7 @@ static void attach(const struct link_map *image)
         return;
     redirect(image_defining(NULL, "getpid"), &wrapper, 1);
     thread_pool_watch();
+    sampler_expect(START_UP_BYTES);
 }
 
 __attribute__((constructor)) static void attach_to_node(void)

@@ -6,6 +6,7 @@
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/settings.h"
+#include "preload/runtime/v8/frame_chain.h"
 #include "preload/runtime/v8/frames.h"
 #include "preload/runtime/v8/heap.h"
 #include "preload/runtime/v8/newest.h"
@@ -18,7 +19,7 @@
 
 enum {
     FIRST_INTERVAL = 16 * 1024,
-    SAMPLES_PER_INTERVAL = 512, /* then it doubles */
+    SAMPLES_PER_INTERVAL = 256, /* then it doubles */
     NEVER = INT32_MAX,          /* the longest step that V8 takes */
     COLLECTIONS = V8_SCAVENGE | V8_MINOR_COLLECTION | V8_FULL_COLLECTION,
 };
@@ -28,6 +29,7 @@ struct isolate {
     struct observers observers;
     struct observer *observer; /* the one in use; the earlier ones are silent */
     unsigned samples;          /* that it has given */
+    struct frame_chain chain;
     struct namer namer;
     struct survivors survivors;
     struct newest newest;
@@ -146,7 +148,12 @@ static void record(struct isolate *isolate, uintptr_t address, size_t size)
     struct stack *stack = stack_borrow(HEAP_JS);
     if (!stack)
         return;
-    unwind(stack);
+    struct reader *reader = &isolate->namer.reader;
+    if (!frame_chain_walk(&isolate->chain, reader, stack)) {
+        unwind(stack);
+        frame_chain_find(&isolate->chain, reader, isolate->v8, stack);
+    }
+    reader_trust(reader, address);
     struct room room = {.size = size, .sampled_byte = hash_add(0, address) % size};
     frames_name(&isolate->namer, stack, room);
     uintptr_t *handle = survivor_add(&isolate->survivors, isolate->v8, address, size, object_died);

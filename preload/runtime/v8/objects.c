@@ -25,20 +25,11 @@ bool is_readable(struct reader *reader, uintptr_t address, size_t size)
     if (address < PROBED_SIZE || (address | size) >> ADDRESS_BITS)
         return false;
     for (uintptr_t page = address / PROBED_SIZE; page * PROBED_SIZE < address + size; page++) {
-        /* V8's chunks are aligned alike, so the low bits alone would collide. */
-        uintptr_t *known =
-            &reader->pages[(page ^ page >> 6 ^ page >> 12) % COUNT_OF(reader->pages)];
-        if (*known != page && !sys_is_readable(page * PROBED_SIZE))
+        if (*place_of_page(reader, page) != page && !sys_is_readable(page * PROBED_SIZE))
             return false;
-        *known = page;
+        *place_of_page(reader, page) = page;
     }
     return true;
-}
-
-uintptr_t read_word(struct reader *reader, uintptr_t address)
-{
-    bool is_good = address % WORD_SIZE == 0 && is_readable(reader, address, WORD_SIZE);
-    return is_good ? *(const uintptr_t *)address : 0;
 }
 
 tagged read_field(struct reader *reader, tagged object, size_t offset)

@@ -33,7 +33,28 @@ static inline int32_t integer_of(tagged value)
 }
 
 bool is_readable(struct reader *reader, uintptr_t address, size_t size);
-uintptr_t read_word(struct reader *reader, uintptr_t address);
+
+/* V8's chunks are aligned alike, so the low bits alone would collide. */
+static inline uintptr_t *place_of_page(struct reader *reader, uintptr_t page)
+{
+    return &reader->pages[(page ^ page >> 6 ^ page >> 12) % COUNT_OF(reader->pages)];
+}
+
+/* Spares the probe of an address that V8 itself has given. */
+static inline void reader_trust(struct reader *reader, uintptr_t address)
+{
+    *place_of_page(reader, address / PROBED_SIZE) = address / PROBED_SIZE;
+}
+
+static inline uintptr_t read_word(struct reader *reader, uintptr_t address)
+{
+    uintptr_t page = address / PROBED_SIZE;
+    bool is_known = page != 0 && *place_of_page(reader, page) == page;
+    bool is_good =
+        address % WORD_SIZE == 0 && (likely(is_known) || is_readable(reader, address, WORD_SIZE));
+    return is_good ? *(const uintptr_t *)address : 0;
+}
+
 tagged read_field(struct reader *reader, tagged object, size_t offset);
 
 /* 0 past the end. A weak reference is given as a plain one. */

@@ -57,15 +57,28 @@ static void count_characters(struct count *count, struct run run)
 }
 
 /* The quick way, for a narrow run that has no carriage return in it or just before it. */
-static void count_line_feeds(struct count *count, struct run run)
+static bool count_line_feeds(struct count *count, struct run run)
 {
-    const char *start = run.start, *end = start + run.length;
-    for (const char *at = start; (at = memchr(at, '\n', end - at));) {
-        count->lines++;
-        count->line_start = count->position + (++at - start);
+    enum { LANES = 16, MOST_IN_A_LANE = 255 };
+    typedef uint8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
+    const char *start = run.start, *at = start, *end = start + run.length;
+    if (run.is_wide || count->previous == '\r' || memchr(start, '\r', run.length))
+        return false;
+    while (end - at >= LANES) {
+        lanes feeds = {0};
+        for (int i = 0; i < MOST_IN_A_LANE && end - at >= LANES; i++, at += LANES)
+            feeds -= (lanes)(*(const lanes *)at == '\n');
+        for (int i = 0; i < LANES; i++)
+            count->lines += feeds[i];
     }
+    while (at < end)
+        count->lines += *at++ == '\n';
+    const char *last = memrchr(start, '\n', run.length);
+    if (last)
+        count->line_start = count->position + (last + 1 - start);
     count->position += run.length;
     count->previous = run_at(run, run.length - 1);
+    return true;
 }
 
 static bool count_to(struct reader *reader, tagged source, struct count *count, uint32_t end)
@@ -74,10 +87,8 @@ static bool count_to(struct reader *reader, tagged source, struct count *count, 
         struct run run = string_run(reader, source, count->position, end - count->position);
         if (run.length == 0)
             return false;
-        if (run.is_wide || count->previous == '\r' || memchr(run.start, '\r', run.length))
+        if (!count_line_feeds(count, run))
             count_characters(count, run);
-        else
-            count_line_feeds(count, run);
     }
     return true;
 }
