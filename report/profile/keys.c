@@ -93,7 +93,7 @@ bool check_key(const struct profile *profile, const char *option, const char *ke
     bool known = holds(&keys, key);
     if (!known && !value && axis_named(profile, key)) {
         error_set(error, "%s %s is not for this command or format", option, key);
-        error_hint(error, "It is for top, an SVG report, and folded or speedscope exports.");
+        error_hint(error, "It is for top, report, and folded or speedscope exports.");
     } else if (!known) {
         for (enum axis axis = AXIS_SIZE; !value && axis <= AXIS_LIFETIME; axis++)
             strings_add(&keys, axis_name(axis));

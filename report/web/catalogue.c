@@ -14,7 +14,7 @@ struct place_key {
 };
 
 /* A path's key is its places, then these. */
-enum { TAIL_SITE, TAIL_HEAP, TAIL_THREAD, TAIL_TYPE, TAIL_SIZE };
+enum { TAIL_SITE, TAIL_HEAP, TAIL_CHUNK, TAIL_THREAD, TAIL_TYPE, TAIL_SIZE };
 
 struct quotable {
     uint32_t place;
@@ -124,6 +124,7 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
         uint32_t *tail = key.items + path->depth;
         tail[TAIL_SITE] = path->depth - 1 - path_owner(view, i);
         tail[TAIL_HEAP] = stack->heap;
+        tail[TAIL_CHUNK] = stack->is_chunk;
         tail[TAIL_THREAD] = intern(&catalogue->texts, stack->thread);
         tail[TAIL_TYPE] = intern(&catalogue->texts, stack->type);
         size_t size = (path->depth + TAIL_SIZE) * sizeof *key.items;

@@ -4,7 +4,7 @@
  *   count, then each place:  name, file, line
  *   count, steps in all, then each path:
  *       steps shared with the path before, count of the others, each of those,
- *       steps from the leaf to the site, heap, thread, type
+ *       steps from the leaf to the site, heap, 1 for the chunks of pools, thread, type
  *
  * A place calls few others, so a step is 0 and its place the first time that it follows its caller,
  * and from then on its number, from 1, among the places that have followed that caller.

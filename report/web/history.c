@@ -8,7 +8,10 @@
 #include <math.h>
 
 /* The buckets are halved until the rows fit. Any series needs about two, however few there are. */
-enum { MOST_BUCKETS = 240, FEWEST_BUCKETS = 30, SPARE_ROWS = 400000 };
+enum { USUAL_BUCKETS = 240, FEWEST_BUCKETS = 30, SPARE_ROWS = 400000 };
+
+/* More buckets only serve a zoom, so they must cost little. */
+enum { MOST_BUCKETS = 960, SPARE_ROWS_FOR_ZOOM = 40000 };
 
 static const double LEAST_SPIKE_SHARE = 0.05;
 
@@ -285,6 +288,9 @@ static void close_bucket(struct builder *builder)
         pack_number(&builder->rows, *index - (index > builder->touched.items ? index[-1] : 0));
         pack_measures(&builder->rows, series, METRIC_ALLOC, METRIC_LIVE, 1);
         pack_measures(&builder->rows, series, METRIC_ALLOC_COUNT, METRIC_LIVE_COUNT, OBJECT_UNIT);
+        struct estimate temporary = totals_estimate(&series->bucket, METRIC_TEMPORARY);
+        pack_signed(&builder->rows, temporary.value * OBJECT_UNIT);
+        pack_variance(&builder->rows, temporary.variance);
         double absent = series->is_absentee ? round(series->absent) : 0;
         pack_signed(&builder->rows, absent - series->packed_absent);
         series->packed_absent = absent;
@@ -403,7 +409,7 @@ struct history history_pack(struct packer *out, const struct view *view,
         choose_boundaries(&builder, buckets);
         if (view->processes.count > 1)
             builder.held = xcalloc(view->paths.count, sizeof *builder.held);
-        size_t spare_rows = SPARE_ROWS / peers;
+        size_t spare_rows = (buckets > USUAL_BUCKETS ? SPARE_ROWS_FOR_ZOOM : SPARE_ROWS) / peers;
         bool fits = buckets <= FEWEST_BUCKETS ? fill_buckets(&builder, SIZE_MAX / 2)
                                               : may_fit(&builder, path_count, spare_rows) &&
                                                     fill_buckets(&builder, spare_rows);

@@ -8,6 +8,7 @@
  *       series, less that of the row before
  *       for bytes, then for objects (in 1/OBJECT_UNIT):
  *           allocated, allocated less freed, variance of the first, variance of all now live
+ *       the temporary blocks (in 1/OBJECT_UNIT), and their variance
  *       the change in the live bytes that are not resident
  *       until a 0:  buckets back, variances of the bytes and objects that were freed here and may
  *                   date from that bucket */

@@ -35,9 +35,12 @@ static struct moment add_to_levels(struct level *levels, const struct view *view
     struct moment chosen = {0};
     for (struct walk at = walk_of(view, moment); walk_next(&at);) {
         double bytes = change_sign(at.change) * at.change->amount->bytes;
-        levels[LEVEL_OF_HEAP + at.change->heap].live += bytes;
-        levels[LEVEL_UNMAPPED].live += at.change->heap == HEAP_MMAP ? 0 : bytes;
-        if (!(heaps >> at.change->heap & 1))
+        /* Beside the pools, the chunks that they are carved from would count twice. */
+        bool is_chunk = view->profile->stacks.items[at.change->stack].is_chunk;
+        levels[LEVEL_OF_HEAP + at.change->heap].live +=
+            is_chunk && at.change->heap == HEAP_POOL ? 0 : bytes;
+        levels[LEVEL_UNMAPPED].live += is_chunk || at.change->heap == HEAP_MMAP ? 0 : bytes;
+        if (!(heaps >> at.change->heap & 1) || (is_chunk && heaps >> HEAP_POOL & 1))
             continue;
         moment_select(&chosen, at.change);
         if (threads[at.path] < MOST_THREAD_PEAKS)

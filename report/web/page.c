@@ -7,9 +7,12 @@
 #include "report/base/memstream.h"
 #include "report/base/progress.h"
 #include "report/output/json.h"
+#include "report/profile/distribution.h"
 #include "report/profile/excerpt.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
+#include "report/profile/temporary.h"
+#include "report/web/blocks.h"
 #include "report/web/catalogue.h"
 #include "report/web/document.h"
 #include "report/web/findings.h"
@@ -54,6 +57,7 @@ static bool open_run(struct run *run, const struct view *chosen, struct error *e
     run->at = chosen->duration;
     run->ids = process_ids(chosen->profile);
     whole.heaps = ALL_HEAPS;
+    whole.chunks = CHUNKS_KEPT;
     whole.metric = chosen->metric == METRIC_PEAK ? METRIC_LIVE : chosen->metric;
     whole.at = NULL;
     whole.judges = true;
@@ -139,7 +143,7 @@ static json_t *marks_json(const struct outline *outline)
 /* What the inputs can answer. */
 struct abilities {
     unsigned has;
-    bool history, objects, unitless, lacks_residence;
+    bool history, objects, unitless, lacks_residence, lacks_sizes, temporaries;
 };
 
 static json_int_t boundary_at(const struct history *history, double time)
@@ -155,6 +159,7 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
 {
     const struct view *view = &run->whole;
     struct history history = history_pack(out, view, &run->outline, run->paths, path_count, peers);
+    blocks_pack(out, view, run->at, run->paths);
     bool has_history = false;
     double interval = 0;
     array_each(index, &view->processes) {
@@ -163,7 +168,10 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
         interval = fmax(interval, process->interval);
         abilities->has &= process->has;
         abilities->unitless |= process->unitless;
+        abilities->lacks_sizes |= !process->has_sizes;
     }
+    for (uint32_t path = 0; path < view->paths.count; path++)
+        abilities->temporaries |= has_temporaries(path_heap(view, path));
     abilities->history |= has_history;
     abilities->objects |= history.has_objects;
     abilities->lacks_residence |= !history.has_residence;
@@ -197,7 +205,8 @@ static json_t *metrics_json(struct abilities abilities, enum metric opening)
                             [METRIC_PEAK] = live && abilities.history,
                             [METRIC_ALLOC_COUNT] = alloc && abilities.objects,
                             [METRIC_LIVE_COUNT] = live && abilities.objects,
-                            [METRIC_RESIDENT] = live && !abilities.lacks_residence};
+                            [METRIC_RESIDENT] = live && !abilities.lacks_residence,
+                            [METRIC_TEMPORARY] = abilities.temporaries && !abilities.lacks_sizes};
     json_t *list = json_array();
     for (enum metric metric = METRIC_ALLOC; metric < COUNT_OF(offered); metric++) {
         if ((offered[metric] && !abilities.unitless) || metric == opening)
@@ -298,6 +307,7 @@ static void describe_page(json_t *document, const struct page *page, struct abil
     json_object_set_new(document, "sameRun", json_boolean(has_two_snapshots_of_one_run(page)));
     json_object_set_new(document, "heaps", heaps);
     json_object_set_new(document, "signals", signal_kinds_json());
+    json_object_set_new(document, "bins", bins_json());
     json_object_set_new(document, "residentParts", resident_parts_json());
     json_object_set_new(document, "holders", json_boolean(shows_holders(chosen)));
     const struct selection *given = &chosen->selection;
@@ -385,7 +395,10 @@ bool page_pack(struct page_data *data, const struct profile *profile,
 {
     struct page page = {.run_count = 1, .from = NAN};
     struct view view;
-    bool made = open_judged_run(page.runs, &view, profile, selection, error) &&
+    /* The page always has the sizes and the lifetimes. */
+    struct selection unsplit = *selection;
+    unsplit.by = axis_named(profile, selection->by) ? NULL : selection->by;
+    bool made = open_judged_run(page.runs, &view, profile, &unsplit, error) &&
                 make_data(data, &page, options, error);
     run_free(page.runs);
     view_close(&view);

@@ -48,6 +48,8 @@ static uint32_t listed_name(const struct view *view, const enum listing *listing
 {
     const struct step *steps = view->paths.items[path].steps;
     uint32_t owner = path_owner(view, path);
+    if (view->profile->stacks.items[view->paths.items[path].stack].is_chunk)
+        return NONE;
     for (uint32_t step = 0; step < owner; step++) {
         if (listings[steps[step].name] == AS_CALLER)
             return steps[step].name;

@@ -132,3 +132,32 @@ test('a profile with none of the reader’s code is not folded away', () => {
   writeFileSync(input, '_start;std::thread::run;std::vector::grow 5\n');
   return withPage(writePage(['report', input]), '', async (page) => assert.equal(await pointAtBox(page, 0.5, 1), 'std::thread::run'));
 });
+
+test('sizes, lifetimes and temporary blocks are those of top', async () => {
+  const top = (...args) => heapprofJson(['top', recording, ...args]);
+  await withPage(report, '#metric=temporary&frames=all', async (page) => {
+    assertNear(figureIn(await textOf(page, '#metrics [aria-pressed=true] b')), top('--metric', 'temporary').total, 0.01);
+    await choose(page, 'Allocated');
+    for (const [part, axis] of ['size', 'lifetime'].entries()) {
+      const items = page.locator('#histograms .histogram').nth(part).locator('li');
+      const shown = await items.evaluateAll((found) => found.map((item) => [item.firstChild.textContent, item.querySelector('b').textContent]));
+      const { groups: bins } = top('--by', axis);
+      assert.deepEqual(shown.map(([label]) => label), bins.map(({ value }) => value));
+      bins.forEach(({ bytes }, i) => assertNear(figureIn(shown[i][1]), bytes, 0.006));
+    }
+    await choose(page.locator('#legend'), 'search::parse_sum');
+    assert.equal(await textOf(page, '#details .histogram li span'), '1008 B');
+  });
+});
+
+test('a pool is never added to the chunks beneath it', async () => {
+  const pooled = record([compile('tests/programs/pools.c'), 'mix', 'large']).recording;
+  await withPage(writePage(['report', pooled]), '#metric=peak', async (page) => {
+    for (const [label, heap] of [['native + pools', 'malloc,pool'], ['native', 'malloc'], ['pools', 'pool']]) {
+      await page.getByLabel('Heap', { exact: true }).selectOption({ label });
+      const { total } = heapprofJson(['top', pooled, '--metric', 'peak', '--heap', heap]);
+      assert.ok(total > 0);
+      assertNear(figureIn(await textOf(page, '#metrics [aria-pressed=true] b')), total, 0.006, label);
+    }
+  });
+});

@@ -45,10 +45,11 @@ export function viewOfFinding(data, finding) {
   const wanted = isDiff ? [finding.metric] : [isAboutResidence(finding) && 'resident', finding.metric, 'peak', 'alloc'];
   const views = wanted
     .flatMap((metric) => (metric && data.metrics.includes(metric) ? [metric] : []))
-    .map((metric) => ({
+    // Beside the pools, the chunks that they are carved from do not show.
+    .flatMap((metric) => [heapsFor(data, finding, metric), finding.heap].map((heap) => ({ metric, heap })))
+    .map((choice) => ({
       ...moment,
-      metric,
-      heap: heapsFor(data, finding, metric),
+      ...choice,
       process: finding.process || state.process,
       function: data.names[name] ?? '',
       ...(/swap|disk/.test(finding.rule) && { machine: 'open' }),

@@ -1,4 +1,5 @@
 // One function: its lines, when its memory was born, its blocks, callers and callees.
+import { blockParts } from './blocks.js';
 import { bar, byId, disclosure, element, fill, swatch } from './dom.js';
 import { figureColour, figureText, fullText, shownValue } from './figures.js';
 import { neighboursOf } from './functions.js';
@@ -72,6 +73,7 @@ export function showDetails(scene, row) {
     ...neighbourPart(scene, row, data.holders ? 'Held by' : 'Called by', callers, link('callers')),
     ...neighbourPart(scene, row, data.holders ? 'Holds' : 'Calls', callees, link('callees')),
     ...neighbourPart(scene, row, 'Allocates through', libraries, link('libraries')),
+    ...blockParts(scene, row),
     ...neighbourPart(scene, row, 'Heaps', heaps.length > 1 ? heaps : [], (heap) => element('span', '', heapLabel(data.heaps[heap]))),
     ...neighbourPart(scene, row, 'Types', types, typeText),
   );

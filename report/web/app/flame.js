@@ -2,7 +2,9 @@
 import { byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
 import { fullText, heldPhrase, shownValue } from './figures.js';
 import { FlamePainter, ROW_HEIGHT, placeBoxes } from './flame-canvas.js';
-import { isCumulative, isHeld, peakBetween, sumOf } from './measure.js';
+import { isCollected } from './heaps.js';
+import { isCount, isCumulative, isHeld, peakBetween, sumOf } from './measure.js';
+import { heapLabel } from './names.js';
 import { whenChanged } from './scene.js';
 import { endGesture, navigate, state } from './state.js';
 import { counted, formatDuration, formatPlace } from './units.js';
@@ -27,10 +29,10 @@ const DIRECTION_CHOICES = [
 function flameCaption(scene) {
   const { data, scope, metric, from, to, times: chosen, compares, comparesRuns } = scene;
   const { times, hasHistory } = scope.run;
-  const what = metric.endsWith('-count') ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
+  const what = isCount(metric) ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
   const [start, end] = chosen.map((time) => formatDuration(time));
-  const verb = metric === 'temporary' ? 'allocated for a moment' : isCumulative(metric) ? 'allocated' : metric === 'resident' ? 'in use and resident' : 'in use';
-  const subject = data.holders ? `${what} by what holds it` : `${what} ${verb}`;
+  const verb = isCumulative(metric) ? 'allocated' : metric === 'resident' ? 'in use and resident' : 'in use';
+  const subject = data.holders ? `${what} by what holds it` : metric === 'temporary' ? 'Temporary blocks' : `${what} ${verb}`;
   if (comparesRuns) return `${subject}${metric === 'peak' ? ' at the peak' : ''}: what changed between the two`;
   if (!hasHistory) return data.unitless ? what : subject;
   if (compares) return `${subject}: what changed from ${start} to ${end}`;
@@ -42,10 +44,17 @@ function flameCaption(scene) {
 }
 
 /** @param {Scene} scene */
+function flameCaveat({ figures: { excess = 0 }, total, format, metric, heaps }) {
+  if (excess > NOTABLE_EXCESS * total.value) return `The highest of many sampled figures reads high: this one by up to ${format(excess)}.`;
+  const uncounted = heaps.filter((heap) => metric === 'temporary' && (isCollected(heap) || heap === 'mmap'));
+  if (uncounted.length > 0) return `Temporary blocks cannot be told among ${uncounted.map(heapLabel).join(' or ')}${uncounted.includes('mmap') ? '' : ' objects'}. See their lifetimes below.`;
+  return heaps.includes('pool') && heaps.length > 1 ? 'The chunks that pools are carved from are not counted. They show without the pools.' : '';
+}
+
+/** @param {Scene} scene */
 function flameVerdict(scene) {
-  if (scene.paths.length === 0) return 'Nothing was sampled here. Try another metric, heap or stretch of time.';
-  const { excess = 0 } = scene.figures;
-  if (!scene.compares) return excess > NOTABLE_EXCESS * scene.total.value ? `The highest of many sampled figures reads high: this one by up to ${scene.format(excess)}.` : '';
+  if (scene.paths.length === 0) return flameCaveat(scene) || 'Nothing was sampled here. Try another metric, heap or stretch of time.';
+  if (!scene.compares) return flameCaveat(scene);
   if (scene.data.comparisons.length > 0) return '';
   const changes = scene.functions.map((row) => shownValue(scene, row.self)).filter(Boolean);
   if (changes.length === 0 && !shownValue(scene, scene.total)) return 'No significant change: the differences are within the sampling error.';

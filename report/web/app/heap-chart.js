@@ -1,6 +1,7 @@
 // Draws the metric over time as stacked layers, with resident memory, limits, spikes, marks and collections.
 import { TimeAxis, valueTicks } from './axes.js';
 import { byId, freshCanvas } from './dom.js';
+import { isCollected } from './heaps.js';
 import { layersOf } from './layers.js';
 import { isCount, isCumulative } from './measure.js';
 import { heapLabel } from './names.js';
@@ -16,7 +17,6 @@ const AXIS_HEIGHT = 20;
 const STRIP_HEIGHT = 34;
 const LARGEST_RESIDENT_RATIO = 2;
 const FARTHEST_LIMIT_RATIO = 2.5;
-const COLLECTED_HEAPS = ['js', 'java'];
 
 /** A distant limit would flatten the rest, so it is left to the legend. @param {Line[]} lines @param {number} least */
 function topOf(lines, least) {
@@ -46,7 +46,7 @@ export class HeapChart {
     const resident = this.#line('resident_bytes', { label: 'Resident (RSS)', short: 'RSS', unit: 'bytes', style: 'ink', isLimit: false });
     const limit = this.#line('cgroup_limit_bytes', { label: 'Memory limit', unit: 'bytes', style: 'alarm', isLimit: true });
     const collections = this.#line('gc_time_ratio', { label: 'Garbage collection time', short: 'GC', unit: 'ratio', style: 'match', isLimit: false });
-    const isOwnHeap = showsBytesHeld && !areParts && heaps.length === 1 && COLLECTED_HEAPS.includes(heaps[0]);
+    const isOwnHeap = showsBytesHeld && !areParts && heaps.length === 1 && isCollected(heaps[0]);
     const heapLimit = isOwnHeap ? this.#line('runtime_heap_limit_bytes', { label: `${heapLabel(heaps[0])} heap limit`, unit: 'bytes', style: 'alarm', isLimit: true }) : [];
     for (const line of resident) line.highest = Math.max(line.highest, ...highs.map(({ bytes }) => bytes));
 

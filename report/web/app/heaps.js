@@ -4,6 +4,11 @@ import { whenChanged } from './scene.js';
 
 /** @typedef {import('./payload.js').Data} Data */
 
+/** @param {string} heap */
+export function isCollected(heap) {
+  return heap === 'js' || heap === 'java';
+}
+
 /** @param {Data} data */
 export function presentHeaps(data) {
   return whenChanged('heaps', [data], () => data.heaps.filter((_, heap) => data.paths.heap.includes(heap)));

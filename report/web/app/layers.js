@@ -19,9 +19,10 @@ import { highestOf, sampleAt, sampleSignal } from './signals.js';
 const SHORTEST_RATE_SHARE = 1 / 200;
 
 /** Each coloured site's change in the bucket before each boundary, and last that of all the others. @param {Scene} scene */
-function changesBySite({ data, scope: { run, included }, sites, metric }) {
+function changesBySite({ data, scope, sites, metric }) {
+  const { run, included } = scope;
   const { first, series } = run.rows;
-  const changes = changesOf(run, metric);
+  const changes = changesOf(scope, metric);
   const sums = [...sites, -1].map(() => new Float64Array(first.length));
   const sumsOfSeries = Array.from(run.seriesPath, (path) => sums.at(sites.indexOf(data.paths.site[path])) ?? sums[0]);
   for (let boundary = 1; boundary < first.length; boundary++) {

@@ -1,5 +1,6 @@
 // Unpacks the data, and redraws what each choice changes.
 import { openingRange, openingView } from './answer.js';
+import { showBlocks } from './blocks.js';
 import { showComparison } from './comparison.js';
 import { showDetails } from './details.js';
 import { byId, keepingFocus } from './dom.js';
@@ -38,6 +39,7 @@ function draw(scene) {
   whenChanged('timeline part', [], () => new Timeline(scene)).show(scene, current?.name);
   whenChanged('flame part', [], () => new Flame(scene)).show(scene, current?.name);
   whenChanged('table', [figures, routes, theme, matches, state.sort, state.rows, current], () => showFunctions(scene, current));
+  whenChanged('blocks', [figures, theme], () => showBlocks(scene));
   whenChanged('details', [figures, routes, theme, current, state.to], () => showDetails(scene, current));
 }
 

@@ -25,7 +25,10 @@ import { allowForPeak, plateauOf } from './statistics.js';
 /** @param {Data} data @param {Run} run @param {{heap: string, thread: string}} choice @returns {Scope} */
 export function scopeOf({ paths, heaps, texts }, run, { heap, thread }) {
   const heapShown = heaps.map((name) => heap.split(',').includes(name));
-  const included = Uint8Array.from(run.seriesPath, (path) => Number(heapShown[paths.heap[path]] && (!thread || texts[paths.thread[path]] === thread)));
+  // Pools are carved from chunks, which would count twice beside them.
+  const hidesChunks = heapShown[heaps.indexOf('pool')];
+  const isShown = (/** @type {number} */ path) => heapShown[paths.heap[path]] && !(hidesChunks && paths.isChunk[path]);
+  const included = Uint8Array.from(run.seriesPath, (path) => Number(isShown(path) && (!thread || texts[paths.thread[path]] === thread)));
   const { first, series, bytes } = run.rows;
   const live = new Float64Array(run.times.length);
   for (let boundary = 1, sum = 0; boundary < live.length; boundary++) {
@@ -52,13 +55,13 @@ export function isCumulative(metric) {
 
 /** @param {string} metric */
 export function isCount(metric) {
-  return metric.endsWith('-count');
+  return metric.endsWith('-count') || metric === 'temporary';
 }
 
-/** What each row adds to a metric. @param {Run} run @param {string} metric */
-export function changesOf({ rows }, metric) {
-  const { allocated, net } = isCount(metric) ? rows.objects : rows.bytes;
-  if (metric === 'resident') return net.map((own, row) => own - rows.absent[row]);
+/** What each row adds to a metric. @param {Scope} scope @param {string} metric */
+export function changesOf(scope, metric) {
+  const { allocated, net } = measuresOf(scope, metric);
+  if (metric === 'resident') return net.map((own, row) => own - scope.run.rows.absent[row]);
   return isCumulative(metric) ? allocated : net;
 }
 
@@ -73,7 +76,7 @@ function measureHeld({ run, included, pathCount }, metric) {
   const [value, variance, absent] = [0, 0, 0].map(() => new Float64Array(pathCount));
   run.held.forEach((held, series) => {
     if (!included[series]) return;
-    const own = metric.endsWith('-count') ? held.objects : held.bytes;
+    const own = isCount(metric) ? held.objects : held.bytes;
     value[run.seriesPath[series]] += own.value;
     variance[run.seriesPath[series]] += own.variance;
     absent[run.seriesPath[series]] += held.absent;
@@ -89,8 +92,8 @@ export function peakBetween({ live }, from, to) {
 }
 
 /** @param {Scope} scope @param {string} metric */
-function measuresOf({ run }, metric) {
-  return metric.endsWith('-count') ? run.rows.objects : run.rows.bytes;
+function measuresOf({ run: { rows } }, metric) {
+  return metric === 'temporary' ? rows.temporary : isCount(metric) ? rows.objects : rows.bytes;
 }
 
 /** @param {Scope} scope @param {ArrayLike<number>} column @param {number} from @param {number} to */
@@ -139,7 +142,7 @@ function freedAbove({ run: { rows, seriesPath }, included, live, pathCount }, le
  */
 export function measure(scope, metric, from, to) {
   const { allocated, allocatedVariance } = measuresOf(scope, metric);
-  if (metric.startsWith('alloc')) {
+  if (isCumulative(metric)) {
     return { value: sumRows(scope, allocated, from, to), variance: sumRows(scope, allocatedVariance, from, to) };
   }
   if (metric !== 'peak' && to === scope.run.heldAt && scope.run.held.length > 0) return measureHeld(scope, metric);
@@ -159,7 +162,7 @@ function measureAt(scope, metric, from, to) {
 
 /** The variance of each path's blocks that were alive at one boundary, and freed by another. @param {Scope} scope @param {string} metric @param {number} from @param {number} to */
 function diedBetween({ run: { rows, oldFrees, seriesPath }, included, pathCount }, metric, from, to) {
-  const variances = metric.endsWith('-count') ? oldFrees.objects : oldFrees.bytes;
+  const variances = isCount(metric) ? oldFrees.objects : oldFrees.bytes;
   const died = new Float64Array(pathCount);
   oldFrees.row.forEach((row, i) => {
     const counts = row >= rows.first[from] && row < rows.first[to] && oldFrees.born[i] < from;
@@ -171,7 +174,7 @@ function diedBetween({ run: { rows, oldFrees, seriesPath }, included, pathCount 
 /** @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures} */
 export function measureChange(scope, metric, from, to) {
   const [before, after] = [from, to].map((boundary) => (metric === 'peak' ? measureAt(scope, 'live', 0, boundary) : measure(scope, metric, 0, boundary)));
-  const died = metric.startsWith('alloc') ? new Float64Array(scope.pathCount) : diedBetween(scope, metric, from, to);
+  const died = isCumulative(metric) ? new Float64Array(scope.pathCount) : diedBetween(scope, metric, from, to);
   return { ...after, before, died };
 }
 
@@ -180,9 +183,9 @@ export function measureRuns(data, scopes, metric) {
   // Two peaks read high alike, so neither's variance is widened.
   const ends = scopes.map((scope) => (metric === 'peak' ? peakBetween(scope, 0, scope.run.at) : endOf(scope.run, metric)));
   const [before, after] = scopes.map((scope, side) => (metric === 'peak' ? measureAt(scope, 'live', 0, ends[side]) : measure(scope, metric, 0, ends[side])));
-  const counts = metric.endsWith('-count');
+  const counts = isCount(metric);
   if (data.sameRun) {
-    const died = Float64Array.from(data.deaths, ({ bytes, objects }) => (metric.startsWith('alloc') ? 0 : counts ? objects : bytes));
+    const died = Float64Array.from(data.deaths, ({ bytes, objects }) => (isCumulative(metric) ? 0 : counts ? objects : bytes));
     return { ...after, before, died };
   }
   const [bytes, objects] = ['alloc', 'alloc-count'].map((kind) => {

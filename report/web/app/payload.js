@@ -1,5 +1,6 @@
 // Reads the data that report/web/page.c packs. catalogue.h, history.h and comparisons.h there give the layout.
 import { FOREIGN_CALLERS } from './fold.js';
+import { isCount } from './measure.js';
 import { distinctLabels } from './names.js';
 
 /**
@@ -73,6 +74,7 @@ import { distinctLabels } from './names.js';
  * @property {Uint32Array} series
  * @property {Measures} bytes
  * @property {Measures} objects
+ * @property {Measures} temporary in blocks; only what was allocated
  * @property {Float64Array} absent the change in the live bytes that are not resident
  *
  * @typedef {object} Measures
@@ -104,6 +106,11 @@ import { distinctLabels } from './names.js';
  * @property {Uint32Array} seriesPath
  * @property {Rows} rows
  * @property {OldFrees} oldFrees
+ * @property {Cells} liveSizes these three are of report/web/blocks.h
+ * @property {Cells} sizes
+ * @property {Cells} lifetimes
+ *
+ * @typedef {Record<'path' | 'bin' | 'bytes' | 'objects' | 'size', Float64Array>} Cells
  *
  * @typedef {object} Paths
  * @property {Uint32Array} first where each path's steps start, and at the end their number
@@ -112,6 +119,7 @@ import { distinctLabels } from './names.js';
  * @property {Uint32Array} site the name that a path's memory is put down to, past any wrappers
  * @property {Uint32Array} ownerStep that name's step
  * @property {Uint8Array} heap
+ * @property {Uint8Array} isChunk of a pool
  * @property {Uint32Array} thread an index into `texts`
  * @property {Uint32Array} type the same
  *
@@ -124,6 +132,7 @@ import { distinctLabels } from './names.js';
  * @property {{metric: string, heaps: number, from: number | null, isChosen: boolean}} opening what the command's selectors chose, if any were given
  * @property {boolean} holders the paths are of what holds memory, and not of calls
  * @property {{key: string, label: string}[]} residentParts keys of a process's signals
+ * @property {Record<'size' | 'lifetime', string[]>} bins their labels
  * @property {string[]} names
  * @property {string[]} labels the same, as they are shown
  * @property {string} origins a letter for each name: whose code it is
@@ -197,7 +206,7 @@ function readPaths(reader, nameOfPlace) {
   const places = new Uint32Array(reader.number());
   const names = new Uint32Array(places.length);
   const [first, site, ownerStep, thread, type] = [count + 1, count, count, count, count].map((size) => new Uint32Array(size));
-  const heap = new Uint8Array(count);
+  const [heap, isChunk] = [count, count].map((size) => new Uint8Array(size));
   const callees = Array.from({ length: nameOfPlace.length + 1 }, () => /** @type {number[]} */ ([]));
   for (let path = 0, step = 0; path < count; path++) {
     const shared = reader.number();
@@ -211,11 +220,12 @@ function readPaths(reader, nameOfPlace) {
     ownerStep[path] = step - 1 - reader.number();
     site[path] = nameOfPlace[places[ownerStep[path]]];
     heap[path] = reader.number();
+    isChunk[path] = reader.number();
     thread[path] = reader.number();
     type[path] = reader.number();
   }
   for (let step = 0; step < places.length; step++) names[step] = nameOfPlace[places[step]];
-  return { first, places, names, site, ownerStep, heap, thread, type };
+  return { first, places, names, site, ownerStep, heap, isChunk, thread, type };
 }
 
 /** @param {number} count @returns {Measures} */
@@ -236,6 +246,20 @@ function readMeasures(reader, measures, row, unit) {
   measures.liveVariance[row] = reader.variance();
 }
 
+/** @param {Reader} reader @returns {Cells} */
+function readCells(reader) {
+  const count = reader.number();
+  const [path, bin, bytes, objects, size] = Array.from({ length: 5 }, () => new Float64Array(count));
+  for (let cell = 0; cell < count; cell++) {
+    path[cell] = reader.number();
+    bin[cell] = reader.number();
+    bytes[cell] = reader.signed();
+    objects[cell] = reader.signed() / OBJECT_UNIT;
+    size[cell] = reader.number();
+  }
+  return { path, bin, bytes, objects, size };
+}
+
 /** @param {Reader} reader @param {Run} run */
 function readHistory(reader, run) {
   run.seriesPath = new Uint32Array(reader.number());
@@ -247,7 +271,7 @@ function readHistory(reader, run) {
   }
   const count = reader.number();
   const first = new Uint32Array(run.times.length);
-  const rows = (run.rows = { first, series: new Uint32Array(count), bytes: newMeasures(count), objects: newMeasures(count), absent: new Float64Array(count) });
+  const rows = (run.rows = { first, series: new Uint32Array(count), bytes: newMeasures(count), objects: newMeasures(count), temporary: newMeasures(count), absent: new Float64Array(count) });
   const old = (run.oldFrees = /** @type {OldFrees} */ ({ row: [], born: [], bytes: [], objects: [] }));
   for (let bucket = 0, row = 0; bucket + 1 < first.length; bucket++) {
     first[bucket + 1] = row + reader.number();
@@ -255,6 +279,8 @@ function readHistory(reader, run) {
       rows.series[row] = series += reader.number();
       readMeasures(reader, rows.bytes, row, 1);
       readMeasures(reader, rows.objects, row, OBJECT_UNIT);
+      rows.temporary.allocated[row] = reader.signed() / OBJECT_UNIT;
+      rows.temporary.allocatedVariance[row] = reader.variance();
       rows.absent[row] = reader.signed();
       for (let back; (back = reader.number()) > 0; ) {
         old.row.push(row);
@@ -264,6 +290,7 @@ function readHistory(reader, run) {
       }
     }
   }
+  [run.liveSizes, run.sizes, run.lifetimes] = [0, 0, 0].map(() => readCells(reader));
 }
 
 /** @template T @param {() => T} work */
@@ -301,7 +328,7 @@ function readChanges(reader, pathCount, { metric, details }) {
     (sameRun ? died : bytes)[path] += reader.signed();
     if (!sameRun) objects[path] += reader.signed() / OBJECT_UNIT;
   }
-  const noise = sameRun ? { died } : { blocks: { bytes, objects, counts: metric.endsWith('-count'), intervals } };
+  const noise = sameRun ? { died } : { blocks: { bytes, objects, counts: isCount(metric), intervals } };
   return { value, variance, before: { value: before, variance: beforeVariance }, ...noise, changed, threshold };
 }
 

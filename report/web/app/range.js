@@ -1,6 +1,6 @@
 // The chosen stretch of time: its controls, and zooming the timeline into it.
 import { button, byId, fill } from './dom.js';
-import { endOf, isHeld } from './measure.js';
+import { endOf, isCount, isHeld } from './measure.js';
 import { navigate, state } from './state.js';
 import { formatDuration } from './units.js';
 
@@ -8,7 +8,7 @@ import { formatDuration } from './units.js';
 
 /** A change in what was ever allocated is the range itself, so comparing turns to what is in use. @param {Scene} scene */
 export function toggleChange({ metric }) {
-  navigate(state.show ? { show: '' } : { show: 'change', metric: isHeld(metric) ? metric : metric.endsWith('-count') ? 'live-count' : 'live' });
+  navigate(state.show ? { show: '' } : { show: 'change', metric: isHeld(metric) ? metric : isCount(metric) ? 'live-count' : 'live' });
 }
 
 /** @param {Scene} scene */

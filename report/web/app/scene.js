@@ -3,7 +3,7 @@
 import { chosenComparison } from './comparison.js';
 import { allFrames, ownFrames } from './fold.js';
 import { digest } from './functions.js';
-import { endOf, isCount, measure, measureChange, measureRuns, scopeOf } from './measure.js';
+import { endOf, isCount, isCumulative, measure, measureChange, measureRuns, scopeOf } from './measure.js';
 import { colouredSites } from './sites.js';
 import { applyTheme, prefersDark } from './theme.js';
 import { treeOf } from './tree.js';
@@ -101,7 +101,7 @@ export function sceneOf(data, state) {
   );
   const { figures, paths } = measured;
   const bottomUp = state.direction === 'up';
-  const sites = whenChanged('sites', [scope], () => colouredSites(data, scope, theme.sites.length));
+  const sites = whenChanged('sites', [scope, isCumulative(metric)], () => colouredSites(data, scope, isCumulative(metric), theme.sites.length));
   const routes = state.frames || data.holders ? whenChanged('all frames', [data], () => allFrames(data)) : whenChanged('own frames', [data], () => ownFrames(data));
   return {
     ...measured,

@@ -2,8 +2,8 @@
 
 const SMALLEST_SITE_SHARE = 0.002;
 
-/** @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {number} most */
-function largestSites({ names, paths }, { run, included, live }, most) {
+/** @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {boolean} byAllocation or by what they held @param {number} most */
+function largestSites({ names, paths }, { run, included, live }, byAllocation, most) {
   const { first, series, bytes } = run.rows;
   const [held, highest, allocated] = [0, 0, 0].map(() => new Float64Array(names.length));
   const siteOf = (/** @type {number} */ row) => paths.site[run.seriesPath[series[row]]];
@@ -20,7 +20,7 @@ function largestSites({ names, paths }, { run, included, live }, most) {
   const peak = Math.max(1, ...live);
   const allAllocated = allocated.reduce((sum, own) => sum + own, 1);
   // The highest of a few samples is mostly luck.
-  const share = highest.map((own, name) => Math.max(Math.max(own / 4, own - 2 * run.interval) / peak, allocated[name] / allAllocated));
+  const share = highest.map((own, name) => (byAllocation ? allocated[name] / allAllocated : Math.max(own / 4, own - 2 * run.interval) / peak));
   const large = [...share.keys()].filter((name) => share[name] >= SMALLEST_SITE_SHARE).sort((a, b) => share[b] - share[a]);
   // A leak deserves a colour while it is still small.
   const accused = run.findings.list.slice(0, 3).map((finding) => names.indexOf(finding.function));
@@ -32,10 +32,10 @@ let lastColoured = [];
 
 /**
  * The name that has each colour, or -1. A site that had one before keeps it, whatever its rank now.
- * @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {number} colours
+ * @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {boolean} byAllocation @param {number} colours
  */
-export function colouredSites(data, scope, colours) {
-  const sites = largestSites(data, scope, colours);
+export function colouredSites(data, scope, byAllocation, colours) {
+  const sites = largestSites(data, scope, byAllocation, colours);
   const kept = Array.from({ length: colours }, (_, colour) => sites.find((name) => data.names[name] === lastColoured[colour]));
   const newcomers = sites.filter((name) => !kept.includes(name));
   const coloured = kept.map((name) => name ?? newcomers.shift() ?? -1);

@@ -1,6 +1,7 @@
 // When the blocks that a function still has were allocated: the evidence on which a leak is judged.
 import { columnChart, element } from './dom.js';
 import { figureColour } from './figures.js';
+import { isCollected } from './heaps.js';
 import { isCumulative } from './measure.js';
 import { state } from './state.js';
 import { formatBytes, formatDuration } from './units.js';
@@ -19,10 +20,10 @@ export function survivorsPart(scene, row) {
     title: `${formatDuration((end * i) / count)} to ${formatDuration((end * (i + 1)) / count)}: ${formatBytes(sum('surviving', i))} is left of ${formatBytes(sum('allocated', i))}`,
   }));
   if (!columns.some(({ value }) => value > 0)) return [];
-  const isCollected = entries.some(({ heap }) => heap === 'js' || heap === 'java');
+  const hasGarbage = entries.some(({ heap }) => isCollected(heap));
   return [
     element('h3', '', 'What it still holds, by time of birth'),
     columnChart('survivors', columns, figureColour(scene, row.name, row.self), ['0 s', formatDuration(end)]),
-    element('p', 'hint', `A leak leaves some from every stretch of work; a cache, only early or late ones.${isCollected ? ' The latest may be garbage.' : ''}`),
+    element('p', 'hint', `A leak leaves some from every stretch of work; a cache, only early or late ones.${hasGarbage ? ' The latest may be garbage.' : ''}`),
   ];
 }

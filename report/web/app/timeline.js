@@ -14,7 +14,7 @@ const SHORTEST_DRAG = 4;
 const LEAST_LISTED_SHARE = 0.005;
 
 /** @type {Record<string, string>} */
-const CHART_TITLES = { alloc: 'Allocation rate', temporary: 'Temporary allocation rate', 'alloc-count': 'Allocations a second', 'live-count': 'Objects in use', resident: 'Resident heap' };
+const CHART_TITLES = { alloc: 'Allocation rate', temporary: 'Temporary blocks a second', 'alloc-count': 'Allocations a second', 'live-count': 'Objects in use', resident: 'Resident heap' };
 
 /** @param {{isLimit: boolean, style: string}} line */
 function lineKey({ isLimit, style }) {
