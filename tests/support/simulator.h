@@ -243,15 +243,15 @@ static inline void pool_step(struct simulation *simulation, struct simulated_poo
     }
 }
 
-static inline void close_tick(struct process *process, struct simulated_pool *pools, size_t count,
-                              double start, double end)
+static inline void close_tick(const struct profile *profile, struct process *process,
+                              struct simulated_pool *pools, size_t count, double start, double end)
 {
     struct tick tick = {start, end, process->changes.count, 0, TICK_DUE};
     for (struct simulated_pool *pool = pools; pool < pools + count; pool++) {
         for (uint32_t kind = 0; kind < CHANGE_COUNT; kind++)
             if (pool->tick[kind].objects > 0)
-                array_push(&process->changes,
-                           (struct change){pool->stack, kind, .amount = pool->tick[kind]});
+                process_add_change(profile, process, (struct change){pool->stack, .kind = kind},
+                                   pool->tick[kind]);
         memset(pool->tick, 0, sizeof pool->tick);
     }
     tick.change_count = process->changes.count - tick.first_change;
@@ -292,7 +292,7 @@ static inline struct process *simulate(struct simulation *simulation, struct pro
             pool_step(simulation, &pools[i], step);
         }
         if (next >= cohort_end(cohort_around(now, tick_bits_at(now))) || step + 1 == STEPS) {
-            close_tick(process, pools, count, start, (double)now / 1e6);
+            close_tick(profile, process, pools, count, start, (double)now / 1e6);
             start = (double)next / 1e6;
         }
     }
