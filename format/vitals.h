@@ -66,6 +66,8 @@ enum vital {
     VITAL_HUGE_PAGES,   /* these two are parts of what is resident */
     VITAL_LAZILY_FREED, /* by MADV_FREE: the kernel takes it back when it needs to */
 
+    VITAL_MEMORY_FILES, /* format/memory_files.h; what is mapped of them is resident too */
+
     VITAL_COUNT
 };
 

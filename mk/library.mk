@@ -21,7 +21,7 @@ $(BUILD)/libheapprof.so: $$(LIBRARY_OBJECTS)
 	$(CC) $(WARNINGS) $(CFLAGS) $(LIBRARY_FLAGS) $(LDFLAGS) -o $@ $(LIBRARY_OBJECTS) $(LIBRARY_LINK)
 
 # Code that runs seldom is better small: a host may lock it all.
-COLD_SOURCES := format/vitals $(addprefix preload/,entry/confinement entry/exec entry/lifecycle \
+COLD_SOURCES := format/vitals format/memory_files $(addprefix preload/,entry/confinement entry/exec entry/lifecycle \
 	host/command_line host/environment host/image host/lineage host/next host/redirect host/sandbox \
 	host/settings host/tags record/file record/folder record/identity record/retention record/tally \
 	track/sources)

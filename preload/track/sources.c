@@ -1,5 +1,6 @@
 #include "preload/track/sources.h"
 
+#include "format/memory_files.h"
 #include "format/text.h"
 #include "preload/base/compiler.h"
 #include "preload/base/hash.h"
@@ -17,9 +18,13 @@
 
 enum { FIRST_TEXT_SIZE = 8 * 1024, TEXT_LIMIT = 64 * 1024, QUICK_PAGE_ENTRIES = 8 * 1024 };
 
+/* A reading looks at so many, at about 2 µs each, and the next one goes on from there. */
+enum { DESCRIPTORS_AT_ONCE = 1024, DESCRIPTORS_AT_EXIT = 16 * 1024 };
+
 static char *text;
 static size_t text_size;
 static struct vitals_walk walk;
+static struct memory_files memory_files;
 static bool is_out_of_descriptors;
 static uint64_t cgroup_hash, cgroup_facts;
 
@@ -67,6 +72,26 @@ static bool wants_rollup(const struct vitals *vitals)
            (extents_were_advised() || (anonymous > faults && !lineage.was_forked));
 }
 
+static long read_link(const char *path, char *target, size_t size)
+{
+    return SYS(SYS_readlinkat, AT_FDCWD, path, target, size);
+}
+
+static long stat_file(const char *path, struct stat *status)
+{
+    return SYS(SYS_newfstatat, AT_FDCWD, path, status, 0);
+}
+
+static void count_memory_files(struct vitals *vitals, bool is_last)
+{
+    memory_files.read_link = read_link;
+    memory_files.stat = stat_file;
+    if (is_last)
+        memory_files_restart(&memory_files);
+    memory_files_count(&memory_files, &walk, is_last ? DESCRIPTORS_AT_EXIT : DESCRIPTORS_AT_ONCE,
+                       vitals);
+}
+
 struct request {
     struct vitals *vitals;
     bool is_last;
@@ -86,6 +111,7 @@ static long read_files(void *argument)
         vitals->value[VITAL_THREADS] -= errand_has_own_thread();
     if (wants_rollup(vitals))
         vitals_read_rollup(&walk, vitals);
+    count_memory_files(vitals, request->is_last);
 
     int page_map = sys_open(OWN_THREAD "/pagemap", O_RDONLY | O_NONBLOCK, 0);
     if (page_map >= 0) {
@@ -142,6 +168,7 @@ void sources_read(struct vitals *vitals, bool is_last)
 
 void sources_forget(void)
 {
+    memory_files_restart(&memory_files);
     text = NULL;
     text_size = cgroup_facts = 0;
 }

@@ -1,10 +1,12 @@
 #include "report/input/outside.h"
 
+#include "format/memory_files.h"
 #include "format/outside.h"
 #include "report/base/terminal.h"
 #include "report/input/capture.h"
 #include "report/input/running.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
@@ -89,6 +91,17 @@ static void add_rollup(struct observer *observer, size_t peers, struct vitals_wa
     }
 }
 
+static long read_link(const char *path, char *target, size_t size)
+{
+    ssize_t read = readlink(path, target, size);
+    return read < 0 ? -errno : read;
+}
+
+static long stat_file(const char *path, struct stat *status)
+{
+    return stat(path, status) < 0 ? -errno : 0;
+}
+
 /* Returns false if it has no memory: the process, or only that thread of it, has ended. */
 static bool take_reading(struct observer *observer, size_t peers)
 {
@@ -102,6 +115,8 @@ static bool take_reading(struct observer *observer, size_t peers)
         return false;
     struct stack_surveys stacks = {0};
     add_rollup(observer, peers, &walk, &vitals);
+    memory_files_count(&(struct memory_files){.read_link = read_link, .stat = stat_file}, &walk,
+                       UINT64_MAX, &vitals);
     survey_from_outside(observer->pid, &observer->identity, &vitals, &stacks);
     /* Afterwards, since by now the id may be that of another program. */
     struct identity now;

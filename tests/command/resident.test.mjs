@@ -152,3 +152,15 @@ test('an idle process is probed when it is read, and serve keeps watching it', a
   const metrics = await (await fetch(new URL('/metrics', address))).text();
   assert.ok(Number(metrics.match(/^heapprof_\w*resident\w*bytes\S* (\S+)$/m)[1]) > 128 * MIB);
 });
+
+test('what is written to a memfd and never mapped fails the gate, once', async () => {
+  const program = compile('tests/programs/resident/memory_files.c');
+  const [one, many, closed, mapped] = await Promise.all(['one', 'many', 'closed', 'mapped'].map((way) => recorded([program, way])));
+  for (const recording of [one, many]) {
+    assert.deepEqual(leaksOf(recording).map((leak) => leak.function), ['[memory files]']);
+    assertNear(leaksOf(recording)[0].growth, 80 * MIB, 0.3);
+    assert.equal(gate(recording), 1);
+  }
+  assert.equal(gate(closed), 0);
+  assert.deepEqual(leaksOf(mapped).map((leak) => leak.function), ['main']);
+});

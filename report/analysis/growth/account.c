@@ -84,6 +84,7 @@ static void add_reading(struct account *account, const struct run *run, double t
         [ENTRY_MAPPINGS] = vital_of(vitals, VITAL_MAPPINGS_RESIDENT),
         [ENTRY_MAPPED] = heap->mapped,
         [ENTRY_SHARED] = vital_of(vitals, VITAL_RESIDENT_SHARED),
+        [ENTRY_MEMORY_FILES] = vital_of(vitals, VITAL_MEMORY_FILES),
         [ENTRY_STACKS] =
             vital_of(vitals, VITAL_MAIN_STACK) + or_zero(vital_of(vitals, VITAL_THREAD_STACKS)),
         [ENTRY_THREADS] = vital_of(vitals, VITAL_THREADS),
@@ -396,6 +397,37 @@ static struct remainder remainder_in(const struct account *account, const struct
     return remainder;
 }
 
+/* What is written to memory files, beyond what the shared mappings may have counted of that. */
+static struct remainder remainder_in_files(const struct account *account,
+                                           const struct criteria *criteria)
+{
+    size_t count = account->balances.count;
+    struct estimate *levels = xcalloc(count, sizeof *levels);
+    for (size_t i = count; i-- > 0;) {
+        double level =
+            account_at(account, ENTRY_MEMORY_FILES, account->clocks.periods.items[i].time.to);
+        levels[i].value = !isnan(level) ? level : i + 1 < count ? levels[i + 1].value : 0;
+    }
+    struct ledger floor = ledger_of_floor(&account->clocks, levels);
+    struct growth growth = growth_of(&floor, criteria);
+    ledger_free(&floor);
+    free(levels);
+    if (growth.course == COURSE_STEADY)
+        return (struct remainder){0};
+    struct stretch time = {growth.since, growth.until};
+    double written = fmax(growth.amount.value, account_change(account, ENTRY_MEMORY_FILES, time));
+    double mapped = fmax(0, account_change(account, ENTRY_SHARED, time));
+    growth.amount.value *= 1 - mapped / written;
+    if (growth.amount.value < criteria->least_growth)
+        return (struct remainder){0};
+    return (struct remainder){
+        growth, "[memory files]",
+        "Ever more is written to files that exist only in memory, from memfd_create or shm_open, "
+        "and they stay open. The resident size leaves them out, but a memory limit does not.",
+        .next_step = "Close or truncate each when it has been used. ls -l /proc/PID/fd lists them "
+                     "as deleted, under the names that the program gave them."};
+}
+
 struct remainder account_remainder(const struct account *account, const struct criteria *criteria,
                                    const struct view *view, const struct run *collector)
 {
@@ -409,5 +441,9 @@ struct remainder account_remainder(const struct account *account, const struct c
             (gravest.growth.course == COURSE_STEADY && remainder.touched > gravest.touched))
             gravest = remainder;
     }
-    return gravest;
+    struct remainder files = remainder_in_files(account, criteria);
+    bool is_graver = files.growth.course != gravest.growth.course
+                         ? files.growth.course > gravest.growth.course
+                         : files.growth.amount.value > gravest.growth.amount.value;
+    return is_graver ? files : gravest;
 }

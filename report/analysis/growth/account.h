@@ -18,6 +18,7 @@ enum entry {
     ENTRY_MAPPINGS, /* the resident part of the program's own */
     ENTRY_MAPPED,   /* the size of all mappings, resident or not */
     ENTRY_SHARED,
+    ENTRY_MEMORY_FILES, /* no part of the kernel's count, unless they are mapped */
     ENTRY_STACKS,
     ENTRY_THREADS,
     ENTRY_COUNT

@@ -1,0 +1,67 @@
+#include "format/memory_files.h"
+
+#include "format/text.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    STAT_BLOCK_SIZE = 512,
+    COUNTED = sizeof((struct memory_files *)0)->counted / sizeof(uint32_t)
+};
+
+/* The size of the table, which is above every open descriptor; or 0. */
+static uint64_t descriptor_slots(struct vitals_walk *walk)
+{
+    static const char LABEL[] = "\nFDSize:\t";
+    struct fixed_text path = fixed_text_in(walk->path, sizeof walk->path);
+    append(&path, walk->process);
+    append(&path, "/status");
+    const char *status = walk->read(walk->path) ?: "";
+    const char *found = memmem(status, strlen(status), LABEL, strlen(LABEL));
+    const char *number = found ? found + strlen(LABEL) : "";
+    return scan_number(&number);
+}
+
+/* The name comes first, because asking about any other file can wait on a disk or a server.
+ * Returns false if the descriptors may not be looked at. */
+static bool count_descriptor(struct memory_files *files, struct vitals_walk *walk, uint64_t number)
+{
+    struct fixed_text path = fixed_text_in(walk->path, sizeof walk->path);
+    append(&path, walk->process);
+    append(&path, "/fd/");
+    append_number(&path, number);
+    char target[sizeof "/dev/shm/"] = "";
+    long size = files->read_link(walk->path, target, sizeof target - 1);
+    if (size < 0)
+        return size != -EACCES && size != -EPERM;
+    struct stat status = {0};
+    if ((!after_prefix(target, "/memfd:") && !after_prefix(target, "/dev/shm/")) ||
+        files->stat(walk->path, &status) < 0 || status.st_nlink > 0)
+        return true;
+    uint32_t *counted = &files->counted[status.st_ino % COUNTED];
+    if (*counted != (uint32_t)status.st_ino)
+        files->bytes += (uint64_t)status.st_blocks * STAT_BLOCK_SIZE;
+    *counted = (uint32_t)status.st_ino;
+    return true;
+}
+
+void memory_files_restart(struct memory_files *files)
+{
+    *files = (struct memory_files){.read_link = files->read_link, .stat = files->stat};
+}
+
+void memory_files_count(struct memory_files *files, struct vitals_walk *walk, uint64_t limit,
+                        struct vitals *vitals)
+{
+    uint64_t slots = descriptor_slots(walk);
+    bool is_readable = slots > 0;
+    for (; is_readable && files->next_descriptor < slots; limit--) {
+        if (limit == 0)
+            return;
+        is_readable = count_descriptor(files, walk, files->next_descriptor++);
+    }
+    if (is_readable)
+        vitals_set(vitals, VITAL_MEMORY_FILES, files->bytes);
+    memory_files_restart(files);
+}

@@ -1,0 +1,27 @@
+/* Files that are only memory and end with their last descriptor: those of memfd_create, and the
+ * deleted ones of /dev/shm. What is written to one is in no count of the process's pages. */
+#ifndef FORMAT_MEMORY_FILES_H
+#define FORMAT_MEMORY_FILES_H
+
+#include "format/vitals.h"
+
+#include <sys/stat.h>
+
+/* A count of them, which may be spread over several calls. All zeros but the functions is a start.
+ * The functions return a negative errno on failure. */
+struct memory_files {
+    long (*read_link)(const char *path, char *target, size_t size);
+    long (*stat)(const char *path, struct stat *status);
+
+    uint64_t next_descriptor, bytes;
+    uint32_t counted[127]; /* recent inodes, so that a duplicate descriptor adds nothing */
+};
+
+/* Looks at up to `limit` more descriptors. If those were the last, it sets VITAL_MEMORY_FILES, and
+ * the next call starts again. */
+void memory_files_count(struct memory_files *files, struct vitals_walk *walk, uint64_t limit,
+                        struct vitals *vitals);
+
+void memory_files_restart(struct memory_files *files);
+
+#endif
