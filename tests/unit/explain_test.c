@@ -107,6 +107,43 @@ static void names_the_rank_that_holds_four_times_the_median(void **state)
     assert_int_equal(findings.list.items[0].process, 3);
 }
 
+/* Each makes 400 MiB of objects, and the last rank `more`. That one's pile up to 200 MiB until the
+ * middle of the run, and the others' to 20 MiB. */
+static void explain_piling_objects(double more, double collected_at)
+{
+    profile_free(&profile);
+    profile = (struct profile){0};
+    for (int rank = 0; rank < 4; rank++) {
+        struct simulated_site *site = add_site(&simulation, "App.main;App.parse", 256 * KIB);
+        double pile = rank == 3 ? 200 * MIB : 20 * MIB;
+        site->heap = HEAP_JAVA;
+        site->churn = 400 * MIB - pile + (rank == 3 ? more : 0);
+        add_ramp(site, 0, 0.2, pile);
+        add_ramp(site, 0.5, 0.501, -pile);
+        struct process *process = add_rank(rank, MIB);
+        array_each(reading, &process->vitals) {
+            double time = collected_at * SECONDS * 1e6;
+            vitals_set(reading, VITAL_COLLECTED_AT, (double)reading->time_us >= time ? time : 0);
+        }
+    }
+    explain();
+}
+
+static void a_rank_is_said_to_hold_only_what_has_outlived_a_collection(void **state)
+{
+    (void)state;
+    explain_piling_objects(0, 0.4);
+    assert_finding("odd-one-out", "App.parse", "rank 3 on node-b holds ");
+    explain_piling_objects(0, 0.55);
+    assert_null(finding_of("odd-one-out"));
+    explain_piling_objects(1000 * MIB, 0.55);
+    assert_finding("odd-one-out", "App.parse", "the median live or not yet collected");
+    explain_piling_objects(0, 0);
+    assert_finding("odd-one-out", "App.parse", "may be garbage");
+    assert_null(strstr(finding_of("odd-one-out")->bottleneck, "holds"));
+    assert_null(strstr(finding_of("odd-one-out")->cause, "holds"));
+}
+
 static void a_driver_is_not_compared_with_its_executors(void **state)
 {
     (void)state;
@@ -354,6 +391,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(names_the_rank_that_holds_four_times_the_median),
+        TEST(a_rank_is_said_to_hold_only_what_has_outlived_a_collection),
         TEST(a_driver_is_not_compared_with_its_executors),
         TEST(names_the_rank_that_swaps_and_the_one_that_waits_on_its_disk),
         TEST(gives_the_time_until_a_leak_meets_the_container_s_limit),

@@ -1,5 +1,6 @@
 /* The process that holds far more than its peers. */
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/growth/mappings.h"
 
 #include <math.h>
 
@@ -81,9 +82,65 @@ static struct peer *peers_of(const struct inquiry *inquiry)
     return peers;
 }
 
-static void report(struct inquiry *inquiry, const struct peer *odd, const struct peer *median,
-                   size_t count)
+static bool stands_out(const struct inquiry *inquiry, uint32_t process, double bytes, double usual)
 {
+    double noise = sqrt((bytes + usual) * inquiry_process(inquiry, process)->interval);
+    return bytes >= TIMES_THE_MEDIAN * usual && bytes - usual >= fmax(LEAST_EXCESS, 4 * noise);
+}
+
+/* Of the memory that a collector frees, in one process. */
+struct collectable {
+    double allocated;
+    double unproven; /* live at the peak, beyond the most that has outlived a whole collection */
+    bool is_collected_since;
+};
+
+static struct collectable collectable_of(const struct view *view, const struct peer *peer)
+{
+    bool *is_collectable = xcalloc(view->paths.count, sizeof *is_collectable);
+    for (uint32_t path = 0; path < view->paths.count; path++)
+        is_collectable[path] = is_freed_by_collector(view, path);
+    const struct process *process = view_process(view, peer->process);
+    const struct vitals *reading = process->vitals.items;
+    double start = view_process_offset(view, peer->process);
+    double allocated = 0, live = 0, at_peak = 0, survived = 0, collected = 0;
+    array_each(moment, view_moments(view, peer->process)) {
+        if (moment->tick == NONE || moment->end > view->at)
+            break;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            double bytes = is_collectable[at.path] ? at.change->amount->bytes : 0;
+            allocated += at.change->kind == CHANGE_ALLOCATED ? bytes : 0;
+            live += change_sign(at.change) * bytes;
+        }
+        at_peak = moment->end <= peer->peak_time ? live : at_peak;
+        /* A collection's deaths are in by the last tick that began before it was noted. */
+        bool is_last = moment == array_last(view_moments(view, peer->process));
+        double next = is_last || moment[1].tick == NONE ? INFINITY : moment[1].start - start;
+        for (; reading && reading <= array_last(&process->vitals); reading++) {
+            double time = (double)reading->value[VITAL_COLLECTED_AT] / 1e6;
+            if (time >= next)
+                break;
+            survived = time > collected ? fmax(survived, live) : survived;
+            collected = fmax(collected, time);
+        }
+    }
+    free(is_collectable);
+    return (struct collectable){allocated, fmax(0, at_peak - survived),
+                                start + collected > peer->peak_time};
+}
+
+static char *ratio_text(double bytes, double usual)
+{
+    double times = bytes / usual;
+    return times < 1000 ? xasprintf("%.*f times the median", times < 10, times)
+                        : xasprintf("%s more than the median", BYTES(bytes - usual));
+}
+
+/* `unproven` is how much of its peak may be garbage. */
+static void report(struct inquiry *inquiry, const struct peer *odd, const struct peer *median,
+                   size_t count, double unproven)
+{
+    bool is_held = stands_out(inquiry, odd->process, odd->peak - unproven, median->peak);
     double *excess = live_by_path(inquiry->view, odd->process, odd->peak_time), more;
     double *usual = live_by_path(inquiry->view, median->process, median->peak_time);
     for (size_t i = 0; i < inquiry->view->paths.count; i++)
@@ -101,27 +158,33 @@ static void report(struct inquiry *inquiry, const struct peer *odd, const struct
     }
 
     struct finding *finding =
-        finding_add(inquiry->findings, "odd-one-out", SEVERITY_CRITICAL, 2 * odd->peak);
+        finding_add(inquiry->findings, "odd-one-out",
+                    is_held ? SEVERITY_CRITICAL : SEVERITY_WARNING, 2 * odd->peak);
     finding->process = odd->process;
     finding->metric = METRIC_PEAK;
     finding_blame(inquiry, finding, suspect, excess);
     char *name = describe_process(inquiry_process(inquiry, odd->process));
-    double times = odd->peak / median->peak;
-    if (times < 1000)
-        finding->bottleneck =
-            xasprintf("%s holds %.*f times the median, in %s.", name, times < 10, times, function);
-    else
-        finding->bottleneck = xasprintf("%s holds %s more than the median, in %s.", name,
-                                        BYTES(odd->peak - median->peak), function);
-    finding->cause = xasprintf("%s holds %s more there than in a typical process: this one was "
-                               "given more of the work, or takes a path that the others do not.",
-                               function, BYTES(more));
+    char *ratio = ratio_text(is_held ? odd->peak - unproven : odd->peak, median->peak);
+    finding->bottleneck =
+        xasprintf(is_held ? "%s holds %s, in %s." : "%s has %s live or not yet collected, in %s.",
+                  name, ratio, function);
+    finding->cause = xasprintf("%s %s %s more there than in a typical process%s: this one was "
+                               "given more of the work, or takes a path that the others do not%s.",
+                               function, unproven > 0 ? "has" : "holds", BYTES(more),
+                               unproven > 0 ? ", with any garbage" : "",
+                               is_held ? "" : ", or its collector runs later");
+    free(ratio);
     finding->fix = xasprintf("Check how the work is divided (a skewed partition or key, or a "
                              "process that gathers for the others), and whether %s frees on every "
                              "path.",
                              function);
     finding_add_evidence(finding, "Its heap peaked at %s. The median of %zu processes is %s.",
                          BYTES(odd->peak), count, BYTES(median->peak));
+    if (unproven > 0)
+        finding_add_evidence(
+            finding,
+            "Of that peak, %s has outlived no collection of the whole heap, and may be garbage.",
+            BYTES(unproven));
     finding_add_evidence(finding, "Its recording is %s.",
                          inquiry_process(inquiry, odd->process)->path);
     free(name);
@@ -159,11 +222,15 @@ void find_odd_one_out(struct inquiry *inquiry)
         if (peers.count < FEWEST_PEERS)
             continue;
         const struct peer *median = peers.items[peers.count / 2];
-        double noise =
-            sqrt((odd->peak + median->peak) * inquiry_process(inquiry, odd->process)->interval);
-        if (odd->peak >= TIMES_THE_MEDIAN * median->peak &&
-            odd->peak - median->peak >= fmax(LEAST_EXCESS, 4 * noise)) {
-            report(inquiry, odd, median, peers.count);
+        if (!stands_out(inquiry, odd->process, odd->peak, median->peak))
+            continue;
+        /* If it made no more than its peers, and that has gone, its collector only ran later. */
+        struct collectable own = collectable_of(inquiry->view, odd);
+        if (stands_out(inquiry, odd->process, odd->peak - own.unproven, median->peak) ||
+            !own.is_collected_since ||
+            stands_out(inquiry, odd->process, own.allocated,
+                       collectable_of(inquiry->view, median).allocated)) {
+            report(inquiry, odd, median, peers.count, own.unproven);
             named++;
         }
     }
