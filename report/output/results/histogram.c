@@ -44,6 +44,13 @@ struct column {
     double largest;
 };
 
+/* Without its sign. */
+static int error_width(const struct column *column, struct estimate figure)
+{
+    struct formatted error = format_error(figure.value, estimate_error(figure), column->unit);
+    return (int)(text_width(error.text) - text_width("± "));
+}
+
 static struct column column_of(const struct distribution *distribution, enum unit unit)
 {
     bool counts = unit == UNIT_COUNT;
@@ -52,11 +59,11 @@ static struct column column_of(const struct distribution *distribution, enum uni
     column.width = (int)strlen(column.heading);
     for (unsigned number = 0; number < BIN_COUNT; number++) {
         struct estimate figure = amount_estimate(&distribution->bins[number].amount, column.metric);
-        int error_width = (int)strlen(format_figure(estimate_error(figure), unit).text);
         column.largest = fmax(column.largest, figure.value);
         column.width = MAX(column.width, (int)strlen(format_figure(figure.value, unit).text));
         if (column.is_main && figure.variance > 0)
-            column.error_width = MAX(column.error_width, MAX(error_width, (int)strlen("error")));
+            column.error_width =
+                MAX(column.error_width, MAX(error_width(&column, figure), (int)strlen("error")));
     }
     return column;
 }
@@ -80,9 +87,9 @@ static size_t print_column(FILE *out, const struct distribution *distribution,
     double total = amount_estimate(&distribution->total, column->metric).value;
     size_t width = fprintf(out, "  %*s", column->width,
                            bin ? format_figure(figure.value, column->unit).text : column->heading);
+    struct formatted error = format_error(figure.value, estimate_error(figure), column->unit);
     if (column->error_width && bin && figure.variance > 0)
-        fprintf(out, " ± %-*s", column->error_width,
-                format_figure(estimate_error(figure), column->unit).text);
+        fprintf(out, " %s%*s", error.text, column->error_width - error_width(column, figure), "");
     else if (column->error_width)
         fprintf(out, "   %-*s", column->error_width, bin ? "" : "error");
     if (column->is_main)
