@@ -6,6 +6,7 @@
 #include "report/commands/selectors.h"
 
 #include <errno.h>
+#include <malloc.h>
 
 #define MAIN_OF(name) name##_main,
 static int (*const mains[])(const struct invocation *, struct error *) = {EACH_COMMAND(MAIN_OF)};
@@ -89,6 +90,9 @@ int main(int count, char **words)
 {
     /* Whole lines, so that the messages of several ranks of one job do not mix. */
     setvbuf(stderr, NULL, _IOLBF, 0);
+    /* A table with an item for each stack then costs only the pages that one process touches. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
 
     struct error error = {0};
     int status = dispatch(words + (count > 0), &error);

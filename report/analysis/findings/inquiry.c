@@ -171,6 +171,7 @@ void inquiry_close(struct inquiry *inquiry)
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         free(inquiry->paths[figure]);
     free(inquiry->suspect_of);
+    free(inquiry->residencies);
     array_free(&inquiry->suspects);
     array_free(&inquiry->processes);
 }

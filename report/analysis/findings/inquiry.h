@@ -88,8 +88,9 @@ struct inquiry {
     ARRAY(uint32_t) processes; /* the view's, but only the last of a series of snapshots */
     double totals[FIGURE_COUNT], heap_totals[HEAP_COUNT][FIGURE_COUNT];
     double peak_time;
-    double whole[FIGURE_COUNT]; /* the totals, resident or not */
-    double seconds;             /* for which any process lived; 0 for snapshots */
+    struct residency *residencies; /* for each of `processes`, once rules/resident.c has asked */
+    double whole[FIGURE_COUNT];    /* the totals, resident or not */
+    double seconds;                /* for which any process lived; 0 for snapshots */
 };
 
 void inquiry_open(struct inquiry *inquiry, const struct view *view);

@@ -149,10 +149,10 @@ static double share_by_kernel(const struct audit *audit, const struct search *se
 }
 
 static double resident_share(const struct audit *audit, const struct search *search,
-                             const struct verdict *verdict, enum heap heap)
+                             const struct verdict *verdict, enum heap heap, double written)
 {
     const struct growth *growth = &verdict->growth;
-    double share = is_collected(heap) ? 1 : written_share(search, verdict);
+    double share = is_collected(heap) ? 1 : written;
     if (isnan(share))
         share = heap == HEAP_MMAP ? share_by_kernel(audit, search, growth) : 1;
     /* Among very many mappings, pages that were given back are noticed late. */
@@ -200,7 +200,8 @@ static bool discount_pools(struct audit *audit, const struct search *search, str
     return false;
 }
 
-static void file_verdict(struct audit *audit, const struct search *search, struct verdict verdict)
+static void file_verdict(struct audit *audit, const struct search *search, struct verdict verdict,
+                         double written)
 {
     struct growth *growth = &verdict.growth;
     enum heap heap = path_heap(search->view, verdict.path);
@@ -210,7 +211,7 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
             add_site_lookalike(audit, search, &verdict, growth->remark);
         return;
     }
-    double share = resident_share(audit, search, &verdict, heap);
+    double share = resident_share(audit, search, &verdict, heap, written);
     if (of_chunks && !discount_pools(audit, search, growth, share))
         return;
     double resident = share * growth->amount.value;
@@ -248,8 +249,10 @@ static struct criteria audit_sites(struct audit *audit, struct search search, co
 {
     search.run = run;
     search_run(&search);
-    array_each(verdict, &search.verdicts)
-        file_verdict(audit, &search, *verdict);
+    double *written = written_shares(&search);
+    for (size_t i = 0; i < search.verdicts.count; i++)
+        file_verdict(audit, &search, search.verdicts.items[i], written[i]);
+    free(written);
     audit->leaks->site_count += search.site_count;
     search_free(&search);
     return search.criteria;

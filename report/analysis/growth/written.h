@@ -4,8 +4,9 @@
 
 #include "report/analysis/growth/sites.h"
 
-/* The resident share of what the site added, from 0 to 1. NAN if the input does not say. */
-double written_share(const struct search *search, const struct verdict *verdict);
+/* For each verdict that is not steady, the resident share of what its site added, from 0 to 1. NAN
+ * if the input does not say. The caller frees it. */
+double *written_shares(const struct search *search);
 
 /* How many threads the site added, if its mappings are their stacks; else 0. */
 double threads_added(const struct search *search, const struct verdict *verdict);

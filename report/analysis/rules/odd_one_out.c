@@ -48,14 +48,26 @@ static uint32_t number_of(struct map *numbers, const struct process *process, co
     return number;
 }
 
-static uint32_t main_path_of(const struct view *view, uint32_t process)
+/* `allocated` has a 0 for each path, and is left so. */
+static uint32_t main_path_of(const struct view *view, uint32_t process, double *allocated)
 {
-    struct totals *totals = view_totals(view, process, view->at);
-    uint32_t most = 0;
-    for (uint32_t i = 1; i < view->paths.count; i++)
-        most = totals[i].allocated.bytes > totals[most].allocated.bytes ? i : most;
-    free(totals);
-    return most;
+    array_each(moment, view_moments(view, process)) {
+        for (struct walk at = walk_of(view, moment);
+             view_counts(view, moment, view->at) && walk_next(&at);)
+            allocated[at.path] +=
+                at.change->kind == CHANGE_ALLOCATED ? at.change->amount->bytes : 0;
+    }
+    uint32_t main_path = 0;
+    double most = 0;
+    array_each(moment, view_moments(view, process)) {
+        for (struct walk at = walk_of(view, moment); walk_next(&at); allocated[at.path] = 0) {
+            if (allocated[at.path] > most || (allocated[at.path] == most && at.path < main_path)) {
+                most = allocated[at.path];
+                main_path = at.path;
+            }
+        }
+    }
+    return main_path;
 }
 
 static struct peer *peers_of(const struct inquiry *inquiry)
@@ -66,6 +78,7 @@ static struct peer *peers_of(const struct inquiry *inquiry)
         const struct process *process = inquiry_process(inquiry, *index);
         number_of(&parents, process, process_fact(process, FACT_PARENT_PID) ?: "none");
     }
+    double *allocated = xcalloc(inquiry->view->paths.count, sizeof *allocated);
     size_t parent_count = parents.keys.count;
     for (size_t i = 0; i < inquiry->processes.count; i++) {
         uint32_t index = inquiry->processes.items[i];
@@ -73,9 +86,11 @@ static struct peer *peers_of(const struct inquiry *inquiry)
         struct level level = view_level(inquiry->view, index, inquiry->view->at);
         bool is_parent =
             number_of(&parents, process, process_fact(process, FACT_PID)) < parent_count;
-        peers[i] = (struct peer){index, is_parent ? NONE : number_of(&kinds, process, NULL),
-                                 level.peak, level.peak_time, main_path_of(inquiry->view, index)};
+        peers[i] =
+            (struct peer){index, is_parent ? NONE : number_of(&kinds, process, NULL), level.peak,
+                          level.peak_time, main_path_of(inquiry->view, index, allocated)};
     }
+    free(allocated);
     map_free(&kinds);
     map_free(&parents);
     qsort(peers, inquiry->processes.count, sizeof *peers, largest_first);

@@ -12,18 +12,29 @@ static const double LEAST_MAPPED = 128 * MIB, MAPPED_SHARE = 0.5;
 
 enum { MANY_ARENAS = 8 };
 
-/* The process in which a part is largest, or NONE. */
-static uint32_t most_of(const struct inquiry *inquiry, enum resident_part part,
-                        struct residency *most)
+/* For each of the inquiry's processes. One without a reading has all zeros. */
+static const struct residency *residencies_of(struct inquiry *inquiry)
 {
+    if (inquiry->residencies)
+        return inquiry->residencies;
+    struct residency *next = xcalloc(inquiry->processes.count, sizeof *next);
+    inquiry->residencies = next;
+    array_each(index, &inquiry->processes)
+        residency_at(inquiry->view->profile, inquiry_process(inquiry, *index),
+                     inquiry_time_in(inquiry, *index), next++);
+    return inquiry->residencies;
+}
+
+/* The process in which a part is largest, or NONE. */
+static uint32_t most_of(struct inquiry *inquiry, enum resident_part part, struct residency *most)
+{
+    const struct residency *residencies = residencies_of(inquiry);
     uint32_t found = NONE;
-    array_each(index, &inquiry->processes) {
-        struct residency residency;
-        if (residency_at(inquiry->view->profile, inquiry_process(inquiry, *index),
-                         inquiry_time_in(inquiry, *index), &residency) &&
-            (found == NONE || residency.parts[part] > most->parts[part])) {
-            found = *index;
-            *most = residency;
+    *most = (struct residency){0};
+    for (size_t i = 0; i < inquiry->processes.count; i++) {
+        if (residencies[i].parts[part] > most->parts[part]) {
+            found = inquiry->processes.items[i];
+            *most = residencies[i];
         }
     }
     return found;
@@ -271,13 +282,12 @@ void find_unused_chunks(struct inquiry *inquiry)
 void find_huge_pages(struct inquiry *inquiry)
 {
     uint32_t index = NONE;
-    struct residency most = {0}, residency;
-    array_each(process, &inquiry->processes) {
-        if (residency_at(inquiry->view->profile, inquiry_process(inquiry, *process),
-                         inquiry_time_in(inquiry, *process), &residency) &&
-            residency.huge_pages > most.huge_pages) {
-            index = *process;
-            most = residency;
+    const struct residency *residencies = residencies_of(inquiry);
+    struct residency most = {0};
+    for (size_t i = 0; i < inquiry->processes.count; i++) {
+        if (residencies[i].huge_pages > most.huge_pages) {
+            index = inquiry->processes.items[i];
+            most = residencies[i];
         }
     }
     /* Small blocks and a collector's objects fill their pages, whatever their size. */
