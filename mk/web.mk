@@ -8,11 +8,12 @@ $(BUILD)/command/report/web/document.o: $(addprefix $(WEB_GENERATED)/, \
 	page.html.bytes page.css.bytes page.js.bytes page.css.sha256 page.js.sha256)
 
 # The modules become one by losing their imports. So an import takes one line and renames nothing,
-# top-level names are unique, and only main.js uses another module while it loads.
+# top-level names are unique, and only main.js uses another module while it loads. Indents and
+# lines of comment go too, so no string spans lines.
 $(WEB_GENERATED)/page.js: $(WEB_MODULES)
 	@mkdir -p $(@D)
 	$(call say,bundle,$@)
-	sed '/^import .*;$$/d' $^ > $@
+	sed -E '/^import .*;$$/d; s/^ +//; /^(\/\/|\/\*\*$$|\* |\*\/?$$|\/\*\*.*\*\/$$)/d' $^ > $@
 
 $(WEB_GENERATED)/page.css: $(WEB_STYLES)
 	@mkdir -p $(@D)

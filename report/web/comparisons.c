@@ -13,10 +13,9 @@ static uint32_t *number_paths(const struct view *view, struct numbered_view whol
 {
     uint32_t *numbers = xcalloc(view->paths.count, sizeof *numbers);
     array_each(moment, &view->moments) {
-        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
-            uint32_t path = view_path_of(whole.view, moment->process, at.change->stack);
-            numbers[at.path] = path == NONE ? NONE : whole.paths[path];
-        }
+        for (struct walk at = walk_of(view, moment); walk_next(&at);)
+            numbers[at.path] =
+                whole.paths[view_path_of(whole.view, moment->process, at.change->stack)];
     }
     return numbers;
 }
@@ -116,12 +115,6 @@ static json_t *pack_comparison(struct packer *out, struct diff_result result,
 {
     const struct diff *diff = result.diff;
     uint32_t *numbers = number_changes(diff, sides);
-    for (size_t i = 0; i < diff->paths.count; i++) {
-        if (numbers[i] == NONE) { /* a pool's chunk, which the page does not have */
-            free(numbers);
-            return NULL;
-        }
-    }
     json_t *details = details_json(result, numbers);
     pack_json(out, details);
     pack_changes(out, diff, numbers);

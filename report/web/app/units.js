@@ -9,7 +9,9 @@ export function formatBytes(bytes) {
   for (; Math.abs(bytes) >= 1023.5 && unit + 1 < units.length; unit++) bytes /= 1024;
   const size = Math.abs(bytes);
   const decimals = unit === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-  return `${(size <= 0.5 ? 0 : bytes).toFixed(decimals)} ${units[unit]}`;
+  // printf rounds a tie to the even digit.
+  const roundsDown = (size * 10 ** decimals) % 2 === 0.5;
+  return `${(size <= 0.5 ? 0 : roundsDown ? bytes * (1 - 1e-9) : bytes).toFixed(decimals)} ${units[unit]}`;
 }
 
 /** @param {number} count */
