@@ -6,3 +6,9 @@ void *array_grown(void *items, size_t *capacity, size_t wanted, size_t item_size
     *capacity = grown > wanted ? grown : wanted;
     return xreallocarray(items, *capacity, item_size);
 }
+
+void *array_copied(const void *items, size_t count, size_t item_size)
+{
+    void *copy = xreallocarray(NULL, count, item_size);
+    return count > 0 ? memcpy(copy, items, count * item_size) : copy;
+}

@@ -40,14 +40,14 @@ void *array_grown(void *items, size_t *capacity, size_t wanted, size_t item_size
     ((array)->count > 1 ? qsort((array)->items, (array)->count, sizeof *(array)->items, compare) \
                         : (void)0)
 
+void *array_copied(const void *items, size_t count, size_t item_size)
+    __attribute__((returns_nonnull));
+
 /* Gives an array that was copied by value items of its own. */
-#define array_detach(array)               \
-    do {                                  \
-        __auto_type shared_ = *(array);   \
-        memset(array, 0, sizeof shared_); \
-        array_each(item_, &shared_)       \
-            array_push(array, *item_);    \
-    } while (0)
+#define array_detach(array)              \
+    ((array)->capacity = (array)->count, \
+     (void)((array)->items =             \
+                array_copied((array)->items, (array)->count, sizeof *(array)->items)))
 
 #define array_free(array) (free((array)->items), (void)memset(array, 0, sizeof *(array)))
 

@@ -2,8 +2,10 @@
 
 #include "report/base/progress.h"
 #include "report/base/terminal.h"
-#include "report/input/capture.h"
+#include "report/input/recording.h"
+#include "report/input/replay.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -30,6 +32,8 @@ struct cached_file {
     bool is_settled; /* the stamp will show the next change */
     bool is_read;    /* its process is not blank */
     bool from_folder;
+    bool is_merged;         /* its ticks were, so it is too large to keep a replay of */
+    struct replay *replay;  /* while it is being written */
     struct warning failure; /* of the last attempt; the message is NULL if that worked */
     ARRAY(struct warning) warnings;
 };
@@ -75,24 +79,44 @@ static void clear_warnings(struct profile *profile)
     map_free(&profile->warning_index);
 }
 
+static void drop_replay(struct cached_file *file)
+{
+    replay_free(file->replay);
+    file->replay = NULL;
+}
+
 static void blank(struct input_cache *cache, uint32_t index)
 {
     struct process *process = &cache->profile.processes.items[index];
     process_free(process);
+    drop_replay(&cache->files.items[index]);
     process->state = PROCESS_ENDED;
     cache->files.items[index].is_read = false;
     cache->files.items[index].warnings.count = 0;
 }
 
+static bool resume_recording(struct profile *profile, const char *path, struct replay *replay,
+                             struct error *error)
+{
+    struct source source = {
+        .path = path, .file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC), .replay = replay};
+    if (source.file < 0)
+        return fail(error, "%s: %s", path, strerror(errno));
+    bool done = read_recording(profile, &source, error);
+    close(source.file);
+    return done;
+}
+
 /* A file keeps its place among the processes, by which the addresses of generated code are known.
  */
 static bool read_in_place(struct profile *profile, uint32_t index, const char *path,
-                          struct error *error)
+                          struct replay *replay, struct error *error)
 {
     size_t count = profile->processes.count;
     struct process earlier = profile->processes.items[index];
     profile->processes.count = index;
-    bool done = read_input_file(profile, path, error);
+    bool done = replay ? resume_recording(profile, path, replay, error)
+                       : read_input_file(profile, path, error);
     profile->processes.count = count;
     if (done)
         process_free(&earlier);
@@ -109,11 +133,19 @@ static void read_anew(struct input_cache *cache, uint32_t index, const char *pat
     file->stamp = stamp_of(path, true);
     file->is_settled = file->stamp.has_writer || !is_young(&file->stamp);
     file->failure = (struct warning){0};
-    cache->bytes_read += file->stamp.size;
     cache->version++;
     clear_warnings(profile);
-    if (read_in_place(profile, index, path, &error)) {
-        fit_budget(profile, &profile->processes.items[index], cache->listed.count);
+    bool resumes = !file->is_merged && memcmp(file->stamp.header.magic, FORMAT_MAGIC,
+                                              sizeof file->stamp.header.magic) == 0;
+    if (resumes && !file->replay)
+        file->replay = replay_new();
+    bool done = read_in_place(profile, index, path, resumes ? file->replay : NULL, &error);
+    cache->bytes_read += resumes ? replay_decoded(file->replay) : file->stamp.size;
+    if (done) {
+        if (!resumes)
+            drop_replay(file);
+        file->is_merged =
+            fit_budget(profile, &profile->processes.items[index], cache->listed.count);
         file->is_read = true;
         file->warnings.count = 0;
         array_each(warning, &profile->warnings)
@@ -122,7 +154,8 @@ static void read_anew(struct input_cache *cache, uint32_t index, const char *pat
     }
     file->failure = (struct warning){strings_add(&profile->strings, error.message),
                                      strings_add(&profile->strings, error.hint)};
-    if (file->from_folder)
+    file->is_settled &= !file->stamp.has_writer;
+    if (file->from_folder || resumes)
         blank(cache, index);
 }
 
@@ -285,13 +318,12 @@ static void warn_of_passed_over(struct input_cache *cache)
 
 static void keep_warnings(struct input_cache *cache)
 {
-    array_each(warning, &cache->profile.warnings) {
-        bool is_known = false;
-        array_each(kept, &cache->warnings)
-            is_known |= kept->message == warning->message;
-        if (!is_known)
+    if (cache->warned_version != cache->version) {
+        cache->warnings.count = 0;
+        array_each(warning, &cache->profile.warnings)
             array_push(&cache->warnings, *warning);
     }
+    cache->warned_version = cache->version;
     clear_warnings(&cache->profile);
 }
 
@@ -332,8 +364,10 @@ void input_cache_take_back(struct profile *lent)
 
 void input_cache_free(struct input_cache *cache)
 {
-    array_each(file, &cache->files)
+    array_each(file, &cache->files) {
         array_free(&file->warnings);
+        drop_replay(file);
+    }
     array_free(&cache->files);
     array_free(&cache->listed);
     array_free(&cache->warnings);

@@ -12,9 +12,10 @@ struct input_cache {
     ARRAY(struct cached_file) files; /* beside those */
     ARRAY(uint32_t) listed;          /* the files that there are now, in their order */
     struct input_files passed_over;
-    ARRAY(struct warning) warnings; /* that the profile was given between updates */
-    uint64_t version;               /* changes whenever the inputs have */
-    uint64_t bytes_read;            /* into this profile */
+    ARRAY(struct warning) warnings; /* that the profile was given after it last changed */
+    uint64_t warned_version;
+    uint64_t version;    /* changes whenever the inputs have */
+    uint64_t bytes_read; /* into this profile */
 };
 
 /* Reads what has changed. Afterwards the profile has no warnings, and may need symbolizing. Fails
@@ -22,9 +23,9 @@ struct input_cache {
 bool input_cache_update(struct input_cache *cache, const struct watched_inputs *inputs,
                         struct error *error);
 
-/* The processes as read_inputs() would give them now, and their warnings, followed by all that
- * the profile has been given since. There may be no process. The result borrows from the cache
- * until the next update, and only its vitals and sightings may be changed. */
+/* The processes as read_inputs() would give them now, and their warnings, followed by those that
+ * the profile was given after it last changed. There may be no process. The result borrows from the
+ * cache until the next update, and only its vitals and sightings may be changed. */
 void input_cache_lend(struct input_cache *cache, struct profile *lent);
 void input_cache_take_back(struct profile *lent);
 

@@ -122,7 +122,8 @@ static bool read_identity(struct attempt *attempt)
         return damaged(attempt, "its header is malformed");
 
     struct piece identity = {.bytes = xcalloc(header->identity_size, 1),
-                             .size = header->identity_size};
+                             .size = header->identity_size,
+                             .checksum = header->checksum};
     array_push(&attempt->capture->pieces, identity);
     if (read_at(attempt->source, identity.bytes, identity.size, sizeof *header) < identity.size)
         return cut_too_early(attempt);
@@ -204,7 +205,8 @@ static bool read_block(struct attempt *attempt, struct block_link link, sealed_w
         return false;
 
     struct piece piece = {.bytes = xreallocarray(NULL, block.stored_size, 1),
-                          .raw_size = block.raw_size};
+                          .raw_size = block.raw_size,
+                          .checksum = block.checksum};
     piece.size =
         read_at(attempt->source, piece.bytes, block.stored_size, link.offset + sizeof block);
     piece.cut = piece.size < block.stored_size;

@@ -13,14 +13,16 @@ struct source {
     int file;
     const void *bytes;
     size_t size;
+    struct replay *replay; /* of an earlier state of the file, to go on from; or NULL */
 };
 
 /* A run of records, in the order in which they are to be read. */
 struct piece {
     uint8_t *bytes;
     size_t size;
-    size_t raw_size; /* 0 unless it is compressed */
-    bool cut;        /* it may end in half a record */
+    size_t raw_size;   /* 0 unless it is compressed */
+    uint32_t checksum; /* by which it is known again; 0 for the journal, which grows */
+    bool cut;          /* it may end in half a record */
 };
 
 struct capture {

@@ -32,7 +32,8 @@ static bool read_pipe(struct profile *profile, const char *path, int file, struc
         return fail(error, "%s: is a terminal, not a profile", path);
     if (!read_descriptor(file, path, PIPE_LIMIT, &contents, error))
         return false;
-    struct source source = {path, -1, contents.bytes, contents.size};
+    struct source source = {
+        .path = path, .file = -1, .bytes = contents.bytes, .size = contents.size};
     bool done = has_magic(contents.bytes, contents.size)
                     ? read_recording(profile, &source, error)
                     : import_bytes(profile, path, contents.bytes, contents.size, error);
@@ -134,12 +135,14 @@ static void drop_duplicates(struct profile *profile)
     free(moved_to);
 }
 
-void fit_budget(struct profile *profile, struct process *process, size_t file_count)
+bool fit_budget(struct profile *profile, struct process *process, size_t file_count)
 {
-    if (file_count > 1 && profile_coarsen(profile, process, MERGED_BUDGET / file_count))
+    bool merged = file_count > 1 && profile_coarsen(profile, process, MERGED_BUDGET / file_count);
+    if (merged)
         profile_warn(profile, "Totals are exact. Give fewer inputs to see more detail in time.",
                      "neighbouring ticks were merged, to fit %zu inputs in memory", file_count);
     process_trim(process);
+    return merged;
 }
 
 static bool read_files(struct profile *profile, const struct input_files *list, struct error *error)

@@ -34,8 +34,9 @@ void input_files_free(struct input_files *list);
 /* Adds one file, of whatever format its content shows. A failure adds no process. */
 bool read_input_file(struct profile *profile, const char *path, struct error *error);
 
-/* Merges the ticks of a process that takes more than its share of memory, and warns of it. */
-void fit_budget(struct profile *profile, struct process *process, size_t file_count);
+/* Merges the ticks of a process that takes more than its share of memory, and warns of it.
+ * Returns whether it did. */
+bool fit_budget(struct profile *profile, struct process *process, size_t file_count);
 
 /* A copy, or a snapshot beside its recording, would count the same memory twice. Returns, for each
  * process, another that makes it redundant, or NONE, and warns of those. The caller frees it. */

@@ -134,11 +134,13 @@ static void add_warnings(struct profile *profile, const struct process *process,
         profile_warn(profile, NULL, "%s: %s", program, note->value);
 }
 
-static bool add_process(struct profile *profile, const char *path, const struct capture *capture)
+static bool add_process(struct profile *profile, const struct source *source,
+                        const struct capture *capture)
 {
-    struct process *process = profile_add_process(profile, path, "heapprof");
+    struct process *process = profile_add_process(profile, source->path, "heapprof");
     size_t first_location = profile->locations.count;
-    if (!replay_records(profile, capture)) {
+    if (!(source->replay ? replay_resume(source->replay, profile, capture)
+                         : replay_records(profile, capture))) {
         process_free(process);
         profile->processes.count--;
         for (size_t i = first_location; i < profile->locations.count; i++)
@@ -163,7 +165,7 @@ bool read_recording(struct profile *profile, const struct source *source, struct
 {
     struct capture capture;
     bool done = capture_take(&capture, source, error) &&
-                (add_process(profile, source->path, &capture) ||
+                (add_process(profile, source, &capture) ||
                  recording_damaged(source->path, "a record is malformed", error));
     capture_free(&capture);
     return done;

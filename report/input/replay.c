@@ -31,6 +31,22 @@ struct reader {
     size_t change_limit;       /* ticks are merged when the process has this many changes */
 };
 
+/* How far a reader had come after a piece. Only the counts of these copies are used. */
+struct checkpoint {
+    uint32_t checksum;
+    size_t size;
+    struct reader reader;
+    struct process process;
+    struct tick last_tick; /* which the next piece may extend */
+};
+
+struct replay {
+    struct reader reader;
+    struct process process;               /* as the records alone give it */
+    ARRAY(struct checkpoint) checkpoints; /* for the pieces from the first on */
+    size_t decoded;
+};
+
 /* Reads a record's number for an earlier item. One out of range fails the decoder, and gives 0. */
 static size_t get_reference(struct decoder *in, size_t count)
 {
@@ -375,25 +391,46 @@ static bool read_piece(struct reader *reader, const struct piece *piece, uint8_t
     return !in.failed || piece->cut;
 }
 
-/* Keeps a very long recording from taking gigabytes while it is read. */
-static void limit_memory(struct reader *reader)
+/* Keeps a very long recording from taking gigabytes while it is read. Returns whether it merged
+ * ticks. */
+static bool limit_memory(struct reader *reader)
 {
     struct process *process = reader->process;
     if (process->changes.count + process->births.count < reader->change_limit)
-        return;
+        return false;
     profile_coarsen(reader->profile, process, CHANGES_BEFORE_COARSENING / 2 * (size_t)CHANGE_SIZE);
     reader->change_limit =
         MAX(CHANGES_BEFORE_COARSENING, 2 * (process->changes.count + process->births.count));
+    return true;
 }
 
-static bool read_pieces(struct reader *reader, const struct capture *capture)
+static void add_checkpoint(struct replay *replay, const struct piece *piece)
+{
+    const struct process *process = &replay->process;
+    array_push(&replay->checkpoints,
+               (struct checkpoint){piece->checksum, piece->size, replay->reader, *process,
+                                   process->ticks.count ? *array_last(&process->ticks)
+                                                        : (struct tick){0}});
+}
+
+/* With a `replay`, whose reader it is, it goes on from the last checkpoint and adds more. */
+static bool read_pieces(struct reader *reader, const struct capture *capture, struct replay *replay)
 {
     uint8_t *raw = xreallocarray(NULL, BLOCK_RAW_LIMIT, 1);
     bool intact = true;
-    for (size_t i = 0; intact && i < capture->pieces.count; i++) {
-        intact = read_piece(reader, &capture->pieces.items[i], raw);
-        limit_memory(reader);
+    for (size_t i = replay ? replay->checkpoints.count : 0; intact && i < capture->pieces.count;
+         i++) {
+        const struct piece *piece = &capture->pieces.items[i];
+        intact = read_piece(reader, piece, raw);
+        bool merged = limit_memory(reader);
         progress_at(i, capture->pieces.count);
+        if (!replay)
+            continue;
+        replay->decoded += piece->size;
+        if (merged || !intact)
+            replay->checkpoints.count = 0;
+        else if (replay->checkpoints.count == i && piece->checksum && !piece->cut)
+            add_checkpoint(replay, piece);
     }
     free(raw);
     return intact;
@@ -408,28 +445,114 @@ static void mark_program(struct reader *reader)
     }
 }
 
-bool replay_records(struct profile *profile, const struct capture *capture)
+static struct reader reader_of(struct profile *profile, struct process *process)
 {
-    struct reader reader = {.profile = profile,
-                            .process = array_last(&profile->processes),
-                            .change_limit = CHANGES_BEFORE_COARSENING};
+    struct reader reader = {
+        .profile = profile, .process = process, .change_limit = CHANGES_BEFORE_COARSENING};
     array_push(&reader.strings, strings_add(&profile->strings, ""));
     array_push(&reader.modules, NONE);
     array_push(&reader.locations, NONE);
     array_push(&reader.stacks, NONE);
+    return reader;
+}
 
-    bool intact = read_pieces(&reader, capture);
+static void reader_free(struct reader *reader)
+{
+    array_free(&reader->strings);
+    array_free(&reader->modules);
+    array_free(&reader->locations);
+    array_free(&reader->stacks);
+    array_free(&reader->stack_locations);
+    array_free(&reader->pair_places);
+    map_free(&reader->pair_index);
+}
+
+static void complete(struct reader *reader, struct process *process)
+{
+    mark_program(reader);
+    process->has_sizes = process_fact(process, FACT_SIZES) && !process_fact(process, FACT_SNAPSHOT);
+    array_each(stack, &reader->stacks)
+        array_push(&process->numbered_stacks, *stack);
+}
+
+bool replay_records(struct profile *profile, const struct capture *capture)
+{
+    struct reader reader = reader_of(profile, array_last(&profile->processes));
+    bool intact = read_pieces(&reader, capture, NULL);
     if (intact)
-        mark_program(&reader);
-    reader.process->has_sizes =
-        process_fact(reader.process, FACT_SIZES) && !process_fact(reader.process, FACT_SNAPSHOT);
-
-    array_free(&reader.strings);
-    array_free(&reader.modules);
-    array_free(&reader.locations);
-    memcpy(&reader.process->numbered_stacks, &reader.stacks, sizeof reader.stacks);
-    array_free(&reader.stack_locations);
-    array_free(&reader.pair_places);
-    map_free(&reader.pair_index);
+        complete(&reader, reader.process);
+    reader_free(&reader);
     return intact;
+}
+
+struct replay *replay_new(void)
+{
+    return xcalloc(1, sizeof(struct replay));
+}
+
+void replay_free(struct replay *replay)
+{
+    if (!replay)
+        return;
+    reader_free(&replay->reader);
+    process_free(&replay->process);
+    array_free(&replay->checkpoints);
+    free(replay);
+}
+
+/* Facts, tags and notes stay, since what replaces a block still has its pairs. */
+static void roll_back(struct replay *replay, const struct checkpoint *to)
+{
+    struct reader *reader = &replay->reader;
+    struct process *process = &replay->process;
+    reader->strings.count = to->reader.strings.count;
+    reader->modules.count = to->reader.modules.count;
+    reader->locations.count = to->reader.locations.count;
+    reader->stacks.count = to->reader.stacks.count;
+    process->duration = to->process.duration;
+    process->changes.count = to->process.changes.count;
+    process->births.count = to->process.births.count;
+    process->vitals.count = to->process.vitals.count;
+    process->marks.count = to->process.marks.count;
+    process->sightings.count = to->process.sightings.count;
+    process->lost.count = to->process.lost.count;
+    process->shortages.count = to->process.shortages.count;
+    process->ticks.count = to->process.ticks.count;
+    if (process->ticks.count > 0)
+        *array_last(&process->ticks) = to->last_tick;
+}
+
+static size_t count_known_pieces(const struct replay *replay, const struct capture *capture)
+{
+    size_t count = 0, most = MIN(replay->checkpoints.count, capture->pieces.count);
+    while (count < most &&
+           replay->checkpoints.items[count].checksum == capture->pieces.items[count].checksum &&
+           replay->checkpoints.items[count].size == capture->pieces.items[count].size)
+        count++;
+    return count;
+}
+
+bool replay_resume(struct replay *replay, struct profile *profile, const struct capture *capture)
+{
+    struct process *process = array_last(&profile->processes);
+    replay->checkpoints.count = count_known_pieces(replay, capture);
+    replay->decoded = 0;
+    if (replay->checkpoints.count > 0) {
+        roll_back(replay, array_last(&replay->checkpoints));
+    } else {
+        reader_free(&replay->reader);
+        process_free(&replay->process);
+        replay->process = *process;
+        replay->reader = reader_of(profile, &replay->process);
+    }
+    if (!read_pieces(&replay->reader, capture, replay))
+        return false;
+    *process = process_copy(&replay->process);
+    complete(&replay->reader, process);
+    return true;
+}
+
+size_t replay_decoded(const struct replay *replay)
+{
+    return replay->decoded;
 }

@@ -44,37 +44,28 @@ static uint32_t take_stack(struct excerpt *excerpt, const struct profile *whole,
     return own;
 }
 
-/* For an array, copied by value, of anything that has a `stack`. */
-#define take_stacks(excerpt, whole, array)                           \
-    do {                                                             \
-        array_detach(array);                                         \
-        array_each(taken, array)                                     \
-            taken->stack = take_stack(excerpt, whole, taken->stack); \
-    } while (0)
+/* For an array of anything that has a `stack`. */
+#define take_stacks(excerpt, whole, array) \
+    array_each(taken, array)               \
+    taken->stack = take_stack(excerpt, whole, taken->stack)
 
 void excerpt_make(struct excerpt *excerpt, const struct profile *whole, uint32_t process)
 {
     *excerpt = (struct excerpt){.profile = {.strings = whole->strings, .modules = whole->modules}};
-    struct process own = whole->processes.items[process];
+    struct process own = process_copy(&whole->processes.items[process]);
     take_stacks(excerpt, whole, &own.changes);
     take_stacks(excerpt, whole, &own.births);
     take_stacks(excerpt, whole, &own.sightings);
     take_stacks(excerpt, whole, &own.lost);
     take_stacks(excerpt, whole, &own.shortages);
-    memset(&own.numbered_stacks, 0, sizeof own.numbered_stacks);
+    array_free(&own.numbered_stacks);
     array_push(&excerpt->profile.processes, own);
 }
 
 void excerpt_free(struct excerpt *excerpt)
 {
     struct profile *profile = &excerpt->profile;
-    array_each(process, &profile->processes) {
-        array_free(&process->changes);
-        array_free(&process->births);
-        array_free(&process->sightings);
-        array_free(&process->lost);
-        array_free(&process->shortages);
-    }
+    process_free(profile->processes.items);
     array_free(&profile->processes);
     array_free(&profile->functions);
     array_free(&profile->frames);

@@ -175,6 +175,25 @@ bool take_label(const char **labels, struct span *key, struct span *value)
     return true;
 }
 
+struct process process_copy(const struct process *process)
+{
+    struct process copy = *process;
+    copy.amounts = (struct amounts){0};
+    array_detach(&copy.facts);
+    array_detach(&copy.tags);
+    array_detach(&copy.notes);
+    array_detach(&copy.ticks);
+    array_detach(&copy.changes);
+    array_detach(&copy.births);
+    array_detach(&copy.lost);
+    array_detach(&copy.numbered_stacks);
+    array_detach(&copy.vitals);
+    array_detach(&copy.marks);
+    array_detach(&copy.sightings);
+    array_detach(&copy.shortages);
+    return copy;
+}
+
 void process_free(struct process *process)
 {
     array_free(&process->facts);

@@ -29,6 +29,7 @@ struct module {
     bool is_program;
     bool addresses_are_file_offsets; /* as in other profilers' files; else they are the ELF's own */
     bool symbolized;
+    size_t addresses_sought, addresses_unnamed; /* by symbolize(), so far */
 };
 
 /* Vague linkage is that of inline functions and templates, of which any module may have a copy. */
@@ -234,6 +235,9 @@ static inline void process_add_change(const struct profile *profile, struct proc
     change.amount = amounts_share(&process->amounts, amount);
     array_push(&process->changes, change);
 }
+
+/* The copy has arrays of its own, but borrows the amounts. */
+struct process process_copy(const struct process *process);
 
 /* Frees what a process holds. Its stacks stay in the profile. */
 void process_free(struct process *process);

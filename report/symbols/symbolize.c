@@ -99,14 +99,13 @@ static struct frame frame_from(struct profile *profile, const struct pending *pe
     return (struct frame){function, source->file, source->line, source->column};
 }
 
-static struct module_result name_module_code(struct symbolizer *symbolizer, struct profile *profile,
-                                             struct batch batch)
+static void name_module_code(struct symbolizer *symbolizer, struct profile *profile,
+                             struct batch batch)
 {
     struct module *module = &profile->modules.items[batch.pending->module];
     struct binary *binary = binary_of(symbolizer, profile, module);
     binary_resolve(binary, batch.addresses);
 
-    struct module_result module_result = {module, binary, 0};
     ARRAY(struct frame) frames = {0};
     for (size_t i = 0; i < batch.addresses.count; i++) {
         size_t count;
@@ -116,11 +115,11 @@ static struct module_result name_module_code(struct symbolizer *symbolizer, stru
         for (size_t j = 0; j < count; j++)
             array_push(&frames, frame_from(profile, &batch.pending[i], &sources[j]));
         profile_set_frames(profile, batch.pending[i].location, frames.items, frames.count);
-        module_result.unnamed += !sources[count - 1].function.name;
+        module->addresses_unnamed += !sources[count - 1].function.name;
     }
     array_free(&frames);
     module->symbolized = binary->found;
-    return module_result;
+    module->addresses_sought += batch.addresses.count;
 }
 
 static void name_generated_code(struct symbolizer *symbolizer, struct profile *profile,
@@ -133,6 +132,9 @@ static void name_generated_code(struct symbolizer *symbolizer, struct profile *p
         perf_map_find(profile, &profile->processes.items[batch.pending->process],
                       symbolizer->locator.sysroot, batch.addresses, frames);
     for (size_t i = 0; i < batch.addresses.count; i++) {
+        if (frames[i].function == NONE &&
+            profile->locations.items[batch.pending[i].location].frame_count > 0)
+            continue;
         if (frames[i].function == NONE)
             frames[i].function = add_unnamed_function(profile, &batch.pending[i]);
         profile_set_frames(profile, batch.pending[i].location, &frames[i], 1);
@@ -166,7 +168,6 @@ static void name_pending(struct symbolizer *symbolizer, struct profile *profile,
                          const struct pending *pending, size_t count)
 {
     uint64_t *addresses = xcalloc(count, sizeof *addresses);
-    ARRAY(struct module_result) results = {0};
     for (size_t first = 0, end; first < count; first = end) {
         for (end = first; end < count && compare_modules(&pending[first], &pending[end]) == 0;
              end++)
@@ -178,11 +179,31 @@ static void name_pending(struct symbolizer *symbolizer, struct profile *profile,
         else if (pending[first].module == NONE)
             name_generated_code(symbolizer, profile, batch);
         else
-            array_push(&results, name_module_code(symbolizer, profile, batch));
+            name_module_code(symbolizer, profile, batch);
+    }
+    free(addresses);
+}
+
+static void warn_of_modules(struct symbolizer *symbolizer, struct profile *profile)
+{
+    ARRAY(struct module_result) results = {0};
+    array_each(module, &profile->modules) {
+        if (module->addresses_sought > 0)
+            array_push(&results,
+                       (struct module_result){module, binary_of(symbolizer, profile, module),
+                                              module->addresses_unnamed});
     }
     warn_of_missing_symbols(profile, &symbolizer->locator, results.items, results.count);
     array_free(&results);
-    free(addresses);
+}
+
+/* A runtime may add code to its perf map only after that has run. */
+static bool awaits_name(const struct profile *profile, const struct location *location)
+{
+    if (location->frame_count == 0)
+        return true;
+    return location->module == NONE && location->process < profile->processes.count &&
+           profile->functions.items[profile->frames.items[location->first_frame].function].unnamed;
 }
 
 /* Other profilers may have left a linker's symbols as the names. */
@@ -204,7 +225,7 @@ void symbolize(struct symbolizer *symbolizer, struct profile *profile)
     ARRAY(struct pending) pending = {0};
     for (uint32_t i = 0; i < profile->locations.count; i++) {
         const struct location *location = &profile->locations.items[i];
-        if (location->frame_count == 0)
+        if (awaits_name(profile, location))
             array_push(&pending,
                        (struct pending){location->module, location->process, location->address, i});
     }
@@ -212,6 +233,7 @@ void symbolize(struct symbolizer *symbolizer, struct profile *profile)
     symbolizer->locator.pids.count = 0;
     name_pending(symbolizer, profile, pending.items, pending.count);
     array_free(&pending);
+    warn_of_modules(symbolizer, profile);
     if (!symbolizer->skip_names)
         apply_source_maps(&symbolizer->scripts, symbolizer->locator.sysroot, profile);
 }

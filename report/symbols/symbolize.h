@@ -20,7 +20,7 @@ void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Afterwards every location has at least one frame. What could not be named is left as
  * "module+0xoffset", with a warning in the profile that says why and what to do.
- * Shows progress, which the caller ends. */
+ * Another call names what has been added, and warns of the whole again. */
 void symbolize(struct symbolizer *symbolizer, struct profile *profile);
 
 #endif

@@ -170,6 +170,23 @@ test('what has not changed is neither read nor sent again', async () => {
   await server.stop();
 });
 
+test('a recording that is followed while its blocks are added and merged reads as a fresh one does', async () => {
+  const program = await startOnCommand({ env: { HEAPPROF_MAX_SIZE: '256K' } });
+  const server = await serve([program.recording]);
+  const figures = (profile) => ['keep', 'churn', 'spread'].flatMap((name) => ['alloc_space', 'inuse_space'].map((column) => sumOf(profile, column, name)));
+  const truth = [0, 0, KIB, 0, 0, 0];
+  for (let round = 1; round <= 20; round++) {
+    if (round % 7 === 0) await program.tell('release');
+    for (const line of [`keep ${round}`, `churn ${round % 3 ? 20000 : 1}`, `spread ${10 * round}`]) await program.tell(line);
+    const gains = [round, round % 7 ? round : round - truth[1] / KIB, round % 3 ? 20000 : 1, 0, 10 * round, 10 * round];
+    gains.forEach((gain, i) => (truth[i] += gain * KIB));
+    assert.deepEqual(figures(decodePprof((await server.get('/debug/pprof/allocs')).body)), truth, `round ${round}`);
+  }
+  await program.finish();
+  assert.equal(sumOf(decodePprof((await server.get('/debug/pprof/allocs')).body), 'alloc_space', 'churn'), truth[2]);
+  await server.stop();
+});
+
 test('a shifting top makes a bounded number of series, and still shows a late leak', async () => {
   const file = join(scratch(), 'heap.pb');
   const write = (size) => writeLiveProfile(Array.from({ length: 40 }, (_, i) => [`site${i}`, size(i)]), file);
