@@ -36,7 +36,8 @@ static struct reading read_bytes(const void *bytes, size_t size)
         array_each(change, &process->changes) {
             *(change->kind == CHANGE_ALLOCATED ? &reading.allocated : &reading.freed) +=
                 change->amount->bytes;
-            reading.digest = reading.digest * 31 + hash_bytes(change, sizeof *change);
+            reading.digest = (reading.digest * 31 + change->stack) * 31 + change_key(change) +
+                             hash_bytes(change->amount, sizeof *change->amount);
         }
     }
     profile_free(&profile);
