@@ -28,6 +28,8 @@ function assertKeepers(result) {
     [`waiting > pending promise > suspended handle ${at('function handle')} > scores`]: SCORES,
     'state > lookup > byName > scores': SCORES,
     'state > few': 1600 * COUNT,
+    'state > byRole': 800 * COUNT,
+    'state > byLogin': 800 * COUNT,
     'guestBook > visits': SCORES,
     [`pings > listeners > closure onPing ${at('function onPing')} > user > scores`]: SCORES,
     'sockets > value in a WeakMap > scores': SCORES,
@@ -45,7 +47,7 @@ function assertKeepers(result) {
   assert.deepEqual([cache.file, cache.shape], [keepers, 'Map']);
   assert.equal(cache.types.find(({ name }) => name === 'User').blocks, 2 * COUNT);
   assert.deepEqual([result.lost, result.unreached, result.partial], [0, 0, false]);
-  assert.doesNotMatch(JSON.stringify(result), /secret/);
+  assert.doesNotMatch(JSON.stringify(result), /secret|superuser|"byLogin","user"/);
 }
 
 // The roots that hold a twentieth of either heap.

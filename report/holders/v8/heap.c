@@ -13,7 +13,7 @@ uint32_t js_add_name(struct js_heap *heap, const char *text, size_t size)
     bool added;
     uint32_t name = map_intern(&heap->names, text, size, &added);
     if (added)
-        array_push(&heap->name_is_code, false);
+        array_push(&heap->spellings, NOT_SPELLED);
     return name;
 }
 
@@ -65,7 +65,7 @@ void js_heap_free(struct js_heap *heap)
     array_free(&heap->node_classes);
     map_free(&heap->classes);
     map_free(&heap->names);
-    array_free(&heap->name_is_code);
+    array_free(&heap->spellings);
     array_free(&heap->roots);
     array_free(&heap->samples);
 }

@@ -63,13 +63,16 @@ struct js_root {
     const struct js_class *function; /* whose local it is, or NULL */
 };
 
+/* How the code spells a name out. One that it does not may be the program's data. */
+enum spelling { NOT_SPELLED, SPELLED_AS_WORD, SPELLED_AS_KEY };
+
 struct js_heap {
     struct holders *holders;
     struct graph graph;
     ARRAY(uint32_t) node_classes;
     struct map classes;
     struct map names;         /* of properties and variables */
-    ARRAY(bool) name_is_code; /* else it may be the program's data, and is never shown */
+    ARRAY(uint8_t) spellings; /* of each name */
     ARRAY(struct js_root) roots;
     ARRAY(struct sampled_node) samples; /* all marked as exact: see scale_functions() */
 };
@@ -102,6 +105,11 @@ static inline uint32_t name_of_label(uint32_t label)
 static inline const char *label_text(const struct js_heap *heap, uint32_t label)
 {
     return heap->names.keys.items[name_of_label(label)].bytes;
+}
+
+static inline enum spelling spelling_of(const struct js_heap *heap, uint32_t label)
+{
+    return heap->spellings.items[name_of_label(label)];
 }
 
 static inline const struct js_class *class_at(const struct js_heap *heap, uint32_t index)

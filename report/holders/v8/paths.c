@@ -105,20 +105,32 @@ static const struct wording *wording_of(struct namer *namer, uint32_t node)
     return wording;
 }
 
-/* If most of an object's keys are data, the others are too, and only happen to be words. */
+static bool is_plain_object(struct namer *namer, uint32_t node)
+{
+    return wording_of(namer, node)->is_generic && class_of(namer->heap, node)->kind == JS_OBJECT;
+}
+
+/* Methods, accessors and the language's own symbols are not set as other keys are. */
+static bool may_be_data(const struct js_heap *heap, const struct edge *edge)
+{
+    enum js_kind kind = class_of(heap, edge->target)->kind;
+    return spelling_of(heap, edge->label) != SPELLED_AS_KEY && kind != JS_CLOSURE &&
+           kind != JS_STORAGE && !starts_with(label_text(heap, edge->label), "Symbol.");
+}
+
+/* If one of a plain object's keys is data, the others may be too, and only happen to be in the
+ * code. */
 static enum role role_of(struct namer *namer, uint32_t node)
 {
     if (namer->roles[node] != ROLE_UNKNOWN)
         return namer->roles[node];
-    size_t count = 0, in_code = 0;
+    size_t count = 0;
+    bool has_data = false;
     graph_each_edge(edge, &namer->heap->graph, node) {
         count += is_property(edge->label);
-        in_code +=
-            is_property(edge->label) && namer->heap->name_is_code.items[name_of_label(edge->label)];
+        has_data |= is_property(edge->label) && may_be_data(namer->heap, edge);
     }
-    bool is_plain =
-        wording_of(namer, node)->is_generic && class_of(namer->heap, node)->kind == JS_OBJECT;
-    bool is_dictionary = count > MOST_FIELDS || (is_plain && 2 * in_code < count);
+    bool is_dictionary = count > MOST_FIELDS || (has_data && is_plain_object(namer, node));
     return namer->roles[node] = is_dictionary ? ROLE_DICTIONARY : ROLE_RECORD;
 }
 
@@ -138,7 +150,7 @@ static const char *field_named(struct namer *namer, uint32_t label)
 static const char *property_step(struct namer *namer, struct arrival arrival)
 {
     struct js_heap *heap = namer->heap;
-    bool is_code = heap->name_is_code.items[name_of_label(arrival.label)];
+    enum spelling spelling = spelling_of(heap, arrival.label);
     if (arrival.label == namer->events) {
         namer->roles[arrival.node] = ROLE_LISTENERS;
         return NULL;
@@ -156,9 +168,11 @@ static const char *property_step(struct namer *namer, struct arrival arrival)
         return namer->arguments;
     enum role role = role_of(namer, arrival.from);
     if (role == ROLE_LISTENERS)
-        return is_code ? js_text(heap, "listeners of \"%s\"", label_text(heap, arrival.label))
-                       : namer->listeners;
-    return role == ROLE_RECORD && is_code ? field_named(namer, arrival.label) : NULL;
+        return spelling != NOT_SPELLED
+                   ? js_text(heap, "listeners of \"%s\"", label_text(heap, arrival.label))
+                   : namer->listeners;
+    enum spelling needed = is_plain_object(namer, arrival.from) ? SPELLED_AS_KEY : SPELLED_AS_WORD;
+    return role == ROLE_RECORD && spelling >= needed ? field_named(namer, arrival.label) : NULL;
 }
 
 static bool is_pending(const struct js_heap *heap, uint32_t promise)

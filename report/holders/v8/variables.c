@@ -253,7 +253,7 @@ static void add_realm(struct rooting *rooting, uint32_t realm)
     rooting->is_named[global] = true;
     point(rooting, (struct root){.name = js_text(heap, "globalThis"), .thread = thread}, global);
     graph_each_edge(edge, &heap->graph, global) {
-        if (is_property(edge->label) && heap->name_is_code.items[name_of_label(edge->label)])
+        if (is_property(edge->label) && spelling_of(heap, edge->label) != NOT_SPELLED)
             add_variable(rooting, edge, NULL, thread);
     }
 }

@@ -103,5 +103,10 @@ state.tagged = [{ [Symbol.toStringTag]: datum(3), rows: new Array(10 * count).fi
 state.row = JSON.parse(`{"rows": [], "older": [], "${datum(4)}": 0}`);
 state.row[datum(4)] = new Array(50 * count).fill(0.5);
 (state.validate = new Function('row', `return row.${datum(4)}`))(state.row);
+// Keys from data that are also words of the code. The second is even a key in it.
+const [owner, superuser] = ['dXNlcg==', 'c3VwZXJ1c2Vy'].map(atob);
+state.byRole = { [superuser]: new Array(100 * count).fill(0.5) };
+state.byLogin = { [owner]: new Array(100 * count).fill(0.5), [datum(5)]: [], visits: [] };
+if (owner === 'superuser') throw new Error(superuser);
 process.on('SIGTERM', keep);
 setTimeout(() => console.log('ready'));

@@ -80,7 +80,7 @@ static inline const char *node_name(const struct snapshot_file *snapshot, uint32
     return snapshot_text(snapshot, snapshot->heap->node_classes.items[node]);
 }
 
-/* Sets `name_is_code`, once the edges have their labels. */
+/* Sets `spellings`, once the edges have their labels. */
 void find_code_words(struct snapshot_file *snapshot);
 
 /* Whether the first of two edges of a hash table leads to the name of an export. */

@@ -32,6 +32,14 @@ static bool is_literal_table(const char *name)
            ends_with(name, "ScopeInfo") || strcmp(name, "(context local names)") == 0;
 }
 
+static void mark_keys(struct snapshot_file *snapshot, uint32_t literal)
+{
+    graph_each_edge(edge, &snapshot->heap->graph, literal) {
+        if (snapshot->types.items[edge->target] == NODE_STRING)
+            mark_word(snapshot->heap, span_of(node_name(snapshot, edge->target)), SPELLED_AS_KEY);
+    }
+}
+
 /* Of one function, and not of those that it leads to. One whose script has no name came from eval
  * or new Function, and may have been made from data. */
 static void mark_literals(struct snapshot_file *snapshot, uint32_t function, uint8_t *is_seen)
@@ -46,7 +54,11 @@ static void mark_literals(struct snapshot_file *snapshot, uint32_t function, uin
             uint32_t target = edge->target;
             const char *name = node_name(snapshot, target);
             if (has_literals && snapshot->types.items[target] == NODE_STRING)
-                mark_word(heap, name, strlen(name));
+                mark_word(heap, span_of(name), SPELLED_AS_WORD);
+            /* Before V8 12, the description of an object literal has no name. */
+            if (has_literals && snapshot->types.items[target] == NODE_CODE &&
+                (!name[0] || ends_with(name, "ObjectBoilerplateDescription")))
+                mark_keys(snapshot, target);
             if (snapshot->types.items[target] != NODE_CODE || is_seen[target] ||
                 edge->label == LINK_SCRIPT)
                 continue;
