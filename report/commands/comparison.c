@@ -1,6 +1,7 @@
 #include "report/commands/comparison.h"
 
 #include "report/base/terminal.h"
+#include "report/profile/chunks.h"
 #include "report/profile/lifetime.h"
 
 #include <math.h>
@@ -176,11 +177,58 @@ bool comparison_open_again(struct comparison *other, const struct comparison *fi
     return compare(other, &changed, first->profiles, &(struct error){0});
 }
 
-void comparison_close(struct comparison *comparison)
+/* The growth of the pools' blocks or of their chunks, whichever it compares. Only what is resident
+ * counts, since a chunk may be a mere reservation. */
+static double growth_in_pools(const struct diff *diff)
+{
+    double *older = view_resident_shares(diff->older, NONE, diff->from);
+    double *newer = view_resident_shares(diff->newer, NONE, diff->to), growth = 0;
+    array_each(path, &diff->paths) {
+        const struct stack *stack =
+            &path->view->profile->stacks.items[path->view->paths.items[path->path].stack];
+        if (stack->is_chunk || stack->heap == HEAP_POOL)
+            growth += (path->after - path->before) *
+                      (path->view == diff->newer ? newer : older)[path->path];
+    }
+    free(older);
+    free(newer);
+    return growth;
+}
+
+static void close_diff(struct comparison *comparison)
 {
     diff_free(&comparison->diff);
     for (size_t i = 0; i < COUNT_OF(comparison->views); i++)
         view_close(&comparison->views[i]);
+}
+
+void comparison_mind_chunks(struct comparison *comparison, const struct invocation *invocation)
+{
+    const double least = 1 << 20;
+    const struct diff *diff = &comparison->diff;
+    if (invocation->selection.heaps ||
+        !(heaps_with_chunks(diff->older->profile) | heaps_with_chunks(diff->newer->profile)) ||
+        (diff->metric != METRIC_LIVE && diff->metric != METRIC_PEAK))
+        return;
+    struct invocation beneath = *invocation;
+    beneath.selection.chunks = CHUNKS_FOR_POOLS;
+    struct comparison trial;
+    bool tell_more =
+        comparison_open_again(&trial, comparison, &beneath, diff->metric, 0) &&
+        trial.diff.total != 0 && trial.diff.growth >= diff->growth &&
+        fabs(growth_in_pools(&trial.diff)) > fmax(2 * fabs(growth_in_pools(diff)), least);
+    comparison_close(&trial);
+    if (!tell_more)
+        return;
+    print_warning("the chunks of pools changed far more than their blocks, so they are compared",
+                  "To compare the blocks, add --heap pool.");
+    close_diff(comparison);
+    compare(comparison, &beneath, comparison->profiles, &(struct error){0});
+}
+
+void comparison_close(struct comparison *comparison)
+{
+    close_diff(comparison);
     for (size_t i = 0; i < COUNT_OF(comparison->profiles); i++)
         profile_free(&comparison->profiles[i]);
     profile_free(&comparison->notes);

@@ -77,10 +77,11 @@ static char *chunks_caveat(const struct view *view)
     double sum = 0;
     for (size_t i = 0; i < chunks.paths.count; i++)
         sum += estimates[i].value;
-    char *text = sum > 0 ? xasprintf("The chunks that pools are carved from, %s, are not counted "
-                                     "again. --heap malloc,mmap shows them.",
-                                     format_figure(sum, view_unit(view)).text)
-                         : NULL;
+    char *text = sum > 0
+                     ? xasprintf("Pools count by their blocks, and not by the %s of chunks that "
+                                 "those are carved from. --heap malloc,mmap shows the chunks.",
+                                 format_figure(sum, view_unit(view)).text)
+                     : NULL;
     free(estimates);
     view_close(&chunks);
     return text;

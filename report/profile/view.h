@@ -35,7 +35,7 @@ static inline bool metric_is_cumulative(enum metric metric)
 
 /* All zeros selects the defaults. */
 /* See chunks.h. */
-enum chunks { CHUNKS_UNLESS_POOLS, CHUNKS_HIDDEN, CHUNKS_KEPT, CHUNKS_ONLY };
+enum chunks { CHUNKS_UNLESS_POOLS, CHUNKS_HIDDEN, CHUNKS_KEPT, CHUNKS_ONLY, CHUNKS_FOR_POOLS };
 
 struct selection {
     enum metric metric;

@@ -33,7 +33,7 @@ test('blocks go to their callers, are released singly or together, and hide thei
   assertMix(mix);
   assert.equal(top(mix, 'live', '--heap', 'pool').total, 1e6);
   assert.equal(selfOf(top(mix, 'live', '--heap', 'malloc'), 'refill'), 380 * 4096);
-  assert.match(heapprof(['top', mix]).stdout, /chunks that pools are carved from, 1\.48 MiB/);
+  assert.match(heapprof(['top', mix]).stdout, /the 1\.48 MiB of chunks/);
   const mapped = recorded([pools, 'mix', 'mmap']);
   assert.equal(top(mapped, 'live', '--heap', 'pool,mmap').total, 1e6);
   assert.equal(selfOf(top(mapped, 'live', '--heap', 'mmap'), 'refill'), 12 * MIB);
@@ -103,6 +103,7 @@ test('a leak in a pool is one leak, whatever the pool is carved from', async () 
     assert.deepEqual(leaks.map((leak) => [leak.function, leak.heap]), [['keep', 'pool']]);
     assertNear(leaks[0].live, LEAKED, 0.15);
     assertNear(top(input, 'live').total, LEAKED, 0.15);
+    assert.equal(heapprofJson(['diff', input, '--from', 'start']).owners[0].name, 'keep');
     assert.deepEqual(heapprofJson(['explain', input]).findings.map((finding) => [finding.rule, finding.function]), [['leak', 'keep']]);
   }
 });
@@ -113,6 +114,10 @@ test('a pool that releases its blocks but loses their chunks leaks too', async (
   assert.deepEqual(leaks.map((leak) => leak.function), ['refill']);
   assertNear(leaks[0].live, 1500 * 8 * 4096, 0.15);
   assert.match(heapprof(['explain', input]).stdout, /A pool keeps taking memory in refill/);
+  const gate = heapprof(['diff', mix, input, '--metric', 'peak', '--fail-above', '20M']);
+  assert.equal(gate.status, 1);
+  assert.match(gate.stdout, /MiB +refill/);
+  assert.ok(heapprofJson(['diff', input, mix]).total < -20 * MIB);
 });
 
 test('a full pool is its blocks, and an emptied one is its chunks', async () => {

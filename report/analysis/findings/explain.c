@@ -73,6 +73,10 @@ static void add_remarks(const struct inquiry *inquiry)
                             DURATION(inquiry->seconds), BYTES(totals[FIGURE_ALLOCATED]),
                             BYTES(totals[FIGURE_AT_PEAK]), BYTES(totals[FIGURE_LIVE]),
                             inquiry_end(inquiry));
+    if (leaks->chunks)
+        findings_add_remark(
+            inquiry->findings,
+            "In the heap, pools count by their live blocks, and not by their chunks.");
     double absent = totals[FIGURE_AT_PEAK] - inquiry->totals[FIGURE_AT_PEAK];
     if (absent > 0.1 * totals[FIGURE_AT_PEAK] && absent > MIB)
         findings_add_remark(inquiry->findings,
