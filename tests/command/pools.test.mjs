@@ -117,7 +117,7 @@ test('a pool that releases its blocks but loses their chunks leaks too', async (
   const gate = heapprof(['diff', mix, input, '--metric', 'peak', '--fail-above', '20M']);
   assert.equal(gate.status, 1);
   assert.match(gate.stdout, /MiB +refill/);
-  assert.ok(heapprofJson(['diff', input, mix]).total < -20 * MIB);
+  assert.ok(heapprofJson(['diff', input, recorded([pools, 'idle'])]).total < -20 * MIB);
 });
 
 test('a full pool is its blocks, and an emptied one is its chunks', async () => {
