@@ -1,6 +1,6 @@
-# The pprof messages, which protoc-c generates outside the source tree.
+# The pprof messages, which protobuf-c's plugin for protoc generates outside the source tree.
 
-PROTOC_C ?= protoc-c
+PROTOC ?= protoc
 PPROF_GENERATED := $(BUILD)/generated/pprof.pb-c
 COMMAND_OBJECTS += $(BUILD)/command/pprof.pb-c.o
 
@@ -9,7 +9,7 @@ $(BUILD)/heapprof: $(BUILD)/command/pprof.pb-c.o
 # A pattern rule, so that make knows that one run writes both files.
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: report/input/%.proto | prerequisites
 	@mkdir -p $(@D)
-	$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+	$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $<
 
 $(BUILD)/command/pprof.pb-c.o: $(PPROF_GENERATED).c
 	@mkdir -p $(@D)

@@ -7,10 +7,10 @@
 //   web/       the page, in Chromium
 //   slow/      only with --all
 import { spawn } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
-import { root } from './support/harness.mjs';
+import { dirname, join } from 'node:path';
+import { mustRun, root, scratch } from './support/harness.mjs';
 
 const MINUTE = 60_000;
 const filters = process.argv.slice(2).filter((argument) => argument !== '--all');
@@ -44,11 +44,25 @@ const suites = [
   })),
 ].filter((suite) => filters.length === 0 || filters.some((filter) => suite.name.includes(filter)));
 
+// Inflating libc's DWARF, which valgrind's package brings, would be half the time of most commands.
+function inflateLibcDebugFile(folder) {
+  const libc = mustRun(['cc', '-print-file-name=libc.so.6']).stdout.trim();
+  const id = mustRun(['readelf', '-n', libc]).stdout.match(/Build ID: (\w+)/)?.[1] ?? '';
+  const name = `.build-id/${id.slice(0, 2)}/${id.slice(2)}.debug`;
+  const [packed, inflated] = [join('/usr/lib/debug', name), join(folder, name)];
+  mkdirSync(dirname(inflated), { recursive: true });
+  if (existsSync(packed)) mustRun(['objcopy', '--decompress-debug-sections', packed, inflated]);
+}
+
+const shared = scratch();
+mkdirSync(join(shared, 'programs'));
+inflateLibcDebugFile(join(shared, 'debug'));
+
 function runSuite({ argv, env, timeout }) {
   return new Promise((resolve) => {
     const child = spawn(argv[0], argv.slice(1), {
       cwd: root,
-      env: { ...process.env, ...env },
+      env: { ...process.env, HEAPPROF_TEST_SHARED: shared, ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
       timeout,
       killSignal: 'SIGKILL',

@@ -32,6 +32,9 @@ void locator_init(struct locator *locator, const struct symbol_options *options)
     *locator = (struct locator){0};
     for (size_t i = 0; i < options->debug_dir_count; i++)
         array_push(&locator->debug_dirs, strings_add(&locator->strings, options->debug_dirs[i]));
+    const char *usual = getenv("HEAPPROF_DEBUG_DIR");
+    if (usual && *usual)
+        array_push(&locator->debug_dirs, strings_add(&locator->strings, usual));
     if (options->sysroot)
         locator->sysroot = strings_add(&locator->strings, options->sysroot);
 }

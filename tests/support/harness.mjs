@@ -1,7 +1,8 @@
 // What the test scripts share: paths, scratch folders, compiling, running and recording.
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { copyFileSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -17,6 +18,9 @@ export const command = process.env.HEAPPROF_UNDER_TEST ?? join(root, 'build/heap
 
 // For large downloads, which are kept from one run of the tests to the next.
 export const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'heapprof-tests');
+
+// A folder that lasts for one run of tests/run.mjs, with what the suites would each make anew.
+const shared = process.env.HEAPPROF_TEST_SHARED;
 
 // Not 1 or 2, which the command itself uses.
 const SANITIZER_STATUS = 99;
@@ -118,7 +122,20 @@ export function compile(source, flags = [], output = join(scratch(), basename(so
   const compiler = source.endsWith('.cpp') ? 'c++' : 'cc';
   const usual = ['-O2', '-g', '-pthread', '-D_GNU_SOURCE', '-Wall', '-Wextra', `-I${root}`, `-I${root}/include`];
   const strict = process.env.WERROR ? [process.env.WERROR] : [];
-  mustRun([compiler, ...usual, ...strict, resolve(root, source), ...flags, '-o', output]);
+  const argv = [compiler, ...usual, ...strict, resolve(root, source), ...flags];
+  // Scratch files change, and split DWARF is a second file.
+  const repeats = shared && !argv.some((word) => /heapprof-test-|split-dwarf/.test(word));
+  const built = repeats && join(shared, 'programs', createHash('sha256').update(JSON.stringify(argv)).digest('hex'));
+  if (built && existsSync(built)) {
+    rmSync(output, { force: true });
+    copyFileSync(built, output);
+    return output;
+  }
+  mustRun([...argv, '-o', output]);
+  if (built) {
+    copyFileSync(output, `${built}.${process.pid}`);
+    renameSync(`${built}.${process.pid}`, built);
+  }
   return output;
 }
 
@@ -140,15 +157,17 @@ export function record(argv, { env = {}, folder = scratch(), ...options } = {}) 
   return { ...result, folder, recordings, recording };
 }
 
+const withDebugDir = (options = {}) => ({ ...options, env: { ...(shared && { HEAPPROF_DEBUG_DIR: join(shared, 'debug') }), ...options.env } });
+
 // Runs the command, which may fail but must not crash.
 export function heapprof(args, options) {
-  const result = run([command, ...args], options);
+  const result = run([command, ...args], withDebugDir(options));
   assert.ok(result.signal === null && result.status !== SANITIZER_STATUS, `heapprof ${args.join(' ')}:\n${result.stderr}`);
   return result;
 }
 
 export function heapprofJson(args, options) {
-  return JSON.parse(mustRun([command, ...args, '--json'], options).stdout);
+  return JSON.parse(mustRun([command, ...args, '--json'], withDebugDir(options)).stdout);
 }
 
 // The `self` of a function in `top --json`, or 0.
@@ -158,7 +177,7 @@ export function selfOf(top, name) {
 
 // [{ frames (root first), value }] from the folded export.
 export function folded(args) {
-  const lines = mustRun([command, 'export', '--format', 'folded', ...args]).stdout.split('\n').filter(Boolean);
+  const lines = mustRun([command, 'export', '--format', 'folded', ...args], withDebugDir()).stdout.split('\n').filter(Boolean);
   return lines.map((line) => {
     const split = line.lastIndexOf(' ');
     return { frames: line.slice(0, split).split(';'), value: Number(line.slice(split + 1)) };
