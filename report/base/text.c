@@ -134,8 +134,8 @@ char *name_fitted(const char *name, size_t width)
             at += strlen(abi_namespace) - 1;
             continue;
         }
-        /* A bracket that opens a name is Rust's <Type as Trait>. */
-        bool opens = *at == '<' && (depth > 0 || (at > name && at[-1] != ':'));
+        /* A bracket that opens a name is Rust's <Type as Trait>, or Python's <locals>. */
+        bool opens = *at == '<' && (depth > 0 || (at > name && !strchr(":.", at[-1])));
         depth -= depth > 0 && *at == '>' && at[-1] != '-';
         if (depth == 0)
             *out++ = *at;

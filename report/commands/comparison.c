@@ -259,6 +259,9 @@ int status_for_growth(double growth, double limit, enum unit unit)
 int refuse_for_unseen(const struct unseen *unseen, struct error *error)
 {
     error_set(error, "--fail-above cannot be checked: " UNSEEN_HEAP, unseen->runtime);
-    error_hint(error, "To check only native memory, add --heap malloc.");
+    error_hint(error, "%s",
+               unseen->malloc == MALLOC_IS_UNSEEN
+                   ? unseen->remedy
+                   : "To check only what comes from malloc, add --heap malloc.");
     return STATUS_BAD_INPUT;
 }

@@ -29,6 +29,9 @@ typedef bool fold_sign(const struct profile *profile, const struct function *fun
 fold_rule fold_node, fold_jvm, fold_python, fold_pool;
 fold_sign is_sign_of_node, is_sign_of_jvm, is_sign_of_python;
 
+/* Stands for Python's import machinery, and owns what it loads beneath the user's last function. */
+#define PYTHON_IMPORT "[import]"
+
 /* For each frame, a bit for each runtime whose sign it is. The caller frees it. */
 uint8_t *runtimes_of(const struct profile *profile);
 

@@ -33,6 +33,29 @@ static bool is_interpreters(const struct fold_stack *stack, size_t step)
                             "/lib-dynload/"));
 }
 
+static const char *file_at(const struct fold_stack *stack, size_t step)
+{
+    return step < stack->steps.count && is_python(stack, step) ? fold_function(stack, step)->file
+                                                               : "";
+}
+
+static bool is_importing(const struct fold_stack *stack, size_t step)
+{
+    return starts_with(file_at(stack, step), "<frozen importlib._bootstrap") ||
+           starts_with(file_at(stack, step), "<frozen zipimport");
+}
+
+/* multiprocessing starts a child with `python -c`, whose code would pass for the user's. */
+static bool is_childs_stub(const struct fold_stack *stack, size_t step)
+{
+    size_t callee = step + 1;
+    while (callee < stack->steps.count && !is_python(stack, callee))
+        callee++;
+    return strcmp(file_at(stack, step), "<string>") == 0 &&
+           fnmatch("*/multiprocessing/@(spawn|forkserver|resource_tracker).py",
+                   file_at(stack, callee), FNM_EXTMATCH) == 0;
+}
+
 void fold_python(struct fold_stack *stack)
 {
     bool has_python = stack->stack->heap == HEAP_PYTHON;
@@ -41,10 +64,17 @@ void fold_python(struct fold_stack *stack)
     if (!has_python)
         return;
     size_t kept = 0;
+    bool was_importing = false;
     for (size_t step = 0; step < stack->steps.count; step++) {
-        bool starts_thread = kept == 0 && starts_with(module_name(stack, step), "libc.so");
-        if (!starts_thread && !is_interpreters(stack, step))
-            stack->steps.items[kept++] = stack->steps.items[step];
+        if (is_interpreters(stack, step) ||
+            (kept == 0 &&
+             (starts_with(module_name(stack, step), "libc.so") || is_childs_stub(stack, step))))
+            continue;
+        bool imports = is_importing(stack, step);
+        if (!imports || !was_importing)
+            stack->steps.items[kept++] =
+                imports ? (struct fold_step){NONE, PYTHON_IMPORT} : stack->steps.items[step];
+        was_importing = imports;
     }
     stack->steps.count = kept;
     if (kept == 0)

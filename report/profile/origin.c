@@ -322,12 +322,14 @@ static enum origin python_origin(const struct function *function)
         return ORIGIN_PACKAGE;
     bool is_launcher = strcmp(function->name, "<module>") == 0 &&
                        fnmatch("*/bin/!(*.py|*/*)", file, FNM_EXTMATCH) == 0;
-    /* The methods that dataclasses and namedtuple write have the same file as `python -c`. */
+    /* Code that has no file was generated, unless it was typed. The methods that dataclasses and
+     * namedtuple write have the same file as `python -c`. */
     bool is_generated =
-        strcmp(file, "<string>") == 0 && matches_any(function->name, LIST("__*__", "<lambda>"));
+        strcmp(file, "<string>") == 0
+            ? matches_any(function->name, LIST("__*__", "<lambda>"))
+            : *file == '<' && !matches_any(file, LIST("<stdin*", "<*python-input-*"));
     return is_launcher || is_generated ||
-                   matches_any(file, LIST("<frozen *", "<attrs generated *", "*/lib/python3*",
-                                          "*/lib64/python3*"))
+                   matches_any(file, LIST("*/lib/python3*", "*/lib64/python3*"))
                ? ORIGIN_RUNTIME
                : ORIGIN_OWN;
 }

@@ -1,6 +1,7 @@
 #include "report/profile/owner.h"
 
 #include "report/base/text.h"
+#include "report/profile/fold.h"
 #include "report/profile/paths.h"
 
 #include <fnmatch.h>
@@ -272,6 +273,19 @@ static enum origin *origins_in(const struct view *view)
     return view->private->origins;
 }
 
+/* An import statement does not decide what a module takes. */
+static uint32_t import_or(const struct view *view, const struct path *path, uint32_t owner)
+{
+    bool is_own = step_origin(view, &path->steps[owner]) == ORIGIN_OWN;
+    for (uint32_t i = is_own ? owner : 0; i < path->depth; i++) {
+        const struct step *step = &path->steps[i];
+        if (view->names.items[step->name].function == NONE &&
+            strcmp(step_name(view, step), PYTHON_IMPORT) == 0)
+            return i;
+    }
+    return owner;
+}
+
 uint32_t path_owner(const struct view *view, uint32_t path)
 {
     if (!view->private->owners) {
@@ -281,7 +295,8 @@ uint32_t path_owner(const struct view *view, uint32_t path)
             calls.functions.count = 0;
             for (uint32_t i = 0; i < each->depth; i++)
                 array_push(&calls.functions, view->names.items[each->steps[i].name].function);
-            view->private->owners[each - view->paths.items] = owner_of(&calls);
+            view->private->owners[each - view->paths.items] =
+                import_or(view, each, owner_of(&calls));
         }
         array_free(&calls.functions);
     }

@@ -6,17 +6,20 @@ static const char SNAPSHOT[] =
     "Write a heap snapshot with writeHeapSnapshot() of node:v8, and give it to heapprof holders.";
 
 static const struct unseen RUNTIMES[] = {
-    {"Bun", SNAPSHOT},
-    {"Deno", SNAPSHOT},
-    {"Go", "Use runtime/pprof, whose files heapprof reads."},
-    {"Node.js", SNAPSHOT},
-    {"Python", "Use tracemalloc, or a CPython that heapprof knows."},
-    {"Ruby", "Use trace_object_allocations and dump_all of ObjectSpace."},
+    {"Bun", SNAPSHOT, true, MALLOC_IS_UNSEEN},
+    {"Deno", SNAPSHOT, true, MALLOC_IS_COLLECTED},
+    {"Go", "Use runtime/pprof, whose files heapprof reads.", true, MALLOC_IS_APART},
+    {"Node.js", SNAPSHOT, true, MALLOC_IS_COLLECTED},
+    {"Python", "Use tracemalloc, or a CPython that heapprof knows, with HEAPPROF_RUNTIMES unset.",
+     false, MALLOC_IS_APART},
+    {"Ruby", "Use trace_object_allocations and dump_all of ObjectSpace.", true,
+     MALLOC_IS_COLLECTED},
 };
 
 const struct unseen *unseen_named(const char *runtime)
 {
-    static const struct unseen from_a_later_version = {"another runtime", "Use its own profiler."};
+    static const struct unseen from_a_later_version = {"another runtime", "Use its own profiler.",
+                                                       true, MALLOC_IS_COLLECTED};
     for (size_t i = 0; runtime && i < COUNT_OF(RUNTIMES); i++) {
         if (strcmp(RUNTIMES[i].runtime, runtime) == 0)
             return &RUNTIMES[i];
@@ -35,11 +38,10 @@ const struct unseen *process_unseen(const struct process *process)
 
 const struct unseen *view_unseen(const struct view *view)
 {
-    if (view->selection.heaps && view->selection.heaps != (1U << HEAP_COUNT) - 1)
-        return NULL;
+    bool is_narrowed = view->selection.heaps && view->selection.heaps != (1U << HEAP_COUNT) - 1;
     array_each(index, &view->processes) {
         const struct unseen *unseen = process_unseen(view_process(view, *index));
-        if (unseen)
+        if (unseen && (!is_narrowed || unseen->malloc == MALLOC_IS_UNSEEN))
             return unseen;
     }
     return NULL;

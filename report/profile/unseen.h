@@ -5,9 +5,17 @@
 
 #include "report/profile/view.h"
 
+enum malloc_use {
+    MALLOC_IS_APART,     /* its blocks are freed as in any program */
+    MALLOC_IS_COLLECTED, /* many are freed only when the collector runs */
+    MALLOC_IS_UNSEEN,    /* it has a malloc of its own too */
+};
+
 struct unseen {
     const char *runtime; /* "Deno" */
     const char *remedy;  /* a sentence: how else to look at its heap */
+    bool piles_up_garbage;
+    enum malloc_use malloc;
 };
 
 /* Takes the runtime's name. */
@@ -20,7 +28,8 @@ struct unseen {
 const struct unseen *unseen_named(const char *runtime);
 const struct unseen *process_unseen(const struct process *process);
 
-/* That of the first process that has one. A view of chosen heaps makes no claim about others. */
+/* That of the first process that has one. A view of chosen heaps makes no claim about others,
+ * unless malloc is hidden too. */
 const struct unseen *view_unseen(const struct view *view);
 
 #endif

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { compile, folded, heapprof, heapprofJson, profiling, record, scratch, start, until } from '../support/harness.mjs';
+import { assertNear, compile, folded, heapprof, heapprofJson, profiling, record, scratch, start, until } from '../support/harness.mjs';
 import { lineOf, pythonSuite, recordScene, scenes } from '../support/python_suite.mjs';
 import { assertRequestsAreRecorded, webFolder } from '../support/wsgi.mjs';
 
@@ -11,14 +11,23 @@ pythonSuite(python);
 test("numpy's buffers belong to the user's function that asked for them", () => {
   const { recording } = recordScene(python, 'arrays', { HEAPPROF_INTERVAL: '16K' });
   const buffers = folded([recording, '--heap', 'malloc']).filter(({ value }) => value > 3e7);
-  assert.match(buffers[0].frames.join(';'), /;arrays;keep_frame;ones;.*_multiarray_umath/);
+  assert.match(buffers.map(({ frames }) => frames.join(';')).join('\n'), /;arrays;keep_frame;ones;.*_multiarray_umath/);
   const [owner] = heapprofJson(['top', recording, '--metric', 'peak', '--blame']).functions;
   assert.equal(owner.name, 'keep_frame');
+  assertNear(owner.self, 500 * 240_000, 0.03);
 });
 
 test("the methods that dataclasses and namedtuple generate are not the user's own", () => {
   const { functions } = heapprofJson(['top', recordScene(python, 'records').recording, '--metric', 'peak', '--blame']);
-  assert.deepEqual(functions.filter(({ name, self }) => self > 3e6 && name !== '<module>').map(({ name }) => name), ['keep_records']);
+  assert.deepEqual(functions.filter(({ name, self }) => self > 3e6 && name !== '[import]').map(({ name }) => name), ['keep_records']);
+});
+
+test('imports are no leak, even when they take the whole run', () => {
+  const slowly = 'for name in "json asyncio decimal email.message unittest argparse logging http.client".split(): __import__(name); time.sleep(0.2)';
+  const { recording } = record([python, '-c', `import time\n${slowly}`], { env: { HEAPPROF_INTERVAL: '4K' } });
+  assert.equal(heapprofJson(['top', recording, '--blame']).functions[0].name, '[import]');
+  const { status, stdout } = heapprof(['leaks', recording, '--fail-above', '0']);
+  assert.equal(status, 0, stdout);
 });
 
 async function recordLeak(scene, growth) {
@@ -58,4 +67,5 @@ test('a Python that is not known gets native profiling and a note', () => {
 test('HEAPPROF_RUNTIMES=0 leaves Python alone', () => {
   const { recording } = recordScene(python, 'plain', { HEAPPROF_RUNTIMES: '0' });
   assert.deepEqual(Object.keys(heapprofJson(['info', recording]).processes[0].heaps).sort(), ['malloc', 'mmap']);
+  assert.equal(heapprofJson(['leaks', recording]).unseen_runtime, 'Python');
 });

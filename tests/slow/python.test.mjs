@@ -42,6 +42,6 @@ test('Apache, which loads mod_wsgi twice and runs the application in a subinterp
 
 test('a free-threaded build gets native profiling and a note', () => {
   const { recording } = recordScene(pythonOf('python-free-threaded', 'python-freethreading=3.14'), 'plain');
-  assert.match(heapprof(['top', recording]).stderr, /runs on Python, whose own heap is not seen.*with the GIL/s);
+  assert.match(heapprof(['top', recording]).stderr, /runs on Python, whose own heap is not seen.*free-threaded/s);
   assert.equal(heapprofJson(['info', recording]).processes[0].heaps.python, undefined);
 });

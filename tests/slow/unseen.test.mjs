@@ -15,6 +15,14 @@ for (const [runtime, ...args] of [['Deno', 'run', unseenProgram('idle.mjs')], ['
   });
 }
 
+test("garbage in Ruby's heap is not called a leak", () => {
+  const churn = 'GC.disable; 300.times { Array.new(3000) { Object.new }; sleep 0.008 }';
+  const { recording } = record([join(install('ruby', ['ruby'], 'bin/ruby'), 'bin/ruby'), '-e', churn]);
+  const { leaks, undecided } = heapprofJson(['leaks', recording]);
+  assert.deepEqual(leaks, []);
+  assert.match(undecided[0].doubt, /may be garbage/);
+});
+
 function goProgram(cgo, ...options) {
   const program = join(scratch(), 'idle');
   mustRun(['go', 'build', '-o', program, ...options, unseenProgram('idle.go')], {

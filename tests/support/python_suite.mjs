@@ -58,10 +58,11 @@ export function pythonSuite(python) {
 
   check('attach sees the objects from then on, each time, and outlasts tracemalloc', async () => {
     const child = await ready([python, '-B', scenes, 'on_request']);
-    for (const before of ['pass', 'tracemalloc.start()']) {
+    // The last two need no new arena, which would show that pymalloc is in use.
+    for (const [before, meanwhile] of [['pass', 'cache_users(20_000)'], ['tracemalloc.start()', 'pass'], ['pass', 'tracemalloc.stop(); keep_page()']]) {
       await child.ask(before);
       const recording = attach(child.pid, ['--interval', '16K']);
-      await child.ask('cache_users(20_000); tracemalloc.stop(); cache_users(20_000)');
+      await child.ask(meanwhile);
       await child.ask('for _ in range(100): keep_page(); discard(1000)');
       detach(child.pid);
       const pages = liveIn(recording, 'keep_page', '--heap', 'python');

@@ -30,10 +30,11 @@ export async function assertNamedInEveryVerdict(runtime, [original, ...args], en
     assert.match(gate.stdout, named);
     assert.match(gate.stderr, new RegExp(`cannot be checked: ${runtime}`));
     assert.equal(heapprofJson([command, ...inputs]).unseen_runtime, runtime);
-    assert.doesNotMatch(heapprof([command, ...inputs, '--fail-above', '10G', '--heap', 'malloc']).stderr, new RegExp(`checked: ${runtime}`));
+    const narrowed = heapprof([command, ...inputs, '--fail-above', '10G', '--heap', 'malloc']);
+    assert.equal(narrowed.stderr.includes(`checked: ${runtime}`), runtime === 'Bun', 'only Bun hides malloc too');
   }
   for (const inputs of [[recording], ['--diff', recording, recording]]) {
-    assert.doesNotMatch(heapprof(['explain', ...inputs]).stdout, /nothing stands out|Nothing keeps growing/);
+    assert.doesNotMatch(heapprof(['explain', ...inputs]).stdout, /nothing stands out|Nothing keeps growing|In all, there is no/);
     assert.match(heapprofJson(['explain', ...inputs]).findings.find(({ rule }) => rule === 'unseen-runtime').bottleneck, named);
   }
   const page = join(scratch(), 'page.html');

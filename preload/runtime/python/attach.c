@@ -30,7 +30,9 @@ static COLD void state_runtime(void)
     }
     append(&text, "heapprof does not know this build of Python ");
     append(&text, version);
-    append(&text, ". It knows CPython 3.10 to 3.14 with the GIL. Native memory is complete.");
+    append(
+        &text,
+        ". It knows CPython 3.10 to 3.14, unless it is free-threaded. Native memory is complete.");
     recorder_note(NOTE_NO_PYTHON, sentence);
 }
 
@@ -38,8 +40,10 @@ static void amend_stack(struct stack *stack)
 {
     if (unlikely(!LOAD_RELAXED(is_stated)))
         state_runtime();
-    /* It may be an arena, of an interpreter that has started, or started again, without us. */
-    if (python_amend_stack(stack) && stack->heap == HEAP_MMAP)
+    /* A mapping may be an arena, of an interpreter that has started, or started again, without us.
+     * And wrappers that came late may lie over tracemalloc's, and go when those do. */
+    if (python_amend_stack(stack) && stack->heap != HEAP_PYTHON &&
+        (stack->heap == HEAP_MMAP || own_image_came_late()))
         python_objects_resume();
 }
 
@@ -68,14 +72,17 @@ static void join_if_python(const struct link_map *image)
 static void attach(void)
 {
     struct visit visit;
-    if (!settings.runtimes || !profiler_enter(&visit))
+    if (!profiler_enter(&visit))
         return;
     const struct link_map *image = image_defining(NULL, PYTHON_MARK);
-    if (image)
+    if (image && settings.runtimes)
         join_if_python(image);
+    else if (image)
+        unseen_declare("Python");
     if (runtime_is_attached(&python_runtime))
         state_runtime();
-    modules_watch(join_if_python);
+    if (settings.runtimes)
+        modules_watch(join_if_python);
     profiler_leave(&visit);
 }
 

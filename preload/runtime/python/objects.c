@@ -1,6 +1,7 @@
 #include "preload/runtime/python/objects.h"
 
 #include "format/text.h"
+#include "preload/host/environment.h"
 #include "preload/host/image.h"
 #include "preload/host/settings.h"
 #include "preload/runtime/python/interpreter.h"
@@ -246,7 +247,9 @@ void python_objects_resume(void)
     /* It was unloaded, and has come back at the same address. */
     if ((uintptr_t)outermost.allocate - module->start < module->end - module->start)
         wrap_arenas(outermost);
-    wrap_domains(false);
+    /* A process that we come to late has had its arenas. */
+    wrap_domains(own_image_came_late() &&
+                 !after_prefix(host_variable("PYTHONMALLOC") ?: "", "malloc"));
 }
 
 /* Under tracemalloc's wrappers ours must stay. */

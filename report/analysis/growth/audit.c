@@ -7,6 +7,7 @@
 #include "report/analysis/growth/written.h"
 #include "report/analysis/process/limit.h"
 #include "report/analysis/statistics.h"
+#include "report/profile/fold.h"
 
 #include <math.h>
 
@@ -125,7 +126,20 @@ static const char *why_harmless(const struct leak *leak)
     if (is_either(leak->function, "[V8 compiler]", "[JVM: compiler]") &&
         leak->growth < COMPILER_ALLOWANCE)
         return "grows while the program warms up";
+    if (strcmp(leak->function, PYTHON_IMPORT) == 0 && leak->growth < COMPILER_ALLOWANCE)
+        return "loads modules";
     return NULL;
+}
+
+static struct growth unless_unseen_garbage(struct growth growth, const struct process *process,
+                                           enum heap heap)
+{
+    const struct unseen *unseen = process_unseen(process);
+    if (!unseen || !unseen->piles_up_garbage || growth.course == COURSE_UNDECIDED ||
+        (heap != HEAP_MMAP && unseen->malloc == MALLOC_IS_APART))
+        return growth;
+    return undecided(growth, "It may be garbage, or room that the runtime's collector keeps, and "
+                             "its collections are not seen. The runtime's own tools would tell.");
 }
 
 static double growth_of_growing(const struct search *search, struct stretch time)
@@ -228,6 +242,8 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
         growth->amount.value = resident;
     *growth = unless_replacing(*growth, resident, view_process(search->view, search->run->process),
                                &audit->account);
+    *growth =
+        unless_unseen_garbage(*growth, view_process(search->view, search->run->process), heap);
     if (has_stalled(audit, growth))
         *growth = undecided(*growth, "It doubled again and again, but the process has not grown "
                                      "since. A longer run would tell if it doubles once more.");
@@ -236,6 +252,10 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
         (struct claim){of_chunks ? HEAP_MMAP : heap, {growth->since, growth->until}, resident});
     struct leak leak = leak_of(search, &verdict, heap == HEAP_MMAP ? 0 : 1 - share);
     const char *reason = why_harmless(&leak);
+    if (!leak.doubt && strcmp(leak.function, PYTHON_IMPORT) == 0)
+        leak.doubt =
+            "It is loading modules. That is a leak only if it never ends, as when they are "
+            "reloaded or generated. A longer run would tell.";
     if (reason)
         add_site_lookalike(audit, search, &verdict, reason);
     else if (!leak.doubt)
@@ -273,6 +293,8 @@ static void audit_remainder(struct audit *audit, const struct view *view,
                                          remainder.touched, remark});
     if (remainder.growth.course == COURSE_STEADY)
         return;
+    remainder.growth =
+        unless_unseen_garbage(remainder.growth, view_process(view, collector->process), HEAP_MMAP);
     struct leak leak = leak_of_growth(collector, &remainder.growth, 1);
     leak.function = leak.label = remainder.name;
     leak.cause = remainder.cause;

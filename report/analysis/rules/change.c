@@ -78,7 +78,8 @@ void explain_diff(const struct diff *diff, struct findings *findings)
                             format_figure(diff->before, unit).text,
                             format_figure(diff->after, unit).text);
     else
-        findings_add_remark(findings, "In all, there is no significant change.");
+        findings_add_remark(findings, "In %s, there is no significant change.",
+                            diff_unseen(diff) ? "what is seen" : "all");
 
     array_each(owner, &diff->owners) {
         if (owner->self > 0 && findings->list.count < MOST_FINDINGS)

@@ -131,6 +131,7 @@ def keep_frame():
     import numpy
 
     KEPT.append(numpy.ones(10_000))
+    KEPT.append(numpy.concatenate([KEPT[-1], KEPT[-1]]))
 
 
 def arrays():
