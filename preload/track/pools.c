@@ -8,6 +8,30 @@
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
 
+static bool has_noted_reuse;
+
+void pools_start(void)
+{
+    pool_samples_start();
+    chunks_start();
+    has_noted_reuse = false;
+}
+
+void pools_release(void)
+{
+    pool_samples_release();
+    chunks_release();
+}
+
+static COLD void note_reuse(void)
+{
+    if (!__atomic_exchange_n(&has_noted_reuse, true, __ATOMIC_RELAXED))
+        recorder_note("pool-reuse",
+                      "A pool reported a block at the address of one that it had not released, so "
+                      "its live figures are too high. A call of heapprof_pool_free or "
+                      "heapprof_pool_reset is missing.");
+}
+
 static void look_beneath(uintptr_t pool, uintptr_t block, size_t size)
 {
     if (unlikely(chunks_begin())) {
@@ -32,8 +56,8 @@ static uint64_t forget(uintptr_t pool, uintptr_t block)
 static uint64_t record(uintptr_t pool, uintptr_t block, size_t size, struct weight weight)
 {
     struct pool_sample kept = {.pool = pool, .block = block};
-    if (pool_may_hold(pool, block))
-        forget(pool, block);
+    if (pool_may_hold(pool, block) && forget(pool, block))
+        note_reuse();
     if (!block_record(HEAP_POOL, (void *)block, weight, &kept.sample))
         return 0;
     if (pool_samples_add(&kept))

@@ -5,6 +5,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Once in each process. */
+void pools_start(void);
+
+/* Once the recording has stopped. */
+void pools_release(void);
+
 /* Each enters the profiler itself when it must, and keeps errno. */
 void pool_allocated(uintptr_t pool, uintptr_t block, size_t size);
 void pool_freed(uintptr_t pool, uintptr_t block);

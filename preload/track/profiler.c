@@ -15,12 +15,11 @@
 #include "preload/stack/modules.h"
 #include "preload/stack/unwind.h"
 #include "preload/track/allocator.h"
-#include "preload/track/chunks.h"
 #include "preload/track/extents.h"
 #include "preload/track/live.h"
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
-#include "preload/track/pool_samples.h"
+#include "preload/track/pools.h"
 #include "preload/track/runtime.h"
 #include "preload/track/sampler.h"
 #include "preload/track/threads.h"
@@ -88,8 +87,7 @@ static bool start_process(bool inherited, bool is_new)
     sampler_start();
     live_start(inherited);
     mappings_start();
-    pool_samples_start();
-    chunks_start();
+    pools_start();
     extents_start(inherited);
     threads_start();
     return recorder_start();
@@ -136,8 +134,7 @@ static COLD void give_memory_back(void)
     live_release();
     threads_release();
     mappings_release();
-    pool_samples_release();
-    chunks_release();
+    pools_release();
     extents_release();
     pages_set_reserve(false);
     unwinder_release();

@@ -69,6 +69,11 @@ test('chunks are found when few of them, and none of their blocks, are sampled',
   assert.equal(selfOf(top(input, 'live', '--heap', 'malloc,pool'), 'made_ahead'), 0);
 });
 
+test('a release that was not reported is told of', () => {
+  assert.match(heapprof(['top', recorded([pools, 'twice'])]).stderr, /heapprof_pool_reset is missing/);
+  assert.equal(heapprof(['top', mix]).stderr, '');
+});
+
 test("a reset leaves other threads' pools alone", () => {
   const input = recorded([pools, 'threads']);
   assert.deepEqual([selfOf(top(input, 'alloc'), 'keep'), ...selves(top(input, 'live'), 'keep', 'reset_all', 'refill')], [4e6, 3e6, 0, 0]);

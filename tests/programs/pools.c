@@ -170,6 +170,8 @@ int main(int argc, char **argv)
     heapprof_pool_reset(&server);
     if (is(scene, "mix") || is(scene, "nested"))
         mix(is(scene, "mix") ? &server : &child);
+    for (int i = 0; is(scene, "twice") && i < 3; i++)
+        heapprof_pool_alloc(&server, &child, sizeof child);
     if (is(scene, "wrapper"))
         adopt(2000);
     if (is(scene, "ahead"))
