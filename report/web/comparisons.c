@@ -120,8 +120,8 @@ static json_t *pack_comparison(struct packer *out, struct diff_result result,
     pack_changes(out, diff, numbers);
     json_decref(details);
     free(numbers);
-    return json_pack("{s:s, s:i, s:o}", "metric", metric_name(diff->metric), "heaps", (int)heaps,
-                     "total",
+    return json_pack("{s:s, s:i, s:I, s:o}", "metric", metric_name(diff->metric), "heaps",
+                     (int)heaps, "owners", (json_int_t)diff->owners.count, "total",
                      change_json(diff->before, diff->after, diff->total, diff->total_error));
 }
 

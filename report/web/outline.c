@@ -104,6 +104,9 @@ struct outline outline_of(const struct view *view, unsigned heaps, double until)
     outline.trace = xcalloc(view->moments.count, sizeof *outline.trace);
     follow_levels(&outline, view, heaps, until);
     gather_marks(&outline, view);
+    for (int step = 1; view->duration > RECENT_SECONDS && step <= RECENT_STEPS; step++)
+        array_push(&outline.exact_times,
+                   view->duration - step * (double)RECENT_SECONDS / RECENT_STEPS);
     return outline;
 }
 

@@ -7,6 +7,9 @@
 
 enum { MOST_MARKS = 100 };
 
+/* The end of a run keeps its detail however long the run is, for "the last 5 minutes". */
+enum { RECENT_SECONDS = 300, RECENT_STEPS = 60 };
+
 struct outline {
     double *trace;        /* the live bytes of the page's heaps after each of the view's moments */
     struct level *levels; /* for each of the profile's processes */

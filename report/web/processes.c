@@ -43,8 +43,16 @@ static void append_point(json_t *list, struct signal_point point, double offset)
     json_array_append_new(list, json_fraction(value));
 }
 
+static double cell_of(double time, double cell, double duration)
+{
+    double age = duration - time, recent_cell = (double)RECENT_SECONDS / RECENT_STEPS;
+    return age < RECENT_SECONDS && recent_cell < cell ? -1 - floor(age / recent_cell)
+                                                      : floor(time / cell);
+}
+
 /* Merges the points of each cell of time. A gap that crosses no cell's edge is too short to see. */
-static json_t *points_json(const struct signal_series *series, double offset, double cell)
+static json_t *points_json(const struct signal_series *series, double offset, double cell,
+                           double duration)
 {
     json_t *list = json_array();
     struct signal_point open = series->points.items[0];
@@ -55,7 +63,7 @@ static json_t *points_json(const struct signal_series *series, double offset, do
             after_gap = true;
             continue;
         }
-        if (floor(point.time / cell) == floor(open.time / cell)) {
+        if (cell_of(point.time, cell, duration) == cell_of(open.time, cell, duration)) {
             open = merged(open, point);
         } else {
             append_point(list, open, offset);
@@ -75,7 +83,8 @@ static json_t *signals_json(const struct process *process, double offset, double
     for (enum signal_id id = 0; id < SIGNAL_COUNT; id++) {
         struct signal_series series = signal_series(process, id);
         if (series.points.count > 0)
-            json_object_set_new(signals, signal_kind(id)->key, points_json(&series, offset, cell));
+            json_object_set_new(signals, signal_kind(id)->key,
+                                points_json(&series, offset, cell, process->duration));
         signal_series_free(&series);
     }
     return signals;

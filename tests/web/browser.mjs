@@ -1,8 +1,9 @@
 // Opens reports in Chromium, as files and with no network.
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { chromium } from 'playwright-core';
+import { unpack } from '../../report/web/app/payload.js';
 import { command, mustRun, scratch } from '../support/harness.mjs';
 
 function isProgram(path) {
@@ -32,6 +33,8 @@ export function writePage(args, options) {
   mustRun([command, ...args, '-o', path], options);
   return path;
 }
+
+export const dataOf = (path) => unpack(/id="data"[^>]*>([^<]*)/.exec(readFileSync(path, 'utf8'))[1]);
 
 // The page gains `problems`: its errors, dialogs, and requests for anything but itself.
 export async function openPage(browser, path, { fragment = '', ...options } = {}) {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { inflateSync } from 'node:zlib';
 import { MIB, compile, mustRun, record, root, scratch } from '../support/harness.mjs';
-import { launchBrowser, openPage, pixelOf, pointAtBox, pointOn, tableOf, writePage } from './browser.mjs';
+import { dataOf, launchBrowser, openPage, pixelOf, pointAtBox, pointOn, tableOf, writePage } from './browser.mjs';
 import { manyStacks } from './stacks.mjs';
 
 const browser = await launchBrowser();
@@ -154,6 +154,9 @@ test('a day’s run makes a small file, with its limit, its collections and its 
   assert.ok(statSync(path).size < 3 * MIB, `${statSync(path).size} bytes`);
   const page = await openPage(browser, path);
   assert.match(await page.textContent('#status'), /SIGKILL/);
+  const [{ times, rows }] = (await dataOf(path)).runs;
+  const recentChanges = times.filter((time, i) => time > times.at(-1) - 300 && rows.first[i] > rows.first[i - 1]);
+  assert.ok(recentChanges.length >= 14, 'each tick of the last five minutes is kept apart');
   assert.match(await page.textContent('#metrics'), /In use4\.22 GiB/);
   const readingAt = async (share) => {
     await page.mouse.move(...(await pointOn(page, '#heap-chart', share, 100)));

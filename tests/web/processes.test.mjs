@@ -1,11 +1,10 @@
 // The list of processes, and the view of one among many.
 import assert from 'node:assert/strict';
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { after, test } from 'node:test';
-import { unpack } from '../../report/web/app/payload.js';
 import { compile, heapprofJson, record, scratch } from '../support/harness.mjs';
 import { recordCommands, startOnCommand } from '../support/on_command.mjs';
-import { launchBrowser, openPage, writePage } from './browser.mjs';
+import { dataOf, launchBrowser, openPage, writePage } from './browser.mjs';
 
 const COUNT = 60;
 const folder = scratch();
@@ -14,7 +13,6 @@ const browser = await launchBrowser();
 after(() => browser.close());
 
 const rowsOf = (page) => page.locator('#process-table tbody tr').allInnerTexts();
-const dataOf = (path) => unpack(/id="data"[^>]*>([^<]*)/.exec(readFileSync(path, 'utf8'))[1]);
 
 test('the list filters by state, text and tag, on a phone too, and opens even the smallest', async () => {
   const running = await startOnCommand({ folder });

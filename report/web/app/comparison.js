@@ -14,7 +14,6 @@ import { counted, formatBytes, formatPlace, formatSigned } from './units.js';
 /** @typedef {Change & {name: number, group: string, origin: string}} OwnerRow a group's own has the name -1 */
 
 const OWNERS_AT_FIRST = 7;
-const OWNERS_OVER_A_TIMELINE = 2;
 
 const ownerTable = { sort: '', more: 0 };
 
@@ -71,13 +70,15 @@ function ownerColumns(scene, largest) {
 
 /** @param {Scene} scene @param {OwnerRow[]} rows */
 function showOwners(scene, rows) {
-  const limit = ownerTable.more + (scene.comparesRuns ? OWNERS_AT_FIRST : OWNERS_OVER_A_TIMELINE);
+  const limit = ownerTable.more + (scene.comparesRuns ? OWNERS_AT_FIRST : 0);
+  // Over a timeline there is room for one line.
+  byId('comparison').classList.toggle('brief', limit === 0);
   const redraw = (/** @type {Partial<typeof ownerTable>} */ changes) => {
     Object.assign(ownerTable, changes);
     showOwners(scene, rows);
   };
   const { names } = scene.data;
-  byId('owner-table').hidden = rows.length === 0;
+  byId('owner-table').hidden = rows.length === 0 || limit === 0;
   fillTable(byId('owner-table'), {
     columns: ownerColumns(scene, rows.reduce((most, { change }) => Math.max(most, Math.abs(change)), 0)),
     rows,
@@ -88,6 +89,7 @@ function showOwners(scene, rows) {
     onChoose: ({ name }) => name >= 0 && navigate({ function: names[name] }),
   });
   offerMore(byId('more-owners'), rows.length - limit, () => redraw({ more: Math.min(4 * limit + 10, limit + 1000) }));
+  if (limit === 0) fill(byId('more-owners'), 'Show each owner');
   fill(byId('no-owner'), rows.length === 0 && 'No owner changed by more than the sampling error.');
 }
 
@@ -99,7 +101,7 @@ function showTotal(scene, rows) {
   const [grown, shrunk] = [1, -1].map((sign) => rows.filter((row) => row.name >= 0 && sign * row.change > 0).length);
   const notes = [
     [grown && `${counted(grown, 'owner')} grew`, shrunk && `${counted(shrunk, 'owner')} shrank`].filter(Boolean).join(', '),
-    details?.smallest && `changes under ${formatBytes(details.smallest)} cannot be seen`,
+    details?.smallest && `changes under ${formatBytes(details.smallest)} may be missed`,
     details?.omitsEnded && 'of the processes that have ended, only those count that lived side by side and held the most',
   ];
   const figure = element('b', change > 0 ? 'grew' : change < 0 ? 'shrank' : '', change ? formatSigned(change, format) : 'No significant change');

@@ -4,6 +4,7 @@ import { usualHeaps } from './heaps.js';
 import { inflate } from './payload.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, recall, remember, state } from './state.js';
+import { formatDate } from './units.js';
 
 /** @typedef {import('./payload.js').Data} Data */
 /** @typedef {import('./scene.js').Scene} Scene */
@@ -48,7 +49,7 @@ export function showLive({ scope }) {
     recent.ariaPressed = String(isRecent);
     const pause = button('', isPaused ? 'Resume' : 'Pause', togglePause, 'pause');
     fill(byId('live'), element('span', `pill ${tone}`, label), time, pause, scope.run.hasHistory && recent);
-    fill(byId('trouble'), !isPaused && trouble && `${trouble.detail} What you see is from ${updated.toLocaleString('en-GB')}. The page keeps trying.`);
+    fill(byId('trouble'), !isPaused && trouble && `${trouble.detail} What you see is from ${formatDate(updated.getTime() / 1000)}. The page keeps trying.`);
   });
 }
 

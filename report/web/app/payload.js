@@ -40,6 +40,7 @@ import { distinctLabels } from './names.js';
  * @property {string} metric
  * @property {number} heaps a bit for each
  * @property {Change} total
+ * @property {number} owners how many changed
  * @property {() => ComparisonDetails} details
  * @property {() => import('./measure.js').Figures} figures
  *

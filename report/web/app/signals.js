@@ -25,15 +25,24 @@ function columnsOf(points, axis) {
   return columns;
 }
 
+/** A process that is not read for a while still takes its memory, so a sum must not lose it. @param {(number | null)[]} points @param {number} until */
+function withoutGaps(points, until) {
+  const read = points.filter((_, i) => points[i - (i % 3) + 2] !== null);
+  return Number(read.at(-2)) < until ? [...read, until, until, Number(read.at(-1))] : read;
+}
+
 /**
  * A value for each pixel, or NaN. Of several processes it takes the highest, but resident memory adds up.
  * @param {Scene} scene @param {string} key @param {TimeAxis} axis
  */
 export function sampleSignal(scene, key, axis) {
-  const combine = key.startsWith('resident_') ? (/** @type {number} */ a, /** @type {number} */ b) => a + b : Math.max;
+  const { processes } = scene.scope.run;
+  const isSum = key.startsWith('resident_') && processes.length > 1;
+  const combine = isSum ? (/** @type {number} */ a, /** @type {number} */ b) => a + b : Math.max;
   const combined = new Float64Array(axis.columns).fill(NaN);
-  for (const { signals } of scene.scope.run.processes) {
-    columnsOf(signals[key] ?? [], axis).forEach((value, column) => {
+  for (const { signals, running } of processes) {
+    const points = signals[key] ?? [];
+    columnsOf(isSum ? withoutGaps(points, running ? axis.end : 0) : points, axis).forEach((value, column) => {
       if (!Number.isNaN(value)) combined[column] = Number.isNaN(combined[column]) ? value : combine(combined[column], value);
     });
   }

@@ -7,7 +7,7 @@ import { endOf, isCount, isHeld, measure, pathsIn, scopeOf, sumOf } from './meas
 import { whenChanged } from './scene.js';
 import { residentAt } from './signals.js';
 import { navigate, state } from './state.js';
-import { formatBytes, formatCount, formatSigned } from './units.js';
+import { counted, formatBytes, formatCount, formatSigned } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./payload.js').Data} Data */
@@ -68,8 +68,11 @@ function metricTotal(scene, metric) {
 /** The same in a diff. @param {Scene} scene @param {string} metric @returns {[figure: string, note: string]} */
 function metricChange(scene, metric) {
   const { data } = scene;
-  const total = chosenComparison(data, { ...state, heap: heapAfter(scene, metric) }, metric)?.total;
-  return [total?.change ? formatSigned(total.change, data.unitless || isCount(metric) ? formatCount : formatBytes) : total ? 'no change' : '-', ''];
+  const comparison = chosenComparison(data, { ...state, heap: heapAfter(scene, metric) }, metric);
+  if (!comparison) return ['-', ''];
+  const { total, owners } = comparison;
+  if (total.change) return [formatSigned(total.change, data.unitless || isCount(metric) ? formatCount : formatBytes), ''];
+  return owners ? [counted(owners, 'owner'), 'changed'] : ['no change', ''];
 }
 
 /** @param {Scene} scene @param {typeof METRIC_CHOICES[number]} choice */
