@@ -1,7 +1,6 @@
 /* The calls that install a signal handler. See host/signals.h. */
 #include "preload/host/signals.h"
 
-#include "preload/host/image.h"
 #include "preload/host/next.h"
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *previous)
@@ -27,10 +26,7 @@ EXPORT sighandler_t bsd_signal(int number, sighandler_t handler) __THROW
     __attribute__((alias("signal")));
 EXPORT sighandler_t ssignal(int number, sighandler_t handler) __attribute__((alias("signal")));
 
-/* Its declaration is marked as deprecated, so `next` cannot take its type from that. */
 EXPORT sighandler_t sigset(int number, sighandler_t handler)
 {
-    resolved_next();
-    const struct link_map *provider = image_defining(own_image(), "sigset") ?: next.libc;
-    return signals_set_handler(image_address_of(provider, "sigset"), number, handler);
+    return signals_set_handler(resolved_next()->sigset, number, handler);
 }

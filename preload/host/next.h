@@ -1,4 +1,6 @@
-/* The functions that the host would have called without us: what RTLD_NEXT would find. */
+/* The functions that the host would have called without us: what RTLD_NEXT would find.
+ * A wrapper must forward through these: after an attach, the function's own entry leads back to it.
+ */
 #ifndef PRELOAD_NEXT_H
 #define PRELOAD_NEXT_H
 
@@ -28,17 +30,20 @@
     X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_create) X(thrd_detach) X(thrd_join) \
     X(setuid) X(seteuid) X(setreuid) X(setresuid) X(setfsuid) X(chroot) X(unshare) X(setns) \
     X(prctl) X(syscall) X(pthread_setname_np) X(_exit) \
-    X(sigaction) X(signal) X(sysv_signal) \
+    X(sigaction) X(signal) X(sysv_signal) X(sigset) \
     X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat)
 /* clang-format on */
 
 #define NEXT_FIELD(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations" /* sigset */
 struct next {
     NEXT_FUNCTIONS(NEXT_FIELD)
     const struct link_map *libc;
     const struct link_map *allocator; /* the image that malloc is from; set last */
 };
+#pragma GCC diagnostic pop
 
 /* Until it is filled in, only `free` may be called. Each thread's first allocation takes the slow
  * path, which fills it in, so the fast paths need no test. */
