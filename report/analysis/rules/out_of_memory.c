@@ -149,16 +149,21 @@ static void find_live(struct inquest *inquest)
     const struct view *view = inquest->inquiry->view;
     double time = view_process_offset(view, inquest->index) + inquest->failure.time;
     inquest->live = live_at_failure(inquest, time);
+    /* The kill came at some time after the last reading, and was only noticed at the end. */
+    const struct process *victim = inquest->process;
+    double read_at =
+        victim->vitals.count ? (double)array_last(&victim->vitals)->time_us / 1e6 : INFINITY;
+    double earliest = fmin(time, view_process_offset(view, inquest->index) + read_at);
     array_each(index, &view->processes) {
         const struct process *other = view_process(view, *index);
         bool lived = view->lives[*index].start < time &&
-                     (other->ending.kind == ENDING_NONE || view->lives[*index].end >= time);
+                     (other->ending.kind == ENDING_NONE || view->lives[*index].end >= earliest);
         if (*index == inquest->index || inquest->wording != &CGROUP || !lived ||
             !shares_cgroup(inquest, other) ||
             failure_of(view->profile, other, time - view->lives[*index].start - 1).outcome >=
                 OUTCOME_DIED)
             continue;
-        double *live = live_by_path(view, *index, time);
+        double *live = live_by_path(view, *index, fmin(time, view->lives[*index].end));
         for (size_t path = 0; path < view->paths.count; path++)
             inquest->live[path] += live[path];
         inquest->sharers++;
