@@ -83,6 +83,14 @@ test('a recording of format 1.1 opens for ever', () => {
   assert.equal(heapprofJson(['leaks', path]).leaks.length, 2);
 });
 
+// Its program kept 1,000 blocks of 24 bytes, freed 3,000 of 4,000 at once, and kept 750 of a pool's 1,000.
+test('the sizes, temporary blocks and pools of format 1.1 open for ever', () => {
+  const top = (...args) => heapprofJson(['top', join(root, 'tests/recordings/format-1.1-sizes-and-pools.heapprof'), ...args]);
+  assert.deepEqual(top('--heap', 'malloc', '--by', 'size').groups.map((bin) => [bin.from, bin.blocks]), [[24, 1000], [4000, 3000]]);
+  assert.equal(top('--metric', 'temporary').total, 3000);
+  assert.equal(top('--heap', 'pool', '--metric', 'live').total, 750 * 64);
+});
+
 test('a recording can come down a pipe', () => {
   assert.equal(selfOf(heapprofJson(['top', '-'], { input: bytes }), 'load'), 1e6);
   const { stdout } = mustRun(['bash', '-c', '"$0" top --json <(cat "$1")', command, recording]);
