@@ -25,6 +25,8 @@ static const char *const *const ALLOCATOR_NAMES = LIST(
     "__gnu_cxx::new_allocator*::allocate", "__gnu_cxx::__alloc_traits*::allocate",
     "std::__1::allocator*::allocate", "std::__1::__libcpp_allocate*",
     "std::__1::__libcpp_operator_new*",
+    /* include/heapprof.h, inlined */
+    "heapprof_pool_alloc",
     /* Rust */
     "__rust_alloc*", "__rust_realloc", "__rdl_*", "__rg_*", "__rustc::*", "__rustc[[]*]::*",
     "alloc::alloc::*", "<alloc::alloc::*", "std::alloc::*", "<std::alloc::*", "std::sys::alloc::*",

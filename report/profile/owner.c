@@ -143,6 +143,7 @@ static uint32_t owner_of(const struct calls *calls)
 struct usage {
     uint32_t callers, lines;
     double smallest, largest; /* mean size of a stack's blocks */
+    bool reports_pool;
 };
 
 static bool is_new(struct map *seen, uint32_t function, uint32_t kind, uint32_t value)
@@ -172,6 +173,7 @@ static struct usage *usages_of(struct calls *calls, const struct amount *allocat
             continue;
         uint32_t step = owner_of(calls), function = calls->functions.items[step];
         struct usage *usage = &usages[function];
+        usage->reports_pool |= stack->heap == HEAP_POOL;
         usage->lines += is_new(&seen, function, 0, lines.items[step]);
         if (step > 0 && calls->functions.items[step - 1] != function)
             usage->callers += is_new(&seen, function, 1, calls->functions.items[step - 1]);
@@ -190,7 +192,7 @@ static struct usage *usages_of(struct calls *calls, const struct amount *allocat
 static bool is_used_as_wrapper(const struct function *function, const struct usage *usage)
 {
     const char *sound = "*@([mc]alloc*|realloc*|strdup*|alloc?(ate|0|zero*|_bytes|_or_die))";
-    return function->language == LANGUAGE_NATIVE && usage->callers >= 2 &&
+    return function->language == LANGUAGE_NATIVE && (usage->callers >= 2 || usage->reports_pool) &&
            (fnmatch(sound, function->name, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
             (usage->callers >= WRAPPER_CALLERS && usage->lines <= WRAPPER_LINES &&
              usage->largest > WRAPPER_SIZE_SPREAD * usage->smallest));

@@ -74,6 +74,10 @@ test('a release that was not reported is told of', () => {
   assert.equal(heapprof(['top', mix]).stderr, '');
 });
 
+test('what a pool leaves to malloc is owned by its caller too', () => {
+  assert.equal(selfOf(top(recorded([pools, 'bypass', 'large']), 'live', '--blame'), 'both_sizes'), 8 + 4096 + 2 * MIB);
+});
+
 test("a reset leaves other threads' pools alone", () => {
   const input = recorded([pools, 'threads']);
   assert.deepEqual([selfOf(top(input, 'alloc'), 'keep'), ...selves(top(input, 'live'), 'keep', 'reset_all', 'refill')], [4e6, 3e6, 0, 0]);

@@ -47,6 +47,8 @@ SITE refill(struct pool *pool)
 
 __attribute__((noinline)) static void *pool_alloc(struct pool *pool, size_t size)
 {
+    if (size > MIB)
+        return malloc(size);
     if (size > (size_t)(pool->end - pool->at))
         refill(pool);
     char *block = pool->at;
@@ -76,6 +78,12 @@ SITE reset_all(int count)
             heapprof_pool_free(&request, sink);
     }
     heapprof_pool_reset(&request);
+}
+
+SITE both_sizes(void)
+{
+    for (volatile size_t size = 8; size < 4UL * MIB; size *= 512)
+        sink = pool_alloc(&server, size);
 }
 
 SITE plain_malloc(int count)
@@ -172,6 +180,8 @@ int main(int argc, char **argv)
         mix(is(scene, "mix") ? &server : &child);
     for (int i = 0; is(scene, "twice") && i < 3; i++)
         heapprof_pool_alloc(&server, &child, sizeof child);
+    if (is(scene, "bypass"))
+        both_sizes();
     if (is(scene, "wrapper"))
         adopt(2000);
     if (is(scene, "ahead"))
