@@ -20,6 +20,7 @@ struct syntax {
     const char *raw_quotes;    /* those of ", ' and ` within which a backslash is plain */
     const char *comment_marks; /* make a comment of a line that starts with one */
     bool is_rust;              /* which has lifetimes, and whose plain strings go on over lines */
+    bool is_python;            /* which has strings in three apostrophes */
 };
 
 struct masker masker_for(const char *path)
@@ -27,6 +28,7 @@ struct masker masker_for(const char *path)
     static const struct syntax usual = {.line_comment = "//"};
     static const struct syntax others[] = {
         {".rs", "//", .is_rust = true},
+        {".py", "#", .is_python = true},
         {".go", "//", .raw_quotes = "`"},
         {".d", "//", .raw_quotes = "`"},
         {".zig", "//", .line_string = "\\\\"},
@@ -63,7 +65,7 @@ static size_t open_raw_string(struct masker *masker, const char *at)
 {
     char *closer = masker->closer;
     masker->is_raw = true;
-    if (starts_with(at, "R\"")) {
+    if (starts_with(at, "R\"") && !masker->syntax->is_python) {
         int name = (int)strcspn(at + 2, "( )\\");
         if (name <= LONGEST_DELIMITER && at[2 + name] == '(')
             return 1 + snprintf(closer, LONGEST_CLOSER, ")%.*s\"", name, at + 2);
@@ -82,6 +84,10 @@ static size_t open_quotation(struct masker *masker, const char *at)
     } pairs[] = {{"/*", "*/"}, {"\"\"\"", "\"\"\""}, {"\"", "\""}, {"`", "`"}, {"'", "'"}};
     const struct syntax *syntax = masker->syntax;
     bool is_lifetime = syntax->is_rust && *at == '\'' && at[1] != '\\' && (!at[1] || at[2] != '\'');
+    if (syntax->is_python && starts_with(at, "'''")) {
+        masker->is_raw = false;
+        return snprintf(masker->closer, LONGEST_CLOSER, "'''");
+    }
     for (size_t i = 0; !is_lifetime && i < COUNT_OF(pairs); i++) {
         if (starts_with(at, pairs[i].opener)) {
             masker->is_raw = *at == '/' || strchr(syntax->raw_quotes ?: "", *at);

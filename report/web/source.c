@@ -14,9 +14,9 @@ enum { CONTEXT_LINES = 2, LARGEST_SOURCE = 4 << 20 };
 static bool is_named_like_source(const char *path)
 {
     static const char *const endings[] = {
-        ".c",   ".h",   ".cc", ".cpp", ".cxx", ".hh",  ".hpp",  ".hxx", ".tcc",   ".inl",
-        ".cu",  ".rs",  ".go", ".zig", ".d",   ".f90", ".F90",  ".f",   ".js",    ".mjs",
-        ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".java", ".kt",  ".scala", ".swift"};
+        ".c",  ".h",   ".cc",  ".cpp", ".cxx",  ".hh",  ".hpp",   ".hxx",   ".tcc", ".inl", ".cu",
+        ".rs", ".go",  ".zig", ".d",   ".f90",  ".F90", ".f",     ".js",    ".mjs", ".cjs", ".jsx",
+        ".ts", ".mts", ".cts", ".tsx", ".java", ".kt",  ".scala", ".swift", ".py"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         if (ends_with(path, endings[i]))
             return file_name_of(path)[0] != '.';

@@ -85,6 +85,7 @@ test('other languages’ strings and comments are left out too', () => {
     'raw.go': '\n\nkept(grow, `\\`, `hunter`)\n',
     'comment.c': '\n\n/* \\*/ kept(grow, "*/ hunter");\n',
     'lines.zig': 'const text =\n  \\\\hunter\n; kept(grow);\n',
+    'long.py': "text = '''it's\nhunter\n''' + kept(grow, R\"hunter(\", 7 // 2)  # hunter\n",
     'fixed.f': 'C hunter\n      subroutine grow\n      call kept(1)\n',
     'continued.f90': 'text = "a&\n&hunter"\ncall kept(grow)\n',
     'old.f90': '! hunter\nsubroutine grow\ncall kept(1) ! hunter\n',
@@ -165,7 +166,7 @@ test('a day’s run makes a small file, with its limit, its collections and its 
   assert.match(await readingAt(0.9), /grow3\.\d\d GiB.*Resident \(RSS\)4\.\d\d GiBMemory limit6\.00 GiBGarbage collection time25\.0%/);
   assert.match(await readingAt(0.53), /grow2\.\d\d GiB.*Resident \(RSS\)no reading.*collection timeno reading/);
   await page.mouse.move(0, 0);
-  const collectionShows = async (share) => (await pixelOf(page, '#heap-chart', share, 190))[3] > 0;
+  const collectionShows = async (share) => (await pixelOf(page, '#heap-chart', share, 180))[3] > 0;
   assert.deepEqual([await collectionShows(0.3), await collectionShows(0.53), await collectionShows(0.9)], [true, false, true]);
   assert.deepEqual(page.problems, []);
 });

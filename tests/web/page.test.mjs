@@ -58,6 +58,10 @@ test('it opens on the findings that explain gives, and they lead to the flame gr
     assert.deepEqual(headlines, findings.map(({ bottleneck }) => bottleneck));
     assert.ok((await page.locator('#findings').boundingBox()).y < 150);
     assert.equal(await page.textContent('#details h2'), findings[0].function);
+    await choose(page.locator('.finding', { hasText: 'build_export' }), 'Show');
+    assert.match(await page.textContent('#flame-caption'), /at the peak/);
+    assert.equal(await page.textContent('#details h2'), 'build_export');
+    assertNear(figureIn(await page.textContent('#details .sums dd')), 96 * MIB, 0.1);
   }));
 
 test("a leak's button shows the leak, also if the program freed it on the way out", () => {

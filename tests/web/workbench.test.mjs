@@ -35,6 +35,10 @@ test('libraries, start-up and recursion are folded until one switch shows them',
     assert.equal(await pointAtBox(page, 0.5, 2), 'search::parse_sum');
     assert.equal((await page.locator('#flame-extent').boundingBox()).height, 3 * 20);
 
+    for (const [search, findsMain] of [['search', false], ['search_index', true]]) {
+      await page.fill('#search', search);
+      assert.equal((await namesOf(page)).includes('main'), findsMain, search);
+    }
     await page.fill('#search', 'basic_string.tcc|new_allocator.h');
     assert.match(await textOf(page, '#matched'), /in folded frames/);
     await page.fill('#search', '');
@@ -42,6 +46,14 @@ test('libraries, start-up and recursion are folded until one switch shows them',
     assert.equal(await pointAtBox(page, 0.5, 1), '_start');
     assert.ok((await namesOf(page)).some(isForeign));
   }));
+
+test('a function far down its stack opens at the top', () => {
+  const input = join(scratch(), 'deep.folded');
+  writeFileSync(input, `${Array.from({ length: 30 }, (_, i) => `level${i}`).join(';')};hoard 90\nlevel0;rest 10\n`);
+  return withPage(writePage(['report', input]), '', async (page) => {
+    assert.equal(await pointAtBox(page, 0.5, 1), 'hoard');
+  });
+});
 
 test('names that would fold alike stay distinct', () => {
   const names = ['f<std::pair<int, Order>>', 'f<std::pair<int, Invoice>>', 'g<std::pair<int, long>>', 'g<std::pair<long, int>>', 'h<std::pair<int, long>>'];

@@ -8,6 +8,7 @@ import { state } from './state.js';
 /** @typedef {Partial<import('./state.js').State>} View */
 
 const LEGIBLE_SHARE = 0.15;
+const ROWS_ON_FIRST_SCREEN = 16;
 const RULES_OF_RESIDENT_MEMORY = ['fragmentation', 'arenas', 'mappings', 'huge-pages'];
 const RULES_OF_ONE_HEAP = ['out-of-memory', 'limit', 'garbage-collection'];
 
@@ -23,16 +24,19 @@ function heapsFor(data, { rule, heap, function: name }, metric) {
   return isAlone || !usual ? heap : usual;
 }
 
-/** The widest box in which the function is no sliver. @param {import('./scene.js').Scene} scene @param {number} name */
-function zoomFor({ tree }, name) {
-  const target = tree.widestNamed((own) => own === name);
+/** Zooms to the widest box in which the function is no sliver. One that lies below the first screen is put on top. @param {Data} data @param {View} view @param {number} name @returns {View} */
+function framed(data, view, name) {
+  const target = sceneOf(data, { ...state, ...view }).tree.widestNamed((own) => own === name);
+  if (!target) return view;
+  const isOwner = target.paths.some((path) => data.paths.site[path] === name);
+  if (target.depth > ROWS_ON_FIRST_SCREEN && isOwner && !view.direction) return framed(data, { ...view, direction: 'up' }, name);
   let box = target;
-  while (box?.parent && target && target.width >= LEGIBLE_SHARE * box.parent.width) box = box.parent;
-  return box?.address ?? '';
+  while (box.parent && target.width >= LEGIBLE_SHARE * box.parent.width) box = box.parent;
+  return { ...view, zoom: box.address };
 }
 
 /** @param {Data} data @param {string} label a finding gives a shared name without the place that tells its functions apart here */
-export function nameIndexOf({ names }, label) {
+function nameIndexOf({ names }, label) {
   const exact = names.indexOf(label);
   return exact >= 0 || !label ? exact : names.findIndex((name) => name.startsWith(`${label} (`));
 }
@@ -60,7 +64,7 @@ export function viewOfFinding(data, finding) {
     const folded = sceneOf(data, { ...state, ...view });
     if (!folded.functions[name]) continue;
     const frames = folded.routes.shown?.[name] === 0 ? 'all' : state.frames;
-    return { ...view, frames, zoom: zoomFor(sceneOf(data, { ...state, ...view, frames }), name) };
+    return framed(data, { ...view, frames, direction: state.direction }, name);
   }
   return views[0] ?? {};
 }

@@ -3,6 +3,7 @@
 import { byId, freshCanvas } from './dom.js';
 import { figureText, shownValue } from './figures.js';
 import { lookOf } from './flame-colours.js';
+import { unqualified } from './names.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./tree.js').Box} Box */
@@ -33,11 +34,11 @@ export function placeBoxes(root, span, pixels, moving) {
   return placed;
 }
 
-/** Keeps the end of a qualified name, which says the most. @param {string} label @param {number} room in characters */
+/** Keeps the end of a qualified name, which says the most. @param {string} label @param {number} room in characters @returns {string} */
 function fitted(label, room) {
   if (label.length <= room) return label;
-  const own = /[^.:]*$/.exec(label.slice(-80))?.[0] ?? '';
-  if (own.length < label.length && own.length > 2 && own.length < room && !label.startsWith('[')) return `…${label.slice(1 - room)}`;
+  const own = unqualified(label);
+  if (own) return own.length < room ? `…${label.slice(1 - room)}` : fitted(own, room);
   return `${label.slice(0, room - 1)}…`;
 }
 

@@ -48,7 +48,7 @@ function flameCaveat({ figures: { excess = 0 }, total, format, metric, heaps }) 
   if (excess > NOTABLE_EXCESS * total.value) return `The highest of many sampled figures reads high: this one by up to ${format(excess)}.`;
   const uncounted = heaps.filter((heap) => metric === 'temporary' && (isCollected(heap) || heap === 'mmap'));
   if (uncounted.length > 0) return `Temporary blocks cannot be told among ${uncounted.map(heapLabel).join(' or ')}${uncounted.includes('mmap') ? '' : ' objects'}. See their lifetimes below.`;
-  return heaps.includes('pool') && heaps.length > 1 ? 'The chunks that pools are carved from are not counted. They show without the pools.' : '';
+  return heaps.includes('pool') && heaps.length > 1 ? 'The chunks that pools are carved from are not counted. To see them, choose a heap without the pools.' : '';
 }
 
 /** @param {Scene} scene */
@@ -122,7 +122,12 @@ export class Flame {
     this.#canvas.onclick = (event) => this.#zoomTo(this.#boxAt(event));
     this.#viewport.onscroll = this.#viewport.onfocus = this.#viewport.onblur = () => this.#paint();
     this.#viewport.onkeydown = (event) => this.#press(event);
-    this.#search.oninput = () => navigate({ search: this.#search.value, function: '' }, 'search');
+    this.#search.oninput = () => {
+      const search = this.#search.value;
+      // Text that starts anew is another search, and so another step of Back.
+      if (search && search[0] !== state.search[0]) endGesture();
+      navigate({ search, function: '' }, 'search');
+    };
     this.#search.onblur = endGesture;
     this.#search.onkeydown = (event) => {
       if (event.key === 'Enter') this.#zoomToMatch();
@@ -245,6 +250,7 @@ export class Flame {
 
   /** A match among the folded frames unfolds them. */
   #zoomToMatch() {
+    endGesture();
     const match = () => this.scene.tree.widestNamed((name) => this.scene.matches?.names[name]);
     if (!match() && this.scene.paths.some((path) => this.scene.matches?.paths[path])) navigate({ frames: 'all', zoom: '' });
     const box = match();

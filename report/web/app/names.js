@@ -11,6 +11,11 @@ export function heapLabel(heap) {
   return HEAP_LABELS[heap] ?? heap;
 }
 
+/** What follows a name's namespace, package or class; or nothing, if it has none. @param {string} label */
+export function unqualified(label) {
+  return /\s|\+0x/.test(label) ? '' : (/.*[\w>$](?:\.|::)(.{3,})$/.exec(label.slice(-200))?.[1] ?? '');
+}
+
 /** What is shown and what is folded, in turn. @param {string} name */
 function splitAtArguments(name) {
   const pieces = [];

@@ -66,9 +66,9 @@ function matchesOf({ names: allNames, labels, texts, places, paths: { first, nam
   if (wanted.length === 0) return null;
   const isFound = (/** @type {string} */ text) => wanted.some((part) => text.toLowerCase().includes(part));
   const names = Uint8Array.from(allNames, (name, i) => Number(isFound(name) || (labels[i] !== name && isFound(labels[i]))));
-  // A word that is only in some folder's name would find the whole program.
-  const isFileFound = (/** @type {string} */ file) => wanted.some((part) => (part.includes('/') ? file : fileName(file)).toLowerCase().includes(part));
-  const files = texts.map(isFileFound);
+  // A function's name may be a word of its file's too, which would find all the others there.
+  const ofFiles = wanted.filter((part) => /[./]/.test(part) || !allNames.some((name) => name.toLowerCase().includes(part)));
+  const files = texts.map((file) => ofFiles.some((part) => (part.includes('/') ? file : fileName(file)).toLowerCase().includes(part)));
   places.name.forEach((name, place) => {
     const file = places.file[place];
     if (files[file] || (search.includes(':') && wanted.includes(formatPlace(texts[file], places.line[place]).toLowerCase()))) names[name] = 1;

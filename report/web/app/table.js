@@ -4,7 +4,7 @@ import { errorText, figureColour, figureText, shownValue } from './figures.js';
 import { ORIGIN } from './fold.js';
 import { emptyRow } from './functions.js';
 import { usualHeaps } from './heaps.js';
-import { heapLabel } from './names.js';
+import { heapLabel, unqualified } from './names.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, state } from './state.js';
 import { errorOf } from './statistics.js';
@@ -73,6 +73,11 @@ export function functionButton({ data }, name, list = '') {
   const isForeign = !data.holders && data.origins[name] !== ORIGIN.own && data.origins.includes(ORIGIN.own);
   const made = button(`plain name ${isForeign ? 'faint' : ''}`, data.labels[name], () => navigate({ function: data.names[name] }), `${list} ${data.names[name]}`);
   made.title = data.names[name];
+  // Set from the right, a name that is too long loses its start, which says the least.
+  if (unqualified(data.labels[name])) {
+    made.classList.add('qualified');
+    fill(made, element('bdi', '', data.labels[name]));
+  }
   return made;
 }
 
