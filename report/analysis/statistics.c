@@ -17,15 +17,6 @@ double normal_quantile(double tail)
     return high;
 }
 
-/* The first terms of the Cornish-Fisher expansion, for n degrees of freedom:
- *   t = z + (z³ + z)/4n + (5z⁵ + 16z³ + 3z)/96n² */
-double student_quantile(double z, double freedom)
-{
-    double z2 = z * z;
-    return z *
-           (1 + (z2 + 1) / (4 * freedom) + (5 * z2 * z2 + 16 * z2 + 3) / (96 * freedom * freedom));
-}
-
 /* Growth of m intervals gives a Poisson number n of samples, which stands sqrt(n) deviations out.
  * So it shows if n >= z², and 19 times in 20 if m - 1.645 sqrt(m) = z²: a quadratic in sqrt(m). */
 double smallest_visible(double z, double interval)

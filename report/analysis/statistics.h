@@ -8,9 +8,6 @@
 double normal_tail(double z);
 double normal_quantile(double tail);
 
-/* Student's t with the same tail as z. It reads low for one or two degrees of freedom. */
-double student_quantile(double z, double freedom);
-
 /* The least true growth, in small blocks, that stands z deviations out of its own sampling noise 19
  * times in 20. */
 double smallest_visible(double z, double interval);

@@ -381,10 +381,3 @@ bool host_open(struct host *host, pid_t pid, struct error *error)
     }
     return false;
 }
-
-void host_close(struct host *host)
-{
-    forget_modules(host);
-    if (host->memory >= 0)
-        close(host->memory);
-}

@@ -40,9 +40,9 @@ struct host {
         *library; /* the first and last may be NULL */
 };
 
-/* Refuses a process that the library cannot be loaded into. Close it also after a failure. */
+/* Refuses a process that the library cannot be loaded into. It stays open until the worker exits.
+ */
 bool host_open(struct host *host, pid_t pid, struct error *error);
-void host_close(struct host *host);
 
 /* Both fail once it has ended or executed another program. Code can be written too. */
 bool host_read(const struct host *host, uint64_t address, void *bytes, size_t size);

@@ -5,6 +5,7 @@
 #include "report/base/error.h"
 
 #include <stddef.h>
+#include <sys/stat.h>
 
 /* The bytes are followed by a zero, and are the caller's to free. NULL after a failure. */
 struct contents {
@@ -29,5 +30,10 @@ bool read_text_file(const char *path, size_t limit, struct contents *contents, s
 
 /* Cuts the next line out of *text, less the blanks around it. Returns NULL at the end. */
 char *take_line(char **text);
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 #endif

@@ -47,15 +47,6 @@ bool load_profile(const struct invocation *invocation, char *const *inputs, size
     return loaded;
 }
 
-/* A bit for each heap that holds anything. */
-static unsigned heaps_present(const struct profile *profile)
-{
-    unsigned heaps = 0;
-    array_each(stack, &profile->stacks)
-        heaps |= 1U << stack->heap;
-    return heaps;
-}
-
 static void warn_of_empty_view(struct profile *notes, const struct view *view)
 {
     unsigned heaps = heaps_present(view->profile);

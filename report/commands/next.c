@@ -1,5 +1,6 @@
 #include "report/commands/next.h"
 
+#include "report/base/file.h"
 #include "report/base/memstream.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
@@ -15,7 +16,7 @@ char *own_command(void)
     char *found = find_in_path("heapprof");
     struct stat theirs, ours;
     bool leads_here = found && stat(found, &theirs) == 0 && stat("/proc/self/exe", &ours) == 0 &&
-                      theirs.st_dev == ours.st_dev && theirs.st_ino == ours.st_ino;
+                      is_same_file(&theirs, &ours);
     free(found);
     return shell_quoted(leads_here ? "heapprof" : program_invocation_name);
 }

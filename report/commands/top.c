@@ -17,7 +17,7 @@ static void offer_next(const struct invocation *invocation, const struct top *to
     const struct view *view = top->view;
     if (view->paths.count == 0)
         return;
-    const struct process *process = view_process(view, view->processes.items[0]);
+    const struct process *process = selected_process(view, 0);
     bool hides_live = invocation->selection.metric == METRIC_DEFAULT &&
                       view->metric == METRIC_ALLOC && !process->unitless && process->has & HAS_LIVE;
     bool may_grow = !hides_live && process->state != PROCESS_SNAPSHOT;

@@ -4,16 +4,12 @@
 #include "format/layout.h"
 #include "format/records.h"
 #include "report/base/memory.h"
+#include "report/profile/keys.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static bool span_is(struct span span, const char *text)
-{
-    return span.size == strlen(text) && memcmp(span.start, text, span.size) == 0;
-}
 
 static uint64_t number_in(struct span span)
 {

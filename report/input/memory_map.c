@@ -1,14 +1,13 @@
 #include "report/input/memory_map.h"
 
 #include "report/base/text.h"
+#include "report/input/proc.h"
 
 #include <stdlib.h>
 
 bool memory_map_open(struct memory_map *map, long pid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/maps", pid);
-    *map = (struct memory_map){.file = fopen(path, "re")};
+    *map = (struct memory_map){.file = fopen(proc_path(pid, "maps").text, "re")};
     return map->file;
 }
 

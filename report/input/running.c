@@ -3,6 +3,7 @@
 #include "report/base/file.h"
 #include "report/base/text.h"
 #include "report/input/memory_map.h"
+#include "report/input/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,27 +13,19 @@
 
 static bool has_memory(long id)
 {
-    char path[64], first_letter;
-    snprintf(path, sizeof path, "/proc/%ld/exe", id);
-    return readlink(path, &first_letter, 1) > 0;
+    char first_letter;
+    return readlink(proc_path(id, "exe").text, &first_letter, 1) > 0;
 }
 
 long living_thread(long pid)
 {
     if (has_memory(pid))
         return pid;
-    char *path = xasprintf("/proc/%ld/task", pid);
-    DIR *threads = opendir(path);
-    free(path);
-    if (!threads)
-        return pid;
+    id_list threads = proc_threads(pid);
     long living = pid;
-    for (struct dirent *entry; living == pid && (entry = readdir(threads));) {
-        long id = strtol(entry->d_name, NULL, 10);
-        if (has_memory(id))
-            living = id;
-    }
-    closedir(threads);
+    for (size_t i = 0; living == pid && i < threads.count; i++)
+        living = has_memory(threads.items[i]) ? threads.items[i] : pid;
+    array_free(&threads);
     return living;
 }
 
@@ -103,7 +96,7 @@ static char *reachable_path(long pid, const char *path)
     char *inside = xasprintf("/proc/%ld/root%s", pid, path);
     struct stat here, there;
     bool is_here = stat(path, &here) == 0, is_there = stat(inside, &there) == 0;
-    if (is_there && !(is_here && here.st_dev == there.st_dev && here.st_ino == there.st_ino))
+    if (is_there && !(is_here && is_same_file(&here, &there)))
         return inside;
     free(inside);
     return is_here ? xstrdup(path) : NULL;

@@ -2,6 +2,7 @@
 
 #include "format/extents.h"
 #include "report/base/map.h"
+#include "report/input/proc.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -95,9 +96,7 @@ static int by_falling_change(const void *left, const void *right)
 
 static int open_in_proc(long pid, const char *name)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/%s", pid, name);
-    return open(path, O_RDONLY | O_CLOEXEC);
+    return open(proc_path(pid, name).text, O_RDONLY | O_CLOEXEC);
 }
 
 static void survey_list(struct survey *survey, const struct extent_list *list,

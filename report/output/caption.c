@@ -5,17 +5,12 @@
 #include "report/profile/lifetime.h"
 #include "report/profile/temporary.h"
 
-static const struct process *selected(const struct view *view, size_t index)
-{
-    return view_process(view, view->processes.items[index]);
-}
-
 char *view_subject(const struct view *view)
 {
     size_t count = view->processes.count;
     if (count == 0)
         return xstrdup("nothing");
-    const struct process *first = selected(view, 0);
+    const struct process *first = selected_process(view, 0);
     if (count == 1 && *first->program && first->pid)
         return xasprintf("%s (pid %ld%s)", first->program, first->pid,
                          first->state == PROCESS_RUNNING ? ", running" : "");
@@ -23,8 +18,8 @@ char *view_subject(const struct view *view)
         return xstrdup(file_name_of(first->path));
     bool one_program = *first->program, all_processes = true;
     for (size_t i = 0; i < count; i++) {
-        one_program &= strcmp(selected(view, i)->program, first->program) == 0;
-        all_processes &= selected(view, i)->state != PROCESS_SNAPSHOT;
+        one_program &= strcmp(selected_process(view, i)->program, first->program) == 0;
+        all_processes &= selected_process(view, i)->state != PROCESS_SNAPSHOT;
     }
     return xasprintf("%s %s%s%s", format_count(count).text, all_processes ? "processes" : "inputs",
                      one_program ? " of " : "", one_program ? first->program : "");

@@ -1,6 +1,8 @@
 #include "report/output/file.h"
 
+#include "report/base/file.h"
 #include "report/base/text.h"
+#include "report/profile/keys.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,8 +37,7 @@ static bool is_snapshot(const char *head, size_t size)
         decoder_of(head + sizeof header, header.identity_size < size ? header.identity_size : size);
     for (struct record record; get_record(&identity, &record);) {
         struct span key = get_text(&record.fields);
-        if (record.kind == RECORD_FACT && key.size == strlen(FACT_SNAPSHOT) &&
-            memcmp(key.start, FACT_SNAPSHOT, key.size) == 0)
+        if (record.kind == RECORD_FACT && span_is(key, FACT_SNAPSHOT))
             return true;
     }
     return false;
@@ -81,11 +82,6 @@ static bool is_earlier_output(const char *path, enum output_kind kind)
     free(head);
     close(file);
     return ours;
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static bool may_replace(const char *path, const struct stat *existing, enum output_kind kind,

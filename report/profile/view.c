@@ -45,6 +45,23 @@ const char *step_module(const struct view *view, const struct step *step)
     return view->profile->modules.items[function->module].path;
 }
 
+uint32_t shared_depth(const struct path *model, uint32_t step, const struct path *path)
+{
+    uint32_t depth = 0;
+    while (depth <= step && depth < path->depth &&
+           path->steps[depth].name == model->steps[depth].name)
+        depth++;
+    return depth;
+}
+
+unsigned heaps_present(const struct profile *profile)
+{
+    unsigned heaps = 0;
+    array_each(stack, &profile->stacks)
+        heaps |= 1U << stack->heap;
+    return heaps;
+}
+
 static const struct process *first_without(const struct view *view, unsigned wanted)
 {
     array_each(index, &view->processes) {

@@ -133,6 +133,12 @@ static inline const struct process *view_process(const struct view *view, uint32
     return &view->profile->processes.items[process];
 }
 
+/* Counts among the selected ones only. */
+static inline const struct process *selected_process(const struct view *view, size_t place)
+{
+    return view_process(view, view->processes.items[place]);
+}
+
 /* Goes through those changes of a moment that the selectors keep:
  *   for (struct walk at = walk_of(view, moment); walk_next(&at);) */
 struct walk {
@@ -197,10 +203,18 @@ static inline const char *step_label(const struct view *view, const struct step 
     return view->names.items[step->name].label;
 }
 
+static inline const struct stack *path_stack(const struct view *view, uint32_t path)
+{
+    return &view->profile->stacks.items[view->paths.items[path].stack];
+}
+
 static inline enum heap path_heap(const struct view *view, uint32_t path)
 {
-    return view->profile->stacks.items[view->paths.items[path].stack].heap;
+    return path_stack(view, path)->heap;
 }
+
+/* How many names two paths have in common from the root, up to and including a step. */
+uint32_t shared_depth(const struct path *model, uint32_t step, const struct path *path);
 
 struct place {
     const char *file; /* "" if unknown */
@@ -295,6 +309,9 @@ const char *view_measure(const struct view *view);
 
 /* A bit for each heap that a metric shows, unless a selection names others. */
 unsigned usual_heaps(enum metric metric);
+
+/* A bit for each heap that any stack is of. */
+unsigned heaps_present(const struct profile *profile);
 
 const char *metric_name(enum metric metric);
 const char *heap_name(enum heap heap);

@@ -391,7 +391,7 @@ static struct residence *open_residences(const struct view *view)
     }
     struct residence *residences = xcalloc(view->processes.count, sizeof *residences);
     for (size_t i = 0; i < view->processes.count; i++)
-        residences[i] = residence_open(view->profile, view_process(view, view->processes.items[i]));
+        residences[i] = residence_open(view->profile, selected_process(view, i));
     return residences;
 }
 

@@ -189,9 +189,8 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
         page_findings_json(&run->findings, view->processes.count > 1 ? run->ids : NULL));
     json_object_set_new(object, "survivors", survivors_json(view, &run->findings));
     json_object_set_new(object, "unreadHighs",
-                        view->processes.count == 1
-                            ? unread_highs_json(view_process(view, *view->processes.items))
-                            : json_array());
+                        view->processes.count == 1 ? unread_highs_json(selected_process(view, 0))
+                                                   : json_array());
     json_object_set_new(object, "warnings", page_warnings_json(view->profile));
     history_free(&history);
     return object;

@@ -48,7 +48,7 @@ static uint32_t listed_name(const struct view *view, const enum listing *listing
 {
     const struct step *steps = view->paths.items[path].steps;
     uint32_t owner = path_owner(view, path);
-    if (view->profile->stacks.items[view->paths.items[path].stack].is_chunk)
+    if (path_stack(view, path)->is_chunk)
         return NONE;
     for (uint32_t step = 0; step < owner; step++) {
         if (listings[steps[step].name] == AS_CALLER)
@@ -119,8 +119,7 @@ static void append_cohorts(json_t *list, const struct view *view, const struct r
 json_t *survivors_json(const struct view *view, const struct findings *findings)
 {
     json_t *list = json_array();
-    if (view->processes.count != 1 || !view_process(view, *view->processes.items)->has_births ||
-        !(view->at > 0))
+    if (view->processes.count != 1 || !selected_process(view, 0)->has_births || !(view->at > 0))
         return list;
     enum listing *listings = listings_of(view, findings);
     uint32_t *names = xcalloc(view->paths.count, sizeof *names);

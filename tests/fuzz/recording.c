@@ -13,7 +13,7 @@ static void read_and_sum(const void *bytes, size_t size)
     struct profile profile = {0};
     struct error error;
     struct view view;
-    if (read_recording(&profile, &(struct source){"input", -1, bytes, size}, &error) &&
+    if (read_recording(&profile, &(struct source){"input", -1, bytes, .size = size}, &error) &&
         view_open(&view, &profile, &(struct selection){.metric = METRIC_PEAK}, &error)) {
         free(view_estimates(&view));
         view_close(&view);

@@ -439,7 +439,6 @@ static void quantiles_agree_with_the_tables(void **state)
     (void)state;
     assert_float_equal(normal_quantile(0.025), 1.960, 0.001);
     assert_float_equal(normal_quantile(1e-6), 4.753, 0.001);
-    assert_float_equal(student_quantile(normal_quantile(0.001), 10), 4.144, 0.05);
 }
 
 static void patterns_match_anywhere_unless_they_are_anchored(void **state)

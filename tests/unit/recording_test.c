@@ -28,7 +28,8 @@ static struct reading read_bytes(const void *bytes, size_t size)
     struct profile profile = {0};
     struct error error = {0};
     struct reading reading = {0};
-    reading.opened = read_recording(&profile, &(struct source){"input", -1, copy, size}, &error);
+    reading.opened =
+        read_recording(&profile, &(struct source){"input", -1, copy, .size = size}, &error);
     reading.warned = profile.warnings.count > 0;
     assert_int_equal(profile.processes.count, reading.opened);
     assert_int_equal(error.message[0] == '\0', reading.opened);

@@ -1,6 +1,7 @@
 #include "report/analysis/growth/account.h"
 
 #include "report/analysis/growth/mappings.h"
+#include "report/analysis/process/limit.h"
 #include "report/analysis/process/residency.h"
 
 #include <math.h>
@@ -14,16 +15,6 @@ static const double LARGEST_USUAL_STACK = 1 << 20; /* resident */
 
 /* In seconds. A busy process takes a reading each second. */
 static const double LONGEST_GAP = 2;
-
-static double vital_of(const struct vitals *vitals, enum vital vital)
-{
-    return vitals_has(vitals, vital) ? (double)vitals->value[vital] : NAN;
-}
-
-static double or_zero(double value)
-{
-    return isnan(value) ? 0 : value;
-}
 
 /* `mapped` is of the mappings, and the rest of the malloc, python and pool heaps, without chunks.
  */
@@ -58,9 +49,9 @@ static void add_tick(const struct profile *profile, const struct process *proces
 
 static double counted(const struct account *account, const struct vitals *vitals)
 {
-    return vital_of(vitals, VITAL_RESIDENT_ANONYMOUS) +
-           or_zero(vital_of(vitals, VITAL_RESIDENT_SHARED)) +
-           or_zero(vital_of(vitals, VITAL_SWAPPED)) - account->profiler - account->lazily_freed;
+    return vital_or(vitals, VITAL_RESIDENT_ANONYMOUS, NAN) +
+           vital_or(vitals, VITAL_RESIDENT_SHARED, 0) + vital_or(vitals, VITAL_SWAPPED, 0) -
+           account->profiler - account->lazily_freed;
 }
 
 static void add_reading(struct account *account, const struct run *run, double time,
@@ -70,9 +61,9 @@ static void add_reading(struct account *account, const struct run *run, double t
     if (!vitals_has(vitals, VITAL_RESIDENT_ANONYMOUS) || (account->balances.count && time <= last))
         return;
     if (vitals_has(vitals, VITAL_PROFILER_MEMORY))
-        account->profiler = vital_of(vitals, VITAL_PROFILER_MEMORY);
+        account->profiler = vital_or(vitals, VITAL_PROFILER_MEMORY, NAN);
     if (vitals_has(vitals, VITAL_LAZILY_FREED))
-        account->lazily_freed = vital_of(vitals, VITAL_LAZILY_FREED);
+        account->lazily_freed = vital_or(vitals, VITAL_LAZILY_FREED, NAN);
     struct balance balance = {{
         [ENTRY_KERNEL] = counted(account, vitals),
         [ENTRY_HEAP] = heap->live.value,
@@ -80,14 +71,14 @@ static void add_reading(struct account *account, const struct run *run, double t
         [ENTRY_HEAP_VARIANCE] = heap->peak.variance,
         [ENTRY_HEAP_FREED] = heap->freed,
         [ENTRY_POOLS_PEAK] = heap->most_pooled,
-        [ENTRY_ALLOCATOR_FREE] = vital_of(vitals, VITAL_ALLOCATOR_FREE),
-        [ENTRY_MAPPINGS] = vital_of(vitals, VITAL_MAPPINGS_RESIDENT),
+        [ENTRY_ALLOCATOR_FREE] = vital_or(vitals, VITAL_ALLOCATOR_FREE, NAN),
+        [ENTRY_MAPPINGS] = vital_or(vitals, VITAL_MAPPINGS_RESIDENT, NAN),
         [ENTRY_MAPPED] = heap->mapped,
-        [ENTRY_SHARED] = vital_of(vitals, VITAL_RESIDENT_SHARED),
-        [ENTRY_MEMORY_FILES] = vital_of(vitals, VITAL_MEMORY_FILES),
+        [ENTRY_SHARED] = vital_or(vitals, VITAL_RESIDENT_SHARED, NAN),
+        [ENTRY_MEMORY_FILES] = vital_or(vitals, VITAL_MEMORY_FILES, NAN),
         [ENTRY_STACKS] =
-            vital_of(vitals, VITAL_MAIN_STACK) + or_zero(vital_of(vitals, VITAL_THREAD_STACKS)),
-        [ENTRY_THREADS] = vital_of(vitals, VITAL_THREADS),
+            vital_or(vitals, VITAL_MAIN_STACK, NAN) + vital_or(vitals, VITAL_THREAD_STACKS, 0),
+        [ENTRY_THREADS] = vital_or(vitals, VITAL_THREADS, NAN),
     }};
     if (account->balances.count == 0)
         account->clocks.time.from = time;

@@ -32,9 +32,11 @@ bool may_be_garbage(const struct growth *growth)
     return growth->remark == UNCOLLECTED || growth->remark == COLLECTED_ONCE;
 }
 
-double last_collection(const struct process *process, double time)
+/* When a process's old objects were last looked at. 0 if they never were, and NAN if the recording
+ * does not say. */
+static double last_collection(const struct process *process)
 {
-    return last_vital(process, VITAL_COLLECTED_AT, time) / 1e6;
+    return last_vital(process, VITAL_COLLECTED_AT, INFINITY) / 1e6;
 }
 
 static void add_time(struct collections *collections, double time)
@@ -122,7 +124,7 @@ struct collections collections_of(const struct view *view, const struct run *run
     if (collected == 0)
         return collections;
     const struct process *process = view_process(view, run->process);
-    if (isnan(last_collection(process, INFINITY)))
+    if (isnan(last_collection(process)))
         infer(&collections, process);
     else
         read_reported(&collections, process);

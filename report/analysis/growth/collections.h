@@ -28,8 +28,4 @@ struct growth allow_for_garbage(struct collections *collections, struct site sit
 /* Whether that is why it is undecided. */
 bool may_be_garbage(const struct growth *growth);
 
-/* When a process's old objects were last looked at, up to `time`, both by its own clock. 0 if they
- * never were, and NAN if the recording does not say. */
-double last_collection(const struct process *process, double time);
-
 #endif

@@ -64,16 +64,6 @@ static bool is_managed(const struct leak *leak)
            (leak->view && leak->heap != HEAP_MMAP && strcmp(leak->function, "[Node.js]") == 0);
 }
 
-/* How many steps another path has in common with a leak's, up to its site. */
-static uint32_t shared_depth(const struct leak *leak, const struct path *other)
-{
-    uint32_t depth = 0;
-    while (depth <= leak->step && depth < other->depth &&
-           path_of(leak)->steps[depth].name == other->steps[depth].name)
-        depth++;
-    return depth;
-}
-
 static bool is_in_stripped_module(const struct leak *leak)
 {
     const char *module = step_module(leak->view, site_of(leak));
@@ -88,7 +78,7 @@ static bool is_in_stripped_module(const struct leak *leak)
 /* Without lines or names there is no telling sites apart, so those under one caller are one. */
 static bool share_a_stripped_caller(const struct leak *a, const struct leak *b)
 {
-    uint32_t depth = shared_depth(a, path_of(b));
+    uint32_t depth = shared_depth(path_of(a), a->step, path_of(b));
     const struct step *caller = &path_of(a)->steps[depth - (depth > 0)];
     return depth > 1 && is_in_stripped_module(a) && is_in_stripped_module(b) &&
            step_module(a->view, caller) == step_module(a->view, site_of(a)) &&
@@ -100,7 +90,7 @@ static bool share_a_stripped_caller(const struct leak *a, const struct leak *b)
 static uint32_t maker_step(const struct leak *leak, const struct leak *other)
 {
     if (!is_own(leak) || !is_own(other) || is_managed(leak) || leak->view != other->view ||
-        leak->step == 0 || shared_depth(leak, path_of(other)) != leak->step ||
+        leak->step == 0 || shared_depth(path_of(leak), leak->step, path_of(other)) != leak->step ||
         other->step > leak->step || other->step + 1 < leak->step)
         return leak->step;
     const struct step *maker = site_of(leak) - 1;
@@ -161,14 +151,15 @@ static void add_way(struct leak *sum, const struct leak *part)
 {
     if (!part->view || part->view != sum->view || !is_same_site(sum, part))
         return;
-    if (shared_depth(part, path_of(sum)) > part->step) {
+    if (shared_depth(path_of(part), part->step, path_of(sum)) > part->step) {
         sum->path_growth += part->path_growth;
         return;
     }
     for (struct leak_part *way = sum->other_ways; way < sum->other_ways + MOST_OTHER_WAYS; way++) {
         if (!way->view)
             *way = (struct leak_part){part->view, part->path, part->step, part->label, 0};
-        if (shared_depth(part, &way->view->paths.items[way->path]) > part->step) {
+        if (shared_depth(path_of(part), part->step, &way->view->paths.items[way->path]) >
+            part->step) {
             way->growth += part->path_growth;
             return;
         }
@@ -230,7 +221,7 @@ static void name_common_caller(struct leak *leak)
     double *growth = growth_by_path(leak), *through = xcalloc(leak->step + 2, sizeof *through);
     array_each(path, &leak->view->paths) {
         if (growth[path - leak->view->paths.items] != 0 && passes_a_part(leak, path))
-            for (uint32_t depth = shared_depth(leak, path) + 1; depth-- > 0;)
+            for (uint32_t depth = shared_depth(path_of(leak), leak->step, path) + 1; depth-- > 0;)
                 through[depth] += growth[path - leak->view->paths.items];
     }
     uint32_t best = NONE;

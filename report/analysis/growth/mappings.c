@@ -9,7 +9,7 @@
 static const char *caller_of(const struct view *view, uint32_t path)
 {
     const struct profile *profile = view->profile;
-    const struct stack *stack = &profile->stacks.items[view->paths.items[path].stack];
+    const struct stack *stack = path_stack(view, path);
     uint32_t module = stack->depth ? profile->locations.items[stack->locations[0]].module : NONE;
     return module == NONE ? "" : file_name_of(profile->modules.items[module].path);
 }
@@ -77,9 +77,7 @@ static enum ground ground_of(const struct view *view, uint32_t path, unsigned sa
 
 bool *paths_on(const struct view *view, enum ground ground)
 {
-    unsigned sampled = 0;
-    array_each(stack, &view->profile->stacks)
-        sampled |= 1U << stack->heap;
+    unsigned sampled = heaps_present(view->profile);
     bool *paths = xcalloc(view->paths.count, sizeof *paths);
     for (uint32_t path = 0; path < view->paths.count; path++)
         paths[path] = ground_of(view, path, sampled) == ground;

@@ -73,16 +73,6 @@ static const struct track *fastest_track(const struct search *search, struct sit
     return fastest;
 }
 
-/* How many names two paths have in common from the root, up to and including a step. */
-static uint32_t shared_depth(const struct path *model, uint32_t step, const struct path *path)
-{
-    uint32_t depth = 0;
-    while (depth <= step && depth < path->depth &&
-           path->steps[depth].name == model->steps[depth].name)
-        depth++;
-    return depth;
-}
-
 /* The share of a leak's growth that comes by the same way as `fastest`, as far as a step. */
 static double share_through(const struct search *search, struct site site,
                             const struct track *fastest, uint32_t step, const struct growth *growth)

@@ -99,7 +99,7 @@ bool *suppressed_paths(const struct suppressions *suppressions, const struct vie
     for (size_t i = 0; i < profile->locations.count; i++)
         locations[i] = location_matches(suppressions, profile, &profile->locations.items[i]);
     for (size_t i = 0; i < view->paths.count; i++) {
-        const struct stack *stack = &profile->stacks.items[view->paths.items[i].stack];
+        const struct stack *stack = path_stack(view, i);
         for (uint32_t depth = 0; depth < stack->depth; depth++)
             suppressed[i] |= locations[stack->locations[depth]];
     }

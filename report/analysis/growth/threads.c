@@ -6,7 +6,7 @@
 
 static bool makes_threads(const struct view *view, uint32_t path)
 {
-    return is_thread_stack(&view->profile->stacks.items[view->paths.items[path].stack]);
+    return is_thread_stack(path_stack(view, path));
 }
 
 static bool passes(const struct view *view, uint32_t path, uint32_t name)

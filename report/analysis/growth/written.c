@@ -94,7 +94,7 @@ double *written_shares(const struct search *search)
 double threads_added(const struct search *search, const struct verdict *verdict)
 {
     const struct view *view = search->view;
-    if (!is_thread_stack(&view->profile->stacks.items[view->paths.items[verdict->path].stack]))
+    if (!is_thread_stack(path_stack(view, verdict->path)))
         return 0;
     struct amount all = site_allocated(verdict->site);
     return all.bytes > 0 ? verdict->growth.amount.value * all.objects / all.bytes : 0;

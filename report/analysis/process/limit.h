@@ -18,6 +18,11 @@ struct limit nearest_limit(const struct process *process, enum heap heap, double
  * drops before it kills. A recording of version 1.0 knows only the process's own part. */
 double cgroup_memory(const struct process *process, double time);
 
+static inline double vital_or(const struct vitals *vitals, enum vital vital, double otherwise)
+{
+    return vitals_has(vitals, vital) ? (double)vitals->value[vital] : otherwise;
+}
+
 /* From the last reading that has it, up to `time`; or NAN. */
 double last_vital(const struct process *process, enum vital vital, double time);
 

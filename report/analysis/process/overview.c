@@ -47,14 +47,6 @@ static void add_heap(struct overview *overview, const struct view *whole,
     view_close(&view);
 }
 
-static unsigned heaps_in(const struct profile *profile)
-{
-    unsigned heaps = 0;
-    array_each(stack, &profile->stacks)
-        heaps |= 1U << stack->heap;
-    return heaps;
-}
-
 bool overview_of(const struct profile *profile, const struct selection *selection,
                  struct overview *overview, struct error *error)
 {
@@ -73,7 +65,7 @@ bool overview_of(const struct profile *profile, const struct selection *selectio
         array_push(&overview->processes, entry);
     }
     overview->peak = view_level(&view, NONE, view.at).peak;
-    unsigned heaps = heaps_in(profile) & (selection->heaps ? selection->heaps : ~0U);
+    unsigned heaps = heaps_present(profile) & (selection->heaps ? selection->heaps : ~0U);
     for (enum heap heap = 0; heap < HEAP_COUNT; heap++) {
         if (heaps >> heap & 1)
             add_heap(overview, &view, *selection, heap);

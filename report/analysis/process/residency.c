@@ -2,6 +2,7 @@
  * more than is left: a block or a mapping that was never written to takes no memory. */
 #include "report/analysis/process/residency.h"
 
+#include "report/analysis/process/limit.h"
 #include "report/profile/residence.h"
 #include "report/profile/view.h"
 
@@ -37,11 +38,6 @@ static struct heaps heaps_at(const struct process *process, struct heaps heaps, 
         }
     }
     return heaps;
-}
-
-static double vital_or(const struct vitals *vitals, enum vital vital, double otherwise)
-{
-    return vitals_has(vitals, vital) ? (double)vitals->value[vital] : otherwise;
 }
 
 static const struct vitals *last_reading(const struct process *process, double time)

@@ -333,8 +333,8 @@ static bool is_later_in_same_run(const struct view *older, const struct view *ne
 {
     if (older->processes.count != 1 || newer->processes.count != 1)
         return false;
-    const struct process *a = view_process(older, older->processes.items[0]);
-    const struct process *b = view_process(newer, newer->processes.items[0]);
+    const struct process *a = selected_process(older, 0);
+    const struct process *b = selected_process(newer, 0);
     return a->pid != 0 && a->pid == b->pid && a->start != 0 && a->start == b->start &&
            (a->has & b->has & HAS_ALLOC) && older->at <= newer->at;
 }

@@ -11,11 +11,6 @@
 
 typedef const char *pair_lookup(const struct process *process, const char *key);
 
-static const struct process *process_at(const struct view *view, size_t place)
-{
-    return view_process(view, view->processes.items[place]);
-}
-
 /* Equal strings of a profile are one pointer. */
 static void keep_common(struct pairs *common, const struct view *view, const struct pairs *first,
                         pair_lookup *lookup)
@@ -23,7 +18,7 @@ static void keep_common(struct pairs *common, const struct view *view, const str
     array_each(pair, first) {
         size_t agreeing = 1;
         while (agreeing < view->processes.count &&
-               lookup(process_at(view, agreeing), pair->key) == pair->value)
+               lookup(selected_process(view, agreeing), pair->key) == pair->value)
             agreeing++;
         if (agreeing == view->processes.count && strcmp(pair->key, FACT_SNAPSHOT) != 0 &&
             strcmp(pair->key, FACT_EXTENTS) != 0)
@@ -49,13 +44,13 @@ static void add_missing_fact(struct snapshot *snapshot, const char *key, char *v
 
 static void describe(struct snapshot *snapshot, const struct view *view)
 {
-    const struct process *first = process_at(view, 0);
+    const struct process *first = selected_process(view, 0);
     keep_common(&snapshot->facts, view, &first->facts, process_fact);
     keep_common(&snapshot->tags, view, &first->tags, process_tag);
     snapshot->has = HAS_ALLOC | HAS_LIVE;
     double interval = 0;
     for (size_t i = 0; i < view->processes.count; i++) {
-        const struct process *process = process_at(view, i);
+        const struct process *process = selected_process(view, i);
         snapshot->has &= process->has;
         interval = fmax(interval, process->interval);
         array_each(note, &process->notes) {
@@ -164,8 +159,8 @@ static bool add_processes(struct snapshot *snapshot, const struct view *view, st
     const char *hint = "Convert it with heapprof export --format pprof.";
     if (view->processes.count == 0)
         return fail(error, "no process is selected");
-    const char *path = process_at(view, 0)->path;
-    if (process_at(view, 0)->unitless)
+    const char *path = selected_process(view, 0)->path;
+    if (selected_process(view, 0)->unitless)
         return fail_with_hint(error, hint, "%s: a snapshot holds bytes, and this does not", path);
     describe(snapshot, view);
     struct map row_index = {0};

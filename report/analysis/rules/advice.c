@@ -65,11 +65,6 @@ static enum idiom native_idiom(const struct profile *profile, const struct stack
     return idiom;
 }
 
-static const struct stack *stack_of(const struct view *view, uint32_t path)
-{
-    return &view->profile->stacks.items[view->paths.items[path].stack];
-}
-
 static enum idiom idiom_of(const struct view *view, uint32_t path)
 {
     const struct function *owner = step_function(view, owner_step(view, path));
@@ -84,7 +79,7 @@ static enum idiom idiom_of(const struct view *view, uint32_t path)
     for (uint32_t i = 0; i < view->paths.items[path].depth; i++)
         if (is_interpreter(step_module(view, &view->paths.items[path].steps[i])))
             return IDIOM_SCRIPT;
-    return native_idiom(view->profile, stack_of(view, path), owner);
+    return native_idiom(view->profile, path_stack(view, path), owner);
 }
 
 /* Whether the owner, or anything that it calls, has one of these in its name. */
@@ -153,7 +148,7 @@ const char *advice_on_leak(const struct view *view, uint32_t path, enum keeping 
                "does not come back. Release each item when its work ends, or reset the whole when "
                "the request does.";
     if (idiom < IDIOM_JS && path_heap(view, path) == HEAP_MMAP)
-        return *stack_of(view, path)->type
+        return *path_stack(view, path)->type
                    ? "Unmap each when its owner is done with it (munmap, or shmdt), on error paths "
                      "too. Closing the descriptor or removing the segment does not."
                    : "Unmap each mapping when its owner is done with it, on error paths too. If "
@@ -196,7 +191,7 @@ const char *advice_on_threads(const struct leaked_threads *threads)
 
 const char *advice_on_holding(const struct view *view, uint32_t path)
 {
-    if (is_thread_stack(stack_of(view, path)))
+    if (is_thread_stack(path_stack(view, path)))
         return "These are the stacks of the threads that it starts. Start fewer, or keep large "
                "arrays and deep recursion off their stacks.";
     if (fills_a_pool(view, path))
@@ -211,7 +206,7 @@ const char *advice_on_holding(const struct view *view, uint32_t path)
 
 const char *advice_on_churn(const struct view *view, uint32_t path)
 {
-    if (is_thread_stack(stack_of(view, path)))
+    if (is_thread_stack(path_stack(view, path)))
         return "Keep a few threads, and hand them the work through a queue.";
     if (fills_a_pool(view, path))
         return "These are the chunks of a pool or an arena. Reset it between uses, keeping its "

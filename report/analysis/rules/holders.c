@@ -70,7 +70,7 @@ void find_lost_and_held(struct inquiry *inquiry)
         (is_lost ? explain_lost : explain_held)(finding, size);
         free(size);
     }
-    array_each(note, &view_process(view, view->processes.items[0])->notes)
+    array_each(note, &selected_process(view, 0)->notes)
         findings_add_remark(inquiry->findings, "%s", note->value);
     free(roots);
 }

@@ -26,7 +26,7 @@ static void add_types(const struct inquiry *inquiry, struct finding *finding)
     double whole = 0;
     for (uint32_t path = 0; path < view->paths.count; path++) {
         const struct suspect *suspect = &inquiry->suspects.items[inquiry->suspect_of[path]];
-        const char *type = view->profile->stacks.items[view->paths.items[path].stack].type;
+        const char *type = path_stack(view, path)->type;
         double bytes = inquiry->paths[FIGURE_LIVE][path] + inquiry->paths[FIGURE_GONE][path];
         if (bytes <= 0 || leak_finding(inquiry, suspect) != finding)
             continue;

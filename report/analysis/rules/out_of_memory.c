@@ -87,7 +87,7 @@ struct inquest {
 
 static bool counts(const struct view *view, uint32_t path, enum filling filling, bool is_carved_up)
 {
-    const struct stack *stack = &view->profile->stacks.items[view->paths.items[path].stack];
+    const struct stack *stack = path_stack(view, path);
     bool is_stack = strcmp(stack->type, TYPE_THREAD_STACK) == 0;
     switch (filling) {
     case JS_OBJECTS:

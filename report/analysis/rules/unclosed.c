@@ -72,7 +72,7 @@ static bool stack_names(const struct profile *profile, const struct stack *stack
 /* Goes by the stack as it was recorded, since the view folds a runtime's frames away. */
 const struct resource *resource_of(const struct view *view, uint32_t path)
 {
-    const struct stack *stack = &view->profile->stacks.items[view->paths.items[path].stack];
+    const struct stack *stack = path_stack(view, path);
     if (stack->heap == HEAP_MMAP && stack_names(view->profile, stack, "ClassLoader.defineClass"))
         return &CLASS_LOADERS;
     for (size_t i = 0; i < COUNT_OF(RESOURCES) && stack->heap == HEAP_MALLOC; i++)

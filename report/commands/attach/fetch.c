@@ -1,6 +1,7 @@
 #include "report/commands/attach/fetch.h"
 
 #include "format/layout.h"
+#include "report/base/file.h"
 #include "report/base/memory.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
@@ -15,11 +16,6 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 static bool links_to(const struct fetch *fetch, const char *path, const char *name)
 {

@@ -54,11 +54,6 @@ struct encoding {
     struct strings label_texts;
 };
 
-static const struct process *process_at(const struct view *view, size_t position)
-{
-    return view_process(view, view->processes.items[position]);
-}
-
 static int64_t whole(double value)
 {
     return llround(fmax(-0x1p62, fmin(0x1p62, value)));
@@ -80,10 +75,10 @@ static void choose_columns(struct encoding *encoding)
     unsigned has = view->processes.count == 0 ? HAS_ALLOC | HAS_LIVE : 0;
     bool unitless = view->processes.count > 0, without_counts = view->processes.count > 0;
     for (size_t i = 0; i < view->processes.count; i++) {
-        has |= process_at(view, i)->has;
-        unitless &= process_at(view, i)->unitless;
-        without_counts &= process_at(view, i)->without_counts;
-        header->period = whole(fmax(header->period, process_at(view, i)->interval));
+        has |= selected_process(view, i)->has;
+        unitless &= selected_process(view, i)->unitless;
+        without_counts &= selected_process(view, i)->without_counts;
+        header->period = whole(fmax(header->period, selected_process(view, i)->interval));
     }
     header->default_column = ""; /* readers then take the last, which suits the peak */
     header->period_column = (struct pprof_column){"space", "bytes"};
@@ -115,17 +110,18 @@ static void find_shared_tags(struct encoding *encoding)
     const struct view *view = encoding->view;
     if (encoding->options->without_tags || view->processes.count == 0)
         return;
-    array_each(tag, &process_at(view, 0)->tags) {
+    array_each(tag, &selected_process(view, 0)->tags) {
         bool shared = true;
         for (size_t i = 0; shared && i < view->processes.count; i++) {
-            const char *value = process_tag(process_at(view, i), tag->key);
+            const char *value = process_tag(selected_process(view, i), tag->key);
             shared = value && strcmp(value, tag->value) == 0;
         }
         if (shared)
             array_push(&encoding->shared_tags, *tag);
     }
     for (size_t i = 0; i < view->processes.count; i++)
-        encoding->tags_differ |= process_at(view, i)->tags.count > encoding->shared_tags.count;
+        encoding->tags_differ |=
+            selected_process(view, i)->tags.count > encoding->shared_tags.count;
 }
 
 static void add_samples(struct encoding *encoding, uint32_t process, const struct totals *totals,
@@ -246,7 +242,7 @@ static void choose_labels(struct encoding *encoding, const struct sample *sample
     const struct stack *stack = NULL;
     encoding->labels.count = 0;
     if (sample->path != NONE) {
-        stack = &profile->stacks.items[encoding->view->paths.items[sample->path].stack];
+        stack = path_stack(encoding->view, sample->path);
         set_label(encoding, "heap", heap_name(stack->heap));
     }
     array_each(tag, &encoding->shared_tags)

@@ -114,7 +114,7 @@ static void add_program_mapping(struct pprof_message *message)
     const struct view *view = message->view;
     if (view->processes.count == 0)
         return;
-    const struct process *process = view_process(view, view->processes.items[0]);
+    const struct process *process = selected_process(view, 0);
     uint32_t module = program_module(view->profile, process);
     Pprof__Mapping *mapping = add_mapping(message, module);
     if (module == NONE)

@@ -57,7 +57,7 @@ extern const struct sink_kind pyroscope_sink, influx_sink, statsd_sink;
 
 static inline const struct process *pushed_process(const struct view *view)
 {
-    return view_process(view, view->processes.items[0]);
+    return selected_process(view, 0);
 }
 
 /* The chosen name, or else the `service` tag, or else the program. */

@@ -13,19 +13,24 @@ static void set_unseen(json_t *document, const struct unseen *unseen)
     set(document, "unseen_runtime", unseen ? json_string(unseen->runtime) : json_null());
 }
 
+json_t *path_json(const struct view *view, uint32_t path)
+{
+    json_t *names = json_array();
+    for (uint32_t i = 0; i < view->paths.items[path].depth; i++)
+        json_array_append_new(names, json_text(step_name(view, &view->paths.items[path].steps[i])));
+    return names;
+}
+
 static json_t *leak_json(const struct view *view, const struct leak *leak)
 {
     const struct process *process = view_process(view, leak->process);
-    const struct path *path = leak->view ? &leak->view->paths.items[leak->path] : NULL;
-    json_t *object = json_object(), *stack = json_array();
-    for (uint32_t i = 0; path && i < path->depth; i++)
-        json_array_append_new(stack, json_text(step_name(leak->view, &path->steps[i])));
+    json_t *object = json_object();
     set(object, "function", json_text(leak->function));
     set(object, "live", json_whole(leak->live));
     set(object, "bytes_per_second", json_fraction(leak->bytes_per_second));
-    set(object, "stack", stack);
+    set(object, "stack", leak->view ? path_json(leak->view, leak->path) : json_array());
     json_set_place(object, leak->file, leak->line);
-    set(object, "heap", json_string(path ? heap_name(leak->heap) : "none"));
+    set(object, "heap", json_string(leak->view ? heap_name(leak->heap) : "none"));
     set(object, "bytes_per_second_error", json_fraction(leak->rate_error));
     set(object, "growth", json_whole(leak->growth));
     set(object, "growth_error", json_whole(leak->growth_error));

@@ -12,7 +12,7 @@ static char *side_text(const struct view *view)
 {
     if (view->processes.count != 1)
         return view_subject(view);
-    return xstrdup(file_name_of(view_process(view, view->processes.items[0])->path));
+    return xstrdup(file_name_of(selected_process(view, 0)->path));
 }
 
 char *diff_subject(const struct diff *diff)

@@ -4,16 +4,11 @@
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
+#include "report/output/results/analysis_json.h"
 
 #include <math.h>
 
 enum { MOST_SHOWN = 30 };
-
-static struct frame place_of(const struct view *view, const struct lost_site *site)
-{
-    uint32_t frame = owner_step(view, site->path)->frame;
-    return frame == NONE ? (struct frame){.file = ""} : view->profile->frames.items[frame];
-}
 
 static char *amount_text(const struct amount *amount, const char *verb)
 {
@@ -34,11 +29,11 @@ char *lost_headline(const struct lost *lost)
 static void print_site(FILE *out, const struct view *view, const struct lost_site *site,
                        size_t number)
 {
-    struct frame frame = place_of(view, site);
+    struct place at = step_place(view, owner_step(view, site->path));
     const char **names = xcalloc(view->paths.items[site->path].depth, sizeof *names);
     char *path =
         path_text(names, shortened_path(view, site->path, path_owner(view, site->path), names));
-    char *place = place_text(frame.file, frame.line), *amount = amount_text(&site->amount, "");
+    char *place = place_text(at.file, at.line), *amount = amount_text(&site->amount, "");
     fprintf(out, "\n%zu. ", number);
     print_styled(out, STYLE_BAD, view->names.items[site->name].label);
     fputs(*place ? "  " : "", out);
@@ -87,16 +82,12 @@ static json_t *sites_json(const struct view *view, const struct lost_sites *site
 {
     json_t *list = json_array();
     array_each(site, sites) {
-        const struct path *path = &view->paths.items[site->path];
-        json_t *stack = json_array();
-        for (uint32_t i = 0; i < path->depth; i++)
-            json_array_append_new(stack, json_text(step_name(view, &path->steps[i])));
         json_t *item =
             json_pack("{s:o, s:o, s:o, s:o}", "name", json_text(view->names.items[site->name].text),
                       "bytes", json_whole(site->amount.bytes), "blocks",
-                      json_whole(site->amount.objects), "stack", stack);
-        struct frame frame = place_of(view, site);
-        json_set_place(item, frame.file, frame.line);
+                      json_whole(site->amount.objects), "stack", path_json(view, site->path));
+        struct place at = step_place(view, owner_step(view, site->path));
+        json_set_place(item, at.file, at.line);
         json_array_append_new(list, item);
     }
     return list;

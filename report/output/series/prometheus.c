@@ -125,7 +125,7 @@ static struct targets find_targets(struct prometheus *prometheus, const struct v
     struct targets targets = {0};
     double *latest = latest_starts(view);
     for (size_t i = 0; i < view->processes.count; i++) {
-        const struct process *process = view_process(view, view->processes.items[i]);
+        const struct process *process = selected_process(view, i);
         /* A process that has been replaced keeps no series, or they would pile up. */
         if (process->state == PROCESS_SNAPSHOT
                 ? !view_counts_process(view, view->processes.items[i])
