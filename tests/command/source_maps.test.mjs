@@ -126,8 +126,8 @@ const FILL = '{for(var c=[];c.length<b;)c.push(new Array(1e3).fill(0));return c}
 test('far into a minified script in memory, a function has its original name, file and line', () => {
   const map = {
     sourcesContent: ['"mappings": ["\\'], x: { mappings: 'AAAA' }, sourceRoot: '../src', sources: ['other.ts', 'größe.ts'],
-    // A line of the first source for each line of padding, then [0, +1, +0, 0], [+9, 0, +6, +9, name 1], [+1, 0, 0, +15].
-    names: ['other', 'createMemoryHog'], mappings: `${'AACA;'.repeat(3000)}ACAA,SAMSC,CAAe`,
+    // A line of the first source for each line of padding, then [0, +1, +0, 0], [+9, 0, +6, +9, name 80], [+1, 0, 0, +15].
+    names: [...Array(80).fill('other'), 'createMemoryHog'], mappings: `${'AACA;'.repeat(3000)}ACAA,SAMSgF,CAAe`,
   };
   const json = JSON.stringify(map, null, 1).replace('ö', '\\u00f6').replace('ß', '\\u00df');
   const { place } = inMemory(`${'void 0;\n'.repeat(3000)}function a(b)${FILL}a(3e3)`, json);

@@ -40,10 +40,10 @@ export function checkRecording(path, argv, options = {}) {
   for (const [name, text] of Object.entries(DEFINITIONS)) {
     const found = own.find((entry) => entry.name.replace('Store.', '') === name && entry.line === lineOf(text));
     assert.ok(found, `${name} on line ${lineOf(text)}, among ${own.map((entry) => `${entry.name}:${entry.line}`)}`);
-    assertNear(found.total, (name === 'createMemoryHog' ? 7 : 1) * SHARE, 0.4, name);
+    assertNear(found.total, (name === 'createMemoryHog' ? 8 : 1) * SHARE, 0.4, name);
   }
   const stacks = folded([folder, '--heap', 'js', '--metric', 'alloc']).map(({ frames }) => frames.join(';'));
-  for (const caller of ['declared', 'method']) {
+  for (const caller of ['declared', 'method', 'atOnce']) {
     assert.ok(stacks.some((stack) => new RegExp(`(?<!app.*)\\(top level\\)[^;]*;${caller}[^;]*;createMemoryHog$`).test(stack)), caller);
   }
 

@@ -8,7 +8,7 @@ struct walk {
     struct namer *namer;
     struct stack *named;
     struct room room;       /* of size 0 for native memory */
-    struct function callee; /* the last function with a script, and its place in `named` */
+    struct function callee; /* the last function with a file, and its place in `named` */
     size_t callee_at;
     bool has_programs;
 };
@@ -22,7 +22,11 @@ static bool is_written_inside(const struct function *inner, const struct functio
 /* A nameless callee becomes a callback once its caller proves to be the function around it. */
 static void push_function(struct walk *walk, const struct function *function)
 {
-    if (!stack_push(walk->named, function->naming.frame) || !function->script)
+    /* A compiler may have made two of an async function, one inside the other. */
+    if (function->naming.frame == walk->callee.naming.frame &&
+        is_written_inside(&walk->callee, function))
+        return;
+    if (!stack_push(walk->named, function->naming.frame) || !function->naming.has_file)
         return;
     if (walk->callee_at != NO_CALLEE && walk->callee.naming.as_callback &&
         function->naming.has_name && is_written_inside(&walk->callee, function))
@@ -43,14 +47,25 @@ static void push_inlined(struct walk *walk, struct point point, tagged outer)
     }
 }
 
+/* A closure is often new, and its page would need a probe. So optimized code is asked first. */
+static tagged function_of_frame(struct namer *namer, frame_t frame, uintptr_t pointer)
+{
+    struct reader *reader = &namer->reader;
+    if (!is_object(read_word(reader, pointer + FRAME_CONTEXT)))
+        return 0;
+    const struct call_site *site = frame_module(frame) == NO_MODULE
+                                       ? call_site_known(&namer->sites, frame_address(frame) - 1)
+                                       : NULL;
+    if (site && site->outer)
+        return site->outer;
+    return read_field(reader, read_word(reader, pointer + FRAME_FUNCTION), offsets.function_shared);
+}
+
 /* Returns false if the frame is not a JavaScript function's. */
 static bool push_frame(struct walk *walk, frame_t frame, uintptr_t pointer, bool allocates)
 {
     struct reader *reader = &walk->namer->reader;
-    if (!is_object(read_word(reader, pointer + FRAME_CONTEXT)))
-        return false;
-    tagged closure = read_word(reader, pointer + FRAME_FUNCTION);
-    tagged shared = read_field(reader, closure, offsets.function_shared);
+    tagged shared = function_of_frame(walk->namer, frame, pointer);
     struct function function;
     if (!is_object(shared) ||
         !function_describe(reader, &walk->namer->functions, shared, &function))

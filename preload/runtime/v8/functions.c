@@ -80,13 +80,14 @@ static struct naming name_anew(struct reader *reader, struct functions *function
     struct origin *origin = &functions->origin;
     struct frame_name frame = {.function = origin->name, .language = LANGUAGE_JS};
     if (function->script) {
-        script_origin(reader, &functions->milestones, function->script, function->start,
-                      function->end, origin);
+        script_origin(reader, &functions->scripts, function->script, function->start, function->end,
+                      origin);
         frame = (struct frame_name){origin->name, origin->file, origin->line, origin->column,
                                     LANGUAGE_JS};
     }
     struct naming naming = {
         .has_name = origin->name[0],
+        .has_file = frame.file && frame.file[0],
         .is_programs = frame.file && frame.file[0] && !after_prefix(frame.file, "node:"),
     };
     if (!naming.has_name && frame.file && origin->is_top_level) {
@@ -142,5 +143,5 @@ void functions_clear(struct functions *functions)
 {
     functions_moved(functions);
     table_clear(&functions->remembered, sizeof(struct remembered));
-    milestones_clear(&functions->milestones);
+    scripts_clear(&functions->scripts);
 }

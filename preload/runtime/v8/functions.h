@@ -8,14 +8,15 @@
 
 /* One isolate's. All zeros is an empty one. */
 struct functions {
-    struct table by_address, remembered, milestones;
+    struct table by_address, remembered;
+    struct scripts scripts;
     struct origin origin; /* here, since malloc may be called on a small stack */
 };
 
 struct naming {
     frame_t frame;
     frame_t as_callback; /* for a nameless one, when the function that it is written in calls it */
-    bool has_name;
+    bool has_name, has_file;
     bool is_programs; /* and not Node's, V8's or a compiler's */
 };
 

@@ -2,8 +2,16 @@
 
 #include "format/javascript.h"
 #include "format/text.h"
+#include "preload/base/hash.h"
 
 enum { LONGEST_HEADER = 64, LONGEST_KEY = 16, LONGEST_SEGMENT = 40 };
+enum { ITEMS_PER_BOOKMARK = 32, BOOKMARK_LIMIT = 1 << 16 };
+
+/* Where an item of a long array starts. */
+struct bookmark {
+    uint64_t key;
+    uint32_t at;
+};
 
 static int digit_at(struct inline_map *map, size_t index)
 {
@@ -65,13 +73,43 @@ void inline_map_string(struct inline_map *map, uint32_t value, char *buffer, siz
     *buffer = '\0';
 }
 
+void bookmarks_clear(struct table *bookmarks)
+{
+    table_clear(bookmarks, sizeof(struct bookmark));
+}
+
+static uint64_t bookmark_key(const struct inline_map *map, uint32_t array, uint32_t item)
+{
+    return hash_add(hash_add(0, map->script_id), (uint64_t)array << 32 | item) | 1;
+}
+
+static uint32_t item_start(struct inline_map *map, uint32_t array, uint32_t item)
+{
+    if (map->bookmarks->count > BOOKMARK_LIMIT)
+        bookmarks_clear(map->bookmarks);
+    struct bookmark *mark = NULL;
+    /* An item takes a byte at least, and a damaged map may ask for any. */
+    uint32_t passed =
+        item < string_length(map->reader, map->url) ? item - item % ITEMS_PER_BOOKMARK : 0;
+    while (passed > 0 &&
+           !(mark = table_find(map->bookmarks, sizeof *mark, bookmark_key(map, array, passed))))
+        passed -= ITEMS_PER_BOOKMARK;
+    uint32_t at = mark ? mark->at : past_blanks(map, array + 1);
+    while (at && passed < item) {
+        at = next_sibling(map, at);
+        if (++passed % ITEMS_PER_BOOKMARK == 0 &&
+            (mark = table_insert(map->bookmarks, sizeof *mark, bookmark_key(map, array, passed),
+                                 NULL)))
+            mark->at = at;
+    }
+    return at;
+}
+
 void inline_map_item(struct inline_map *map, uint32_t value, uint32_t item, char *buffer,
                      size_t size)
 {
-    uint32_t at = value && byte_at(map, value) == '[' ? past_blanks(map, value + 1) : 0;
-    for (; at && item > 0; item--)
-        at = next_sibling(map, at);
-    inline_map_string(map, at, buffer, size);
+    bool is_array = value && byte_at(map, value) == '[';
+    inline_map_string(map, is_array ? item_start(map, value, item) : 0, buffer, size);
 }
 
 void inline_map_index(struct inline_map *map)
@@ -102,7 +140,7 @@ void inline_map_index(struct inline_map *map)
 /* Returns false at the end of the mappings, or where they are damaged. */
 static bool pass_segment(struct inline_map *map, struct map_cursor *cursor)
 {
-    char digits[LONGEST_SEGMENT];
+    char digits[LONGEST_SEGMENT] = "";
     size_t size = 0;
     for (; size < sizeof digits - 1; cursor->passed++) {
         char byte = byte_at(map, map->index.mappings + cursor->passed);
@@ -115,7 +153,6 @@ static bool pass_segment(struct inline_map *map, struct map_cursor *cursor)
             digits[size++] = byte;
         }
     }
-    digits[size] = '\0';
     size_t count = take_segment(&(const char *){digits}, cursor->fields);
     cursor->has_source = count > SEGMENT_SOURCE;
     if (count > SEGMENT_NAME) {

@@ -5,6 +5,7 @@
 #define PRELOAD_V8_INLINE_MAP_H
 
 #include "format/source_map.h"
+#include "preload/base/table.h"
 #include "preload/runtime/v8/objects.h"
 
 /* Where the base64 starts in the URL, and where these values start in the JSON; 0 for none. */
@@ -15,6 +16,8 @@ struct map_index {
 struct inline_map {
     struct reader *reader;
     tagged url;
+    int32_t script_id;
+    struct table *bookmarks; /* in the arrays of all scripts' maps; it starts empty */
     struct map_index index;
     struct run run; /* the part of the URL that was read last */
     size_t run_start;
@@ -39,5 +42,7 @@ void inline_map_advance(struct inline_map *map, struct map_cursor *cursor, int64
 void inline_map_string(struct inline_map *map, uint32_t value, char *buffer, size_t size);
 void inline_map_item(struct inline_map *map, uint32_t value, uint32_t item, char *buffer,
                      size_t size);
+
+void bookmarks_clear(struct table *bookmarks);
 
 #endif

@@ -99,6 +99,7 @@ static void learn(struct reader *reader, struct code code, struct point point, t
     tagged data = read_field(reader, code.object, offsets.code_deoptimization);
     if (!is_optimized_from(reader, data, outer))
         return;
+    site->outer = outer;
     struct bytes inlinings = read_bytes(reader, read_item(reader, data, offsets.inlinings_index));
     if (inlinings.size == 0)
         return;
@@ -127,6 +128,11 @@ const struct call_site *call_site_at(struct reader *reader, struct call_sites *s
     if (site && added)
         learn(reader, code_holding(reader, sites, point.address), point, outer, site);
     return site;
+}
+
+const struct call_site *call_site_known(const struct call_sites *sites, uintptr_t address)
+{
+    return table_find(&sites->by_address, sizeof(struct call_site), address);
 }
 
 void call_sites_clear(struct call_sites *sites)

@@ -21,6 +21,7 @@ struct point {
 
 struct call_site {
     uint64_t key;
+    tagged outer; /* if the code is optimized, and so no other function's; else 0 */
     tagged inlined[INLINING_LIMIT]; /* innermost first, up to a 0 */
 };
 
@@ -28,6 +29,9 @@ struct call_site {
  * there is no memory. */
 const struct call_site *call_site_at(struct reader *reader, struct call_sites *sites,
                                      struct point point, tagged outer);
+
+/* NULL for one that call_site_at has not been asked about. */
+const struct call_site *call_site_known(const struct call_sites *sites, uintptr_t address);
 
 /* At a full collection, the only kind that moves or frees code. */
 void call_sites_clear(struct call_sites *sites);

@@ -93,9 +93,10 @@ static bool count_to(struct reader *reader, tagged source, struct count *count, 
     return true;
 }
 
-void milestones_clear(struct table *milestones)
+void scripts_clear(struct scripts *scripts)
 {
-    table_clear(milestones, sizeof(struct milestone));
+    table_clear(&scripts->milestones, sizeof(struct milestone));
+    bookmarks_clear(&scripts->bookmarks);
 }
 
 static void keep_milestone(struct script *script, struct milestone milestone)
@@ -274,20 +275,22 @@ static void note_if_compiled(const struct script *script, tagged own_url, const 
     }
 }
 
-void script_origin(struct reader *reader, struct table *milestones, tagged object, uint32_t start,
+void script_origin(struct reader *reader, struct scripts *scripts, tagged object, uint32_t start,
                    uint32_t end, struct origin *origin)
 {
-    if (milestones->count > MILESTONE_LIMIT)
-        milestones_clear(milestones);
+    if (scripts->milestones.count > MILESTONE_LIMIT)
+        scripts_clear(scripts);
     struct script script = {
         .reader = reader,
-        .milestones = milestones,
+        .milestones = &scripts->milestones,
         .source = read_field(reader, object, SCRIPT_SOURCE),
         .id = integer_of(read_field(reader, object, SCRIPT_ID)),
         .line_offset = integer_of(read_field(reader, object, SCRIPT_LINE_OFFSET)),
         .column_offset = integer_of(read_field(reader, object, SCRIPT_COLUMN_OFFSET)),
-        .map = {reader, read_field(reader, object, offsets.script_map_url)},
+        .map = {reader, read_field(reader, object, offsets.script_map_url),
+                .bookmarks = &scripts->bookmarks},
     };
+    script.map.script_id = script.id;
     origin->is_top_level = start == 0;
     origin->line = origin->column = 0;
     if (!origin->name[0] && start > 0)

@@ -14,10 +14,15 @@ struct origin {
     char scratch[1024];
 };
 
-/* For the function between these positions. `milestones` keeps counts along large scripts. It
- * starts empty, and outlives collections. */
-void script_origin(struct reader *reader, struct table *milestones, tagged script, uint32_t start,
+/* What is kept along one isolate's large scripts. All zeros is an empty one. It outlives
+ * collections. */
+struct scripts {
+    struct table milestones, bookmarks;
+};
+
+/* For the function between these positions. */
+void script_origin(struct reader *reader, struct scripts *scripts, tagged script, uint32_t start,
                    uint32_t end, struct origin *origin);
-void milestones_clear(struct table *milestones);
+void scripts_clear(struct scripts *scripts);
 
 #endif

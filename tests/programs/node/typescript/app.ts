@@ -38,6 +38,11 @@ const fetchAll = async (rows: number) => {
   createMemoryHog(rows);
 };
 
+async function atOnce(rows: number) {
+  createMemoryHog(rows);
+  await null;
+}
+
 function call(callback: () => void, _label: string) {
   callback();
 }
@@ -48,6 +53,7 @@ function subscribe(table: Table) {
 }
 
 declared(300);
+atOnce(300);
 größe(300);
 new Store().field(300);
 new Store().method(300);
