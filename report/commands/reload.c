@@ -5,6 +5,9 @@
 /* For so many seconds after its end, a process keeps the readings that were taken of it. */
 static const double READINGS_KEPT = 3600;
 
+/* After listing the inputs unasked, it waits so many times as long. */
+static const double LISTING_REST = 1000;
+
 bool reloader_open(struct reloader *reloader, const struct invocation *invocation,
                    struct error *error)
 {
@@ -21,20 +24,29 @@ void reloader_close(struct reloader *reloader)
     observers_free(&reloader->observers);
 }
 
+/* The files that may have a writer. */
+static void list_unfinished(struct reloader *reloader, struct input_files *files)
+{
+    double began = processor_seconds();
+    list_watched(&reloader->inputs, files);
+    size_t count = 0;
+    array_each(file, &files->files) {
+        if (input_cache_has_final(&reloader->cache, file->path))
+            free(file->path);
+        else
+            files->files.items[count++] = *file;
+    }
+    files->files.count = count;
+    reloader->listing_due = monotonic_seconds() + LISTING_REST * (processor_seconds() - began);
+}
+
 void reloader_look(struct reloader *reloader)
 {
     if (reloader->inputs.has_pipe || monotonic_seconds() < reloader->observers.rest_until)
         return;
     struct input_files files = {0};
-    list_watched(&reloader->inputs, &files);
-    size_t count = 0;
-    array_each(file, &files.files) {
-        if (input_cache_has_final(&reloader->cache, file->path))
-            free(file->path);
-        else
-            files.files.items[count++] = *file;
-    }
-    files.files.count = count;
+    if (monotonic_seconds() >= reloader->listing_due)
+        list_unfinished(reloader, &files);
     observers_look(&reloader->observers, &files);
     observers_forget_ended(&reloader->observers, READINGS_KEPT);
     input_files_free(&files);

@@ -12,6 +12,7 @@ struct reloader {
     struct symbolizer *symbolizer;
     uint64_t named_version; /* of the cache, when it was last symbolized */
     struct observers observers;
+    double listing_due;     /* when to look for new processes to observe, on the monotonic clock */
     struct profile profile; /* as of the last reload; only to be read */
 };
 

@@ -56,9 +56,11 @@ static bool add_folder(struct input_files *list, const char *folder, int depth)
     for (int i = 0; i < count; i++) {
         char *path = path_in(folder, entries[i]);
         struct stat status;
-        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        bool is_there = lstat(path, &status) == 0;
+        if (is_there && S_ISDIR(status.st_mode)) {
             array_push(&subfolders, xstrdup(path));
-        } else if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        } else if (is_there && (!S_ISLNK(status.st_mode) || stat(path, &status) == 0) &&
+                   S_ISREG(status.st_mode) &&
                    (ends_with(path, FORMAT_SUFFIX) || (depth == 0 && starts_with_magic(path)))) {
             add_file(list, path, &status, true);
             has_recordings = true;
@@ -76,14 +78,19 @@ static bool add_folder(struct input_files *list, const char *folder, int depth)
     return true;
 }
 
+static int is_other_file(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && !ends_with(entry->d_name, FORMAT_SUFFIX);
+}
+
 void input_files_add_others(struct input_files *list, const char *folder)
 {
     struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_visible, versionsort);
+    int count = scandir(folder, &entries, is_other_file, versionsort);
     for (int i = 0; i < count; i++) {
         char *path = path_in(folder, entries[i]);
         struct stat status;
-        if (!ends_with(path, FORMAT_SUFFIX) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
             add_file(list, path, &status, true);
         free(path);
         free(entries[i]);
