@@ -6,8 +6,6 @@
 #include "report/output/results/diff_text.h"
 #include "report/web/findings.h"
 
-#include <ctype.h>
-
 /* The page's number for each of a view's paths. The caller frees it. */
 static uint32_t *number_paths(const struct view *view, struct numbered_view whole)
 {
@@ -92,7 +90,6 @@ static json_t *details_json(struct diff_result result, const uint32_t *numbers)
     struct findings findings;
     explain_diff(diff, &findings);
     char *headline = diff_headline(diff);
-    *headline = (char)toupper(*headline);
     json_t *verdict = page_findings_json(&findings, NULL);
     json_object_set_new(verdict, "headline", json_sprintf("%s.", headline));
     json_t *object = json_pack(

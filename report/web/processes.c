@@ -321,11 +321,9 @@ json_t *processes_json(const struct view *view, const struct outline *outline, j
                       process->state == PROCESS_RUNNING, "counted",
                       view_counts_process(view, *index), "tags", tags_json(process));
         free(role);
+        json_object_set_new(object, "duration", json_seconds(process->duration));
         name_process(object, process, one_program);
-        bool ended = process->state == PROCESS_ENDED;
-        json_object_set_new(object, ended ? "live" : "unfreed", json_null());
-        json_object_set_new(object, ended ? "unfreed" : "live",
-                            json_whole(process->has & HAS_LIVE ? level->live : 0));
+        json_object_set_new(object, "live", json_whole(process->has & HAS_LIVE ? level->live : 0));
         json_object_set_new(object, "peak", json_whole(process->has & HAS_LIVE ? level->peak : 0));
         json_object_set_new(object, "allocated",
                             json_whole(process->has & HAS_ALLOC ? level->allocated : 0));

@@ -17,12 +17,13 @@ const METRICS = { live: 'In use', peak: 'Peak', resident: 'Resident', alloc: 'Al
 async function assertAsTerminal(page, args) {
   const { stdout, stderr } = mustRun([command, 'diff', ...args, '-n', '0']);
   const row = new RegExp(`^ *(${FIGURE}) ± ${FIGURE} +(${FIGURE}) +(${FIGURE})  (\\S+)`, 'gm');
-  const owners = [...stdout.matchAll(row)].map(([, change, before, later, name]) => [name, before, later, change]).sort();
+  const owners = [...stdout.matchAll(row)].map(([, change, before, later, name]) => [name, change, before, later]).sort();
   if (await page.isVisible('#more-owners')) await page.click('#more-owners');
   const cells = (table) => page.$$eval(`${table} tbody tr`, (lines) => lines.map((line) => [line.querySelector('.name'), ...[...line.cells].slice(1)].map((cell) => cell.textContent)));
-  assert.deepEqual((await cells('#owner-table')).map((line) => line.slice(0, 4)).sort(), owners, String(args));
-  const changed = (await cells('#function-table')).filter(([, change]) => /\d/.test(change));
-  assert.deepEqual(changed.map(([name, change]) => [name, change]).sort(), owners.map(([name, , , change]) => [name, change]), String(args));
+  for (const table of ['#owner-table', '#function-table']) {
+    const changed = (await cells(table)).filter(([, change]) => /\d/.test(change));
+    assert.deepEqual(changed.map(([name, change, , before, later]) => [name, change, before, later]).sort(), owners, `${table} of ${args}`);
+  }
 
   const banner = await page.innerText('#change-in-all');
   const [, total, before, later] = new RegExp(`changed by (${FIGURE}) ± .*, from (${FIGURE}) to (${FIGURE})`).exec(stdout) ?? [];
@@ -31,8 +32,11 @@ async function assertAsTerminal(page, args) {
   assert.ok((await page.innerText('#tooltip')).includes(total ?? 'no significant change'));
 
   const findings = JSON.parse(mustRun([command, 'explain', '--diff', ...args, '--json']).stdout).findings.map(({ bottleneck }) => bottleneck);
-  const headlines = (await page.locator('#findings h2').allInnerTexts()).map((text) => text.toLowerCase());
-  assert.deepEqual(headlines, (findings.length > 0 ? findings : [`${/: (.*)/.exec(stdout)[1]}.`]).map((text) => text.toLowerCase()));
+  const headlines = await page.locator('#findings h2').allInnerTexts();
+  // Without findings it has the terminal's headline, with the metric in the page's words.
+  const gist = (text) => text.match(/no significant|some functions|changed by|[+-]?\d[\d,.]*\d/gi).join().toLowerCase();
+  if (findings.length > 0) assert.deepEqual(headlines, findings);
+  else assert.deepEqual(headlines.map(gist), [gist(/: (.*)/.exec(stdout)[1])]);
   const warnings = [...stderr.matchAll(/warning: (.*)/g)].map(([, warning]) => warning);
   const shown = await page.locator('#warnings li').allTextContents();
   assert.deepEqual(shown.map((text) => warnings.find((warning) => text.startsWith(warning))).sort(), [...new Set(warnings)].sort());
@@ -60,6 +64,8 @@ for (const [what, args] of [['two runs', [older, newer]], ['two moments', [newer
 test('a choice of heap follows the terminal too, and a thread has no findings of others', () =>
   withDiff([newer, older], async (page) => {
     await assertAsTerminal(page, [newer, older]);
+    assert.match(await page.innerText('#owner-table'), /load_catalog[^\n]*\s+within the error/);
+    assert.equal(await page.isVisible('#functions'), false);
     await page.getByLabel('Heap', { exact: true }).selectOption('mmap');
     await assertAsTerminal(page, [newer, older, '--heap', 'mmap']);
     await page.getByLabel('Heap', { exact: true }).selectOption('malloc');

@@ -100,6 +100,17 @@ test('it stands still while it is paused or dragged over, and says when its serv
   await Promise.all([page.close(), saved.close(), program.finish(), server.stop()]);
 });
 
+test('a page that nobody has touched turns to a finding that comes later', async () => {
+  const program = await startOnCommand();
+  const server = await serve([program.folder]);
+  const page = await visit(server);
+  await page.shows('#findings', /Nothing/);
+  await program.tell('keep 90000');
+  await page.shows('#findings', /keep/);
+  assert.match(page.url(), /function=keep/);
+  await Promise.all([page.close(), program.finish(), server.stop()]);
+});
+
 test('it waits for a first recording, and stays with its process while others come and go', async () => {
   const folder = scratch();
   const server = await serve([folder]);

@@ -23,7 +23,7 @@ test('the list filters by state, text and tag, on a phone too, and opens even th
   await page.click('#more-processes');
   assert.equal((await rowsOf(page)).length, COUNT + 1);
   await page.getByRole('button', { name: 'Running' }).click();
-  assert.match(String(await rowsOf(page)), new RegExp(`^on_command pid ${running.pid} [^,]*was running[^,]*$`));
+  assert.match(String(await rowsOf(page)), new RegExp(`^on_command pid ${running.pid} [^,]*was running, for [^,]*$`));
   await page.getByRole('button', { name: 'Ended' }).click();
   await page.getByLabel('Tag', { exact: true }).selectOption('zone=z0');
   assert.equal(await page.innerText('#processes-heading'), `${COUNT / 3} of ${COUNT + 1} processes`);
@@ -75,6 +75,7 @@ test('it opens on the odd one out, which keeps that finding, and the others do n
   await page.locator('#process-table').getByRole('button', { name: 'rank 1' }).click();
   assert.doesNotMatch(await page.innerText('#findings'), /rank 3/i);
   assert.match(await page.innerText('#metrics'), /In use\s+100 KiB/);
+  assert.doesNotMatch(page.url(), /function=/);
   assert.deepEqual(page.problems, []);
 });
 

@@ -1,12 +1,12 @@
 // A diff: the change in all, and each owner's before and after. The command has compared under
 // every metric and choice of heaps. Only a thread, a process or another range is left to the page.
 import { bar, byId, element, fill } from './dom.js';
-import { shownValue } from './figures.js';
+import { shownValue, unchangedText } from './figures.js';
 import { presentHeaps } from './heaps.js';
 import { whenChanged } from './scene.js';
 import { navigate, state } from './state.js';
 import { errorOf } from './statistics.js';
-import { fillTable, functionButton, offerMore } from './table.js';
+import { fillTable, functionButton, heapTags, offerMore } from './table.js';
 import { counted, formatBytes, formatPlace, formatSigned } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
@@ -37,12 +37,12 @@ function changeOf(scene, sum) {
 /** @param {Scene} scene @returns {OwnerRow[]} */
 function ownerRows(scene) {
   const { data, comparison, functions } = scene;
-  if (comparison) {
-    const { groups, owners } = comparison.details();
-    return [...groups, ...owners].map((row) => ({ ...row, name: row.path < 0 ? -1 : data.paths.site[row.path] }));
-  }
+  const { groups = [], owners = [] } = comparison?.details() ?? {};
+  const judged = [...groups, ...owners].map((row) => ({ ...row, name: row.path < 0 ? -1 : data.paths.site[row.path] }));
+  const isJudged = new Set(judged.map(({ name }) => name));
+  const others = functions.filter(({ name, self }) => !isJudged.has(name) && (self.value || self.before));
   const origin = (/** @type {number} */ place) => formatPlace(data.texts[data.places.file[place]], data.places.line[place]);
-  return functions.flatMap(({ name, self, place }) => (shownValue(scene, self) ? [{ ...changeOf(scene, self), name, group: '', origin: origin(place) }] : []));
+  return [...judged, ...others.map(({ name, self, place }) => ({ ...changeOf(scene, self), ...(comparison && { change: 0 }), name, group: '', origin: origin(place) }))];
 }
 
 /** @param {Scene} scene @param {number} largest @returns {import('./table.js').Column<OwnerRow>[]} */
@@ -53,44 +53,43 @@ function ownerColumns(scene, largest) {
       key: 'name',
       label: 'Owner',
       rank: ({ name, group }) => `${group} ${data.labels[name] ?? ''}`.toLowerCase(),
-      cell: ({ name, group, origin }) => [element('div', 'entry', group && element('span', 'tag', group), name < 0 ? 'in all' : functionButton(scene, name, group), element('small', '', origin))],
+      cell: ({ name, group, origin }) => [element('div', 'entry', group && element('span', 'tag', group), name < 0 ? 'in all' : functionButton(scene, name, group), element('small', '', origin), ...(scene.functions[name] ? heapTags(scene, scene.functions[name]) : []))],
     },
-    { key: 'before', label: 'Before', rank: ({ before }) => before, cell: ({ before }) => [format(before)] },
-    { key: 'after', label: 'After', rank: ({ after }) => after, cell: ({ after }) => [format(after)] },
     {
       key: 'change',
       label: 'Change',
       help: 'Ordered by its size, up or down',
-      rank: ({ change }) => Math.abs(change),
-      cell: ({ change }) => [element('b', '', change ? formatSigned(change, format) : 'none'), bar(change / largest, change > 0 ? theme.growth : theme.shrink)],
+      rank: ({ change, before, after }) => Math.abs(change) || -1 / Math.max(before, after, 1),
+      cell: ({ change, before, after }) => [
+        change ? element('b', '', formatSigned(change, format)) : element('span', 'faint', unchangedText(after - before)),
+        bar(change / largest, change > 0 ? theme.growth : theme.shrink),
+      ],
     },
     { key: 'error', label: 'Error', help: '19 times in 20, the truth is this close', className: 'faint optional', rank: ({ error }) => error, cell: ({ error }) => [error >= 0.5 && `± ${format(error)}`] },
+    { key: 'before', label: 'Before', rank: ({ before }) => before, cell: ({ before }) => [format(before)] },
+    { key: 'after', label: 'After', rank: ({ after }) => after, cell: ({ after }) => [format(after)] },
   ];
 }
 
 /** @param {Scene} scene @param {OwnerRow[]} rows */
 function showOwners(scene, rows) {
-  const limit = ownerTable.more + (scene.comparesRuns ? OWNERS_AT_FIRST : 0);
-  // Over a timeline there is room for one line.
-  byId('comparison').classList.toggle('brief', limit === 0);
+  const limit = OWNERS_AT_FIRST + ownerTable.more;
   const redraw = (/** @type {Partial<typeof ownerTable>} */ changes) => {
     Object.assign(ownerTable, changes);
     showOwners(scene, rows);
   };
   const { names } = scene.data;
-  byId('owner-table').hidden = rows.length === 0 || limit === 0;
+  byId('owner-table').hidden = rows.length === 0;
   fillTable(byId('owner-table'), {
     columns: ownerColumns(scene, rows.reduce((most, { change }) => Math.max(most, Math.abs(change)), 0)),
     rows,
     limit,
-    sort: ownerTable.sort || 'change',
+    sort: ownerTable.sort,
     onSort: (sort) => redraw({ sort }),
     isCurrent: ({ name }) => names[name] === state.function,
     onChoose: ({ name }) => name >= 0 && navigate({ function: names[name] }),
   });
   offerMore(byId('more-owners'), rows.length - limit, () => redraw({ more: Math.min(4 * limit + 10, limit + 1000) }));
-  if (limit === 0) fill(byId('more-owners'), 'Show each owner');
-  fill(byId('no-owner'), rows.length === 0 && 'No owner changed by more than the sampling error.');
 }
 
 /** @param {Scene} scene @param {OwnerRow[]} rows */
@@ -116,8 +115,14 @@ function showTotal(scene, rows) {
 /** @param {Scene} scene */
 export function showComparison(scene) {
   const hidden = (byId('comparison').hidden = scene.data.comparisons.length === 0 || !scene.compares);
+  const rows = whenChanged('owners', [scene.figures, hidden], () => (hidden ? [] : ownerRows(scene)));
+  byId('owners').hidden = hidden;
+  // The table of functions would repeat this one, unless it has a search to answer or only callers changed.
+  byId('functions').classList.toggle('needless', !scene.matches && rows.some(({ change }) => change));
   if (hidden) return;
-  const rows = whenChanged('owners', [scene.figures], () => ownerRows(scene));
+  // Above a timeline there is room for one line.
+  byId('comparison').classList.toggle('brief', !scene.comparesRuns);
+  if (!scene.comparesRuns && byId('comparison').contains(byId('owners'))) byId('flame').after(byId('owners'));
   whenChanged('comparison', [rows, scene.theme, state.function], () => {
     showOwners(scene, rows);
     showTotal(scene, rows);

@@ -11,11 +11,16 @@ export function shownValue(scene, sum) {
   return scene.isSignificant(sum) ? sum.change : 0;
 }
 
+/** @param {number} difference between two estimates, and not significant */
+export function unchangedText(difference) {
+  return Math.abs(difference) < 0.5 ? 'no change' : 'within the error';
+}
+
 /** @param {Scene} scene @param {Sum} sum */
 export function figureText(scene, sum) {
   const value = shownValue(scene, sum);
   if (!scene.compares) return scene.format(value);
-  return value ? formatSigned(value, scene.format) : 'no change';
+  return value ? formatSigned(value, scene.format) : unchangedText(sum.change);
 }
 
 /** @param {Scene} scene @param {Sum} sum */

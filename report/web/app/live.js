@@ -1,4 +1,5 @@
 // Keeps a served page up with its server, and says how well that goes.
+import { openingView } from './answer.js';
 import { button, byId, element, fill } from './dom.js';
 import { usualHeaps } from './heaps.js';
 import { inflate } from './payload.js';
@@ -23,6 +24,7 @@ const feed = {
   /** @type {Trouble | null} */
   trouble: null,
   isPressed: false,
+  isTouched: false, // the reader has chosen something, or come by a link
   resume: () => {},
 };
 
@@ -122,8 +124,10 @@ async function update(currentScene, replace) {
   else if (!feed.isPaused && !isReaderBusy()) {
     Object.assign(feed, { edition: news.edition, updated: new Date(), trouble: null });
     const choices = carriedOver(scene, data);
+    const [earlier, leading] = [scene.data, data].map(({ runs: [run] }) => run.findings.list[0]);
+    const follows = !feed.isTouched && leading && (leading.rule !== earlier?.rule || leading.function !== earlier.function);
     replace(data);
-    keepingScroll(() => adjust(choices));
+    keepingScroll(() => adjust({ ...choices, ...(follows && openingView(data, leading)) }));
   }
   return performance.now() - began;
 }
@@ -132,10 +136,11 @@ async function update(currentScene, replace) {
 export async function startLive(currentScene, replace) {
   const { edition } = byId('data').dataset;
   if (!edition || !location.protocol.startsWith('http')) return;
-  Object.assign(feed, { edition, isPaused: Boolean(recall('sessionStorage', 'paused')) });
+  Object.assign(feed, { edition, isTouched: Boolean(location.hash), isPaused: Boolean(recall('sessionStorage', 'paused')) });
   for (const type of ['pointerdown', 'pointerup', 'pointercancel', 'pointermove']) {
     addEventListener(type, (event) => (feed.isPressed = /** @type {PointerEvent} */ (event).buttons > 0), { capture: true });
   }
+  for (const type of ['pointerdown', 'keydown', 'input', 'scroll', 'hashchange']) addEventListener(type, () => (feed.isTouched = true), { capture: true });
   document.addEventListener('visibilitychange', () => feed.resume());
   for (let cost = 0; ; ) {
     await new Promise((wake) => {

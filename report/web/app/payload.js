@@ -62,8 +62,8 @@ import { distinctLabels } from './names.js';
  * @property {string} status
  * @property {string} tone
  * @property {boolean} counted whether it is part of the memory in use: it lives, or none does
- * @property {number | null} live unless it has ended
- * @property {number | null} unfreed if it has
+ * @property {number} duration
+ * @property {number} live now, or when it ended
  * @property {number} peak
  * @property {number} allocated
  * @property {number | null} resident the highest

@@ -1,11 +1,12 @@
 // The list of a run's processes, from which one can be shown alone.
+import { viewOfFinding } from './answer.js';
 import { button, byId, element, fill, menu, segments } from './dom.js';
 import { findingsOfProcess } from './findings-of.js';
 import { isLive, statusOf } from './live.js';
-import { whenChanged } from './scene.js';
+import { sceneOf, whenChanged } from './scene.js';
 import { navigate, state } from './state.js';
 import { fillTable, offerMore } from './table.js';
-import { counted, formatBytes, formatCount, formatDate } from './units.js';
+import { counted, formatBytes, formatCount, formatDate, formatDuration } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./payload.js').Process} Process */
@@ -19,6 +20,9 @@ const STATE_CHOICES = [
 ];
 
 const listing = { text: '', state: '', tag: '', sort: 'finding', limit: PROCESSES_AT_FIRST };
+
+/** @type {Scene} */
+let listedScene;
 
 const processDialog = () => /** @type {HTMLDialogElement} */ (byId('processes'));
 
@@ -36,18 +40,28 @@ function isListed(process) {
   );
 }
 
-/** Each has its own clock, so a stretch of time does not carry over. @param {string} id */
-function chooseProcess(id) {
+/** The view of its leading finding, or else the present metric unless it has nothing under that. @param {Scene} scene @param {Process} process */
+function viewOfProcess({ data, all, metric }, process) {
+  const [finding] = findingsOfProcess(all, process).list;
+  if (finding && !data.opening.isChosen) return viewOfFinding(data, { ...finding, process: process.id });
+  const view = { process: process.id, function: '', zoom: '', from: '', to: '', show: '' };
+  const isFilled = (/** @type {string} */ own) => data.metrics.includes(own) && sceneOf(data, { ...state, ...view, metric: own }).paths.length > 0;
+  return { ...view, metric: [metric, 'peak', 'alloc'].find(isFilled) ?? metric };
+}
+
+/** Each has its own clock, so only a stretch that counts from the end carries over. @param {Scene} scene @param {Process} [process] */
+function chooseProcess(scene, process) {
   processDialog().close();
-  const isRecent = state.window.startsWith('-');
-  if (id !== state.process) navigate({ process: id, ...(!isRecent && { from: '', to: '', window: '', show: '' }) });
+  const { from, window } = state.window.startsWith('-') ? state : { from: '', window: '' };
+  const view = process ? viewOfProcess(scene, process) : { process: '' };
+  if (view.process !== state.process) navigate({ ...view, from, to: '', window, show: '', finding: '' });
 }
 
 /** @param {Scene} scene @returns {ProcessColumn[]} */
 function figureColumns({ data, all }) {
   const format = data.unitless ? formatCount : formatBytes;
-  /** @type {['live' | 'unfreed' | 'peak' | 'resident' | 'allocated', string, string][]} */
-  const figures = [['live', 'In use', ''], ['unfreed', 'Not freed', 'When it ended'], ['peak', 'Peak', ''], ['resident', 'RSS', 'At its highest'], ['allocated', 'Allocated', '']];
+  /** @type {['live' | 'peak' | 'resident' | 'allocated', string, string][]} */
+  const figures = [['live', 'In use', 'Now, or when it ended'], ['peak', 'Peak', ''], ['resident', 'RSS', 'At its highest'], ['allocated', 'Allocated', '']];
   return figures
     .filter(([key]) => all.processes.some((process) => process[key]))
     .map(([key, label, help]) => ({
@@ -71,20 +85,22 @@ function processColumns(scene) {
       key: 'name',
       label: 'Program',
       rank: ({ program }) => program,
-      cell: ({ id, program, identity }) => {
-        const name = button('plain', program, () => chooseProcess(id), id);
+      cell: (process) => {
+        const { id, program, identity } = process;
+        const name = button('plain', program, () => chooseProcess(scene, process), id);
         name.append(identity === program ? '' : element('span', 'faint', ` ${identity}`));
         return [name];
       },
     },
     words('role', 'Role', ({ role }) => role),
     words('start', 'Started (UTC)', ({ start }) => (start ? formatDate(start).replace(' UTC', '') : ''), ({ start }) => start),
-    words('state', 'State', (process) => statusOf(process).status),
+    words('state', 'State', (process) => statusOf(process).status + (process.duration ? `, ${process.running ? 'for' : 'after'} ${formatDuration(process.duration)}` : '')),
     {
       key: 'finding',
       label: 'Finding',
       className: 'words finding-mark',
-      rank: (process) => ['warning', 'critical'].indexOf(worstOf(process)?.severity ?? '') + 1 - 1 / Math.log(3 + process.peak + process.allocated / 1e6),
+      // The worst first, and among equals the largest.
+      rank: (process) => ['warning', 'critical'].indexOf(worstOf(process)?.severity ?? '') - 1 / Math.log(3 + (process.peak || process.allocated)),
       cell: (process) => {
         const worst = worstOf(process);
         return [worst && Object.assign(element('span', `pill ${worst.severity === 'critical' ? 'alarm' : 'caution'}`, worst.rule.replaceAll('-', ' ')), { title: worst.bottleneck })];
@@ -98,12 +114,9 @@ function processColumns(scene) {
 /** @param {Scene} scene */
 function showProcessList(scene) {
   const { processes } = scene.all;
-  const change = (/** @type {Partial<typeof listing>} */ changes) => {
-    Object.assign(listing, { limit: PROCESSES_AT_FIRST }, changes);
-    showProcessList(scene);
-  };
+  listedScene = scene;
   const search = /** @type {HTMLInputElement} */ (byId('process-search'));
-  search.oninput = () => change({ text: search.value });
+  search.oninput = () => changeListing({ text: search.value });
   search.onkeydown = (event) => {
     if (event.key !== 'Enter' && event.key !== 'ArrowDown') return;
     event.preventDefault();
@@ -117,11 +130,10 @@ function showProcessList(scene) {
   whenChanged('process filters', [String(tags), listing.state], () =>
     fill(
       byId('process-filters'),
-      segments('State', STATE_CHOICES, listing.state, (chosen) => filterProcesses({ state: chosen })),
-      tags.length > 0 && menu('Tag', tagChoices, listing.tag, (tag) => filterProcesses({ tag })),
+      segments('State', STATE_CHOICES, listing.state, (chosen) => changeListing({ state: chosen })),
+      tags.length > 0 && menu('Tag', tagChoices, listing.tag, (tag) => changeListing({ tag })),
     ),
   );
-  filterProcesses = change;
 
   const rows = processes.filter(isListed);
   const all = counted(processes.length, 'process', 'processes');
@@ -131,15 +143,18 @@ function showProcessList(scene) {
     rows,
     limit: listing.limit,
     sort: listing.sort,
-    onSort: (sort) => change({ sort }),
+    onSort: (sort) => changeListing({ sort }),
     isCurrent: ({ id }) => id === scene.process?.id,
-    onChoose: ({ id }) => chooseProcess(id),
+    onChoose: (process) => chooseProcess(scene, process),
   });
-  offerMore(byId('more-processes'), rows.length - listing.limit, () => change({ limit: listing.limit + Math.min(3 * listing.limit, 1000) }));
+  offerMore(byId('more-processes'), rows.length - listing.limit, () => changeListing({ limit: listing.limit + Math.min(3 * listing.limit, 1000) }));
 }
 
-/** @type {(changes: Partial<typeof listing>) => void} */
-let filterProcesses = () => {};
+/** @param {Partial<typeof listing>} changes */
+function changeListing(changes) {
+  Object.assign(listing, { limit: PROCESSES_AT_FIRST }, changes);
+  showProcessList(listedScene);
+}
 
 /** @param {Scene} scene */
 export function showProcessPicker(scene) {
@@ -155,11 +170,11 @@ export function showProcessPicker(scene) {
     const opener = button('disclosure', label, open, 'processes');
     opener.ariaHasPopup = 'dialog';
     const offers = processes.length > 1 && !comparesRuns;
-    fill(byId('process-picker'), offers && opener, offers && process && button('', 'Show all', () => chooseProcess('')));
+    fill(byId('process-picker'), offers && opener, offers && process && button('', 'Show all', () => chooseProcess(scene)));
 
     const isMissing = state.process && !comparesRuns && !processes.some(({ id }) => id === state.process);
     const notice = `The process ${state.process} is not among these inputs, so this is ${processes.length > 1 ? 'all the others' : 'another one'}. `;
-    fill(byId('missing-process'), isMissing && notice, isMissing && button('', 'Dismiss', () => chooseProcess('')));
+    fill(byId('missing-process'), isMissing && notice, isMissing && button('', 'Dismiss', () => chooseProcess(scene)));
     if (processDialog().open) showProcessList(scene);
   });
 }

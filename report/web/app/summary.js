@@ -50,11 +50,23 @@ export function showWarnings(scene) {
   fill(byId('warnings'), warnings.length > 0 && disclosure('warnings', summary, element('ul', 'bullets', ...warnings.map((warning) => element('li', '', warning)))));
 }
 
-/** Of many processes, the facts that all share. @param {Scene} scene @param {import('./payload.js').Findings} findings */
+/** @param {string[][]} facts @param {string} key @param {string} value */
+function hasFact(facts, key, value) {
+  return facts.some((fact) => fact[0] === key && fact[1] === value);
+}
+
+/** @param {import('./payload.js').Run} run */
+function sharedFacts({ processes }) {
+  return (processes[0]?.facts ?? []).filter(([key, value]) => processes.every(({ facts }) => hasFact(facts, key, value)));
+}
+
+/** Of many processes, the facts that all share. Of two runs, first those in which they differ. @param {Scene} scene @param {import('./payload.js').Findings} findings */
 export function showAbout(scene, { list, remarks }) {
-  const processes = shownRuns(scene).flatMap((run) => run.processes);
-  const shared = (processes[0]?.facts ?? []).filter(([key, value]) => processes.every(({ facts }) => facts.some((fact) => fact[0] === key && fact[1] === value)));
-  const rows = [...shared, ['Made by', `heapprof ${scene.data.version}`]];
+  const [first, second = first] = shownRuns(scene).map(sharedFacts);
+  /** @type {(facts: string[][], others: string[][], side: string) => string[][]} */
+  const ownTo = (facts, others, side) => facts.flatMap(([key, value]) => (hasFact(others, key, value) ? [] : [[`${key}, ${side}`, value]]));
+  const differing = [...ownTo(first, second, 'before'), ...ownTo(second, first, 'after')].sort(([a], [b]) => a.split(',')[0].localeCompare(b.split(',')[0]));
+  const rows = [...differing, ...first.filter(([key, value]) => hasFact(second, key, value)), ['Made by', `heapprof ${scene.data.version}`]];
   fill(byId('remarks'), list.length > 0 && remarks.join(' '));
   fill(byId('about'), ...rows.flatMap(([key, value]) => [element('dt', '', key), element('dd', '', value)]));
 }

@@ -1,7 +1,7 @@
 // The switches. Each metric's shows its total. One that would offer a single choice is left out.
 import { chosenComparison } from './comparison.js';
 import { button, byId, element, fill, menu, segments } from './dom.js';
-import { heldPhrase } from './figures.js';
+import { heldPhrase, unchangedText } from './figures.js';
 import { heapChoices, usualHeaps } from './heaps.js';
 import { endOf, isCount, isHeld, measure, pathsIn, scopeOf, sumOf } from './measure.js';
 import { whenChanged } from './scene.js';
@@ -72,7 +72,7 @@ function metricChange(scene, metric) {
   if (!comparison) return ['-', ''];
   const { total, owners } = comparison;
   if (total.change) return [formatSigned(total.change, data.unitless || isCount(metric) ? formatCount : formatBytes), ''];
-  return owners ? [counted(owners, 'owner'), 'changed'] : ['no change', ''];
+  return owners ? [counted(owners, 'owner'), 'changed'] : [unchangedText(total.after - total.before), ''];
 }
 
 /** @param {Scene} scene @param {typeof METRIC_CHOICES[number]} choice */
