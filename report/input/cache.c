@@ -259,7 +259,7 @@ static void warn_of_file(struct input_cache *cache, uint32_t index)
     /* A brief process takes its file away as it ends. */
     if (file->failure.message && file->from_folder && !is_stray(file, path_of(cache, index)) &&
         access(path_of(cache, index), F_OK) == 0)
-        profile_warn(&cache->profile, "This file was left out.", "%s", file->failure.message);
+        profile_warn(&cache->profile, FILE_LEFT_OUT, "%s", file->failure.message);
 }
 
 /* Why a file that nobody named would keep the others from being shown together; or NULL. */
@@ -289,8 +289,7 @@ static void choose_processes(struct input_cache *cache, struct profile *lent)
                                  : NULL;
         warn_of_file(cache, *index);
         if (reason)
-            profile_warn(&cache->profile, "This file was left out.", "%s: %s",
-                         path_of(cache, *index), reason);
+            profile_warn(&cache->profile, FILE_LEFT_OUT, "%s: %s", path_of(cache, *index), reason);
         else if (file->is_read)
             array_push(&lent->processes, processes[*index]);
     }

@@ -159,7 +159,7 @@ static bool read_files(struct profile *profile, const struct input_files *list, 
         } else if (file->from_folder && count > 1 && access(file->path, F_OK) != 0) {
             continue; /* a brief process has ended, and taken its file away */
         } else if (file->from_folder && (i + 1 < count || profile->processes.count > first)) {
-            profile_warn(profile, "This file was left out.", "%s", failure.message);
+            profile_warn(profile, FILE_LEFT_OUT, "%s", failure.message);
         } else {
             *error = failure;
             done = false;

@@ -5,6 +5,8 @@
 #include "report/base/error.h"
 #include "report/profile/profile.h"
 
+#define FILE_LEFT_OUT "This file was left out." /* a warning's hint */
+
 struct input_file {
     char *path;
     bool from_folder; /* the user did not name it, so a failure to read it is only a warning */

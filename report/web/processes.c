@@ -2,6 +2,7 @@
 
 #include "report/analysis/process/signals.h"
 #include "report/base/text.h"
+#include "report/input/input.h"
 #include "report/output/json.h"
 #include "report/output/state.h"
 #include "report/profile/lifetime.h"
@@ -230,6 +231,10 @@ size_t *warning_subjects(const struct profile *profile)
     size_t *sizes = xcalloc(profile->warnings.count, sizeof *sizes);
     for (size_t i = 0; i < profile->warnings.count; i++) {
         const char *message = profile->warnings.items[i].message;
+        /* A file that gave no process is part of none. */
+        if (profile->warnings.items[i].hint &&
+            strcmp(profile->warnings.items[i].hint, FILE_LEFT_OUT) == 0)
+            sizes[i] = strlen(message);
         for (size_t size = 1; message[size - 1]; size++) {
             if (strchr(": ", message[size]) && map_find(&subjects, message, size) != MAP_ABSENT)
                 sizes[i] = size;

@@ -22,7 +22,7 @@ async function assertAsTerminal(page, args) {
   const cells = (table) => page.$$eval(`${table} tbody tr`, (lines) => lines.map((line) => [line.querySelector('.name'), ...[...line.cells].slice(1)].map((cell) => cell.textContent)));
   for (const table of ['#owner-table', '#function-table']) {
     const changed = (await cells(table)).filter(([, change]) => /\d/.test(change));
-    assert.deepEqual(changed.map(([name, change, , before, later]) => [name, change, before, later]).sort(), owners, `${table} of ${args}`);
+    assert.deepEqual(changed.map((line) => line.filter((cell) => cell && !cell.startsWith('±')).slice(0, 4)).sort(), owners, `${table} of ${args}`);
   }
 
   const banner = await page.innerText('#change-in-all');
@@ -64,7 +64,7 @@ for (const [what, args] of [['two runs', [older, newer]], ['two moments', [newer
 test('a choice of heap follows the terminal too, and a thread has no findings of others', () =>
   withDiff([newer, older], async (page) => {
     await assertAsTerminal(page, [newer, older]);
-    assert.match(await page.innerText('#owner-table'), /load_catalog[^\n]*\s+within the error/);
+    assert.match(await page.innerText('#owner-table'), /load_catalog\s+\S+\s+within the error/);
     assert.equal(await page.isVisible('#functions'), false);
     await page.getByLabel('Heap', { exact: true }).selectOption('mmap');
     await assertAsTerminal(page, [newer, older, '--heap', 'mmap']);

@@ -108,6 +108,12 @@ test('a page that nobody has touched turns to a finding that comes later', async
   await program.tell('keep 90000');
   await page.shows('#findings', /keep/);
   assert.match(page.url(), /function=keep/);
+
+  // Once it is touched, it stays with its process. A selection holds it only for a moment.
+  await page.dblclick('#details h2');
+  recordCommands(['keep 1'], { folder: program.folder });
+  await page.shows('#process-picker', /1 of 2 processes/);
+  assert.match(decodeURIComponent(page.url()), new RegExp(`process=[^:]+:${program.pid}:`));
   await Promise.all([page.close(), program.finish(), server.stop()]);
 });
 

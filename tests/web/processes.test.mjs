@@ -22,6 +22,7 @@ test('the list filters by state, text and tag, on a phone too, and opens even th
   await page.getByRole('button', { name: `All ${COUNT + 1} processes` }).click();
   await page.click('#more-processes');
   assert.equal((await rowsOf(page)).length, COUNT + 1);
+  assert.ok(await page.evaluate(() => document.activeElement.matches('tr:nth-child(51) button')));
   await page.getByRole('button', { name: 'Running' }).click();
   assert.match(String(await rowsOf(page)), new RegExp(`^on_command pid ${running.pid} [^,]*was running, for [^,]*$`));
   await page.getByRole('button', { name: 'Ended' }).click();

@@ -43,7 +43,7 @@ function nameIndexOf({ names }, label) {
 
 /** @param {Data} data @param {Finding} finding @returns {View} */
 export function viewOfFinding(data, finding) {
-  const isDiff = data.runs.length > 1 || data.opening.from !== null;
+  const isDiff = finding.rule === 'growth';
   const moment = isDiff ? { side: '', ...openingRange(data) } : { from: '', to: '', show: '' };
   const name = nameIndexOf(data, finding.function);
   const wanted = isDiff ? [finding.metric] : [isAboutResidence(finding) && 'resident', finding.metric, 'peak', 'alloc'];

@@ -1,6 +1,6 @@
 // A diff: the change in all, and each owner's before and after. The command has compared under
 // every metric and choice of heaps. Only a thread, a process or another range is left to the page.
-import { bar, byId, element, fill } from './dom.js';
+import { bar, byId, element, fill, keepingFocus } from './dom.js';
 import { shownValue, unchangedText } from './figures.js';
 import { presentHeaps } from './heaps.js';
 import { whenChanged } from './scene.js';
@@ -76,7 +76,7 @@ function showOwners(scene, rows) {
   const limit = OWNERS_AT_FIRST + ownerTable.more;
   const redraw = (/** @type {Partial<typeof ownerTable>} */ changes) => {
     Object.assign(ownerTable, changes);
-    showOwners(scene, rows);
+    keepingFocus(() => showOwners(scene, rows));
   };
   const { names } = scene.data;
   byId('owner-table').hidden = rows.length === 0;

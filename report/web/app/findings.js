@@ -79,7 +79,7 @@ function findingItem(scene, finding, more) {
   const place = where && element('code', 'place', where);
   if (place) place.title = finding.file;
   const tools = element('div', 'tools', more, button('', 'Show', () => showFinding(scene, finding), `show ${key}`), opener('Why, and the fix', 'finding', key));
-  const headline = element('div', 'headline', element('span', `pill ${tone}`, severity), element('div', 'claim', headlineOf(scene, finding), place), tools);
+  const headline = element('div', 'headline', element('span', `pill ${tone}`, severity), element('div', 'claim', headlineOf(scene, finding), place, finding.whose && element('span', 'place', ` in ${finding.whose.replace(/^most in /, 'several, most in ')}`)), tools);
   return element('div', `finding ${finding.severity}`, headline, state.finding === key && findingBody(scene, finding));
 }
 
@@ -90,7 +90,7 @@ function noFinding(scene, { remarks, headline }) {
   const claim = element('div', 'claim beside', element('h2', '', headline ?? 'Nothing stands out.'), gist);
   const tools = remarks.length > 0 && element('div', 'tools', opener('What was examined', 'finding', 'none'));
   const body = state.finding === 'none' && element('div', 'body', element('div', 'wide', bullets(scene, remarks)));
-  return element('div', 'finding', element('div', 'headline', element('span', 'pill', 'No finding'), claim, tools), body);
+  return element('div', 'finding', element('div', 'headline', element('span', 'pill', scene.data.comparisons.length > 0 && headline ? 'Comparison' : 'No finding'), claim, tools), body);
 }
 
 /** @param {Scene} scene @param {import('./payload.js').Findings} findings */

@@ -13,6 +13,7 @@ import { formatDate } from './units.js';
 
 const POLL_MILLISECONDS = 2000;
 const PATIENCE_MILLISECONDS = 15_000;
+const COPYING_MILLISECONDS = 5000;
 /** After drawing new data, the page rests so many times as long. */
 const DRAWING_REST = 5;
 const LAST_MINUTES = { from: '-300', to: '', window: '-300,' };
@@ -25,6 +26,7 @@ const feed = {
   trouble: null,
   isPressed: false,
   isTouched: false, // the reader has chosen something, or come by a link
+  selectedAt: -Infinity,
   resume: () => {},
 };
 
@@ -70,9 +72,16 @@ function setTrouble(trouble) {
   adjust({});
 }
 
-/** New data would end a drag, swallow a click, or undo a selection of text. */
+/** New data would end a drag, swallow a click, or undo a selection before it is copied. */
 function isReaderBusy() {
-  return feed.isPressed || (getSelection()?.type === 'Range' && !(document.activeElement instanceof HTMLInputElement));
+  const isSelecting = getSelection()?.type === 'Range' && !(document.activeElement instanceof HTMLInputElement);
+  return feed.isPressed || (isSelecting && performance.now() < feed.selectedAt + COPYING_MILLISECONDS);
+}
+
+/** What a page shows until it is touched. If others may yet start, its link names its only process. @param {Data} data */
+export function firstView(data) {
+  const [{ findings, processes }] = data.runs;
+  return { ...openingView(data, findings.list[0]), ...(feed.edition && processes.length === 1 && { process: processes[0].id }) };
 }
 
 /** The choices that keep their meaning in new data. @param {Scene} scene @param {Data} data @returns {Partial<import('./state.js').State>} */
@@ -124,10 +133,11 @@ async function update(currentScene, replace) {
   else if (!feed.isPaused && !isReaderBusy()) {
     Object.assign(feed, { edition: news.edition, updated: new Date(), trouble: null });
     const choices = carriedOver(scene, data);
-    const [earlier, leading] = [scene.data, data].map(({ runs: [run] }) => run.findings.list[0]);
-    const follows = !feed.isTouched && leading && (leading.rule !== earlier?.rule || leading.function !== earlier.function);
+    const [earlier, later] = [scene.data, data].map(({ runs: [{ findings, processes }] }) => [findings.list[0]?.rule, findings.list[0]?.function, processes.length === 1 && processes[0].id].join());
+    const follows = !feed.isTouched && later !== earlier;
     replace(data);
-    keepingScroll(() => adjust({ ...choices, ...(follows && openingView(data, leading)) }));
+    if (follows) Object.assign(state, choices, { process: '' });
+    keepingScroll(() => adjust(follows ? firstView(data) : choices));
   }
   return performance.now() - began;
 }
@@ -141,6 +151,7 @@ export async function startLive(currentScene, replace) {
     addEventListener(type, (event) => (feed.isPressed = /** @type {PointerEvent} */ (event).buttons > 0), { capture: true });
   }
   for (const type of ['pointerdown', 'keydown', 'input', 'scroll', 'hashchange']) addEventListener(type, () => (feed.isTouched = true), { capture: true });
+  document.addEventListener('selectionchange', () => (feed.selectedAt = performance.now()));
   document.addEventListener('visibilitychange', () => feed.resume());
   for (let cost = 0; ; ) {
     await new Promise((wake) => {

@@ -1,5 +1,5 @@
 // Unpacks the data, and redraws what each choice changes.
-import { openingRange, openingView } from './answer.js';
+import { openingRange } from './answer.js';
 import { showBlocks } from './blocks.js';
 import { showComparison } from './comparison.js';
 import { showDetails } from './details.js';
@@ -9,7 +9,7 @@ import { showFindings } from './findings.js';
 import { Flame } from './flame.js';
 import { heapChoices } from './heaps.js';
 import { listenToKeys } from './keyboard.js';
-import { isLive, showLive, startLive } from './live.js';
+import { firstView, isLive, showLive, startLive } from './live.js';
 import { unpack } from './payload.js';
 import { showProcessPicker } from './processes.js';
 import { sceneOf, whenChanged } from './scene.js';
@@ -60,7 +60,7 @@ async function start() {
   loadTheme();
   startLive(currentScene, (newer) => (data = newer));
   const unsaid = { metric: data.opening.metric, heap: heapChoices(data)[0].value, ...openingRange(data) };
-  watchState(unsaid, () => openingView(data, data.runs[0].findings.list[0]), redraw);
+  watchState(unsaid, () => firstView(data), redraw);
   keepScrollAcrossReloads();
   listenToKeys(currentScene, redraw);
   new ResizeObserver(() => requestAnimationFrame(redraw)).observe(byId('toolbar'));

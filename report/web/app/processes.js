@@ -24,6 +24,7 @@ const listing = { text: '', state: '', tag: '', sort: 'finding', limit: PROCESSE
 /** @type {Scene} */
 let listedScene;
 
+const rowButton = (/** @type {number} */ row) => /** @type {HTMLElement | undefined} */ (document.querySelectorAll('#process-table tbody button')[row]);
 const processDialog = () => /** @type {HTMLDialogElement} */ (byId('processes'));
 
 /** @param {Process} process */
@@ -120,8 +121,7 @@ function showProcessList(scene) {
   search.onkeydown = (event) => {
     if (event.key !== 'Enter' && event.key !== 'ArrowDown') return;
     event.preventDefault();
-    const first = /** @type {HTMLElement | null} */ (document.querySelector('#process-table tbody button'));
-    first?.[event.key === 'Enter' ? 'click' : 'focus']();
+    rowButton(0)?.[event.key === 'Enter' ? 'click' : 'focus']();
   };
 
   const tags = [...new Set([listing.tag, ...processes.flatMap(tagsOf)])].filter(Boolean).sort(new Intl.Collator('en', { numeric: true }).compare);
@@ -147,7 +147,12 @@ function showProcessList(scene) {
     isCurrent: ({ id }) => id === scene.process?.id,
     onChoose: (process) => chooseProcess(scene, process),
   });
-  offerMore(byId('more-processes'), rows.length - listing.limit, () => changeListing({ limit: listing.limit + Math.min(3 * listing.limit, 1000) }));
+  fill(byId('no-process'), rows.length === 0 && 'No process passes these filters.');
+  offerMore(byId('more-processes'), rows.length - listing.limit, () => {
+    const shown = listing.limit;
+    changeListing({ limit: shown + Math.min(3 * shown, 1000) });
+    rowButton(shown)?.focus();
+  });
 }
 
 /** @param {Partial<typeof listing>} changes */
