@@ -45,7 +45,7 @@ function isListed(process) {
 function viewOfProcess({ data, all, metric }, process) {
   const [finding] = findingsOfProcess(all, process).list;
   if (finding && !data.opening.isChosen) return viewOfFinding(data, { ...finding, process: process.id });
-  const view = { process: process.id, function: '', zoom: '', from: '', to: '', show: '' };
+  const view = { process: process.id, thread: '', function: '', zoom: '', from: '', to: '', show: '' };
   const isFilled = (/** @type {string} */ own) => data.metrics.includes(own) && sceneOf(data, { ...state, ...view, metric: own }).paths.length > 0;
   return { ...view, metric: [metric, 'peak', 'alloc'].find(isFilled) ?? metric };
 }

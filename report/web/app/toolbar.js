@@ -32,9 +32,9 @@ export function metricChoices({ metrics }) {
   return METRIC_CHOICES.filter(({ value }) => metrics.includes(value));
 }
 
-/** @param {Data} data */
-function threadChoices({ paths, texts }) {
-  const names = [...new Set(paths.thread)].map((text) => texts[text]).filter(Boolean);
+/** @param {Data} data @param {import('./payload.js').Run[]} runs */
+function threadChoices({ paths, texts }, runs) {
+  const names = [...new Set(runs.flatMap(({ seriesPath }) => Array.from(seriesPath, (path) => paths.thread[path])))].map((text) => texts[text]).filter(Boolean);
   return names.sort(new Intl.Collator('en', { numeric: true }).compare).map((value) => ({ value, label: value }));
 }
 
@@ -93,7 +93,8 @@ function metricSwitch(scene, { value, label, help }) {
 export function showToolbar(scene) {
   const { data } = scene;
   whenChanged('metrics', [scene.figures, state.to], () => fill(byId('metrics'), ...metricChoices(data).map((choice) => metricSwitch(scene, choice))));
-  const { heaps, threads } = whenChanged('choices', [data], () => ({ heaps: heapChoices(data), threads: threadChoices(data) }));
+  const runs = scene.process ? [scene.scope.run] : data.runs;
+  const { heaps, threads } = whenChanged('choices', [data, runs[0]], () => ({ heaps: heapChoices(data), threads: threadChoices(data, runs) }));
   // A menu that is made anew closes, so new data alone does not do that.
   whenChanged('filters', [JSON.stringify([heaps, threads]), state.side, state.heap, state.thread], () =>
     fill(
