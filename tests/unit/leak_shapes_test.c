@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-enum { RUNS_IN_TEST = 12, HARD_RUNS_IN_TEST = 6 };
+enum { RUNS_IN_TEST = 12, HARD_RUNS_IN_TEST = 6, LINE_RUNS_IN_TEST = 40 };
 
 struct score {
     int leaky, hits;
@@ -69,6 +69,35 @@ static struct score score_shapes(const struct shape *shapes, size_t count, int r
     return all;
 }
 
+/* First in, first out, by a consumer that takes `pace` times the mean traffic and no more. */
+static void add_line(sim *s, double passing, double pace)
+{
+    drifting_traffic(s);
+    add_queue(s, passing, pace, 0);
+    array_last(&s->sites)->turnover = 0;
+    array_last(&s->sites)->served = pace * passing;
+}
+
+static void line_far_too_slow(sim *s, double bytes)
+{
+    double pace = uniform(s, 0.2, 0.6);
+    add_line(s, bytes / (1 - pace), pace);
+}
+
+static void line_a_little_too_slow(sim *s, double bytes)
+{
+    double pace = uniform(s, 0.6, 0.85);
+    add_line(s, bytes / (1 - pace), pace);
+}
+
+static void line_that_keeps_up(sim *s, double bytes)
+{
+    add_line(s, 4 * bytes, uniform(s, 1.2, 2.5));
+}
+
+static const struct shape LINES[] = {LEAKY(line_far_too_slow), LEAKY(line_a_little_too_slow),
+                                     HEALTHY(line_that_keeps_up)};
+
 static void finds_95_percent_of_leaks_with_under_2_percent_false_alarms(void **state)
 {
     (void)state;
@@ -95,6 +124,14 @@ static void finds_most_leaks_under_irregular_load(void **state)
     assert_true(score.false_alarms < 0.06 * score.healthy);
 }
 
+static void few_queues_that_fall_behind_pass_as_healthy(void **state)
+{
+    (void)state;
+    struct score score = score_shapes(LINES, COUNT_OF(LINES), LINE_RUNS_IN_TEST, 1, false);
+    assert_true(score.hits + score.undecided[true] >= 0.88 * score.leaky);
+    assert_true(score.false_alarms < 0.06 * score.healthy);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1) {
@@ -103,12 +140,14 @@ int main(int argc, char **argv)
         score_shapes(SHAPES, COUNT_OF(SHAPES), runs, first_seed, true);
         score_shapes(HARD_SHAPES, COUNT_OF(HARD_SHAPES), runs, first_seed, true);
         score_shapes(IRREGULAR_SHAPES, COUNT_OF(IRREGULAR_SHAPES), runs, first_seed, true);
+        score_shapes(LINES, COUNT_OF(LINES), runs, first_seed, true);
         return 0;
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_95_percent_of_leaks_with_under_2_percent_false_alarms),
         cmocka_unit_test(finds_most_leaks_among_the_hard_shapes),
         cmocka_unit_test(finds_most_leaks_under_irregular_load),
+        cmocka_unit_test(few_queues_that_fall_behind_pass_as_healthy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

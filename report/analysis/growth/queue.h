@@ -17,7 +17,8 @@ struct queue {
 bool follows_traffic(const struct queue *queue, const struct growth *growth);
 
 /* Under an uneven load, a consumer that is too slow gains ground now and then, so its floor does
- * not rise steadily. But the wait keeps getting longer. */
+ * not rise steadily. But the wait keeps getting longer. That is a leak if the blocks also leave in
+ * turn and at one pace, and either sign alone leaves it undecided. */
 struct growth growth_of_backlog(const struct queue *queue, const struct criteria *criteria);
 
 #endif

@@ -81,7 +81,7 @@ struct growth growth_of_site(const struct run *run, struct site site,
         /* Survivors show a warm-up that fades more clearly than a floor does. */
         if (!growth.fades)
             growth = graver(growth, slope_of(&queue, criteria));
-        if (run->has_births && growth.course == COURSE_STEADY)
+        if (run->has_births && growth.course != COURSE_LEAKING)
             growth = graver(growth, growth_of_backlog(&queue, criteria));
         free(levels);
     }
