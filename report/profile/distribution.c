@@ -219,8 +219,7 @@ struct bounds bin_bounds(enum axis axis, unsigned number)
 
 struct bounds size_bounds(const struct bin *bin, unsigned number)
 {
-    double size = (double)bin->block_size;
-    return bin->use == BIN_OF_ONE_SIZE ? (struct bounds){size, size}
+    return bin->use == BIN_OF_ONE_SIZE ? (struct bounds){bin->block_size, bin->block_size}
                                        : bin_bounds(AXIS_SIZE, number);
 }
 

@@ -17,7 +17,7 @@ enum { BIN_REST = SIZE_CLASSES, BIN_COUNT };
 struct bin {
     struct amount amount;
     enum { BIN_UNUSED, BIN_OF_ONE_SIZE, BIN_OF_MIXED_SIZES } use;
-    uint64_t block_size; /* if it is of one size */
+    double block_size; /* if it is of one size */
 };
 
 /* Adds a change's blocks, or with a `sign` of -1 takes them away. */

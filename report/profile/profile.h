@@ -15,7 +15,9 @@
 #include "format/shortage.h"
 #include "format/vitals.h"
 #include "report/base/strings.h"
+
 #include "report/profile/amounts.h"
+#include <math.h>
 
 #define NONE UINT32_MAX
 
@@ -273,10 +275,9 @@ static inline double change_sign(const struct change *change)
 }
 
 /* The mean, in whole bytes. It is every block's size, unless the sizes are mixed. */
-static inline uint64_t amount_block_size(const struct amount *amount)
+static inline double amount_block_size(const struct amount *amount)
 {
-    double size = amount->objects > 0 ? amount->bytes / amount->objects + 0.5 : 0;
-    return size > 0 && size < 0x1p63 ? (uint64_t)size : 0;
+    return amount->objects > 0 ? floor(amount->bytes / amount->objects + 0.5) : 0;
 }
 
 /* Changes of one stack can be merged without loss if their keys are equal. */

@@ -143,19 +143,11 @@ void print_histogram(FILE *out, const struct distribution *distribution)
     const char *heading = distribution->has_counts ? axis_name(distribution->axis) : "age";
     struct layout layout = {(int)strlen(heading), column_of(distribution, UNIT_COUNT),
                             column_of(distribution, UNIT_BYTES)};
-    unsigned first = BIN_COUNT, last = 0;
-    for (unsigned number = 0; number < BIN_REST; number++) {
-        if (!is_empty(&distribution->bins[number])) {
-            first = MIN(first, number);
-            last = number;
-        }
-    }
-    /* The empty bins between the others are kept, so that the axis is even. */
     ARRAY(unsigned) shown = {0};
-    for (unsigned number = first; number <= last; number++)
-        array_push(&shown, number);
-    if (!is_empty(&distribution->bins[BIN_REST]))
-        array_push(&shown, BIN_REST);
+    for (unsigned number = 0; number < BIN_COUNT; number++) {
+        if (!is_empty(&distribution->bins[number]))
+            array_push(&shown, number);
+    }
     array_each(number, &shown)
         layout.label_width =
             MAX(layout.label_width, (int)strlen(distribution_label(distribution, *number).text));
@@ -163,13 +155,11 @@ void print_histogram(FILE *out, const struct distribution *distribution)
     fputs(style(out, STYLE_DIM), out);
     print_line(out, distribution, &layout, heading, NULL, "largest site");
     array_each(number, &shown) {
-        struct formatted label = distribution_label(distribution, *number);
-        if (is_empty(&distribution->bins[*number]))
-            fprintf(out, "%s%*s%s\n", style(out, STYLE_DIM), layout.label_width, label.text,
+        if (number > shown.items && *number != BIN_REST && *number > number[-1] + 1)
+            fprintf(out, "%s%*s%s\n", style(out, STYLE_DIM), layout.label_width, "...",
                     style(out, STYLE_PLAIN));
-        else
-            print_line(out, distribution, &layout, label.text, &distribution->bins[*number],
-                       largest_site(distribution, *number));
+        print_line(out, distribution, &layout, distribution_label(distribution, *number).text,
+                   &distribution->bins[*number], largest_site(distribution, *number));
     }
     array_free(&shown);
     print_notes(out, distribution);
