@@ -50,6 +50,13 @@ test('growth that no function explains fails the gate, with a cause and a next s
   assert.doesNotMatch(stdout, /nothing (stands out|keeps growing)/i);
 });
 
+test("a leak's own sampling error is no second leak, below an earlier peak", async () => {
+  // With this seed the samples show two thirds of it.
+  const recording = await recordSoon([program, 'after-spike'], { HEAPPROF_INTERVAL: '2M', HEAPPROF_SEED: '3' });
+  const { leaks, undecided } = heapprofJson(['leaks', recording]);
+  assert.deepEqual([...leaks, ...undecided].map((leak) => leak.function), ['keep_after_spike']);
+});
+
 test('a leak is found though quiet follows it, or far more work comes before it', () => {
   const quiet = onlyLeak('then-quiet', 'leak');
   const { duration } = heapprofJson(['leaks', recordings['then-quiet']]);

@@ -218,19 +218,23 @@ double account_mapped_growth(const struct account *account, struct stretch time)
     return fmax(beside_heap, measured);
 }
 
-static double claimed(const struct account *account, enum heap heap, struct stretch time)
+static struct estimate claimed(const struct account *account, enum heap heap, struct stretch time)
 {
-    double bytes = 0;
-    array_each(claim, &account->claims)
-        if (claim->heap == heap)
-            bytes += claim->bytes *
-                     (share_before(claim->time, time.to) - share_before(claim->time, time.from));
+    struct estimate bytes = {0};
+    array_each(claim, &account->claims) {
+        double share = share_before(claim->time, time.to) - share_before(claim->time, time.from);
+        if (claim->heap == heap) {
+            bytes.value += share * claim->bytes.value;
+            bytes.variance += share * claim->bytes.variance;
+        }
+    }
     return bytes;
 }
 
 double account_pools_growth(const struct account *account, struct stretch time)
 {
-    return fmax(account_change(account, ENTRY_POOLS_PEAK, time), claimed(account, HEAP_POOL, time));
+    return fmax(account_change(account, ENTRY_POOLS_PEAK, time),
+                claimed(account, HEAP_POOL, time).value);
 }
 
 /* The kernel's count, less an entry unless that is ENTRY_COUNT. */
@@ -264,11 +268,18 @@ static struct stretch troughs_of(const struct account *account, enum entry less,
 static double unexplained_in(const struct account *account, const struct criteria *criteria,
                              struct stretch time)
 {
-    double heap = fmax(account_change(account, ENTRY_HEAP_PEAK, time),
-                       claimed(account, HEAP_MALLOC, time) + claimed(account, HEAP_PYTHON, time) +
-                           claimed(account, HEAP_POOL, time));
-    double noise = criteria->z * sqrt(fmax(0, account_change(account, ENTRY_HEAP_VARIANCE, time)));
-    double mapped = claimed(account, HEAP_MMAP, time);
+    static const enum heap SAMPLED[] = {HEAP_MALLOC, HEAP_PYTHON, HEAP_POOL};
+    struct estimate sites = {0};
+    for (size_t i = 0; i < COUNT_OF(SAMPLED); i++) {
+        struct estimate part = claimed(account, SAMPLED[i], time);
+        sites.value += part.value;
+        sites.variance += part.variance;
+    }
+    /* Below an earlier peak, only the sites show the heap's growth, and only they its noise. */
+    double heap = fmax(account_change(account, ENTRY_HEAP_PEAK, time), sites.value);
+    double noise = criteria->z *
+                   sqrt(fmax(sites.variance, account_change(account, ENTRY_HEAP_VARIANCE, time)));
+    double mapped = claimed(account, HEAP_MMAP, time).value;
     double left = account_change(account, ENTRY_KERNEL, time) - heap - mapped;
     return left > noise + SIZE_CLASS_WASTE * (heap + mapped) ? left : 0;
 }

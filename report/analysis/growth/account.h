@@ -32,7 +32,7 @@ struct balance {
 struct claim {
     enum heap heap;
     struct stretch time;
-    double bytes;
+    struct estimate bytes;
 };
 
 struct account {

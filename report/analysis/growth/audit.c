@@ -208,9 +208,10 @@ static bool discount_pools(struct audit *audit, const struct search *search, str
     growth->amount.value *= fmax(unused, 0);
     if (unused > 0.5)
         return true;
-    array_push(&audit->account.claims, (struct claim){HEAP_MMAP,
-                                                      {growth->since, growth->until},
-                                                      resident_share * growth->amount.value});
+    array_push(&audit->account.claims,
+               (struct claim){HEAP_MMAP,
+                              {growth->since, growth->until},
+                              {.value = resident_share * growth->amount.value}});
     return false;
 }
 
@@ -247,9 +248,10 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
     if (has_stalled(audit, growth))
         *growth = undecided(*growth, "It doubled again and again, but the process has not grown "
                                      "since. A longer run would tell if it doubles once more.");
-    array_push(
-        &audit->account.claims,
-        (struct claim){of_chunks ? HEAP_MMAP : heap, {growth->since, growth->until}, resident});
+    array_push(&audit->account.claims,
+               (struct claim){of_chunks ? HEAP_MMAP : heap,
+                              {growth->since, growth->until},
+                              {resident, share * share * growth->amount.variance}});
     struct leak leak = leak_of(search, &verdict, heap == HEAP_MMAP ? 0 : 1 - share);
     const char *reason = why_harmless(&leak);
     if (!leak.doubt && strcmp(leak.function, PYTHON_IMPORT) == 0)

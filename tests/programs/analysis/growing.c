@@ -140,16 +140,35 @@ SITE fill_slowly(int round)
     written(malloc(size), size);
 }
 
+SITE keep_after_spike(int round)
+{
+    if (round == 0)
+        answer(300 * MIB);
+    for (int i = 0; i < STEP / 1024; i++)
+        written(malloc(1024), 1024);
+}
+
 static const struct {
     const char *name;
     void (*step)(int round);
     int quiet_ms; /* after the work */
 } PROGRAMS[] = {
-    {"anonymous", new_frame, 0}, {"sysv", new_frame, 0},     {"memfd", new_frame, 0},
-    {"zero", new_frame, 0},      {"ring", next_segment, 0},  {"unseen", map_unseen, 0},
-    {"arena", fill_arena, 0},    {"then-quiet", leak, 1500}, {"late", late_leak, 0},
-    {"vector", append, 0},       {"queue", enqueue, 0},      {"cache", cache, 0},
-    {"filling", fill_slowly, 0}, {"buffer", fill_buffer, 0}, {"stops", handle, 0},
+    {"after-spike", keep_after_spike, 0},
+    {"anonymous", new_frame, 0},
+    {"sysv", new_frame, 0},
+    {"memfd", new_frame, 0},
+    {"zero", new_frame, 0},
+    {"ring", next_segment, 0},
+    {"unseen", map_unseen, 0},
+    {"arena", fill_arena, 0},
+    {"then-quiet", leak, 1500},
+    {"late", late_leak, 0},
+    {"vector", append, 0},
+    {"queue", enqueue, 0},
+    {"cache", cache, 0},
+    {"filling", fill_slowly, 0},
+    {"buffer", fill_buffer, 0},
+    {"stops", handle, 0},
 };
 
 int main(int argc, char **argv)
