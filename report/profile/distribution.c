@@ -172,6 +172,8 @@ bool distribution_open(struct distribution *distribution, const struct view *vie
 
     struct gathering gathering = {.distribution = distribution,
                                   .latest = xcalloc(view->paths.count, sizeof(uint32_t))};
+    array_reserve(&distribution->cells, view->paths.count + 1);
+    array_reserve(&gathering.earlier, view->paths.count + 1);
     array_each(process, &view->processes) {
         double own_time;
         if (!view_holds_process(view, *process, view->at, &own_time) && is_live)
@@ -213,8 +215,10 @@ struct bounds bin_bounds(enum axis axis, unsigned number)
     if (axis == AXIS_SIZE)
         return (struct bounds){number > 0 ? ldexp(1, (int)number - 1) + 1 : 0,
                                ldexp(1, (int)number)};
+    if (number >= AGE_BUCKETS - 1)
+        return (struct bounds){age_bucket_limit_us(AGE_BUCKETS - 2) / 1e6, INFINITY};
     return (struct bounds){number > 0 ? age_bucket_limit_us(number - 1) / 1e6 : 0,
-                           number + 1 < AGE_BUCKETS ? age_bucket_limit_us(number) / 1e6 : INFINITY};
+                           age_bucket_limit_us(number) / 1e6};
 }
 
 struct bounds size_bounds(const struct bin *bin, unsigned number)

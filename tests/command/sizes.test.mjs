@@ -109,7 +109,7 @@ test('a mapping that was unmapped in part is not given a size that it no longer 
 
 test('the terminal gets bars with a mark for empty bins, and a stack export root frames', () => {
   const lines = heapprof(['top', exact, '--by', 'size', '--focus', '^bimodal$']).stdout.split('\n');
-  const [small, large] = [/^ +24 B +4,995 █{10} +117 KiB +2\.2% ▎ +bimodal$/, /^ +1\.00 MiB +5 ▏ +5\.00 MiB +97\.8% █{10} bimodal$/].map((line) => lines.findIndex((text) => line.test(text)));
+  const [small, large] = [/^ +24 B +4,995 █{10} +117 KiB +2\.2% ▎ +bimodal$/, /^1\.00 MiB +5 ▏ +5\.00 MiB +97\.8% █{10} bimodal$/].map((line) => lines.findIndex((text) => line.test(text)));
   assert.deepEqual([small, lines[small + 1].trim(), large], [3, '...', 5], lines.join('\n'));
   assert.deepEqual(folded([exact, '--by', 'size', '--focus', '^bimodal$']).map(({ frames, value }) => [frames[0], frames.at(-1), value]).sort(),
     [['size=1.00 MiB', 'bimodal', 5 * MIB], ['size=24 B', 'bimodal', 24 * 4995]]);
