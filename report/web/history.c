@@ -349,7 +349,7 @@ static bool fill_buckets(struct builder *builder, size_t spare_rows)
     return true;
 }
 
-static void pack_all(const struct builder *builder, struct packer *out)
+static void pack_all(struct builder *builder, struct packer *out)
 {
     pack_number(out, builder->series.count);
     array_each(series, &builder->series) {
@@ -363,6 +363,7 @@ static void pack_all(const struct builder *builder, struct packer *out)
         if (builder->view->processes.count > 1)
             pack_signed(out, series->absent);
     }
+    array_free(&builder->series); /* before the rows are copied, which is a page's peak */
     pack_number(out, builder->row_count);
     pack_bytes(out, builder->rows.items, builder->rows.count);
 }

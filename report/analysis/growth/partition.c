@@ -101,6 +101,7 @@ static struct parts sort_tracks(const struct search *search, const struct track 
                                 size_t count, uint32_t level)
 {
     struct parts parts = {0};
+    array_reserve(&parts, 1);
     struct map keys = {0};
     struct numbered {
         const struct track *track;
