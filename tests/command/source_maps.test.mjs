@@ -132,6 +132,7 @@ test('far into a minified script in memory, a function has its original name, fi
   const json = JSON.stringify(map, null, 1).replace('ö', '\\u00f6').replace('ß', '\\u00df');
   const { place } = inMemory(`${'void 0;\n'.repeat(3000)}function a(b)${FILL}a(3e3)`, json);
   assert.deepEqual(place, ['createMemoryHog', '../src/größe.ts', 3007]);
+  assert.deepEqual(inMemory('globalThis.kept = new Array(1e7).fill(0)', json).place, ['(top level)', 'app.ts', 1]);
 });
 
 test("a function that esbuild has wrapped keeps its name, and a missing or damaged map is noted", () => {

@@ -223,8 +223,7 @@ static void follow_map(struct script *script, const struct milestone *start, uin
     struct map_cursor cursor = start->cursor;
     inline_map_advance(&script->map, &cursor, line, column_in_map(script, start->count) + 1);
     if (!cursor.has_source || cursor.line != line || origin->is_top_level) {
-        /* The compiler made this function: a helper, or a wrapper if the program's code is in it.
-         */
+        /* The compiler made this one: a helper, or a wrapper if the program's code is in it. */
         struct milestone last;
         if (!reach(script, end, &last))
             return;
@@ -234,12 +233,17 @@ static void follow_map(struct script *script, const struct milestone *start, uin
         }
         origin->is_top_level |= cursor.passed == 0;
     }
-    take_source(script, cursor.fields[SEGMENT_SOURCE], origin);
     if (origin->is_top_level) {
+        /* That of a bundle is no one source's. */
+        inline_map_item(&script->map, script->map.index.sources, 1, origin->scratch,
+                        sizeof origin->scratch);
+        if (!origin->scratch[0])
+            take_source(script, 0, origin);
         origin->name[0] = '\0';
         origin->line = origin->column = 1;
         return;
     }
+    take_source(script, cursor.fields[SEGMENT_SOURCE], origin);
     take_name(script, start, origin);
     origin->line = cursor.fields[SEGMENT_ORIGINAL_LINE] + 1;
     origin->column = cursor.fields[SEGMENT_ORIGINAL_COLUMN] + 1;
