@@ -53,7 +53,6 @@ static bool write_header(struct span identity, uint32_t journal_size)
         tally.left_out[i].processes = tally.left_out[i].kibibytes = seal(0);
     uint32_t tally_offset = (sizeof(struct file_header) + identity.size + 7) & ~7U;
     journal.header = (struct file_header){
-        .magic = FORMAT_MAGIC,
         .major = FORMAT_MAJOR,
         .minor = FORMAT_MINOR,
         .identity_size = identity.size,
@@ -64,6 +63,7 @@ static bool write_header(struct span identity, uint32_t journal_size)
         .first_block = seal_link((struct block_link){0}),
         .ending = seal_ending((struct ending){ENDING_NONE, 0, 0}),
     };
+    memcpy(journal.header.magic, FORMAT_MAGIC, sizeof journal.header.magic);
     journal.header.checksum = header_checksum(&journal.header, identity.start);
     space_start(journal_end_offset());
     store_start(journal_end_offset());

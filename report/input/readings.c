@@ -81,8 +81,9 @@ char *readings_path(const char *recording)
 bool readings_append_to(int recording, const struct readings *readings)
 {
     const off_t size_place = offsetof(struct file_header, file_size);
-    struct trailer_end end = {readings->count, crc32(0, readings->items, readings->count),
-                              TRAILER_MAGIC};
+    struct trailer_end end = {.size = readings->count,
+                              .checksum = crc32(0, readings->items, readings->count)};
+    memcpy(end.magic, TRAILER_MAGIC, sizeof end.magic);
     struct stat status;
     sealed_word word;
     uint64_t whole_size;

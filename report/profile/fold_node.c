@@ -36,8 +36,12 @@ static struct evidence evidence_in(const struct fold_stack *stack)
     struct evidence found = {0};
     for (size_t i = 0; i < stack->steps.count; i++) {
         const struct function *function = fold_function(stack, i);
+        if (!function)
+            continue;
+        found.has_script |= function->language == LANGUAGE_JS && function->file[0];
+        if (function->module == NONE)
+            continue;
         const char *module = module_name(stack->profile, function);
-        found.has_script |= function && function->language == LANGUAGE_JS && function->file[0];
         found.has_libnode |= starts_with(module, "libnode.so");
         found.has_inner_name |= is_named_node(module) && starts_with_any(function->name, inner);
     }

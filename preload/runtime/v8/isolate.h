@@ -15,10 +15,9 @@
 #ifndef PRELOAD_V8_ISOLATE_H
 #define PRELOAD_V8_ISOLATE_H
 
+#include "format/unseen.h"
 #include "preload/runtime/v8/api.h"
 #include "preload/track/runtime.h"
-
-#define NOTE_NO_JAVASCRIPT "no-javascript"
 
 extern const struct runtime v8_runtime;
 
