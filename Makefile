@@ -1,7 +1,7 @@
 # `make` builds build/libheapprof.so and build/heapprof, and installs nothing.
 # `make help` lists the other targets, which live in mk/.
 
-VERSION := 1.0.0
+VERSION := 1.1.0
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
