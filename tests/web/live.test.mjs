@@ -106,7 +106,7 @@ test('a page that nobody has touched turns to a finding that comes later', async
   const page = await visit(server);
   await page.shows('#findings', /Nothing/);
   await program.tell('keep 90000');
-  await page.shows('#findings', /keep/);
+  await page.shows('#findings', /keep\b/);
   assert.match(page.url(), /function=keep/);
 
   // Once it is touched, it stays with its process. A selection holds it only for a moment.

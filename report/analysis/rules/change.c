@@ -84,7 +84,10 @@ void explain_diff(const struct diff *diff, struct findings *findings)
     array_each(owner, &diff->owners) {
         if (owner->self > 0 && findings->list.count < MOST_FINDINGS)
             report(diff, owner, findings);
-        else if (owner->self < 0 && array_last(&diff->owners) - owner < MOST_FINDINGS)
+    }
+    for (size_t i = 0; i < MIN(diff->owners.count, MOST_FINDINGS); i++) {
+        const struct function_change *owner = array_last(&diff->owners) - i;
+        if (owner->self < 0)
             findings_add_remark(findings, "%s shrank by %s%s%s.", owner->label,
                                 format_figure(-owner->self, unit).text, owner->group ? ", in " : "",
                                 owner->group ?: "");
