@@ -266,6 +266,7 @@ static void add_exit(struct view *view, uint32_t index, double time)
     ARRAY(struct change) changes = {0};
     ARRAY(struct amount) amounts = {0};
     array_reserve(&changes, 1);
+    array_reserve(&amounts, 1);
     struct map places = {0};
     array_each(change, &process->changes) {
         uint32_t key[] = {change->stack, is_dump ? change->kind : change_freed(UINT64_MAX, false)};
