@@ -109,7 +109,7 @@ static void read_segments(struct module *module, const struct link_map *image)
     const Elf64_Phdr *segments = image_segments(image, &segment_count);
     if (!segments)
         module->unwind_index = module->stated_index;
-    for (size_t i = 0; i < segment_count; i++) {
+    for (size_t i = 0; segments && i < segment_count; i++) {
         uintptr_t start = module->bias + segments[i].p_vaddr;
         if (segments[i].p_type == PT_LOAD) {
             module->start = LESSER(module->start, start);
