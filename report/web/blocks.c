@@ -32,9 +32,9 @@ void blocks_pack(struct packer *out, const struct view *view, double until, cons
     copy.metric = METRIC_LIVE;
     pack_cells(out, &copy, AXIS_SIZE, paths);
     copy.metric = METRIC_ALLOC;
+    pack_cells(out, &copy, AXIS_LIFETIME, paths);
     view_move(&copy, until, false);
     pack_cells(out, &copy, AXIS_SIZE, paths);
-    pack_cells(out, &copy, AXIS_LIFETIME, paths);
     free(copy.lives);
 }
 

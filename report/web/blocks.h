@@ -1,5 +1,5 @@
 /* How each path's blocks spread over sizes and lifetimes. Packed, with the fields of packer.h, for
- * the sizes of what is live, the sizes of all that was allocated, and the lifetimes of that:
+ * the sizes of what is live, the lifetimes of all that was allocated, and the sizes of that:
  *
  *   count, then each cell:  path, bin, bytes, objects (in 1/OBJECT_UNIT),
  *                           the size of its blocks if all have the same, or else 0
@@ -11,7 +11,8 @@
 #include "report/profile/view.h"
 #include "report/web/packer.h"
 
-/* What is live is taken at the view's time, and what was allocated up to `until`. `paths` gives the
+/* The first two are taken at the view's time, so that a clean-up does not end the lives of a leak's
+ * blocks, and the last up to `until`. `paths` gives the
  * page's number for each of the view's. */
 void blocks_pack(struct packer *out, const struct view *view, double until, const uint32_t *paths);
 

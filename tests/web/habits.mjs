@@ -51,7 +51,8 @@ export const habits = {
   async 'a search is one step of Back, finds the text that is shown, and leads the details'(page) {
     await press(page, '/');
     await page.keyboard.type('<…Document');
-    assert.deepEqual((await tableOf(page)).map(({ name }) => name), [LOADER]);
+    const found = (await tableOf(page)).map(({ name }) => name);
+    assert.ok(found[0] === LOADER && !found.includes(LEAK), String(found));
     assert.equal(await textOf(page, '#details h2'), LOADER);
     await press(page, 'Enter', 'd');
     const theme = await page.evaluate('document.documentElement.dataset.theme');

@@ -154,7 +154,7 @@ test('two snapshots of one run compare as diff does, and one alone has no timeli
 
 test('the timeline names sites past their wrapper, resident memory and marks', () =>
   withPage(report, { fragment: '#metric=live&machine=open' }, async (page) => {
-    const highest = async (name) => figureIn(await page.locator('#legend li', { hasText: name }).locator('b').textContent());
+    const highest = async (name) => figureIn(await page.locator('#legend li', { hasText: name }).locator('> :last-child').textContent());
     assertNear(await highest('load_catalog'), 48 * MIB, 0.1);
     assertNear(await highest('build_export'), 96 * MIB, 0.1);
     assert.ok((await highest('Resident')) > 48 * MIB);

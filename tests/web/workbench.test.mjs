@@ -41,6 +41,7 @@ test('libraries, start-up and recursion are folded until one switch shows them',
     }
     await page.fill('#search', 'basic_string.tcc|new_allocator.h');
     assert.match(await textOf(page, '#matched'), /in folded frames/);
+    assert.deepEqual((await namesOf(page)).slice(0, 2), [LOADER, LEAK]);
     await page.fill('#search', '');
     await choose(page, 'All frames');
     assert.equal(await pointAtBox(page, 0.5, 1), '_start');
@@ -77,10 +78,18 @@ test('a leak has survivors from all through the run, and a load only from its st
     assert.equal(await textOf(page, '#details h2'), LEAK);
   }));
 
+test('a function that holds nothing now is still found, and leads to its memory', () =>
+  withPage(report, '', async (page) => {
+    await page.fill('#search', 'parse_product');
+    assert.equal(await textOf(page, '#details h2'), 'search::parse_product');
+    await choose(page, 'Show that');
+    assert.ok(figureIn(await textOf(page, '#details .sums dd')) > 0);
+  }));
+
 test('a spike too brief for the timeline is marked, with its height', () =>
   withPage(writePage(['report', record([program, 'spikes']).recording]), '#metric=live&window=-1.6,', async (page) => {
     // The recording may by chance have a point inside one, which is then drawn.
-    const heights = await page.locator('#legend li', { hasText: /Too brief|compact/ }).locator('b').allTextContents();
+    const heights = await page.locator('#legend li', { hasText: /Too brief|compact/ }).locator('> :last-child').allTextContents();
     assert.ok(Math.max(...heights.map(figureIn)) >= 128 * MIB, String(heights));
   }));
 
@@ -153,7 +162,7 @@ test('sizes, lifetimes and temporary blocks are those of top', async () => {
     for (const [part, axis] of ['size', 'lifetime'].entries()) {
       const items = page.locator('#histograms .histogram').nth(part).locator('li');
       const shown = await items.evaluateAll((found) => found.map((item) => [item.firstChild.textContent, item.querySelector('b').textContent]));
-      const { groups: bins } = top('--by', axis);
+      const { groups: bins } = top('--by', axis, '--at', axis === 'size' ? 'end' : 'teardown');
       assert.deepEqual(shown.map(([label]) => label), bins.map(({ value }) => value));
       bins.forEach(({ bytes }, i) => assertNear(figureIn(shown[i][1]), bytes, 0.006));
     }

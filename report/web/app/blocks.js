@@ -2,7 +2,7 @@
 import { bar, byId, element, fill } from './dom.js';
 import { figureColour } from './figures.js';
 import { isCount, isCumulative } from './measure.js';
-import { counted, formatBytes } from './units.js';
+import { counted, formatBytes, formatDuration } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {{label: string, bytes: number, objects: number}} Bin */
@@ -38,9 +38,10 @@ function histograms(scene, isWanted, colour) {
   const wanted = new Uint8Array(data.paths.site.length);
   run.seriesPath.forEach((path, series) => (wanted[path] = Number(included[series] && isWanted(path))));
   const ofLive = !isCumulative(metric) && metric !== 'peak' && scene.to === run.heldAt;
+  const span = run.at === run.times.length - 1 ? 'over the whole run' : `up to ${formatDuration(run.times[run.at])}`;
   return [
-    histogram(scene, ofLive ? 'Sizes of the blocks in use' : 'Sizes, over the whole run', binsOf(ofLive ? run.liveSizes : run.sizes, wanted, data.bins.size, true), colour),
-    histogram(scene, 'Lifetimes, over the whole run', binsOf(run.lifetimes, wanted, data.bins.lifetime, false), colour),
+    histogram(scene, ofLive ? 'Sizes of the blocks in use' : `Sizes, ${span}`, binsOf(ofLive ? run.liveSizes : run.sizes, wanted, data.bins.size, true), colour),
+    histogram(scene, `Lifetimes, ${run.beforeTeardown ? 'up to the clean-up' : span}`, binsOf(run.lifetimes, wanted, data.bins.lifetime, false), colour),
   ];
 }
 

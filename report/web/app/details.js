@@ -1,7 +1,9 @@
 // One function: its lines, when its memory was born, its blocks, callers and callees.
 import { blockParts } from './blocks.js';
 import { bar, byId, disclosure, element, fill, swatch } from './dom.js';
+import { elsewherePart } from './elsewhere.js';
 import { figureColour, figureText, fullText, shownValue } from './figures.js';
+import { ORIGIN } from './fold.js';
 import { neighboursOf } from './functions.js';
 import { heapLabel, shortName } from './names.js';
 import { survivorsPart } from './survivors.js';
@@ -28,6 +30,13 @@ function quotation({ data }, place) {
   return element('pre', 'source', ...lines);
 }
 
+/** Java, for one, names a source file without its folder. @param {Scene} scene @param {FunctionRow} row @param {number} place */
+function sourceHint({ data }, row, place) {
+  const file = data.texts[data.places.file[place]];
+  const isFindable = !data.sources[place] && data.origins[row.name] === ORIGIN.own && row.owned.value > 0 && /^\w/.test(file);
+  return isFindable ? element('p', 'hint', `Source is quoted only if the report is made in the folder that has ${file}.`) : null;
+}
+
 /** @param {Scene} scene @param {FunctionRow} row */
 function sumsOf(scene, row) {
   /** @type {[string, import('./measure.js').Sum][]} */
@@ -35,7 +44,7 @@ function sumsOf(scene, row) {
   /** @type {typeof ofCode} */
   const sums = scene.data.holders ? [['Retains', row.total], ['Directly', row.self]] : ofCode;
   const telling = sums.filter(([, sum], i) => (sum.value || sum.before) && !sums.slice(0, i).some(([, earlier]) => fullText(scene, earlier) === fullText(scene, sum)));
-  if (telling.length === 0) return element('p', 'sums', 'It has no memory in this view.');
+  if (telling.length === 0) return elsewherePart(scene, row.name);
   return element('dl', 'sums', ...telling.flatMap(([label, sum]) => [element('dt', '', label), element('dd', '', fullText(scene, sum))]));
 }
 
@@ -55,7 +64,7 @@ function neighbourPart(scene, row, heading, all, label, below) {
 
 /** @param {Scene} scene @param {FunctionRow | undefined} row */
 export function showDetails(scene, row) {
-  if (!row) return fill(byId('details'), element('p', 'faint', scene.matches ? 'No function here matches the search.' : 'No function has a figure here.'));
+  if (!row) return fill(byId('details'), element('p', 'faint', scene.matches ? 'No function matches the search.' : scene.compares ? 'No function changed beyond its error.' : 'No function has memory in this view.'));
   const { data } = scene;
   const { callers, callees, libraries, lines, types, heaps } = neighboursOf(scene, row.name);
   const [name, label] = [data.names[row.name], data.labels[row.name]];
@@ -69,6 +78,7 @@ export function showDetails(scene, row) {
     name !== label && disclosure('name', [element('span', 'faint', 'Full name')], element('code', '', name)),
     sumsOf(scene, row),
     ...neighbourPart(scene, row, data.holders ? 'Declared at' : 'Lines', lines, placeText, (place, index) => (index < MOST_QUOTATIONS ? quotation(scene, place) : null)),
+    lines.length > 0 && sourceHint(scene, row, lines[0].key),
     ...survivorsPart(scene, row),
     ...neighbourPart(scene, row, data.holders ? 'Held by' : 'Called by', callers, link('callers')),
     ...neighbourPart(scene, row, data.holders ? 'Holds' : 'Calls', callees, link('callees')),

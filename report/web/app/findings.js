@@ -3,13 +3,14 @@ import { viewOfFinding } from './answer.js';
 import { button, byId, element, fill } from './dom.js';
 import { shortName } from './names.js';
 import { adjust, navigate, state } from './state.js';
-import { formatPlace } from './units.js';
+import { counted, formatPlace } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./payload.js').Finding} Finding */
 
 /** @type {Record<string, [label: string, tone: string]>} */
 const SEVERITIES = { critical: ['Critical', 'alarm'], warning: ['Warning', 'caution'], note: ['Note', ''] };
+const GROWTH_RULES = ['leak', 'undecided', 'out-of-memory'];
 const ROUTE_STEPS = 6;
 const FINDINGS_AT_FIRST = 2;
 
@@ -36,9 +37,10 @@ function bullets(scene, sentences, name) {
   return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', ...prose(scene, sentence, name))));
 }
 
-/** @param {Scene} scene @param {Finding['paths'][number]} path */
+/** With its recursion folded. @param {Scene} scene @param {Finding['paths'][number]} path */
 function route(scene, { names, share }) {
-  const steps = names.length > ROUTE_STEPS ? ['…', ...names.slice(-ROUTE_STEPS)] : names;
+  const calls = names.reduce((kept, name) => [...kept.slice(0, kept.includes(name) ? kept.indexOf(name) : undefined), name], /** @type {string[]} */ ([]));
+  const steps = calls.length > ROUTE_STEPS ? [calls[0], '…', ...calls.slice(1 - ROUTE_STEPS)] : calls;
   return element('li', 'route', element('b', '', `${Math.round(100 * share)}%`), element('code', '', steps.map((name) => labelOf(scene, name)).join(' › ')));
 }
 
@@ -46,7 +48,7 @@ function route(scene, { names, share }) {
 function findingBody(scene, finding) {
   /** @type {(className: string, heading: string, content: Node) => HTMLElement} */
   const part = (className, heading, content) => element('div', className, element('h3', '', heading), content);
-  const evidence = [...(finding.whose ? [`In ${finding.whose}.`] : []), ...finding.evidence];
+  const { evidence } = finding;
   return element(
     'div',
     'body',
@@ -77,27 +79,33 @@ function findingItem(scene, finding, more) {
   const [severity, tone] = SEVERITIES[finding.severity];
   const where = [finding.file && !finding.bottleneck.includes(finding.function) && labelOf(scene, finding.function), formatPlace(finding.file, finding.line)].filter(Boolean).join(' · ');
   const place = where && element('code', 'place', where);
+  const whose = finding.whose.replace(/^most in /, 'several, most in ') || (scene.scope.run.processes.length > 1 && scene.all.processes.find(({ id }) => id === finding.process)?.identity);
   if (place) place.title = finding.file;
   const tools = element('div', 'tools', more, button('', 'Show', () => showFinding(scene, finding), `show ${key}`), opener('Why, and the fix', 'finding', key));
-  const headline = element('div', 'headline', element('span', `pill ${tone}`, severity), element('div', 'claim', headlineOf(scene, finding), place, finding.whose && element('span', 'place', ` in ${finding.whose.replace(/^most in /, 'several, most in ')}`)), tools);
+  const headline = element('div', 'headline', element('span', `pill ${tone}`, severity), element('div', 'claim', headlineOf(scene, finding), place, whose && element('span', 'place', `in ${whose}`)), tools);
   return element('div', `finding ${finding.severity}`, headline, state.finding === key && findingBody(scene, finding));
 }
 
-/** What was examined limits the verdict, so it stands beside it. @param {Scene} scene @param {import('./payload.js').Findings} findings */
-function noFinding(scene, { remarks, headline }) {
-  // The first remark gives totals, which the page shows anyway.
-  const gist = element('p', 'gist', ...prose(scene, remarks.slice(remarks.length > 1 || headline ? 1 : 0).join(' ')));
-  const claim = element('div', 'claim beside', element('h2', '', headline ?? 'Nothing stands out.'), gist);
+/** What was examined limits a verdict, so the first sentence of each remark stands beside it. @param {Scene} scene @param {string} label @param {string} headline @param {string[]} remarks @param {string[]} telling */
+function remarksItem(scene, label, headline, remarks, telling) {
+  const gist = element('p', 'gist', ...prose(scene, telling.map((remark) => remark.replace(/(?<=\.) [A-Z].*/, '')).join(' ')));
+  const claim = element('div', 'claim beside', headline && element('h2', '', headline), gist);
   const tools = remarks.length > 0 && element('div', 'tools', opener('What was examined', 'finding', 'none'));
   const body = state.finding === 'none' && element('div', 'body', element('div', 'wide', bullets(scene, remarks)));
-  return element('div', 'finding', element('div', 'headline', element('span', 'pill', scene.data.comparisons.length > 0 && headline ? 'Comparison' : 'No finding'), claim, tools), body);
+  return element('div', 'finding', element('div', 'headline', element('span', 'pill', label), claim, tools), body);
 }
 
 /** @param {Scene} scene @param {import('./payload.js').Findings} findings */
-export function showFindings(scene, findings) {
-  const { list } = findings;
-  if (list.length === 0) return fill(byId('findings'), noFinding(scene, findings));
-  const listed = state.findings ? list : list.slice(0, FINDINGS_AT_FIRST);
-  const more = list.length > FINDINGS_AT_FIRST && opener(`${list.length - FINDINGS_AT_FIRST} more`, 'findings', 'all');
-  fill(byId('findings'), ...listed.map((finding, i) => findingItem(scene, finding, i === FINDINGS_AT_FIRST - 1 && more)));
+export function showFindings(scene, { list, remarks, headline }) {
+  // The first remark gives totals, which the page shows anyway.
+  const telling = remarks.slice(remarks.length > 1 || headline ? 1 : 0);
+  if (list.length === 0) return fill(byId('findings'), remarksItem(scene, scene.data.comparisons.length > 0 && headline ? 'Comparison' : 'No finding', headline ?? 'Nothing stands out.', remarks, telling));
+
+  // Whether memory grows is the first question, so its answer always shows.
+  const growth = list.find(({ rule }) => GROWTH_RULES.includes(rule));
+  const first = list.filter((finding, i) => i < FINDINGS_AT_FIRST || finding === growth);
+  const more = list.length > first.length && opener(counted(list.length - first.length, 'more finding'), 'findings', 'all');
+  const items = (state.findings ? list : first).map((finding) => findingItem(scene, finding, finding === first.at(-1) && more));
+  const isUnanswered = !growth && scene.data.comparisons.length === 0 && telling.some((remark) => /grow|leak/.test(remark));
+  fill(byId('findings'), ...items, isUnanswered && remarksItem(scene, 'Growth', '', remarks, telling));
 }

@@ -34,11 +34,16 @@ export function placeBoxes(root, span, pixels, moving) {
   return placed;
 }
 
-/** Keeps the end of a qualified name, which says the most. @param {string} label @param {number} room in characters @returns {string} */
+/** A qualified name loses its outer parts first, and keeps the word that tells it from its namesakes. @param {string} label @param {number} room in characters @returns {string} */
 function fitted(label, room) {
   if (label.length <= room) return label;
   const own = unqualified(label);
-  if (own) return own.length < room ? `…${label.slice(1 - room)}` : fitted(own, room);
+  if (own) {
+    const hint = /<…(\w+)…>/.exec(label)?.[1];
+    const tails = [...label.matchAll(/\.|::/g)].map(({ index, 0: separator }) => label.slice(index + separator.length));
+    const tail = tails.find((text) => text.length < room && (!hint || text.includes(hint)));
+    return tail ? `…${tail}` : fitted(hint && !own.includes(hint) ? `${hint}…${own}` : own, room);
+  }
   return `${label.slice(0, room - 1)}…`;
 }
 

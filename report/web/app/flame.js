@@ -2,6 +2,7 @@
 import { byId, element, fill, hideTooltip, segments, showTooltip, swatch, tooltipRow } from './dom.js';
 import { fullText, heldPhrase, shownValue } from './figures.js';
 import { FlamePainter, ROW_HEIGHT, placeBoxes } from './flame-canvas.js';
+import { ORIGIN } from './fold.js';
 import { isCollected } from './heaps.js';
 import { isCount, isCumulative, isHeld, peakBetween, sumOf } from './measure.js';
 import { heapLabel } from './names.js';
@@ -31,7 +32,7 @@ function flameCaption(scene) {
   const { times, hasHistory } = scope.run;
   const what = isCount(metric) ? 'Objects' : data.unitless ? 'Counts' : 'Memory';
   const [start, end] = chosen.map((time) => formatDuration(time));
-  const verb = isCumulative(metric) ? 'allocated' : metric === 'resident' ? 'in use and resident' : 'in use';
+  const verb = isCumulative(metric) ? 'allocated' : metric === 'resident' ? 'in use and resident, by the samples,' : 'in use';
   const subject = data.holders ? `${what} by what holds it` : metric === 'temporary' ? 'Temporary blocks' : `${what} ${verb}`;
   if (comparesRuns) return `${subject}${metric === 'peak' ? ' at the peak' : ''}: what changed between the two`;
   if (!hasHistory) return data.unitless ? what : subject;
@@ -39,7 +40,8 @@ function flameCaption(scene) {
   if (metric === 'peak') return `${subject} at the peak, at ${formatDuration(times[peakBetween(scope, from, to)])}`;
   const toTheEnd = to === times.length - 1;
   if (isHeld(metric) && to === scope.run.heldAt && heldPhrase(scene)) return `${subject} ${heldPhrase(scene)}`;
-  if (isHeld(metric)) return `${subject} at ${toTheEnd ? 'the end' : end}`;
+  if (isHeld(metric) && toTheEnd) return `${subject} ${scope.run.processes.some(({ running }) => running) ? 'at the latest reading' : 'at the end'}`;
+  if (isHeld(metric)) return `${subject} at ${end}`;
   return chosen[0] === 0 && toTheEnd ? `${subject} over the whole run` : `${subject} from ${start} to ${end}`;
 }
 
@@ -61,7 +63,7 @@ function flameVerdict(scene) {
   const grown = changes.filter((change) => change > 0).length;
   const shrunk = changes.length - grown;
   const parts = [grown && `${counted(grown, 'function')} grew.`, shrunk && `${counted(shrunk, 'function')} shrank.`];
-  return [...parts, `In all: ${fullText(scene, scene.total)}.`].filter(Boolean).join(' ');
+  return [...parts, shownValue(scene, scene.total) ? `In all: ${fullText(scene, scene.total)}.` : 'The total has a larger error, and stayed within it.'].filter(Boolean).join(' ');
 }
 
 /** @param {Scene} scene */
@@ -69,10 +71,16 @@ function matchSummary(scene) {
   const { matches, functions, figures, paths, routes } = scene;
   if (!matches) return '';
   const found = functions.filter((row) => matches.names[row.name]);
-  if (found.length === 0) return 'No match';
+  if (found.length === 0) return matches.names.includes(1) ? 'No match has memory in this view' : 'No match';
   const folded = found.filter(({ name }) => routes.shown?.[name] === 0).length;
   const where = folded === found.length ? ' in folded frames' : folded ? `, ${folded} of them folded` : '';
   return `${counted(found.length, 'match', 'matches')}${where}: ${fullText(scene, sumOf(figures, paths.filter((path) => matches.paths[path])))}`;
+}
+
+/** The command folds these before the page gets them. @param {Scene} scene */
+function runtimeNote({ data, routes }) {
+  const isFolded = !routes.shown && data.names.some((name, i) => data.origins[i] === ORIGIN.madeUp && /^\[(Node|V8|JVM|Python)/.test(name));
+  return isFolded && '--all-frames also unfolds the runtime’s native frames';
 }
 
 /** @param {Scene} scene */
@@ -178,7 +186,7 @@ export class Flame {
     fill(byId('flame-caption'), flameCaption(scene));
     fill(byId('verdict'), flameVerdict(scene));
     fill(byId('matched'), matchSummary(scene));
-    fill(byId('flame-key'), ...(scene.compares && scene.paths.length > 0 ? changeKey(scene) : []));
+    fill(byId('flame-key'), ...(scene.compares && scene.paths.length > 0 ? changeKey(scene) : [runtimeNote(scene)]));
   }
 
   #fitHeight() {

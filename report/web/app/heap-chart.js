@@ -5,12 +5,12 @@ import { isCollected } from './heaps.js';
 import { layersOf } from './layers.js';
 import { isCount, isCumulative } from './measure.js';
 import { heapLabel } from './names.js';
-import { highestOf, sampleSignal, traceSignal } from './signals.js';
+import { highestOf, sampleSignal, signalAt, traceSignal } from './signals.js';
 import { passingBlocks, unreadHighs } from './spikes.js';
 import { formatDuration } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
-/** @typedef {{label: string, short?: string, unit: string, style: 'ink' | 'alarm' | 'match', isLimit: boolean, values: Float64Array, highest: number}} Line */
+/** @typedef {{label: string, short?: string, unit: string, style: 'ink' | 'alarm' | 'match', isLimit: boolean, values: Float64Array, highest: number, at: (time: number) => number}} Line */
 
 const CHART_TOP = 16;
 const AXIS_HEIGHT = 20;
@@ -71,12 +71,12 @@ export class HeapChart {
     this.spikes = [...blocks, ...highs];
   }
 
-  /** None if it was never read. One process's limit says nothing of a sum. @param {string} key @param {Omit<Line, 'values' | 'highest'>} look @returns {Line[]} */
+  /** None if it was never read. One process's limit says nothing of a sum. @param {string} key @param {Omit<Line, 'values' | 'highest' | 'at'>} look @returns {Line[]} */
   #line(key, look) {
     if (look.isLimit && this.scene.scope.run.processes.length > 1) return [];
     const values = sampleSignal(this.scene, key, this.axis);
     const highest = highestOf(values);
-    return highest > 0 ? [{ ...look, values, highest }] : [];
+    return highest > 0 ? [{ ...look, values, highest, at: (time) => signalAt(this.scene, key, values, this.axis, time) }] : [];
   }
 
   /** @param {number} value */

@@ -1,7 +1,7 @@
 // What the timeline stacks, pixel by pixel: the metric by site, or resident memory by part.
 import { changesOf, isCount, isCumulative } from './measure.js';
 import { momentAt } from './scene.js';
-import { highestOf, sampleAt, sampleSignal } from './signals.js';
+import { highestOf, sampleAt, sampleSignal, signalAt } from './signals.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./axes.js').TimeAxis} TimeAxis */
@@ -98,7 +98,7 @@ function partLayers(scene, axis) {
   return scene.data.residentParts
     .map(({ key, label }, i) => {
       const columns = sampleSignal(scene, key, axis).map((value, column) => (Number.isNaN(resident[column]) ? NaN : value));
-      return { name: -1, label, colour: scene.theme.parts[i], columns, highest: highestOf(columns), at: (/** @type {number} */ time) => sampleAt(columns, axis, time) };
+      return { name: -1, label, colour: scene.theme.parts[i], columns, highest: highestOf(columns), at: (/** @type {number} */ time) => signalAt(scene, key, columns, axis, time) };
     })
     .filter(({ highest }) => highest > 0);
 }

@@ -108,8 +108,8 @@ import { distinctLabels } from './names.js';
  * @property {Rows} rows
  * @property {OldFrees} oldFrees
  * @property {Cells} liveSizes these three are of report/web/blocks.h
- * @property {Cells} sizes
  * @property {Cells} lifetimes
+ * @property {Cells} sizes
  *
  * @typedef {Record<'path' | 'bin' | 'bytes' | 'objects' | 'size', Float64Array>} Cells
  *
@@ -291,7 +291,7 @@ function readHistory(reader, run) {
       }
     }
   }
-  [run.liveSizes, run.sizes, run.lifetimes] = [0, 0, 0].map(() => readCells(reader));
+  [run.liveSizes, run.lifetimes, run.sizes] = [0, 0, 0].map(() => readCells(reader));
 }
 
 /** @template T @param {() => T} work */

@@ -49,9 +49,9 @@ export function sampleSignal(scene, key, axis) {
   return combined;
 }
 
-/** The last readings by a time, of the processes that lived then. @param {import('./payload.js').Run} run @param {number} time */
-export function residentAt({ processes }, time) {
-  return processes.reduce((sum, { signals: { resident_bytes: points = [] }, running }) => {
+/** The last readings by a time, of the processes that lived then. @param {import('./payload.js').Run} run @param {number} time @param {string} [key] of a part */
+export function residentAt({ processes }, time, key = 'resident_bytes') {
+  return processes.reduce((sum, { signals: { [key]: points = [] }, running }) => {
     if (processes.length > 1 && !running && Number(points.at(-2)) < time - 1) return sum;
     const last = points.findLastIndex((value, i) => i % 3 === 2 && value !== null && Number(points[i - 1]) <= time + 1e-4);
     return sum + (points[last] ?? 0);
@@ -66,6 +66,16 @@ export function highestOf(values) {
 /** @param {Float64Array} values @param {TimeAxis} axis @param {number} time */
 export function sampleAt(values, axis, time) {
   return values[Math.max(0, Math.min(values.length - 1, Math.floor(axis.x(time) - axis.left)))];
+}
+
+/**
+ * A signal's value at a time, or NaN in a gap. Resident memory is its last reading, and not the line drawn to the next.
+ * @param {Scene} scene @param {string} key @param {Float64Array} values @param {TimeAxis} axis @param {number} time
+ */
+export function signalAt(scene, key, values, axis, time) {
+  const drawn = sampleAt(values, axis, time);
+  const isGap = Number.isNaN(drawn) && values.some((value, column) => axis.left + column > axis.x(time) && !Number.isNaN(value));
+  return isGap || !key.startsWith('resident_') ? drawn : residentAt(scene.scope.run, time, key);
 }
 
 /**

@@ -31,12 +31,14 @@ function largestSites({ names, paths }, { run, included, live }, byAllocation, m
 let lastColoured = [];
 
 /**
- * The name that has each colour, or -1. A site that had one before keeps it, whatever its rank now.
+ * The name that has each colour, or -1. The first is the leading finding's alone.
+ * Any other site that had one before keeps it, whatever its rank now.
  * @param {import('./payload.js').Data} data @param {import('./measure.js').Scope} scope @param {boolean} byAllocation @param {number} colours
  */
 export function colouredSites(data, scope, byAllocation, colours) {
-  const sites = largestSites(data, scope, byAllocation, colours);
-  const kept = Array.from({ length: colours }, (_, colour) => sites.find((name) => data.names[name] === lastColoured[colour]));
+  const leading = data.names.indexOf(scope.run.findings.list[0]?.function);
+  const sites = largestSites(data, scope, byAllocation, colours).filter((name) => name !== leading);
+  const kept = Array.from({ length: colours }, (_, colour) => (colour === 0 ? leading : sites.find((name) => data.names[name] === lastColoured[colour])));
   const newcomers = sites.filter((name) => !kept.includes(name));
   const coloured = kept.map((name) => name ?? newcomers.shift() ?? -1);
   lastColoured = coloured.map((name) => data.names[name]);

@@ -8,12 +8,13 @@ import { heapLabel, unqualified } from './names.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, state } from './state.js';
 import { errorOf } from './statistics.js';
-import { counted, formatCount, formatPercent, formatPlace } from './units.js';
+import { formatCount, formatPercent, formatPlace } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {import('./functions.js').FunctionRow} FunctionRow */
 
 const FUNCTIONS_AT_FIRST = 15;
+const LEAST_FOREIGN_SHARE = 0.02;
 
 /**
  * @template Row
@@ -67,11 +68,15 @@ export function offerMore(control, hidden, showMore) {
   control.onclick = showMore;
 }
 
+/** @param {import('./payload.js').Data} data @param {number} name */
+function isForeign({ holders, origins }, name) {
+  return !holders && origins[name] !== ORIGIN.own && origins.includes(ORIGIN.own);
+}
+
 /** @param {Scene} scene @param {number} name @param {string} [list] tells it from the same function's button nearby */
 export function functionButton({ data }, name, list = '') {
   if (name === data.names.length - 1) return element('span', 'name faint', data.labels[name]);
-  const isForeign = !data.holders && data.origins[name] !== ORIGIN.own && data.origins.includes(ORIGIN.own);
-  const made = button(`plain name ${isForeign ? 'faint' : ''}`, data.labels[name], () => navigate({ function: data.names[name] }), `${list} ${data.names[name]}`);
+  const made = button(`plain name ${isForeign(data, name) ? 'faint' : ''}`, data.labels[name], () => navigate({ function: data.names[name] }), `${list} ${data.names[name]}`);
   made.title = data.names[name];
   // Set from the right, a name that is too long loses its start, which says the least.
   if (unqualified(data.labels[name])) {
@@ -153,8 +158,8 @@ function functionColumns(scene, largest) {
     },
     {
       key: 'error',
-      label: 'Error',
-      help: '19 times in 20, the truth is this close',
+      label: '95% range',
+      help: '19 times in 20, the truth is this close, or below this bound',
       className: 'faint',
       rank: (row) => errorOf(scene.figures, lead(row)),
       cell: (row) => [errorText(scene, lead(row))],
@@ -163,7 +168,12 @@ function functionColumns(scene, largest) {
   ];
 }
 
-/** Worst first. A comparison lists only what changed significantly, and folded frames only if nothing else matches. @param {Scene} scene */
+/** A package's or the runtime's function that owns next to nothing is folded with its kind. @param {Scene} scene @param {FunctionRow} row */
+function isNegligible({ data, routes, compares, total }, row) {
+  return Boolean(routes.shown) && !compares && isForeign(data, row.name) && row.owned.value < LEAST_FOREIGN_SHARE * total.value;
+}
+
+/** Worst first. A comparison lists only what changed significantly, and a match among the folded frames lists its owner. @param {Scene} scene */
 function listedFunctions(scene) {
   const { functions, routes, matches } = scene;
   const ranked = whenChanged('ranked', [functions, routes], () =>
@@ -174,23 +184,34 @@ function listedFunctions(scene) {
       .map(({ row }) => row),
   );
   return whenChanged('listed', [ranked, matches], () => {
-    const found = ranked.filter(({ name }) => matches?.names[name] ?? true);
-    const shown = found.filter(({ name }) => routes.shown?.[name] !== 0);
-    return shown.length > 0 ? shown : found;
+    const owners = new Set(matches && routes.shown ? scene.paths.filter((path) => hasFoldedMatch(scene, path)).map((path) => scene.data.paths.site[path]) : []);
+    return ranked.filter((row) => matches || !isNegligible(scene, row)).filter(({ name }) => routes.shown?.[name] !== 0 && (matches?.names[name] !== 0 || owners.has(name)));
   });
 }
 
-/** The function that the reader chose, or else the first that is listed. @param {Scene} scene @returns {FunctionRow | undefined} */
+/** @param {Scene} scene @param {number} path */
+function hasFoldedMatch({ data: { paths }, routes, matches }, path) {
+  return matches?.paths[path] && paths.names.subarray(paths.first[path], paths.first[path + 1]).some((name) => matches.names[name] > 0 && !routes.shown?.[name]);
+}
+
+/** The function that the reader chose, or else the largest that is listed, or else a match that has no memory here. @param {Scene} scene @returns {FunctionRow | undefined} */
 export function currentFunction(scene) {
-  const { data, functions, compares } = scene;
+  const { data, functions, compares, matches, routes } = scene;
   const listed = listedFunctions(scene);
-  const largestOwner = () => listed.reduce((best, row) => (row.owned.value > best.owned.value ? row : best), listed[0]);
-  const chosen = whenChanged('chosen', [functions, state.function], () => {
-    const name = data.names.indexOf(state.function);
+  const rowOf = (/** @type {number} */ name) => {
     const place = data.places.name.indexOf(name);
     return functions[name] ?? (place >= 0 ? emptyRow(name, place) : undefined);
-  });
-  return chosen ?? (compares || data.holders ? listed[0] : largestOwner());
+  };
+  const largestOwner = () => listed.reduce((best, row) => (row.owned.value > best.owned.value ? row : best), listed[0]);
+  const absentMatch = () => matches && [matches.names.findIndex((found, name) => found > 0 && routes.shown?.[name] === 1), matches.names.indexOf(1)].map(rowOf).find(Boolean);
+  return whenChanged('current', [listed, state.function], () => rowOf(data.names.indexOf(state.function)) ?? (compares || data.holders ? listed[0] : largestOwner()) ?? absentMatch() ?? undefined);
+}
+
+/** @param {Scene} scene */
+function tableNote(scene) {
+  if (scene.matches) return scene.routes.shown ? ' found, with the owners of folded frames that match' : ' found';
+  const rest = scene.functions.reduce((sum, row) => sum + (isNegligible(scene, row) ? row.owned.value : 0), 0);
+  return rest > 0 ? `, without small owners in packages and the runtime, which have ${scene.format(rest)} together` : '';
 }
 
 /** @param {Scene} scene @param {FunctionRow | undefined} current */
@@ -200,7 +221,7 @@ export function showFunctions(scene, current) {
   const largest = rows.reduce((most, row) => Math.max(most, Math.abs(shownValue(scene, leadingSum(scene, row)))), 0);
   byId('functions').hidden = rows.length === 0;
   fill(byId('functions-heading'), scene.data.holders ? 'Holders' : 'Functions');
-  fill(byId('table-caption'), scene.matches ? counted(rows.length, 'matches the search', 'match the search') : formatCount(rows.length));
+  fill(byId('table-caption'), formatCount(rows.length) + tableNote(scene));
   fillTable(byId('function-table'), {
     columns: functionColumns(scene, largest).filter(({ key }) => key !== 'error' || scene.total.variance + scene.total.beforeVariance > 0),
     rows,

@@ -4,7 +4,7 @@ import { HeapChart } from './heap-chart.js';
 import { isCumulative, isHeld, peakBetween } from './measure.js';
 import { showRange } from './range.js';
 import { momentAt, whenChanged } from './scene.js';
-import { makeLanes, sampleAt } from './signals.js';
+import { makeLanes } from './signals.js';
 import { adjust, endGesture, navigate, state } from './state.js';
 import { formatBytes, formatDate, formatDuration, formatSignal } from './units.js';
 
@@ -47,25 +47,33 @@ function spikeLabel(isResident) {
   return isResident ? 'RSS, between readings' : 'Too brief to draw, at least';
 }
 
-/** @param {HeapChart} chart @param {number | undefined} current */
-function legendOf(chart, current) {
-  /** @type {(key: Node, label: Node, value: string) => Node} */
-  const item = (key, label, value) => element('li', '', key, label, element('b', '', value));
+/** @param {HeapChart} chart @param {number | undefined} current @param {number | null} shown the flame graph's moment */
+function legendOf(chart, current, shown) {
+  const { axis } = chart;
+  const moment = shown !== null && shown >= axis.start && shown <= axis.end ? shown : null;
+  /** @type {(key: Node, label: Node, highest: string, at?: (time: number) => string) => Node} */
+  const item = (key, label, highest, at) => element('li', '', key, label, moment !== null && element('b', '', at?.(moment)), element('span', moment === null ? '' : 'faint', highest));
+  /** @type {(value: number, format: (value: number) => string) => string} */
+  const ifRead = (value, format) => (Number.isNaN(value) ? '-' : format(value));
   const spikes = [true, false].flatMap((isResident) => {
     const heights = chart.spikes.filter((spike) => spike.isResident === isResident).map(({ bytes }) => bytes);
     return heights.length > 0 ? [item(spikeKey(isResident), element('span', '', spikeLabel(isResident)), formatBytes(Math.max(...heights)))] : [];
   });
   const layers = chart.layers.filter(({ name, highest }) => name === current || highest >= LEAST_LISTED_SHARE * chart.top).reverse();
   return [
-    element('li', 'faint', element('span', ''), element('span', ''), 'highest'),
-    ...chart.lines.map((line) => item(lineKey(line), element('span', '', line.label + (line.isDrawn ? '' : ' (far above)')), formatSignal(line.highest, line.unit))),
+    element('li', 'faint', element('span', ''), element('span', ''), moment !== null && element('span', '', `at ${formatDuration(moment)}`), element('span', '', 'highest')),
+    ...chart.lines.map((line) => {
+      const format = (/** @type {number} */ value) => formatSignal(value, line.unit);
+      const label = element('span', '', line.label + (line.isDrawn ? '' : ' (far above)'));
+      return item(lineKey(line), label, format(line.highest), (time) => ifRead(line.at(time), format));
+    }),
     ...spikes,
-    ...layers.map(({ name, label, colour, highest }) => {
+    ...layers.map(({ name, label, colour, highest, at }) => {
       const whole = chart.scene.data.names[name] ?? label;
       const text = name < 0 ? element('span', '', label) : button('plain name', label, () => navigate({ function: whole }), whole);
       text.title = whole;
       text.ariaCurrent = String(name === current);
-      return item(swatch(colour), text, chart.format(highest));
+      return item(swatch(colour), text, chart.format(highest), (time) => ifRead(at(time), (value) => chart.format(value)));
     }),
   ];
 }
@@ -82,7 +90,7 @@ function momentTooltip(chart, time) {
     !chart.areParts && tooltipRow(chartTitle(chart), chart.format(total)),
     ...[...layers].reverse().map(({ label, colour, at }) => at(time) > 0 && tooltipRow(label, chart.format(at(time)), swatch(colour))),
     ...chart.spikes.filter((spike) => isNear(spike.since, spike.time)).slice(0, 2).map(({ bytes, isResident }) => tooltipRow(spikeLabel(isResident), formatBytes(bytes), spikeKey(isResident))),
-    ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(sampleAt(line.values, axis, time), line.unit), lineKey(line))),
+    ...chart.lines.map((line) => tooltipRow(line.label, formatSignal(line.at(time), line.unit), lineKey(line))),
   ];
 }
 
@@ -123,7 +131,8 @@ export class Timeline {
       return made;
     });
     this.#chart = chart;
-    whenChanged('legend', [chart, current], () => fill(byId('legend'), ...legendOf(chart, current)));
+    const moment = this.#shownMoment();
+    whenChanged('legend', [chart, current, moment], () => fill(byId('legend'), ...legendOf(chart, current, moment)));
     whenChanged('timeline range', [chart, ...scene.times, scene.compares, state.from, state.window, state.machine], () => {
       showRange(scene);
       this.#paint();
@@ -133,7 +142,8 @@ export class Timeline {
   /** The one moment that the flame graph shows, if it is of one. */
   #shownMoment() {
     const { metric, scope, from, to, times, compares } = this.scene;
-    if (compares || isCumulative(metric)) return null;
+    const isAtEachOnesEnd = scope.run.sumsEnded && isHeld(metric) && to === scope.run.heldAt;
+    if (compares || isCumulative(metric) || isAtEachOnesEnd) return null;
     return metric === 'peak' ? scope.run.times[peakBetween(scope, from, to)] : times[1];
   }
 

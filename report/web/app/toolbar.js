@@ -59,10 +59,10 @@ function metricTotal(scene, metric) {
   }
   const heap = heapAfter(scene, metric);
   const ownScope = heap === state.heap ? scope : whenChanged('other scope', [scope, heap], () => scopeOf(data, scope.run, { ...state, heap }));
-  const figures = metric === scene.metric ? scene.figures : measure(ownScope, metric, Math.min(from, to), to);
+  const figures = metric === scene.metric && !scene.compares ? scene.figures : measure(ownScope, metric, Math.min(from, to), to);
   const sum = sumOf(figures, pathsIn(figures));
   const format = data.unitless || isCount(metric) ? formatCount : formatBytes;
-  return [format(sum.value), ''];
+  return [format(sum.value), isCount(metric) && metric !== 'live-count' ? 'blocks' : ''];
 }
 
 /** The same in a diff. @param {Scene} scene @param {string} metric @returns {[figure: string, note: string]} */
@@ -82,7 +82,7 @@ function metricSwitch(scene, { value, label, help }) {
   made.ariaLabel = name;
   made.ariaPressed = String(value === scene.metric);
   made.title = `${[help, isHeld(value) && !state.to && heldPhrase(scene)].filter(Boolean).join(', ')} (--metric ${value})`;
-  if (scene.compares && !scene.comparison) return made;
+  if (scene.comparesRuns && !scene.comparison) return made;
   const [figure, note] = (scene.comparison ? metricChange : metricTotal)(scene, value);
   made.append(element('b', '', figure, note && element('small', '', note)));
   made.ariaDescription = `${figure} ${note}`;
