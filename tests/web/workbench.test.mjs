@@ -35,10 +35,6 @@ test('libraries, start-up and recursion are folded until one switch shows them',
     assert.equal(await pointAtBox(page, 0.5, 2), 'search::parse_sum');
     assert.equal((await page.locator('#flame-extent').boundingBox()).height, 3 * 20);
 
-    for (const [search, findsMain] of [['search', false], ['search_index', true]]) {
-      await page.fill('#search', search);
-      assert.equal((await namesOf(page)).includes('main'), findsMain, search);
-    }
     await page.fill('#search', 'basic_string.tcc|new_allocator.h');
     assert.match(await textOf(page, '#matched'), /in folded frames/);
     assert.deepEqual((await namesOf(page)).slice(0, 2), [LOADER, LEAK]);
@@ -46,6 +42,10 @@ test('libraries, start-up and recursion are folded until one switch shows them',
     await choose(page, 'All frames');
     assert.equal(await pointAtBox(page, 0.5, 1), '_start');
     assert.ok((await namesOf(page)).some(isForeign));
+    for (const [search, findsMain] of [['search', false], ['search_index', true]]) {
+      await page.fill('#search', search);
+      assert.equal((await namesOf(page)).includes('main'), findsMain, search);
+    }
   }));
 
 test('a function far down its stack opens at the top', () => {

@@ -21,7 +21,7 @@ static bool dominates(const struct inquiry *inquiry, const struct suspect *suspe
 
 static const char *heap_words(enum heap heap)
 {
-    static const char *const WORDS[HEAP_COUNT] = {"the malloc heap",     "the mapped memory",
+    static const char *const WORDS[HEAP_COUNT] = {"the native heap",     "the mapped memory",
                                                   "the JavaScript heap", "the Java heap",
                                                   "the Python heap",     "the pools"};
     return WORDS[heap];

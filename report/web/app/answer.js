@@ -8,6 +8,7 @@ import { state } from './state.js';
 /** @typedef {Partial<import('./state.js').State>} View */
 
 const LEGIBLE_SHARE = 0.15;
+const MOST_FOREIGN_SHARE = 0.6;
 const ROWS_ON_FIRST_SCREEN = 16;
 const RULES_OF_RESIDENT_MEMORY = ['fragmentation', 'arenas', 'mappings', 'huge-pages'];
 const RULES_OF_ONE_HEAP = ['out-of-memory', 'limit', 'garbage-collection'];
@@ -22,6 +23,12 @@ function heapsFor(data, { rule, heap, function: name }, metric) {
   const usual = metric === 'resident' ? usualHeaps(data, metric) : heapChoices(data)[0].value;
   const isAlone = name && (!usual.split(',').includes(heap) || (RULES_OF_ONE_HEAP.includes(rule) && heap !== 'malloc'));
   return isAlone || !usual ? heap : usual;
+}
+
+/** Then folding would leave next to nothing. @param {import('./scene.js').Scene} scene */
+function isAllForeign({ data, routes: { first, names }, tree }) {
+  const foreign = tree.paths.filter((path) => names[first[path]] === data.names.length - 1);
+  return foreign.reduce((width, path) => width + tree.widthOf(path), 0) > MOST_FOREIGN_SHARE * tree.width;
 }
 
 /** Zooms to the widest box in which the function is no sliver. One that lies below the first screen is put on top. @param {Data} data @param {View} view @param {number} name @returns {View} */
@@ -63,7 +70,7 @@ export function viewOfFinding(data, finding) {
   for (const view of name < 0 ? [] : views) {
     const folded = sceneOf(data, { ...state, ...view });
     if (!folded.functions[name]) continue;
-    const frames = folded.routes.shown?.[name] === 0 ? 'all' : state.frames;
+    const frames = folded.routes.shown?.[name] === 0 || isAllForeign(folded) ? 'all' : state.frames;
     return framed(data, { ...view, frames, direction: state.direction }, name);
   }
   return views[0] ?? {};
@@ -78,5 +85,6 @@ export function openingRange({ opening: { from } }) {
 export function openingView(data, finding) {
   if (data.opening.isChosen) return {};
   if (finding) return viewOfFinding(data, finding);
-  return data.metrics.includes('live') && sceneOf(data, { ...state, metric: 'live' }).paths.length > 0 ? { metric: 'live' } : {};
+  const view = data.metrics.includes('live') && sceneOf(data, { ...state, metric: 'live' }).paths.length > 0 ? { metric: 'live' } : {};
+  return isAllForeign(sceneOf(data, { ...state, ...view })) ? { ...view, frames: 'all' } : view;
 }

@@ -11,9 +11,9 @@ export function heapLabel(heap) {
   return HEAP_LABELS[heap] ?? heap;
 }
 
-/** What follows a name's namespace, package or class; or nothing, if it has none. @param {string} label */
+/** What follows a name's namespace, package, class or module; or nothing, if it has none. @param {string} label */
 export function unqualified(label) {
-  return /^\[|\s|\+0x/.test(label) ? '' : (/.*[\w>$](?:\.|::)(.{3,})$/.exec(label.slice(-200))?.[1] ?? '');
+  return /^\[|\s/.test(label) ? '' : (/.*[\w>$](?:\.|::|\+(?=0x))(.{3,})$/.exec(label.slice(-200))?.[1] ?? '');
 }
 
 /** What is shown and what is folded, in turn. @param {string} name */

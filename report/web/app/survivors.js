@@ -20,10 +20,11 @@ export function survivorsPart(scene, row) {
     title: `${formatDuration((end * i) / count)} to ${formatDuration((end * (i + 1)) / count)}: ${formatBytes(sum('surviving', i))} is left of ${formatBytes(sum('allocated', i))}`,
   }));
   if (!columns.some(({ value }) => value > 0)) return [];
+  const isSuspect = run.findings.list.some(({ rule, function: name }) => name === data.names[row.name] && ['leak', 'undecided'].includes(rule));
   const hasGarbage = entries.some(({ heap }) => isCollected(heap));
   return [
     element('h3', '', 'What it still holds, by time of birth'),
     columnChart('survivors', columns, figureColour(scene, row.name, row.self), ['0 s', formatDuration(end)]),
-    element('p', 'hint', `A leak leaves some from every stretch of work; a cache, only early or late ones.${hasGarbage ? ' The latest may be garbage.' : ''}`),
+    isSuspect && element('p', 'hint', `A leak leaves some from every stretch of work; a cache, only early or late ones.${hasGarbage ? ' The latest may be garbage.' : ''}`),
   ];
 }
