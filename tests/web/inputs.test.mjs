@@ -139,7 +139,7 @@ test('a recording with nothing in it says so', async () => {
 
 test('a very deep stack scrolls to its end', async () => {
   const frames = Array.from({ length: 2000 }, (_, i) => `level${i}`);
-  const page = await openPage(browser, writePage(['report', saved('deep.folded', `${frames.join(';')} 5\n`)]));
+  const page = await openPage(browser, writePage(['report', saved('deep.folded', `${frames.join(';')} 5\n`)]), { fragment: '#direction=' });
   await page.fill('#search', 'level1999');
   await page.keyboard.press('Enter');
   await page.waitForSelector('#flame-viewport[aria-busy="false"]');

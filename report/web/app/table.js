@@ -203,8 +203,10 @@ export function currentFunction(scene) {
     return functions[name] ?? (place >= 0 ? emptyRow(name, place) : undefined);
   };
   const largestOwner = () => listed.reduce((best, row) => (row.owned.value > best.owned.value ? row : best), listed[0]);
+  // The list runs from the most growth down to the most shrinking.
+  const largestChange = () => listed.find(({ self }) => shownValue(scene, self) > 0) ?? listed.findLast(({ self }) => shownValue(scene, self) < 0) ?? listed[0];
   const absentMatch = () => matches && [matches.names.findIndex((found, name) => found > 0 && routes.shown?.[name] === 1), matches.names.indexOf(1)].map(rowOf).find(Boolean);
-  return whenChanged('current', [listed, state.function], () => rowOf(data.names.indexOf(state.function)) ?? (compares || data.holders ? listed[0] : largestOwner()) ?? absentMatch() ?? undefined);
+  return whenChanged('current', [listed, state.function], () => rowOf(data.names.indexOf(state.function)) ?? (compares ? largestChange() : data.holders ? listed[0] : largestOwner()) ?? absentMatch() ?? undefined);
 }
 
 /** @param {Scene} scene */
