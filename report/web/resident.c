@@ -86,7 +86,7 @@ json_t *unread_highs_json(const struct process *process)
             vitals_has(reading, VITAL_RESIDENT_PEAK) ? reading->value[VITAL_RESIDENT_PEAK] : 0;
         double read = fmax(reading->value[VITAL_RESIDENT], last ? last->value[VITAL_RESIDENT] : 0);
         /* The first mark may date from before the recording. */
-        if (mark > 0 && high > mark && high > NOTABLE_RATIO * read + NOTABLE_BYTES)
+        if (last && mark > 0 && high > mark && high > NOTABLE_RATIO * read + NOTABLE_BYTES)
             json_array_append_new(list,
                                   json_pack("[o, o, o]", json_seconds(time_of(last)),
                                             json_seconds(time_of(reading)), json_whole(high)));
