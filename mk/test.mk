@@ -28,7 +28,7 @@ linters: all node_modules/.package-lock.json
 test-build: all sanitized node_modules/.package-lock.json
 
 sanitized:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' CFLAGS='-O1 -g' \
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' CFLAGS='-O1 -g1' \
 		$(BUILD)/sanitized/heapprof unit-tests
 
 unit-tests: $(UNIT_TESTS)

@@ -2,7 +2,7 @@
 // Usage: node tests/run.mjs [--all] [PART_OF_A_NAME...]
 //
 //   unit/      cmocka programs, built with ASan and UBSan
-//   command/   the command, run once as built and once with ASan and UBSan
+//   command/   the command, with ASan and UBSan, and with --all also as built
 //   preload/   the library, in real processes
 //   web/       the page, in Chromium
 //   slow/      only with --all
@@ -13,6 +13,7 @@ import { dirname, join } from 'node:path';
 import { mustRun, root, scratch } from './support/harness.mjs';
 
 const MINUTE = 60_000;
+const isAll = process.argv.includes('--all');
 const filters = process.argv.slice(2).filter((argument) => argument !== '--all');
 
 function filesIn(folder, suffix) {
@@ -31,11 +32,11 @@ function scripts(folder, { note = '', env = {}, timeout = 10 * MINUTE } = {}) {
 
 const sanitized = join(root, 'build/sanitized');
 const suites = [
-  ...(process.argv.includes('--all') ? scripts('slow', { timeout: 60 * MINUTE }) : []),
+  ...(isAll ? scripts('slow', { timeout: 60 * MINUTE }) : []),
   ...scripts('preload'),
   ...scripts('web'),
   ...scripts('command', { note: ' (sanitized)', env: { HEAPPROF_UNDER_TEST: join(sanitized, 'heapprof') } }),
-  ...scripts('command'),
+  ...(isAll ? scripts('command') : []),
   ...filesIn('unit', '_test.c').map((name) => ({
     name: `unit/${name}`,
     argv: [join(sanitized, 'unit', name.replace(/\.c$/, ''))],

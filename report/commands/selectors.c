@@ -5,14 +5,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-static enum metric metric_named(const char *word)
-{
-    enum metric metric = METRIC_ALLOC;
-    while (strcmp(word, metric_name(metric)) != 0)
-        metric++;
-    return metric;
-}
-
 static bool parse_heaps(const char *list, unsigned *heaps, struct error *error)
 {
     const char *names[HEAP_COUNT];

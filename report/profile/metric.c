@@ -18,6 +18,14 @@ const char *metric_name(enum metric metric)
     return names[metric];
 }
 
+enum metric metric_named(const char *name)
+{
+    enum metric metric = METRIC_ALLOC;
+    while (strcmp(metric_name(metric), name) != 0)
+        metric++;
+    return metric;
+}
+
 const char *heap_name(enum heap heap)
 {
     static const char *const names[HEAP_COUNT] = {

@@ -314,6 +314,7 @@ unsigned usual_heaps(enum metric metric);
 unsigned heaps_present(const struct profile *profile);
 
 const char *metric_name(enum metric metric);
+enum metric metric_named(const char *name); /* which must be one */
 const char *heap_name(enum heap heap);
 
 #endif

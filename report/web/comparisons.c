@@ -130,14 +130,6 @@ static unsigned heaps_in(const struct view *view)
     return heaps;
 }
 
-static enum metric metric_named(const char *name)
-{
-    enum metric metric = METRIC_ALLOC;
-    while (strcmp(metric_name(metric), name) != 0)
-        metric++;
-    return metric;
-}
-
 json_t *comparisons_pack(struct packer *out, const struct diff_source *source,
                          const json_t *metrics, unsigned asked, const struct numbered_view sides[2])
 {

@@ -72,7 +72,8 @@ async function served(child) {
   if (address === true) return '';
   const pages = await Promise.all(['/', '/metrics'].map(async (path) => (await fetch(new URL(path, address))).text()));
   child.kill('SIGTERM');
-  return pages.join('');
+  // The edition is the time at which the page was packed.
+  return pages.join('').replace(/ data-edition='[^']*'/, '');
 }
 
 // All that a command line gives, or null if it is refused.

@@ -107,12 +107,13 @@ export function testNode(label, findNode) {
   check('native memory lies under the JavaScript function that caused it, without hex', () => {
     const addon = compile('tests/programs/node/addon.c', ['-shared', '-fPIC'], join(scratch(), 'addon.node'));
     const { recording } = recordNode([program('native.cjs'), addon]);
-    const stacks = folded([recording, '--heap', 'malloc']);
-    assertNear(bytesEndingIn(stacks, '(top level) (native.cjs)', 'keepBuffer'), 32 * MIB, 0.02);
+    // The label has the file only if another module's top level was sampled too.
+    const stacks = folded([recording, '--heap', 'malloc']).map(({ frames, value }) => ({ frames: frames.map((name) => name.replace(' (native.cjs)', '')), value }));
+    assertNear(bytesEndingIn(stacks, '(top level)', 'keepBuffer'), 32 * MIB, 0.02);
     assert.equal(bytesEndingIn(stacks, 'loadAddon', 'napi_register_module_v1', 'make_table'), 16 * MIB);
     const compressing = stacks.filter(({ frames }) => frames.includes('compressAll') && /^deflate/.test(frames.at(-1)));
     assertNear(compressing.reduce((sum, { value }) => sum + value, 0), 200 * 262 * 1024, 0.25, 'zlib');
-    assert.deepEqual(stacks.filter(({ frames }) => frames.includes('(top level) (native.cjs)')).flatMap(({ frames }) => frames).filter((name) => /0x|v8::|node::/.test(name)), []);
+    assert.deepEqual(stacks.filter(({ frames }) => frames.includes('(top level)')).flatMap(({ frames }) => frames).filter((name) => /0x|v8::|node::/.test(name)), []);
     const whole = folded([recording, '--heap', 'malloc', '--all-frames']).flatMap(({ frames }) => frames);
     assert.ok(whole.includes('deflateSync') || whole.includes('zlibBufferSync'));
     assert.deepEqual(whole.filter((name) => name.startsWith('0x')), []);

@@ -96,20 +96,19 @@ struct offsets {
 
     /* SharedFunctionInfo: map, one word of data or two, name or scope, outer scope, script. */
     int shared_scope, shared_script;
-    bool scope_starts_with_positions;
 
     /* Script: the URL of its sourceMappingURL comment, which follows that of its sourceURL. */
     int script_map_url;
 
     /* In V8 10 a Code holds its instructions, and code_start is their offset. Later an
      * InstructionStream holds them, and code_start is the offset of their address in the Code. */
-    bool code_holds_instructions;
     int code_start;
     int code_deoptimization, code_positions;
 
     /* DeoptimizationData is an array, and these are indexes in it. */
     int literals_index, outer_function_index, inlinings_index;
 
+    bool scope_starts_with_positions, code_holds_instructions;
     bool positions_have_flags;   /* two below each step in the table, and not one */
     bool exits_name_inlinings;   /* as deopt_exits.c reads them */
     bool free_space_is_in_words; /* and not in bytes */

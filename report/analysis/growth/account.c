@@ -197,6 +197,8 @@ double account_at(const struct account *account, enum entry entry, double time)
     double from = balances[before].entries[entry];
     if (after == count)
         return from;
+    if (isnan(from))
+        return balances[after].entries[entry];
     struct stretch between = {clocks->periods.items[before].time.to,
                               clocks->periods.items[after].time.to};
     return from + share_before(between, time) * (balances[after].entries[entry] - from);
@@ -405,10 +407,9 @@ static struct remainder remainder_in_files(const struct account *account,
 {
     size_t count = account->balances.count;
     struct estimate *levels = xcalloc(count, sizeof *levels);
-    for (size_t i = count; i-- > 0;) {
-        double level =
-            account_at(account, ENTRY_MEMORY_FILES, account->clocks.periods.items[i].time.to);
-        levels[i].value = !isnan(level) ? level : i + 1 < count ? levels[i + 1].value : 0;
+    for (size_t i = 0; i < count; i++) {
+        double time = account->clocks.periods.items[i].time.to;
+        levels[i].value = fmax(0, account_at(account, ENTRY_MEMORY_FILES, time));
     }
     struct ledger floor = ledger_of_floor(&account->clocks, levels);
     struct growth growth = growth_of(&floor, criteria);

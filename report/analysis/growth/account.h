@@ -50,7 +50,7 @@ bool account_open(struct account *account, const struct view *view,
                   const struct run_members *members, const struct run *run);
 void account_free(struct account *account);
 
-/* An entry at any time, between readings too. */
+/* An entry at any time, between readings too. Beyond those that have it, the nearest holds. */
 double account_at(const struct account *account, enum entry entry, double time);
 
 static inline double account_change(const struct account *account, enum entry entry,
