@@ -11,7 +11,7 @@ bench: ## measure heapprof beside its peers; SUITES='churn node' picks some
 $(BUILD)/bench/unwinders: bench/programs/unwinders.c $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CFLAGS) $(LIBRARY_FLAGS) -pthread -o $@ $< \
-		$(filter $(BUILD)/library/preload/stack/% $(BUILD)/library/preload/base/% %/image.o %/redirect.o %/thread.o,$^) -lunwind
+		$(filter $(BUILD)/library/preload/stack/% $(BUILD)/library/preload/base/% %/errand.o %/image.o %/redirect.o %/thread.o,$^) -lunwind
 
 $(BUILD)/bench/timed_lock.so: bench/programs/timed_recorder.c $$(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
