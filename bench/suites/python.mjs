@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { install } from '../../tests/support/conda.mjs';
 import { root } from '../../tests/support/harness.mjs';
-import { instructions, launchers, slowdown, usage } from '../profilers.mjs';
+import { launchers, slowdown, usage } from '../profilers.mjs';
 
 export default async function pythonSuite() {
   const python = join(install('memray', ['python=3.13', 'memray'], 'bin/memray'), 'bin/python');
@@ -14,7 +14,6 @@ export default async function pythonSuite() {
     return {
       'Python 3.13, processor time': work,
       heapprof: slowdown('heapprof', argv, 15, usage),
-      'its instructions': (instructions('heapprof', argv) / instructions('plain', argv)).toFixed(3),
       target: '1.05',
       memray: slowdown('memray', argv, 3, usage),
       'memray with objects': slowdown('memray with objects', argv, 3, usage),
