@@ -1,5 +1,5 @@
 // `run --lost` beside valgrind and LeakSanitizer: the bytes that each calls lost, and its time.
-import { command, heapprofJson, mustRun, run, scratch } from '../../tests/support/harness.mjs';
+import { command, heapprofJson, mustRun, scratch } from '../../tests/support/harness.mjs';
 import { valgrindLost } from '../../tests/support/holders.mjs';
 
 // valgrind takes a number for a pointer into perl's largest lost block, and calls that possibly lost.
@@ -26,10 +26,11 @@ function row(argv) {
     plain: seconds(() => mustRun(argv)),
     heapprof: seconds(() => mustRun([command, 'run', '--lost', '-o', folder, '--', ...argv])),
     valgrind: seconds(() => (valgrind = valgrindLost(argv))),
-    // Into a file, since sort and tar close stderr before it reports.
+    // Into a file, since sort and tar close stderr before it reports. gcc 12's own liblsan crashes
+    // when it is preloaded into the others, so this is the one inside AddressSanitizer.
     sanitizer: seconds(() => {
       const logs = scratch();
-      run(argv, { env: { LD_PRELOAD: 'liblsan.so.0', LSAN_OPTIONS: `log_path=${logs}/log` } });
+      mustRun(argv, { env: { LD_PRELOAD: 'libasan.so.8', ASAN_OPTIONS: `log_path=${logs}/log:exitcode=0` } });
       report = mustRun(['find', logs, '-type', 'f', '-exec', 'cat', '{}', '+']).stdout;
     }),
   };
