@@ -2,7 +2,7 @@
 import { command, heapprofJson, mustRun, scratch } from '../../tests/support/harness.mjs';
 import { valgrindLost } from '../../tests/support/holders.mjs';
 
-// valgrind takes a number for a pointer into perl's largest lost block, and calls that possibly lost.
+// valgrind may take a number for a pointer into perl's largest lost block, and call it possibly lost.
 const PROGRAMS = [
   ['sort', '/etc/passwd'],
   ['tar', 'cf', '/dev/null', '/usr/include'],
