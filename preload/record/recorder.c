@@ -158,8 +158,8 @@ static inline bool write_allocation(struct sample *sample)
     return recorded;
 }
 
-NOINLINE FLATTEN bool recorder_allocated(const struct stack *stack, struct weight weight,
-                                         struct sample *sample)
+NOINLINE bool recorder_allocated(const struct stack *stack, struct weight weight,
+                                 struct sample *sample)
 {
     thread_refresh_context();
     uint64_t hash = catalog_hash(stack);
@@ -183,7 +183,7 @@ void recorder_allocated_again(struct sample *sample)
     end();
 }
 
-NOINLINE FLATTEN uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
+NOINLINE uint64_t recorder_freed(const struct sample *sample, bool by_realloc)
 {
     if (!begin())
         return 0;

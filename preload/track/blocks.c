@@ -72,7 +72,7 @@ static uint64_t record(enum heap heap, const void *block, struct weight weight)
     return sample.time_us;
 }
 
-NOINLINE FLATTEN void *block_allocated_on(void *block, size_t size, enum heap heap)
+NOINLINE void *block_allocated_on(void *block, size_t size, enum heap heap)
 {
     struct visit visit;
     this_thread.dues++;
@@ -92,7 +92,7 @@ NOINLINE FLATTEN void *block_allocated_on(void *block, size_t size, enum heap he
     return block;
 }
 
-static NOINLINE FLATTEN void forget(const void *block)
+static NOINLINE void forget(const void *block)
 {
     struct visit visit;
     if (!profiler_enter(&visit))

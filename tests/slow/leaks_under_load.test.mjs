@@ -131,11 +131,20 @@ test('PostgreSQL, with a table that turns over, and statements that are never de
   await assertVerdicts(postgres, /PrepareQuery/);
 });
 
+// The load need not make a runtime collect its whole heap, and until then growth may be garbage.
+function collectedAtTheEnd(service) {
+  const stop = () => {
+    mustRun([command, 'leaks', String(service.pid), '--collect']);
+    return service.stop();
+  };
+  return { ...service, stop };
+}
+
 test('an express service', async () => {
   async function express(folder, leaks) {
     const port = await freePort();
     const env = profiling(folder, { NODE_PATH: join(root, 'examples/express-server/node_modules') });
-    return webService([process.execPath, join(programs, 'shop.cjs'), String(port), ...(leaks ? ['leak'] : [])], port, env);
+    return collectedAtTheEnd(await webService([process.execPath, join(programs, 'shop.cjs'), String(port), ...(leaks ? ['leak'] : [])], port, env));
   }
   assertNear((await assertVerdicts(express, /keepReceipt/)).growth, PLANTED, 0.35);
 });
@@ -147,13 +156,7 @@ test('a Jetty service', async () => {
   mustRun([systemJdk.javac, '-cp', path, '-d', classes, join(programs, 'Shop.java')]);
   async function jetty(folder, leaks) {
     const port = await freePort();
-    const service = await webService([systemJdk.java, '-Xmx256m', '-cp', path, 'Shop', String(port), ...(leaks ? ['leak'] : [])], port, profiling(folder));
-    // This load never makes the JVM collect its whole heap, and until then growth may be garbage.
-    const stop = () => {
-      mustRun([command, 'leaks', String(service.pid), '--collect']);
-      return service.stop();
-    };
-    return { ...service, stop };
+    return collectedAtTheEnd(await webService([systemJdk.java, '-Xmx256m', '-cp', path, 'Shop', String(port), ...(leaks ? ['leak'] : [])], port, profiling(folder)));
   }
   assertNear((await assertVerdicts(jetty, /Shop\.keepReceipt/)).growth, PLANTED, 0.35);
 });

@@ -12,7 +12,7 @@ const library = join(build, 'libheapprof.so');
 const LONG = { timeout: 30 * 60_000 };
 
 if (!existsSync(join(sysroot, 'complete'))) {
-  mustRun([join(root, 'scripts/fetch-sysroot'), 'arm64', sysroot, 'libc6-dev', 'zlib1g-dev', 'nodejs', 'default-jre-headless'], LONG);
+  mustRun([join(root, 'scripts/fetch-sysroot'), 'arm64', sysroot, 'libc6-dev', 'zlib1g-dev', 'libunwind-dev', 'nodejs', 'default-jre-headless'], LONG);
 }
 // The prerequisites that this sysroot lacks are the command's.
 mustRun(['make', '-C', root, '--assume-old=prerequisites', `BUILD=${build}`, `CC=aarch64-linux-gnu-gcc --sysroot=${sysroot}`, library], {
