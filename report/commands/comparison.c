@@ -150,33 +150,6 @@ static bool compare(struct comparison *comparison, const struct invocation *invo
     return compared;
 }
 
-bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
-                     struct error *error)
-{
-    *comparison = (struct comparison){0};
-    struct profile *profiles = comparison->profiles;
-    size_t count = invocation->operand_count;
-    if (!check_operands(invocation, error))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (!load_profile(invocation, invocation->operands + i, 1, &profiles[i], error))
-            return false;
-    bool compared = compare(comparison, invocation, profiles, error);
-    print_warnings(&comparison->notes);
-    return compared;
-}
-
-bool comparison_open_again(struct comparison *other, const struct comparison *first,
-                           const struct invocation *invocation, enum metric metric, unsigned heaps)
-{
-    *other = (struct comparison){0};
-    struct invocation changed = *invocation;
-    changed.selection.heaps = heaps;
-    if (metric != first->diff.metric)
-        changed.selection.metric = metric;
-    return compare(other, &changed, first->profiles, &(struct error){0});
-}
-
 /* The growth of the pools' blocks or of their chunks, whichever it compares. Only what is resident
  * counts, since a chunk may be a mere reservation. */
 static double growth_in_pools(const struct diff *diff)
@@ -200,30 +173,65 @@ static void close_diff(struct comparison *comparison)
     diff_free(&comparison->diff);
     for (size_t i = 0; i < COUNT_OF(comparison->views); i++)
         view_close(&comparison->views[i]);
+    profile_free(&comparison->notes);
+    comparison->notes = (struct profile){0};
 }
 
-void comparison_mind_chunks(struct comparison *comparison, const struct invocation *invocation)
+/* Pools' blocks hide their chunks. If the chunks changed by over twice as much, this compares them
+ * instead, and says so. */
+static bool compare_minding_chunks(struct comparison *comparison,
+                                   const struct invocation *invocation,
+                                   const struct profile profiles[2], struct error *error)
 {
     const double least = 1 << 20;
     const struct diff *diff = &comparison->diff;
+    if (!compare(comparison, invocation, profiles, error))
+        return false;
     if (invocation->selection.heaps ||
-        !(heaps_with_chunks(diff->older->profile) | heaps_with_chunks(diff->newer->profile)) ||
-        (diff->metric != METRIC_LIVE && diff->metric != METRIC_PEAK))
-        return;
+        (diff->metric != METRIC_LIVE && diff->metric != METRIC_PEAK) ||
+        !(heaps_with_chunks(diff->older->profile) | heaps_with_chunks(diff->newer->profile)))
+        return true;
     struct invocation beneath = *invocation;
     beneath.selection.chunks = CHUNKS_FOR_POOLS;
-    struct comparison trial;
+    struct comparison trial = {0};
     bool tell_more =
-        comparison_open_again(&trial, comparison, &beneath, diff->metric, 0) &&
-        trial.diff.total != 0 && trial.diff.growth >= diff->growth &&
+        compare(&trial, &beneath, profiles, &(struct error){0}) && trial.diff.total != 0 &&
+        trial.diff.growth >= diff->growth &&
         fabs(growth_in_pools(&trial.diff)) > fmax(2 * fabs(growth_in_pools(diff)), least);
-    comparison_close(&trial);
+    close_diff(&trial);
     if (!tell_more)
-        return;
-    print_warning("the chunks of pools changed far more than their blocks, so they are compared",
-                  "To compare the blocks, add --heap pool.");
+        return true;
     close_diff(comparison);
-    compare(comparison, &beneath, comparison->profiles, &(struct error){0});
+    profile_warn(&comparison->notes, "To compare the blocks, add --heap pool.",
+                 "the chunks of pools changed far more than their blocks, so they are compared");
+    return compare(comparison, &beneath, profiles, error);
+}
+
+bool comparison_open(struct comparison *comparison, const struct invocation *invocation,
+                     struct error *error)
+{
+    *comparison = (struct comparison){0};
+    struct profile *profiles = comparison->profiles;
+    size_t count = invocation->operand_count;
+    if (!check_operands(invocation, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!load_profile(invocation, invocation->operands + i, 1, &profiles[i], error))
+            return false;
+    bool compared = compare_minding_chunks(comparison, invocation, profiles, error);
+    print_warnings(&comparison->notes);
+    return compared;
+}
+
+bool comparison_open_again(struct comparison *other, const struct comparison *first,
+                           const struct invocation *invocation, enum metric metric, unsigned heaps)
+{
+    *other = (struct comparison){0};
+    struct invocation changed = *invocation;
+    changed.selection.heaps = heaps;
+    if (metric != first->diff.metric)
+        changed.selection.metric = metric;
+    return compare_minding_chunks(other, &changed, first->profiles, &(struct error){0});
 }
 
 void comparison_close(struct comparison *comparison)
@@ -231,7 +239,6 @@ void comparison_close(struct comparison *comparison)
     close_diff(comparison);
     for (size_t i = 0; i < COUNT_OF(comparison->profiles); i++)
         profile_free(&comparison->profiles[i]);
-    profile_free(&comparison->notes);
 }
 
 bool open_history(const struct invocation *invocation, const struct profile *profile,

@@ -22,10 +22,6 @@ bool comparison_open(struct comparison *comparison, const struct invocation *inv
 bool comparison_open_again(struct comparison *other, const struct comparison *first,
                            const struct invocation *invocation, enum metric metric, unsigned heaps);
 
-/* Pools' blocks hide their chunks. If the chunks changed by over twice as much, this compares them
- * instead, and says so. */
-void comparison_mind_chunks(struct comparison *comparison, const struct invocation *invocation);
-
 void comparison_close(struct comparison *comparison);
 
 /* The selected view, for judging a whole run: --metric peak would end it at the peak, where every

@@ -90,7 +90,6 @@ int diff_main(const struct invocation *invocation, struct error *error)
     int status = STATUS_BAD_INPUT;
     if (comparison_open(&comparison, invocation, error) &&
         (!path || draw(invocation, &comparison, path, kind, error))) {
-        comparison_mind_chunks(&comparison, invocation);
         show(invocation, diff, limit);
         status = status_for_growth(diff->growth, most, view_unit(diff->newer));
         if (isfinite(most) && view_selects_nothing(diff->older) &&

@@ -91,7 +91,6 @@ static int explain_comparison(const struct invocation *invocation, struct error 
     struct comparison comparison;
     int status = STATUS_BAD_INPUT;
     if (comparison_open(&comparison, invocation, error)) {
-        comparison_mind_chunks(&comparison, invocation);
         const struct diff *diff = &comparison.diff;
         struct findings findings;
         explain_diff(diff, &findings);

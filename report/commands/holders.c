@@ -36,7 +36,7 @@ static bool save(const struct invocation *invocation, const struct holders *hold
     holders_add_to_profile(holders, invocation->operands[0], heap, &profile);
     bool done = kind_of(path) == OUTPUT_SNAPSHOT
                     ? save_snapshot(invocation, &profile, path, error)
-                    : save_report(invocation, &profile, path, kind_of(path), error);
+                    : save_report(invocation, &profile, holders, path, kind_of(path), error);
     profile_free(&profile);
     return done;
 }

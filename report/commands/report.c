@@ -26,7 +26,7 @@ int report_main(const struct invocation *invocation, struct error *error)
     bool done = choose_kind(invocation, path, &kind, error) &&
                 load_profile(invocation, invocation->operands, invocation->operand_count, &profile,
                              error) &&
-                save_report(invocation, &profile, path, kind, error);
+                save_report(invocation, &profile, NULL, path, kind, error);
     profile_free(&profile);
     return done ? STATUS_DONE : STATUS_BAD_INPUT;
 }

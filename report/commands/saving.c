@@ -80,12 +80,14 @@ static bool write_svg(FILE *out, const struct invocation *invocation, const stru
 }
 
 bool save_report(const struct invocation *invocation, const struct profile *profile,
-                 const char *path, enum output_kind kind, struct error *error)
+                 const struct holders *holders, const char *path, enum output_kind kind,
+                 struct error *error)
 {
     struct output output;
     if (!output_open(&output, path, kind, profile, error))
         return false;
-    struct page_options options = {.without_source = option_value(invocation, "no-source")};
+    struct page_options options = {.without_source = option_value(invocation, "no-source"),
+                                   .holders = holders};
     if (!(kind == OUTPUT_SVG
               ? write_svg(output.stream, invocation, profile, error)
               : page_write(output.stream, profile, &invocation->selection, &options, error))) {

@@ -149,9 +149,12 @@ json_t *comparisons_pack(struct packer *out, const struct diff_source *source,
             unsigned heaps = choices[i] & present;
             if (is_done[heaps] || (i > 0 && !heaps))
                 continue;
-            is_done[heaps] = true;
             struct diff_result result =
                 source->compare(source->context, metric, i == 0 ? asked : choices[i]);
+            if (result.diff && result.diff->newer->selection.chunks == CHUNKS_FOR_POOLS)
+                heaps = (heaps & ~(1U << HEAP_POOL)) | 1U << CHUNKS_AS_HEAP;
+            else
+                is_done[heaps] = true;
             if (result.diff)
                 json_array_append_new(list, pack_comparison(out, result, sides, heaps));
         }

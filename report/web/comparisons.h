@@ -10,6 +10,9 @@
 #include "report/analysis/ranking/diff.h"
 #include "report/web/packer.h"
 
+/* Among a comparison's heaps, the chunks of pools in place of their blocks. */
+enum { CHUNKS_AS_HEAP = HEAP_COUNT };
+
 struct diff_result {
     const struct diff *diff;     /* NULL if the inputs cannot answer */
     const struct profile *notes; /* holds nothing but the warnings about this comparison */

@@ -6,6 +6,7 @@
 #include "report/analysis/rules/holders.h"
 #include "report/base/memstream.h"
 #include "report/base/progress.h"
+#include "report/holders/graph/profile.h"
 #include "report/output/json.h"
 #include "report/profile/distribution.h"
 #include "report/profile/excerpt.h"
@@ -23,7 +24,7 @@
 
 #include <math.h>
 
-enum { ALL_HEAPS = (1 << HEAP_COUNT) - 1 };
+enum { ALL_HEAPS = (1 << HEAP_COUNT) - 1, MOST_ALLOCATORS = 20 };
 
 /* One profile of the page, or one process of a profile. */
 struct run {
@@ -137,6 +138,21 @@ static json_t *marks_json(const struct outline *outline)
     array_each(mark, &outline->marks)
         json_array_append_new(list, json_pack("{s:o, s:o}", "time", json_fraction(mark->time),
                                               "name", json_printable(mark->name)));
+    return list;
+}
+
+static json_t *allocators_json(const struct holders *holders)
+{
+    json_t *list = json_array();
+    for (uint32_t i = 0; holders && i < holders->all.count; i++) {
+        const struct shares *functions = &holders->all.items[i].functions;
+        char *name = functions->count > 0 ? holder_frame_name(holders, i) : NULL;
+        for (size_t j = 0; name && j < functions->count && j < MOST_ALLOCATORS; j++)
+            json_array_append_new(list, json_pack("[o, o, o]", json_printable(name),
+                                                  json_printable(functions->items[j].name),
+                                                  json_whole(functions->items[j].bytes)));
+        free(name);
+    }
     return list;
 }
 
@@ -299,6 +315,7 @@ static void describe_page(json_t *document, const struct page *page, struct abil
     json_t *heaps = json_array();
     for (enum heap heap = 0; heap < HEAP_COUNT; heap++)
         json_array_append_new(heaps, json_string(heap_name(heap)));
+    json_array_insert_new(heaps, CHUNKS_AS_HEAP, json_string("chunks"));
     json_object_set_new(document, "version", json_string(HEAPPROF_VERSION));
     json_object_set_new(document, "selectors", selectors_json(&chosen->selection));
     json_object_set_new(document, "metrics", metrics_json(abilities, chosen->metric));
@@ -336,6 +353,7 @@ static bool pack_page(struct packer *out, struct page *page, const struct page_o
     catalogue_pack(&catalogue, &body, document);
     json_object_set_new(document, "sources",
                         options->without_source ? json_object() : catalogue_sources(&catalogue));
+    json_object_set_new(document, "allocators", allocators_json(options->holders));
 
     struct abilities abilities = {.has = HAS_ALLOC | HAS_LIVE};
     size_t path_count = catalogue.path_count;

@@ -2,6 +2,7 @@
 #ifndef WEB_PAGE_H
 #define WEB_PAGE_H
 
+#include "report/holders/graph/holders.h"
 #include "report/web/comparisons.h"
 #include "report/web/document.h"
 
@@ -9,7 +10,8 @@
 
 /* All zeros selects the defaults. */
 struct page_options {
-    bool without_source; /* quote no lines of source code */
+    bool without_source;           /* quote no lines of source code */
+    const struct holders *holders; /* that the profile was made from, or NULL */
 };
 
 /* The page holds every metric, heap and moment. The selection's metric, heaps and time choose the

@@ -1,9 +1,10 @@
 // The page of a diff, against what the terminal says.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
+import { recordSoon } from '../support/habits.mjs';
 import { command, compile, mustRun, record, scratch } from '../support/harness.mjs';
 import { recordCommands } from '../support/on_command.mjs';
-import { launchBrowser, openPage, pointAtBox, writePage } from './browser.mjs';
+import { launchBrowser, openPage, pointAtBox, tableOf, writePage } from './browser.mjs';
 
 const storefront = compile('tests/programs/storefront.c');
 const [older, newer] = ['0', '2'].map((leak) => record([storefront, '0', leak], { env: { HEAPPROF_INTERVAL: '64K', HEAPPROF_SEED: `1${leak}` } }).recording);
@@ -73,6 +74,24 @@ test('a choice of heap follows the terminal too, and a thread has no findings of
     assert.match(await page.innerText('#findings'), /only for all threads/);
     assert.doesNotMatch(await page.innerText('#comparison'), /remember_session/);
   }));
+
+test('where the terminal compares the chunks beneath the pools, so does the page', async () => {
+  const pools = compile('tests/programs/pools.c');
+  const args = await Promise.all(['idle', 'chunks'].map((scene) => recordSoon([pools, scene], { HEAPPROF_INTERVAL: '64K' })));
+  await withDiff(args, async (page) => {
+    assert.deepEqual(await assertAsTerminal(page, args), ['refill']);
+    assert.match(await page.innerText('#warnings'), /chunks of pools changed far more/);
+    for (const metric of ['alloc', 'peak']) {
+      await page.locator('#metrics').getByRole('button', { name: METRICS[metric], exact: true }).click();
+      await assertAsTerminal(page, [...args, '--metric', metric]);
+    }
+    await page.getByRole('button', { name: 'After', exact: true }).first().click();
+    assert.equal((await tableOf(page))[0].name, 'refill');
+    await page.getByRole('button', { name: 'Difference' }).click();
+    await page.getByLabel('Heap', { exact: true }).selectOption({ label: 'native + pools' });
+    await assertAsTerminal(page, [...args, '--metric', 'peak', '--heap', 'malloc,pool']);
+  });
+});
 
 test('folders of restarts count the same processes as the terminal, and its warnings show', async () => {
   const folders = [[40, 30], [70, 9000, 20]].map((sizes) => {

@@ -4,8 +4,8 @@ import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { distinctLabels } from '../../report/web/app/names.js';
-import { MIB, assertNear, command, compile, heapprof, heapprofJson, mustRun, record, root, scratch } from '../support/harness.mjs';
-import { ready } from '../support/holders.mjs';
+import { MIB, assertNear, command, compile, heapprof, heapprofJson, mustRun, profiling, record, root, scratch } from '../support/harness.mjs';
+import { holder, holdersOf, ready } from '../support/holders.mjs';
 import { figureIn, launchBrowser, openPage, pointAtBox, pointOn, tableOf, writePage } from './browser.mjs';
 import { LEAK, LOADER, habits, program, recording, report, textOf } from './habits.mjs';
 
@@ -145,6 +145,21 @@ test('holders are a flame graph, each box named by its own step', async () => {
   await withPage(writePage(['report', saved]), '#metric=live', async (page) => {
     assert.deepEqual([await pointAtBox(page, 0.05, 1), await pointAtBox(page, 0.05, 2)], ['sessions', 'payload']);
     assertNear((await tableOf(page))[0].self, retained, 0.006);
+  });
+});
+
+test('the holders of a recorded process say which functions allocated their memory', async () => {
+  const child = await ready([compile('tests/programs/holders/known.c', ['-O1']), '2'], { env: profiling(scratch(), { HEAPPROF_INTERVAL: '16K' }) });
+  const result = holdersOf(child);
+  await withPage(writePage(['holders', String(child.pid)]), '', async (page) => {
+    for (const name of ['sessions', 'sessions > payload', 'cache']) {
+      await choose(page.locator('#function-table'), name);
+      const items = await page.locator('#details h3:text-is("Allocated by") + ul li').allInnerTexts();
+      const functions = holder(result, name).functions;
+      assert.ok(functions.length > 0);
+      assert.deepEqual(items.map((item) => item.split('\n')[0]), functions.map((share) => share.name));
+      items.forEach((item, i) => assertNear(figureIn(item.split('\n')[1]), functions[i].bytes, 0.006));
+    }
   });
 });
 

@@ -4,6 +4,7 @@ static const struct option_spec options[] = {
     {"output", 'o', "FILE",
      .help = "write a page (.html), a picture (.svg) or a snapshot (any other name), whose stacks "
              "are the paths of holders"},
+    {"no-source", .help = "quote no lines of source code in the page", .needs = WORDS("output")},
     {"limit", 'n', "COUNT",
      .help = "show this many holders; 0 is all (default: 15, and all in JSON)"},
     {"json", .help = "print JSON"},

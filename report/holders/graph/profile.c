@@ -18,27 +18,44 @@ char *holder_title(const struct holders *holders, uint32_t holder)
     return title;
 }
 
+static bool is_frame(const struct holder *holder)
+{
+    return holder->kind != HOLDER_THREAD && holder->retained > 0;
+}
+
 /* Many holders have a field of one name, so a frame has its whole path for a name. A thread is no
  * frame, since its id would keep two runs from being compared. */
-static void add_locations(const struct holders *holders, struct profile *profile,
-                          uint32_t *locations, const char **names)
+char *holder_frame_name(const struct holders *holders, uint32_t holder)
 {
-    for (size_t i = 0; i < holders->all.count; i++) {
+    const struct holder *path[HOLDER_DEPTH_LIMIT];
+    size_t depth = holder_path(holders, holder, path), size;
+    if (!is_frame(path[depth - 1]))
+        return NULL;
+    char *name;
+    FILE *out = xopen_memstream(&name, &size);
+    fputs(path[0]->kind != HOLDER_LOST                        ? path[0]->name
+          : holders->lost_is_unknown || holders->is_collected ? "[no holder found]"
+                                                              : LOST_FRAME,
+          out);
+    for (size_t i = 1; i < depth; i++) {
+        if (is_frame(path[i]))
+            fprintf(out, "%s%s", path[i]->kind == HOLDER_LOST ? " " : " > ", path[i]->name);
+    }
+    fclose(out);
+    return name;
+}
+
+static void add_locations(const struct holders *holders, struct profile *profile,
+                          uint32_t *locations)
+{
+    for (uint32_t i = 0; i < holders->all.count; i++) {
         const struct holder *holder = &holders->all.items[i];
-        const char *outer = holder->parent == NO_HOLDER ? NULL : names[holder->parent];
-        if (holder->kind == HOLDER_THREAD || holder->retained == 0) {
-            names[i] = outer;
+        char *name = holder_frame_name(holders, i);
+        if (!name)
             continue;
-        }
-        char *name = outer ? xasprintf("%s%s%s", outer, holder->kind == HOLDER_LOST ? " " : " > ",
-                                       holder->name)
-                     : i != LOST_HOLDER ? xstrdup(holder->name)
-                                        : xstrdup(holders->lost_is_unknown || holders->is_collected
-                                                      ? "[no holder found]"
-                                                      : LOST_FRAME);
-        names[i] = strings_add(&profile->strings, name);
+        struct function function = {strings_add(&profile->strings, name),
+                                    holder->line ? holder->file : NULL, .module = NONE};
         free(name);
-        struct function function = {names[i], holder->line ? holder->file : NULL, .module = NONE};
         struct frame frame = {profile_add_function(profile, function), function.file, holder->line,
                               0};
         locations[i] = profile_add_named_location(profile, &frame, 1);
@@ -73,8 +90,7 @@ void holders_add_to_profile(const struct holders *holders, const char *path, enu
     }
 
     uint32_t *locations = xcalloc(holders->all.count, sizeof *locations);
-    const char **names = xcalloc(holders->all.count, sizeof *names);
-    add_locations(holders, profile, locations, names);
+    add_locations(holders, profile, locations);
     array_each(holding, &holders->holdings) {
         uint32_t frames[HOLDER_DEPTH_LIMIT];
         struct stack stack = {frames, .heap = heap, .type = holding->type};
@@ -90,6 +106,5 @@ void holders_add_to_profile(const struct holders *holders, const char *path, enu
                 (struct amount){.bytes = holding->bytes, .objects = holding->blocks});
     }
     array_push(&process->ticks, (struct tick){.change_count = process->changes.count});
-    free(names);
     free(locations);
 }

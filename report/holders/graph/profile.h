@@ -15,6 +15,9 @@
 void holders_add_to_profile(const struct holders *holders, const char *path, enum heap heap,
                             struct profile *profile);
 
+/* Its name in the profile, or NULL if it is no frame there. The caller frees it. */
+char *holder_frame_name(const struct holders *holders, uint32_t holder);
+
 /* "sessions > payload", or "scratch, in thread 7". The caller frees it. */
 char *holder_title(const struct holders *holders, uint32_t holder);
 

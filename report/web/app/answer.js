@@ -57,7 +57,7 @@ export function viewOfFinding(data, finding) {
   const views = wanted
     .flatMap((metric) => (metric && data.metrics.includes(metric) ? [metric] : []))
     // Beside the pools, the chunks that they are carved from do not show.
-    .flatMap((metric) => [heapsFor(data, finding, metric), finding.heap].map((heap) => ({ metric, heap })))
+    .flatMap((metric) => [isDiff ? state.heap : heapsFor(data, finding, metric), finding.heap].map((heap) => ({ metric, heap })))
     .map((choice) => ({
       ...moment,
       ...choice,

@@ -19,7 +19,7 @@ const ownerTable = { sort: '', more: 0 };
 
 /** @param {import('./payload.js').Data} data @param {string} metric @param {string[]} heaps */
 export function comparisonFor(data, metric, heaps) {
-  const bits = presentHeaps(data).reduce((sum, heap) => sum + (heaps.includes(heap) ? 1 << data.heaps.indexOf(heap) : 0), 0);
+  const bits = [...presentHeaps(data), 'chunks'].reduce((sum, heap) => sum + (heaps.includes(heap) ? 1 << data.heaps.indexOf(heap) : 0), 0);
   return data.comparisons.find((comparison) => comparison.metric === metric && comparison.heaps === bits);
 }
 

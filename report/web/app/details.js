@@ -5,7 +5,9 @@ import { elsewherePart } from './elsewhere.js';
 import { figureColour, figureText, fullText, shownValue } from './figures.js';
 import { ORIGIN } from './fold.js';
 import { neighboursOf } from './functions.js';
+import { isCount } from './measure.js';
 import { heapLabel, shortName } from './names.js';
+import { state } from './state.js';
 import { survivorsPart } from './survivors.js';
 import { functionButton, heapTags } from './table.js';
 import { formatCount, formatPlace } from './units.js';
@@ -48,6 +50,23 @@ function sumsOf(scene, row) {
   return element('dl', 'sums', ...telling.flatMap(([label, sum]) => [element('dt', '', label), element('dd', '', fullText(scene, sum))]));
 }
 
+/** @param {string} name */
+function foldedName(name) {
+  return Object.assign(element('span', 'name', shortName(name)), { title: name });
+}
+
+/**
+ * @template Entry
+ * @param {string} heading @param {Entry[]} all
+ * @param {(entry: Entry) => Node} item @param {(entry: Entry, index: number) => import('./dom.js').Child} [below]
+ */
+function listPart(heading, all, item, below) {
+  const first = all.slice(0, MOST_NEIGHBOURS).flatMap((entry, index) => [item(entry), below?.(entry, index)]);
+  const rest = all.slice(MOST_NEIGHBOURS, MOST_HIDDEN_NEIGHBOURS).map(item);
+  const more = rest.length > 0 && disclosure(`more ${heading}`, [element('span', 'faint', `${formatCount(rest.length)} more`)], element('ul', '', ...rest));
+  return all.length > 0 ? [element('h3', '', heading), element('ul', '', ...first), more] : [];
+}
+
 /**
  * @param {Scene} scene @param {FunctionRow} row @param {string} heading @param {Neighbour[]} all
  * @param {(key: number) => Node} label @param {(key: number, index: number) => Node | null} [below]
@@ -56,10 +75,19 @@ function neighbourPart(scene, row, heading, all, label, below) {
   const whole = all.reduce((sum, neighbour) => sum + Math.abs(shownValue(scene, neighbour.sum)), 0);
   const item = (/** @type {Neighbour} */ { key, sum }) =>
     element('li', 'entry', label(key), element('b', '', whole > 0 || scene.compares ? figureText(scene, sum) : ''), whole > 0 && bar(shownValue(scene, sum) / whole, figureColour(scene, row.name, sum)));
-  const first = all.slice(0, MOST_NEIGHBOURS).flatMap((neighbour, index) => [item(neighbour), below?.(neighbour.key, index)]);
-  const rest = all.slice(MOST_NEIGHBOURS, MOST_HIDDEN_NEIGHBOURS).map(item);
-  const more = rest.length > 0 && disclosure(`more ${heading}`, [element('span', 'faint', `${formatCount(rest.length)} more`)], element('ul', '', ...rest));
-  return all.length > 0 ? [element('h3', '', heading), element('ul', '', ...first), more] : [];
+  return listPart(heading, all, item, ({ key }, index) => below?.(key, index));
+}
+
+/** Of a holder. Those of one name in several threads add up. @param {Scene} scene @param {FunctionRow} row */
+function allocatorsPart(scene, row) {
+  const { allocators, names } = scene.data;
+  /** @type {Map<string, number>} */
+  const sums = new Map();
+  for (const [holder, name, bytes] of allocators) if (holder === names[row.name]) sums.set(name, (sums.get(name) ?? 0) + bytes);
+  if (sums.size === 0 || state.thread || isCount(scene.metric)) return [];
+  const colour = figureColour(scene, row.name, row.self);
+  const item = (/** @type {[string, number]} */ [name, bytes]) => element('li', 'entry', foldedName(name), element('b', '', scene.format(bytes)), bar(bytes / row.total.value, colour));
+  return listPart('Allocated by', [...sums].sort((a, b) => b[1] - a[1]), item);
 }
 
 /** @param {Scene} scene @param {FunctionRow | undefined} row */
@@ -70,7 +98,6 @@ export function showDetails(scene, row) {
   const [name, label] = [data.names[row.name], data.labels[row.name]];
   const placeText = (/** @type {number} */ place) => element('span', 'name', formatPlace(data.texts[data.places.file[place]], data.places.line[place]));
   const link = (/** @type {string} */ list) => (/** @type {number} */ other) => functionButton(scene, other, list);
-  const typeText = (/** @type {number} */ text) => Object.assign(element('span', 'name', shortName(data.texts[text])), { title: data.texts[text] });
   fill(
     byId('details'),
     element('h2', '', swatch(figureColour(scene, row.name, row.self)), label),
@@ -80,11 +107,12 @@ export function showDetails(scene, row) {
     ...neighbourPart(scene, row, data.holders ? 'Declared at' : 'Lines', lines, placeText, (place, index) => (index < MOST_QUOTATIONS ? quotation(scene, place) : null)),
     lines.length > 0 && sourceHint(scene, row, lines[0].key),
     ...survivorsPart(scene, row),
+    ...allocatorsPart(scene, row),
     ...neighbourPart(scene, row, data.holders ? 'Held by' : 'Called by', callers, link('callers')),
     ...neighbourPart(scene, row, data.holders ? 'Holds' : 'Calls', callees, link('callees')),
     ...neighbourPart(scene, row, 'Allocates through', libraries, link('libraries')),
     ...blockParts(scene, row),
     ...neighbourPart(scene, row, 'Heaps', heaps.length > 1 ? heaps : [], (heap) => element('span', '', heapLabel(data.heaps[heap]))),
-    ...neighbourPart(scene, row, 'Types', types, typeText),
+    ...neighbourPart(scene, row, 'Types', types, (text) => foldedName(data.texts[text])),
   );
 }

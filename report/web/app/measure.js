@@ -27,7 +27,9 @@ export function scopeOf({ paths, heaps, texts }, run, { heap, thread }) {
   const heapShown = heaps.map((name) => heap.split(',').includes(name));
   // Pools are carved from chunks, which would count twice beside them.
   const hidesChunks = heapShown[heaps.indexOf('pool')];
-  const isShown = (/** @type {number} */ path) => heapShown[paths.heap[path]] && !(hidesChunks && paths.isChunk[path]);
+  const addsChunks = heapShown[heaps.indexOf('chunks')];
+  const showsChunks = heaps.map((name, own) => !hidesChunks && (heapShown[own] || (addsChunks && name !== 'pool')));
+  const isShown = (/** @type {number} */ path) => (paths.isChunk[path] ? showsChunks : heapShown)[paths.heap[path]];
   const included = Uint8Array.from(run.seriesPath, (path) => Number(isShown(path) && (!thread || texts[paths.thread[path]] === thread)));
   const { first, series, bytes } = run.rows;
   const live = new Float64Array(run.times.length);

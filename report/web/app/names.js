@@ -4,7 +4,7 @@ const LONGEST_ARGUMENTS = 12;
 const LONGEST_HINT = 24;
 
 /** @type {Record<string, string>} */
-const HEAP_LABELS = { malloc: 'native', mmap: 'mappings', js: 'JavaScript', java: 'Java', python: 'Python', pool: 'pools' };
+const HEAP_LABELS = { malloc: 'native', mmap: 'mappings', js: 'JavaScript', java: 'Java', python: 'Python', pool: 'pools', chunks: 'chunks of pools' };
 
 /** @param {string} heap */
 export function heapLabel(heap) {

@@ -129,9 +129,10 @@ import { distinctLabels } from './names.js';
  * @property {string} selectors
  * @property {string[]} metrics those that the inputs can answer
  * @property {boolean} unitless
- * @property {string[]} heaps
+ * @property {string[]} heaps and last "chunks", which stands for those of pools in any of them
  * @property {{metric: string, heaps: number, from: number | null, isChosen: boolean}} opening what the command's selectors chose, if any were given
  * @property {boolean} holders the paths are of what holds memory, and not of calls
+ * @property {[holder: string, name: string, bytes: number][]} allocators if so, the functions that allocated what each retains
  * @property {{key: string, label: string}[]} residentParts keys of a process's signals
  * @property {Record<'size' | 'lifetime', string[]>} bins their labels
  * @property {string[]} names

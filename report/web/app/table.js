@@ -3,7 +3,7 @@ import { bar, button, byId, element, fill, swatch } from './dom.js';
 import { errorText, figureColour, figureText, shownValue } from './figures.js';
 import { ORIGIN } from './fold.js';
 import { emptyRow } from './functions.js';
-import { usualHeaps } from './heaps.js';
+import { heapsIn, usualHeaps } from './heaps.js';
 import { heapLabel, unqualified } from './names.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, state } from './state.js';
@@ -89,7 +89,7 @@ export function functionButton({ data }, name, list = '') {
 /** None where malloc's is the only heap. @param {Scene} scene @param {FunctionRow} row */
 export function heapTags({ data, heaps: shown }, { heaps }) {
   const isPlain = String(shown) === 'malloc' && usualHeaps(data, 'live') === 'malloc';
-  return data.heaps.filter((_, heap) => !isPlain && heaps & (1 << heap)).map((heap) => element('span', 'tag', heapLabel(heap)));
+  return heapsIn(data, isPlain ? 0 : heaps).map((heap) => element('span', 'tag', heapLabel(heap)));
 }
 
 /** The figure that leads a function's row. With the libraries folded, what they allocate is their caller's. @param {Scene} scene @param {FunctionRow} row */

@@ -94,7 +94,8 @@ export function showToolbar(scene) {
   const { data } = scene;
   whenChanged('metrics', [scene.figures, state.to], () => fill(byId('metrics'), ...metricChoices(data).map((choice) => metricSwitch(scene, choice))));
   const runs = scene.process ? [scene.scope.run] : data.runs;
-  const { heaps, threads } = whenChanged('choices', [data, runs[0]], () => ({ heaps: heapChoices(data), threads: threadChoices(data, runs) }));
+  const heaps = heapChoices(data, scene.metric);
+  const threads = whenChanged('threads', [data, runs[0]], () => threadChoices(data, runs));
   // A menu that is made anew closes, so new data alone does not do that.
   whenChanged('filters', [JSON.stringify([heaps, threads]), state.side, state.heap, state.thread], () =>
     fill(
