@@ -5,15 +5,14 @@
 
 #include "format/vitals.h"
 
-#include <sys/stat.h>
-
-/* A count of them, which may be spread over several calls. All zeros but the functions is a start.
- * The functions return a negative errno on failure. */
+/* A count of them, which may be spread over several calls. All zeros but `call` is a start. */
 struct memory_files {
-    long (*read_link)(const char *path, char *target, size_t size);
-    long (*stat)(const char *path, struct stat *status);
+    /* Makes a system call. Returns a negative errno on failure. */
+    long (*call)(long number, long a, long b, long c, long d, long e, long f);
 
-    uint64_t next_descriptor, bytes;
+    uint64_t position, bytes; /* the first is in the folder of descriptors */
+    bool has_met_any;
+    _Alignas(uint64_t) char listing[1024];
     uint32_t counted[127]; /* recent inodes, so that a duplicate descriptor adds nothing */
 };
 

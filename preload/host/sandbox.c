@@ -28,6 +28,8 @@ static const int our_calls[] = {
 
     /* Only under `heapprof run --lost`. */
     SYS_connect, SYS_getsockopt, SYS_sendto, SYS_socket,
+
+    SYS_lseek,
 };
 /* clang-format on */
 

@@ -72,20 +72,9 @@ static bool wants_rollup(const struct vitals *vitals)
            (extents_were_advised() || (anonymous > faults && !lineage.was_forked));
 }
 
-static long read_link(const char *path, char *target, size_t size)
-{
-    return SYS(SYS_readlinkat, AT_FDCWD, path, target, size);
-}
-
-static long stat_file(const char *path, struct stat *status)
-{
-    return SYS(SYS_newfstatat, AT_FDCWD, path, status, 0);
-}
-
 static void count_memory_files(struct vitals *vitals, bool is_last)
 {
-    memory_files.read_link = read_link;
-    memory_files.stat = stat_file;
+    memory_files.call = sys_call;
     if (is_last)
         memory_files_restart(&memory_files);
     memory_files_count(&memory_files, &walk, is_last ? DESCRIPTORS_AT_EXIT : DESCRIPTORS_AT_ONCE,

@@ -91,15 +91,10 @@ static void add_rollup(struct observer *observer, size_t peers, struct vitals_wa
     }
 }
 
-static long read_link(const char *path, char *target, size_t size)
+static long system_call(long number, long a, long b, long c, long d, long e, long f)
 {
-    ssize_t read = readlink(path, target, size);
-    return read < 0 ? -errno : read;
-}
-
-static long stat_file(const char *path, struct stat *status)
-{
-    return stat(path, status) < 0 ? -errno : 0;
+    long result = syscall(number, a, b, c, d, e, f);
+    return result < 0 ? -errno : result;
 }
 
 /* Returns false if it has no memory: the process, or only that thread of it, has ended. */
@@ -115,8 +110,7 @@ static bool take_reading(struct observer *observer, size_t peers)
         return false;
     struct stack_surveys stacks = {0};
     add_rollup(observer, peers, &walk, &vitals);
-    memory_files_count(&(struct memory_files){.read_link = read_link, .stat = stat_file}, &walk,
-                       UINT64_MAX, &vitals);
+    memory_files_count(&(struct memory_files){.call = system_call}, &walk, UINT64_MAX, &vitals);
     survey_from_outside(observer->pid, &observer->identity, &vitals, &stacks);
     /* Afterwards, since by now the id may be that of another program. */
     struct identity now;

@@ -87,7 +87,7 @@ const callsIn = (text) => [...new Set([...text.matchAll(/\bSYS_(\w+)/g)].map((ma
 const listed = callsIn(readFileSync(join(root, 'preload/host/sandbox.c'), 'utf8').match(/our_calls\[\] = \{[^}]*\}/)[0]);
 
 test('the list of system calls is that of the source and of the manual', () => {
-  const source = mustRun(['grep', '-rhE', '--exclude=sandbox.c', 'SYS\\(|\\{SYS_|transfer\\(SYS_|"i"\\(SYS_', join(root, 'preload')]).stdout;
+  const source = mustRun(['grep', '-rhE', '--exclude=sandbox.c', 'SYS\\(|\\{SYS_|transfer\\(SYS_|"i"\\(SYS_|CALL\\(', join(root, 'preload'), join(root, 'format')]).stdout;
   assert.deepEqual(callsIn(`${source} SYS_rt_sigreturn SYS_restart_syscall`).filter((name) => name !== 'PADDED'), listed);
   const manual = readFileSync(join(root, 'docs/production.md'), 'utf8').match(/```text\n(clock_gettime[^`]*)```/)[1];
   assert.deepEqual(manual.trim().split(/\s+/).sort(), listed);
