@@ -76,7 +76,7 @@ static bool put(struct recipe_table table, uintptr_t address, packed_recipe reci
         slot++;
         held = LOAD_RELAXED(slot->check) ^ LOAD_RELAXED(slot->recipe);
     }
-    STORE_RELAXED(slot->recipe, recipe);
+    __atomic_store_n(&slot->recipe, recipe, __ATOMIC_RELEASE);
     STORE_RELAXED(slot->check, recipe ^ address);
     return held != 0 && held != address;
 }
@@ -96,7 +96,7 @@ static COLD void grow(size_t from)
         return;
     const struct recipe_slot *slots = (const struct recipe_slot *)old->sets;
     for (size_t i = 0; i < size_of(old) / sizeof *slots; i++) {
-        packed_recipe recipe = LOAD_RELAXED(slots[i].recipe);
+        packed_recipe recipe = __atomic_load_n(&slots[i].recipe, __ATOMIC_ACQUIRE);
         if (recipe)
             put(*larger, LOAD_RELAXED(slots[i].check) ^ recipe, recipe);
     }

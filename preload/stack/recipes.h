@@ -2,7 +2,8 @@
  * thread, takes no lock, and is kept across fork.
  *
  * A slot is two words: the packed recipe, and its XOR with the address. A reader that gets one word
- * from each of two writers finds that they do not give its address, which is a miss.
+ * from each of two writers finds that they do not give its address, which is a miss. The
+ * recipe also publishes the module that it names.
  *
  * The table starts small, and gives way to a larger one when recipes displace each other. A reader
  * may still be in the old one, so that keeps its addresses and gives up only its pages. */
@@ -74,7 +75,7 @@ static inline packed_recipe recipe_recall(struct recipe_table table, uintptr_t r
 {
     struct recipe_slot *set = recipe_set(table, return_address);
     for (int way = 0; way < RECIPE_WAYS; way++) {
-        packed_recipe recipe = LOAD_RELAXED(set[way].recipe);
+        packed_recipe recipe = __atomic_load_n(&set[way].recipe, __ATOMIC_ACQUIRE);
         if (likely((LOAD_RELAXED(set[way].check) ^ recipe) == return_address))
             return recipe;
     }

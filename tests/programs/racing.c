@@ -4,6 +4,7 @@
 #include "preload/base/sys.c" /* NOLINT(bugprone-suspicious-include) */
 #undef sys_call
 
+#include "preload/stack/unwind.h"
 #include "preload/track/blocks.h"
 #include "preload/track/mappings.h"
 #include "preload/track/monitor.h"
@@ -11,6 +12,7 @@
 #include "preload/track/sampler.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 enum { THREADS = 6, ROUNDS = 12000, SLOTS = 4096, SIZE = 48 };
@@ -38,9 +40,23 @@ static void now_and_then(uintptr_t address)
     monitor_record(AT_OTHER_CALL);
 }
 
+/* The others learn of the first thread's modules from its recipes, and by nothing else. */
+static NOINLINE void unwind_in_turn(uintptr_t number)
+{
+    static struct stack stacks[THREADS];
+    static uintptr_t turn;
+    while (LOAD_RELAXED(turn) != number)
+        sched_yield();
+    unwind(&stacks[number]);
+    ADD_RELAXED(turn, 1);
+    while (LOAD_RELAXED(turn) != THREADS)
+        sched_yield();
+}
+
 static void *trade(void *number)
 {
     unsigned seed = (uintptr_t)number;
+    unwind_in_turn((uintptr_t)number);
     for (uintptr_t round = 1; round <= ROUNDS; round++) {
         void *block = (void *)((round * THREADS + (uintptr_t)number) * SIZE);
         if (sampler_due(SIZE))
