@@ -8,39 +8,39 @@ enum { REGISTER_FP = 6, REGISTER_SP = 7, HAS_LINK_REGISTER = false };
 enum { REGISTER_FP = 29, REGISTER_SP = 31, HAS_LINK_REGISTER = true };
 #endif
 
-/* The DW_CFA_ instructions. The last three carry an operand in their low six bits. */
+/* The last three instructions carry an operand in their low six bits. */
 enum {
-    CFA_NOP = 0x00,
-    CFA_ADVANCE_LOC1 = 0x02,
-    CFA_ADVANCE_LOC2 = 0x03,
-    CFA_ADVANCE_LOC4 = 0x04,
-    CFA_OFFSET_EXTENDED = 0x05,
-    CFA_RESTORE_EXTENDED = 0x06,
-    CFA_UNDEFINED = 0x07,
-    CFA_SAME_VALUE = 0x08,
-    CFA_REGISTER = 0x09,
-    CFA_REMEMBER_STATE = 0x0a,
-    CFA_RESTORE_STATE = 0x0b,
-    CFA_DEF_CFA = 0x0c,
-    CFA_DEF_CFA_REGISTER = 0x0d,
-    CFA_DEF_CFA_OFFSET = 0x0e,
-    CFA_DEF_CFA_EXPRESSION = 0x0f,
-    CFA_EXPRESSION = 0x10,
-    CFA_OFFSET_EXTENDED_SF = 0x11,
-    CFA_DEF_CFA_SF = 0x12,
-    CFA_DEF_CFA_OFFSET_SF = 0x13,
-    CFA_VAL_OFFSET = 0x14,
-    CFA_VAL_OFFSET_SF = 0x15,
-    CFA_VAL_EXPRESSION = 0x16,
-    CFA_NEGATE_RA_STATE = 0x2d,
-    CFA_GNU_ARGS_SIZE = 0x2e,
-    CFA_ADVANCE_LOC = 0x40,
-    CFA_OFFSET = 0x80,
-    CFA_RESTORE = 0xc0,
-    CFA_OPERAND_MASK = 0x3f,
+    DW_CFA_nop = 0x00,
+    DW_CFA_advance_loc1 = 0x02,
+    DW_CFA_advance_loc2 = 0x03,
+    DW_CFA_advance_loc4 = 0x04,
+    DW_CFA_offset_extended = 0x05,
+    DW_CFA_restore_extended = 0x06,
+    DW_CFA_undefined = 0x07,
+    DW_CFA_same_value = 0x08,
+    DW_CFA_register = 0x09,
+    DW_CFA_remember_state = 0x0a,
+    DW_CFA_restore_state = 0x0b,
+    DW_CFA_def_cfa = 0x0c,
+    DW_CFA_def_cfa_register = 0x0d,
+    DW_CFA_def_cfa_offset = 0x0e,
+    DW_CFA_def_cfa_expression = 0x0f,
+    DW_CFA_expression = 0x10,
+    DW_CFA_offset_extended_sf = 0x11,
+    DW_CFA_def_cfa_sf = 0x12,
+    DW_CFA_def_cfa_offset_sf = 0x13,
+    DW_CFA_val_offset = 0x14,
+    DW_CFA_val_offset_sf = 0x15,
+    DW_CFA_val_expression = 0x16,
+    DW_CFA_AARCH64_negate_ra_state = 0x2d,
+    DW_CFA_GNU_args_size = 0x2e,
+    DW_CFA_advance_loc = 0x40,
+    DW_CFA_offset = 0x80,
+    DW_CFA_restore = 0xc0,
+    OPERAND_MASK = 0x3f,
 };
 
-enum { OP_DEREF = 0x06, OP_BREG0 = 0x70, REMEMBERED_LIMIT = 8 };
+enum { DW_OP_deref = 0x06, DW_OP_breg0 = 0x70, REMEMBERED_LIMIT = 8 };
 
 /* Past those of enum base. */
 enum { BASE_UNDEFINED = BASE_NONE + 1, BASE_UNSUPPORTED };
@@ -85,9 +85,9 @@ static struct rule get_expression(struct decoder *in)
 {
     struct span bytes = get_text(in);
     struct decoder expression = decoder_of(bytes.start, bytes.size);
-    unsigned base = base_of(get_fixed(&expression, 1) - OP_BREG0);
+    unsigned base = base_of(get_fixed(&expression, 1) - DW_OP_breg0);
     struct rule rule = rule_at(base, get_signed(&expression));
-    rule.is_stored = has_more(&expression) && *expression.at == OP_DEREF;
+    rule.is_stored = has_more(&expression) && *expression.at == DW_OP_deref;
     if (expression.failed || expression.at + rule.is_stored != expression.end)
         rule.base = BASE_UNSUPPORTED;
     return rule;
@@ -106,31 +106,31 @@ static void describe_register(struct machine *machine, unsigned code, uint64_t r
 {
     struct rule *rule = rule_for(machine, &machine->now, reg);
     switch (code) {
-    case CFA_OFFSET_EXTENDED:
+    case DW_CFA_offset_extended:
         *rule = rule_at(BASE_CFA, factored(machine, get_number(in)));
         break;
-    case CFA_OFFSET_EXTENDED_SF:
+    case DW_CFA_offset_extended_sf:
         *rule = rule_at(BASE_CFA, factored(machine, get_signed(in)));
         break;
-    case CFA_RESTORE_EXTENDED:
+    case DW_CFA_restore_extended:
         *rule = *rule_for(machine, &machine->initial, reg);
         break;
-    case CFA_UNDEFINED:
+    case DW_CFA_undefined:
         *rule = rule_at(BASE_UNDEFINED, 0);
         break;
-    case CFA_SAME_VALUE:
+    case DW_CFA_same_value:
         *rule = rule_at(BASE_NONE, 0);
         break;
-    case CFA_EXPRESSION:
+    case DW_CFA_expression:
         *rule = get_expression(in);
         break;
-    case CFA_VAL_EXPRESSION:
+    case DW_CFA_val_expression:
         get_text(in);
         *rule = rule_at(BASE_UNSUPPORTED, 0);
         break;
-    case CFA_REGISTER:
-    case CFA_VAL_OFFSET:
-    case CFA_VAL_OFFSET_SF:
+    case DW_CFA_register:
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
         get_number(in);
         *rule = rule_at(BASE_UNSUPPORTED, 0);
         break;
@@ -144,46 +144,47 @@ static void execute_extended(struct machine *machine, unsigned code, struct deco
     struct rule *cfa = &machine->now.cfa;
     unsigned base = cfa->base;
     switch (code) {
-    case CFA_NOP:
-    case CFA_NEGATE_RA_STATE: /* the walk strips the signature from every return address */
+    case DW_CFA_nop:
+    case DW_CFA_AARCH64_negate_ra_state: /* the walk strips the signature from every return address
+                                          */
         break;
-    case CFA_GNU_ARGS_SIZE:
+    case DW_CFA_GNU_args_size:
         get_number(in);
         break;
-    case CFA_ADVANCE_LOC1:
-    case CFA_ADVANCE_LOC2:
-    case CFA_ADVANCE_LOC4:
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
         machine->location +=
-            get_fixed(in, 1U << (code - CFA_ADVANCE_LOC1)) * machine->entry->code_factor;
+            get_fixed(in, 1U << (code - DW_CFA_advance_loc1)) * machine->entry->code_factor;
         break;
-    case CFA_REMEMBER_STATE:
+    case DW_CFA_remember_state:
         if (machine->remembered_count == REMEMBERED_LIMIT)
             in->failed = true;
         else
             machine->remembered[machine->remembered_count++] = machine->now;
         break;
-    case CFA_RESTORE_STATE:
+    case DW_CFA_restore_state:
         if (machine->remembered_count == 0)
             in->failed = true;
         else
             machine->now = machine->remembered[--machine->remembered_count];
         break;
-    case CFA_DEF_CFA:
+    case DW_CFA_def_cfa:
         base = base_of(get_number(in));
         __attribute__((fallthrough));
-    case CFA_DEF_CFA_OFFSET:
+    case DW_CFA_def_cfa_offset:
         *cfa = rule_at(base, (int64_t)get_number(in));
         break;
-    case CFA_DEF_CFA_SF:
+    case DW_CFA_def_cfa_sf:
         base = base_of(get_number(in));
         __attribute__((fallthrough));
-    case CFA_DEF_CFA_OFFSET_SF:
+    case DW_CFA_def_cfa_offset_sf:
         *cfa = rule_at(base, factored(machine, get_signed(in)));
         break;
-    case CFA_DEF_CFA_REGISTER:
+    case DW_CFA_def_cfa_register:
         *cfa = rule_at(base_of(get_number(in)), cfa->offset);
         break;
-    case CFA_DEF_CFA_EXPRESSION:
+    case DW_CFA_def_cfa_expression:
         *cfa = get_expression(in);
         break;
     default:
@@ -194,12 +195,12 @@ static void execute_extended(struct machine *machine, unsigned code, struct deco
 static bool execute(struct machine *machine, struct decoder in, uintptr_t address)
 {
     while (has_more(&in) && machine->location <= address) {
-        unsigned code = *in.at++, operand = code & CFA_OPERAND_MASK;
-        if (code >= CFA_RESTORE)
-            describe_register(machine, CFA_RESTORE_EXTENDED, operand, &in);
-        else if (code >= CFA_OFFSET)
-            describe_register(machine, CFA_OFFSET_EXTENDED, operand, &in);
-        else if (code >= CFA_ADVANCE_LOC)
+        unsigned code = *in.at++, operand = code & OPERAND_MASK;
+        if (code >= DW_CFA_restore)
+            describe_register(machine, DW_CFA_restore_extended, operand, &in);
+        else if (code >= DW_CFA_offset)
+            describe_register(machine, DW_CFA_offset_extended, operand, &in);
+        else if (code >= DW_CFA_advance_loc)
             machine->location += operand * machine->entry->code_factor;
         else
             execute_extended(machine, code, &in);

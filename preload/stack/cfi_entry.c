@@ -1,20 +1,20 @@
 #include "preload/stack/cfi_entry.h"
 
-/* How a pointer is stored: a form in the low bits, and what it is relative to above them. */
+/* How a pointer is stored: its format in the low bits, and what it is relative to above them. */
 enum {
-    FORM_MASK = 0x0f,
-    FORM_WORD = 0x00,
-    FORM_ULEB = 0x01,
-    FORM_U16 = 0x02,
-    FORM_U32 = 0x03,
-    FORM_U64 = 0x04,
-    FORM_SLEB = 0x09,
-    FORM_S16 = 0x0a,
-    FORM_S32 = 0x0b,
-    FORM_S64 = 0x0c,
-    RELATIVE_MASK = 0x70,
-    RELATIVE_TO_ITSELF = 0x10,
-    RELATIVE_TO_INDEX = 0x30,
+    ENCODING_FORMAT = 0x0f,
+    DW_EH_PE_absptr = 0x00,
+    DW_EH_PE_uleb128 = 0x01,
+    DW_EH_PE_udata2 = 0x02,
+    DW_EH_PE_udata4 = 0x03,
+    DW_EH_PE_udata8 = 0x04,
+    DW_EH_PE_sleb128 = 0x09,
+    DW_EH_PE_sdata2 = 0x0a,
+    DW_EH_PE_sdata4 = 0x0b,
+    DW_EH_PE_sdata8 = 0x0c,
+    ENCODING_APPLICATION = 0x70,
+    DW_EH_PE_pcrel = 0x10,
+    DW_EH_PE_datarel = 0x30,
 };
 
 enum { INDEX_VERSION = 1, INDEX_HEADER_LIMIT = 32 };
@@ -23,24 +23,24 @@ struct index_row {
     int32_t start, entry;
 };
 
-static uint64_t get_form(struct decoder *in, unsigned encoding)
+static uint64_t get_encoded(struct decoder *in, unsigned encoding)
 {
-    switch (encoding & FORM_MASK) {
-    case FORM_ULEB:
+    switch (encoding & ENCODING_FORMAT) {
+    case DW_EH_PE_uleb128:
         return get_number(in);
-    case FORM_SLEB:
+    case DW_EH_PE_sleb128:
         return get_signed(in);
-    case FORM_U16:
+    case DW_EH_PE_udata2:
         return get_fixed(in, 2);
-    case FORM_S16:
+    case DW_EH_PE_sdata2:
         return (int16_t)get_fixed(in, 2);
-    case FORM_U32:
+    case DW_EH_PE_udata4:
         return get_fixed(in, 4);
-    case FORM_S32:
+    case DW_EH_PE_sdata4:
         return (int32_t)get_fixed(in, 4);
-    case FORM_WORD:
-    case FORM_U64:
-    case FORM_S64:
+    case DW_EH_PE_absptr:
+    case DW_EH_PE_udata8:
+    case DW_EH_PE_sdata8:
         return get_fixed(in, 8);
     default:
         in->failed = true;
@@ -50,19 +50,19 @@ static uint64_t get_form(struct decoder *in, unsigned encoding)
 
 static uintptr_t get_pointer(struct decoder *in, unsigned encoding)
 {
-    uintptr_t base = (encoding & RELATIVE_MASK) == RELATIVE_TO_ITSELF ? (uintptr_t)in->at : 0;
-    return base + get_form(in, encoding);
+    uintptr_t base = (encoding & ENCODING_APPLICATION) == DW_EH_PE_pcrel ? (uintptr_t)in->at : 0;
+    return base + get_encoded(in, encoding);
 }
 
 struct span cfi_index_rows(const void *index)
 {
     /* Linkers write the sorted table in this one encoding, or leave it out. */
     const uint8_t *header = index;
-    if (!header || header[0] != INDEX_VERSION || header[3] != (RELATIVE_TO_INDEX | FORM_S32))
+    if (!header || header[0] != INDEX_VERSION || header[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         return (struct span){0};
     struct decoder in = decoder_of(header + 4, INDEX_HEADER_LIMIT);
-    get_form(&in, header[1]);
-    size_t count = get_form(&in, header[2]);
+    get_encoded(&in, header[1]);
+    size_t count = get_encoded(&in, header[2]);
     return (struct span){(const char *)in.at, in.failed ? 0 : count * sizeof(struct index_row)};
 }
 
@@ -101,8 +101,8 @@ struct augmentation {
     unsigned pointer_encoding;
 };
 
-static bool read_common_part(const uint8_t *item, struct cfi_entry *entry,
-                             struct augmentation *augmentation)
+static bool read_cie(const uint8_t *item, struct cfi_entry *entry,
+                     struct augmentation *augmentation)
 {
     struct decoder in = contents_of(item);
     uint32_t id = get_fixed(&in, 4), version = get_fixed(&in, 1);
@@ -115,14 +115,14 @@ static bool read_common_part(const uint8_t *item, struct cfi_entry *entry,
     entry->data_factor = get_signed(&in);
     entry->return_register = version == 1 ? get_fixed(&in, 1) : get_number(&in);
 
-    *augmentation = (struct augmentation){*letters == 'z', FORM_WORD};
+    *augmentation = (struct augmentation){*letters == 'z', DW_EH_PE_absptr};
     struct span extra = augmentation->has_data ? get_text(&in) : span_of("");
     struct decoder data = decoder_of(extra.start, extra.size);
     for (; *letters; letters++) {
         if (*letters == 'R')
             augmentation->pointer_encoding = get_fixed(&data, 1);
         else if (*letters == 'P')
-            get_form(&data, get_fixed(&data, 1));
+            get_encoded(&data, get_fixed(&data, 1));
         else if (*letters == 'L')
             get_fixed(&data, 1);
         else if (*letters == 'S')
@@ -139,14 +139,14 @@ bool cfi_find_entry(const void *index, uintptr_t address, struct cfi_entry *entr
         return false;
     struct decoder in = contents_of(item);
     const uint8_t *here = in.at;
-    uint32_t distance_back = get_fixed(&in, 4);
+    uint32_t cie_pointer = get_fixed(&in, 4);
     struct augmentation augmentation;
     *entry = (struct cfi_entry){0};
-    if (distance_back == 0 || !read_common_part(here - distance_back, entry, &augmentation))
+    if (cie_pointer == 0 || !read_cie(here - cie_pointer, entry, &augmentation))
         return false;
 
     entry->start = get_pointer(&in, augmentation.pointer_encoding);
-    uint64_t size = get_form(&in, augmentation.pointer_encoding);
+    uint64_t size = get_encoded(&in, augmentation.pointer_encoding);
     if (augmentation.has_data)
         get_text(&in);
     entry->rules = in;
