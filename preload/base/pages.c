@@ -1,6 +1,7 @@
 #include "preload/base/pages.h"
 
 #include "preload/base/compiler.h"
+#include "preload/base/inherited.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 
@@ -64,11 +65,10 @@ static void *cut(struct stretch *stretch, size_t size)
 
 static void *map_new(size_t size)
 {
-    long memory = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (sys_failed(memory))
-        return NULL;
-    SYS(SYS_madvise, memory, size, MADV_DONTFORK);
-    return (void *)memory;
+    void *memory = map_inherited(size);
+    if (memory)
+        SYS(SYS_madvise, memory, size, MADV_DONTFORK);
+    return memory;
 }
 
 static void *get_large(size_t size)
@@ -160,9 +160,9 @@ void pages_release(void *memory, size_t size)
 static void *grown(void *memory, size_t old_size, size_t new_size)
 {
     if (old_size > SMALL_LIMIT) {
-        replace_listed(listed_mapping((uintptr_t)memory, old_size), 0);
         long moved = SYS(SYS_mremap, memory, old_size, new_size, MREMAP_MAYMOVE);
         if (!sys_failed(moved)) {
+            replace_listed(listed_mapping((uintptr_t)memory, old_size), 0);
             ADD_RELAXED(in_use, new_size - old_size);
             return listed((void *)moved, new_size);
         }

@@ -85,7 +85,7 @@ __attribute__((constructor(101))) static void start_with_the_program(void)
         watch_for_exit();
         allocator_has_started();
         profiler_leave(&visit);
-        monitor_record(AT_OTHER_CALL);
+        monitor_poll(recorder_clock());
     }
     if (!getauxval(AT_SECURE)) {
         lineage_hand_down(is_stopped());

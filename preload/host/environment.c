@@ -2,6 +2,7 @@
 
 #include "format/text.h"
 #include "preload/base/compiler.h"
+#include "preload/base/inherited.h"
 #include "preload/base/sys.h"
 
 #include <limits.h>
@@ -119,16 +120,14 @@ void environment_publish(void)
     if (missing == 0)
         return;
 
-    /* Some programs look for the auxiliary vector behind the array, so it comes along.
-     * Not from pages.h, because forked children need it too. */
+    /* Some programs look for the auxiliary vector behind the array, so it comes along. */
     size_t vector_size;
     const void *vector = auxiliary_vector(&vector_size);
     size_t array_size = (count + missing + 1) * sizeof *environ;
-    long memory = SYS(SYS_mmap, 0, array_size + vector_size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (sys_failed(memory))
+    char **longer = map_inherited(array_size + vector_size);
+    if (!longer)
         return;
-    char **longer = memcpy((void *)memory, environ, count * sizeof *environ);
+    memcpy(longer, environ, count * sizeof *environ);
     memcpy((char *)longer + array_size, vector, vector_size);
     for (size_t i = 0; i < handed_down_count; i++)
         replace(place_for(longer, handed_down[i]), handed_down[i]);

@@ -128,6 +128,29 @@ long run_errand(errand_work *work, void *argument)
     return result == -EMFILE && run_on_own_thread(&errand) ? errand.result : result;
 }
 
+struct excerpt {
+    const char *path;
+    char *text;
+    size_t size;
+};
+
+static long read_start(void *argument)
+{
+    const struct excerpt *excerpt = argument;
+    int file = sys_open(excerpt->path, O_RDONLY | O_NONBLOCK, 0);
+    if (file < 0)
+        return file;
+    long size = SYS(SYS_pread64, file, excerpt->text, excerpt->size - 1, 0);
+    sys_close(file);
+    return size;
+}
+
+void read_excerpt(const char *path, char *text, size_t size)
+{
+    long got = run_errand(read_start, &(struct excerpt){path, text, size});
+    text[GREATER(got, 0)] = '\0';
+}
+
 bool errand_has_own_thread(void)
 {
     return this_thread.on_errand;

@@ -8,12 +8,16 @@
 #define PRELOAD_ERRAND_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Closes what it opens. If its first open fails with -EMFILE, it returns that, and is run again. */
 typedef long errand_work(void *argument);
 
 /* Returns what the work does. Errands may nest. */
 long run_errand(errand_work *work, void *argument);
+
+/* Reads the start of a file on an errand, or else gives "". */
+void read_excerpt(const char *path, char *text, size_t size);
 
 /* Whether the running code is on a thread that the host did not make. */
 bool errand_has_own_thread(void);

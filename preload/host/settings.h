@@ -20,7 +20,7 @@ struct settings {
     char tags[TAGS_LIMIT];
     bool keep_arguments;
     bool quiet;
-    bool runtimes; /* whether to profile V8 and the JVM */
+    bool runtimes; /* whether to profile V8, the JVM and CPython */
     bool libunwind;
     char lost_socket[32]; /* "" unless under `heapprof run --lost` */
 };

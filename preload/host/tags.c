@@ -2,8 +2,8 @@
 
 #include "format/text.h"
 #include "preload/base/compiler.h"
-#include "preload/base/sys.h"
 #include "preload/host/environment.h"
+#include "preload/host/errand.h"
 
 #ifndef POD_NAMESPACE_FILE
 #define POD_NAMESPACE_FILE "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -59,12 +59,7 @@ static void detect_yarn(pair_callback *add)
 
 static const char *read_pod_namespace(char text[static POD_NAMESPACE_LIMIT + 1])
 {
-    int file = sys_open(POD_NAMESPACE_FILE, O_RDONLY, 0);
-    if (file < 0)
-        return NULL;
-    long size = SYS(SYS_read, file, text, POD_NAMESPACE_LIMIT);
-    sys_close(file);
-    text[GREATER(size, 0)] = '\0';
+    read_excerpt(POD_NAMESPACE_FILE, text, POD_NAMESPACE_LIMIT + 1);
     text[strcspn(text, "\r\n")] = '\0';
     return *text ? text : NULL;
 }

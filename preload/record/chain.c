@@ -13,7 +13,7 @@
 
 /* zlib needs (1 << WINDOW_BITS + 2) + (1 << MEMORY_LEVEL + 9) bytes to deflate, a few KiB more, and
  * 7 KiB to inflate a block in one go. */
-enum { WINDOW_BITS = 13, MEMORY_LEVEL = 5, ZLIB_MEMORY = 72 * 1024 };
+enum { WINDOW_BITS = 13, MEMORY_LEVEL = 7, ZLIB_MEMORY = 120 * 1024 };
 
 /* Taken when a block is written or read. */
 struct workspace {

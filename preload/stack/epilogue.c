@@ -1,8 +1,8 @@
 /* Every way out of a function undoes the same frame, so a search for any one of them gives its
  * size. The trap is a call that never returns, after which the path runs into other code. */
 #include "preload/base/hash.h"
+#include "preload/base/inherited.h"
 #include "preload/stack/code.h"
-#include "preload/stack/memory.h"
 
 /* Enough for an interpreter's main loop. Most searches end within a hundred instructions. */
 enum { INSTRUCTION_LIMIT = 1 << 16, PENDING_LIMIT = 2048, SEEN_BITS = 17 };

@@ -2,12 +2,12 @@
 
 #include "format/text.h"
 #include "preload/base/hash.h"
+#include "preload/base/inherited.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/host/image.h"
 #include "preload/stack/cfi_entry.h"
 #include "preload/stack/mapped_file.h"
-#include "preload/stack/memory.h"
 #include "preload/stack/stack.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "preload/stack/recipes.h"
 
-#include "preload/stack/memory.h"
+#include "preload/base/inherited.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/signal_frame.h"
 #include "preload/stack/stack.h"

@@ -1,8 +1,8 @@
 #include "preload/stack/stack.h"
 
 #include "preload/base/compiler.h"
+#include "preload/base/inherited.h"
 #include "preload/stack/libunwind.h"
-#include "preload/stack/memory.h"
 
 /* The first ones are there even when the host has used up its address space. */
 enum { POOLED_STACKS = 64, STATIC_STACKS = 2, UNPOOLED = POOLED_STACKS };

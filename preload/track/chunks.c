@@ -1,10 +1,10 @@
 #include "preload/track/chunks.h"
 
+#include "preload/base/inherited.h"
 #include "preload/base/lock.h"
 #include "preload/base/sys.h"
 #include "preload/base/table.h"
 #include "preload/host/failure.h"
-#include "preload/stack/memory.h"
 
 /* A chunk starts with its header, and may be filled from either end. */
 enum { STRIP_SIZE = 1 << STRIP_BITS, WATCHED_END = 2 * STRIP_SIZE, STRIPS = 1 << FILTER_BITS };

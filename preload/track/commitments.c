@@ -7,32 +7,12 @@
 
 enum { KIB = 1024, SHORT_TEXT = 128, MEMINFO_TEXT = 1536 };
 
-struct excerpt {
-    const char *path;
-    char *text;
-    size_t size;
-};
-
-/* The start of a file, or "". */
-static long read_excerpt(void *argument)
-{
-    struct excerpt *excerpt = argument;
-    int file = sys_open(excerpt->path, O_RDONLY | O_NONBLOCK, 0);
-    if (file < 0)
-        return file;
-    long size = SYS(SYS_pread64, file, excerpt->text, excerpt->size - 1, 0);
-    excerpt->text[GREATER(size, 0)] = '\0';
-    sys_close(file);
-    return 0;
-}
-
 bool overcommit_is_strict(void)
 {
     static char mode[2];
     static bool was_read;
     if (!__atomic_exchange_n(&was_read, true, __ATOMIC_RELAXED))
-        run_errand(read_excerpt,
-                   &(struct excerpt){"/proc/sys/vm/overcommit_memory", mode, sizeof mode});
+        read_excerpt("/proc/sys/vm/overcommit_memory", mode, sizeof mode);
     return mode[0] == '2';
 }
 
@@ -44,8 +24,8 @@ static uint64_t next_number(const char **text)
 
 static NOINLINE void read_machine(struct commitments *commitments)
 {
-    char text[MEMINFO_TEXT] = "";
-    run_errand(read_excerpt, &(struct excerpt){"/proc/meminfo", text, sizeof text});
+    char text[MEMINFO_TEXT];
+    read_excerpt("/proc/meminfo", text, sizeof text);
     const char *limit = strstr(text, "CommitLimit:"), *used = strstr(text, "Committed_AS:");
     commitments->commit_limit = limit ? next_number(&limit) * KIB : 0;
     commitments->committed = used ? next_number(&used) * KIB : 0;
@@ -54,8 +34,8 @@ static NOINLINE void read_machine(struct commitments *commitments)
 struct commitments commitments_read(void)
 {
     enum { SIZE = 0, DATA = 5, FIELDS };
-    char text[SHORT_TEXT] = "";
-    run_errand(read_excerpt, &(struct excerpt){"/proc/thread-self/statm", text, sizeof text});
+    char text[SHORT_TEXT];
+    read_excerpt("/proc/thread-self/statm", text, sizeof text);
     uint64_t bytes[FIELDS];
     const char *rest = text;
     for (int i = 0; i < FIELDS; i++)

@@ -1,6 +1,7 @@
 #include "preload/track/live.h"
 
 #include "preload/base/hash.h"
+#include "preload/base/inherited.h"
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
@@ -115,12 +116,12 @@ static bool map_wide_filter(void)
     void *none = NULL;
     if (LOAD_RELAXED(wide))
         return true;
-    long start = SYS(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (sys_failed(start))
+    void *start = map_inherited(size);
+    if (!start)
         return false;
-    if (!__atomic_compare_exchange_n((void **)&wide, &none, (void *)start, false, __ATOMIC_RELAXED,
+    if (!__atomic_compare_exchange_n((void **)&wide, &none, start, false, __ATOMIC_RELAXED,
                                      __ATOMIC_RELAXED))
-        SYS(SYS_munmap, start, size);
+        unmap_inherited(start, size);
     return true;
 }
 

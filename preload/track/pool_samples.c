@@ -2,10 +2,10 @@
  * linked by key because entries move:  head -> newest -> ... -> oldest -> head. */
 #include "preload/track/pool_samples.h"
 
+#include "preload/base/inherited.h"
 #include "preload/base/lock.h"
 #include "preload/base/table.h"
 #include "preload/host/failure.h"
-#include "preload/stack/memory.h"
 
 enum { FILTER_SIZE = 1 << FILTER_BITS };
 

@@ -6,7 +6,7 @@ import { compile, folded, mustRun, root, scratch } from '../support/harness.mjs'
 import { recordCommands } from '../support/on_command.mjs';
 
 const namespaceFile = join(scratch(), 'namespace');
-const sources = ['host/tags.c', 'host/environment.c', 'base/sys.c'].map((file) => join(root, 'preload', file));
+const sources = ['host/tags.c', 'host/environment.c', 'host/errand.c', 'host/thread.c', 'base/sys.c'].map((file) => join(root, 'preload', file));
 const program = compile('tests/programs/prints_tags.c', [...sources, `-DPOD_NAMESPACE_FILE="${namespaceFile}"`]);
 
 function tags(variables, commandLine = 'app') {

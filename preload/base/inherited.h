@@ -1,6 +1,6 @@
-/* Memory for the unwinder's tables. Unlike that of pages.h, a forked child inherits it. */
-#ifndef PRELOAD_STACK_MEMORY_H
-#define PRELOAD_STACK_MEMORY_H
+/* Memory straight from the kernel. Unlike that of pages.h, a forked child inherits it. */
+#ifndef PRELOAD_INHERITED_H
+#define PRELOAD_INHERITED_H
 
 #include "preload/base/sys.h"
 
