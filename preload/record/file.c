@@ -155,6 +155,17 @@ long file_while_open(errand_work *work, void *argument)
     return run_errand(open_and_work, &session);
 }
 
+static long check_open(void *unused)
+{
+    (void)unused;
+    return check(open_number - 1);
+}
+
+long file_check(void)
+{
+    return file_while_open(check_open, NULL);
+}
+
 struct transfer {
     long call;
     uint64_t offset;
@@ -162,10 +173,24 @@ struct transfer {
     size_t size;
 };
 
+/* A write that comes just after a truncation makes the file long again, with zeros for a header. */
+static long check_after_write(int number)
+{
+    uint64_t magic = 0;
+    if (SYS(SYS_pread64, number, &magic, sizeof magic, 0) < 0 || magic != 0)
+        return 0;
+    SYS(SYS_ftruncate, number, 0);
+    return FILE_WAS_TRUNCATED;
+}
+
 static long transfer(void *argument)
 {
     const struct transfer *what = argument;
-    return sys_transfer(what->call, open_number - 1, what->offset, what->bytes, what->size);
+    int number = open_number - 1;
+    long error = sys_transfer(what->call, number, what->offset, what->bytes, what->size);
+    if (error)
+        return check(number) ?: error;
+    return what->call == SYS_pwrite64 ? check_after_write(number) : 0;
 }
 
 long file_write(uint64_t offset, const void *bytes, size_t size)

@@ -27,6 +27,9 @@ long file_create(const void *contents, size_t size, struct file_mapping *mapping
 
 const char *file_path(void);
 
+/* Whether it is still there, and whole. */
+long file_check(void);
+
 long file_write(uint64_t offset, const void *bytes, size_t size);
 long file_read(uint64_t offset, void *bytes, size_t size);
 long file_resize(uint64_t size);

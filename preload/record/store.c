@@ -25,16 +25,10 @@ static struct store {
     bool lives_on_reserve; /* the file is out of reach, and wholly mapped */
 } store;
 
-static long do_nothing(void *unused)
-{
-    (void)unused;
-    return 0;
-}
-
 /* An error of 0 is that of a store into the mapping, which gives no reason. */
 static COLD bool failed(long error)
 {
-    error = error ?: file_while_open(do_nothing, NULL) ?: -ENOSPC;
+    error = error ?: file_check() ?: -ENOSPC;
     if (error == FILE_WAS_TRUNCATED)
         return stop_recording("something else has truncated ", file_path(), 0);
     return stop_recording(error == FILE_WAS_DELETED ? NULL : "cannot write ", file_path(), error);

@@ -140,6 +140,16 @@ test('where the file cannot be mapped, it is written, and is just as current', (
   assert.equal(heapprofJson(['top', recording]).total, 20000 * 1000);
 });
 
+test('a recording that is emptied in the middle of a write stays empty, and the library says why', () => {
+  const program = compile('tests/programs/truncated_at_write.c', ['-rdynamic']);
+  const env = { ...EXACT, LD_PRELOAD: join(root, 'build/tests/libfailing.so'), FAIL_CALL: '0' };
+  for (let write = 1; write <= 6; write++) {
+    const { recording, stderr } = record([program, String(write)], { env });
+    assert.match(stderr, /^heapprof: something else has truncated .*unprofiled\.\n$/, `write ${write}`);
+    assert.equal(statSync(recording).size, 0, `write ${write}`);
+  }
+});
+
 test('the host outlives the deletion of the folder', async () => {
   const folder = join(scratch(), 'out');
   mkdirSync(folder);
