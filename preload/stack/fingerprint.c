@@ -1,6 +1,20 @@
 #include "preload/stack/fingerprint.h"
 
+#include "preload/base/hash.h"
 #include "preload/host/image.h"
+
+/* Fletcher's, on whole vectors. It is taken at each sample, where the hash would be too slow. */
+static uint64_t checksum_of(const void *start, size_t size)
+{
+    typedef uint64_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
+    const lanes *items = start;
+    lanes sum = {0}, sum_of_sums = {0};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < size / sizeof sum; i++)
+        sum_of_sums += sum += items[i];
+    return hash_add(hash_add(hash_add(hash_add(0, sum[0]), sum[1]), sum_of_sums[0]),
+                    sum_of_sums[1]);
+}
 
 struct fingerprint fingerprint_of(const struct link_map *image, bool permanent)
 {
@@ -16,8 +30,8 @@ struct fingerprint fingerprint_of(const struct link_map *image, bool permanent)
         __auto_type taken = &fingerprint.parts[part];
         taken->start = (const void *)(image->l_addr + segments[i].p_vaddr);
         taken->size = fingerprint_size(&segments[i], part);
-        taken->hash = fingerprint.hash =
-            fingerprint_add(fingerprint.hash, taken->start, taken->size);
+        taken->checksum = checksum_of(taken->start, taken->size);
+        fingerprint.hash = fingerprint_add(fingerprint.hash, taken->start, taken->size);
     }
     return fingerprint;
 }
@@ -25,10 +39,9 @@ struct fingerprint fingerprint_of(const struct link_map *image, bool permanent)
 /* The headers come first: they lie in the first page, and if they match, the code is mapped too. */
 bool fingerprint_still_matches(const struct fingerprint *fingerprint)
 {
-    uint64_t hash = 0;
     for (int part = 0; part < FINGERPRINT_PARTS && fingerprint->parts[part].size > 0; part++) {
-        hash = fingerprint_add(hash, fingerprint->parts[part].start, fingerprint->parts[part].size);
-        if (hash != fingerprint->parts[part].hash)
+        const __auto_type taken = &fingerprint->parts[part];
+        if (checksum_of(taken->start, taken->size) != taken->checksum)
             return false;
     }
     return true;

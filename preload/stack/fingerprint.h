@@ -13,7 +13,7 @@ struct fingerprint {
     struct {
         const void *start;
         size_t size;
-        uint64_t hash; /* of this part and those before it */
+        uint64_t checksum;
     } parts[FINGERPRINT_PARTS];
 };
 
