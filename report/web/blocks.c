@@ -4,7 +4,7 @@
 #include "report/profile/lifetime.h"
 
 static void pack_cells(struct packer *out, const struct view *view, enum axis axis,
-                       const uint32_t *paths)
+                       const struct history *history)
 {
     struct distribution distribution;
     if (!distribution_open(&distribution, view, axis, &(struct error){0})) {
@@ -12,8 +12,11 @@ static void pack_cells(struct packer *out, const struct view *view, enum axis ax
         return;
     }
     pack_number(out, distribution.cells.count);
+    double previous = 0;
     array_each(cell, &distribution.cells) {
-        pack_number(out, paths[cell->path]);
+        double series = history->series_plus_one[cell->path] - 1.0;
+        pack_signed(out, series - previous);
+        previous = series;
         pack_number(out, cell->number);
         pack_signed(out, cell->bin.amount.bytes);
         pack_signed(out, cell->bin.amount.objects * OBJECT_UNIT);
@@ -23,18 +26,19 @@ static void pack_cells(struct packer *out, const struct view *view, enum axis ax
 }
 
 /* The copy shares the view's paths, and has its own metric and time. */
-void blocks_pack(struct packer *out, const struct view *view, double until, const uint32_t *paths)
+void blocks_pack(struct packer *out, const struct view *view, double until,
+                 const struct history *history)
 {
     size_t count = view->profile->processes.count;
     struct view copy = *view;
     copy.lives =
         memcpy(xcalloc(count, sizeof *copy.lives), view->lives, count * sizeof *copy.lives);
     copy.metric = METRIC_LIVE;
-    pack_cells(out, &copy, AXIS_SIZE, paths);
+    pack_cells(out, &copy, AXIS_SIZE, history);
     copy.metric = METRIC_ALLOC;
-    pack_cells(out, &copy, AXIS_LIFETIME, paths);
+    pack_cells(out, &copy, AXIS_LIFETIME, history);
     view_move(&copy, until, false);
-    pack_cells(out, &copy, AXIS_SIZE, paths);
+    pack_cells(out, &copy, AXIS_SIZE, history);
     free(copy.lives);
 }
 

@@ -32,32 +32,67 @@ static uint32_t *number_changes(const struct diff *diff, const struct numbered_v
     return numbers;
 }
 
-static void pack_estimate(struct packer *out, struct estimate estimate)
+enum column {
+    PATH,
+    CHANGED,
+    BEFORE,
+    BEFORE_VARIANCE,
+    AFTER,
+    AFTER_VARIANCE,
+    BYTES,
+    OBJECTS,
+    COLUMN_COUNT
+};
+
+static void pack_change(struct packer *columns, const struct diff *diff, uint32_t index)
 {
-    pack_signed(out, estimate.value * OBJECT_UNIT);
-    pack_variance(out, estimate.variance);
+    const struct sides *sides = &diff->sides.items[index];
+    pack_number(&columns[CHANGED], diff->paths.items[index].change != 0);
+    pack_signed(&columns[BEFORE], sides->before.value * OBJECT_UNIT);
+    pack_variance(&columns[BEFORE_VARIANCE], sides->before.variance);
+    pack_signed(&columns[AFTER], sides->after.value * OBJECT_UNIT);
+    pack_variance(&columns[AFTER_VARIANCE], sides->after.variance);
+    pack_signed(&columns[BYTES], diff->same_run ? sides->died : sides->bytes);
+    pack_signed(&columns[OBJECTS], diff->same_run ? 0 : sides->objects * OBJECT_UNIT);
 }
 
-static void pack_changes(struct packer *out, const struct diff *diff, const uint32_t *numbers)
+/* Frees the column. */
+static void pack_column(struct packer *out, struct map *known, struct packer *column)
 {
-    struct packer rows = {0};
-    pack_number(&rows, diff->paths.count);
-    for (size_t i = 0; i < diff->paths.count; i++) {
-        const struct sides *sides = &diff->sides.items[i];
-        pack_number(&rows, numbers[i]);
-        pack_number(&rows, diff->paths.items[i].change != 0);
-        pack_estimate(&rows, sides->before);
-        pack_estimate(&rows, sides->after);
-        if (diff->same_run) {
-            pack_signed(&rows, sides->died);
-        } else {
-            pack_signed(&rows, sides->bytes);
-            pack_signed(&rows, sides->objects * OBJECT_UNIT);
-        }
+    bool is_new;
+    uint32_t index = map_intern(known, column->items ?: (uint8_t *)"", column->count, &is_new);
+    pack_number(out, is_new ? 0 : index + 1);
+    if (is_new)
+        pack_text(out, column);
+    array_free(column);
+}
+
+static int by_number(const void *left, const void *right, void *numbers)
+{
+    uint32_t a = ((uint32_t *)numbers)[*(const uint32_t *)left],
+             b = ((uint32_t *)numbers)[*(const uint32_t *)right];
+    return (a > b) - (a < b);
+}
+
+static void pack_changes(struct packer *out, struct map *known_columns, const struct diff *diff,
+                         uint32_t *numbers)
+{
+    uint32_t *order = xcalloc(diff->paths.count, sizeof *order), previous[HEAP_COUNT] = {0};
+    for (uint32_t i = 0; i < diff->paths.count; i++)
+        order[i] = i;
+    qsort_r(order, diff->paths.count, sizeof *order, by_number, numbers);
+    struct packer columns[HEAP_COUNT][COLUMN_COUNT] = {0};
+    for (const uint32_t *index = order; index < order + diff->paths.count; index++) {
+        enum heap heap = path_heap(diff->paths.items[*index].view, diff->paths.items[*index].path);
+        pack_number(&columns[heap][PATH], numbers[*index] - previous[heap]);
+        previous[heap] = numbers[*index];
+        pack_change(columns[heap], diff, *index);
     }
-    pack_number(out, rows.count);
-    pack_bytes(out, rows.items, rows.count);
-    array_free(&rows);
+    for (enum heap heap = 0; heap < HEAP_COUNT; heap++) {
+        for (enum column column = 0; column < COLUMN_COUNT; column++)
+            pack_column(out, known_columns, &columns[heap][column]);
+    }
+    free(order);
 }
 
 static json_t *change_json(double before, double after, double change, double error)
@@ -107,14 +142,15 @@ static json_t *details_json(struct diff_result result, const uint32_t *numbers)
     return object;
 }
 
-static json_t *pack_comparison(struct packer *out, struct diff_result result,
-                               const struct numbered_view sides[2], unsigned heaps)
+static json_t *pack_comparison(struct packer *out, struct map *known_columns,
+                               struct diff_result result, const struct numbered_view sides[2],
+                               unsigned heaps)
 {
     const struct diff *diff = result.diff;
     uint32_t *numbers = number_changes(diff, sides);
     json_t *details = details_json(result, numbers);
     pack_json(out, details);
-    pack_changes(out, diff, numbers);
+    pack_changes(out, known_columns, diff, numbers);
     json_decref(details);
     free(numbers);
     return json_pack("{s:s, s:i, s:I, s:o}", "metric", metric_name(diff->metric), "heaps",
@@ -135,6 +171,7 @@ json_t *comparisons_pack(struct packer *out, const struct diff_source *source,
 {
     PROGRESS("Comparing under each metric");
     unsigned present = heaps_in(sides[0].view) | heaps_in(sides[1].view);
+    struct map known_columns = {0};
     json_t *list = json_array();
     for (size_t place = 0; place < json_array_size(metrics); place++) {
         enum metric metric = metric_named(json_string_value(json_array_get(metrics, place)));
@@ -156,8 +193,10 @@ json_t *comparisons_pack(struct packer *out, const struct diff_source *source,
             else
                 is_done[heaps] = true;
             if (result.diff)
-                json_array_append_new(list, pack_comparison(out, result, sides, heaps));
+                json_array_append_new(list,
+                                      pack_comparison(out, &known_columns, result, sides, heaps));
         }
     }
+    map_free(&known_columns);
     return list;
 }

@@ -1,9 +1,14 @@
 /* What `diff` finds under each metric and each choice of heaps, for a page to show as it is. Each
- * comparison is packed, with the fields of packer.h, as a text of JSON and a text that holds:
+ * comparison is packed, with the fields of packer.h, as a text of JSON and then, for each heap,
+ * these columns of its paths:
  *
- *   count, then each path:  its number, whether it changed, before and after (in 1/OBJECT_UNIT)
- *       each with its variance, and then within one run the variance of what died, or else the
- *       bytes and objects (likewise) that were allocated */
+ *   the path's number, less that of the one before;  whether it changed
+ *   before (in 1/OBJECT_UNIT);  its variance;  after (likewise);  its variance
+ *   within one run the variance of what died, or else the bytes that were allocated
+ *   the objects that were (in 1/OBJECT_UNIT)
+ *
+ * Comparisons share most of their columns. So a column is 0 and a text the first time, and from
+ * then on its number, from 1, among those texts. */
 #ifndef WEB_COMPARISONS_H
 #define WEB_COMPARISONS_H
 

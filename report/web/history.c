@@ -32,8 +32,7 @@ struct builder {
     const struct outline *outline;
     const uint32_t *paths;
     struct history history;
-    uint32_t *series_plus_one;     /* by the page's path */
-    uint32_t *own_series_plus_one; /* by the view's, whose order is nearer that of the changes */
+    uint32_t *series_plus_one; /* by the page's path */
     ARRAY(struct series) series;
     struct totals *held;          /* for each series, if there are several processes */
     ARRAY(uint32_t) absentees;    /* the series whose `absent` or `packed_absent` may not be 0 */
@@ -92,7 +91,7 @@ static uint32_t add_series(struct builder *builder, uint32_t own_path)
         array_push(&builder->series, (struct series){.path = path});
         builder->series_plus_one[path] = builder->series.count;
     }
-    builder->own_series_plus_one[own_path] = builder->series_plus_one[path];
+    builder->history.series_plus_one[own_path] = builder->series_plus_one[path];
     return builder->series_plus_one[path];
 }
 
@@ -142,7 +141,7 @@ static void add_moment(struct builder *builder, const struct moment *moment)
     for (struct walk at = walk_of(view, moment); walk_next(&at);) {
         const struct change *change = at.change;
         uint32_t series =
-            (builder->own_series_plus_one[at.path] ?: add_series(builder, at.path)) - 1;
+            (builder->history.series_plus_one[at.path] ?: add_series(builder, at.path)) - 1;
         touch_series(builder, series);
         totals_add(&builder->series.items[series].bucket, change);
         if (is_held)
@@ -372,7 +371,6 @@ static void pack_all(struct builder *builder, struct packer *out)
 static void builder_free(struct builder *builder)
 {
     free(builder->series_plus_one);
-    free(builder->own_series_plus_one);
     for (size_t i = 0; builder->residences && i < builder->view->processes.count; i++)
         residence_close(&builder->residences[i]);
     free(builder->residences);
@@ -404,7 +402,7 @@ struct history history_pack(struct packer *out, const struct view *view,
     for (size_t buckets = MOST_BUCKETS;; buckets /= 2) {
         struct builder builder = {.view = view, .outline = outline, .paths = paths};
         builder.series_plus_one = xcalloc(path_count, sizeof *builder.series_plus_one);
-        builder.own_series_plus_one = xcalloc(view->paths.count, sizeof(uint32_t));
+        builder.history.series_plus_one = xcalloc(view->paths.count, sizeof(uint32_t));
         builder.residences = open_residences(view);
         builder.history.has_residence = builder.residences;
         choose_boundaries(&builder, buckets);
@@ -443,4 +441,5 @@ void history_free(struct history *history)
 {
     array_free(&history->times);
     array_free(&history->starts);
+    free(history->series_plus_one);
 }

@@ -21,8 +21,9 @@
 /* Boundary 0 is before everything. Boundary i follows bucket i - 1, and so every moment that ends
  * no later than its time. */
 struct history {
-    ARRAY(double) times;  /* of the boundaries */
-    ARRAY(double) starts; /* when each bucket's first change happened */
+    ARRAY(double) times;       /* of the boundaries */
+    ARRAY(double) starts;      /* when each bucket's first change happened */
+    uint32_t *series_plus_one; /* for each of the view's paths */
     bool has_objects, has_residence;
 };
 

@@ -36,6 +36,12 @@ void pack_bytes(struct packer *out, const void *bytes, size_t size)
     out->count += size;
 }
 
+void pack_text(struct packer *out, const struct packer *text)
+{
+    pack_number(out, text->count);
+    pack_bytes(out, text->items, text->count);
+}
+
 static int pack_json_piece(const char *bytes, size_t size, void *out)
 {
     pack_bytes(out, bytes, size);
@@ -46,8 +52,7 @@ void pack_json(struct packer *out, const json_t *document)
 {
     struct packer text = {0};
     json_dump_callback(document, pack_json_piece, &text, JSON_COMPACT | JSON_REAL_PRECISION(14));
-    pack_number(out, text.count);
-    pack_bytes(out, text.items, text.count);
+    pack_text(out, &text);
     array_free(&text);
 }
 

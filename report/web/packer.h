@@ -22,6 +22,7 @@ void pack_number(struct packer *out, uint64_t value);
 void pack_signed(struct packer *out, double value);
 void pack_variance(struct packer *out, double variance);
 void pack_bytes(struct packer *out, const void *bytes, size_t size);
+void pack_text(struct packer *out, const struct packer *text);
 
 /* As a text. */
 void pack_json(struct packer *out, const json_t *document);

@@ -175,7 +175,7 @@ static json_t *pack_run(struct packer *out, const struct run *run, size_t path_c
 {
     const struct view *view = &run->whole;
     struct history history = history_pack(out, view, &run->outline, run->paths, path_count, peers);
-    blocks_pack(out, view, run->at, run->paths);
+    blocks_pack(out, view, run->at, &history);
     bool has_history = false;
     double interval = 0;
     array_each(index, &view->processes) {
@@ -268,8 +268,7 @@ static bool pack_process(struct packer *out, const struct run *all, uint32_t pro
         json_t *object =
             pack_run(&body, &run, path_count, all->whole.processes.count, &(struct abilities){0});
         pack_json(out, object);
-        pack_number(out, body.count);
-        pack_bytes(out, body.items, body.count);
+        pack_text(out, &body);
         json_decref(object);
         array_free(&body);
     }

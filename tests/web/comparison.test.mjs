@@ -1,5 +1,6 @@
 // The page of a diff, against what the terminal says.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { recordSoon } from '../support/habits.mjs';
 import { command, compile, mustRun, record, scratch } from '../support/harness.mjs';
@@ -91,6 +92,14 @@ test('where the terminal compares the chunks beneath the pools, so does the page
     await page.getByLabel('Heap', { exact: true }).selectOption({ label: 'native + pools' });
     await assertAsTerminal(page, [...args, '--metric', 'peak', '--heap', 'malloc,pool']);
   });
+});
+
+test('comparing under every metric adds little to the size of the two runs', () => {
+  const program = compile('tests/programs/reading/many_stacks.c');
+  const inputs = [0, 1].map(() => record([program, '5000'], { env: { HEAPPROF_INTERVAL: '1' } }).recording);
+  const sizeOf = (args) => /id="data"[^>]*>([^<]*)/.exec(readFileSync(writePage(args), 'utf8'))[1].length;
+  const [alone, compared] = [sizeOf(['report', inputs[0]]), sizeOf(['diff', ...inputs])];
+  assert.ok(compared < 2.5 * alone, `${compared} against ${alone}`);
 });
 
 test('folders of restarts count the same processes as the terminal, and its warnings show', async () => {

@@ -7,12 +7,12 @@ import { counted, formatBytes, formatDuration } from './units.js';
 /** @typedef {import('./scene.js').Scene} Scene */
 /** @typedef {{label: string, bytes: number, objects: number}} Bin */
 
-/** In order. A bin whose blocks are all of one size goes by that. @param {import('./payload.js').Cells} cells @param {Uint8Array} wanted for each path @param {string[]} labels @param {boolean} ofSizes @returns {Bin[]} */
-function binsOf({ path, bin, bytes, objects, size }, wanted, labels, ofSizes) {
+/** In order. A bin whose blocks are all of one size goes by that. @param {import('./payload.js').Cells} cells @param {Uint8Array} wanted for each series @param {string[]} labels @param {boolean} ofSizes @returns {Bin[]} */
+function binsOf({ series, bin, bytes, objects, size }, wanted, labels, ofSizes) {
   /** @type {{bytes: number, objects: number, size: number}[]} */
   const sums = [];
-  for (let cell = 0; cell < path.length; cell++) {
-    if (!wanted[path[cell]]) continue;
+  for (let cell = 0; cell < series.length; cell++) {
+    if (!wanted[series[cell]]) continue;
     const sum = (sums[bin[cell]] ??= { bytes: 0, objects: 0, size: size[cell] });
     sum.bytes += bytes[cell];
     sum.objects += objects[cell];
@@ -35,8 +35,7 @@ function histogram({ metric }, heading, bins, colour) {
 function histograms(scene, isWanted, colour) {
   const { data, metric, scope: { run, included } } = scene;
   if (scene.comparesRuns) return [];
-  const wanted = new Uint8Array(data.paths.site.length);
-  run.seriesPath.forEach((path, series) => (wanted[path] = Number(included[series] && isWanted(path))));
+  const wanted = included.map((own, series) => Number(own && isWanted(run.seriesPath[series])));
   const ofLive = !isCumulative(metric) && metric !== 'peak' && scene.to === run.heldAt;
   const span = run.at === run.times.length - 1 ? 'over the whole run' : `up to ${formatDuration(run.times[run.at])}`;
   return [

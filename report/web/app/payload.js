@@ -111,7 +111,7 @@ import { distinctLabels } from './names.js';
  * @property {Cells} lifetimes
  * @property {Cells} sizes
  *
- * @typedef {Record<'path' | 'bin' | 'bytes' | 'objects' | 'size', Float64Array>} Cells
+ * @typedef {Record<'series' | 'bin' | 'bytes' | 'objects' | 'size', Float64Array>} Cells
  *
  * @typedef {object} Paths
  * @property {Uint32Array} first where each path's steps start, and at the end their number
@@ -152,6 +152,7 @@ import { distinctLabels } from './names.js';
 const OBJECT_UNIT = 256;
 const VARIANCE_STEPS = 1024;
 const VARIANCE_FLOOR = -16;
+const COLUMNS_OF_CHANGES = 8;
 
 class Reader {
   /** @param {Uint8Array} bytes */
@@ -212,21 +213,24 @@ function readPaths(reader, nameOfPlace) {
   const callees = Array.from({ length: nameOfPlace.length + 1 }, () => /** @type {number[]} */ ([]));
   for (let path = 0, step = 0; path < count; path++) {
     const shared = reader.number();
-    for (let i = 0; i < shared; i++) places[step++] = places[first[path - 1] + i];
+    for (let earlier = first[path - 1]; step < first[path] + shared; step++, earlier++) {
+      places[step] = places[earlier];
+      names[step] = names[earlier];
+    }
     for (let rest = reader.number(); rest > 0; rest--) {
       const known = callees[step > first[path] ? places[step - 1] + 1 : 0];
       const number = reader.number() || known.push(reader.number());
-      places[step++] = known[number - 1];
+      places[step] = known[number - 1];
+      names[step++] = nameOfPlace[known[number - 1]];
     }
     first[path + 1] = step;
     ownerStep[path] = step - 1 - reader.number();
-    site[path] = nameOfPlace[places[ownerStep[path]]];
+    site[path] = names[ownerStep[path]];
     heap[path] = reader.number();
     isChunk[path] = reader.number();
     thread[path] = reader.number();
     type[path] = reader.number();
   }
-  for (let step = 0; step < places.length; step++) names[step] = nameOfPlace[places[step]];
   return { first, places, names, site, ownerStep, heap, isChunk, thread, type };
 }
 
@@ -251,15 +255,15 @@ function readMeasures(reader, measures, row, unit) {
 /** @param {Reader} reader @returns {Cells} */
 function readCells(reader) {
   const count = reader.number();
-  const [path, bin, bytes, objects, size] = Array.from({ length: 5 }, () => new Float64Array(count));
-  for (let cell = 0; cell < count; cell++) {
-    path[cell] = reader.number();
+  const [series, bin, bytes, objects, size] = Array.from({ length: 5 }, () => new Float64Array(count));
+  for (let cell = 0, own = 0; cell < count; cell++) {
+    series[cell] = own += reader.signed();
     bin[cell] = reader.number();
     bytes[cell] = reader.signed();
     objects[cell] = reader.signed() / OBJECT_UNIT;
     size[cell] = reader.number();
   }
-  return { path, bin, bytes, objects, size };
+  return { series, bin, bytes, objects, size };
 }
 
 /** @param {Reader} reader @param {Run} run */
@@ -315,30 +319,39 @@ function readAlone(reader, process) {
   });
 }
 
-/** @param {Reader} reader @param {number} pathCount @param {Comparison} comparison @returns {import('./measure.js').Figures} */
-function readChanges(reader, pathCount, { metric, details }) {
+/** @param {Uint8Array[][]} columnsByHeap @param {number} pathCount @param {Comparison} comparison @returns {import('./measure.js').Figures} */
+function readChanges(columnsByHeap, pathCount, { metric, details }) {
   const { sameRun, threshold, intervals } = details();
-  const [value, variance, before, beforeVariance, died, bytes, objects] = Array.from({ length: 7 }, () => new Float64Array(pathCount));
+  const [value, variance, before, beforeVariance, bytes, objects] = Array.from({ length: 6 }, () => new Float64Array(pathCount));
   const changed = new Uint8Array(pathCount);
-  for (let rest = reader.number(); rest > 0; rest--) {
-    const path = reader.number();
-    changed[path] |= reader.number();
-    before[path] += reader.signed() / OBJECT_UNIT;
-    beforeVariance[path] += reader.variance();
-    value[path] += reader.signed() / OBJECT_UNIT;
-    variance[path] += reader.variance();
-    (sameRun ? died : bytes)[path] += reader.signed();
-    if (!sameRun) objects[path] += reader.signed() / OBJECT_UNIT;
+  for (const columns of columnsByHeap) {
+    const [paths, flags, befores, beforeVariances, afters, afterVariances, byteSums, objectSums] = columns.map((column) => new Reader(column));
+    for (let path = 0; paths.at < paths.bytes.length; ) {
+      path += paths.number();
+      changed[path] |= flags.number();
+      before[path] += befores.signed() / OBJECT_UNIT;
+      beforeVariance[path] += beforeVariances.variance();
+      value[path] += afters.signed() / OBJECT_UNIT;
+      variance[path] += afterVariances.variance();
+      bytes[path] += byteSums.signed();
+      objects[path] += objectSums.signed() / OBJECT_UNIT;
+    }
   }
-  const noise = sameRun ? { died } : { blocks: { bytes, objects, counts: isCount(metric), intervals } };
+  const noise = sameRun ? { died: bytes } : { blocks: { bytes, objects, counts: isCount(metric), intervals } };
   return { value, variance, before: { value: before, variance: beforeVariance }, ...noise, changed, threshold };
 }
 
-/** @param {Reader} reader @param {number} pathCount @param {Comparison} comparison */
-function readComparison(reader, pathCount, comparison) {
-  const [text, changes] = [reader.block(), reader.block()];
-  comparison.details = onFirstUse(() => parseJson(text));
-  comparison.figures = () => readChanges(new Reader(changes), pathCount, comparison);
+/** @param {Reader} reader @param {Data} data */
+function readComparisons(reader, { comparisons, heaps, paths }) {
+  /** @type {Uint8Array[]} */
+  const known = [];
+  const readColumn = () => known[(reader.number() || known.push(reader.block())) - 1];
+  for (const comparison of comparisons) {
+    const text = reader.block();
+    const columnsByHeap = heaps.slice(0, -1).map(() => Array.from({ length: COLUMNS_OF_CHANGES }, readColumn));
+    comparison.details = onFirstUse(() => parseJson(text));
+    comparison.figures = () => readChanges(columnsByHeap, paths.heap.length, comparison);
+  }
 }
 
 /** @param {string} base64 */
@@ -366,6 +379,6 @@ export async function inflate(packed) {
   }
   const deathCount = data.sameRun ? data.paths.heap.length : 0;
   data.deaths = Array.from({ length: deathCount }, () => ({ bytes: reader.variance(), objects: reader.variance() }));
-  for (const comparison of data.comparisons) readComparison(reader, data.paths.heap.length, comparison);
+  readComparisons(reader, data);
   return data;
 }
