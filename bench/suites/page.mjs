@@ -43,12 +43,18 @@ export default async function page() {
 
   const browser = await launchBrowser();
   const openings = [];
+  const processorTimes = [];
   const gaps = [];
   for (let round = 0; round < 3; round++) {
     const tab = await openPage(browser, path);
     await tab.addInitScript(timeOpening);
+    const session = await tab.context().newCDPSession(tab);
+    await session.send('Performance.enable');
+    const processorTime = async () => (await session.send('Performance.getMetrics')).metrics.find(({ name }) => name === 'ProcessTime').value;
+    const before = await processorTime();
     await tab.reload();
     openings.push(await (await tab.waitForFunction(() => globalThis.openedAt)).jsonValue());
+    processorTimes.push((await processorTime()) - before);
     await tab.locator('#flame-chart').scrollIntoViewIfNeeded();
     gaps.push(...(await tab.evaluate(timeZooming)));
     await tab.close();
@@ -58,6 +64,7 @@ export default async function page() {
     { measure: 'page, 100,000 stacks: writing', value: `${(writing / 1000).toFixed(2)} s`, target: '' },
     { measure: 'page, 100,000 stacks: size', value: `${(statSync(path).size / MIB).toFixed(1)} MiB`, target: '' },
     { measure: 'page, 100,000 stacks: opening', value: `${(median(openings) / 1000).toFixed(2)} s`, target: '2 s' },
+    { measure: "page, 100,000 stacks: the tab's processor time for that", value: `${median(processorTimes).toFixed(2)} s`, target: '' },
     {
       measure: 'page, 100,000 stacks: a frame while zooming',
       value: `median ${median(gaps).toFixed(0)} ms, longest ${Math.max(...gaps).toFixed(0)} ms`,

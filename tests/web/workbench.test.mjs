@@ -48,6 +48,14 @@ test('libraries, start-up and recursion are folded until one switch shows them',
     }
   }));
 
+test('on a phone the header is low, and the flame graph starts on the first screen', async () => {
+  const page = await openPage(browser, report, { viewport: { width: 390, height: 800 } });
+  const topOf = async (selector) => (await page.locator(selector).boundingBox()).y;
+  assert.ok((await topOf('#findings')) <= 50 && (await topOf('#toolbar')) <= 220 && (await topOf('#flame-viewport')) <= 760);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+  await page.close();
+});
+
 test('a function far down its stack opens at the top', () => {
   const input = join(scratch(), 'deep.folded');
   writeFileSync(input, `${Array.from({ length: 30 }, (_, i) => `level${i}`).join(';')};hoard 90\nlevel0;rest 10\n`);

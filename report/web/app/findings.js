@@ -86,9 +86,14 @@ function findingItem(scene, finding, more) {
   return element('div', `finding ${finding.severity}`, headline, state.finding === key && findingBody(scene, finding));
 }
 
-/** What was examined limits a verdict, so the first sentence of each remark stands beside it. @param {Scene} scene @param {string} label @param {string} headline @param {string[]} remarks @param {string[]} telling */
+/** Its first sentence. @param {string} remark */
+function gistOf(remark) {
+  return remark.replace(/(?<=\.) [A-Z].*/, '');
+}
+
+/** What was examined limits a verdict, so the gist of the `telling` remarks stands beside it. @param {Scene} scene @param {string} label @param {string} headline @param {string[]} remarks @param {string[]} telling */
 function remarksItem(scene, label, headline, remarks, telling) {
-  const gist = element('p', 'gist', ...prose(scene, telling.map((remark) => remark.replace(/(?<=\.) [A-Z].*/, '')).join(' ')));
+  const gist = element('p', 'gist', ...prose(scene, telling.map(gistOf).join(' ')));
   const claim = element('div', 'claim beside', headline && element('h2', '', headline), gist);
   const tools = remarks.length > 0 && element('div', 'tools', opener('What was examined', 'finding', 'none'));
   const body = state.finding === 'none' && element('div', 'body', element('div', 'wide', bullets(scene, remarks)));
@@ -97,15 +102,16 @@ function remarksItem(scene, label, headline, remarks, telling) {
 
 /** @param {Scene} scene @param {import('./payload.js').Findings} findings */
 export function showFindings(scene, { list, remarks, headline }) {
+  // Whether memory grows is the first question, so its answer always shows.
+  const ofGrowth = remarks.filter((remark) => /keeps growing\.$|^Leaks were not looked for/.test(gistOf(remark)));
   // The first remark gives totals, which the page shows anyway.
-  const telling = remarks.slice(remarks.length > 1 || headline ? 1 : 0);
+  const telling = ofGrowth.length > 0 ? ofGrowth : remarks.slice(remarks.length > 1 || headline ? 1 : 0);
   if (list.length === 0) return fill(byId('findings'), remarksItem(scene, scene.data.comparisons.length > 0 && headline ? 'Comparison' : 'No finding', headline ?? 'Nothing stands out.', remarks, telling));
 
-  // Whether memory grows is the first question, so its answer always shows.
   const growth = list.find(({ rule }) => GROWTH_RULES.includes(rule));
   const first = list.filter((finding, i) => i < FINDINGS_AT_FIRST || finding === growth);
   const more = list.length > first.length && opener(counted(list.length - first.length, 'more finding'), 'findings', 'all');
   const items = (state.findings ? list : first).map((finding) => findingItem(scene, finding, finding === first.at(-1) && more));
-  const isUnanswered = !growth && scene.data.comparisons.length === 0 && telling.some((remark) => /grow|leak/.test(remark));
+  const isUnanswered = !growth && scene.data.comparisons.length === 0 && ofGrowth.length > 0;
   fill(byId('findings'), ...items, isUnanswered && remarksItem(scene, 'Growth', '', remarks, telling));
 }

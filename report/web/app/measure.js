@@ -30,7 +30,7 @@ export function scopeOf({ paths, heaps, texts }, run, { heap, thread }) {
   const addsChunks = heapShown[heaps.indexOf('chunks')];
   const showsChunks = heaps.map((name, own) => !hidesChunks && (heapShown[own] || (addsChunks && name !== 'pool')));
   const isShown = (/** @type {number} */ path) => (paths.isChunk[path] ? showsChunks : heapShown)[paths.heap[path]];
-  const included = Uint8Array.from(run.seriesPath, (path) => Number(isShown(path) && (!thread || texts[paths.thread[path]] === thread)));
+  const included = new Uint8Array(run.seriesPath.map((path) => Number(isShown(path) && (!thread || texts[paths.thread[path]] === thread))));
   const { first, series, bytes } = run.rows;
   const live = new Float64Array(run.times.length);
   for (let boundary = 1, sum = 0; boundary < live.length; boundary++) {
@@ -149,6 +149,19 @@ export function measure(scope, metric, from, to) {
   }
   if (metric !== 'peak' && to === scope.run.heldAt && scope.run.held.length > 0) return measureHeld(scope, metric);
   return measureAt(scope, metric, from, to);
+}
+
+/** The sum of what measure() gives, for any metric but resident memory, at a fraction of the work. @param {Scope} scope @param {string} metric @param {number} from @param {number} to */
+export function totalOf(scope, metric, from, to) {
+  const { run, included, live } = scope;
+  if (metric === 'peak') return live[peakBetween(scope, from, to)];
+  if (isHeld(metric) && to === run.heldAt && run.held.length > 0) return measureHeld(scope, metric).value.reduce((sum, own) => sum + own, 0);
+  if (metric === 'live') return live[to];
+  const { first, series } = run.rows;
+  const changes = changesOf(scope, metric);
+  let total = 0;
+  for (let row = isCumulative(metric) ? first[from] : 0; row < first[to]; row++) if (included[series[row]]) total += changes[row];
+  return total;
 }
 
 /** What those that lived then had in use. @param {Scope} scope @param {string} metric @param {number} from @param {number} to @returns {Figures} */

@@ -6,7 +6,8 @@ const SMALLEST_SITE_SHARE = 0.002;
 function largestSites({ names, paths }, { run, included, live }, byAllocation, most) {
   const { first, series, bytes } = run.rows;
   const [held, highest, allocated] = [0, 0, 0].map(() => new Float64Array(names.length));
-  const siteOf = (/** @type {number} */ row) => paths.site[run.seriesPath[series[row]]];
+  const sites = run.seriesPath.map((path) => paths.site[path]);
+  const siteOf = (/** @type {number} */ row) => sites[series[row]];
   for (let bucket = 0; bucket + 1 < first.length; bucket++) {
     for (let row = first[bucket]; row < first[bucket + 1]; row++) {
       if (!included[series[row]]) continue;

@@ -3,7 +3,7 @@ import { chosenComparison } from './comparison.js';
 import { button, byId, element, fill, menu, segments } from './dom.js';
 import { heldPhrase, unchangedText } from './figures.js';
 import { heapChoices, usualHeaps } from './heaps.js';
-import { endOf, isCount, isHeld, measure, pathsIn, scopeOf, sumOf } from './measure.js';
+import { endOf, isCount, isHeld, scopeOf, totalOf } from './measure.js';
 import { whenChanged } from './scene.js';
 import { residentAt } from './signals.js';
 import { navigate, state } from './state.js';
@@ -34,7 +34,9 @@ export function metricChoices({ metrics }) {
 
 /** @param {Data} data @param {import('./payload.js').Run[]} runs */
 function threadChoices({ paths, texts }, runs) {
-  const names = [...new Set(runs.flatMap(({ seriesPath }) => Array.from(seriesPath, (path) => paths.thread[path])))].map((text) => texts[text]).filter(Boolean);
+  const isThread = new Uint8Array(texts.length);
+  for (const { seriesPath } of runs) for (const path of seriesPath) isThread[paths.thread[path]] = 1;
+  const names = texts.filter((text, i) => text && isThread[i]);
   return names.sort(new Intl.Collator('en', { numeric: true }).compare).map((value) => ({ value, label: value }));
 }
 
@@ -59,10 +61,8 @@ function metricTotal(scene, metric) {
   }
   const heap = heapAfter(scene, metric);
   const ownScope = heap === state.heap ? scope : whenChanged('other scope', [scope, heap], () => scopeOf(data, scope.run, { ...state, heap }));
-  const figures = metric === scene.metric && !scene.compares ? scene.figures : measure(ownScope, metric, Math.min(from, to), to);
-  const sum = sumOf(figures, pathsIn(figures));
   const format = data.unitless || isCount(metric) ? formatCount : formatBytes;
-  return [format(sum.value), isCount(metric) && metric !== 'live-count' ? 'blocks' : ''];
+  return [format(totalOf(ownScope, metric, Math.min(from, to), to)), isCount(metric) && metric !== 'live-count' ? 'blocks' : ''];
 }
 
 /** The same in a diff. @param {Scene} scene @param {string} metric @returns {[figure: string, note: string]} */
