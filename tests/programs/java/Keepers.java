@@ -118,10 +118,11 @@ public class Keepers {
         worker.start();
     }
 
-    static void answer(List<Order> pending) {
+    /** Allocates nothing while it waits, so that two counts of its heap agree. */
+    static void answer(List<Order> pending) throws Exception {
         System.out.println("ready");
-        for (Scanner lines = new Scanner(System.in); lines.hasNextLine(); lines.nextLine())
-            System.out.println("alive " + pending.size());
+        for (int next; (next = System.in.read()) >= 0;)
+            if (next == '\n') System.out.println("alive " + pending.size());
     }
 
     public static void main(String[] args) throws Exception {
