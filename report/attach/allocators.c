@@ -45,14 +45,20 @@ static bool is_listed(const char *list, const char *word)
     return false;
 }
 
-static bool has_function(const struct symbol_table *table, const char *prefix, const char *name)
+const struct symbol *function_named(const struct symbol_table *table, const char *name)
 {
     array_each(symbol, &table->symbols) {
-        const char *rest = after_prefix(symbol_name(table, symbol), prefix);
-        if (rest && strcmp(rest, name) == 0)
-            return true;
+        if (strcmp(symbol_name(table, symbol), name) == 0)
+            return symbol;
     }
-    return false;
+    return NULL;
+}
+
+static bool has_function(const struct symbol_table *table, const char *prefix, const char *name)
+{
+    char whole[64];
+    snprintf(whole, sizeof whole, "%s%s", prefix, name);
+    return function_named(table, whole);
 }
 
 /* A linker keeps only the functions that are used, so any of several may be the sign. */

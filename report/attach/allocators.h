@@ -5,6 +5,9 @@
 #include "format/hooks.h"
 #include "report/symbols/symbol_table.h"
 
+/* NULL if there is none. */
+const struct symbol *function_named(const struct symbol_table *table, const char *name);
+
 /* Whether a module defines malloc, or has one of those allocators under other names. */
 bool has_allocator(const struct symbol_table *table);
 

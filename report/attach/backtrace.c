@@ -5,7 +5,7 @@
 
 #include <libunwind-ptrace.h>
 
-enum { PAGE = 4096, CACHED_PAGES = 16 };
+enum { CACHED_PAGES = 16 };
 
 /* Exported for this use, but in no header. */
 int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t address,

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, SYSCALL_SIZE = 2 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 
 /* A call that takes this long without a system call is spinning on a stopped thread's lock. */
 static const double SPIN_SECONDS = 0.25;
@@ -79,11 +79,11 @@ static bool find_place(struct borrowing *borrowing, struct error *error)
 /* What the kernel would have done with an interrupted system call, had no handler run. */
 static struct user_regs_struct wound_back(struct user_regs_struct registers, bool avoids_restart)
 {
-    long result = (long)registers.rax;
-    if ((long)registers.orig_rax < 0 || result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK)
+    if (!is_in_restartable_call(&registers))
         return registers;
-    registers.rax = result == -ERESTART_RESTARTBLOCK && !avoids_restart ? SYS_restart_syscall
-                                                                        : registers.orig_rax;
+    registers.rax = (long)registers.rax == -ERESTART_RESTARTBLOCK && !avoids_restart
+                        ? SYS_restart_syscall
+                        : registers.orig_rax;
     registers.rip -= SYSCALL_SIZE;
     return registers;
 }

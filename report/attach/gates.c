@@ -172,17 +172,12 @@ static const char *finish_hook(struct area *area, struct function_code function,
     return obstacle;
 }
 
-static uint64_t target_at(const struct area *area, size_t offset)
-{
-    return area->address + offset;
-}
-
 static void put_way_to_wrapper(struct area *area, enum hook_kind kind, uint64_t moved)
 {
     PUT(area, 0x4c, 0x8d, 0x0d); /* lea moved, %r9 */
     put_distance(area, moved);
     PUT(area, 0xff, 0x25); /* jmp *wrapper */
-    put_distance(area, target_at(area, offsetof(struct hook_targets, wrappers) + kind * 8));
+    put_distance(area, area->address + offsetof(struct hook_targets, wrappers) + kind * 8);
 }
 
 static const char *area_hook_allocator(struct area *area, struct function_code function,
@@ -193,14 +188,14 @@ static const char *area_hook_allocator(struct area *area, struct function_code f
     uint64_t gate = here(area);
     if (kind == HOOK_PLAIN_MALLOC) {
         PUT(area, 0x4c, 0x8b, 0x1d); /* mov countdown, %r11 */
-        put_distance(area, target_at(area, offsetof(struct hook_targets, countdown)));
+        put_distance(area, area->address + offsetof(struct hook_targets, countdown));
         PUT(area, 0x64, 0x49, 0x29, 0x3b); /* sub %rdi, %fs:(%r11) */
         PUT(area, 0x76, 0);                /* jbe */
     } else if (kind == HOOK_FREE) {
         PUT(area, 0x6b, 0xc7, FILTER_MULTIPLIER); /* imul $multiplier, %edi, %eax */
         PUT(area, 0xc1, 0xe8, FILTER_SHIFT);      /* shr $shift, %eax */
         PUT(area, 0x48, 0x03, 0x05);              /* add filter, %rax */
-        put_distance(area, target_at(area, offsetof(struct hook_targets, filter)));
+        put_distance(area, area->address + offsetof(struct hook_targets, filter));
         PUT(area, 0x80, 0x38, 0); /* cmpb $0, (%rax) */
         PUT(area, 0x75, 0);       /* jne */
     } else {

@@ -18,7 +18,6 @@
 #define LOADER_NAME "ld-linux"
 
 enum {
-    PAGE = 4096,
     SEGMENT_LIMIT = 64,
     NAMES_LIMIT = 1 << 20, /* no allocator has so many, and reading them would page them in */
     LOADING_WAIT_MS = 2000,
@@ -42,15 +41,6 @@ bool host_write(const struct host *host, uint64_t address, const void *bytes, si
 bool host_is_gone(const struct host *host, struct error *error)
 {
     return fail(error, "%s has ended, or has executed another program", host->name);
-}
-
-const struct symbol *function_named(const struct symbol_table *table, const char *name)
-{
-    array_each(symbol, &table->symbols) {
-        if (strcmp(symbol_name(table, symbol), name) == 0)
-            return symbol;
-    }
-    return NULL;
 }
 
 uint64_t function_address(const struct host_module *module, const char *name)
@@ -114,12 +104,6 @@ static uint32_t count_symbols(const struct host *host, const struct tables *tabl
     return 0;
 }
 
-static int by_start(const void *left, const void *right)
-{
-    const struct symbol *a = left, *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
 static void take_symbol(struct host_module *module, const Elf64_Sym *symbol)
 {
     const char *name = module->functions.names.items + symbol->st_name;
@@ -156,7 +140,7 @@ static void read_symbols(const struct host *host, struct host_module *module, ui
                 take_symbol(module, symbol);
         }
     }
-    array_sort(&table->symbols, by_start);
+    array_sort(&table->symbols, compare_addresses);
     free(symbols);
 }
 
@@ -262,9 +246,8 @@ static bool survey(struct host *host, struct error *error)
     if (!memory_map_open(&map, host->living))
         return host_is_gone(host, error);
     forget_modules(host);
-    char program[PATH_MAX] = "";
-    if (readlink(proc_path(host->living, "exe").text, program, sizeof program - 1) > 0)
-        cut_deleted_mark(program);
+    char program[PATH_MAX];
+    proc_program(host->living, program);
     /* A module is a file's start, and then code from the same file. Others are mapped as data. */
     struct region first = {0};
     for (struct region region; memory_map_next(&map, &region);) {
@@ -359,20 +342,17 @@ bool host_open(struct host *host, pid_t pid, struct error *error)
     long group = proc_status_number(pid, "Tgid");
     *host = (struct host){.pid = group > 0 ? (pid_t)group : pid, .memory = -1};
     host->living = (pid_t)living_thread(host->pid);
-    char program[PATH_MAX] = "process";
-    ssize_t size = readlink(proc_path(host->living, "exe").text, program, sizeof program - 1);
-    if (size > 0)
-        program[size] = '\0';
-    cut_deleted_mark(program);
-    snprintf(host->name, sizeof host->name, size > 0 ? "%.64s (%d)" : "%.64s %d",
-             file_name_of(program), host->pid);
+    char program[PATH_MAX];
+    bool has_program = proc_program(host->living, program);
+    snprintf(host->name, sizeof host->name, has_program ? "%.64s (%d)" : "%.64s %d",
+             has_program ? file_name_of(program) : "process", host->pid);
 
     host->memory = open(proc_path(host->living, "mem").text, O_RDWR | O_CLOEXEC);
     if (host->memory < 0)
         return explain_refusal(host->living, host->name, errno, "attach to it", error);
     if (proc_status_number(host->living, "TracerPid") > 0)
         return explain_refusal(host->living, host->name, EPERM, "attach to it", error);
-    if (size <= 0)
+    if (!has_program)
         return explain_refusal(host->living, host->name, ESRCH, "attach to it", error);
     for (int waited = 0; survey(host, error); waited += 20) {
         if (!is_loading(host) || waited >= LOADING_WAIT_MS || (host->libc && waited >= 100))

@@ -9,6 +9,8 @@
 
 #include <sys/types.h>
 
+enum { PAGE = 4096 };
+
 struct span_of_code {
     uint64_t start, end;
 };
@@ -40,8 +42,7 @@ struct host {
         *library; /* the first and last may be NULL */
 };
 
-/* Refuses a process that the library cannot be loaded into. It stays open until the worker exits.
- */
+/* Refuses a process that the library cannot be loaded into. It is never closed. */
 bool host_open(struct host *host, pid_t pid, struct error *error);
 
 /* Both fail once it has ended or executed another program. Code can be written too. */
@@ -59,9 +60,6 @@ const struct host_module *host_module_at(const struct host *host, uint64_t addre
 /* By the loader's own list. */
 bool host_loaded_before(const struct host *host, const struct host_module *first,
                         const struct host_module *second);
-
-/* NULL if there is none. */
-const struct symbol *function_named(const struct symbol_table *table, const char *name);
 
 /* 0 if there is none. */
 uint64_t function_address(const struct host_module *module, const char *name);

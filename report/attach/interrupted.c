@@ -14,11 +14,9 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { RED_ZONE = 128, SYSCALL_SIZE = 2, PROCESSOR_FIELD = 39 };
+enum { RED_ZONE = 128, PROCESSOR_FIELD = 39 };
 
-/* The rest of a transfer is made from here, in the process's spare code, over a `struct
- * resumption`.
- */
+/* The rest of a transfer is made from here, in the process's spare code, over a resumption. */
 static const uint8_t RESUME[] = {
     0x0f, 0x05,                                      /* syscall */
     0x48, 0x85, 0xc0, 0x79, 0x02,     0x31, 0xc0,    /* if (rax < 0) rax = 0 */

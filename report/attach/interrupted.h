@@ -11,6 +11,15 @@
 /* What the kernel leaves in rax for a system call that it will make again. */
 enum { ERESTARTSYS = 512, ERESTARTNOINTR = 513, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
+enum { SYSCALL_SIZE = 2 };
+
+static inline bool is_in_restartable_call(const struct user_regs_struct *registers)
+{
+    long result = (long)registers->rax;
+    return (long)registers->orig_rax >= 0 && result <= -ERESTARTSYS &&
+           result >= -ERESTART_RESTARTBLOCK;
+}
+
 /* A thread that is in epoll_wait with a time-out, which would otherwise begin again. */
 struct timed_wait {
     pid_t thread;
@@ -20,7 +29,7 @@ struct timed_wait {
 
 typedef ARRAY(struct timed_wait) timed_waits;
 
-/* Before any thread is stopped. The caller frees them. */
+/* Before any thread is stopped. */
 timed_waits find_timed_waits(const struct host *host);
 
 /* These change the registers, here and in the thread. `avoids_restart_call` is for a process whose

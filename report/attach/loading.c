@@ -1,6 +1,7 @@
 #include "report/attach/loading.h"
 
 #include "format/hooks.h"
+#include "report/attach/seccomp.h"
 #include "report/input/proc.h"
 
 #include <dlfcn.h>
@@ -146,8 +147,7 @@ bool load_library(struct borrowing *borrowing, const char *library, const uint64
                               .complaint = "it has neither /proc nor a temporary folder"};
     bool ok = (!host_sees(loading.host, library) || open_path(&loading, library)) &&
               (loading.handle || read_whole_file(library, LIBRARY_LIMIT, &loading.library, error));
-    if (ok && !loading.handle &&
-        !(forbidden_calls[SYS_memfd_create / 64] >> SYS_memfd_create % 64 & 1))
+    if (ok && !loading.handle && !has_call(forbidden_calls, SYS_memfd_create))
         ok = open_copy_in_memory(&loading);
     for (size_t i = 0; ok && !loading.handle && i < COUNT_OF(TEMPORARY_FOLDERS); i++)
         ok = open_copy_in(&loading, TEMPORARY_FOLDERS[i]);

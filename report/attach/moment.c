@@ -107,9 +107,7 @@ static bool is_among(const struct span_of_code *spans, size_t count, uint64_t ad
 /* libc's own locks are waited for with a plain FUTEX_WAIT, and its conditions with a bit set. */
 static bool is_waiting(const struct judge *judge, const struct user_regs_struct *registers)
 {
-    long result = (long)registers->rax;
-    if ((long)registers->orig_rax < 0 || result > -ERESTARTSYS || result < -ERESTART_RESTARTBLOCK ||
-        result == -ERESTARTNOINTR)
+    if (!is_in_restartable_call(registers) || (long)registers->rax == -ERESTARTNOINTR)
         return false;
     const struct host_module *libc = judge->host->libc;
     const struct symbol *raw = function_named(&libc->functions, "syscall");

@@ -10,7 +10,6 @@
 
 enum {
     MAP_ATTEMPTS = 4,
-    PAGE = 4096,
     HANDLER_STACK_PAGES = 8, /* how far above a thread's top of stack a signal's frame is sought */
     USER_CODE_SEGMENT = 0x33,
 };

@@ -1,11 +1,11 @@
 #include "report/attach/plan.h"
 
 #include "report/attach/gates.h"
+#include "report/attach/host.h"
+#include "report/base/memstream.h"
 
 #include <stdio.h>
 #include <unistd.h>
-
-enum { PAGE = 4096 };
 
 static bool read_code(const void *source, uint64_t address, void *bytes, size_t size)
 {
@@ -30,7 +30,7 @@ static char *in_hex(struct hook_plan *plan, const struct area *area)
 {
     char *text;
     size_t size;
-    FILE *out = or_die(open_memstream(&text, &size));
+    FILE *out = xopen_memstream(&text, &size);
     plan->hook_count = area->hooks.count;
     plan->code_size = area->code.count;
     put_hex(out, plan, sizeof *plan);

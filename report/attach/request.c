@@ -4,7 +4,6 @@
 #include "report/attach/loading.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
-#include "report/input/memory_map.h"
 #include "report/input/proc.h"
 
 #include <sys/random.h>
@@ -37,9 +36,8 @@ static void add_variable(struct words *words, const char *name, const char *valu
 /* A server overwrites its arguments with a title, which may name its clients and their queries. */
 static void add_arguments(struct words *words, const struct host *host)
 {
-    char program[PATH_MAX] = "";
-    if (readlink(proc_path(host->living, "exe").text, program, sizeof program - 1) > 0)
-        cut_deleted_mark(program);
+    char program[PATH_MAX];
+    proc_program(host->living, program);
     struct contents line = proc_read(host->living, "cmdline");
     if (!line.bytes || !line.bytes[0] || (strchr(line.bytes, ' ') && !strchr(program, ' '))) {
         add_word(words, program);
@@ -104,8 +102,7 @@ void fill_request(struct attach_request *request, const struct host *host, const
     snprintf(request->note, sizeof request->note,
              "The recording began late: the process had run for %s, and already had %s of memory. "
              "Blocks from before then, and their frees, are not in these figures, though one that "
-             "is resized counts as new. To see what "
-             "holds them: heapprof holders %d",
+             "is resized counts as new. To see what holds them: heapprof holders %d",
              format_duration(age_in_seconds(host)).text,
              format_bytes((double)request->resident_bytes).text, host->pid);
 }

@@ -25,9 +25,9 @@ static const struct {
 };
 /* clang-format on */
 
-static bool has_call(const uint64_t *calls, int number)
+static void add_call(uint64_t calls[CALL_WORDS], int number)
 {
-    return calls[number / 64] >> number % 64 & 1;
+    calls[number / 64] |= 1ULL << number % 64;
 }
 
 /* Returns 0 or an errno. */
@@ -40,7 +40,7 @@ static int read_filters(pid_t thread, uint64_t forbidden[CALL_WORDS])
             return errno == ENOENT && index > 0 ? 0 : errno;
         for (int call = 0; call < 64 * CALL_WORDS; call++) {
             if (!filter_spares_call(&(struct sock_fprog){count, steps}, call))
-                forbidden[call / 64] |= 1ULL << call % 64;
+                add_call(forbidden, call);
         }
     }
 }
@@ -73,7 +73,7 @@ static bool check_thread(struct threads *threads, pid_t id, uint64_t forbidden[C
     if (mode != SECCOMP_MODE_FILTER)
         return true;
     /* Many filters kill for a debugger's calls. */
-    forbidden[SYS_process_vm_readv / 64] |= 1ULL << SYS_process_vm_readv % 64;
+    add_call(forbidden, SYS_process_vm_readv);
     if (has_only_our_filters(id))
         return true;
     if (!threads_stop_one(threads, id, error))

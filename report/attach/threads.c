@@ -127,8 +127,7 @@ static bool interrupt(struct threads *threads, pid_t id, struct error *error)
     const struct held_thread *known = threads_find(threads, id);
     if (!known && !seize(id)) {
         int cause = errno;
-        char state = proc_state(id);
-        return cause == ESRCH || !state || state == 'Z' || state == 'X' ||
+        return cause == ESRCH || proc_has_ended(id) ||
                explain_refusal(id, threads->host->name, cause, "attach to it", error);
     }
     if (!known)

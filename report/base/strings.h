@@ -21,6 +21,9 @@ static inline const char *strings_add(struct strings *strings, const char *text)
     return strings_add_sized(strings, text, text ? strlen(text) : 0);
 }
 
+const char *strings_format(struct strings *strings, const char *format, ...)
+    __attribute__((returns_nonnull, format(printf, 2, 3)));
+
 static inline void strings_free(struct strings *strings)
 {
     map_free(&strings->map);

@@ -51,6 +51,18 @@ static inline bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool is_listed_in(const char *text, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(text, texts[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* `texts` is an array. */
+#define IS_AMONG(text, texts) is_listed_in(text, texts, sizeof(texts) / sizeof *(texts))
+
 static inline bool ends_with(const char *text, const char *suffix)
 {
     size_t size = strlen(text), suffix_size = strlen(suffix);

@@ -1,5 +1,7 @@
 #include "report/input/proc.h"
 
+#include "report/input/memory_map.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +24,14 @@ struct contents proc_read(long id, const char *name)
     struct contents contents = {0};
     read_whole_file(proc_path(id, name).text, 1 << 22, &contents, &(struct error){0});
     return contents;
+}
+
+bool proc_program(long id, char path[static PATH_MAX])
+{
+    ssize_t size = readlink(proc_path(id, "exe").text, path, PATH_MAX - 1);
+    path[size < 0 ? 0 : size] = '\0';
+    cut_deleted_mark(path);
+    return size > 0;
 }
 
 long proc_status_number(long id, const char *key)

@@ -5,6 +5,7 @@
 #include "report/base/array.h"
 #include "report/base/file.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
 /* Returned by value, for `open(proc_path(id, "mem").text, ...)`. */
@@ -17,6 +18,9 @@ struct proc_path proc_path(long id, const char *name);
 /* The bytes are NULL if it cannot be read. */
 struct contents proc_read(long id, const char *name);
 
+/* The path of its executable, even if that was deleted. Returns false, with "", if it has none. */
+bool proc_program(long id, char path[static PATH_MAX]);
+
 /* The first number after a key of its status, such as "Uid"; or 0. */
 long proc_status_number(long id, const char *key);
 
@@ -25,6 +29,12 @@ long proc_stat_number(long id, int field);
 
 /* 'R', 'S', 'D', 'T', 'Z' and so on, or 0 if there is no such thread. */
 char proc_state(long id);
+
+static inline bool proc_has_ended(long id)
+{
+    char state = proc_state(id);
+    return !state || state == 'Z' || state == 'X';
+}
 
 typedef ARRAY(pid_t) id_list;
 

@@ -103,14 +103,13 @@ static const char *name_sharers(struct holders *holders, uint32_t nearest,
     const char *names[SHARER_LIMIT] = {0};
     for (uint32_t i = 0; i < sharers->count; i++)
         names[i] = holders->all.items[sharers->names[i]].name;
-    char *text =
-        sharers->count == 2 ? xasprintf("shared by %s and %s", names[0], names[1])
-        : sharers->count == 3
-            ? xasprintf("shared by %s, %s and %s", names[0], names[1], names[2])
-            : xasprintf("shared by %s and several others", holders->all.items[nearest].name);
-    const char *name = strings_add(&holders->strings, text);
-    free(text);
-    return name;
+    struct strings *strings = &holders->strings;
+    if (sharers->count == 2)
+        return strings_format(strings, "shared by %s and %s", names[0], names[1]);
+    if (sharers->count == 3)
+        return strings_format(strings, "shared by %s, %s and %s", names[0], names[1], names[2]);
+    return strings_format(strings, "shared by %s and several others",
+                          holders->all.items[nearest].name);
 }
 
 static uint32_t shared_holder(struct collapse *collapse, struct arrival arrival)

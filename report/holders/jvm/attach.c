@@ -77,7 +77,7 @@ static bool is_listening(const struct attachment *jvm)
 static bool wait_for_socket(const struct attachment *jvm, struct error *error)
 {
     for (double end = monotonic_seconds() + SECONDS_TO_OPEN; !is_listening(jvm); usleep(RETRY_US)) {
-        if (!proc_state(jvm->pid) || proc_state(jvm->pid) == 'Z')
+        if (proc_has_ended(jvm->pid))
             return fail(error, "process %ld has ended", jvm->pid);
         if (monotonic_seconds() > end)
             return fail_with_hint(error, "It may be busy collecting garbage. Try again.",

@@ -25,8 +25,7 @@ void detach_from_jvm(struct attachment *jvm);
 int send_command(const struct attachment *jvm, const char *command, const char *first,
                  const char *second, struct error *error);
 
-/* Closes the socket. Returns the text, which the caller frees, or NULL. `patience` is in seconds.
- */
+/* Closes the socket. Returns a text to free, or NULL. `patience` is in seconds. */
 char *take_answer(const struct attachment *jvm, int socket, double patience, struct error *error);
 
 /* consent.c: whether SIGQUIT will surely do nothing but open the socket. */

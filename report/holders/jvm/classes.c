@@ -52,17 +52,6 @@ static const char *const LINKS_BACK[] = {"prev",   "before", "after",  "last",  
 static const char *const NODE_ENDINGS[] = {"$Node",    "$Entry", "$TreeNode",
                                            "$TreeBin", "$Index", "$ForwardingNode"};
 
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    }
-    return false;
-}
-
-#define IS_AMONG(name, names) is_among(name, names, COUNT_OF(names))
-
 bool is_jdk_class(const struct java_class *class)
 {
     return class->loader_id == 0 || starts_with(class->name, "java.") ||

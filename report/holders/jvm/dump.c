@@ -26,17 +26,6 @@ const char *symbol_text(const struct java_dump *dump, uint64_t id)
     return (const char *)id_table_get(&dump->symbol_texts, id, (uintptr_t) "?");
 }
 
-const char *dump_text(struct java_dump *dump, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = xvasprintf(format, arguments);
-    va_end(arguments);
-    const char *kept = strings_add(dump->strings, text);
-    free(text);
-    return kept;
-}
-
 const struct java_class *class_of(const struct java_dump *dump, uint32_t object)
 {
     return &dump->classes.items[object == NO_OBJECT ? 0 : dump->objects[object].class];

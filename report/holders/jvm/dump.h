@@ -107,8 +107,7 @@ enum { MIRROR_CLASS = HPROF_TYPE_COUNT, NATIVE_MEMORY_CLASS, FIRST_DUMPED_CLASS 
 struct object {
     uint32_t class;
     /* Where its references start in `slots`. An array's come after its length, and end with
-     * NO_OBJECT. For a primitive array,
-     * the length. For a Class object, the class. */
+     * NO_OBJECT. For a primitive array, the length. For a Class object, the class. */
     uint32_t detail;
 };
 
@@ -206,8 +205,7 @@ void id_table_put(struct id_table *table, uint64_t id, uint64_t value);
 uint64_t id_table_get(const struct id_table *table, uint64_t id, uint64_t otherwise);
 void id_table_free(struct id_table *table);
 const char *symbol_text(const struct java_dump *dump, uint64_t id);
-const char *dump_text(struct java_dump *dump, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+#define dump_text(dump, ...) strings_format((dump)->strings, __VA_ARGS__)
 void dump_free_objects(struct java_dump *dump);
 void java_dump_free(struct java_dump *dump);
 

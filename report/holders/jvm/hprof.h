@@ -72,8 +72,7 @@ struct hprof {
     struct error *error;
 };
 
-/* Reads the header. The descriptor stays open. Close the stream even
- * after a failure. */
+/* Reads the header. The descriptor stays open. Close the stream even after a failure. */
 bool hprof_open(struct hprof *in, int descriptor, const char *name, struct error *error);
 void hprof_close(struct hprof *in);
 

@@ -1,6 +1,7 @@
 /* A dump says what fields an object has, but not how large it is. That depends on the JVM's version
  * and flags: the header has 8, 12 or 16 bytes, and a reference 4 or 8. But most objects lie right
  * before another, so the layout is the one that best explains the gaps between their addresses. */
+#include "report/base/text.h"
 #include "report/holders/jvm/dump.h"
 
 #include <sys/param.h>
@@ -102,10 +103,8 @@ static void choose_layout(struct java_dump *dump, const uint32_t *order, uint64_
 static bool is_enlarged(const struct java_dump *dump, const struct java_class *class)
 {
     for (;; class = &dump->classes.items[class->super]) {
-        for (size_t i = 0; i < COUNT_OF(ENLARGED); i++) {
-            if (strcmp(class->name, ENLARGED[i]) == 0)
-                return true;
-        }
+        if (IS_AMONG(class->name, ENLARGED))
+            return true;
         if (class->super == NO_CLASS)
             return false;
     }

@@ -12,7 +12,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -169,10 +168,8 @@ static void close_process(struct target *target)
 
 static bool read_identity(struct target *target, struct error *error)
 {
-    char path[64], program[PATH_MAX] = "";
-    snprintf(path, sizeof path, "/proc/%ld/exe", target->proc_id);
-    if (readlink(path, program, sizeof program - 1) > 0)
-        cut_deleted_mark(program);
+    char program[PATH_MAX];
+    proc_program(target->proc_id, program);
     target->program = strings_add(&target->strings, file_name_of(program));
 
     struct contents vector = proc_read(target->proc_id, "auxv");
@@ -180,7 +177,7 @@ static bool read_identity(struct target *target, struct error *error)
     free(vector.bytes);
 
     Elf64_Ehdr header = {.e_machine = OWN_MACHINE};
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = open_in_proc(target->proc_id, "exe");
     bool is_foreign = file >= 0 && read(file, &header, sizeof header) == sizeof header &&
                       header.e_machine != OWN_MACHINE;
     if (file >= 0)
@@ -197,9 +194,7 @@ bool target_open_process(struct target *target, long pid, struct error *error)
     pid = group > 0 ? group : pid;
     struct live_process *process = xcalloc(1, sizeof *process);
     *target = (struct target){&kind, process, .pid = pid, .proc_id = living_thread(pid)};
-    char *name = xasprintf("process %ld", pid);
-    target->name = strings_add(&target->strings, name);
-    free(name);
+    target->name = strings_format(&target->strings, "process %ld", pid);
 
     process->pagemap = open_in_proc(target->proc_id, "pagemap");
     process->memory = open_in_proc(target->proc_id, "mem");

@@ -6,10 +6,9 @@
 #include "report/holders/memory/tracer.h"
 
 #include "report/base/terminal.h"
+#include "report/input/proc.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -65,41 +64,22 @@ static bool receive_all(int socket, void *bytes, size_t size)
     return true;
 }
 
-static void read_thread_file(long pid, long id, const char *name, char *text, size_t size)
-{
-    char path[80];
-    snprintf(path, sizeof path, "/proc/%ld/task/%ld/%s", pid, id, name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = file < 0 ? 0 : read(file, text, size - 1);
-    text[got < 0 ? 0 : got] = '\0';
-    if (file >= 0)
-        close(file);
-}
-
-/* The letter that ps shows. */
-static char state_of(long pid, long id)
-{
-    char text[128];
-    read_thread_file(pid, id, "stat", text, sizeof text);
-    const char *name_end = strrchr(text, ')');
-    return name_end && name_end[1] ? name_end[2] : 'X';
-}
-
 /* What /proc tells of a sleeping thread without waking it. */
-static struct thread peek_at(long pid, long id)
+static struct thread peek_at(long id)
 {
     struct thread thread = {.id = id};
-    char text[256];
     uint64_t *a = thread.arguments;
-    read_thread_file(pid, id, "syscall", text, sizeof text);
-    if (sscanf(text, "%ld %lx %lx %lx %lx %lx %lx %lx %lx", &thread.system_call, a, a + 1, a + 2,
-               a + 3, a + 4, a + 5, &thread.registers[STACK_REGISTER], &thread.pc) != 9)
+    struct contents call = proc_read(id, "syscall");
+    if (sscanf(call.bytes ?: "", "%ld %lx %lx %lx %lx %lx %lx %lx %lx", &thread.system_call, a,
+               a + 1, a + 2, a + 3, a + 4, a + 5, &thread.registers[STACK_REGISTER],
+               &thread.pc) != 9)
         thread = (struct thread){.id = id, .system_call = NO_SYSTEM_CALL};
+    free(call.bytes);
     return thread;
 }
 
 /* A stop would make such a call return early, with part of its bytes. */
-static bool is_in_transfer(long pid, const struct thread *thread)
+static bool is_in_transfer(const struct thread *thread)
 {
     switch (thread->system_call) {
     case SYS_recvfrom:
@@ -115,11 +95,10 @@ static bool is_in_transfer(long pid, const struct thread *thread)
     default:
         return false;
     }
-    char path[80];
+    char name[32];
     struct stat file;
-    snprintf(path, sizeof path, "/proc/%ld/task/%ld/fd/%d", pid, thread->id,
-             (int)thread->arguments[0]);
-    if (stat(path, &file) != 0 || S_ISREG(file.st_mode))
+    snprintf(name, sizeof name, "fd/%d", (int)thread->arguments[0]);
+    if (stat(proc_path(thread->id, name).text, &file) != 0 || S_ISREG(file.st_mode))
         return false;
     bool is_atomic = thread->system_call == SYS_write &&
                      thread->arguments[2] <= (S_ISFIFO(file.st_mode) ? PIPE_BUF : 1);
@@ -129,20 +108,15 @@ static bool is_in_transfer(long pid, const struct thread *thread)
 /* Returns how many of the threads are new. */
 static size_t list_threads(struct tracing *tracing)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/task", tracing->pid);
-    DIR *folder = opendir(path);
+    id_list ids = proc_threads(tracing->pid);
     size_t known = tracing->tracees.count;
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        long id = strtol(entry->d_name, NULL, 10);
-        bool added = false;
-        if (id > 0)
-            map_intern(&tracing->known, &id, sizeof id, &added);
+    array_each(id, &ids) {
+        bool added;
+        map_intern(&tracing->known, id, sizeof *id, &added);
         if (added)
-            array_push(&tracing->tracees, (struct tracee){.thread = peek_at(tracing->pid, id)});
+            array_push(&tracing->tracees, (struct tracee){.thread = peek_at(*id)});
     }
-    if (folder)
-        closedir(folder);
+    array_free(&ids);
     return tracing->tracees.count - known;
 }
 
@@ -151,9 +125,9 @@ static void wait_for_transfers(struct tracing *tracing)
     for (double end = monotonic_seconds() + TRANSFER_SECONDS;; usleep(2000)) {
         bool any = false;
         array_each(tracee, &tracing->tracees) {
-            if (!is_in_transfer(tracing->pid, &tracee->thread))
+            if (!is_in_transfer(&tracee->thread))
                 continue;
-            tracee->thread = peek_at(tracing->pid, tracee->thread.id);
+            tracee->thread = peek_at(tracee->thread.id);
             any = true;
         }
         if (!any || monotonic_seconds() > end)
@@ -206,7 +180,7 @@ static void wait_for_stops(struct tracing *tracing)
         array_each(tracee, &tracing->tracees) {
             if (tracee->state != SEIZED || has_settled(tracee))
                 continue;
-            char state = is_late ? state_of(tracing->pid, tracee->thread.id) : 'R';
+            char state = is_late ? proc_state(tracee->thread.id) : 'R';
             if (state == 'Z')
                 tracee->state = GONE;
             waiting |= state != 'D';
@@ -229,13 +203,13 @@ static int stop_all(struct tracing *tracing, double most_seconds)
         for (; first < tracing->tracees.count; first++) {
             struct tracee *tracee = &tracing->tracees.items[first];
             long id = tracee->thread.id;
-            if (is_in_transfer(tracing->pid, &tracee->thread))
+            if (is_in_transfer(&tracee->thread))
                 continue;
             tracee->state = ptrace(PTRACE_SEIZE, id, 0, 0) == 0 ? SEIZED : GONE;
             int cause = errno;
             if (tracee->state == SEIZED)
                 ptrace(PTRACE_INTERRUPT, id, 0, 0);
-            else if (cause != ESRCH && !strchr("ZX", state_of(tracing->pid, id)))
+            else if (cause != ESRCH && !proc_has_ended(id))
                 error = cause;
         }
         wait_for_stops(tracing);

@@ -24,7 +24,7 @@ static bool is_known(struct types *types, uint64_t first, uint64_t second, uint3
 static uint32_t add_type(struct types *types, uint32_t index, struct type type)
 {
     if (!type.array_name)
-        type.array_name = keep(types, xasprintf("%s[]", type.name));
+        type.array_name = strings_format(types->strings, "%s[]", type.name);
     array_push(&types->all, type);
     return types->numbers.items[index] = (uint32_t)types->all.count;
 }
@@ -55,11 +55,12 @@ static void name_record(struct types *types, struct type *type, const char *alia
     type->is_open_ended = is_open_ended(&type->die);
     int language = language_of(&type->die);
     if (!own)
-        type->name = keep(types, alias ? xstrdup(alias) : xasprintf("unnamed %s", keyword));
+        type->name = alias ? strings_add(types->strings, alias)
+                           : strings_format(types->strings, "unnamed %s", keyword);
     else if (language == DW_LANG_Rust)
         type->name = keep(types, familiar_name(own));
     else if (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11)
-        type->name = keep(types, xasprintf("%s %s", keyword, own));
+        type->name = strings_format(types->strings, "%s %s", keyword, own);
     else
         type->name = keep(types, familiar_name(type->qualified_name));
 }
@@ -97,7 +98,8 @@ static uint32_t type_from(struct types *types, struct loaded *module, Dwarf_Die 
         if (die_refers_to(&die, DW_AT_type, &inner))
             type.element = type_from(types, module, inner, depth + 1);
         const char *name = type.element ? type_at(types, type.element)->name : "void";
-        type.name = keep(types, xasprintf(tag == DW_TAG_array_type ? "%s[]" : "%s *", name));
+        type.name =
+            strings_format(types->strings, tag == DW_TAG_array_type ? "%s[]" : "%s *", name);
         type.size = tag == DW_TAG_array_type ? type.size : sizeof(void *);
     }
     return type.name ? add_type(types, index, type) : UNKNOWN_TYPE;

@@ -66,9 +66,7 @@ static uint32_t shared_object(struct types *types, struct loaded *module, const 
     uint32_t number =
         type_around(types, FORM_NODE, type_named(types, module, name), REFERENCE_COUNTS_SIZE);
     struct type type = *type_at(types, number);
-    char *text = xasprintf("%s from make_shared", name);
-    type.name = type.array_name = strings_add(types->strings, text);
-    free(text);
+    type.name = type.array_name = strings_format(types->strings, "%s from make_shared", name);
     array_push(&types->all, type);
     return (uint32_t)types->all.count;
 }

@@ -22,12 +22,13 @@ static const char *name_by_size(struct describer *describer, uint64_t size, cons
     uint32_t index = pair_map_intern(&describer->name_index, size, (uintptr_t)inside, &added);
     if (added) {
         const char *with = inside ? " with a " : "";
-        char *name = size > LARGEST_NAMED_SIZE
-                         ? xasprintf("blocks of %s to %s%s%s", format_bytes(size / 2.0).text,
-                                     format_bytes(size).text, with, inside ?: "")
-                         : xasprintf("blocks of %lu B%s%s", size, with, inside ?: "");
-        array_push(&describer->names, strings_add(&describer->reading->holders->strings, name));
-        free(name);
+        struct strings *strings = &describer->reading->holders->strings;
+        array_push(&describer->names,
+                   size > LARGEST_NAMED_SIZE
+                       ? strings_format(strings, "blocks of %s to %s%s%s",
+                                        format_bytes(size / 2.0).text, format_bytes(size).text,
+                                        with, inside ?: "")
+                       : strings_format(strings, "blocks of %lu B%s%s", size, with, inside ?: ""));
     }
     return describer->names.items[index];
 }
