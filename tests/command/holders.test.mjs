@@ -52,6 +52,12 @@ test('on jemalloc, shared or linked in, the sizes are exact', async () => {
   }
 });
 
+test("memory that looks like jemalloc's tree by chance is not taken for it", async () => {
+  const result = holdersOf(await ready([compile('tests/programs/holders/false_jemalloc.c')]));
+  assertNear(holder(result, 'tables').retained, 2 * MIB, 0.01);
+  assert.deepEqual([result.heap, result.unreached], ['glibc', 0]);
+});
+
 test('a static program, a fixed address and a heap outside the program break make no difference', async () => {
   assertKnown(holdersOf(await ready([compile('tests/programs/holders/known.c', ['-O1', '-static']), '2'])), 2);
   assertKnown(holdersOf(await ready([known, '2'], { env: { GLIBC_TUNABLES: 'glibc.malloc.hugetlb=2' } })), 2);

@@ -144,12 +144,7 @@ static void drop_free_blocks(struct walk *walk, const struct arenas *arenas)
         free_list(walk, *chunk, CHUNK_HEADER);
     array_each(cache, &walk->caches)
         free_cache(walk, *cache);
-    size_t kept = walk->first;
-    for (size_t i = walk->first; i < heap->blocks.count; i++) {
-        if (!walk->is_free[i - walk->first])
-            heap->blocks.items[kept++] = heap->blocks.items[i];
-    }
-    heap->blocks.count = kept;
+    heap_drop_free(heap, walk->first, walk->is_free);
     free(walk->is_free);
 }
 

@@ -48,6 +48,16 @@ void heap_settle(struct native_heap *heap, size_t first, const char *allocator)
     ranges_normalize(&heap->code);
 }
 
+void heap_drop_free(struct native_heap *heap, size_t first, const bool *is_free)
+{
+    size_t kept = first;
+    for (size_t i = first; i < heap->blocks.count; i++) {
+        if (!is_free[i - first])
+            heap->blocks.items[kept++] = heap->blocks.items[i];
+    }
+    heap->blocks.count = kept;
+}
+
 /* A page's note is how many blocks start below it. */
 void heap_index(const struct native_heap *heap, const struct image *image)
 {

@@ -42,6 +42,9 @@ struct native_heap {
  * was before. It leaves all the blocks in order, and the ranges normalized. */
 void heap_settle(struct native_heap *heap, size_t first, const char *allocator);
 
+/* Takes out those blocks from `first` on that are marked. The marks are numbered from there. */
+void heap_drop_free(struct native_heap *heap, size_t first, const bool *is_free);
+
 /* Call it after the last block is added, and before heap_find(). It uses the pages' notes. */
 void heap_index(const struct native_heap *heap, const struct image *image);
 

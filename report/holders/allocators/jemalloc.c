@@ -43,13 +43,17 @@ static uint64_t extent_size(const struct reading *reading, const struct extent *
     return size < ADDRESS_LIMIT ? rounddown(size, 1ULL << reading->extents.page_bits) : 0;
 }
 
+/* 0 while it is in use. */
+static uint64_t state_of(uint64_t bits, struct build build)
+{
+    return bits >> (build.class_shift - build.state_bits) & ((1U << build.state_bits) - 1);
+}
+
 static bool is_active(const struct reading *reading, const struct extent *extent,
                       struct build build)
 {
     uint64_t bits = image_word(reading->image, extent->record);
-    uint64_t state =
-        bits >> (build.class_shift - build.state_bits) & ((1U << build.state_bits) - 1);
-    return state == 0 && extent->size_class < LAST_SIZE_CLASS &&
+    return state_of(bits, build) == 0 && extent->size_class < LAST_SIZE_CLASS &&
            (bits >> build.class_shift & UINT8_MAX) == extent->size_class;
 }
 
@@ -63,8 +67,9 @@ static bool fits(const struct reading *reading, const struct extent *extent, str
                            : size >= block - block / 4 && size <= block + page;
 }
 
-/* The build that makes sense of the most extents. */
-static void choose_build(struct reading *reading)
+/* The build that makes sense of the most extents. Returns false if none does: other memory can look
+ * like the tree by chance. */
+static bool choose_build(struct reading *reading)
 {
     static const struct build builds[] = {
         {20, 3, 16}, {20, 3, 8}, /* 5.3 */
@@ -72,7 +77,6 @@ static void choose_build(struct reading *reading)
         {17, 2, 16}, {17, 2, 8}, /* 5.0 */
     };
     size_t most = 0;
-    reading->build = builds[0];
     for (size_t i = 0; i < COUNT_OF(builds); i++) {
         size_t count = 0;
         array_each(extent, &reading->extents.all)
@@ -81,6 +85,7 @@ static void choose_build(struct reading *reading)
             reading->build = builds[i];
         most = MAX(most, count);
     }
+    return most > 0;
 }
 
 /* Its memory is left unclaimed if its record makes no sense. */
@@ -88,10 +93,8 @@ static void add_extent(struct reading *reading, const struct extent *extent, str
 {
     struct native_heap *heap = reading->heap;
     const struct page *record = image_page(reading->image, extent->record);
-    uint64_t bits = image_word(reading->image, extent->record);
     bool active = is_active(reading, extent, reading->build);
-    unsigned state_shift = reading->build.class_shift - reading->build.state_bits;
-    bool is_free = (bits >> state_shift & ((1U << reading->build.state_bits) - 1)) != 0;
+    bool is_free = state_of(image_word(reading->image, extent->record), reading->build) != 0;
     if (!record->is_whole || (active ? !fits(reading, extent, reading->build) : !is_free)) {
         heap->damaged_bytes += image_bytes_within(reading->image, range);
         return;
@@ -188,12 +191,7 @@ static void drop_cached_blocks(struct reading *reading)
             free_cached(reading, thread,
                         (struct range){storage, storage + MIN(module->tls_size, LARGEST_TLS)});
     }
-    size_t kept = reading->first;
-    for (size_t i = reading->first; i < heap->blocks.count; i++) {
-        if (!reading->is_free[i - reading->first])
-            heap->blocks.items[kept++] = heap->blocks.items[i];
-    }
-    heap->blocks.count = kept;
+    heap_drop_free(heap, reading->first, reading->is_free);
     free(reading->is_free);
 }
 
@@ -246,9 +244,10 @@ void read_jemalloc(struct native_heap *heap, const struct image *image,
     struct reading reading = {heap, image, .first = heap->blocks.count};
     extents_find(&reading.extents, image, modules);
     const struct loaded *module = reading.extents.module;
-    if (!module)
+    if (!choose_build(&reading)) {
+        extents_free(&reading.extents);
         return;
-    choose_build(&reading);
+    }
     array_reserve(&heap->blocks, 1);
     uint64_t end = 0;
     array_each(extent, &reading.extents.all) {

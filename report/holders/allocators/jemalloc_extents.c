@@ -11,15 +11,16 @@ static uint64_t leaf_entries(unsigned page_bits)
     return 1ULL << (ADDRESS_BITS - page_bits + 1) / 2;
 }
 
-/* Only the entry for an extent's first page gives an extent. */
+/* Only the entry for an extent's first page gives an extent. The smallest class is always in slabs,
+ * so a plain pointer is no entry. */
 static bool extent_of(const struct image *image, uint64_t entry, uint64_t index, unsigned page_bits,
                       struct extent *extent)
 {
     uint64_t record = rounddown(untagged(entry), RECORD_ALIGNMENT);
     *extent = (struct extent){image_word(image, record + RECORD_ADDRESS), record,
                               (unsigned)(entry >> ADDRESS_BITS), entry & 1};
-    return extent->size_class <= UINT8_MAX && extent->address != 0 &&
-           extent->address < ADDRESS_LIMIT &&
+    return extent->size_class <= UINT8_MAX && (extent->size_class > 0 || extent->is_slab) &&
+           extent->address != 0 && extent->address < ADDRESS_LIMIT &&
            (extent->address >> page_bits) % leaf_entries(page_bits) == index;
 }
 
