@@ -4,7 +4,7 @@ import { chmodSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { MIB, assertNear, freePort, heapprof, heapprofJson, mustRun, run, scratch, start, until } from '../support/harness.mjs';
-import { holdersOf, valgrindLost } from '../support/holders.mjs';
+import { holdersOf, ready, valgrindLost } from '../support/holders.mjs';
 
 const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean);
 
@@ -22,6 +22,19 @@ test("redis under load loses nothing, and its total is jemalloc's own", async ()
   start([...load, '-n', '20000', '-l']);
   for (let i = 0; i < 2; i++) assert.equal(holdersOf(server).unreached, 0);
   assert.equal(ask('ping'), 'PONG');
+});
+
+test("in Python, no variable of the interpreter's passes for the answer, and it says what helps", async () => {
+  const script = "import ssl, sys; hoard = {key: [str(key)] * 40 for key in range(60000)}; print('ready', flush=True); sys.stdin.read()";
+  const child = await ready(['/usr/bin/python3', '-c', script]);
+  const { holders, total, notes } = holdersOf(child);
+  const large = holders.filter(({ retained }) => retained > total / 20);
+  assert.ok(large[0].retained > 25 * MIB);
+  for (const { path, shape } of large) {
+    assert.match(path.join(' > '), /^(shared by )?Python's objects \(variables unknown\)[^>]*$/);
+    assert.equal(shape, undefined);
+  }
+  assert.match(notes.join(), new RegExp(`cannot tell which Python variable.*heapprof attach ${child.pid}.*leaks ${child.pid} --heap python`));
 });
 
 test('nginx loses no more than it is known to, and goes on serving', async () => {

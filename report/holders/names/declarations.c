@@ -125,9 +125,11 @@ static struct declarations *declarations_of(struct modules *modules, struct load
         return module->declarations;
     struct declarations *declarations = module->declarations = xcalloc(1, sizeof *declarations);
     module_open(modules, module);
-    /* Every process has the C library, whose DWARF is slow to unpack and tells a user nothing. */
+    /* Every process has the C library, whose DWARF is slow to unpack and tells a user nothing. Nor
+     * does an interpreter's. */
     struct elf_file *file = file_with_dwarf(&module->files);
-    if (!file || module->files.lacks_alt || module->is_libc || modules->skips_names)
+    if (!file || module->files.lacks_alt || module->is_libc || module->is_python ||
+        modules->skips_names)
         return declarations;
     declarations->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (declarations->dwarf && module->files.alt.elf) {

@@ -1,7 +1,9 @@
 #include "report/holders/names/modules.h"
 
 #include "report/base/text.h"
+#include "report/input/proc.h"
 #include "report/symbols/addresses.h"
+#include "report/symbols/signature.h"
 
 #include <link.h>
 #include <sys/param.h>
@@ -23,10 +25,9 @@ static bool read_first_page(const struct target *target, const struct mapping *m
     struct stat status;
     int file = -1;
     if (target->proc_id) {
-        char path[96];
-        snprintf(path, sizeof path, "/proc/%ld/map_files/%lx-%lx", target->proc_id, mapping->start,
-                 mapping->end);
-        file = open_regular_file(NULL, path, &status);
+        char name[64];
+        snprintf(name, sizeof name, "map_files/%lx-%lx", mapping->start, mapping->end);
+        file = open_regular_file(NULL, proc_path(target->proc_id, name).text, &status);
     }
     if (file >= 0) {
         module->file_size = status.st_size;
@@ -217,14 +218,14 @@ void module_open(struct modules *modules, struct loaded *module)
     module->is_open = true;
     struct module_files *files = &module->files;
     if (modules->skips_names) {
-        char root[32];
-        snprintf(root, sizeof root, "/proc/%ld/root", modules->target->proc_id);
-        if (elf_file_open(&files->binary, root, module->module.path) &&
+        if (elf_file_open(&files->binary, proc_path(modules->target->proc_id, "root").text,
+                          module->module.path) &&
             strcmp(files->binary.build_id, module->module.build_id) != 0)
             elf_file_close(&files->binary);
         return;
     }
     locate_module(&modules->locator, &module->module, files);
+    module->is_python = has_python(&files->binary);
     if (!read_symbols(module, &files->binary, ".symtab") &&
         !read_symbols(module, &files->debug, ".symtab")) {
         read_symbols(module, &files->binary, ".dynsym");

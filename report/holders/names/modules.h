@@ -23,6 +23,7 @@ struct loaded {
     bool is_libc;    /* the C library, or its loader */
 
     bool is_open;
+    bool is_python;   /* CPython's interpreter */
     bool is_stripped; /* its file was found, but only with the symbols that it exports */
     struct module_files files;
     ARRAY(struct named_range) symbols[SYMBOL_KINDS];

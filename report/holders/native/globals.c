@@ -60,11 +60,10 @@ static const char *unique_name(struct naming *naming, const struct area *area,
     uint32_t index = map_intern(&naming->names, name, strlen(name), &added);
     if (added)
         array_push(&naming->owners, owner);
-    char *full = naming->owners.items[index] == owner
-                     ? xstrdup(name)
-                     : xasprintf("%s (%s)", name, file_name_of(variable->file));
-    const char *kept = strings_add(&naming->reading->holders->strings, full);
-    free(full);
+    struct strings *strings = &naming->reading->holders->strings;
+    const char *kept = naming->owners.items[index] == owner
+                           ? strings_add(strings, name)
+                           : strings_format(strings, "%s (%s)", name, file_name_of(variable->file));
     free(name);
     return kept;
 }
@@ -75,6 +74,9 @@ static struct variable variable_at(struct naming *naming, const struct area *are
     struct loaded *module = area->module;
     uint64_t place = area->pointers.items[index].address - area->base;
     struct variable variable = {.start = place, .size = 8, .file = module->module.path};
+    module_open(&reading->modules, module);
+    if (module->is_python)
+        return (struct variable){.size = UINT64_MAX, .name = PYTHON_ROOT};
     char *name = NULL;
     Dwarf_Die die;
     if (declaration_at(&reading->modules, module, area->kind, place, &die, &variable.start)) {

@@ -109,6 +109,32 @@ static void find_blocks(struct reading *reading)
     heap_index(heap, &reading->image);
 }
 
+static void note_python(const struct reading *reading)
+{
+    struct holders *holders = reading->holders;
+    bool has_objects = false;
+    array_each(holder, &holders->all) {
+        if (!strstr(holder->name, PYTHON_ROOT))
+            continue;
+        has_objects = true;
+        holder->shape = NULL;
+        holder->elements = (struct share){0};
+    }
+    if (!has_objects)
+        return;
+    const struct target *target = reading->target;
+    const char *input =
+        target->proc_id ? strings_format(&holders->strings, "%ld", target->pid) : "RECORDING";
+    holders_note(holders,
+                 "This cannot tell which Python variable keeps an object. To find the lines whose "
+                 "objects pile up, %s: heapprof leaks %s --heap python",
+                 target->proc_id && reading->ignored.count == 0
+                     ? strings_format(&holders->strings,
+                                      "record it with heapprof attach %s, and then run", input)
+                     : "run",
+                 input);
+}
+
 /* Its collector may hide pointers, by tags or by compression. */
 static void note_unseen_runtime(struct reading *reading)
 {
@@ -116,10 +142,6 @@ static void note_unseen_runtime(struct reading *reading)
     array_each(module, &reading->modules.all) {
         module_open(&reading->modules, module);
         const struct unseen *unseen = unseen_in_file(&module->files.binary);
-        if (has_python(&module->files.binary))
-            holders_note(holders,
-                         "Python's objects are read only as blocks, without their types or "
-                         "variables. heapprof leaks names the functions that made them.");
         if (!unseen)
             continue;
         holders->is_partial = holders->lost_is_unknown = true;
@@ -310,6 +332,7 @@ bool find_native_holders(struct holders *holders, struct target *target,
         take_exact_sizes(reading);
         describe_and_find_holders(reading, samples);
         array_free(&samples);
+        note_python(reading);
         note_unseen_runtime(reading);
         note_gaps(reading);
         note_what_a_core_omits(reading);

@@ -9,6 +9,10 @@
 /* An edge from a block is labelled with its pointer's offset, or with this. */
 #define NO_OFFSET UINT32_MAX
 
+/* The one root for all of an interpreter's variables and frames. Their names, such as that of a
+ * list of free dictionaries, would pass for the answer. */
+#define PYTHON_ROOT "Python's objects (variables unknown)"
+
 struct pointer {
     uint64_t address; /* where it is */
     uint32_t block;

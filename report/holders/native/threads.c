@@ -104,8 +104,9 @@ static void add_frame(struct walk *walk, size_t index)
     struct range range = frame_range(walk, index);
     const char *function = frame_locals(&walk->unwinder, frame, range.end, &walk->locals);
     const struct loaded *module = module_at(&walk->reading->modules, frame->pc);
-    char *name = function ? xasprintf("a local of %s", function)
-                          : xasprintf("a local in %s", module ? module->name : "generated code");
+    char *name = module && module->is_python ? xstrdup(PYTHON_ROOT)
+                 : function                  ? xasprintf("a local of %s", function)
+                            : xasprintf("a local in %s", module ? module->name : "generated code");
     walk->frame_root = (struct root){
         .grip = is_in_system(walk, index) ? GRIP_DOUBTFUL : GRIP_TEMPORARY, .name = name};
     array_each(local, &walk->locals) {
