@@ -1,6 +1,6 @@
 // What `heapprof holders` must find on every version of Node.js. `findNode` gives the one to test.
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync } from 'node:fs';
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import {
@@ -11,6 +11,7 @@ import { bytesOf, holder, holdersOf, ready } from './holders.mjs';
 
 const COUNT = 1000;
 const SCORES = COUNT * (816 + 32);
+const LOAD = 8 * 50_000;
 const program = (name) => join(root, 'tests/programs', name);
 export const keepers = program('holders/keepers.cjs');
 const lineOf = (text) => readFileSync(keepers, 'utf8').split('\n').findIndex((line) => line.includes(text)) + 1;
@@ -58,6 +59,12 @@ function assertAgree(result, oracle) {
   }
 }
 
+async function fromOutsideAndSnapshot(node, ...args) {
+  const cwd = scratch();
+  const child = await ready([node, ON_SIGNAL, ...args], { cwd });
+  return [holdersOf(child), holdersOf(await takeSnapshot(child, cwd))];
+}
+
 function gcore(child) {
   const prefix = join(scratch(), 'core');
   mustRun(['gcore', '-o', prefix, String(child.pid)]);
@@ -85,6 +92,28 @@ export function testNodeHolders(label, findNode) {
     assertKeepers(holdersOf(snapshot));
     assertAgree(result, holdersOf(snapshot));
     assertNear(result.total, holdersOf(snapshot).total, 0.1, 'the total');
+  });
+
+  check('a key or a script name from data is not shown, even if the code has that word elsewhere', async () => {
+    for (const result of await fromOutsideAndSnapshot(findNode(), program('holders/word_keys.cjs'), 'admin')) {
+      assert.doesNotMatch(JSON.stringify(result), /admin/);
+      const hidden = ['byRole', 'byTeam', 'rows', 'registry', 'bus > listeners', 'globalThis'];
+      for (const path of hidden) assert.ok(holder(result, path).retained >= LOAD, path);
+      assertNear(holder(result, 'templates').retained, 3 * LOAD, 0.02, 'templates');
+      for (const path of ['log > body', 'parts > inherited', 'parts > items', 'parts > handle']) {
+        assertNear(holder(result, path).retained, LOAD, 0.02, path);
+      }
+    }
+  });
+
+  check("what a factory made once belongs to the collection that keeps it, and a script's text to no variable", async () => {
+    const script = join(scratch(), 'long.cjs');
+    writeFileSync(script, `const lone = () => lone; globalThis.kept = [lone]; // ${'x'.repeat(MIB)}`);
+    for (const result of await fromOutsideAndSnapshot(findNode(), '-r', script, program('holders/factories.cjs'))) {
+      for (const path of ['templates', 'app > stores', 'views', 'cache']) assertNear(holder(result, path).retained, LOAD, 0.02, path);
+      assert.ok(holder(result, "V8's code and built-ins").retained > MIB);
+      assert.deepEqual(result.holders.filter(({ path, retained }) => retained > MIB && /kept|lone/.test(path.join())), []);
+    }
   });
 
   for (const [service, variable, requests] of [['express_history.cjs', 'history', 400], ['fastify_listener.cjs', 'bus', 400]]) {

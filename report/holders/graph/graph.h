@@ -78,10 +78,10 @@ static inline uint32_t graph_edges_end(const struct graph *graph, uint32_t node)
                                               : (uint32_t)graph->edges.count;
 }
 
-#define graph_each_edge(edge, graph, node)                                               \
-    for (struct edge * (edge) = (graph)->edges.items + (graph)->first_edges.items[node], \
-                       *end_ = (graph)->edges.items + graph_edges_end(graph, node);      \
-         (edge) < end_; (edge)++)
+#define graph_each_edge(item, graph, node)                                                \
+    for (struct edge * (item) = (graph)->edges.items + (graph)->first_edges.items[node],  \
+                       *item##_end = (graph)->edges.items + graph_edges_end(graph, node); \
+         (item) < item##_end; (item)++)
 
 static inline void graph_free(struct graph *graph)
 {

@@ -1,6 +1,5 @@
 #include "report/holders/v8/heap.h"
 
-#include "format/javascript.h"
 #include "report/base/text.h"
 
 uint32_t js_add_class(struct js_heap *heap, struct js_class class)
@@ -13,7 +12,7 @@ uint32_t js_add_name(struct js_heap *heap, const char *text, size_t size)
     bool added;
     uint32_t name = map_intern(&heap->names, text, size, &added);
     if (added)
-        array_push(&heap->spellings, NOT_SPELLED);
+        array_push(&heap->is_set_by_name, false);
     return name;
 }
 
@@ -33,30 +32,22 @@ uint32_t js_follow(const struct js_heap *heap, uint32_t node, uint32_t label)
     return NO_NODE;
 }
 
-const char *js_script_file(struct js_heap *heap, const char *name)
+uint32_t global_object_of(const struct js_heap *heap, uint32_t realm)
 {
-    static const char lead[] = "system / Script / "; /* in later snapshots */
-    if (name && starts_with(name, lead))
-        name += strlen(lead);
-    if (!name || !name[0] || strcmp(name, "system / Script") == 0 || starts_with(name, "data:"))
-        return NULL;
-    char *path = xstrdup(name);
-    if (strstr(name, "://"))
-        url_to_path(path, starts_with(name, "file://") ? name + strlen("file://") : name);
-    const char *file = strings_add(&heap->holders->strings, path);
-    free(path);
-    return file;
+    return class_of(heap, realm)->kind == JS_REALM ? js_follow(heap, realm, LINK_EXTENSION)
+                                                   : NO_NODE;
 }
 
-const char *js_text(struct js_heap *heap, const char *format, ...)
+uint32_t module_of(const struct js_heap *heap, uint32_t context)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = xvasprintf(format, arguments);
-    va_end(arguments);
-    const char *kept = strings_add(&heap->holders->strings, text);
-    free(text);
-    return kept;
+    uint32_t module = js_follow(heap, context, LINK_EXTENSION);
+    return module != NO_NODE && class_of(heap, module)->kind == JS_MODULE ? module : NO_NODE;
+}
+
+bool is_collection(const struct js_class *class)
+{
+    static const char *const names[] = {"Array", "Map", "Set", "WeakMap", "WeakSet"};
+    return class->kind == JS_OBJECT && class->name && IS_AMONG(class->name, names);
 }
 
 void js_heap_free(struct js_heap *heap)
@@ -65,7 +56,9 @@ void js_heap_free(struct js_heap *heap)
     array_free(&heap->node_classes);
     map_free(&heap->classes);
     map_free(&heap->names);
-    array_free(&heap->spellings);
+    array_free(&heap->is_set_by_name);
+    spelling_free(&heap->spelling);
+    map_free(&heap->code_files);
     array_free(&heap->roots);
     array_free(&heap->samples);
 }

@@ -4,6 +4,7 @@
 #define HOLDERS_V8_HEAP_H
 
 #include "report/holders/graph/holders.h"
+#include "report/holders/v8/spelling.h"
 
 enum js_kind {
     JS_STORAGE, /* the inside of an object or a collection, or anything else of V8's */
@@ -63,16 +64,16 @@ struct js_root {
     const struct js_class *function; /* whose local it is, or NULL */
 };
 
-/* How the code spells a name out. One that it does not may be the program's data. */
-enum spelling { NOT_SPELLED, SPELLED_AS_WORD, SPELLED_AS_KEY };
-
 struct js_heap {
     struct holders *holders;
     struct graph graph;
     ARRAY(uint32_t) node_classes;
     struct map classes;
-    struct map names;         /* of properties and variables */
-    ARRAY(uint8_t) spellings; /* of each name */
+    struct map names;           /* of properties and variables */
+    ARRAY(bool) is_set_by_name; /* for each of those, whether any script has it as a key */
+    struct spelling spelling;
+    struct map code_files;
+    const char *root; /* the folder under which the scripts' paths lie, or NULL */
     ARRAY(struct js_root) roots;
     ARRAY(struct sampled_node) samples; /* all marked as exact: see scale_functions() */
 };
@@ -107,11 +108,6 @@ static inline const char *label_text(const struct js_heap *heap, uint32_t label)
     return heap->names.keys.items[name_of_label(label)].bytes;
 }
 
-static inline enum spelling spelling_of(const struct js_heap *heap, uint32_t label)
-{
-    return heap->spellings.items[name_of_label(label)];
-}
-
 static inline const struct js_class *class_at(const struct js_heap *heap, uint32_t index)
 {
     return heap->classes.keys.items[index].bytes;
@@ -131,11 +127,14 @@ uint32_t js_property(struct js_heap *heap, const char *name);
 /* The target of a node's first edge with that label. Both nodes may be NO_NODE. */
 uint32_t js_follow(const struct js_heap *heap, uint32_t node, uint32_t label);
 
-/* A script's name as a path or a URL, with no query, which may hold data. NULL for none. */
-const char *js_script_file(struct js_heap *heap, const char *name);
+/* These give NO_NODE for any other node, or for the context of no module. */
+uint32_t global_object_of(const struct js_heap *heap, uint32_t realm);
+uint32_t module_of(const struct js_heap *heap, uint32_t context);
 
-const char *js_text(struct js_heap *heap, const char *format, ...)
-    __attribute__((returns_nonnull, format(printf, 2, 3)));
+/* An Array, a Map or a Set, weak or not. */
+bool is_collection(const struct js_class *class);
+
+#define js_text(heap, ...) strings_format(&(heap)->holders->strings, __VA_ARGS__)
 
 /* Fills in `heap->holders`. */
 void js_find_holders(struct js_heap *heap);

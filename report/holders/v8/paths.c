@@ -1,7 +1,8 @@
-/* The words on a path: which edges are steps, which are looked through, and what types are called.
- */
+/* The words on a path: which edges are steps, which are looked through, and the types' names. */
 #include "format/javascript.h"
 #include "report/base/text.h"
+#include "report/holders/v8/keys.h"
+#include "report/holders/v8/scripts.h"
 #include "report/holders/v8/variables.h"
 
 #include <math.h>
@@ -26,6 +27,7 @@ struct wording {
 
 struct namer {
     struct js_heap *heap;
+    struct keys keys;
     uint8_t *roles, *depths;
     struct wording *wordings; /* of each class */
     const char **fields;      /* of each name, once it is needed */
@@ -37,17 +39,6 @@ struct namer {
 /* How Node.js links its timers and wraps a listener: nothing that the program wrote. */
 static const char *const plumbing[] = {"_idleNext",    "_idlePrev", "_onTimeout",
                                        "_onImmediate", "this",      "wrapFn"};
-
-static const char *const containers[] = {"Array", "Map", "Set", "WeakMap", "WeakSet"};
-
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    }
-    return false;
-}
 
 static const char *function_title(struct js_heap *heap, const char *lead,
                                   const struct js_class *class)
@@ -93,8 +84,7 @@ static const struct wording *wording_of(struct namer *namer, uint32_t node)
         wording->step =
             function_title(heap, class->kind == JS_CLOSURE ? "closure" : "suspended", class);
     wording->type = wording->step ? wording->step : js_text(heap, "%s", plain_type(class));
-    bool is_container =
-        class->kind == JS_OBJECT && is_among(wording->type, containers, COUNT_OF(containers));
+    bool is_container = is_collection(class);
     wording->container = is_container ? wording->type : NULL;
     if (class->kind == JS_OBJECT)
         wording->storage = js_text(heap, "storage of %s", wording->type);
@@ -114,7 +104,7 @@ static bool is_plain_object(struct namer *namer, uint32_t node)
 static bool may_be_data(const struct js_heap *heap, const struct edge *edge)
 {
     enum js_kind kind = class_of(heap, edge->target)->kind;
-    return spelling_of(heap, edge->label) != SPELLED_AS_KEY && kind != JS_CLOSURE &&
+    return !heap->is_set_by_name.items[name_of_label(edge->label)] && kind != JS_CLOSURE &&
            kind != JS_STORAGE && !starts_with(label_text(heap, edge->label), "Symbol.");
 }
 
@@ -141,16 +131,15 @@ static const char *field_named(struct namer *namer, uint32_t label)
     const char **field = &namer->fields[name_of_label(label)];
     if (!*field) {
         const char *name = label_text(namer->heap, label);
-        bool is_hidden = name[0] == '.' || is_among(name, plumbing, COUNT_OF(plumbing));
+        bool is_hidden = name[0] == '.' || IS_AMONG(name, plumbing);
         *field = is_hidden ? none : js_text(namer->heap, "%s", name);
     }
     return *field == none ? NULL : *field;
 }
 
-static const char *property_step(struct namer *namer, struct arrival arrival)
+static const char *property_step(struct namer *namer, struct arrival arrival, bool is_spelled)
 {
     struct js_heap *heap = namer->heap;
-    enum spelling spelling = spelling_of(heap, arrival.label);
     if (arrival.label == namer->events) {
         namer->roles[arrival.node] = ROLE_LISTENERS;
         return NULL;
@@ -168,11 +157,9 @@ static const char *property_step(struct namer *namer, struct arrival arrival)
         return namer->arguments;
     enum role role = role_of(namer, arrival.from);
     if (role == ROLE_LISTENERS)
-        return spelling != NOT_SPELLED
-                   ? js_text(heap, "listeners of \"%s\"", label_text(heap, arrival.label))
-                   : namer->listeners;
-    enum spelling needed = is_plain_object(namer, arrival.from) ? SPELLED_AS_KEY : SPELLED_AS_WORD;
-    return role == ROLE_RECORD && spelling >= needed ? field_named(namer, arrival.label) : NULL;
+        return is_spelled ? js_text(heap, "listeners of \"%s\"", label_text(heap, arrival.label))
+                          : namer->listeners;
+    return role == ROLE_RECORD && is_spelled ? field_named(namer, arrival.label) : NULL;
 }
 
 static bool is_pending(const struct js_heap *heap, uint32_t promise)
@@ -207,11 +194,14 @@ static void describe(void *context, struct arrival arrival, struct description *
     description->type = kind == JS_STORAGE && from->storage ? from->storage : wording->type;
     description->is_generic = wording->is_generic;
 
+    bool is_spelled = keys_follow(&namer->keys, arrival);
+    if (from_kind == JS_ROOTS)
+        arrival.label = LINK_HIDDEN; /* the root has the name */
     if (is_variable(arrival.label)) {
-        description->field = field_named(namer, arrival.label);
+        description->field = is_spelled ? field_named(namer, arrival.label) : NULL;
         description->is_essential = true;
     } else if (is_property(arrival.label)) {
-        description->field = property_step(namer, arrival);
+        description->field = property_step(namer, arrival, is_spelled);
         if (description->field && wording->is_generic && !wording->container &&
             is_plain_link(heap, arrival))
             description->is_generic = false;
@@ -340,6 +330,7 @@ static void drop_trifles(struct holders *holders)
 
 void js_find_holders(struct js_heap *heap)
 {
+    forget_generated_scripts(heap);
     add_js_roots(heap);
     struct namer namer = {.heap = heap,
                           .events = js_property(heap, "_events"),
@@ -352,6 +343,7 @@ void js_find_holders(struct js_heap *heap)
                           .listeners = js_text(heap, "listeners"),
                           .arguments = js_text(heap, "arguments"),
                           .dictionary = js_text(heap, "dictionary")};
+    keys_start(&namer.keys, heap);
     namer.roles = xcalloc(graph_node_count(&heap->graph), sizeof *namer.roles);
     namer.depths = xcalloc(graph_node_count(&heap->graph), sizeof *namer.depths);
     namer.wordings = xcalloc(heap->classes.keys.count, sizeof *namer.wordings);
@@ -363,6 +355,7 @@ void js_find_holders(struct js_heap *heap)
     drop_trifles(heap->holders);
     heap->holders->heap = "V8";
     heap->holders->is_collected = true;
+    keys_free(&namer.keys);
     free(namer.roles);
     free(namer.depths);
     free(namer.wordings);

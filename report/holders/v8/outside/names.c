@@ -1,7 +1,8 @@
 #include "report/holders/v8/outside/names.h"
 
 #include "format/lowered.h"
-#include "report/holders/v8/code_words.h"
+#include "report/holders/v8/scripts.h"
+#include "report/holders/v8/source.h"
 #include "report/symbols/scripts.h"
 
 #include <sys/param.h>
@@ -218,13 +219,11 @@ uint32_t class_of_script(struct names *names, struct object script)
                                                        .kind = JS_SCRIPT});
 }
 
-/* One without a name came from eval or new Function, and may have been made from data. */
-void mark_words_of_script(struct names *names, struct object script)
+void read_script(struct names *names, struct object script)
 {
-    if (!file_of(names, script))
-        return;
-    const char *source = source_of(names, script);
-    mark_words_of_source(names->heap, source, names->text.count);
+    const char *file = file_of(names, script);
+    if (is_code(names->heap, file))
+        read_source(names->heap, file, span_of(source_of(names, script)));
 }
 
 static struct labels read_variables(struct names *names, struct object scope)

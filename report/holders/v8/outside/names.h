@@ -70,7 +70,7 @@ uint32_t class_of_script(struct names *names, struct object script);
 struct object script_of_shared(const struct v8_memory *memory, struct object shared);
 
 /* Call it for each script, once all the names are known. */
-void mark_words_of_script(struct names *names, struct object script);
+void read_script(struct names *names, struct object script);
 
 void names_free(struct names *names);
 

@@ -5,7 +5,9 @@
 #include "report/holders/v8/outside/marking.h"
 #include "report/holders/v8/outside/names.h"
 #include "report/holders/v8/outside/samples.h"
+#include "report/holders/v8/scripts.h"
 #include "report/holders/v8/v8.h"
+#include "report/input/proc.h"
 
 /* The keys of a larger dictionary are data, and are not even read. */
 enum { MOST_NAMED_KEYS = 1 << 15 };
@@ -278,8 +280,9 @@ static bool read_heaps(struct reading *reading, struct target *target, struct er
     name_threads(reading, target);
     add_objects(reading);
     add_roots(reading);
+    find_required_files(&reading->heap);
     array_each(script, &reading->scripts)
-        mark_words_of_script(&reading->names, object_of(memory, *script));
+        read_script(&reading->names, object_of(memory, *script));
     note_gaps(reading, target);
     return true;
 }
@@ -300,7 +303,9 @@ bool find_v8_holders(struct holders *holders, struct target *target,
     modules_find(&modules, target, &options->symbols);
     struct reading *reading = xcalloc(1, sizeof *reading);
     reading->memory.modules = &modules;
+    struct proc_path root = proc_path(target->proc_id, "root");
     reading->heap.holders = holders;
+    reading->heap.root = target->proc_id ? root.text : options->symbols.sysroot;
     reading->names.memory = &reading->memory;
     reading->names.sysroot = options->symbols.sysroot;
     reading->names.heap = &reading->heap;

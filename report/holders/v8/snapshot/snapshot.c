@@ -1,5 +1,6 @@
 /* Gives the names in a heap snapshot their meanings. */
 #include "report/base/text.h"
+#include "report/holders/v8/scripts.h"
 #include "report/holders/v8/snapshot/json_stream.h"
 #include "report/holders/v8/snapshot/snapshot_file.h"
 #include "report/holders/v8/v8.h"
@@ -355,7 +356,7 @@ bool find_snapshot_holders(struct holders *holders, const char *path, struct err
         translate_edges(&snapshot);
         drop_edges_of_weak_tables(&snapshot);
         take_roots(&snapshot);
-        find_code_words(&snapshot);
+        read_scripts(&snapshot);
         uint32_t *classes = classify_nodes(&snapshot);
         memcpy(heap.node_classes.items, classes, heap.node_classes.count * sizeof *classes);
         free(classes);

@@ -80,8 +80,8 @@ static inline const char *node_name(const struct snapshot_file *snapshot, uint32
     return snapshot_text(snapshot, snapshot->heap->node_classes.items[node]);
 }
 
-/* Sets `spellings`, once the edges have their labels. */
-void find_code_words(struct snapshot_file *snapshot);
+/* Fills in the heap's spelling, once the edges have their labels. */
+void read_scripts(struct snapshot_file *snapshot);
 
 /* Whether the first of two edges of a hash table leads to the name of an export. */
 bool may_be_export(const struct snapshot_file *snapshot, const struct edge *name,
