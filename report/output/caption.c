@@ -2,6 +2,7 @@
 
 #include "report/base/text.h"
 #include "report/profile/chunks.h"
+#include "report/profile/cleanup.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/temporary.h"
 
@@ -93,6 +94,9 @@ char *total_caveat(const struct view *view, struct estimate total)
         return xasprintf("Processes that have ended had not freed %s, which is not counted. --tag "
                          "state=ended shows it.",
                          format_bytes(unfreed).text);
+    if (view->metric != METRIC_PEAK && !metric_is_cumulative(view->metric) &&
+        view_follows_cleanup(view, NONE))
+        return xstrdup(AFTER_CLEANUP);
     if (view->peak_excess <= worth_telling * total.value)
         return chunks_caveat(view);
     return xasprintf(

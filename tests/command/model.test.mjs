@@ -142,6 +142,14 @@ test('diff --by gives each group, and each owner within its group', () => {
   assert.match(heapprof(['diff', older, newer, '--by', 'rank']).stdout, /\+40\.0 MiB .*rank=0 +build_index/);
 });
 
+test('figures from after a clean-up say so, unless that moment was asked for', () => {
+  const says = (...words) => /after a clean-up.*--at teardown/s.test(heapprof(words).stdout);
+  for (const words of [['top', '--metric', 'live'], ['top', '--metric', 'resident'], ['info']]) {
+    assert.deepEqual([says(...words, freed), says(...words, freed, '--at', 'end'), says(...words, shifting)], [true, false, false], words.join(' '));
+  }
+  assert.equal(says('top', freed), false);
+});
+
 test('a program is judged before its destructors run', () => {
   for (const recording of [freed, kept]) {
     assert.deepEqual(faultsOf(recording), [['leak', 'remember_session']]);

@@ -2,6 +2,7 @@
 
 #include "report/base/progress.h"
 #include "report/profile/chunks.h"
+#include "report/profile/cleanup.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/peak.h"
 
@@ -60,6 +61,7 @@ bool overview_of(const struct profile *profile, const struct selection *selectio
         double time = view_process_time(&view, *index);
         entry.time = fmax(time, 0);
         entry.is_counted = view_counts_process(&view, *index);
+        entry.follows_cleanup = view_follows_cleanup(&view, *index);
         entry.level = view_level(&view, *index, view.at);
         entry.has_residency = residency_at(profile, entry.process, time, &entry.residency);
         array_push(&overview->processes, entry);

@@ -14,7 +14,8 @@ struct heap_overview {
 /* Times are seconds since the process's start. */
 struct process_overview {
     const struct process *process;
-    double time;        /* the selected one, within the process's life */
+    double time; /* the selected one, within the process's life */
+    bool follows_cleanup;
     bool is_counted;    /* its live bytes are part of the sum: it lives, or none does */
     struct level level; /* of the selected heaps together */
     struct heap_overview heaps[HEAP_COUNT];

@@ -5,6 +5,7 @@
 #include "report/input/recording.h"
 #include "report/output/prose.h"
 #include "report/output/state.h"
+#include "report/profile/cleanup.h"
 
 #include <math.h>
 
@@ -217,4 +218,6 @@ void print_process_details(FILE *out, const struct process_overview *entry)
         fputs("\nNo allocations were sampled.\n", out);
     if (entry->has_residency)
         print_residency(out, &entry->residency);
+    if (entry->follows_cleanup)
+        fputs("\n" AFTER_CLEANUP "\n", out);
 }
