@@ -51,8 +51,10 @@ static char *prepare_environment(const struct invocation *invocation, struct err
     /* The program is a first process even if we descend from a profiled one. */
     unsetenv("HEAPPROF_PARENT");
     unsetenv(LOST_VARIABLE);
-    if (option_value(invocation, "lost"))
+    if (option_value(invocation, "lost")) {
         setenv("HEAPPROF_INTERVAL", "1", false);
+        setenv("PYTHONMALLOC", "malloc", false); /* only malloc's blocks can be found lost */
+    }
     setenv("HEAPPROF_QUIET", "1", true);
     return folder;
 }

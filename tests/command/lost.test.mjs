@@ -49,6 +49,25 @@ test('a process that was killed was not looked at, and the gate says so', () => 
   assert.match(heapprof(['leaks', folder]).stdout, /cannot tell what was lost[^]*killed/);
 });
 
+test('it says of how many processes it speaks, and that there may be others', () => {
+  const { folder } = runLost(['sh', '-c', '/bin/true; /bin/true; env -i /bin/true; :']);
+  assert.equal(heapprofJson(['leaks', folder]).lost_processes, 3);
+  assert.match(heapprof(['leaks', folder]).stdout, /was in 3 processes\. One that is static/);
+});
+
+test("Python's objects are found lost, or else the gate cannot tell", () => {
+  const script = 'import ctypes\nfor i in range(1000): ctypes.pythonapi.Py_IncRef(ctypes.py_object(b"x" * (200 + i % 2)))';
+  assertNear(heapprofJson(['leaks', runLost(['/usr/bin/python3', '-S', '-c', script]).folder]).lost_blocks, 1000, 0.1);
+  const { folder } = runLost(['/usr/bin/python3', '-S', '-E', '-c', script]);
+  assert.equal(gate(folder, '1M'), 2);
+  assert.match(heapprof(['leaks', folder]).stdout, /PYTHONMALLOC=malloc/);
+});
+
+test("a pool's blocks are not searched, and the gate says so", () => {
+  const { folder } = runLost([compile('tests/programs/pools.c'), 'mix']);
+  assert.deepEqual([gate(folder, '1G'), gate(folder, '1G', '--heap', 'malloc')], [2, 0]);
+});
+
 test('without --lost, nothing is said to be lost or not', () => {
   const folder = scratch();
   heapprof(['run', '-o', folder, tool]);

@@ -25,6 +25,22 @@ static const char *doubt_of(const struct process *process, const char *verdict)
     }
 }
 
+/* The search takes a chunk or an arena for one block, whatever is lost inside it. */
+static const char *doubt_of_heaps(const struct view *view, uint32_t process)
+{
+    double blocks[HEAP_COUNT] = {0};
+    array_each(moment, view_moments(view, process)) {
+        for (struct walk at = walk_of(view, moment); moment->tick != NONE && walk_next(&at);)
+            blocks[at.change->heap] += change_sign(at.change) * at.change->amount->objects;
+    }
+    if (rint(blocks[HEAP_PYTHON]) > 0)
+        return "Python's own allocator had objects, which are not searched. It needs "
+               "PYTHONMALLOC=malloc, which python -E and -I ignore";
+    if (rint(blocks[HEAP_POOL]) > 0)
+        return "its pools still had blocks, which are not searched. --heap malloc judges the rest";
+    return NULL;
+}
+
 static int compare_sites(const void *a, const void *b)
 {
     const struct lost_site *left = a, *right = b;
@@ -67,7 +83,10 @@ void lost_find(const struct view *view, const struct suppressions *suppressions,
         if (!verdict || process->state == PROCESS_SNAPSHOT)
             continue;
         lost->was_asked = true;
+        lost->processes += 1 + process->left_out[LEFT_OUT_BRIEF].processes;
         const char *doubt = doubt_of(process, verdict);
+        if (!doubt && process->ending.kind == ENDING_EXITED)
+            doubt = doubt_of_heaps(view, *index);
         if (doubt && lost->unchecked++ == 0) {
             lost->first_unchecked = *index;
             lost->doubt = doubt;

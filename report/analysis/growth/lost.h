@@ -20,6 +20,7 @@ struct lost {
     bool was_asked; /* else the rest is zeros */
     struct lost_sites found, suppressed;
     struct amount total; /* of `found` */
+    uint64_t processes;  /* that loaded the library */
     size_t unchecked;    /* processes in which more may be lost */
     uint32_t first_unchecked;
     const char *doubt; /* why, for that one */

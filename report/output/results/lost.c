@@ -68,6 +68,11 @@ void print_lost(FILE *out, const struct view *view, const struct lost *lost)
         fputc('\n', out);
     }
     fputc('\n', out);
+    print_paragraph(out,
+                    "The library was in %s process%s. One that is static, or was started "
+                    "without LD_PRELOAD, is not checked.",
+                    COUNT(lost->processes), lost->processes == 1 ? "" : "es");
+    fputc('\n', out);
     if (lost->unchecked == 0)
         return;
     char *process = describe_process(view_process(view, lost->first_unchecked));
@@ -101,5 +106,6 @@ void add_lost_json(json_t *document, const struct view *view, const struct lost 
     json_object_set_new(document, "lost_blocks", json_whole(lost->total.objects));
     json_object_set_new(document, "lost_functions", sites_json(view, &lost->found));
     json_object_set_new(document, "lost_suppressed", sites_json(view, &lost->suppressed));
+    json_object_set_new(document, "lost_processes", json_whole((double)lost->processes));
     json_object_set_new(document, "lost_unchecked", json_integer((json_int_t)lost->unchecked));
 }
