@@ -23,6 +23,7 @@ struct simulated_site {
     double block;        /* bytes; 0 is one buffer that realloc resizes */
     enum order order;    /* in which blocks are freed */
     double turnover;     /* how many times in the run it replaces all that it holds */
+    double full;         /* it replaces nothing while it holds fewer bytes than this */
     double served;       /* bytes, over the run, that it frees at an even pace, if it has them */
     double churn;        /* bytes, over the run, that are freed at once */
     double level[STEPS]; /* bytes to hold after each step */
@@ -222,8 +223,9 @@ static inline void pool_step(struct simulation *simulation, struct simulated_poo
     double traffic = simulation->traffic ? simulation->traffic[step] : 1;
     size_t wanted =
         fmax(0, round(left_running(simulation, step) * site->level[step] / site->block));
-    pool->to_replace +=
-        traffic * site->turnover * (double)(pool->blocks.count - pool->oldest) / STEPS;
+    if (site->level[step] >= site->full)
+        pool->to_replace +=
+            traffic * site->turnover * (double)(pool->blocks.count - pool->oldest) / STEPS;
     double fall = step > 0 ? fmax(0, site->level[step - 1] - site->level[step]) : 0;
     pool->to_replace += fmax(0, site->served / STEPS - fall) / site->block;
     size_t replaced = pool->to_replace;

@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-enum { RUNS_IN_TEST = 12, HARD_RUNS_IN_TEST = 6, LINE_RUNS_IN_TEST = 40 };
+enum { RUNS_IN_TEST = 12, HARD_RUNS_IN_TEST = 6, LINE_RUNS_IN_TEST = 25 };
 
 struct score {
     int leaky, hits;
@@ -95,8 +95,47 @@ static void line_that_keeps_up(sim *s, double bytes)
     add_line(s, 4 * bytes, uniform(s, 1.2, 2.5));
 }
 
-static const struct shape LINES[] = {LEAKY(line_far_too_slow), LEAKY(line_a_little_too_slow),
-                                     HEALTHY(line_that_keeps_up)};
+static void line_served_in_any_order(sim *s, double bytes)
+{
+    line_a_little_too_slow(s, bytes);
+    array_last(&s->sites)->order = ANY_FIRST;
+}
+
+static void line_that_speeds_up(sim *s, double bytes)
+{
+    line_far_too_slow(s, bytes);
+    array_last(&s->sites)->turnover = uniform(s, 1, 6);
+}
+
+/* It evicts nothing until it is full, and then its oldest entry for each new one. */
+static void ring_of_recent_requests(sim *s, double bytes)
+{
+    drifting_traffic(s);
+    double full = uniform(s, 0.03, 0.5);
+    site *ring = add_bounded_cache(s, SUSPECT_PATH, bytes, full);
+    ring->order = OLDEST_FIRST;
+    ring->turnover = 1 / full;
+    ring->full = bytes;
+}
+
+static void expiring_under_rising_load(sim *s, double bytes)
+{
+    double rise = uniform(s, 1, 5);
+    for (int i = 0; i < STEPS; i++)
+        traffic[i] = 1 + rise * i / STEPS;
+    set_traffic(s);
+    add_visitors(s, bytes, uniform(s, 0.01, 0.1), 0.02, 0);
+}
+
+static const struct shape LINES[] = {
+    LEAKY(line_far_too_slow),
+    LEAKY(line_a_little_too_slow),
+    LEAKY(line_served_in_any_order),
+    LEAKY(line_that_speeds_up),
+    HEALTHY(line_that_keeps_up),
+    HEALTHY(ring_of_recent_requests),
+    HEALTHY(expiring_under_rising_load),
+};
 
 static void finds_95_percent_of_leaks_with_under_2_percent_false_alarms(void **state)
 {
@@ -128,8 +167,9 @@ static void few_queues_that_fall_behind_pass_as_healthy(void **state)
 {
     (void)state;
     struct score score = score_shapes(LINES, COUNT_OF(LINES), LINE_RUNS_IN_TEST, 1, false);
-    assert_true(score.hits + score.undecided[true] >= 0.88 * score.leaky);
+    assert_true(score.hits + score.undecided[true] >= 0.94 * score.leaky);
     assert_true(score.false_alarms < 0.06 * score.healthy);
+    assert_true(score.undecided[false] < 0.06 * score.healthy);
 }
 
 int main(int argc, char **argv)

@@ -16,6 +16,12 @@ struct stretch {
     double from, to;
 };
 
+/* What is left of a stretch after its warm-up. */
+static inline struct stretch later_part(struct stretch time)
+{
+    return (struct stretch){time.from + WARM_UP * (time.to - time.from), time.to};
+}
+
 struct period {
     struct stretch time; /* seconds of the view */
     double work;

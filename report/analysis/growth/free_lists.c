@@ -22,7 +22,8 @@ bool may_be_recycled(const struct leak *leak)
     if (!leak->view || leak->heap != HEAP_PYTHON)
         return false;
     const struct view *view = leak->view;
-    double warm = leak->since + WARM_UP * (leak->until - leak->since), fitting = 0, other = 0;
+    double warm = later_part((struct stretch){leak->since, leak->until}).from, fitting = 0,
+           other = 0;
     array_each(moment, view_moments(view, leak->process)) {
         if (moment->end <= warm || moment->end > leak->until)
             continue;

@@ -18,7 +18,8 @@ bool follows_traffic(const struct queue *queue, const struct growth *growth);
 
 /* Under an uneven load, a consumer that is too slow gains ground now and then, so its floor does
  * not rise steadily. But the wait keeps getting longer. That is a leak if the blocks also leave in
- * turn and at one pace, and either sign alone leaves it undecided. */
+ * turn and at one pace, and either sign alone leaves it undecided. So does a backlog that was
+ * never worked off, since no block of a queue gets old enough to clear it. */
 struct growth growth_of_backlog(const struct queue *queue, const struct criteria *criteria);
 
 #endif

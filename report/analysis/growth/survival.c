@@ -6,17 +6,15 @@
 
 #include <math.h>
 
-/* Growth is a habit, and not one load, once it has lasted this share of the run, or else a minute
- * and the second share. */
-static const double LASTING_SHARE = 0.2, LASTING_SECONDS = 60, LEAST_LASTING_SHARE = 0.05;
+/* Growth is a habit, and not one load, once it has lasted this share of the run, or else
+ * LASTING_SECONDS and the second share. */
+static const double LASTING_SHARE = 0.2, LEAST_LASTING_SHARE = 0.05;
 
 /* Each window is a third shorter than the last, so any late leak fills all the thirds of one. */
 static const double NEXT_WINDOW = 1 - 1.0 / THIRDS, SHORTEST_WINDOW = 1e-4;
 
 /* A third with less than this share of the middle one holds only strays. */
 static const double STRAY_SHARE = 0.2;
-
-static const double Z_99 = 2.58;
 
 struct third {
     struct estimate gain;

@@ -14,6 +14,11 @@
 /* Below this many seconds, a start-up or a load cannot be told from the rest. */
 #define SHORTEST_GROWTH 1.0
 
+/* Growth that has gone on for this many seconds is more than a program that settles in. */
+#define LASTING_SECONDS 60.0
+
+#define Z_99 2.58
+
 struct criteria {
     double z;            /* the deviations by which growth must stand out of the sampling noise */
     double least_growth; /* in bytes; less is not worth a report */
@@ -52,8 +57,7 @@ static inline struct growth undecided(struct growth growth, const char *why)
 
 static inline struct stretch past_warm_up(const struct growth *growth)
 {
-    return (struct stretch){growth->since + WARM_UP * (growth->until - growth->since),
-                            growth->until};
+    return later_part((struct stretch){growth->since, growth->until});
 }
 
 static inline double growth_rate(const struct growth *growth)
