@@ -55,6 +55,7 @@ struct tail {
     double gains;  /* the sum of those that stand out of the noise: a cache's turnover does not */
     double losses; /* likewise */
     double allocated;
+    struct estimate beyond; /* the net of all stacks, up to where the clean-up is known to begin */
 };
 
 static void extend_tail(struct tail *tail, const struct moment *moment)
@@ -66,8 +67,10 @@ static void extend_tail(struct tail *tail, const struct moment *moment)
             continue;
         tail->gains -= beyond_noise(*net, 1);
         tail->losses -= beyond_noise(*net, -1);
-        estimate_add(net, (struct estimate){change_sign(change) * change->amount->bytes,
-                                            change->amount->bytes_variance});
+        struct estimate step = {change_sign(change) * change->amount->bytes,
+                                change->amount->bytes_variance};
+        estimate_add(net, step);
+        estimate_add(&tail->beyond, step);
         tail->gains += beyond_noise(*net, 1);
         tail->losses += beyond_noise(*net, -1);
         tail->allocated += change->kind == CHANGE_ALLOCATED ? change->amount->bytes : 0;
@@ -112,9 +115,11 @@ static size_t last_of_the_work(const struct profile *profile, const struct momen
     for (size_t i = last; i > 0; i--) {
         const struct moment *moment = &moments->items[i];
         extend_tail(&tail, moment);
-        /* Before a clean-up, a level that is higher only by chance is not more of it. */
+        /* Before a clean-up, a level that is higher only by chance is not more of it. A
+         * fall stands out in some stack, or else in the sum of many that each have few samples. */
         bool is_found = levels[last] - whole.live > negligible_in(whole);
-        bool falls = levels[i - 1] > levels[last] && (!is_found || tail.losses > losses);
+        bool falls = levels[i - 1] > levels[last] &&
+                     (!is_found || tail.losses > losses || beyond_noise(tail.beyond, -1) > 0);
         pause -= later - (falls ? moment->end : moment->start);
         /* One idle wait after it is no work; a slow service has many. But a heap that is gone for
          * most of the run was a passing peak. */
@@ -125,9 +130,49 @@ static size_t last_of_the_work(const struct profile *profile, const struct momen
             break;
         last = falls ? i - 1 : last;
         losses = falls ? tail.losses : losses;
+        tail.beyond = falls ? (struct estimate){0} : tail.beyond;
         later = moment->start;
     }
     free(tail.net);
+    return last;
+}
+
+static double allocated_between(const struct moments *moments, double from, double to)
+{
+    double bytes = 0;
+    array_each(moment, moments)
+        bytes += moment->end > from && moment->end <= to ? moment->allocated : 0;
+    return bytes;
+}
+
+/* Whether the heap, from `top`, had only come back down at `bottom`, and stayed there until
+ * `until`: for longer than it had been up, or while the work went on as before. */
+static bool was_a_spike(const struct moments *moments, const double *levels, size_t top,
+                        size_t bottom, double until, double negligible)
+{
+    while (top > 0 && levels[top - 1] > levels[bottom] + negligible)
+        top--;
+    double rose = moments->items[top].start, fell = moments->items[bottom].end, rest = until - fell;
+    double work = allocated_between(moments, rose - rest, nextafter(rose, 0));
+    bool works_on = work > 0 && allocated_between(moments, fell, until) > work / 2;
+    return rest >= SHORTEST_PAUSE &&
+           (fell - rose < rest || (fell - rose < SLACK * until && works_on));
+}
+
+/* A spike just before the exit is no clean-up, though that may follow. Returns the last moment of
+ * the work, which is `last` unless that is the top of one. */
+static size_t past_spikes(const struct moments *moments, const double *levels, size_t last,
+                          double duration, double negligible)
+{
+    for (size_t bottom = last + 1; bottom < moments->count; bottom++) {
+        size_t next = bottom + 1;
+        while (next < moments->count && levels[next] >= levels[bottom] - negligible)
+            next++;
+        double until = next < moments->count ? moments->items[next].start : duration;
+        if (levels[last] - levels[bottom] > negligible &&
+            was_a_spike(moments, levels, last, bottom, until, negligible))
+            bottom = last = next - 1;
+    }
     return last;
 }
 
@@ -159,6 +204,7 @@ double process_teardown(const struct profile *profile, const struct process *pro
     struct level level = level_of(&moments, INFINITY, levels);
     double negligible = negligible_in(level);
     size_t last = last_of_the_work(profile, &moments, levels, level, process);
+    last = past_spikes(&moments, levels, last, process->duration, negligible);
     if (levels[last] - level.live > negligible &&
         !is_routine_fall(&moments, levels, last, negligible)) {
         const struct moment *next = &moments.items[last + 1];

@@ -4,6 +4,7 @@
 #include "report/analysis/ranking/diff.h"
 #include "report/analysis/statistics.h"
 #include "report/profile/coarsen.h"
+#include "report/profile/lifetime.h"
 #include "report/profile/peak.h"
 #include "tests/support/simulator.h"
 
@@ -434,6 +435,49 @@ static void merging_ticks_keeps_the_heap_s_peak_whatever_is_mapped(void **state)
     finish(&f);
 }
 
+static double teardown_of(struct fixture *f)
+{
+    double time = process_teardown(&f->profile, simulate(&f->simulation, &f->profile));
+    profile_free(&f->profile);
+    return time;
+}
+
+static double teardown_after_spike(double from, double to, double churn, double shutdown)
+{
+    struct fixture f = fixture_of(1);
+    f.simulation.shutdown = shutdown;
+    add_ramp(add_site(&f.simulation, "main;load", 256 * KIB), 0, 0.01, 50 * MIB);
+    add_site(&f.simulation, "main;serve", 16 * KIB)->churn = churn;
+    struct simulated_site *spike = add_site(&f.simulation, "main;merge", MIB);
+    add_ramp(spike, from, from, 200 * MIB);
+    add_ramp(spike, to, to, -200 * MIB);
+    return teardown_of(&f);
+}
+
+static void a_spike_in_the_last_tenth_is_no_clean_up(void **state)
+{
+    (void)state;
+    assert_float_equal(teardown_after_spike(0.92, 0.94, 0, 0), 100, 0.01);
+    assert_float_equal(teardown_after_spike(0.90, 0.97, 2000 * MIB, 0), 100, 0.01);
+    assert_float_equal(teardown_after_spike(0.92, 0.94, 0, 0.99), 99, 0.6);
+    assert_float_equal(teardown_after_spike(0.90, 0.96, 2000 * MIB, 0.99), 99, 0.6);
+    /* What was held for most of the run is cleaned up, though a wait follows. */
+    assert_float_equal(teardown_after_spike(0.2, 0.96, 0, 0), 96, 0.6);
+}
+
+static void a_clean_up_that_is_spread_over_many_stacks_is_found_whole(void **state)
+{
+    (void)state;
+    static char paths[200][32];
+    struct fixture f = fixture_of(1);
+    f.simulation.shutdown = 0.96;
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        snprintf(paths[i], sizeof paths[i], "main;parse;rule%zu", i);
+        add_ramp(add_site(&f.simulation, paths[i], 4 * KIB), 0, 0.5, 256 * KIB);
+    }
+    assert_float_equal(teardown_of(&f), 96, 0.6);
+}
+
 static void quantiles_agree_with_the_tables(void **state)
 {
     (void)state;
@@ -491,6 +535,8 @@ int main(void)
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),
         cmocka_unit_test(runs_of_one_program_do_not_differ_even_at_different_intervals),
         cmocka_unit_test(merging_ticks_keeps_the_heap_s_peak_whatever_is_mapped),
+        cmocka_unit_test(a_spike_in_the_last_tenth_is_no_clean_up),
+        cmocka_unit_test(a_clean_up_that_is_spread_over_many_stacks_is_found_whole),
         cmocka_unit_test(quantiles_agree_with_the_tables),
         cmocka_unit_test(patterns_match_anywhere_unless_they_are_anchored),
     };
