@@ -185,6 +185,49 @@ static void gives_the_time_until_a_leak_meets_the_container_s_limit(void **state
     process->state = PROCESS_RUNNING;
     explain();
     assert_finding("leak", "keep", "the container's memory limit, 500 MiB, in 30");
+    assert_int_equal(finding_of("leak")->severity, SEVERITY_CRITICAL);
+}
+
+static void explain_growth_beside_a_peak(double seconds)
+{
+    profile_free(&profile);
+    profile = (struct profile){0};
+    simulation.seconds = seconds;
+    add_ramp(add_site(&simulation, "main;keep", 64 * KIB), 0, 1, 40 * MIB);
+    struct simulated_site *batch = add_site(&simulation, "main;batch", MIB);
+    add_ramp(batch, 0.3, 0.31, 300 * MIB);
+    add_ramp(batch, 0.35, 0.36, -300 * MIB);
+    simulate(&simulation, &profile);
+    explain();
+    assert_non_null(finding_of("peak"));
+    assert_string_equal(findings.list.items[0].rule, "leak");
+}
+
+static void a_leak_leads_at_once_but_is_critical_only_when_it_has_lasted(void **state)
+{
+    (void)state;
+    explain_growth_beside_a_peak(7);
+    assert_int_equal(finding_of("leak")->severity, SEVERITY_WARNING);
+    assert_finding("leak", "keep", "a cache that is still filling");
+    explain_growth_beside_a_peak(300);
+    assert_int_equal(finding_of("leak")->severity, SEVERITY_CRITICAL);
+}
+
+static void undecided_growth_comes_before_the_volume_of_allocation(void **state)
+{
+    (void)state;
+    struct simulated_site *kept = add_site(&simulation, "App.main;App.keepReceipt", 64 * KIB);
+    kept->heap = HEAP_JAVA;
+    add_ramp(kept, 0, 1, 30 * MIB);
+    struct simulated_site *scratch = add_site(&simulation, "App.main;App.scratch", 256 * KIB);
+    scratch->heap = HEAP_JAVA;
+    scratch->churn = 3000 * MIB;
+    set_vital(add_process("main;load", MIB), VITAL_COLLECTED_AT, 0, 0);
+    explain();
+    assert_int_equal(findings.list.count, 2);
+    assert_string_equal(findings.list.items[0].rule, "undecided");
+    assert_string_equal(findings.list.items[0].function, "App.keepReceipt");
+    assert_string_equal(findings.list.items[1].function, "App.scratch");
 }
 
 static void says_when_a_process_died_at_its_limit(void **state)
@@ -395,6 +438,8 @@ int main(void)
         TEST(a_driver_is_not_compared_with_its_executors),
         TEST(names_the_rank_that_swaps_and_the_one_that_waits_on_its_disk),
         TEST(gives_the_time_until_a_leak_meets_the_container_s_limit),
+        TEST(a_leak_leads_at_once_but_is_critical_only_when_it_has_lasted),
+        TEST(undecided_growth_comes_before_the_volume_of_allocation),
         TEST(says_when_a_process_died_at_its_limit),
         TEST(charges_collection_time_to_what_was_allocated_meanwhile),
         TEST(looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers),

@@ -20,9 +20,28 @@ static int worst_first(const void *left, const void *right)
         return failed;
     if (a->severity != b->severity)
         return a->severity > b->severity ? -1 : 1;
+    if (a->leads != b->leads)
+        return b->leads - a->leads;
     if (a->weight != b->weight)
         return a->weight > b->weight ? -1 : 1;
     return strcmp(a->bottleneck, b->bottleneck);
+}
+
+/* Growth can end a process, and allocating much only slows it. So even growth that is small, or
+ * undecided, moves ahead of the first finding about that. */
+static void put_growth_before_volume(struct findings *findings)
+{
+    struct finding *volume = NULL;
+    array_each(finding, &findings->list) {
+        if (!volume && metric_is_cumulative(finding->metric)) {
+            volume = finding;
+        } else if (volume && (strcmp(finding->rule, "leak") == 0 ||
+                              strcmp(finding->rule, "undecided") == 0)) {
+            struct finding growth = *finding;
+            memmove(volume + 1, volume, (finding - volume) * sizeof *volume);
+            *volume++ = growth;
+        }
+    }
 }
 
 static void remark_on_largest(const struct inquiry *inquiry)
@@ -136,5 +155,6 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
         }
     }
     array_sort(&findings->list, worst_first);
+    put_growth_before_volume(findings);
     inquiry_close(&inquiry);
 }

@@ -3,6 +3,7 @@
 #include "report/analysis/findings/inquiry.h"
 #include "report/analysis/findings/whose.h"
 #include "report/analysis/growth/join.h"
+#include "report/analysis/growth/survival.h"
 #include "report/analysis/rules/advice.h"
 
 #include <math.h>
@@ -12,7 +13,12 @@ enum { MOST_LEAKS = 10, MOST_UNDECIDED = 3 };
 static const double DAY = 86400;
 
 /* A smaller leak that meets no limit within a day ranks with the other findings. */
-static const double CRITICAL_GROWTH = 16 * MIB;
+static const double GRAVE_GROWTH = 16 * MIB;
+
+static bool has_lasted(const struct inquiry *inquiry, const struct leak *leak)
+{
+    return !inquiry->leaks->undated && leak->until - leak->since >= LASTING_SECONDS;
+}
 
 static bool is_one_buffer(const struct suspect *suspect)
 {
@@ -87,6 +93,9 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
         return;
     finding_add_evidence(finding, "It grew from %s into the run until %s.", DURATION(leak->since),
                          DURATION(leak->until));
+    if (!has_lasted(inquiry, leak))
+        finding_add_evidence(finding,
+                             "That is too short to rule out a cache that is still filling.");
     if (leak->restarts > 0)
         finding_add_evidence(finding,
                              "It began anew with each restart. Those figures are of the %s.",
@@ -175,9 +184,13 @@ static void explain_threads(struct finding *finding, const struct leak *leak,
 
 static void report(struct inquiry *inquiry, const struct leak *leak)
 {
-    bool critical = leak->growth >= CRITICAL_GROWTH || leak->seconds_to_limit < DAY;
+    /* It is critical once it has lasted, or if the limit leaves no time to wait for that. */
+    bool is_grave = leak->growth >= GRAVE_GROWTH || leak->seconds_to_limit < DAY;
+    bool critical =
+        (is_grave && has_lasted(inquiry, leak)) || leak->seconds_to_limit < LASTING_SECONDS;
     struct finding *finding = finding_add(
         inquiry->findings, "leak", critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, leak->growth);
+    finding->leads = is_grave && !critical;
     struct suspect *suspect = set_place(inquiry, finding, leak);
     array_each(part, &leak->parts) {
         if (part->view != inquiry->view)
