@@ -49,6 +49,14 @@ export function testNode(label, findNode) {
     assertNear(buffers, 256 * MIB, 0.02, 'keepBuffers');
   });
 
+  check('loading modules is no leak, but loading one again and again is', () => {
+    const leaksOf = (mode) => heapprofJson(['leaks', recordNode(['--expose-gc', program('loads_modules.cjs'), mode]).recording]);
+    const loading = leaksOf('load');
+    assert.deepEqual([loading.leaks, loading.undecided], [[], []]);
+    const reloading = leaksOf('reload');
+    assert.deepEqual([...reloading.leaks, ...reloading.undecided].map((leak) => leak.function), ['reloadPlugin']);
+  });
+
   check('the estimate stays right while the interval widens', () => {
     const { recording } = recordNode([join(root, 'examples/memory_hog.js')], {});
     const [first] = top(recording).functions;

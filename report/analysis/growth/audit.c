@@ -7,7 +7,7 @@
 #include "report/analysis/growth/written.h"
 #include "report/analysis/process/limit.h"
 #include "report/analysis/statistics.h"
-#include "report/profile/fold.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 
@@ -20,8 +20,8 @@ static const double FEWEST_THREADS = 32;
 /* A site that holds less of the peak is not what a reader would suspect. */
 static const double LOOKALIKE_SHARE = 0.05;
 
-/* A runtime's compiler holds up to tens of mebibytes while a healthy program warms up. */
-static const double COMPILER_ALLOWANCE = 64 << 20;
+/* A runtime's compiler, or its modules, take up to tens of mebibytes as a program warms up. */
+static const double WARM_UP_ALLOWANCE = 64 << 20;
 
 static void project(const struct view *view, struct leak *leak)
 {
@@ -118,15 +118,23 @@ static bool is_either(const char *name, const char *one, const char *other)
     return strcmp(name, one) == 0 || strcmp(name, other) == 0;
 }
 
+/* The whole of a packaged program may run as a module that is being loaded. */
+static bool loads_modules(const struct search *search, const struct verdict *verdict)
+{
+    return search->loading[verdict->path] &&
+           step_origin(search->view, owner_step(search->view, verdict->path)) != ORIGIN_PACKAGE;
+}
+
 /* Why real and steady growth is no leak after all, or NULL. */
-static const char *why_harmless(const struct leak *leak)
+static const char *why_harmless(const struct leak *leak, bool is_loading)
 {
     if (is_either(leak->function, "[V8 collector]", "[JVM: garbage collector]"))
         return "grows with the heap that it collects";
     if (is_either(leak->function, "[V8 compiler]", "[JVM: compiler]") &&
-        leak->growth < COMPILER_ALLOWANCE)
+        leak->growth < WARM_UP_ALLOWANCE)
         return "grows while the program warms up";
-    if (strcmp(leak->function, PYTHON_IMPORT) == 0 && leak->growth < COMPILER_ALLOWANCE)
+    if (is_loading && leak->growth < WARM_UP_ALLOWANCE &&
+        leak->until - leak->since < LASTING_SECONDS)
         return "loads modules";
     return NULL;
 }
@@ -253,8 +261,9 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
                               {growth->since, growth->until},
                               {resident, share * share * growth->amount.variance}});
     struct leak leak = leak_of(search, &verdict, heap == HEAP_MMAP ? 0 : 1 - share);
-    const char *reason = why_harmless(&leak);
-    if (!leak.doubt && strcmp(leak.function, PYTHON_IMPORT) == 0)
+    bool is_loading = loads_modules(search, &verdict);
+    const char *reason = why_harmless(&leak, is_loading);
+    if (!leak.doubt && is_loading)
         leak.doubt =
             "It is loading modules. That is a leak only if it never ends, as when they are "
             "reloaded or generated. A longer run would tell.";
@@ -286,8 +295,8 @@ static void audit_remainder(struct audit *audit, const struct view *view,
     const struct account *account = &audit->account;
     criteria.least_growth = LEAST_RESIDENT_GROWTH;
     struct remainder remainder = account_remainder(account, &criteria, view, collector);
-    struct growth whole = {.since = account->clocks.time.from, .until = account->clocks.time.to};
-    audit->leaks->resident_growth += account_change(account, ENTRY_KERNEL, past_warm_up(&whole));
+    audit->leaks->resident_growth +=
+        account_change(account, ENTRY_KERNEL, later_part(account->clocks.time));
     const char *remark = "is being touched, up to the size that it may have";
     if (remainder.touched >= LEAST_RESIDENT_GROWTH)
         add_lookalike(audit->leaks,

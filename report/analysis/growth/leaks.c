@@ -2,6 +2,7 @@
 
 #include "report/analysis/growth/audit.h"
 #include "report/analysis/growth/join.h"
+#include "report/analysis/growth/loading.h"
 #include "report/analysis/growth/mappings.h"
 #include "report/analysis/growth/suppressions.h"
 #include "report/base/progress.h"
@@ -43,19 +44,24 @@ static const struct view *view_of_mappings(const struct view *view, struct leaks
 }
 
 /* Pools can leak their chunks too, or fill them poorly. */
-static void add_chunks(struct searches *searches, const struct suppressions *suppressions,
-                       struct leaks *leaks)
+static const struct view *view_of_chunks(const struct view *view, struct leaks *leaks)
 {
     struct view chunks;
-    if (searches->heaps.view->selection.heaps || !view_open_chunks(&chunks, searches->heaps.view))
-        return;
+    if (view->selection.heaps || !view_open_chunks(&chunks, view))
+        return NULL;
     leaks->chunks = xcalloc(1, sizeof chunks);
     *leaks->chunks = chunks;
-    searches->chunks = (struct search){.view = leaks->chunks,
-                                       .suppressed = suppressed_paths(suppressions, leaks->chunks),
-                                       .run_count = leaks->run_count};
-    searches->chunk_paths = xcalloc(chunks.paths.count, sizeof(bool));
-    memset(searches->chunk_paths, true, chunks.paths.count);
+    return leaks->chunks;
+}
+
+/* `view` may be NULL. */
+static struct search search_of(const struct view *view, const struct suppressions *suppressions,
+                               size_t run_count)
+{
+    return (struct search){.view = view,
+                           .suppressed = view ? suppressed_paths(suppressions, view) : NULL,
+                           .loading = view ? loading_paths(view) : NULL,
+                           .run_count = run_count};
 }
 
 /* A tag picks whole processes, and a label only some of their stacks. */
@@ -73,13 +79,11 @@ static void judge_runs(const struct view *view, const struct suppressions *suppr
 {
     const struct selection *selection = &view->selection;
     const struct view *mappings = view_of_mappings(view, leaks);
-    bool *suppressed = suppressed_paths(suppressions, view);
-    bool *suppressed_mappings = mappings ? suppressed_paths(suppressions, mappings) : NULL;
+    const struct view *chunks = view_of_chunks(view, leaks);
     struct searches searches = {
-        .heaps = {.view = view, .suppressed = suppressed, .run_count = leaks->run_count},
-        .mappings = {.view = mappings,
-                     .suppressed = suppressed_mappings,
-                     .run_count = leaks->run_count},
+        .heaps = search_of(view, suppressions, leaks->run_count),
+        .mappings = search_of(mappings, suppressions, leaks->run_count),
+        .chunks = search_of(chunks, suppressions, leaks->run_count),
         .heap_paths = paths_on(view, GROUND_HEAP),
         .own_mappings = mappings ? paths_on(mappings, GROUND_PROGRAM) : NULL,
         .collectors_mappings = mappings ? paths_on(mappings, GROUND_COLLECTOR) : NULL,
@@ -87,20 +91,23 @@ static void judge_runs(const struct view *view, const struct suppressions *suppr
                     !selection->focus && !selection->ignore && !selection->thread &&
                     !selects_by_label(view),
     };
-    add_chunks(&searches, suppressions, leaks);
+    if (chunks)
+        searches.chunk_paths = memset(xcalloc(chunks->paths.count, 1), true, chunks->paths.count);
     array_each(members, &list->runs) {
         if (list->runs.count > 1)
             progress_at(members - list->runs.items, list->runs.count);
         if (!why_unjudged(view, members))
             audit_run(&searches, members, leaks);
     }
-    free((void *)searches.chunks.suppressed);
+    const struct search *each[] = {&searches.heaps, &searches.mappings, &searches.chunks};
+    for (size_t i = 0; i < COUNT_OF(each); i++) {
+        free(each[i]->suppressed);
+        free(each[i]->loading);
+    }
     free(searches.chunk_paths);
     free(searches.heap_paths);
     free(searches.own_mappings);
     free(searches.collectors_mappings);
-    free(suppressed_mappings);
-    free(suppressed);
 }
 
 static double duration_of(const struct view *view, const struct run_members *members)

@@ -24,7 +24,8 @@ static uint64_t key_of(const struct search *search, const struct track *track, u
         return step_line(search->view, step);
     if (level > 0)
         return step->name;
-    uint64_t kind = 2 * path_heap(search->view, track->path) + search->suppressed[track->path];
+    uint64_t kind = 4 * path_heap(search->view, track->path) + 2 * search->suppressed[track->path] +
+                    search->loading[track->path];
     return kind << 32 | step->name;
 }
 

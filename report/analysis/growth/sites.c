@@ -37,23 +37,18 @@ static struct growth judge(const struct search *search, struct site site)
     return allow_for_limit(search->saturation, site, growth, criteria);
 }
 
-/* The later part of a leak's stretch, when caches beside it have filled. */
-static double late_start(const struct growth *growth)
-{
-    return growth->since + (growth->until - growth->since) / 4;
-}
-
+/* Past its warm-up, when caches beside a leak have filled. */
 static double late_growth(const struct search *search, struct site site,
                           const struct growth *growth)
 {
-    return site_growth(search->run, site, late_start(growth), growth->until);
+    return site_growth(search->run, site, past_warm_up(growth).from, growth->until);
 }
 
 static double late_growth_of_track(const struct search *search, const struct track *track,
                                    const struct growth *growth)
 {
     return track_live_at(search->run, track, growth->until) -
-           track_live_at(search->run, track, late_start(growth));
+           track_live_at(search->run, track, past_warm_up(growth).from);
 }
 
 static const struct track *fastest_track(const struct search *search, struct site site,
@@ -209,8 +204,7 @@ static void search_heap(struct search *search, struct site *rest)
 {
     const struct run *run = search->run;
     double visible = smallest_leak(&search->criteria, run->interval);
-    struct stretch late = past_warm_up(
-        &(struct growth){.since = run->clocks.time.from, .until = run->clocks.time.to});
+    struct stretch late = later_part(run->clocks.time);
     struct site small = {rest->bundles + search->bundles.all.count, 0};
     struct site slow = {small.bundles + search->bundles.all.count, 0}, function;
     enum heap heap = path_heap(search->view, first_track(*rest)->path);
@@ -218,7 +212,8 @@ static void search_heap(struct search *search, struct site *rest)
     while (rest->count > 0 && path_heap(search->view, first_track(*rest)->path) == heap) {
         take_part(search, rest, 0, &function);
         if ((is_worth_testing(search, function) && search_function(search, function)) ||
-            search->suppressed[first_track(function)->path])
+            search->suppressed[first_track(function)->path] ||
+            search->loading[first_track(function)->path])
             continue;
         if (site_held(function).value < visible)
             append(&small, function);

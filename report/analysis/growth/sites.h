@@ -17,8 +17,8 @@ struct verdict {
 struct search {
     const struct view *view;
     const struct run *run;
-    const bool *suppressed; /* for each path */
-    size_t run_count;       /* how many runs share the chance of a false alarm */
+    bool *suppressed, *loading; /* for each path */
+    size_t run_count;           /* how many runs share the chance of a false alarm */
 
     /* The results, which point into the run. Verdicts are the leaks, and the other functions that
      * hold enough to have been tested. */
