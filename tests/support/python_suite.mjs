@@ -72,6 +72,14 @@ export function pythonSuite(python) {
     await assertEndsWell(child);
   });
 
+  check('only a thread that holds the GIL wraps the allocators again', async () => {
+    const child = await ready([python, '-B', scenes, 'on_request']);
+    await child.ask('tracemalloc.start()');
+    attach(child.pid, ['--interval', '1G']);
+    await child.ask('map_without_and_with_gil()');
+    await assertEndsWell(child);
+  });
+
   check('a stack that is too deep keeps its innermost functions', () => {
     const { frames } = folded([recordScene(python, 'deep').recording]).find(({ value }) => value >= 4e7);
     assert.deepEqual([frames[0], [...new Set(frames.slice(1))]], ['[cut]', ['descend']]);

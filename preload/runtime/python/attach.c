@@ -36,6 +36,13 @@ static COLD void state_runtime(void)
     recorder_note(NOTE_NO_PYTHON, sentence);
 }
 
+/* Without it, a fork could catch this thread inside the mutex of Python's allocators. */
+static bool holds_gil(void)
+{
+    const char *running = python.running_thread();
+    return running && running == python.this_thread();
+}
+
 static void amend_stack(struct stack *stack)
 {
     if (unlikely(!LOAD_RELAXED(is_stated)))
@@ -43,7 +50,7 @@ static void amend_stack(struct stack *stack)
     /* A mapping may be an arena, of an interpreter that has started, or started again, without us.
      * And wrappers that came late may lie over tracemalloc's, and go when those do. */
     if (python_amend_stack(stack) && stack->heap != HEAP_PYTHON &&
-        (stack->heap == HEAP_MMAP || own_image_came_late()))
+        (stack->heap == HEAP_MMAP || own_image_came_late()) && holds_gil())
         python_objects_resume();
 }
 

@@ -1,6 +1,7 @@
 #include "preload/runtime/python/objects.h"
 
 #include "format/text.h"
+#include "preload/base/lock.h"
 #include "preload/host/environment.h"
 #include "preload/host/image.h"
 #include "preload/host/settings.h"
@@ -25,8 +26,7 @@ static inline bool is_small(size_t size)
     return size <= SURELY_SMALL;
 }
 
-/* Around a call that may reach malloc, which must not count it too. A countdown below zero is one
- * that a signal handler finds and restarts. */
+/* Around a call that may reach malloc, which must not count it too. */
 static inline uint64_t pause_sampling(void)
 {
     uint64_t countdown = this_thread.countdown;
@@ -164,6 +164,9 @@ static const struct domain {
     {DOMAIN_OBJECTS, &objects, &objects_wrappers},
 };
 
+/* Around our calls that read or set an allocator. Since 3.13 a thread that finds another in one
+ * of those gives up the GIL to wait, which it must not do in the middle of an allocation. */
+static struct lock lock;
 static bool is_wrapped;
 
 /* Not if so many would move that the heap changes its shape, nor if Python's malloc is one that we
@@ -188,23 +191,19 @@ static bool can_move_samples(void)
  * only an arena shows that pymalloc is there. */
 static void wrap_domains(bool has_arenas)
 {
-    static bool is_busy;
-    if (__atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
-        return;
     const char *name = python.allocator_name();
-    if (name ? !after_prefix(name, "malloc") : has_arenas && !is_wrapped) {
-        moves_samples = has_arenas && name && strcmp(name, "pymalloc") == 0 && can_move_samples();
-        for (const struct domain *domain = domains; domain < domains + COUNT_OF(domains);
-             domain++) {
-            struct python_allocator wrappers = *domain->wrappers;
-            python.get_allocator(domain->number, domain->real);
-            wrappers.context = domain->real->context;
-            wrappers.free = moves_samples ? domain->real->free : wrappers.free;
-            python.set_allocator(domain->number, &wrappers);
-        }
-        is_wrapped = true;
+    if (name ? after_prefix(name, "malloc") != NULL : !has_arenas || is_wrapped)
+        return;
+    moves_samples = has_arenas && name && strcmp(name, "pymalloc") == 0 && can_move_samples();
+    for (const struct domain *domain = domains; domain < domains + COUNT_OF(domains); domain++) {
+        struct python_allocator wrappers = *domain->wrappers;
+        python.get_allocator(domain->number, domain->real);
+        wrappers.context = domain->real->context;
+        wrappers.free = moves_samples ? domain->real->free : wrappers.free;
+        __atomic_thread_fence(__ATOMIC_RELEASE); /* the GIL may be another thread's */
+        python.set_allocator(domain->number, &wrappers);
     }
-    __atomic_store_n(&is_busy, false, __ATOMIC_RELEASE);
+    is_wrapped = true;
 }
 
 /* Inside the profiler, so that the mapping is not recorded. PYTHONMALLOC and -X dev choose the
@@ -217,8 +216,10 @@ static void *allocate_arena(void *context, size_t size)
     if (!profiler_enter(&visit))
         return arenas.allocate(context, size);
     void *arena = arenas.allocate(context, size);
-    if (size >= SMALLEST_ARENA)
+    if (size >= SMALLEST_ARENA && lock_try(&lock)) {
         wrap_domains(true);
+        lock_release(&lock);
+    }
     profiler_leave(&visit);
     return arena;
 }
@@ -227,6 +228,7 @@ static void wrap_arenas(struct python_arena_allocator real)
 {
     arenas = real;
     real.allocate = allocate_arena;
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     python.set_arena_allocator(&real);
 }
 
@@ -241,6 +243,8 @@ void python_objects_start(void)
 
 void python_objects_resume(void)
 {
+    if (!lock_try(&lock))
+        return;
     const struct module *module = module_numbered(python.module);
     struct python_arena_allocator outermost;
     python.get_arena_allocator(&outermost);
@@ -250,10 +254,11 @@ void python_objects_resume(void)
     /* A process that we come to late has had its arenas. */
     wrap_domains(own_image_came_late() &&
                  !after_prefix(host_variable("PYTHONMALLOC") ?: "", "malloc"));
+    lock_release(&lock);
 }
 
 /* Under tracemalloc's wrappers ours must stay. */
-void python_objects_suspend(void)
+static void unwrap_domains(void)
 {
     for (const struct domain *domain = domains; domain < domains + COUNT_OF(domains); domain++) {
         struct python_allocator outermost;
@@ -263,4 +268,12 @@ void python_objects_suspend(void)
         python.set_allocator(domain->number, domain->real);
     }
     is_wrapped = false;
+}
+
+void python_objects_suspend(void)
+{
+    if (!lock_acquire(&lock))
+        return;
+    unwrap_domains();
+    lock_release(&lock);
 }

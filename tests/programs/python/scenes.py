@@ -172,6 +172,23 @@ def recycle():
     serve(handle_point, 250)
 
 
+def map_without_and_with_gil():
+    """The end of a tracemalloc that began before the recording puts pymalloc back."""
+    import ctypes
+    import mmap
+
+    name = ctypes.pythonapi._PyMem_GetCurrentAllocatorName
+    name.restype = ctypes.c_char_p
+    mappers = [ctypes.CDLL(None).mmap, ctypes.PyDLL(None).mmap]
+    # Holes of every size, so that no new arena is needed.
+    KEPT.append([bytes(number // 2 % 480) for number in range(20_000)][::2])
+    tracemalloc.stop()
+    # A wrapped allocator has no name.
+    for mapper, expected in zip(mappers, [b"pymalloc", None]):
+        mapper(None, ctypes.c_size_t(1 << 20), mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, ctypes.c_long(0))
+        assert name() == expected, name()
+
+
 def on_request():
     """Runs each line of stdin."""
     print("ready", flush=True)
