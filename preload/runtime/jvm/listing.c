@@ -22,7 +22,7 @@ static struct {
     uint64_t made_at;
 } list;
 
-static int is_busy;
+static bool is_busy;
 
 static bool begin(void)
 {
@@ -73,19 +73,17 @@ static void drop(JNIEnv *jni)
         if (list.items[i].handle)
             (*jni)->DeleteGlobalRef(jni, (jobject)list.items[i].handle);
     }
-    if (list.items)
-        pages_release(list.items, list.capacity * sizeof *list.items);
+    pages_release(list.items, list.capacity * sizeof *list.items);
     memset(&list, 0, sizeof list);
 }
 
 /* The collection before the request has just set off a sweep. */
 static bool add_objects(void)
 {
-    static const struct timespec rest = {0, RETRY_NS};
     for (int i = 0; i < MOST_RETRIES; i++) {
         if (objects_each(add_object))
             return true;
-        SYS(SYS_futex, &is_busy, FUTEX_WAIT_PRIVATE, true, &rest);
+        sys_nap(RETRY_NS);
     }
     return false;
 }

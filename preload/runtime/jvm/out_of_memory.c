@@ -161,8 +161,8 @@ void jvm_constructs_throwable(JNIEnv *jni, void *throwable)
 void out_of_memory_start(JNIEnv *jni)
 {
     static const jvmtiCapabilities events = {.can_generate_resource_exhaustion_heap_events = 1};
-    jclass class = (*jni)->FindClass(jni, "java/lang/OutOfMemoryError");
-    if (!jvm_threw(jni))
+    jclass class = error_class ? NULL : (*jni)->FindClass(jni, "java/lang/OutOfMemoryError");
+    if (!jvm_threw(jni) && class)
         __atomic_store_n(&error_class, (*jni)->NewGlobalRef(jni, class), __ATOMIC_RELEASE);
     if (logging_mute_jvmti(jni) &&
         (*jvm.jvmti)->AddCapabilities(jvm.jvmti, &events) == JVMTI_ERROR_NONE)

@@ -273,7 +273,7 @@ void watcher_finish(JNIEnv *jni)
     /* An exiting JVM gives 300 ms to any thread that is still in native code. */
     add_and_wake(&wakings, 1);
     wait_for_change(&is_running, 1, PATIENCE_MS);
-    if (!LOAD_RELAXED(is_running))
+    if (!__atomic_load_n(&is_running, __ATOMIC_ACQUIRE))
         look(jni, true, 0);
     profiler_leave(&visit);
 }
