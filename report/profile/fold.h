@@ -56,4 +56,12 @@ static inline const struct function *fold_function(const struct fold_stack *stac
     return frame == NONE ? NULL : &profile->functions.items[profile->frames.items[frame].function];
 }
 
+/* The file name of a native function's module; else "". Takes NULL. */
+static inline const char *module_name_of(const struct profile *profile,
+                                         const struct function *function)
+{
+    bool has_module = function && function->module != NONE;
+    return has_module ? file_name_of(profile->modules.items[function->module].path) : "";
+}
+
 #endif

@@ -67,7 +67,7 @@ static enum kind kind_of_function(const struct profile *profile, const struct fu
         return KIND_JAVA;
     if (function->module == NONE)
         return function->unnamed ? KIND_GENERATED : KIND_OTHER;
-    const char *module = file_name_of(profile->modules.items[function->module].path);
+    const char *module = module_name_of(profile, function);
     return starts_with_any(module, jvm_modules)      ? KIND_JVM
            : starts_with_any(module, jdk_modules)    ? KIND_JDK
            : starts_with_any(module, system_modules) ? KIND_SYSTEM

@@ -6,12 +6,6 @@
 
 enum role { ROLE_USER, ROLE_LIBRARY, ROLE_NODE_SCRIPT, ROLE_BUILT_IN, ROLE_ENGINE };
 
-static const char *module_name(const struct profile *profile, const struct function *function)
-{
-    bool has_module = function && function->module != NONE;
-    return has_module ? file_name_of(profile->modules.items[function->module].path) : "";
-}
-
 static bool is_named_node(const char *module)
 {
     return strcmp(module, "node") == 0 || strcmp(module, "nodejs") == 0;
@@ -19,7 +13,7 @@ static bool is_named_node(const char *module)
 
 bool is_sign_of_node(const struct profile *profile, const struct function *function)
 {
-    const char *module = module_name(profile, function);
+    const char *module = module_name_of(profile, function);
     return function->language == LANGUAGE_JS || is_named_node(module) ||
            starts_with(module, "libnode.so");
 }
@@ -41,7 +35,7 @@ static struct evidence evidence_in(const struct fold_stack *stack)
         found.has_script |= function->language == LANGUAGE_JS && function->file[0];
         if (function->module == NONE)
             continue;
-        const char *module = module_name(stack->profile, function);
+        const char *module = module_name_of(stack->profile, function);
         found.has_libnode |= starts_with(module, "libnode.so");
         found.has_inner_name |= is_named_node(module) && starts_with_any(function->name, inner);
     }
@@ -56,7 +50,7 @@ static bool is_engine(const struct profile *profile, const struct function *func
                                             "SSL_",    "nghttp2", "sqlite3", NULL};
     if (function->module == NONE || starts_with_any(function->name, libraries))
         return false;
-    const char *module = module_name(profile, function);
+    const char *module = module_name_of(profile, function);
     return is_named_node(module) || starts_with(module, "libnode.so") ||
            (profile->modules.items[function->module].is_program && !evidence.has_libnode);
 }
@@ -80,7 +74,7 @@ static bool is_plumbing(const struct fold_stack *stack, size_t step)
         "libc.so",       "libstdc++.so", "libc++", "libgcc_s.so",  "ld-",
         "libpthread.so", "libuv.so",     "libicu", "libcrypto.so", NULL};
     const struct function *function = fold_function(stack, step);
-    const char *module = module_name(stack->profile, function);
+    const char *module = module_name_of(stack->profile, function);
     return starts_with_any(module, names) || (starts_with(module, "lib") && function->unnamed);
 }
 
@@ -135,7 +129,7 @@ void fold_node(struct fold_stack *stack)
             role = ROLE_ENGINE;
         in_addon =
             role == ROLE_LIBRARY &&
-            (in_addon || strstr(module_name(stack->profile, fold_function(stack, i)), ".node"));
+            (in_addon || strstr(module_name_of(stack->profile, fold_function(stack, i)), ".node"));
         has_user |= role == ROLE_USER;
         if (role == ROLE_NODE_SCRIPT)
             last_script = steps[i];

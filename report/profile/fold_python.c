@@ -6,10 +6,7 @@
 
 static const char *module_name(const struct fold_stack *stack, size_t step)
 {
-    const struct function *function = fold_function(stack, step);
-    return function && function->module != NONE
-               ? file_name_of(stack->profile->modules.items[function->module].path)
-               : "";
+    return module_name_of(stack->profile, fold_function(stack, step));
 }
 
 bool is_sign_of_python(const struct profile *profile, const struct function *function)
