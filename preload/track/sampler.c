@@ -100,7 +100,7 @@ struct weight sampler_weigh(uint64_t size, uint64_t interval)
     return weight;
 }
 
-void sampler_expect(uint64_t bytes)
+void sampler_expect(int64_t bytes)
 {
     ADD_RELAXED(bytes_so_far, bytes);
 }

@@ -1,7 +1,7 @@
 /* Finds out whether the host is a Node that we know, and arranges to meet each of its isolates.
  *
  * Node's start-up code asks for process.pid in the main thread and in every worker, just before it
- * runs the program's own. So in Node, and only there, getpid is wrapped. */
+ * runs the program's own. So libuv's calls of getpid are wrapped. */
 #include "preload/runtime/v8/attach.h"
 
 #include "format/text.h"
@@ -20,14 +20,15 @@
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
 
-#include <sys/types.h>
+#include <unistd.h>
 
-enum {
-    SENTENCE_SIZE = 256,
-    START_UP_BYTES = 4 << 20, /* Node allocates several times as much before it runs a script */
-};
+enum { SENTENCE_SIZE = 256 };
 
-static pid_t (*real_getpid)(void);
+/* Node allocates several MiB before it runs a script, and no user can change that part. So it is
+ * sampled as if a larger program had run, and the script as if a small one had. */
+enum { EXPECTED_AT_START = 20 << 20, EXPECTED_OF_A_SCRIPT = 4 << 20 };
+
+static bool is_starting;
 static __thread unsigned met_in; /* the recording's number plus one, or 0 */
 
 static bool has_met_isolate(void)
@@ -46,8 +47,11 @@ static void meet_isolate(struct v8_isolate *isolate, void *nothing)
     struct node_environment *environment =
         v8.in_context(isolate) ? v8.environment(v8.current_context(isolate)) : NULL;
     met_in = environment ? recording_number() + 1 : 0;
-    if (environment)
-        isolate_start(isolate, environment);
+    if (!environment)
+        return;
+    if (__atomic_exchange_n(&is_starting, false, __ATOMIC_RELAXED))
+        sampler_expect(EXPECTED_OF_A_SCRIPT - EXPECTED_AT_START);
+    isolate_start(isolate, environment);
 }
 
 /* V8's helper threads can have a current isolate too, but they never run generated code. */
@@ -79,7 +83,7 @@ static pid_t discovering_getpid(void)
         !has_met_isolate() && runtime_is_attached(&v8_runtime) ? v8.current_isolate() : NULL;
     if (isolate && is_called_from_javascript())
         ask_to_meet(isolate);
-    return real_getpid();
+    return getpid();
 }
 
 /* V8 refuses to write a snapshot of a heap that has handles which it does not know. */
@@ -133,12 +137,13 @@ static void attach(const struct link_map *image)
         return;
     }
     runtime_attach(&v8_runtime);
-    const struct redirection wrapper = {"getpid", discovering_getpid, &real_getpid};
-    if (own_image_came_late())
+    const struct link_map *libuv = image_defining(NULL, "uv_os_getpid");
+    if (own_image_came_late() || !libuv)
         return;
-    redirect(image_defining(NULL, "getpid"), &wrapper, 1);
-    thread_pool_watch();
-    sampler_expect(START_UP_BYTES);
+    redirect_calls(libuv, "getpid", discovering_getpid);
+    thread_pool_watch(libuv);
+    is_starting = true;
+    sampler_expect(EXPECTED_AT_START);
 }
 
 __attribute__((constructor)) static void attach_to_node(void)

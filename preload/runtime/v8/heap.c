@@ -13,6 +13,7 @@
 enum {
     MEASURE_PERIOD_US = 100 * 1000,
     LISTEN_PERIOD_NS = 500 * 1000 * 1000,
+    RETRY_NS = 1000 * 1000,
     LISTENER_STACK = 256 * 1024,
     CRITICAL_PRESSURE = 2,
     SETTLED_BYTES = 4 << 20, /* a heap that has gained no more has little that is unjudged */
@@ -186,7 +187,7 @@ void heap_watch_end(struct heap_watch *heap)
 {
     /* The listener must not find an isolate that is gone. */
     while (!lock_acquire(&lock))
-        continue;
+        sys_nap(RETRY_NS);
     for (struct heap_watch **link = &heaps; *link; link = &(*link)->next) {
         if (*link == heap) {
             *link = heap->next;

@@ -42,7 +42,14 @@ enum {
     MAP_CONSTRUCTOR = 32, /* or the map that it grew from */
     MAP_DESCRIPTORS = 40,
 
+    /* The lowest instance types are those of strings, and then of the other plain values. */
+    FIRST_NONSTRING_TYPE = 128,
+    SYMBOL_TYPE = 128,
+    NUMBER_TYPE = 130,
+
     DESCRIPTOR_COUNT = 8,
+    DESCRIPTORS_HEAD_WORDS = 3,
+    DESCRIPTOR_WORDS = 3,
     OBJECT_PROPERTIES = 8,
     FUNCTION_INITIAL_MAP = 56,
 

@@ -17,7 +17,6 @@ enum {
     FORM_THIN = 5,
     IS_NARROW = 8,
     IS_UNCACHED = 16, /* only a virtual call would give its characters */
-    FIRST_OTHER_TYPE = 128,
 };
 
 bool is_readable(struct reader *reader, uintptr_t address, size_t size)
@@ -37,13 +36,12 @@ tagged read_field(struct reader *reader, tagged object, size_t offset)
     return is_object(object) ? read_word(reader, object - OBJECT_TAG + offset) : 0;
 }
 
-/* For the narrow fields that share a word. */
-static uint32_t read_half(struct reader *reader, tagged object, size_t offset)
+uint32_t read_half(struct reader *reader, tagged object, size_t offset)
 {
     return read_field(reader, object, offset - offset % WORD_SIZE) >> offset % WORD_SIZE * 8;
 }
 
-static size_t length_of(struct reader *reader, tagged array)
+size_t length_of(struct reader *reader, tagged array)
 {
     return (uint32_t)integer_of(read_field(reader, array, ARRAY_LENGTH));
 }
@@ -74,8 +72,8 @@ struct bytes read_bytes(struct reader *reader, tagged array)
 size_t string_length(struct reader *reader, tagged string)
 {
     int type = type_of(reader, string);
-    return type != NO_TYPE && type < FIRST_OTHER_TYPE ? read_half(reader, string, STRING_LENGTH)
-                                                      : 0;
+    return type != NO_TYPE && type < FIRST_NONSTRING_TYPE ? read_half(reader, string, STRING_LENGTH)
+                                                          : 0;
 }
 
 static struct run flat_run(struct reader *reader, tagged string, size_t index, size_t length)

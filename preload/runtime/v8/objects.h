@@ -57,6 +57,12 @@ static inline uintptr_t read_word(struct reader *reader, uintptr_t address)
 
 tagged read_field(struct reader *reader, tagged object, size_t offset);
 
+/* For the narrow fields that share a word. */
+uint32_t read_half(struct reader *reader, tagged object, size_t offset);
+
+/* Of any kind of array. */
+size_t length_of(struct reader *reader, tagged array);
+
 /* 0 past the end. A weak reference is given as a plain one. */
 tagged read_item(struct reader *reader, tagged array, size_t index);
 

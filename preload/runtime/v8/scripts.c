@@ -62,18 +62,28 @@ static bool count_line_feeds(struct count *count, struct run run)
     enum { LANES = 16, MOST_IN_A_LANE = 255 };
     typedef uint8_t lanes __attribute__((vector_size(LANES), aligned(1), may_alias));
     const char *start = run.start, *at = start, *end = start + run.length;
-    if (run.is_wide || count->previous == '\r' || memchr(start, '\r', run.length))
+    if (run.is_wide || count->previous == '\r')
         return false;
+    uint32_t lines = 0, returns = 0;
     while (end - at >= LANES) {
-        lanes feeds = {0};
-        for (int i = 0; i < MOST_IN_A_LANE && end - at >= LANES; i++, at += LANES)
+        lanes feeds = {0}, has_return = {0};
+        for (int i = 0; i < MOST_IN_A_LANE && end - at >= LANES; i++, at += LANES) {
             feeds -= (lanes)(*(const lanes *)at == '\n');
-        for (int i = 0; i < LANES; i++)
-            count->lines += feeds[i];
+            has_return |= (lanes)(*(const lanes *)at == '\r');
+        }
+        for (int i = 0; i < LANES; i++) {
+            lines += feeds[i];
+            returns |= has_return[i];
+        }
     }
-    while (at < end)
-        count->lines += *at++ == '\n';
-    const char *last = memrchr(start, '\n', run.length);
+    for (; at < end; at++) {
+        lines += *at == '\n';
+        returns |= *at == '\r';
+    }
+    if (returns)
+        return false;
+    count->lines += lines;
+    const char *last = lines ? memrchr(start, '\n', run.length) : NULL;
     if (last)
         count->line_start = count->position + (last + 1 - start);
     count->position += run.length;

@@ -245,11 +245,8 @@ static struct window code_of(const struct link_map *image, const char *name)
     return (struct window){start, symbol ? start + symbol->st_size : 0};
 }
 
-void thread_pool_watch(void)
+void thread_pool_watch(const struct link_map *libuv)
 {
-    const struct link_map *libuv = image_defining(NULL, "uv_queue_work");
-    if (!libuv)
-        return;
     watched_recording = recording_number();
     queue_code = code_of(libuv, "uv_queue_work");
     once_code = code_of(libuv, "uv_once");

@@ -5,8 +5,10 @@
 
 #include "preload/stack/stack.h"
 
+#include <link.h>
+
 /* Before the pool has any work. */
-void thread_pool_watch(void);
+void thread_pool_watch(const struct link_map *libuv);
 
 /* On a thread of the pool, adds the frames of whoever asked for its present work. */
 void thread_pool_amend_stack(struct stack *stack);

@@ -4,13 +4,9 @@
 #include "preload/runtime/v8/functions.h"
 
 enum {
-    /* The same in every version, as the lowest instance types are. */
-    FIRST_NONSTRING_TYPE = 128,
-    SYMBOL_TYPE = 128,
-    NUMBER_TYPE = 130,
-
-    IS_CALLABLE = 2,         /* in the map's first byte of bits */
-    IS_MADE_BY_ITS_BASE = 1, /* and in its second */
+    IS_CALLABLE = 2,             /* in the map's first byte of bits */
+    IS_MADE_BY_ITS_BASE = 1,     /* and in its second */
+    PROPERTY_LENGTH_MASK = 1023, /* the object's hash lies above */
     MOST_IN_A_ROOM = 64,
     LONGEST_GROWTH = 256, /* of maps that grew from each other, one property at a time */
     SEARCHED_WORDS = 256,
@@ -18,7 +14,7 @@ enum {
 
 static unsigned read_byte(struct reader *reader, tagged object, size_t offset)
 {
-    return read_field(reader, object, offset - offset % WORD_SIZE) >> offset % WORD_SIZE * 8 & 0xff;
+    return (uint8_t)read_half(reader, object, offset);
 }
 
 static bool is_context(int type)
@@ -39,8 +35,7 @@ static size_t size_of(struct reader *reader, tagged object)
 {
     int type = type_of(reader, object);
     if (type == types.array || type == types.double_array || is_context(type))
-        return ARRAY_ITEMS +
-               (size_t)(uint32_t)integer_of(read_field(reader, object, ARRAY_LENGTH)) * WORD_SIZE;
+        return ARRAY_ITEMS + length_of(reader, object) * WORD_SIZE;
     tagged map = read_field(reader, object, OBJECT_MAP);
     return type == NO_TYPE ? 0 : (size_t)read_byte(reader, map, MAP_INSTANCE_WORDS) * WORD_SIZE;
 }
@@ -60,7 +55,6 @@ static tagged function_among(struct reader *reader, tagged holder, size_t words,
  * and is known by having the map from which this one grew. */
 static tagged constructor_of(struct reader *reader, tagged map)
 {
-
     tagged maker = read_field(reader, map, MAP_CONSTRUCTOR);
     for (int i = 0; i < LONGEST_GROWTH && type_of(reader, maker) == types.map; i++)
         maker = read_field(reader, map = maker, MAP_CONSTRUCTOR);
@@ -70,14 +64,16 @@ static tagged constructor_of(struct reader *reader, tagged map)
     tagged properties = read_field(reader, prototype, OBJECT_PROPERTIES);
     tagged descriptors =
         read_field(reader, read_field(reader, prototype, OBJECT_MAP), MAP_DESCRIPTORS);
-    size_t length =
-        integer_of(read_field(reader, properties, ARRAY_LENGTH)) & (4 * SEARCHED_WORDS - 1);
+    size_t length = length_of(reader, properties) & PROPERTY_LENGTH_MASK;
     tagged derived = function_among(reader, properties, ARRAY_ITEMS / WORD_SIZE + length, map);
     if (!derived)
         derived = function_among(reader, prototype, size_of(reader, prototype) / WORD_SIZE, map);
     if (!derived)
-        derived = function_among(reader, descriptors,
-                                 3 + 3 * read_byte(reader, descriptors, DESCRIPTOR_COUNT), map);
+        derived =
+            function_among(reader, descriptors,
+                           DESCRIPTORS_HEAD_WORDS +
+                               DESCRIPTOR_WORDS * read_byte(reader, descriptors, DESCRIPTOR_COUNT),
+                           map);
     return derived ? derived : maker;
 }
 
