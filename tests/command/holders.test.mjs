@@ -136,6 +136,11 @@ test('nothing is lost in a process whose threads move pointers all the time', as
   }
 });
 
+test('a heap that grows while it is read is not called damaged', async () => {
+  const child = await ready([compile('tests/programs/holders/growing.c')]);
+  for (let i = 0; i < 3; i++) assert.deepEqual(holdersOf(child).notes, []);
+});
+
 test('a damaged heap gives a partial answer that says so', async () => {
   const result = holdersOf(await ready([hideouts, 'overrun']));
   assert.deepEqual([result.partial, result.lost], [true, 0]);

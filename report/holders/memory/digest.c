@@ -80,18 +80,23 @@ static bool straddle_a_pointer(uint64_t first, uint64_t second, const struct add
 }
 
 /* glibc's size of a chunk stands in an odd word, and its masked link to a free one in an even. */
-static bool may_be_header(uint64_t word, size_t index, uint64_t mask, uint64_t room,
-                          const struct address_filter *filter)
+static bool may_be_size(uint64_t word, size_t index)
 {
-    if (index % 2)
-        return word >= 16 && !(word & 8) && word <= room + 7;
-    return word == mask || filter_has(filter, word ^ mask);
+    return index % 2 && word >= 16 && !(word & 8);
+}
+
+static bool may_be_link(uint64_t word, size_t index, uint64_t address,
+                        const struct address_filter *filter)
+{
+    uint64_t mask = address >> PAGE_BITS;
+    return index % 2 == 0 && (word == mask || filter_has(filter, word ^ mask));
 }
 
 struct page *page_digest(const uint64_t words[PAGE_WORDS], uint64_t address, uint64_t room,
                          const struct address_filter *filter, struct arena *arena)
 {
     uint64_t kept[PAGE_GROUPS] = {FIRST_WORDS, [PAGE_GROUPS - 1] = 1ULL << 63};
+    uint64_t room_for_more = UINT64_MAX;
     bool has_unaligned = false;
     for (size_t i = 0; i < PAGE_WORDS; i++) {
         uint64_t word = words[i];
@@ -102,9 +107,12 @@ struct page *page_digest(const uint64_t words[PAGE_WORDS], uint64_t address, uin
         if (!has_zero_byte(word) || (i > 0 && !word && !words[i - 1]))
             continue;
         bool may_be_length = word <= UINT32_MAX && i > 0 && filter_has(filter, words[i - 1]);
+        uint64_t size = may_be_size(word, i) ? word & ~7ULL : UINT64_MAX;
         if (word && word < ADDRESS_LIMIT &&
-            (may_be_length || may_be_header(word, i, address >> PAGE_BITS, room, filter)))
+            (may_be_length || size <= room || may_be_link(word, i, address, filter)))
             kept[i / 64] |= 1ULL << i % 64;
+        else
+            room_for_more = MIN(room_for_more, size);
         if (i > 0 && straddle_a_pointer(words[i - 1], word, filter)) {
             kept[i / 64] |= 1ULL << i % 64;
             kept[(i - 1) / 64] |= 1ULL << (i - 1) % 64;
@@ -113,6 +121,7 @@ struct page *page_digest(const uint64_t words[PAGE_WORDS], uint64_t address, uin
     }
     struct page *page = keep_words(words, kept, arena);
     page->has_unaligned = has_unaligned;
+    page->room_for_more = room_for_more;
     return page;
 }
 

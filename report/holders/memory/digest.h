@@ -10,6 +10,7 @@ enum { PAGE_GROUPS = PAGE_WORDS / 64, PREFIX_SHIFT = 40 };
 
 struct page {
     uint64_t hash;
+    uint64_t room_for_more;       /* with this much room, another word could be a chunk's size */
     uint64_t kept[PAGE_GROUPS];   /* a bit for each word that is in `words` */
     uint16_t before[PAGE_GROUPS]; /* how many words the earlier groups keep */
     uint32_t note;                /* for the image's user; 0 at first */

@@ -120,15 +120,17 @@ static void take_page(struct reader *reader, const struct piece *piece, uint64_t
     bool is_same = old && old->hash == hash;
     bool is_wanted = piece->mapping->end - piece->mapping->start <= SMALL_MAPPING ||
                      ranges_have(&image->wanted, address);
-    if (is_same && (old->is_whole || (!is_wanted && !pass->is_filter_new)))
+    /* A heap may have grown since its mapping was listed for the draft. */
+    uint64_t room = piece->mapped_end - address;
+    if (is_same &&
+        (old->is_whole || (!is_wanted && !pass->is_filter_new && room < old->room_for_more)))
         return;
     /* A page that changed may be one that would have been wanted. */
     if (is_wanted || (!pass->is_draft && !is_same &&
                       __atomic_sub_fetch(&pass->allowance, PAGE_BYTES, __ATOMIC_RELAXED) > 0))
         *slot = page_copy(words, reader->arena);
     else
-        *slot =
-            page_digest(words, address, piece->mapped_end - address, &image->filter, reader->arena);
+        *slot = page_digest(words, address, room, &image->filter, reader->arena);
     (*slot)->hash = hash;
 }
 
