@@ -33,20 +33,8 @@ struct judge {
 static bool takes_our_locks(const char *name)
 {
     static const char *const prefixes[] = {
-        "dl",
-        "_dl_",
-        "mall",
-        "__libc_mall",
-        "__cxa_",
-        "__libc_fork",
-        "__register_atfork",
-        "__lll_lock_wait_private",
-        "_Fork",
-        "vfork",
-        "on_exit",
-        "quick_exit",
-        "__libc_dl",
-        "__nss_",
+        "dl",    "_dl_",  "mall",    "__libc_mall", "__cxa_",    "__libc_fork", "__register_atfork",
+        "_Fork", "vfork", "on_exit", "quick_exit",  "__libc_dl", "__nss_",
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (starts_with(name, prefixes[i]))
@@ -92,6 +80,12 @@ static struct judge judge_for(const struct host *host)
                 array_push(&judge.threading, with_surroundings(module, i));
         }
     }
+    /* Not with its surroundings, which are where conditions and semaphores are waited for. */
+    const struct symbol *wait = function_named(&host->libc->functions, "__lll_lock_wait_private");
+    if (wait)
+        array_push(&judge.locking,
+                   (struct span_of_code){host->libc->bias + wait->start,
+                                         host->libc->bias + wait->start + wait->size});
     return judge;
 }
 

@@ -8,7 +8,7 @@ import { assertEndsWell, attach, childrenOf, detach, endings, killTracerAt, plug
 import { command, compile, heapprof, heapprofJson, library, mustRun, root, run, scratch, start, until } from '../support/harness.mjs';
 
 const [waits, confined] = [program('waits'), program('confined')];
-const CALLS = { openat: 257, restart_syscall: 219, clone: 56, process_vm_readv: 310, memfd_create: 319 };
+const CALLS = { epoll_wait: 232, openat: 257, restart_syscall: 219, clone: 56, process_vm_readv: 310, memfd_create: 319 };
 
 for (const [way, end] of Object.entries(endings)) {
   test(`a thread in ${way} goes on, with its errno, dlerror and handlers`, async () => {
@@ -33,13 +33,16 @@ test('a write that is half done is finished', async () => {
 });
 
 test("epoll_wait's time-out does not begin again", async () => {
-  const child = await ready([waits, 'epoll-time-out']);
+  const [before, child] = [performance.now(), await ready([waits, 'epoll-time-out'])];
+  const call = () => procFile(child.pid, 'syscall').split(' ').map(Number);
+  const timeOut = async () => (await until('it to wait', () => [call()].find(([number]) => number === CALLS.epoll_wait)))[4];
+  const whole = await timeOut();
   await sleep(500);
   await round(child.pid);
-  const remaining = Number(procFile(child.pid, 'syscall').split(' ')[4]);
-  assert.ok(remaining <= 1500, `${remaining} ms of 2,000 are left`);
+  const spent = whole - (await timeOut());
+  assert.ok(spent >= 500 && spent <= performance.now() - before, `${spent} ms are counted as spent`);
+  endings.epoll(child);
   assert.equal((await child.ended).status, 0, child.output.stderr);
-  assert.ok(Number(child.output.stderr.match(/waited (.*)/)[1]) >= 1.99);
 });
 
 for (const way of ['read', 'malloc']) {

@@ -69,7 +69,7 @@ export async function round(pid, options = [], folder = scratch()) {
 // What ends each way in which waits.c waits.
 const write = (child) => child.stdin.write('x');
 const signal = (child) => child.kill('SIGUSR1');
-export const endings = { nanosleep: () => {}, epoll: write, read: write, poll: write, recv: write, handler: write, sigwaitinfo: signal, sigsuspend: signal, registers: signal, malloc: signal };
+export const endings = { nanosleep: signal, semaphore: (child) => child.kill('SIGUSR2'), epoll: write, read: write, poll: write, recv: write, handler: write, sigwaitinfo: signal, sigsuspend: signal, registers: signal, malloc: signal };
 
 // For each step, kills the tracer of an attach and of a detach just before that change to a new
 // process. Stops at the first step that both outlive, and returns how many came before it.

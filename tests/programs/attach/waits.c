@@ -1,4 +1,4 @@
-/* Waits in the way that its argument names, until it is sent SIGUSR1 or its input is written to or
+/* Waits in the way that its argument names, until it is sent a signal or its input is written to or
  * its output is read, and checks that nothing else disturbed it. Says "ready" on stderr. */
 #include "tests/hazards/hazard.h"
 
@@ -8,7 +8,7 @@
 #include <sys/select.h>
 #include <sys/socket.h>
 
-enum { WAIT_MS = 2000, MARK = 4242 };
+enum { NAP_MS = 300, WAIT_MS = 600 * 1000, MARK = 4242 };
 
 static volatile sig_atomic_t signals;
 
@@ -18,25 +18,57 @@ static void count_signal(int number)
     signals++;
 }
 
-static void in_nanosleep(void)
+static sigset_t block_signal(void)
 {
-    double start = now();
-    CHECK(nanosleep(&(struct timespec){WAIT_MS / 1000, 0}, NULL) == 0);
-    CHECK(now() - start >= WAIT_MS / 1000.0);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return set;
 }
 
-static void in_epoll_time_out(void)
+static void in_nanosleep(void)
 {
-    double start = now();
-    CHECK(epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, WAIT_MS) == 0);
-    fprintf(stderr, "waited %.3f\n", now() - start);
+    block_signal();
+    for (sigset_t pending; sigpending(&pending) == 0 && !sigismember(&pending, SIGUSR1);) {
+        double start = now();
+        CHECK(nanosleep(&(struct timespec){0, NAP_MS * 1000000L}, NULL) == 0);
+        CHECK(now() - start >= NAP_MS / 1000.0);
+    }
+}
+
+static sem_t semaphore;
+
+static void post(int number)
+{
+    (void)number;
+    sem_post(&semaphore);
+}
+
+/* As a condition and pthread_join do, it waits right beside the code of libc's own locks. */
+static void in_semaphore(void)
+{
+    sem_init(&semaphore, 0, 0);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = post, .sa_flags = SA_RESTART}, NULL);
+    CHECK(sem_wait(&semaphore) == 0);
+    errno = MARK;
+}
+
+static void epoll_for(int time_out)
+{
+    int set = epoll_create1(0);
+    CHECK(epoll_ctl(set, EPOLL_CTL_ADD, 0, &(struct epoll_event){.events = EPOLLIN}) == 0);
+    CHECK(epoll_wait(set, &(struct epoll_event){0}, 1, time_out) == 1);
 }
 
 static void in_epoll(void)
 {
-    int set = epoll_create1(0);
-    CHECK(epoll_ctl(set, EPOLL_CTL_ADD, 0, &(struct epoll_event){.events = EPOLLIN}) == 0);
-    CHECK(epoll_wait(set, &(struct epoll_event){0}, 1, -1) == 1);
+    epoll_for(-1);
+}
+
+static void in_epoll_time_out(void)
+{
+    epoll_for(WAIT_MS);
 }
 
 static void in_read(void)
@@ -46,7 +78,7 @@ static void in_read(void)
 
 static void in_poll(void)
 {
-    CHECK(poll(&(struct pollfd){0, POLLIN, 0}, 1, 600 * 1000) == 1);
+    CHECK(poll(&(struct pollfd){0, POLLIN, 0}, 1, WAIT_MS) == 1);
 }
 
 static void in_recv(void)
@@ -62,15 +94,6 @@ static void in_write(void)
     for (int i = 0; i < COUNT(numbers); i++)
         numbers[i] = i;
     CHECK(write(1, numbers, sizeof numbers) == sizeof numbers);
-}
-
-static sigset_t block_signal(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return set;
 }
 
 static void in_sigwaitinfo(void)
@@ -136,6 +159,7 @@ int main(int count, char **arguments)
         const char *name;
         void (*wait)(void);
     } ways[] = {{"nanosleep", in_nanosleep},
+                {"semaphore", in_semaphore},
                 {"epoll-time-out", in_epoll_time_out},
                 {"epoll", in_epoll},
                 {"read", in_read},
