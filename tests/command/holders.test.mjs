@@ -43,6 +43,15 @@ test('on glibc, each global, local and lost byte is found, with its type and lin
   assert.match(text, /lost: nothing points to it/);
 });
 
+test("a variable's file has its folder, though it was compiled by a relative path", async () => {
+  const program = join(scratch(), 'known');
+  mustRun(['cc', '-g', '-pthread', '-D_GNU_SOURCE', '-I.', 'tests/programs/holders/known.c', '-o', program], { cwd: root });
+  const result = holdersOf(await ready([program, '1']));
+  for (const path of ['sessions', 'scratch, a local of worker']) {
+    assert.equal(holder(result, path).file, join(root, 'tests/programs/holders/known.c'));
+  }
+});
+
 test('on jemalloc, shared or linked in, the sizes are exact', async () => {
   const linkedIn = compile('tests/programs/holders/known.c', ['-O1', '-l:libjemalloc_pic.a', '-lm', '-lstdc++']);
   for (const child of [await ready([known, '2'], { env: JEMALLOC }), await ready([linkedIn, '2'])]) {

@@ -27,7 +27,8 @@ test("redis under load loses nothing, and its total is jemalloc's own", async ()
 test("in Python, no variable of the interpreter's passes for the answer, and it says what helps", async () => {
   const script = "import ssl, sys; hoard = {key: [str(key)] * 40 for key in range(60000)}; print('ready', flush=True); sys.stdin.read()";
   const child = await ready(['/usr/bin/python3', '-c', script]);
-  const { holders, total, notes } = holdersOf(child);
+  const { holders, total, notes, heap, partial } = holdersOf(child);
+  assert.deepEqual([heap, partial], ["Python's own allocator", true]);
   const large = holders.filter(({ retained }) => retained > total / 20);
   assert.ok(large[0].retained > 25 * MIB);
   for (const { path, shape } of large) {

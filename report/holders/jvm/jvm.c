@@ -85,8 +85,8 @@ static bool read_dump(struct holders *holders, int file, const char *name, long 
     struct groups groups = {0};
     struct graph graph = {0};
     struct java_samples samples = {0};
-    bool done = read_once(&dump, survey_dump, file, name, "finding objects", error) &&
-                read_once(&dump, read_objects, file, name, "following references", error);
+    bool done = read_once(&dump, survey_dump, file, name, "Finding objects", error) &&
+                read_once(&dump, read_objects, file, name, "Following references", error);
     if (done) {
         find_layout(&dump);
         samples_take(&samples, &dump);

@@ -1,5 +1,6 @@
 #include "report/holders/names/declarations.h"
 
+#include "format/text.h"
 #include "report/symbols/addresses.h"
 
 enum { NESTING_LIMIT = 32 };
@@ -21,6 +22,18 @@ bool die_refers_to(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {
     Dwarf_Attribute value;
     return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &value), target);
+}
+
+const char *declared_file(struct strings *strings, Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attribute;
+    const char *file = dwarf_decl_file(die);
+    const char *folder = dwarf_formstring(
+        dwarf_attr_integrate(dwarf_diecu(die, &unit, NULL, NULL), DW_AT_comp_dir, &attribute));
+    if (!file || file[0] == '/' || !folder || folder[0] != '/')
+        return file;
+    return strings_format(strings, "%s/%s", folder, after_prefix(file, "./") ?: file);
 }
 
 uint64_t type_size(Dwarf_Die *type)

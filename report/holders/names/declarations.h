@@ -21,6 +21,9 @@ void declarations_free(struct modules *modules);
 /* "outer::inner::name". The caller frees it. NULL if it has no name. */
 char *qualified_name(Dwarf_Die *die);
 
+/* With the folder that it was compiled in. NULL if it is not known. */
+const char *declared_file(struct strings *strings, Dwarf_Die *die);
+
 bool die_refers_to(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 
 /* 0 if it is not known. */

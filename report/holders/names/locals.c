@@ -56,7 +56,7 @@ static void add_variable(struct search *search, Dwarf_Die *die, const char *func
         return;
     int line = 0;
     dwarf_decl_line(die, &line);
-    struct local local = {dwarf_diename(die), function, dwarf_decl_file(die), line,
+    struct local local = {dwarf_diename(die), function, declared_file(types->strings, die), line,
                           .type = type_of(types, search->module, die)};
     for (size_t first = 0, end; local.type && first < count; first = end + 1) {
         for (end = first; end < count && ops[end].atom != DW_OP_piece;)

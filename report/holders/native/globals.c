@@ -83,7 +83,7 @@ static struct variable variable_at(struct naming *naming, const struct area *are
         int line = 0;
         dwarf_decl_line(&die, &line);
         name = qualified_name(&die);
-        variable.file = dwarf_decl_file(&die) ?: variable.file;
+        variable.file = declared_file(reading->types.strings, &die) ?: variable.file;
         variable.line = line;
         variable.type = type_of(&reading->types, module, &die);
         variable.size = variable.type ? type_at(&reading->types, variable.type)->size : 0;

@@ -112,21 +112,25 @@ static void find_blocks(struct reading *reading)
 static void note_python(const struct reading *reading)
 {
     struct holders *holders = reading->holders;
-    bool has_objects = false;
+    uint64_t kept = 0;
     array_each(holder, &holders->all) {
         if (!strstr(holder->name, PYTHON_ROOT))
             continue;
-        has_objects = true;
+        kept += holder->parent == NO_HOLDER ? holder->retained : 0;
         holder->shape = NULL;
         holder->elements = (struct share){0};
     }
-    if (!has_objects)
+    if (kept == 0)
         return;
+    holders->is_partial = true;
+    if (strcmp(holders->heap, "unknown") == 0 && kept > holders->total / 2)
+        holders->heap = "Python's own allocator";
     const struct target *target = reading->target;
     const char *input =
         target->proc_id ? strings_format(&holders->strings, "%ld", target->pid) : "RECORDING";
     holders_note(holders,
-                 "This cannot tell which Python variable keeps an object. To find the lines whose "
+                 "This cannot tell which Python variable keeps an object, nor whether a small one "
+                 "is lost. To find the lines whose "
                  "objects pile up, %s: heapprof leaks %s --heap python",
                  target->proc_id && reading->ignored.count == 0
                      ? strings_format(&holders->strings,
@@ -332,6 +336,7 @@ bool find_native_holders(struct holders *holders, struct target *target,
         take_exact_sizes(reading);
         describe_and_find_holders(reading, samples);
         array_free(&samples);
+        holders->heap = reading->heap.allocator;
         note_python(reading);
         note_unseen_runtime(reading);
         note_gaps(reading);
@@ -339,7 +344,6 @@ bool find_native_holders(struct holders *holders, struct target *target,
         note_stripped_files(reading);
         holders->program = strings_add(&holders->strings, target->program);
         holders->pid = target->pid;
-        holders->heap = reading->heap.allocator;
         holders->pause = target->pause;
     }
     reading_free(reading);
