@@ -209,7 +209,7 @@ struct matching match_functions(const struct view *older, const struct view *new
         const struct view *view = i < split ? older : newer;
         const struct name *name = &view->names.items[i < split ? i : i - split];
         all[i] = definition_of(view->profile, name->function, name->text, i);
-        all[i].side = i >= split;
+        all[i].side = i >= split && older != newer;
         if (!same_run && all[i].function.line) /* lines move from one build to the next */
             all[i].function.line = all[i].function.column = 0;
     }

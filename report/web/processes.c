@@ -274,31 +274,17 @@ static double highest_resident(const struct process *process)
     return highest;
 }
 
-static bool runs_one_program(const struct view *view)
-{
-    const struct process *processes = view->profile->processes.items;
-    array_each(index, &view->processes) {
-        if (processes[*index].program != processes[view->processes.items[0]].program)
-            return false;
-    }
-    return true;
-}
-
-static void name_process(json_t *object, const struct process *process, bool one_program)
+static void name_process(json_t *object, const struct process *process)
 {
     const char *file = file_name_of(process->path);
     const char *program = *process->program ? process->program : file;
     char *identity = identity_of(process), *status = state_text(process);
-    char *label =
-        process->pid && !one_program ? xasprintf("%s, %s", program, identity) : xstrdup(identity);
     json_object_set_new(object, "file", json_printable(file));
     json_object_set_new(object, "program", json_printable(program));
     json_object_set_new(object, "identity", json_printable(identity));
-    json_object_set_new(object, "label", json_printable(label));
     json_object_set_new(object, "host", json_printable(host_of(process)));
     json_object_set_new(object, "status", json_printable(status));
     json_object_set_new(object, "tone", json_string(tone_of(process)));
-    free(label);
     free(status);
     free(identity);
 }
@@ -306,7 +292,6 @@ static void name_process(json_t *object, const struct process *process, bool one
 json_t *processes_json(const struct view *view, const struct outline *outline, json_t *ids)
 {
     double points = fmax(FEWEST_POINTS, MOST_POINTS / fmax(1, (double)view->processes.count / 4));
-    bool one_program = runs_one_program(view);
     struct map masters = {0};
     array_each(index, &view->processes) {
         struct master master = master_of(view_process(view, *index));
@@ -320,14 +305,13 @@ json_t *processes_json(const struct view *view, const struct outline *outline, j
         double offset = view_process_offset(view, *index);
         char *role = role_of(process, &masters);
         json_t *object =
-            json_pack("{s:O, s:I, s:o, s:o, s:o, s:b, s:b, s:o}", "id", json_array_get(ids, *index),
-                      "pid", (json_int_t)process->pid, "role", json_printable(role), "start",
-                      json_seconds(process->start), "offset", json_seconds(offset), "running",
-                      process->state == PROCESS_RUNNING, "counted",
+            json_pack("{s:O, s:o, s:o, s:o, s:b, s:b, s:o}", "id", json_array_get(ids, *index),
+                      "role", json_printable(role), "start", json_seconds(process->start), "offset",
+                      json_seconds(offset), "running", process->state == PROCESS_RUNNING, "counted",
                       view_counts_process(view, *index), "tags", tags_json(process));
         free(role);
         json_object_set_new(object, "duration", json_seconds(process->duration));
-        name_process(object, process, one_program);
+        name_process(object, process);
         json_object_set_new(object, "live", json_whole(process->has & HAS_LIVE ? level->live : 0));
         json_object_set_new(object, "peak", json_whole(process->has & HAS_LIVE ? level->peak : 0));
         json_object_set_new(object, "allocated",

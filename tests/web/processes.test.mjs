@@ -1,8 +1,9 @@
 // The list of processes, and the view of one among many.
 import assert from 'node:assert/strict';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { compile, heapprofJson, record, scratch } from '../support/harness.mjs';
+import { compile, heapprofJson, record, root, scratch } from '../support/harness.mjs';
 import { recordCommands, startOnCommand } from '../support/on_command.mjs';
 import { dataOf, launchBrowser, openPage, writePage } from './browser.mjs';
 
@@ -77,6 +78,25 @@ test('it opens on the odd one out, which keeps that finding, and the others do n
   assert.doesNotMatch(await page.innerText('#findings'), /rank 3/i);
   assert.match(await page.innerText('#metrics'), /In use\s+100 KiB/);
   assert.doesNotMatch(page.url(), /function=/);
+  assert.deepEqual(page.problems, []);
+});
+
+test("two programs' namesakes stay apart, and a finding leads to its own", async () => {
+  const mixed = scratch();
+  const sources = {
+    idle: '#include <stdlib.h>\nvoid *kept;\n__attribute__((noinline)) void remember_session(void) { kept = malloc(4 << 20); }\nint main(void) { remember_session(); }',
+    leaking: readFileSync(join(root, 'tests/programs/storefront.c'), 'utf8').replace('SITE remember_session', '__attribute__((noinline)) void remember_session'),
+  };
+  for (const [name, text] of Object.entries(sources)) {
+    const source = join(scratch(), `${name}.c`);
+    writeFileSync(source, text);
+    record([compile(source), '0', '2'], { folder: mixed });
+  }
+  const page = await openPage(browser, writePage(['report', mixed]));
+  assert.equal(await page.innerText('#details h2'), 'remember_session (leaking.c)');
+  await page.getByRole('button', { name: 'Show', exact: true }).first().click();
+  assert.equal(await page.innerText('#details h2'), 'remember_session (leaking.c)');
+  assert.equal(await page.locator('#details .survivors').count(), 1);
   assert.deepEqual(page.problems, []);
 });
 

@@ -1,5 +1,7 @@
 // The view that shows the memory that a finding speaks of, and the one that the page opens on.
+import { ORIGIN } from './fold.js';
 import { heapChoices, usualHeaps } from './heaps.js';
+import { nameOfFinding } from './names.js';
 import { sceneOf } from './scene.js';
 import { state } from './state.js';
 
@@ -25,10 +27,14 @@ function heapsFor(data, { rule, heap, function: name }, metric) {
   return isAlone || !usual ? heap : usual;
 }
 
-/** Then folding would leave next to nothing. @param {import('./scene.js').Scene} scene */
+/** Then folding would leave next to nothing. The runtime's own work is folded either way. @param {import('./scene.js').Scene} scene */
 function isAllForeign({ data, routes: { first, names }, tree }) {
-  const foreign = tree.paths.filter((path) => names[first[path]] === data.names.length - 1);
-  return foreign.reduce((width, path) => width + tree.widthOf(path), 0) > MOST_FOREIGN_SHARE * tree.width;
+  let [foreign, calls] = [0, 0];
+  for (const path of tree.paths) {
+    if (names[first[path]] === data.names.length - 1) foreign += tree.widthOf(path);
+    if (data.origins[data.paths.site[path]] !== ORIGIN.madeUp) calls += tree.widthOf(path);
+  }
+  return foreign > MOST_FOREIGN_SHARE * calls;
 }
 
 /** Zooms to the widest box in which the function is no sliver. One that lies below the first screen is put on top. @param {Data} data @param {View} view @param {number} name @returns {View} */
@@ -42,17 +48,11 @@ function framed(data, view, name) {
   return { ...view, zoom: box.address };
 }
 
-/** @param {Data} data @param {string} label a finding gives a shared name without the place that tells its functions apart here */
-function nameIndexOf({ names }, label) {
-  const exact = names.indexOf(label);
-  return exact >= 0 || !label ? exact : names.findIndex((name) => name.startsWith(`${label} (`));
-}
-
 /** @param {Data} data @param {Finding} finding @returns {View} */
 export function viewOfFinding(data, finding) {
   const isDiff = finding.rule === 'growth';
   const moment = isDiff ? { side: '', ...openingRange(data) } : { from: '', to: '', show: '' };
-  const name = nameIndexOf(data, finding.function);
+  const name = nameOfFinding(data, finding);
   const wanted = isDiff ? [finding.metric] : [isAboutResidence(finding) && 'resident', finding.metric, 'peak', 'alloc'];
   const views = wanted
     .flatMap((metric) => (metric && data.metrics.includes(metric) ? [metric] : []))

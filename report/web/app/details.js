@@ -6,7 +6,7 @@ import { figureColour, figureText, fullText, shownValue } from './figures.js';
 import { ORIGIN } from './fold.js';
 import { neighboursOf } from './functions.js';
 import { isCount } from './measure.js';
-import { heapLabel, shortName } from './names.js';
+import { distinctLabels, heapLabel, shortName } from './names.js';
 import { state } from './state.js';
 import { survivorsPart } from './survivors.js';
 import { functionButton, heapTags } from './table.js';
@@ -51,8 +51,8 @@ function sumsOf(scene, row) {
 }
 
 /** @param {string} name */
-function foldedName(name) {
-  return Object.assign(element('span', 'name', shortName(name)), { title: name });
+function foldedName(name, label = shortName(name)) {
+  return Object.assign(element('span', 'name', label), { title: name });
 }
 
 /**
@@ -86,13 +86,22 @@ function allocatorsPart(scene, row) {
   for (const [holder, name, bytes] of allocators) if (holder === names[row.name]) sums.set(name, (sums.get(name) ?? 0) + bytes);
   if (sums.size === 0 || state.thread || isCount(scene.metric)) return [];
   const colour = figureColour(scene, row.name, row.self);
-  const item = (/** @type {[string, number]} */ [name, bytes]) => element('li', 'entry', foldedName(name), element('b', '', scene.format(bytes)), bar(bytes / row.total.value, colour));
-  return listPart('Allocated by', [...sums].sort((a, b) => b[1] - a[1]), item);
+  const shares = [...sums].sort((a, b) => b[1] - a[1]);
+  const labels = distinctLabels(shares.map(([name]) => name));
+  return listPart('Allocated by', [...shares.entries()], ([i, [name, bytes]]) => element('li', 'entry', foldedName(name, labels[i]), element('b', '', scene.format(bytes)), bar(bytes / row.total.value, colour)));
+}
+
+/** @param {Scene} scene */
+function whyNoFunction(scene) {
+  if (scene.matches) return 'No function matches the search.';
+  if (!scene.compares) return 'No function has memory in this view.';
+  const isFoldedAway = scene.functions.some(({ total }) => shownValue(scene, total));
+  return isFoldedAway ? 'Only folded frames changed beyond their error. “All frames” lists them.' : 'No function changed beyond its error.';
 }
 
 /** @param {Scene} scene @param {FunctionRow | undefined} row */
 export function showDetails(scene, row) {
-  if (!row) return fill(byId('details'), element('p', 'faint', scene.matches ? 'No function matches the search.' : scene.compares ? 'No function changed beyond its error.' : 'No function has memory in this view.'));
+  if (!row) return fill(byId('details'), element('p', 'faint', whyNoFunction(scene)));
   const { data } = scene;
   const { callers, callees, libraries, lines, types, heaps } = neighboursOf(scene, row.name);
   const [name, label] = [data.names[row.name], data.labels[row.name]];

@@ -19,10 +19,12 @@ function labelOf({ data }, name) {
   return data.labels[data.names.indexOf(name)] ?? shortName(name);
 }
 
-/** Sets the commands that a sentence quotes as code, and folds its template names. @param {Scene} scene @param {string} sentence @param {string} [name] of its function */
-function prose(scene, sentence, name = '') {
-  const folded = (/** @type {string} */ text) => shortName(name ? text.split(name).join(labelOf(scene, name)) : text);
-  return sentence.split(/`(heapprof [^`]*)`/).map((piece, i) => (i % 2 ? element('code', '', piece) : folded(piece)));
+/** Sets what a sentence quotes as code, and folds its template names as the rest of the page does. @param {Scene} scene @param {string} sentence */
+function prose({ data: { names, labels } }, sentence) {
+  const templates = sentence.includes('<') ? [...names.keys()].filter((name) => labels[name] !== names[name] && sentence.includes(names[name])) : [];
+  templates.sort((a, b) => names[b].length - names[a].length);
+  const folded = (/** @type {string} */ text) => shortName(templates.reduce((rest, name) => rest.split(names[name]).join(labels[name]), text));
+  return sentence.split(/`(heapprof [^`]*|\w+)`/).map((piece, i) => (i % 2 ? element('code', '', piece) : folded(piece)));
 }
 
 /** Sets the function's name as code. @param {Scene} scene @param {Finding} finding */
@@ -32,9 +34,9 @@ function headlineOf(scene, { bottleneck, function: name }) {
   return element('h2', '', shortName(bottleneck.slice(0, at)), element('code', '', labelOf(scene, name)), shortName(bottleneck.slice(at + name.length)));
 }
 
-/** @param {Scene} scene @param {string[]} sentences @param {string} [name] */
-function bullets(scene, sentences, name) {
-  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', ...prose(scene, sentence, name))));
+/** @param {Scene} scene @param {string[]} sentences */
+function bullets(scene, sentences) {
+  return element('ul', 'bullets', ...sentences.map((sentence) => element('li', '', ...prose(scene, sentence))));
 }
 
 /** With its recursion folded. @param {Scene} scene @param {Finding['paths'][number]} path */
@@ -52,9 +54,9 @@ function findingBody(scene, finding) {
   return element(
     'div',
     'body',
-    part('', 'Why', element('p', '', ...prose(scene, finding.cause, finding.function))),
-    part('', 'What to do', element('p', '', ...prose(scene, finding.fix, finding.function))),
-    evidence.length > 0 && part('evidence', 'Evidence', bullets(scene, evidence, finding.function)),
+    part('', 'Why', element('p', '', ...prose(scene, finding.cause))),
+    part('', 'What to do', element('p', '', ...prose(scene, finding.fix))),
+    evidence.length > 0 && part('evidence', 'Evidence', bullets(scene, evidence)),
     finding.paths.length > 0 && part('routes', 'Reached through', element('ul', '', ...finding.paths.map((path) => route(scene, path)))),
   );
 }

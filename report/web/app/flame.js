@@ -47,7 +47,7 @@ function flameCaption(scene) {
 
 /** @param {Scene} scene */
 function flameCaveat({ figures: { excess = 0 }, total, format, metric, heaps }) {
-  if (excess > NOTABLE_EXCESS * total.value) return `The highest of many sampled figures reads high: this one by up to ${format(excess)}.`;
+  if (excess > NOTABLE_EXCESS * total.value) return `The highest of many sampled figures reads high: the true peak may be as low as ${format(Math.max(0, total.value - excess))}.`;
   const uncounted = heaps.filter((heap) => metric === 'temporary' && (isCollected(heap) || heap === 'mmap'));
   if (uncounted.length > 0) return `Temporary blocks cannot be told among ${uncounted.map(heapLabel).join(' or ')}${uncounted.includes('mmap') ? '' : ' objects'}. See their lifetimes below.`;
   return heaps.includes('pool') && heaps.length > 1 ? 'The chunks that pools are carved from are not counted. To see them, choose a heap without the pools.' : '';

@@ -11,6 +11,19 @@ export function heapLabel(heap) {
   return HEAP_LABELS[heap] ?? heap;
 }
 
+/** One process's results give a name without the place that tells it from those of other programs. @param {string} name @param {string} label */
+export function goesBy(name, label) {
+  return name === label || (label !== '' && name.startsWith(`${label} (`));
+}
+
+/** Its function's index among the names, or -1. @param {import('./payload.js').Data} data @param {import('./payload.js').Finding | undefined} finding */
+export function nameOfFinding({ names, places, texts }, finding) {
+  if (!finding) return -1;
+  const namesakes = [...names.keys()].filter((name) => goesBy(names[name], finding.function));
+  const isInFile = (/** @type {number} */ name) => places.name.some((own, place) => own === name && texts[places.file[place]] === finding.file);
+  return (namesakes.length > 1 ? (namesakes.find((name) => names[name] === finding.function) ?? namesakes.find(isInFile)) : undefined) ?? namesakes[0] ?? -1;
+}
+
 /** What follows a name's namespace, package, class or module; or nothing, if it has none. @param {string} label */
 export function unqualified(label) {
   return /^\[|\s/.test(label) ? '' : (/.*[\w>$](?:\.|::|\+(?=0x))(.{3,})$/.exec(label.slice(-200))?.[1] ?? '');

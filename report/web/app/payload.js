@@ -46,7 +46,6 @@ import { distinctLabels } from './names.js';
  *
  * @typedef {object} Process
  * @property {string} id names it in a link: its host, pid and start, or else its file
- * @property {number} pid or 0
  * @property {string} role
  * @property {number} start in seconds since 1970, or 0
  * @property {number} offset the same on its run's clock
@@ -54,7 +53,6 @@ import { distinctLabels } from './names.js';
  * @property {[string, string][]} tags
  * @property {() => Run} [alone] unpacks its own run, if it is one of several
  * @property {() => Findings} [findings] of that run
- * @property {string} label
  * @property {string} identity what tells it from others of its program
  * @property {string} file
  * @property {string} program

@@ -3,6 +3,7 @@ import { columnChart, element } from './dom.js';
 import { figureColour } from './figures.js';
 import { isCollected } from './heaps.js';
 import { isCumulative } from './measure.js';
+import { goesBy } from './names.js';
 import { state } from './state.js';
 import { formatBytes, formatDuration } from './units.js';
 
@@ -10,8 +11,8 @@ import { formatBytes, formatDuration } from './units.js';
 export function survivorsPart(scene, row) {
   const { run } = scene.scope;
   const { data, heaps, metric } = scene;
-  const entries = run.survivors.filter(({ name, heap }) => name === data.names[row.name] && heaps.includes(heap));
-  if (entries.length === 0 || scene.comparesRuns || isCumulative(metric) || state.to) return [];
+  const entries = run.survivors.filter(({ name, heap }) => goesBy(data.names[row.name], name) && heaps.includes(heap));
+  if (entries.length === 0 || !row.total.value || scene.comparesRuns || isCumulative(metric) || state.to) return [];
   const end = run.times[run.heldAt];
   const sum = (/** @type {'allocated' | 'surviving'} */ key, /** @type {number} */ i) => entries.reduce((bytes, entry) => bytes + entry[key][i], 0);
   const count = entries[0].surviving.length;
@@ -20,7 +21,7 @@ export function survivorsPart(scene, row) {
     title: `${formatDuration((end * i) / count)} to ${formatDuration((end * (i + 1)) / count)}: ${formatBytes(sum('surviving', i))} is left of ${formatBytes(sum('allocated', i))}`,
   }));
   if (!columns.some(({ value }) => value > 0)) return [];
-  const isSuspect = run.findings.list.some(({ rule, function: name }) => name === data.names[row.name] && ['leak', 'undecided'].includes(rule));
+  const isSuspect = run.findings.list.some(({ rule, function: name }) => goesBy(data.names[row.name], name) && ['leak', 'undecided'].includes(rule));
   const hasGarbage = entries.some(({ heap }) => isCollected(heap));
   return [
     element('h3', '', 'What it still holds, by time of birth'),
