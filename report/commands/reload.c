@@ -1,6 +1,7 @@
 #include "report/commands/reload.h"
 
 #include "report/base/terminal.h"
+#include "report/symbols/signature.h"
 
 /* For so many seconds after its end, a process keeps the readings that were taken of it. */
 static const double READINGS_KEPT = 3600;
@@ -57,8 +58,10 @@ bool reload_profile(struct reloader *reloader, struct error *error)
     struct input_cache *cache = &reloader->cache;
     input_cache_take_back(&reloader->profile);
     bool read = input_cache_update(cache, &reloader->inputs, error);
-    if (reloader->named_version != cache->version)
+    if (reloader->named_version != cache->version) {
         symbolize(reloader->symbolizer, &cache->profile);
+        warn_of_unseen_allocators(&cache->profile);
+    }
     reloader->named_version = cache->version;
     input_cache_lend(cache, &reloader->profile);
     array_each(process, &reloader->profile.processes)

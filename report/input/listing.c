@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -115,11 +116,25 @@ bool is_named_like_a_profile(const char *path)
     return false;
 }
 
+/* It is only named, since another process may have had the id. */
+static void hint_at_earlier_recording(long pid, struct error *error)
+{
+    char *pattern = xasprintf("*.%ld{,.[0-9]*}" FORMAT_SUFFIX, pid);
+    glob_t found;
+    if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
+        error_hint(error, "This folder has an earlier recording with that id: name %s instead.",
+                   found.gl_pathv[found.gl_pathc - 1]);
+    globfree(&found);
+    free(pattern);
+}
+
 static bool add_process(struct input_files *list, long pid, struct error *error)
 {
     char *path = recording_of_process(pid, error);
-    if (!path)
+    if (!path) {
+        hint_at_earlier_recording(pid, error);
         return false;
+    }
     struct stat status;
     bool found = stat(path, &status) == 0 || fail(error, "%s: %s", path, strerror(errno));
     if (found)

@@ -107,6 +107,9 @@ test('a running process is found by its id, and by root also once its recording 
   child.stdin.end();
   assert.equal((await child.ended).status, 0);
   assert.match(heapprof(['top', `${child.pid}`]).stderr, /no such file or process/);
+  const folder = scratch();
+  writeFileSync(join(folder, `phases.${child.pid}.heapprof`), '');
+  assert.match(heapprof(['top', `${child.pid}`], { cwd: folder }).stderr, /no such file or process\n.* name phases\.\d+\.heapprof instead/);
   assert.match(heapprof(['top', `${process.pid}`]).stderr, /is not being recorded/);
 });
 

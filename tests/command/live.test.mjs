@@ -60,7 +60,7 @@ test('it reads an idle process from outside, and stays up when that ends', async
   child.stdin.write('\n');
   await shows(/resident (2[5-9]\d|3\d\d) MiB/);
   child.stdin.end();
-  await shows(/exited with status 3[^]*hold_table/);
+  await shows(/exited with status 3[^]*when last read: resident[^]*hold_table/);
   press('C-c');
   await shows(/status 0\nrestored/);
 });

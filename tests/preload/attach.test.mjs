@@ -82,7 +82,8 @@ test("Rust's global allocator is seen by its prefixed names, and where it cannot
   await child.ask();
   assertSeen(attached);
 
-  assert.match(heapprof(['top', record([service], { input: '\n' }).recording]).stderr, /jemalloc linked in, .* not seen\n.*heapprof run/);
+  const { recording: blind } = record([service], { input: '\n' });
+  for (const reader of ['top', 'live']) assert.match(heapprof([reader, blind]).stderr, /jemalloc linked in, .* not seen\n.*heapprof run/);
   mustRun(['strip', service, '-o', stripped]);
   assert.match(heapprof(['run', '-o', scratch(), stripped], { input: '\n' }).stderr, /not seen\n.*no symbols/);
   assert.match(heapprof(['attach', String((await ready([stripped])).pid), '-o', scratch()]).stderr, /not seen\n.*no symbols/);
@@ -132,6 +133,31 @@ test('--for detaches and gives the verdict, also on Ctrl-C and when the process 
     assert.match(watcher.output.stderr, message);
     assert.match(watcher.output.stdout, /^ledger \(pid \d+\)/);
   }
+});
+
+test('--for shows on a terminal how far it has come', async () => {
+  const child = await ready([ledger]);
+  const terminal = start(['script', '-qec', `${command} attach ${child.pid} -o ${scratch()} --for 1h`, '/dev/null'], { env: { TERM: 'xterm' } });
+  await until('the progress', () => /Recording: \d+% \(\d+ s\)/.test(terminal.output.stdout));
+  await assertEndsWell(child);
+  assert.equal((await terminal.ended).status, 0);
+});
+
+test('--for has a runtime that has grown collect its garbage before it detaches', async () => {
+  const child = await ready(['node', '-e', `const kept = [];
+    function hoard() { kept.push(new Array(2000).fill(0.5)); }
+    setInterval(hoard, 5);
+    setTimeout(() => console.log('ready'), 100);`]);
+  const folder = scratch();
+  const watcher = start([command, 'attach', String(child.pid), '-o', folder, '--interval', '32K', '--for', '1h']);
+  await until('it to attach', () => watcher.output.stderr.includes('Detaching in'));
+  await until('its growth', () => heapprofJson(['leaks', folder]).duration > 3 && heapprofJson(['top', folder]).total > 8 * MIB);
+  watcher.kill('SIGINT');
+  assert.equal((await watcher.ended).status, 0, watcher.output.stderr);
+  child.kill('SIGKILL');
+  assert.match(watcher.output.stdout, /1\. hoard/);
+  assert.doesNotMatch(watcher.output.stdout, /garbage/);
+  assert.match(watcher.output.stderr, /holders \d+ +# which variable keeps/);
 });
 
 test('a cache that replaces entries from before is not called a leak, and one that keeps them is', async () => {

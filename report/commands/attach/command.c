@@ -1,8 +1,10 @@
+#include "report/base/progress.h"
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/commands/attach/family.h"
 #include "report/commands/attach/fetch.h"
+#include "report/commands/collect.h"
 #include "report/commands/next.h"
 #include "report/commands/options.h"
 #include "report/commands/run/libraries.h"
@@ -95,8 +97,12 @@ static void offer_for_process(pid_t pid, bool is_attached)
 {
     const struct next_step steps[] = {
         {is_attached ? "leaks" : NULL, NULL, "what has grown since"},
-        {"holders", NULL, "what holds the memory from before"},
-        {is_attached ? "detach" : NULL, NULL, "end the recording"},
+        {"holders", NULL,
+         is_attached ? "what holds the memory from before" : "which variable keeps the memory"},
+        is_attached
+            ? (struct next_step){"detach", NULL, "end the recording"}
+            : (struct next_step){"attach", NULL,
+                                 "stay attached, for leaks --collect and explain --holders"},
     };
     char digits[16];
     snprintf(digits, sizeof digits, "%d", pid);
@@ -112,8 +118,10 @@ static bool is_running(pid_t pid)
 static void wait_for(double seconds, const sigset_t *interruptions, struct family *family,
                      pid_t pid)
 {
+    PROGRESS("Recording");
     for (double end = monotonic_seconds() + seconds, left;
          (left = end - monotonic_seconds()) > 0 && is_running(pid);) {
+        progress_at((size_t)(1000 * (1 - left / seconds)), 1000);
         struct timespec nap = {0, (long)(fmin(left, POLL_SECONDS) * 1e9)};
         if (sigtimedwait(interruptions, NULL, &nap) > 0)
             break;
@@ -151,21 +159,47 @@ static long innermost_pid(pid_t pid)
     return inner;
 }
 
-static int print_verdict(const struct run *run, const char *recording, struct error *error)
+/* The process's own is there in any case. Free them with run_recordings_free(). */
+static struct run_recordings recordings_of(const struct run *run, const struct fetch *fetch)
 {
     struct run_recordings recordings = run_recordings_find(run, true);
-    ARRAY(char *) words = {0};
-    array_each(found, &recordings.all)
-        array_push(&words, found->path);
-    if (words.count == 0)
-        array_push(&words, (char *)recording);
-    array_push(&words, NULL);
+    if (recordings.all.count == 0)
+        array_push(&recordings.all, (struct run_recording){.path = xstrdup(fetch->recording)});
+    return recordings;
+}
+
+/* Ends with NULL. The caller frees the list, and not its items. */
+static char **paths_of(const struct run_recordings *recordings)
+{
+    char **paths = xcalloc(recordings->all.count + 1, sizeof *paths);
+    for (size_t i = 0; i < recordings->all.count; i++)
+        paths[i] = recordings->all.items[i].path;
+    return paths;
+}
+
+/* Once it is detached, a runtime can no longer be asked what is garbage. */
+static void settle_garbage(const struct run *run, const struct fetch *fetch,
+                           const sigset_t *interruptions)
+{
+    struct run_recordings recordings = recordings_of(run, fetch);
+    char **paths = paths_of(&recordings);
+    struct error error = {0};
+    if (!collect_garbage_if_telling(paths, recordings.all.count, interruptions, &error))
+        print_warning(error.message, error.hint);
+    free(paths);
+    run_recordings_free(&recordings);
+}
+
+static int print_verdict(const struct run *run, const struct fetch *fetch, struct error *error)
+{
+    struct run_recordings recordings = recordings_of(run, fetch);
+    char **paths = paths_of(&recordings);
     struct invocation invocation;
-    int status = invocation_parse(&invocation, commands[COMMAND_leaks], words.items, error)
+    int status = invocation_parse(&invocation, commands[COMMAND_leaks], paths, error)
                      ? leaks_main(&invocation, error)
                      : STATUS_BAD_INPUT;
     invocation_free(&invocation);
-    array_free(&words);
+    free(paths);
     run_recordings_free(&recordings);
     return status;
 }
@@ -178,6 +212,7 @@ static int watch(const struct attach_result *attached, const struct family *earl
     struct attach_result result;
     tell("Detaching in %s, or on Ctrl-C.", format_duration(seconds).text);
     wait_for(seconds, interruptions, &family, attached->pid);
+    settle_garbage(run, fetch, interruptions);
     bool is_detached = detach_process(attached->pid, attached->family, &result, error);
     bool is_stuck = !is_detached && is_running(attached->pid) && !result.is_gone;
     size_t children = family_detach(&family, attached);
@@ -193,7 +228,7 @@ static int watch(const struct attach_result *attached, const struct family *earl
         fetch_move_all(fetch);
     sigprocmask(SIG_UNBLOCK, interruptions, NULL);
     run->end = wall_seconds();
-    int status = print_verdict(run, fetch->recording, error);
+    int status = print_verdict(run, fetch, error);
     fflush(stdout);
     mention_children(earlier);
     if (is_stuck) {

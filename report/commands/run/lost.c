@@ -3,6 +3,7 @@
 #include "format/beacon.h"
 #include "report/base/progress.h"
 #include "report/holders/native/native.h"
+#include "report/input/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +16,24 @@
 
 enum { REQUEST_SECONDS = 10 };
 
-static void check(int connection)
+/* The program's descendants share the terminal with it, and a background job has none. */
+static bool may_show_progress(pid_t peer, pid_t command)
+{
+    enum { STAT_PARENT = 4, STAT_GROUP = 5, STAT_FOREGROUND_GROUP = 8 };
+    return proc_stat_number(peer, STAT_PARENT) == command &&
+           proc_stat_number(command, STAT_GROUP) ==
+               proc_stat_number(command, STAT_FOREGROUND_GROUP);
+}
+
+static bool find_lost(struct lost_samples *lost, struct target *target, pid_t pid, uint64_t thread,
+                      struct error *error)
+{
+    PROGRESS("Looking for lost blocks");
+    return target_open_process(target, pid, error) &&
+           find_lost_samples(lost, target, thread, error);
+}
+
+static void check(int connection, pid_t command)
 {
     struct ucred peer;
     uint64_t thread;
@@ -24,12 +42,13 @@ static void check(int connection)
     if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0 ||
         recv(connection, &thread, sizeof thread, MSG_WAITALL) != sizeof thread)
         return;
+    if (!may_show_progress(peer.pid, command))
+        progress_disable();
     struct target target = {0};
     struct lost_samples lost = {0};
     struct error error = {0};
     struct lost_verdict verdict = {0};
-    if (!target_open_process(&target, peer.pid, &error) ||
-        !find_lost_samples(&lost, &target, thread, &error))
+    if (!find_lost(&lost, &target, peer.pid, thread, &error))
         snprintf(verdict.doubt, sizeof verdict.doubt, "%.100s. %.140s", error.message, error.hint);
     else if (lost.doubt)
         snprintf(verdict.doubt, sizeof verdict.doubt, "%s", lost.doubt);
@@ -56,14 +75,13 @@ static _Noreturn void serve(int listener, pid_t parent)
     signal(SIGTERM, SIG_IGN);
     signal(SIGCHLD, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    progress_disable();
     while (getppid() == parent) {
         int connection = accept(listener, NULL, NULL);
         if (connection < 0 && errno != EINTR && errno != ECONNABORTED)
             break;
         if (connection >= 0 && fork() == 0) {
             close(listener);
-            check(connection);
+            check(connection, parent);
             _exit(0);
         }
         close(connection);

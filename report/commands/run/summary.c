@@ -220,7 +220,8 @@ static void print_headline(const struct run *run, const char *program, size_t pr
         fprintf(stderr, " was killed by %s", signal_name(WTERMSIG(run->wait_status)).text);
     else
         fprintf(stderr, " exited with status %d", WEXITSTATUS(run->wait_status));
-    fprintf(stderr, " after %s", format_duration(run->end - run->start).text);
+    fprintf(stderr, " after %s%s", format_duration(run->end - run->start).text,
+            getenv(LOST_VARIABLE) && WIFEXITED(run->wait_status) ? " with the check" : "");
     if (processes > 1)
         fprintf(stderr, ", leaving %zu recordings", processes);
     fputs(".\n", stderr);

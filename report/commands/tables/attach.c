@@ -6,7 +6,8 @@ static const struct option_spec options[] = {
     {"interval", 0, "SIZE",
      .help = "mean bytes between samples; 1 records every block (default: auto, at most 512K)"},
     {"for", 0, "DURATION",
-     .help = "detach after this long, or on Ctrl-C, and say whether anything leaks"},
+     .help = "detach after this long, or on Ctrl-C, and say whether anything leaks; a Node.js or "
+             "Java process that has grown first collects its garbage"},
     {0},
 };
 

@@ -38,6 +38,6 @@ const struct command holders_command = {
         "Any other process is paused once, while its memory is read. This takes the same "
         "permission as a debugger. None of the program's data is shown or saved.",
     .examples = WORDS("heapprof holders 4312", "heapprof holders core.4312 -o holders.html",
-                      "heapprof holders 4312 -o monday.heapprof"),
+                      "heapprof holders 4312 -o monday.snapshot"),
     .options = options,
 };

@@ -27,7 +27,7 @@ const struct command leaks_command = {
         "Three or more snapshots of one run do as well. After `heapprof run --lost` it also lists "
         "the blocks that were lost, however short the run.",
     .examples = WORDS("heapprof leaks app.1234.heapprof", "heapprof leaks 1234",
-                      "heapprof leaks monday.heapprof tuesday.heapprof friday.heapprof",
+                      "heapprof leaks monday.snapshot tuesday.snapshot friday.snapshot",
                       "heapprof leaks recordings/ --suppress lsan.supp --fail-above 10M"),
     .options = options,
     .reads_inputs = true,

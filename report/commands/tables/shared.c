@@ -11,11 +11,11 @@ const struct option_spec selector_options[] = {
          WORDS("alloc", "live", "peak", "alloc-count", "live-count", "resident", "temporary")},
     {"heap", 0, "HEAP",
      .help = "malloc, mmap, js, java, python or pool, or several with commas (default: all but "
-             "mmap; with "
-             "--metric resident, malloc, python and mmap)",
+             "mmap; with --metric resident, malloc, python and mmap)",
      .suggestions = WORDS("malloc", "mmap", "js", "java", "python", "pool"), .repeats = true},
     {"at", 0, "WHEN",
-     .help = "the moment to look at: 90s, -10m (before the end), 50%, an ISO time, peak, teardown "
+     .help = "the moment to look at: 90s, -10m (before the end), 50%, an ISO time, start, end, "
+             "peak, teardown "
              "(before a finished program cleaned up), or a mark's name (default: the end; for "
              "findings, gates and the page, the teardown)",
      .suggestions = moments},
@@ -33,7 +33,7 @@ const struct option_spec selector_options[] = {
      .repeats = true},
     {"not-own", 0, "REGEX", .help = "take them for a package's, and name their callers",
      .repeats = true},
-    {"all-frames", .help = "show the inner frames of Node.js and the JVM too"},
+    {"all-frames", .help = "show the inner frames of Node.js, the JVM and Python too"},
     {"debug-dir", 0, "DIR", .help = "look here for binaries and debug files", .repeats = true},
     {"sysroot", 0, "DIR", .help = "the root of the container or machine that made the recording"},
     {0},
@@ -48,7 +48,7 @@ const struct option_spec server_options[] = {
      .needs = WORDS("pyroscope", "influx", "statsd")},
     {"add-tag", 0, "KEY=VALUE", .help = "send this tag besides the recording's own",
      .repeats = true, .needs = WORDS("pyroscope", "influx", "statsd")},
-    {"every", 0, "TIME", .help = "how often to send while following (default: 10s)",
+    {"every", 0, "DURATION", .help = "how often to send while following (default: 10s)",
      .needs = WORDS("pyroscope", "influx", "statsd")},
     {"auth-user", 0, "NAME", .help = "the user for Basic authentication",
      .needs = WORDS("pyroscope", "influx")},

@@ -194,6 +194,8 @@ static void put_vitals(struct pen *pen, const struct view *view)
         {"GC", SIGNAL_GC_TIME, true, false},         {"threads", SIGNAL_THREADS, false, false},
         {"I/O wait", SIGNAL_IO_WAIT, true, true},
     };
+    if (!view->any_runs && !isnan(signal_sum(view, SIGNAL_RESIDENT)))
+        put(pen, STYLE_DIM, "when last read: ");
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         double value = signal_sum(view, fields[i].id);
         if (fields[i].id == SIGNAL_USER_CPU)
