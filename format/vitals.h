@@ -68,6 +68,8 @@ enum vital {
 
     VITAL_MEMORY_FILES, /* format/memory_files.h; what is mapped of them is resident too */
 
+    VITAL_RUNTIME_HEAP_COMMITTED, /* mapped for it, in use or not */
+
     VITAL_COUNT
 };
 

@@ -104,10 +104,12 @@ uint64_t watcher_heap_used(JNIEnv *jni)
 
 static uint64_t report_heap(JNIEnv *jni)
 {
-    jlong limit;
+    jlong limit, committed;
     uint64_t used = watcher_heap_used(jni);
-    if (used == UINT64_MAX || !ask_runtime(jni, runtime.limit, &limit))
+    if (used == UINT64_MAX || !ask_runtime(jni, runtime.limit, &limit) ||
+        !ask_runtime(jni, runtime.total, &committed))
         return 0;
+    monitor_report(VITAL_RUNTIME_HEAP_COMMITTED, committed);
     monitor_report(VITAL_RUNTIME_HEAP_USED, used);
     monitor_report(VITAL_RUNTIME_HEAP_LIMIT, limit);
     STORE_RELAXED(heap_room, limit - LESSER(used, (uint64_t)limit));

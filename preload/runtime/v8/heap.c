@@ -63,8 +63,10 @@ static size_t measure(struct heap_watch *heap)
     v8.heap_statistics(heap->isolate, &statistics);
     STORE_RELAXED(heap->used, statistics.used);
     heap->measure_at = recorder_clock() + MEASURE_PERIOD_US;
-    if (heap->is_main)
+    if (heap->is_main) {
         monitor_report(VITAL_RUNTIME_HEAP_USED, statistics.used);
+        monitor_report(VITAL_RUNTIME_HEAP_COMMITTED, statistics.total);
+    }
     return statistics.limit;
 }
 

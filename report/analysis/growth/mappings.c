@@ -1,5 +1,6 @@
 #include "report/analysis/growth/mappings.h"
 
+#include "report/analysis/process/limit.h"
 #include "report/base/text.h"
 #include "report/profile/owner.h"
 
@@ -89,9 +90,13 @@ double collector_room(const struct view *view, const struct run *mappings, struc
     double mapped = 0, used = 0;
     array_each(track, &mappings->tracks)
         mapped += track_live_at(mappings, track, time.to);
-    array_each(reading, &view_process(view, mappings->process)->vitals)
-        if (vitals_has(reading, VITAL_RUNTIME_HEAP_USED) &&
-            mappings->start + (double)reading->time_us / 1e6 <= time.from)
-            used = (double)reading->value[VITAL_RUNTIME_HEAP_USED];
+    array_each(reading, &view_process(view, mappings->process)->vitals) {
+        double read_at = mappings->start + (double)reading->time_us / 1e6;
+        if (read_at <= time.from)
+            used = vital_or(reading, VITAL_RUNTIME_HEAP_USED, used);
+        /* What was mapped before an attach has no track. */
+        if (read_at <= time.to)
+            mapped = fmax(mapped, vital_or(reading, VITAL_RUNTIME_HEAP_COMMITTED, 0));
+    }
     return fmax(0, mapped - used);
 }
