@@ -111,6 +111,7 @@ static void read_recording(struct account *account, const struct view *view, con
     size_t tick = 0;
     const char *parent = process_fact(process, FACT_PARENT_PROGRAM);
     account->is_forked = parent && strcmp(parent, process->program) == 0;
+    account->is_late = process_fact(process, FACT_RESIDENT_BEFORE) != NULL;
     account->records_shared = process->has_births;
     if (account->is_forked)
         add_birth(account, run, process);
@@ -328,6 +329,11 @@ static void name_cause(const struct account *account, struct stretch time, doubl
         .cause = "Large blocks that were allocated earlier are being written for the first time, "
                  "as by a pool or a table that is filling. This ends when they are full.",
         .next_step = "`heapprof top --metric live` shows who allocated them."};
+    static const struct remainder EARLIER = {
+        .name = "[memory from before]",
+        .cause = "No call that was recorded explains it.",
+        .next_step = "Run pmap -x PID twice, some time apart. A mapping whose RSS grows while its "
+                     "size stays is filling, and stops at that size."};
     static const struct remainder OUTSIDE = {
         .name = "[unexplained]",
         .cause = "It comes from no call that is recorded: most likely from raw system calls, as in "
@@ -346,11 +352,16 @@ static void name_cause(const struct account *account, struct stretch time, doubl
         : allocator_free > half                                ? &FREE
         : unwritten > half                                     ? &BLOCKS
         : threads * LARGEST_USUAL_STACK > bytes                ? &THREADS
+        : account->is_late                                     ? &EARLIER
         : isnan(allocator_free) && account_change(account, ENTRY_HEAP_FREED, time) > bytes
             ? &FREE
             : &OUTSIDE;
     *remainder = (struct remainder){remainder->growth, likeliest->name, likeliest->cause,
                                     .next_step = likeliest->next_step};
+    if (likeliest == &EARLIER)
+        remainder->growth = undecided(
+            remainder->growth, "It may be filling a buffer or a heap that it obtained before "
+                               "the recording began. `heapprof run` would tell.");
     if ((likeliest == &BLOCKS || likeliest == &MAPPED) &&
         is_half_full(account, &remainder->growth, likeliest == &BLOCKS))
         remainder->growth =
@@ -359,14 +370,15 @@ static void name_cause(const struct account *account, struct stretch time, doubl
                                          "longer run would tell if it then takes more.");
 }
 
-/* A worker that reads its parent's segment adds it to its own count, and so does a daemon that sets
- * one up and then takes no reading until it exits. New mappings have sites of their own. */
+/* A worker that reads its parent's segment adds it to its own count, and so does a process that set
+ * one up before an attach, or before its only gap between readings. New mappings have sites of
+ * their own. */
 static double shared_room(const struct account *account, struct stretch time)
 {
     const struct clocks *clocks = &account->clocks;
     bool is_one_gap =
         period_at(clocks, BY_TIME, place_of_time(clocks, time.from)) + 1 >= clocks->periods.count;
-    return account->records_shared && (account->is_forked || is_one_gap)
+    return account->records_shared && (account->is_forked || account->is_late || is_one_gap)
                ? fmax(0, account_change(account, ENTRY_SHARED, time))
                : 0;
 }

@@ -41,6 +41,7 @@ struct account {
     ARRAY(struct claim) claims;
     bool has_gap; /* the readings stop well before the run does */
     bool is_forked;
+    bool is_late;                  /* it began by attaching, so earlier memory is unknown */
     bool records_shared;           /* format 1.0 lacks most shared mappings */
     double lazily_freed, profiler; /* by the latest readings that give them */
 };

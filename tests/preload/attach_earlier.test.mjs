@@ -1,0 +1,34 @@
+// Memory that a process obtained before it was attached to, and writes only now, is no leak.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { attach, detach, program, ready } from '../support/attach.mjs';
+import { MIB, heapprof, heapprofJson, mustRun, root, scratch, until } from '../support/harness.mjs';
+import { systemJdk } from '../support/java.mjs';
+
+async function recordedWhileGrowing(argv) {
+  const child = await ready(argv);
+  const recording = attach(child.pid);
+  await until('it to grow', () => {
+    const { duration, resident_growth: growth } = heapprofJson(['leaks', recording]);
+    return duration > 4 && growth > 20 * MIB;
+  });
+  detach(child.pid);
+  return recording;
+}
+
+test('a buffer from before that is filling leaves the gate unable to tell', async () => {
+  const recording = await recordedWhileGrowing([program('prepared')]);
+  const { leaks, undecided } = heapprofJson(['leaks', recording]);
+  assert.deepEqual([leaks, undecided.map((growth) => growth.function)], [[], ['[memory from before]']]);
+  assert.equal(heapprof(['leaks', recording, '--fail-above', '4M']).status, 2);
+});
+
+test("the first touch of the JVM's heap is put down to the collector", async () => {
+  const classes = scratch();
+  mustRun([systemJdk.javac, '-J-XX:TieredStopAtLevel=1', '-d', classes, join(root, 'tests/programs/attach/Litter.java')]);
+  const recording = await recordedWhileGrowing([systemJdk.java, '-XX:+UseG1GC', '-Xms1g', '-Xmn800m', '-cp', classes, 'Litter']);
+  const { leaks, undecided, not_leaks: others } = heapprofJson(['leaks', recording]);
+  assert.deepEqual([leaks, undecided.filter((growth) => growth.function.startsWith('['))], [[], []]);
+  assert.ok(others.some((other) => other.function === "[the collector's heap]"));
+});
