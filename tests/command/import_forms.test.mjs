@@ -202,13 +202,13 @@ test("other tools' files are named for what they are", () => {
   assertRefused(gzipSync('v 10400 3\nx b /usr/bin/ls\nt 1 0\n'), /heaptrack recording/);
   assertRefused('desc: (none)\ncmd: ls\ntime_unit: i\n', /massif/);
   assertRefused('PERFILE2h\0\0\0\0\0\0\0', /perf\.data.*\n.*perf script/);
-  assertRefused('{"snapshot":{"meta":{"node_fields":["type"]}},"nodes":[]}', /\.heapsnapshot/);
+  assertRefused('{"snapshot":{"meta":{"node_fields":["type"]}},"nodes":[]}', /\.heapsnapshot.*\n.*heapprof holders/);
   assertRefused('{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"}}]}', /\.cpuprofile/);
   assertRefusedFile('/bin/sh', /a program/);
 });
 
 test('a huge file is refused unread, as what it is if that is known', () => {
-  for (const [head, cause] of [['a;b 1\n', /limit of 512 MiB/], ['JAVA PROFILE 1.0.2\0', /hprof/]]) {
+  for (const [head, cause] of [['a;b 1\n', /limit of 512 MiB/], ['JAVA PROFILE 1.0.2\0', /hprof.*\n.*heapprof holders/]]) {
     const path = fileOf(head);
     truncateSync(path, 4096 * MIB);
     assertRefusedFile(path, cause);

@@ -8,6 +8,7 @@ enum { HEAD_SIZE = 1024 };
 
 #define RECORD_INSTEAD "Record the program instead: heapprof run -- PROGRAM"
 #define CONVERT_HEAPTRACK "heaptrack_print FILE --flamegraph-cost-type peak -F FILE.folded"
+#define SEE_HOLDERS "It holds objects, not stacks. To see who keeps them: heapprof holders FILE"
 #define DECOMPRESS "Decompress it first. Only gzip is read directly."
 
 /* A pattern is a shell's, and is matched against the head of the file with '~' for each zero. */
@@ -20,13 +21,12 @@ static const struct {
     {"{\"dhatFileVersion\"*", "a Valgrind DHAT file", RECORD_INSTEAD},
     {"PERFILE2*", "a perf.data file",
      "Fold it first: perf script -i FILE | stackcollapse-perf.pl > perf.folded"},
-    {"{*\"snapshot\":*\"meta\":*", "a V8 heap snapshot (.heapsnapshot)",
-     "It holds objects, not stacks. `node --heap-prof` writes a .heapprofile, which can be read."},
+    {"{*\"snapshot\":*\"meta\":*", "a V8 heap snapshot (.heapsnapshot)", SEE_HOLDERS},
     {"{*\"hitCount\":*", "a V8 CPU profile (.cpuprofile)",
      "`node --heap-prof` writes a .heapprofile, which can be read."},
     {"{*\"nodes\":*\"callFrame\":*", "a V8 CPU profile (.cpuprofile)",
      "`node --heap-prof` writes a .heapprofile, which can be read."},
-    {"JAVA PROFILE *", "a Java heap dump (hprof)", "It holds objects, not stacks. " RECORD_INSTEAD},
+    {"JAVA PROFILE *", "a Java heap dump (hprof)", SEE_HOLDERS},
     {"FLR~*", "a Java Flight Recorder file", "Convert it to folded stacks or pprof first."},
     {"memray~*", "a memray capture", RECORD_INSTEAD},
     {"~~~~~~~~\x03~~~~~~~*", "a gperftools CPU profile",
@@ -36,7 +36,8 @@ static const struct {
     {"--- contention*", "a profile of lock contention in text form", "Convert it: pprof -proto"},
     {"\x7f"
      "ELF*",
-     "a program, library or core file", "To record a program: heapprof run -- PROGRAM"},
+     "a program, library or core file",
+     "To record a program: heapprof run -- PROGRAM\nTo read a core: heapprof holders FILE"},
     {"<![Dd][Oo][Cc][Tt][Yy][Pp][Ee] *", "a web page", "Name the profile that it was made from."},
     {"<?xml *", "an SVG or XML file", "Name the profile that it was made from."},
     {"\x28\xb5\x2f\xfd*", "a heaptrack recording or another zstd file",
@@ -64,7 +65,8 @@ bool explain_foreign(const struct contents *contents, const char *path, struct e
         head[i] = contents->bytes[i] ? contents->bytes[i] : '~';
     for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
         if (matches(KINDS[i].pattern, head)) {
-            error_set(error, "%s: this is %s, which heapprof does not read", path, KINDS[i].what);
+            error_set(error, "%s: this is %s, which heapprof does not read as a profile", path,
+                      KINDS[i].what);
             error_hint(error, "%s", KINDS[i].hint);
             return true;
         }
