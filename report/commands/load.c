@@ -10,9 +10,17 @@ enum { MOST_WARNINGS = 12 };
 
 void print_warnings(const struct profile *profile)
 {
-    const struct warning *warnings = profile->warnings.items;
-    size_t count = profile->warnings.count,
-           shown = count > MOST_WARNINGS + 1 ? MOST_WARNINGS : count;
+    /* The two sides of a comparison often have the same ones. */
+    static struct map printed;
+    struct warning *warnings = xcalloc(profile->warnings.count, sizeof *warnings);
+    size_t count = 0;
+    array_each(warning, &profile->warnings) {
+        bool is_new;
+        map_intern(&printed, warning->message, strlen(warning->message), &is_new);
+        if (is_new)
+            warnings[count++] = *warning;
+    }
+    size_t shown = count > MOST_WARNINGS + 1 ? MOST_WARNINGS : count;
     for (size_t i = 0; i < shown; i++) {
         bool next_has_same_hint = i + 1 < shown && warnings[i + 1].hint == warnings[i].hint;
         print_warning(warnings[i].message, next_has_same_hint ? NULL : warnings[i].hint);
@@ -22,6 +30,7 @@ void print_warnings(const struct profile *profile)
         print_warning(rest, "Give fewer inputs to see them.");
         free(rest);
     }
+    free(warnings);
 }
 
 bool load_profile(const struct invocation *invocation, char *const *inputs, size_t count,

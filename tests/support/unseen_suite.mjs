@@ -15,6 +15,7 @@ export async function assertNamedInEveryVerdict(runtime, [original, ...args], en
   mustRun(['strip', program]);
   const { stderr } = heapprof(['run', '-o', scratch(), program, ...args], { env, input: '' });
   assert.match(stderr.slice(stderr.indexOf('exited with status 0')), named);
+  assert.equal(stderr.split('whose own heap').length, 2, 'the warning is not repeated');
 
   const child = await ready([program, ...args], { env: profiling(folder, env) });
   assert.match(heapprof(['holders', String(child.pid)]).stdout, named);
@@ -28,6 +29,7 @@ export async function assertNamedInEveryVerdict(runtime, [original, ...args], en
     const gate = heapprof([command, ...inputs, '--fail-above', '10G']);
     assert.equal(gate.status, 2, command);
     assert.match(gate.stdout, named);
+    assert.ok(gate.stderr.split('whose own heap').length <= 2, 'the warning is not repeated');
     assert.match(gate.stderr, new RegExp(`cannot be checked: ${runtime}`));
     assert.equal(heapprofJson([command, ...inputs]).unseen_runtime, runtime);
     const narrowed = heapprof([command, ...inputs, '--fail-above', '10G', '--heap', 'malloc']);

@@ -185,8 +185,9 @@ static struct finding check_allocator(const struct elf_file *file)
 static struct finding check_runtime(const struct unseen *unseen, enum obstacle of_loading)
 {
     static char what[128];
-    snprintf(what, sizeof what, "runs on %s, whose own heap is not seen%s", unseen->runtime,
-             of_loading ? ", and no library can be preloaded into it" : "");
+    snprintf(what, sizeof what,
+             "runs on %s, whose own heap is not seen, and no library can be preloaded into it",
+             unseen->runtime);
     return (struct finding){of_loading, what, unseen->remedy};
 }
 
@@ -197,9 +198,10 @@ static struct finding check(const char *path)
     if (privileges.obstacle == OBSTACLE_NONE && elf_file_open(&file, NULL, path)) {
         const struct unseen *unseen = unseen_in_file(&file);
         finding = check_loading(&file);
-        if (unseen)
+        /* If there will be a recording, its summary names the runtime. */
+        if (unseen && finding.obstacle != OBSTACLE_NONE)
             finding = check_runtime(unseen, finding.obstacle);
-        else if (!finding.what)
+        else if (!unseen && !finding.what)
             finding = check_allocator(&file);
         elf_file_close(&file);
     }
