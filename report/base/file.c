@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { READ_SIZE = 64 * 1024 };

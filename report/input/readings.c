@@ -3,6 +3,7 @@
 #include "format/outside.h"
 #include "report/base/file.h"
 #include "report/base/text.h"
+#include "report/profile/keys.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -251,8 +252,7 @@ static bool are_of(const struct process *process, struct decoder *in)
     if (!start || !get_record(in, &record) || record.kind != RECORD_FACT)
         return false;
     get_text(&record.fields);
-    struct span value = get_text(&record.fields);
-    return value.size == strlen(start) && memcmp(value.start, start, value.size) == 0;
+    return span_is(get_text(&record.fields), start);
 }
 
 /* Those before `middle` are in order of time, and so are the rest. */

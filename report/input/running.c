@@ -127,36 +127,32 @@ static char *mapped_recording(long pid, struct memory_map *map, bool *was_delete
 /* Where the file cannot be mapped, the library keeps it open. */
 static char *held_recording(long pid)
 {
-    char *folder_path = xasprintf("/proc/%ld/fd", pid), *found = NULL;
-    DIR *folder = opendir(folder_path);
+    char *found = NULL;
+    DIR *folder = opendir(proc_path(pid, "fd").text);
     for (struct dirent *entry; folder && !found && (entry = readdir(folder));) {
         char target[PATH_MAX] = "";
         if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0)
             continue;
         cut_deleted_mark(target);
         if (ends_with(target, FORMAT_SUFFIX))
-            found = xasprintf("%s/%s", folder_path, entry->d_name);
+            found = xasprintf("/proc/%ld/fd/%s", pid, entry->d_name);
     }
     if (folder)
         closedir(folder);
-    free(folder_path);
     return found;
 }
 
 long wrapped_pid(long pid)
 {
-    char *name_path = xasprintf("/proc/%ld/comm", pid);
-    char *children_path = xasprintf("/proc/%ld/task/%ld/children", pid, pid);
-    struct contents name = {0}, children = {0};
-    struct error ignored;
-    if (read_whole_file(name_path, PATH_MAX, &name, &ignored) &&
-        strcmp(name.bytes, "heapprof\n") == 0 &&
-        read_whole_file(children_path, PATH_MAX, &children, &ignored) && children.size > 0)
-        pid = strtol(children.bytes, NULL, 10);
+    struct contents name = proc_read(pid, "comm");
+    if (name.bytes && strcmp(name.bytes, "heapprof\n") == 0) {
+        char *path = xasprintf("task/%ld/children", pid);
+        struct contents children = proc_read(pid, path);
+        pid = children.size > 0 ? strtol(children.bytes, NULL, 10) : pid;
+        free(children.bytes);
+        free(path);
+    }
     free(name.bytes);
-    free(children.bytes);
-    free(name_path);
-    free(children_path);
     return pid;
 }
 

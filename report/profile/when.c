@@ -45,8 +45,7 @@ static bool not_a_time(const struct view *view, const char *when, struct error *
     else
         error_hint(error,
                    "A time is like 90s, -10m, 50%%, 2031-05-04T13:00:05Z, start, end, peak or "
-                   "teardown. "
-                   "'heapprof info' lists the marks.");
+                   "teardown. 'heapprof info' lists the marks.");
     array_free(&words);
     return false;
 }

@@ -5,20 +5,16 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#ifdef SYS_openat2
-#include <linux/openat2.h>
-#endif
-
 /* An absolute link in a container's files must not lead out to the host's. */
 static int open_confined(const char *root, const char *path, int flags)
 {
-#ifdef SYS_openat2
     int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return -1;
@@ -26,11 +22,6 @@ static int open_confined(const char *root, const char *path, int flags)
     int fd = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
     close(folder);
     return fd;
-#else
-    (void)root, (void)path, (void)flags;
-    errno = ENOSYS;
-    return -1;
-#endif
 }
 
 static int open_under(const char *root, const char *path, int flags)

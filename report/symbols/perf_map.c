@@ -133,8 +133,8 @@ void perf_map_find(struct profile *profile, const struct process *process, const
     struct contents text;
     struct error error;
     if (read_descriptor(map, path, MAP_LIMIT, &text, &error)) {
-        normalize_text(
-            &text); /* A crash leaves zeros at the end, and what is before them counts. */
+        /* This fails if a crash left zeros at the end. What is before them still counts. */
+        normalize_text(&text);
         for (char *rest = text.bytes, *line; (line = take_line(&rest));)
             apply_line(profile, line, addresses, frames);
     } else {
