@@ -168,16 +168,15 @@ static inline struct row decode_row(const uint8_t **at)
     return row;
 }
 
-static inline struct row get_row(struct decoder *in)
+/* What follows a row's stack and change. */
+static inline struct weight get_weight(struct decoder *in)
 {
-    struct row row;
-    row.stack = (uint32_t)get_number(in);
-    row.change = get_number(in);
-    row.weight.bytes = get_number(in);
-    row.weight.objects = get_number(in);
-    row.weight.bytes_variance = get_real(in);
-    row.weight.objects_variance = get_real(in);
-    return row;
+    struct weight weight;
+    weight.bytes = get_number(in);
+    weight.objects = get_number(in);
+    weight.bytes_variance = get_real(in);
+    weight.objects_variance = get_real(in);
+    return weight;
 }
 
 /* Put the fields between these two calls, and hand the first one's result to the second. */

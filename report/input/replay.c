@@ -14,7 +14,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { CHANGES_BEFORE_COARSENING = 1 << 24 };
+enum { CHANGES_BEFORE_COARSENING = 1 << 24, ROW_MIN_SIZE = 6 };
 
 /* Ticks end at distinct times, so that a time can choose between two that share a microsecond. */
 static const double INSTANT = 1e-8;
@@ -25,6 +25,7 @@ struct reader {
     /* What the recording's own numbers stand for in the profile. Item 0 is "none". */
     ARRAY(const char *) strings;
     ARRAY(uint32_t) modules, locations, stacks;
+    ARRAY(uint8_t) heaps; /* beside `stacks` */
     ARRAY(uint32_t) stack_locations;
     struct map pair_index;     /* of (record kind, key), so that a later pair overrides */
     ARRAY(size_t) pair_places; /* beside it: where each is among the facts, tags or notes */
@@ -176,18 +177,21 @@ static void read_stack(struct reader *reader, struct decoder *in)
     stack.thread = get_string(reader, in);
     stack.labels = get_string(reader, in);
     stack.type = get_string(reader, in);
-    reader->stack_locations.count = 0;
-    for (uint64_t depth = get_number(in); depth > 0 && !in->failed; depth--) {
-        size_t frame = get_reference(in, reader->locations.count);
+    struct decoder frames = *in;
+    array_reserve(&reader->stack_locations, (size_t)(frames.end - frames.at));
+    uint32_t *locations = reader->stack_locations.items;
+    for (uint64_t depth = get_number(&frames); depth > 0 && !frames.failed; depth--) {
+        size_t frame = get_reference(&frames, reader->locations.count);
         if (frame != 0)
-            array_push(&reader->stack_locations, reader->locations.items[frame]);
+            locations[stack.depth++] = reader->locations.items[frame];
     }
-    stack.locations = reader->stack_locations.items;
-    stack.depth = reader->stack_locations.count;
+    *in = frames;
+    stack.locations = locations;
     /* A heap from a later version has no place in this one's totals. */
     stack.heap = heap < HEAP_COUNT ? heap : HEAP_MALLOC;
     array_push(&reader->stacks,
                heap < HEAP_COUNT ? profile_add_owned_stack(reader->profile, stack) : NONE);
+    array_push(&reader->heaps, stack.heap);
 }
 
 static void start_tick(struct process *process, double start, enum tick_cause cause)
@@ -251,10 +255,39 @@ static void read_other_row(struct reader *reader, uint32_t stack, const struct r
         add_sighting(process, stack, row);
 }
 
-static bool is_same_weight(const struct weight *a, const struct weight *b)
+/* A free mostly follows the allocation that it takes back, and repeats its weight. */
+struct last_weight {
+    struct weight weight;
+    const struct amount *amount; /* NULL until a change needs it */
+    uint8_t size_class;          /* with `amount` */
+    uint64_t bytes, mask;        /* as it was written, if that fits in a word; else both 0 */
+    size_t size;
+};
+
+static inline bool skip_same_weight(struct decoder *in, const struct last_weight *last)
 {
-    return a->bytes == b->bytes && a->objects == b->objects &&
-           a->bytes_variance == b->bytes_variance && a->objects_variance == b->objects_variance;
+    uint64_t word;
+    if (last->mask == 0 || (size_t)(in->end - in->at) < sizeof word)
+        return false;
+    memcpy(&word, in->at, sizeof word);
+    if ((word & last->mask) != last->bytes)
+        return false;
+    in->at += last->size;
+    return true;
+}
+
+/* Returns the decoder past it. */
+static struct decoder read_weight(struct decoder in, struct last_weight *last)
+{
+    const uint8_t *start = in.at;
+    struct weight weight = get_weight(&in);
+    in.failed |= !is_variance(weight.bytes_variance) || !is_variance(weight.objects_variance);
+    *last = (struct last_weight){weight, .size = in.at - start};
+    if (last->size <= sizeof last->bytes) {
+        memcpy(&last->bytes, start, last->size);
+        memset(&last->mask, 0xff, last->size);
+    }
+    return in;
 }
 
 static void read_rows(struct reader *reader, struct decoder *in)
@@ -264,35 +297,43 @@ static void read_rows(struct reader *reader, struct decoder *in)
         start_tick(process, 0, TICK_DUE);
     struct tick *tick = array_last(&process->ticks);
     tick->end = fmax(tick->end, get_time(reader, in));
+    /* This loop is most of the time of reading, and the compiler keeps only locals in registers. */
     struct decoder rows = *in;
-    struct weight weight = {0};
-    const struct amount *amount = NULL;
-    uint8_t size_class = 0;
+    const uint32_t *stacks = reader->stacks.items;
+    const uint8_t *heaps = reader->heaps.items;
+    size_t stack_count = reader->stacks.count;
+    array_reserve(&process->changes, process->changes.count + (rows.end - rows.at) / ROW_MIN_SIZE);
+    struct change *next = process->changes.items + process->changes.count;
+    struct last_weight last = {0};
     while (has_more(&rows)) {
-        struct row row = get_row(&rows);
-        uint64_t flags = row.change;
-        row.change = (uint32_t)row.change;
-        if (row.stack == 0 || row.stack >= reader->stacks.count ||
-            !is_variance(row.weight.bytes_variance) || !is_variance(row.weight.objects_variance))
+        uint32_t number = (uint32_t)get_number(&rows);
+        uint64_t flags = get_number(&rows);
+        uint32_t kind = (uint32_t)flags;
+        if (!skip_same_weight(&rows, &last))
+            rows = read_weight(rows, &last);
+        if (rows.failed || number == 0 || number >= stack_count) {
             rows.failed = true;
-        uint32_t stack = rows.failed ? NONE : reader->stacks.items[row.stack];
-        if (stack == NONE)
+            break;
+        }
+        if (stacks[number] == NONE)
             continue;
-        if (row.change >= CHANGE_COUNT) {
-            read_other_row(reader, stack, &row);
+        if (kind >= CHANGE_COUNT) {
+            read_other_row(reader, stacks[number], &(struct row){number, kind, last.weight});
             continue;
         }
-        /* A free mostly follows the allocation that it takes back. */
-        if (!amount || !is_same_weight(&row.weight, &weight)) {
-            weight = row.weight;
-            amount = amount_of(process, &weight);
-            size_class = size_class_of(weight_block_size(&weight));
+        if (!last.amount) {
+            last.amount = amount_of(process, &last.weight);
+            last.size_class = size_class_of(weight_block_size(&last.weight));
         }
-        array_push(&process->changes,
-                   (struct change){stack, reader->profile->stacks.items[stack].heap, row.change,
-                                   size_class, flags & CHANGE_TEMPORARY, flags & CHANGE_MIXED_SIZES,
-                                   amount});
+        *next++ = (struct change){stacks[number],
+                                  heaps[number],
+                                  kind,
+                                  last.size_class,
+                                  flags & CHANGE_TEMPORARY,
+                                  flags & CHANGE_MIXED_SIZES,
+                                  last.amount};
     }
+    process->changes.count = next - process->changes.items;
     tick->change_count = process->changes.count - tick->first_change;
     *in = rows;
 }
@@ -453,6 +494,7 @@ static struct reader reader_of(struct profile *profile, struct process *process)
     array_push(&reader.modules, NONE);
     array_push(&reader.locations, NONE);
     array_push(&reader.stacks, NONE);
+    array_push(&reader.heaps, 0);
     return reader;
 }
 
@@ -462,6 +504,7 @@ static void reader_free(struct reader *reader)
     array_free(&reader->modules);
     array_free(&reader->locations);
     array_free(&reader->stacks);
+    array_free(&reader->heaps);
     array_free(&reader->stack_locations);
     array_free(&reader->pair_places);
     map_free(&reader->pair_index);
@@ -508,7 +551,7 @@ static void roll_back(struct replay *replay, const struct checkpoint *to)
     reader->strings.count = to->reader.strings.count;
     reader->modules.count = to->reader.modules.count;
     reader->locations.count = to->reader.locations.count;
-    reader->stacks.count = to->reader.stacks.count;
+    reader->stacks.count = reader->heaps.count = to->reader.stacks.count;
     process->duration = to->process.duration;
     process->changes.count = to->process.changes.count;
     process->births.count = to->process.births.count;

@@ -20,6 +20,13 @@ static inline void amount_add(struct amount *sum, const struct amount *part)
     sum->objects_variance += part->objects_variance;
 }
 
+static inline void amount_add_scaled(struct amount *sum, const struct amount *part, double factor)
+{
+    amount_add(sum,
+               &(struct amount){factor * part->bytes, factor * part->objects,
+                                factor * part->bytes_variance, factor * part->objects_variance});
+}
+
 enum { RECENT_AMOUNT_BITS = 12 };
 
 /* Only recent ones are shared, so those that never repeat cost no index. All zeros is empty. */

@@ -25,8 +25,7 @@ static size_t ticks_size(const struct process *process)
 static struct times exact_ends(const struct profile *profile, const struct process *process)
 {
     /* Mappings are left out, as in a view: the other heaps are carved out of them. */
-    struct moments moments =
-        moments_of(profile, process - profile->processes.items, 0, ~(1U << HEAP_MMAP));
+    struct moments moments = moments_of(process, 0, ~(1U << HEAP_MMAP));
     struct times ends = {0};
     array_push(&ends, level_of(&moments, INFINITY, NULL).peak_time);
     array_push(&ends, process_teardown(profile, process));
@@ -40,10 +39,10 @@ static struct times exact_ends(const struct profile *profile, const struct proce
 }
 
 /* The ends of the merged ticks. The caller frees the array. */
-static struct times merged_ends(const struct profile *profile, const struct process *process,
-                                const struct times *exact, double width)
+static struct times merged_ends(const struct process *process, const struct times *exact,
+                                double width)
 {
-    struct moments moments = moments_of(profile, process - profile->processes.items, 0, 0);
+    struct moments moments = moments_of(process, 0, 0);
     struct times ends = {0};
     array_each(end, exact)
         array_push(&ends, *end);
@@ -52,19 +51,51 @@ static struct times merged_ends(const struct profile *profile, const struct proc
     return ends;
 }
 
+/* Changes of one stack that are alike in these can be merged without loss. */
+static bool are_alike(const struct change *a, const struct change *b)
+{
+    return a->kind == b->kind && a->size_class == b->size_class &&
+           a->is_temporary == b->is_temporary;
+}
+
+/* The last two amounts that were added. Neighbouring changes mostly add the same two. */
+struct addition {
+    const struct amount *left, *right, *sum;
+    bool mixes_sizes;
+};
+
+static void merge_change(struct change *sum, const struct change *part, struct addition *last,
+                         struct amounts *amounts)
+{
+    if (sum->amount != last->left || part->amount != last->right) {
+        struct amount amount = *sum->amount;
+        amount_add(&amount, part->amount);
+        *last =
+            (struct addition){sum->amount, part->amount, amounts_share(amounts, amount),
+                              amount_block_size(sum->amount) != amount_block_size(part->amount)};
+    }
+    sum->amount = last->sum;
+    if (last->mixes_sizes || part->has_mixed_sizes)
+        sum->has_mixed_sizes = true;
+}
+
 /* Moves a tick's changes to the end of `merged`, which lies no later in the same array. */
 static void absorb(struct process *process, struct tick *merged, struct tick tick,
                    struct chains chains)
 {
     struct change *changes = process->changes.items;
     size_t first = merged->first_change, end = first + merged->change_count;
+    struct addition last[2] = {0}; /* of allocations, and of frees */
     for (size_t i = 0; i < tick.change_count; i++) {
         const struct change *change = &changes[tick.first_change + i];
+        prefetch_changes(change);
         size_t link = chains.latest[change->stack];
-        while (link > first && change_key(&changes[link - 1]) != change_key(change))
+        while (link > first && !are_alike(&changes[link - 1], change))
             link = chains.earlier[link - 1 - first];
         if (link > first) {
-            change_merge(&changes[link - 1], change, &process->amounts);
+            prefetch_changes(&changes[link - 1]);
+            merge_change(&changes[link - 1], change, &last[change->kind != CHANGE_ALLOCATED],
+                         &process->amounts);
         } else {
             chains.earlier[end - first] = chains.latest[change->stack];
             chains.latest[change->stack] = end + 1;
@@ -114,7 +145,7 @@ static void merge_ticks(const struct profile *profile, struct process *process,
     size_t count = process->ticks.count, used = 0, next = 0;
     /* On the grid of the cohorts, which must stay made of whole ticks. */
     unsigned bits = (unsigned)fmin(ceil(log2(fmax(ticks[count - 1].end * 1e6 / slices, 1))), 62);
-    struct times ends = merged_ends(profile, process, exact, ldexp(1e-6, (int)bits));
+    struct times ends = merged_ends(process, exact, ldexp(1e-6, (int)bits));
     struct chains chains = {xcalloc(profile->stacks.count, sizeof(uint32_t)),
                             xreallocarray(NULL, process->changes.count, sizeof(uint32_t))};
     process->ticks.count = 0;

@@ -9,7 +9,7 @@ enum { CHANGE_SIZE = 40 };
 
 /* Merges neighbouring ticks and thins the vitals until they take about `budget` bytes, but always
  * keeps enough ticks to show a trend. The last tick is left as it is. Returns false if it had
- * nothing to do. */
+ * nothing to do. The process has the profile's stacks, but need not be one of its processes. */
 bool profile_coarsen(const struct profile *profile, struct process *process, size_t budget);
 
 /* Gives back the room that a process has for more records. */

@@ -13,44 +13,63 @@ struct gathering {
     struct distribution *distribution;
     uint32_t *latest;
     ARRAY(uint32_t) earlier;
+    const struct amount *amount; /* the last that was added */
+    double block_size;           /* of that */
 };
 
-static void add_scaled(struct amount *sum, const struct amount *part, double factor)
+static inline void bin_note_size(struct bin *bin, double block_size, bool is_mixed)
 {
-    amount_add(sum,
-               &(struct amount){factor * part->bytes, factor * part->objects,
-                                factor * part->bytes_variance, factor * part->objects_variance});
+    if (is_mixed || (bin->use != BIN_UNUSED && bin->block_size != block_size))
+        bin->use = BIN_OF_MIXED_SIZES;
+    else if (bin->use == BIN_UNUSED)
+        bin->use = BIN_OF_ONE_SIZE;
+    bin->block_size = block_size;
 }
 
-static void bin_merge(struct bin *sum, const struct bin *part, double sign)
+static void bin_merge(struct bin *sum, const struct bin *part)
 {
     bool differ = sum->use != BIN_UNUSED && sum->block_size != part->block_size;
     sum->use = differ ? BIN_OF_MIXED_SIZES : MAX(sum->use, part->use);
     sum->block_size = part->block_size;
-    add_scaled(&sum->amount, &part->amount, sign);
+    amount_add(&sum->amount, &part->amount);
 }
 
 void bin_add(struct bin *bin, const struct change *change, double sign)
 {
-    struct bin part = {*change->amount,
-                       change->has_mixed_sizes ? BIN_OF_MIXED_SIZES : BIN_OF_ONE_SIZE,
-                       amount_block_size(change->amount)};
-    bin_merge(bin, &part, sign);
+    bin_note_size(bin, amount_block_size(change->amount), change->has_mixed_sizes);
+    amount_add_scaled(&bin->amount, change->amount, sign);
+}
+
+static uint32_t add_cell(struct gathering *gathering, uint32_t path, uint32_t number)
+{
+    struct distribution *distribution = gathering->distribution;
+    array_push(&distribution->cells, (struct cell){.path = path, .number = number});
+    array_push(&gathering->earlier, gathering->latest[path]);
+    return gathering->latest[path] = distribution->cells.count;
 }
 
 /* It moves when the next cell is made. */
-static struct bin *cell_bin(struct gathering *gathering, uint32_t path, uint32_t number)
+static inline struct bin *cell_bin(struct gathering *gathering, uint32_t path, uint32_t number)
 {
     struct distribution *distribution = gathering->distribution;
     uint32_t link = gathering->latest[path];
     while (link && distribution->cells.items[link - 1].number != number)
         link = gathering->earlier.items[link - 1];
-    if (!link) {
-        array_push(&distribution->cells, (struct cell){.path = path, .number = number});
-        array_push(&gathering->earlier, gathering->latest[path]);
-        link = gathering->latest[path] = distribution->cells.count;
-    }
+    link = link ?: add_cell(gathering, path, number);
     return &distribution->cells.items[link - 1].bin;
+}
+
+/* As bin_add(), but it divides only when the amount is another than the last. */
+static inline void add_to_cell(struct gathering *gathering, uint32_t path, uint32_t number,
+                               const struct change *change, double sign)
+{
+    if (change->amount != gathering->amount) {
+        gathering->amount = change->amount;
+        gathering->block_size = amount_block_size(change->amount);
+    }
+    struct bin *bin = cell_bin(gathering, path, number);
+    bin_note_size(bin, gathering->block_size, change->has_mixed_sizes);
+    amount_add_scaled(&bin->amount, change->amount, sign);
 }
 
 static void add_allocated(struct gathering *gathering, uint32_t path, const struct change *change)
@@ -64,21 +83,21 @@ static void add_allocated(struct gathering *gathering, uint32_t path, const stru
         return;
     if (distribution->axis == AXIS_SIZE) {
         if (only_temporary || !is_free)
-            bin_add(cell_bin(gathering, path, change->size_class), change, 1);
+            add_to_cell(gathering, path, change->size_class, change, 1);
         return;
     }
     if (is_free)
-        bin_add(cell_bin(gathering, path, change_age_bucket(change->kind)), change, 1);
+        add_to_cell(gathering, path, change_age_bucket(change->kind), change, 1);
     if (!only_temporary)
-        bin_add(cell_bin(gathering, path, BIN_REST), change, change_sign(change));
+        add_to_cell(gathering, path, BIN_REST, change, change_sign(change));
 }
 
 /* Once a part of a mapping is gone, nothing says which of its path's mappings lost it. */
 static void add_live(struct gathering *gathering, uint32_t path, const struct change *change)
 {
     bool is_part = change->amount->objects == 0;
-    bin_add(cell_bin(gathering, path, is_part ? BIN_REST : change->size_class), change,
-            change_sign(change));
+    add_to_cell(gathering, path, is_part ? BIN_REST : change->size_class, change,
+                change_sign(change));
 }
 
 static void pool_cut_mappings(struct gathering *gathering)
@@ -89,7 +108,7 @@ static void pool_cut_mappings(struct gathering *gathering)
              link = gathering->earlier.items[link - 1]) {
             if (&cells[link - 1] == rest)
                 continue;
-            bin_merge(&rest->bin, &cells[link - 1].bin, 1);
+            bin_merge(&rest->bin, &cells[link - 1].bin);
             cells[link - 1].bin = (struct bin){0};
         }
     }
@@ -100,9 +119,14 @@ static void add_changes(struct gathering *gathering, uint32_t process)
     const struct view *view = gathering->distribution->view;
     bool is_cumulative = metric_is_cumulative(view->metric);
     array_each(moment, view_moments(view, process)) {
-        if (moment->tick != NONE && view_counts(view, moment, view->at))
-            for (struct walk at = walk_of(view, moment); walk_next(&at);)
-                (is_cumulative ? add_allocated : add_live)(gathering, at.path, at.change);
+        if (moment->tick == NONE || !view_counts(view, moment, view->at))
+            continue;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            if (is_cumulative)
+                add_allocated(gathering, at.path, at.change);
+            else
+                add_live(gathering, at.path, at.change);
+        }
     }
 }
 
@@ -126,7 +150,7 @@ static void sum_cells(struct distribution *distribution)
         amount->bytes_variance = fmax(0, amount->bytes_variance);
         amount->objects_variance = fmax(0, amount->objects_variance);
         cell->number = MAX(cell->number, distribution->first_bin);
-        bin_merge(&distribution->bins[cell->number], &cell->bin, 1);
+        bin_merge(&distribution->bins[cell->number], &cell->bin);
         amount_add(&distribution->total, amount);
         distribution->cells.items[kept++] = *cell;
     }

@@ -198,8 +198,7 @@ double process_teardown(const struct profile *profile, const struct process *pro
         ending.kind == ENDING_EXITED || (ending.kind == ENDING_SIGNALED && ending.code != SIGKILL);
     if (process->state != PROCESS_ENDED || !shut_down || process->ticks.count < 2)
         return process->duration;
-    struct moments moments =
-        moments_of(profile, process - profile->processes.items, 0, native_heaps());
+    struct moments moments = moments_of(process, 0, native_heaps());
     double *levels = xcalloc(moments.count, sizeof *levels), time = process->duration;
     struct level level = level_of(&moments, INFINITY, levels);
     double negligible = negligible_in(level);
@@ -322,11 +321,8 @@ static void add_exit(struct view *view, uint32_t index, double time)
                        (struct change){.stack = key[0], .kind = key[1], .heap = change->heap});
             array_push(&amounts, (struct amount){0});
         }
-        double sign = is_dump ? -1 : change_sign(change);
-        struct amount part = *change->amount;
-        amount_add(&amounts.items[place],
-                   &(struct amount){sign * part.bytes, sign * part.objects,
-                                    sign * part.bytes_variance, sign * part.objects_variance});
+        amount_add_scaled(&amounts.items[place], change->amount,
+                          is_dump ? -1 : change_sign(change));
     }
     map_free(&places);
     for (size_t i = 0; i < amounts.count; i++)
@@ -406,7 +402,9 @@ static void set_clock(struct view *view)
         const struct process *process = view_process(view, *index);
         struct life *life = &view->lives[*index];
         life->start = process->start > 0 ? process->start - view->origin : 0;
-        life->moments = moments_of(view->profile, *index, life->start, 0);
+        life->moments = moments_of(process, life->start, 0);
+        array_each(moment, &life->moments)
+            moment->process = *index;
         life->end = fmax(life->start + process->duration,
                          life->moments.count ? array_last(&life->moments)->end : 0);
         life->work_end = life->counted_until = INFINITY;
@@ -417,11 +415,12 @@ static void set_clock(struct view *view)
 
 static void select_changes(const struct view *view, struct moment *moment)
 {
-    struct moment sums = *moment;
-    sums.selects_none = true;
+    struct moment sums = {.selects_none = true};
     for (struct walk at = walk_of(view, moment); walk_next(&at); sums.selects_none = false)
         moment_select(&sums, at.change);
-    *moment = sums;
+    moment->allocated = sums.allocated;
+    moment->net = sums.net;
+    moment->selects_none = sums.selects_none;
 }
 
 void lives_build(struct view *view)

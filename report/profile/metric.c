@@ -62,25 +62,14 @@ const char *view_measure(const struct view *view)
     return is_wholly_unitless(view) ? "in all" : phrases[view->metric];
 }
 
-struct estimate amount_estimate(const struct amount *amount, enum metric metric)
-{
-    return metric_is_count(metric) ? (struct estimate){amount->objects, amount->objects_variance}
-                                   : (struct estimate){amount->bytes, amount->bytes_variance};
-}
-
 struct estimate totals_estimate(const struct totals *totals, enum metric metric)
 {
-    const double rounding = 1e-12;
     if (metric == METRIC_TEMPORARY)
         return (struct estimate){totals->temporary, totals->temporary_variance};
     struct estimate allocated = amount_estimate(&totals->allocated, metric);
     if (metric == METRIC_DEFAULT || metric_is_cumulative(metric))
         return allocated;
-    /* A free takes back the very weight and variance that its allocation added. */
-    struct estimate freed = amount_estimate(&totals->freed, metric);
-    struct estimate live = {allocated.value - freed.value, allocated.variance - freed.variance};
-    if (live.value == 0 || live.variance < rounding * allocated.variance)
-        live.variance = 0;
+    struct estimate live = live_estimate(allocated, amount_estimate(&totals->freed, metric));
     if (metric != METRIC_RESIDENT || live.value == 0)
         return live;
     double resident = live.value - totals->absent;

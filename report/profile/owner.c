@@ -153,39 +153,85 @@ static bool is_new(struct map *seen, uint32_t function, uint32_t kind, uint32_t 
     return added;
 }
 
-static struct usage *usages_of(struct calls *calls, const struct amount *allocated)
+/* Sets the calls to those of a stack. */
+static void list_calls(struct calls *calls, const struct stack *stack)
+{
+    const struct location *locations = calls->profile->locations.items;
+    const struct frame *frames = calls->profile->frames.items;
+    __auto_type functions = calls->functions;
+    functions.count = 0;
+    for (uint32_t i = stack->depth; i-- > 0;) {
+        struct location location = locations[stack->locations[i]];
+        for (uint32_t j = location.frame_count; j-- > 0;)
+            array_push(&functions, frames[location.first_frame + j].function);
+    }
+    calls->functions = functions;
+}
+
+/* The line of a stack's frame, counted from the leaf. */
+static uint32_t line_at(const struct profile *profile, const struct stack *stack, size_t frame)
+{
+    for (const uint32_t *index = stack->locations;; index++) {
+        const struct location *location = &profile->locations.items[*index];
+        if (frame < location->frame_count)
+            return profile->frames.items[location->first_frame + frame].line;
+        frame -= location->frame_count;
+    }
+}
+
+/* All but the sizes. `owners` gets each stack's function, or NONE. */
+static struct usage *usages_of(struct calls *calls, uint32_t *owners)
 {
     const struct profile *profile = calls->profile;
     struct usage *usages = xcalloc(profile->functions.count, sizeof *usages);
     struct map seen = {0};
-    ARRAY(uint32_t) lines = {0};
     array_each(stack, &profile->stacks) {
-        calls->functions.count = lines.count = 0;
-        for (uint32_t i = stack->depth; i-- > 0;) {
-            const struct location *location = &profile->locations.items[stack->locations[i]];
-            for (uint32_t j = location->frame_count; j-- > 0;) {
-                const struct frame *frame = &profile->frames.items[location->first_frame + j];
-                array_push(&calls->functions, frame->function);
-                array_push(&lines, frame->line);
-            }
-        }
-        if (lines.count == 0)
+        list_calls(calls, stack);
+        owners[stack - profile->stacks.items] = NONE;
+        if (calls->functions.count == 0)
             continue;
         uint32_t step = owner_of(calls), function = calls->functions.items[step];
         struct usage *usage = &usages[function];
+        owners[stack - profile->stacks.items] = function;
         usage->reports_pool |= stack->heap == HEAP_POOL;
-        usage->lines += is_new(&seen, function, 0, lines.items[step]);
+        usage->lines +=
+            is_new(&seen, function, 0, line_at(profile, stack, calls->functions.count - 1 - step));
         if (step > 0 && calls->functions.items[step - 1] != function)
             usage->callers += is_new(&seen, function, 1, calls->functions.items[step - 1]);
-        const struct amount *amount = &allocated[stack - profile->stacks.items];
-        if (amount->objects > 0) {
-            usage->smallest = fmin(usage->smallest ?: INFINITY, amount->bytes / amount->objects);
-            usage->largest = fmax(usage->largest, amount->bytes / amount->objects);
-        }
     }
-    array_free(&lines);
     map_free(&seen);
     return usages;
+}
+
+static bool serves_many(const struct usage *usage)
+{
+    return usage->callers >= WRAPPER_CALLERS && usage->lines <= WRAPPER_LINES;
+}
+
+/* This takes a pass over all changes, so only if some function's sizes matter. */
+static void add_sizes(const struct profile *profile, const uint32_t *owners, struct usage *usages)
+{
+    bool matter = false;
+    for (size_t i = 0; i < profile->functions.count; i++)
+        matter |= serves_many(&usages[i]);
+    if (!matter)
+        return;
+    struct amount *allocated = xcalloc(profile->stacks.count, sizeof *allocated);
+    array_each(process, &profile->processes) {
+        array_each(change, &process->changes) {
+            if (change->kind == CHANGE_ALLOCATED)
+                amount_add(&allocated[change->stack], change->amount);
+        }
+    }
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        if (owners[i] == NONE || !(allocated[i].objects > 0))
+            continue;
+        struct usage *usage = &usages[owners[i]];
+        double size = allocated[i].bytes / allocated[i].objects;
+        usage->smallest = fmin(usage->smallest ?: INFINITY, size);
+        usage->largest = fmax(usage->largest, size);
+    }
+    free(allocated);
 }
 
 /* pool_alloc and sqlite3Malloc may be wrappers, or the one place where a program allocates. */
@@ -194,8 +240,7 @@ static bool is_used_as_wrapper(const struct function *function, const struct usa
     const char *sound = "*@([mc]alloc*|realloc*|strdup*|alloc?(ate|0|zero*|_bytes|_or_die))";
     return function->language == LANGUAGE_NATIVE && (usage->callers >= 2 || usage->reports_pool) &&
            (fnmatch(sound, function->name, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
-            (usage->callers >= WRAPPER_CALLERS && usage->lines <= WRAPPER_LINES &&
-             usage->largest > WRAPPER_SIZE_SPREAD * usage->smallest));
+            (serves_many(usage) && usage->largest > WRAPPER_SIZE_SPREAD * usage->smallest));
 }
 
 static bool function_matches(const struct view *view, enum filter filter, uint32_t index)
@@ -220,16 +265,11 @@ const char *idle_owner_option(const struct view *view)
 static void find_wrappers(const struct view *view, struct calls *calls)
 {
     const struct profile *profile = view->profile;
-    struct amount *allocated = xcalloc(profile->stacks.count, sizeof *allocated);
-    array_each(process, &profile->processes) {
-        array_each(change, &process->changes) {
-            if (change->kind == CHANGE_ALLOCATED)
-                amount_add(&allocated[change->stack], change->amount);
-        }
-    }
+    uint32_t *owners = xcalloc(profile->stacks.count, sizeof *owners);
     bool found = true;
     for (int round = 0; found && round < WRAPPER_ROUNDS; round++) {
-        struct usage *usages = usages_of(calls, allocated);
+        struct usage *usages = usages_of(calls, owners);
+        add_sizes(profile, owners, usages);
         found = false;
         for (uint32_t i = 0; i < profile->functions.count; i++) {
             const struct function *function = &profile->functions.items[i];
@@ -241,7 +281,7 @@ static void find_wrappers(const struct view *view, struct calls *calls)
         }
         free(usages);
     }
-    free(allocated);
+    free(owners);
 }
 
 /* A pattern that matches only the file or the module leaves the wrappers in it as they are. */
@@ -294,9 +334,10 @@ uint32_t path_owner(const struct view *view, uint32_t path)
         struct calls calls = {view->profile, .origins = origins_in(view)};
         view->private->owners = xcalloc(view->paths.count, sizeof(uint32_t));
         array_each(each, &view->paths) {
-            calls.functions.count = 0;
-            for (uint32_t i = 0; i < each->depth; i++)
-                array_push(&calls.functions, view->names.items[each->steps[i].name].function);
+            array_reserve(&calls.functions, each->depth);
+            calls.functions.count = each->depth;
+            for (uint32_t i = 0; i < calls.functions.count; i++)
+                calls.functions.items[i] = view->names.items[each->steps[i].name].function;
             view->private->owners[each - view->paths.items] =
                 import_or(view, each, owner_of(&calls));
         }

@@ -106,21 +106,31 @@ static void drop_allocator(struct builder *builder)
     }
 }
 
+/* Sets the expanded steps to a stack's frames. Returns the runtimes whose signs are among them. */
+static unsigned spell_out(struct builder *builder, const struct stack *stack)
+{
+    __auto_type steps = builder->expanded.steps;
+    const struct location *locations = builder->profile->locations.items;
+    unsigned runtimes = 0;
+    steps.count = 0;
+    for (uint32_t i = stack->depth; i-- > 0;) {
+        struct location location = locations[stack->locations[i]];
+        if (location.frame_count == 0)
+            array_push(&steps, (struct fold_step){NONE, "[unknown]"});
+        for (uint32_t j = location.frame_count; j-- > 0;) {
+            array_push(&steps, (struct fold_step){location.first_frame + j, NULL});
+            runtimes |= builder->runtimes[location.first_frame + j];
+        }
+    }
+    builder->expanded.steps = steps;
+    return runtimes;
+}
+
 static void expand(struct builder *builder, const struct group *group, const struct stack *stack)
 {
     struct fold_stack *expanded = &builder->expanded;
     expanded->stack = stack;
-    expanded->steps.count = 0;
-    unsigned runtimes = 0;
-    for (uint32_t i = stack->depth; i-- > 0;) {
-        const struct location *location = &builder->profile->locations.items[stack->locations[i]];
-        if (location->frame_count == 0)
-            array_push(&expanded->steps, (struct fold_step){NONE, "[unknown]"});
-        for (uint32_t j = location->frame_count; j-- > 0;) {
-            array_push(&expanded->steps, (struct fold_step){location->first_frame + j, NULL});
-            runtimes |= builder->runtimes[location->first_frame + j];
-        }
-    }
+    unsigned runtimes = spell_out(builder, stack);
     /* In the mmap heap an allocator is the code that asked. */
     if (stack->heap == HEAP_MALLOC && !group->keeps_leaf)
         drop_allocator(builder);
@@ -164,11 +174,14 @@ static struct step by_step(struct builder *builder, const struct group *group,
 static bool add_steps(struct builder *builder)
 {
     unsigned matched = 0;
+    array_reserve(&builder->steps, builder->steps.count + builder->expanded.steps.count);
+    struct step *next = builder->steps.items + builder->steps.count;
+    builder->steps.count += builder->expanded.steps.count;
     array_each(from, &builder->expanded.steps) {
         struct step step = from->frame == NONE ? made_up_step(builder, from->made_up)
                                                : frame_step(builder, from->frame);
         matched |= builder->name_filters.items[step.name];
-        array_push(&builder->steps, step);
+        *next++ = step;
     }
     return matched == (unsigned)(builder->selection->focus != NULL) << FILTER_FOCUS;
 }
@@ -309,9 +322,11 @@ static void add_process(struct builder *builder, uint32_t index)
         uint32_t number = view->private->group_of[index] = number_group(builder, &group);
         view->lives[index].paths = number == 0 ? view->private->first_group_paths : NULL;
         array_push(&view->processes, index);
-        array_each(change, &process->changes)
+        array_each(change, &process->changes) {
+            prefetch_changes(change);
             if (number > 0 || !builder->is_placed[change->stack])
                 place_stack(builder, &group, change->stack);
+        }
         array_each(shortage, &process->shortages)
             if (shortage->stack != NONE && (number > 0 || !builder->is_placed[shortage->stack]))
                 place_stack(builder, &group, shortage->stack);

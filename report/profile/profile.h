@@ -15,8 +15,8 @@
 #include "format/shortage.h"
 #include "format/vitals.h"
 #include "report/base/strings.h"
-
 #include "report/profile/amounts.h"
+
 #include <math.h>
 
 #define NONE UINT32_MAX
@@ -280,20 +280,17 @@ static inline double amount_block_size(const struct amount *amount)
     return amount->objects > 0 ? floor(amount->bytes / amount->objects + 0.5) : 0;
 }
 
-/* Changes of one stack can be merged without loss if their keys are equal. */
-static inline uint32_t change_key(const struct change *change)
+/* Whether `next` frees just what `change` allocates, as it does for most short-lived blocks. */
+static inline bool change_is_undone_by(const struct change *change, const struct change *next)
 {
-    return change->kind | change->size_class << 16 | change->is_temporary << 24;
+    return next->stack == change->stack && next->amount == change->amount &&
+           change->kind == CHANGE_ALLOCATED && next->kind != CHANGE_ALLOCATED;
 }
 
-static inline void change_merge(struct change *sum, const struct change *part,
-                                struct amounts *amounts)
+/* For a loop over changes. The processor's own read-ahead falls behind on millions of them. */
+static inline void prefetch_changes(const struct change *change)
 {
-    struct amount amount = *sum->amount;
-    sum->has_mixed_sizes = sum->has_mixed_sizes || part->has_mixed_sizes ||
-                           amount_block_size(&amount) != amount_block_size(part->amount);
-    amount_add(&amount, part->amount);
-    sum->amount = amounts_share(amounts, amount);
+    __builtin_prefetch(change + 64);
 }
 
 #endif

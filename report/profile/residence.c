@@ -91,6 +91,12 @@ static void add_tick(struct residence *residence, const struct tick *tick)
     for (size_t i = 0; i < tick->change_count; i++) {
         const struct change *change = &residence->process->changes.items[tick->first_change + i];
         struct stack_residence *stack = entry_of(residence, change->stack);
+        prefetch_changes(change);
+        if (change->heap != HEAP_MMAP && i + 1 < tick->change_count &&
+            change_is_undone_by(change, change + 1)) {
+            i++;
+            continue;
+        }
         stack->live += change_sign(change) * change->amount->bytes;
         stack->objects += change_sign(change) * change->amount->objects;
         residence->live[change->heap] += change_sign(change) * change->amount->bytes;

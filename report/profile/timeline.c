@@ -2,21 +2,22 @@
 
 #include <math.h>
 
-struct moments moments_of(const struct profile *profile, uint32_t process, double offset,
-                          unsigned heaps)
+struct moments moments_of(const struct process *process, double offset, unsigned heaps)
 {
-    const struct process *own = &profile->processes.items[process];
     struct moments moments = {0};
-    array_each(tick, &own->ticks) {
-        struct moment moment = {offset + tick->start,
-                                offset + tick->end,
-                                process,
-                                moments.count,
-                                tick->change_count ? own->changes.items + tick->first_change : NULL,
-                                .change_count = tick->change_count};
-        for (size_t i = 0; heaps && i < moment.change_count; i++)
+    array_each(tick, &process->ticks) {
+        struct moment moment = {
+            .start = offset + tick->start,
+            .end = offset + tick->end,
+            .tick = moments.count,
+            .changes = tick->change_count ? process->changes.items + tick->first_change : NULL,
+            .change_count = tick->change_count,
+        };
+        for (size_t i = 0; heaps && i < moment.change_count; i++) {
+            prefetch_changes(&moment.changes[i]);
             if (heaps >> moment.changes[i].heap & 1)
                 moment_select(&moment, &moment.changes[i]);
+        }
         array_push(&moments, moment);
     }
     return moments;

@@ -28,14 +28,17 @@ struct times {
 };
 
 /* A process's ticks, on a clock on which it starts at `offset`. `heaps` has a bit for each heap
- * whose changes are selected. The caller frees the array. */
-struct moments moments_of(const struct profile *profile, uint32_t process, double offset,
-                          unsigned heaps);
+ * whose changes are selected. It does not set their `process`. The caller frees the array. */
+struct moments moments_of(const struct process *process, double offset, unsigned heaps);
 
 static inline void moment_select(struct moment *moment, const struct change *change)
 {
-    moment->allocated += change->kind == CHANGE_ALLOCATED ? change->amount->bytes : 0;
-    moment->net += change_sign(change) * change->amount->bytes;
+    if (change->kind == CHANGE_ALLOCATED) {
+        moment->allocated += change->amount->bytes;
+        moment->net += change->amount->bytes;
+    } else {
+        moment->net -= change->amount->bytes;
+    }
 }
 
 /* In bytes. All zeros is that of an empty heap. */

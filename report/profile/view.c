@@ -349,11 +349,45 @@ struct totals *view_totals(const struct view *view, uint32_t process, double tim
     return totals;
 }
 
+struct path_bytes *view_bytes(const struct view *view, double time)
+{
+    struct path_bytes *paths = xcalloc(view->paths.count, sizeof *paths);
+    array_each(moment, &view->moments) {
+        if (!view_counts(view, moment, time))
+            continue;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            double bytes = at.change->amount->bytes;
+            if (at.change->kind == CHANGE_ALLOCATED)
+                paths[at.path].allocated += bytes;
+            if (!walk_to_undoing(&at))
+                paths[at.path].live += change_sign(at.change) * bytes;
+        }
+    }
+    return paths;
+}
+
+static void add_allocations(const struct view *view, struct estimate *estimates)
+{
+    enum metric metric = view->metric;
+    array_each(moment, &view->moments) {
+        if (!view_counts(view, moment, view->at))
+            continue;
+        for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+            if (at.change->kind == CHANGE_ALLOCATED)
+                estimate_add(&estimates[at.path], amount_estimate(at.change->amount, metric));
+        }
+    }
+}
+
 struct estimate *view_estimates(const struct view *view)
 {
     struct estimate *estimates = xcalloc(view->paths.count, sizeof *estimates);
     if (view->private->split)
         return memcpy(estimates, view->private->split, view->paths.count * sizeof *estimates);
+    if (view->metric == METRIC_ALLOC || view->metric == METRIC_ALLOC_COUNT) {
+        add_allocations(view, estimates);
+        return estimates;
+    }
     struct totals *totals = view_totals(view, NONE, view->at);
     for (size_t i = 0; i < view->paths.count; i++) {
         estimates[i] = totals_estimate(&totals[i], view->metric);

@@ -33,14 +33,13 @@ static inline bool metric_is_cumulative(enum metric metric)
     return metric == METRIC_ALLOC || metric == METRIC_ALLOC_COUNT || metric == METRIC_TEMPORARY;
 }
 
-/* All zeros selects the defaults. */
 /* See chunks.h. */
 enum chunks { CHUNKS_UNLESS_POOLS, CHUNKS_HIDDEN, CHUNKS_KEPT, CHUNKS_ONLY, CHUNKS_FOR_POOLS };
 
+/* All zeros selects the defaults. */
 struct selection {
     enum metric metric;
-    unsigned
-        heaps; /* a bit for each enum heap; 0 is all but mmap, or if resident malloc and mmap */
+    unsigned heaps; /* a bit for each enum heap; 0 is usual_heaps() */
     const char *at; /* a WHEN; NULL is the end, or with `judges` the teardown */
     bool judges;
     bool side_by_side; /* once all have ended, count only some that lived together after `since` */
@@ -166,12 +165,23 @@ static inline bool walk_next(struct walk *walk)
     while (walk->left > 0) {
         walk->left--;
         walk->change = walk->next++;
+        prefetch_changes(walk->change);
         walk->path = walk->paths ? walk->paths[walk->change->stack]
                                  : view_path_of(walk->view, walk->process, walk->change->stack);
         if (walk->path != NONE)
             return true;
     }
     return false;
+}
+
+/* Steps on to the next change, and returns true, if that frees just what this one allocates. */
+static inline bool walk_to_undoing(struct walk *walk)
+{
+    if (walk->left == 0 || !change_is_undone_by(walk->change, walk->next))
+        return false;
+    walk->left--;
+    walk->change = walk->next++;
+    return true;
 }
 
 /* Of one process or (NONE) of all. */
@@ -263,6 +273,13 @@ static inline void totals_add(struct totals *totals, const struct change *change
  * each path; the caller frees it. */
 struct totals *view_totals(const struct view *view, uint32_t process, double time);
 
+struct path_bytes {
+    double allocated, live;
+};
+
+/* The same of all processes, but only the bytes, which is twice as quick. */
+struct path_bytes *view_bytes(const struct view *view, double time);
+
 /* Whether what a process holds is part of the figures at a time, and its own time then. */
 bool view_holds_process(const struct view *view, uint32_t process, double time, double *own_time);
 
@@ -286,7 +303,21 @@ static inline void estimate_add(struct estimate *sum, struct estimate part)
 }
 
 /* Its objects if the metric is a count, and else its bytes. */
-struct estimate amount_estimate(const struct amount *amount, enum metric metric);
+static inline struct estimate amount_estimate(const struct amount *amount, enum metric metric)
+{
+    return metric_is_count(metric) ? (struct estimate){amount->objects, amount->objects_variance}
+                                   : (struct estimate){amount->bytes, amount->bytes_variance};
+}
+
+/* A free takes back the very weight and variance that its allocation added. */
+static inline struct estimate live_estimate(struct estimate allocated, struct estimate freed)
+{
+    const double rounding = 1e-12;
+    struct estimate live = {allocated.value - freed.value, allocated.variance - freed.variance};
+    if (live.value == 0 || live.variance < rounding * allocated.variance)
+        live.variance = 0;
+    return live;
+}
 
 /* The metric's figure from totals that were summed from the start. */
 struct estimate totals_estimate(const struct totals *totals, enum metric metric);

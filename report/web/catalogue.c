@@ -6,8 +6,12 @@
 
 #include <fnmatch.h>
 #include <math.h>
+#include <sys/param.h>
 
 enum { MOST_QUOTATIONS = 200 };
+
+/* Sorted paths lie far apart in memory, so they are fetched this many ahead. */
+enum { AHEAD = 16 };
 
 struct place_key {
     uint32_t name, file, line;
@@ -15,6 +19,14 @@ struct place_key {
 
 /* A path's key is its places, then these. */
 enum { TAIL_SITE, TAIL_HEAP, TAIL_CHUNK, TAIL_THREAD, TAIL_TYPE, TAIL_SIZE };
+
+struct listed_path {
+    const uint32_t *places; /* and then the tail */
+    uint32_t depth, index;
+    uint32_t
+        key; /* at the step that it is being sorted by: the place plus one, or 0 past the end */
+    uint32_t shared; /* steps in common with the one before, once they are sorted */
+};
 
 struct quotable {
     uint32_t place;
@@ -73,15 +85,14 @@ static uint32_t add_place(struct catalogue *catalogue, const struct view *view,
  * has neither, and matters most. */
 static double *path_weights(const struct view *view)
 {
-    struct totals *totals = view_totals(view, NONE, INFINITY);
+    struct path_bytes *paths = view_bytes(view, INFINITY), whole = {1, 1};
     double *weights = xcalloc(view->paths.count, sizeof *weights);
-    for (enum metric metric = METRIC_ALLOC; metric <= METRIC_LIVE; metric++) {
-        double whole = 1;
-        for (size_t i = 0; i < view->paths.count; i++)
-            whole += fabs(totals_estimate(&totals[i], metric).value);
-        for (size_t i = 0; i < view->paths.count; i++)
-            weights[i] += fabs(totals_estimate(&totals[i], metric).value) / whole;
+    for (size_t i = 0; i < view->paths.count; i++) {
+        whole.allocated += fabs(paths[i].allocated);
+        whole.live += fabs(paths[i].live);
     }
+    for (size_t i = 0; i < view->paths.count; i++)
+        weights[i] = fabs(paths[i].allocated) / whole.allocated + fabs(paths[i].live) / whole.live;
     array_each(process, &view->processes) {
         array_each(shortage, &view_process(view, *process)->shortages) {
             uint32_t path =
@@ -90,7 +101,7 @@ static double *path_weights(const struct view *view)
                 weights[path] = 1;
         }
     }
-    free(totals);
+    free(paths);
     return weights;
 }
 
@@ -104,13 +115,12 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
     struct {
         uint32_t name_plus_one, place;
     } *known = xcalloc(view->profile->frames.count + 1, sizeof *known);
-    ARRAY(uint32_t) key = {0};
 
     for (size_t i = 0; i < view->paths.count; i++) {
         const struct path *path = &view->paths.items[i];
         const struct stack *stack = &view->profile->stacks.items[path->stack];
         progress_at(i, view->paths.count);
-        array_reserve(&key, path->depth + TAIL_SIZE);
+        uint32_t *key = arena_allocate(&catalogue->keys, (path->depth + TAIL_SIZE) * sizeof *key);
         for (uint32_t depth = 0; depth < path->depth; depth++) {
             const struct step *step = &path->steps[depth];
             __auto_type entry = &known[step->frame == NONE ? 0 : step->frame + 1];
@@ -119,33 +129,26 @@ uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
                     catalogue, view, step,
                     add_name(catalogue, view, step, matching->labels.items[numbers[step->name]]));
             entry->name_plus_one = step->name + 1;
-            key.items[depth] = entry->place;
+            key[depth] = entry->place;
         }
-        uint32_t *tail = key.items + path->depth;
+        uint32_t *tail = key + path->depth;
         tail[TAIL_SITE] = path->depth - 1 - path_owner(view, i);
         tail[TAIL_HEAP] = stack->heap;
         tail[TAIL_CHUNK] = stack->is_chunk;
         tail[TAIL_THREAD] = intern(&catalogue->texts, stack->thread);
         tail[TAIL_TYPE] = intern(&catalogue->texts, stack->type);
-        size_t size = (path->depth + TAIL_SIZE) * sizeof *key.items;
-        paths[i] = map_intern(&catalogue->paths, key.items, size, NULL);
-        catalogue->quotable.items[key.items[path_owner(view, i)]].weight += weights[i];
-        catalogue->quotable.items[key.items[path->depth - 1]].weight += weights[i];
+        paths[i] = catalogue->paths.count;
+        array_push(&catalogue->paths,
+                   (struct listed_path){key, path->depth, paths[i], .key = key[0] + 1});
+        catalogue->quotable.items[key[path_owner(view, i)]].weight += weights[i];
+        catalogue->quotable.items[key[path->depth - 1]].weight += weights[i];
     }
-    array_free(&key);
     free(known);
     free(weights);
     return paths;
 }
 
-struct sorted_path {
-    const uint32_t *places;
-    uint32_t depth, index;
-    uint32_t
-        key; /* at the step that it is being sorted by: the place plus one, or 0 past the end */
-};
-
-static uint32_t shared_steps(const struct sorted_path *a, const struct sorted_path *b)
+static uint32_t shared_steps(const struct listed_path *a, const struct listed_path *b)
 {
     uint32_t shared = 0;
     while (shared < a->depth && shared < b->depth && a->places[shared] == b->places[shared])
@@ -153,22 +156,23 @@ static uint32_t shared_steps(const struct sorted_path *a, const struct sorted_pa
     return shared;
 }
 
-static int by_index(const void *left, const void *right)
+/* For paths of one depth. */
+static int by_tail(const void *left, const void *right)
 {
-    const struct sorted_path *a = left, *b = right;
-    return (a->index > b->index) - (a->index < b->index);
+    const struct listed_path *a = left, *b = right;
+    return memcmp(a->places + a->depth, b->places + b->depth, TAIL_SIZE * sizeof *a->places);
 }
 
-static void swap_paths(struct sorted_path *a, struct sorted_path *b)
+static void swap_paths(struct listed_path *a, struct listed_path *b)
 {
-    struct sorted_path first = *a;
+    struct listed_path first = *a;
     *a = *b;
     *b = first;
 }
 
 /* Bentley and Sedgewick's multikey quicksort, which does not compare shared steps over and over.
  * The paths agree before `step`, and have their keys for it. */
-static void sort_paths(struct sorted_path *paths, size_t count, uint32_t step)
+static void sort_paths(struct listed_path *paths, size_t count, uint32_t step)
 {
     while (count > 1) {
         uint32_t pivot = paths[hash_bytes(&count, sizeof count) % count].key;
@@ -184,7 +188,7 @@ static void sort_paths(struct sorted_path *paths, size_t count, uint32_t step)
         paths += below;
         count = above - below;
         if (pivot == 0) {
-            qsort(paths, count, sizeof *paths, by_index);
+            qsort(paths, count, sizeof *paths, by_tail);
             return;
         }
         step++;
@@ -214,40 +218,53 @@ static void pack_step(struct packer *out, struct calls *calls, const uint32_t *p
     pack_number(out, places[step]);
 }
 
+/* Sorts the paths, ranks them, and keeps one of those that are equal. */
+static void rank_paths(struct catalogue *catalogue)
+{
+    struct listed_path *paths = catalogue->paths.items;
+    size_t count = catalogue->paths.count, kept = 0;
+    sort_paths(paths, count, 0);
+    catalogue->rank = xcalloc(count, sizeof *catalogue->rank);
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count) {
+            __builtin_prefetch(paths[i + AHEAD].places);
+            __builtin_prefetch(paths[i + AHEAD].places + paths[i + AHEAD].depth);
+        }
+        struct listed_path path = paths[i];
+        const struct listed_path *last = kept > 0 ? &paths[kept - 1] : NULL;
+        path.shared = last ? shared_steps(&path, last) : 0;
+        if (!last || path.shared < path.depth || by_tail(&path, last) != 0)
+            paths[kept++] = path;
+        catalogue->rank[path.index] = kept - 1;
+    }
+    catalogue->path_count = catalogue->paths.count = kept;
+}
+
 static void pack_paths(struct catalogue *catalogue, struct packer *out)
 {
     PROGRESS("Packing stacks");
-    size_t count = catalogue->paths.keys.count, steps = 0;
-    struct sorted_path *sorted = xcalloc(count, sizeof *sorted);
-    for (uint32_t i = 0; i < count; i++) {
-        const struct map_key *key = &catalogue->paths.keys.items[i];
-        sorted[i] = (struct sorted_path){key->bytes, key->size / sizeof(uint32_t) - TAIL_SIZE, i,
-                                         *(const uint32_t *)key->bytes + 1};
-        steps += sorted[i].depth;
-    }
-    sort_paths(sorted, count, 0);
-
-    catalogue->rank = xcalloc(count, sizeof *catalogue->rank);
+    rank_paths(catalogue);
+    size_t steps = 0;
+    array_each(path, &catalogue->paths)
+        steps += path->depth;
     struct calls calls = {.callee_counts =
                               xcalloc(catalogue->places.keys.count + 1, sizeof(uint32_t))};
-    pack_number(out, count);
+    pack_number(out, catalogue->paths.count);
     pack_number(out, steps);
-    for (uint32_t i = 0; i < count; i++) {
-        const struct sorted_path *path = &sorted[i];
-        progress_at(i, count);
-        uint32_t shared = i > 0 ? shared_steps(path, path - 1) : 0;
-        pack_number(out, shared);
-        pack_number(out, path->depth - shared);
-        for (uint32_t step = shared; step < path->depth; step++)
+    array_each(path, &catalogue->paths) {
+        const struct listed_path *ahead = MIN(path + AHEAD, array_last(&catalogue->paths));
+        __builtin_prefetch(ahead->places + ahead->depth);
+        progress_at(path - catalogue->paths.items, catalogue->paths.count);
+        pack_number(out, path->shared);
+        pack_number(out, path->depth - path->shared);
+        for (uint32_t step = path->shared; step < path->depth; step++)
             pack_step(out, &calls, path->places, step);
         for (uint32_t word = 0; word < TAIL_SIZE; word++)
             pack_number(out, path->places[path->depth + word]);
-        catalogue->rank[path->index] = i;
     }
     map_free(&calls.pairs);
     array_free(&calls.numbers);
     free(calls.callee_counts);
-    free(sorted);
 }
 
 static json_t *texts_json(const struct map *texts)
@@ -272,8 +289,8 @@ void catalogue_pack(struct catalogue *catalogue, struct packer *out, json_t *doc
         pack_number(out, place->line);
     }
     pack_paths(catalogue, out);
-    catalogue->path_count = catalogue->paths.keys.count;
-    map_free(&catalogue->paths);
+    array_free(&catalogue->paths);
+    arena_free(&catalogue->keys);
 }
 
 static int heaviest_first(const void *left, const void *right)
@@ -308,7 +325,8 @@ void catalogue_free(struct catalogue *catalogue)
     map_free(&catalogue->names);
     map_free(&catalogue->texts);
     map_free(&catalogue->places);
-    map_free(&catalogue->paths);
+    array_free(&catalogue->paths);
+    arena_free(&catalogue->keys);
     array_free(&catalogue->origins);
     array_free(&catalogue->quotable);
     free(catalogue->rank);

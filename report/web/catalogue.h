@@ -17,14 +17,16 @@
 
 /* All zeros is an empty one. */
 struct catalogue {
-    struct map names, texts, places, paths;
+    struct map names, texts, places;
+    ARRAY(struct listed_path) paths; /* equal ones become one when they are packed */
+    struct arena keys;               /* of those */
     ARRAY(char) origins;             /* a letter for each name */
     ARRAY(struct quotable) quotable; /* for each place */
     uint32_t *rank;                  /* where each path was packed */
     size_t path_count;
 };
 
-/* Returns the catalogue's path for each of the view's, whose names have these `numbers` in the
+/* Returns the index into `rank` for each path of the view, whose names have these `numbers` in the
  * matching. The caller frees it. */
 uint32_t *catalogue_add(struct catalogue *catalogue, const struct view *view,
                         const struct matching *matching, const uint32_t *numbers);

@@ -7,7 +7,7 @@
 
 #include <zlib.h>
 
-enum { PLAIN_FUNCTIONS = 15, SLOW_TO_COMPRESS = 32 << 20, QUICK_LEVEL = 3 };
+enum { PLAIN_FUNCTIONS = 15, SLOW_TO_COMPRESS = 32 << 20 };
 
 /* mk/web.mk makes these from app/. */
 static const uint8_t MARKUP[] = {
@@ -114,7 +114,7 @@ static void write_fallback(FILE *out, const struct findings *findings, const str
 bool page_data_make(struct page_data *data, const struct packer *packed,
                     const struct findings *findings, const struct view *view, struct error *error)
 {
-    int level = packed->count < SLOW_TO_COMPRESS ? Z_DEFAULT_COMPRESSION : QUICK_LEVEL;
+    int level = packed->count < SLOW_TO_COMPRESS ? Z_DEFAULT_COMPRESSION : Z_BEST_SPEED;
     uLongf size = compressBound(packed->count);
     array_reserve(&data->deflated, size);
     if (compress2(data->deflated.items, &size, packed->items, packed->count, level) != Z_OK)

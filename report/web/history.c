@@ -18,7 +18,8 @@ static const double LEAST_SPIKE_SHARE = 0.05;
 struct series {
     uint32_t path;
     uint32_t last_bucket_plus_one : 31, is_absentee : 1;
-    struct totals bucket, ever;
+    struct totals bucket;
+    struct amount allocated, freed; /* in all the buckets before */
     double absent, packed_absent; /* of its live bytes, at the latest boundary and the one before */
 };
 
@@ -37,7 +38,7 @@ struct builder {
     struct totals *held;          /* for each series, if there are several processes */
     ARRAY(uint32_t) absentees;    /* the series whose `absent` or `packed_absent` may not be 0 */
     struct residence *residences; /* for each of the view's processes, if all have one */
-    struct packer rows;
+    struct packer *out;
     size_t row_count;
 
     uint32_t bucket; /* the open one, with what has changed in it */
@@ -95,7 +96,7 @@ static uint32_t add_series(struct builder *builder, uint32_t own_path)
     return builder->series_plus_one[path];
 }
 
-static void touch_series(struct builder *builder, uint32_t index)
+static inline void touch_series(struct builder *builder, uint32_t index)
 {
     struct series *series = &builder->series.items[index];
     if (series->last_bucket_plus_one != builder->bucket + 1)
@@ -216,13 +217,37 @@ static void find_absent_of_held(struct builder *builder)
     }
 }
 
-static void pack_measures(struct packer *out, const struct series *series, enum metric allocated,
-                          enum metric live, double unit)
+static inline uint8_t *encode_measures(uint8_t *at, const struct series *series, enum metric metric,
+                                       double unit)
 {
-    pack_signed(out, totals_estimate(&series->bucket, allocated).value * unit);
-    pack_signed(out, totals_estimate(&series->bucket, live).value * unit);
-    pack_variance(out, totals_estimate(&series->bucket, allocated).variance);
-    pack_variance(out, totals_estimate(&series->ever, live).variance);
+    struct estimate allocated = amount_estimate(&series->bucket.allocated, metric);
+    struct estimate freed = amount_estimate(&series->bucket.freed, metric);
+    struct estimate live = live_estimate(amount_estimate(&series->allocated, metric),
+                                         amount_estimate(&series->freed, metric));
+    at = encode_signed(at, allocated.value * unit);
+    at = encode_signed(at, (allocated.value - freed.value) * unit);
+    at = encode_variance(at, allocated.variance);
+    return encode_variance(at, live.variance);
+}
+
+/* All of it but the old frees. `gap` is its distance from the series of the row before. */
+static void pack_row(struct packer *out, struct series *series, uint32_t gap)
+{
+    enum { ROW_FIELDS = 12 };
+    amount_add(&series->allocated, &series->bucket.allocated);
+    amount_add(&series->freed, &series->bucket.freed);
+    double absent = series->is_absentee ? round(series->absent) : 0;
+    uint8_t *at = encode_number(pack_room(out, ROW_FIELDS), gap);
+    at = encode_measures(at, series, METRIC_ALLOC, 1);
+    at = encode_measures(at, series, METRIC_ALLOC_COUNT, OBJECT_UNIT);
+    at = encode_signed(at, series->bucket.temporary * OBJECT_UNIT);
+    at = encode_variance(at, series->bucket.temporary_variance);
+    at = encode_signed(at, absent - series->packed_absent);
+    out->count = at - out->items;
+    series->packed_absent = absent;
+    /* To clear all of `bucket` at once, GCC would use a slow instruction. */
+    series->bucket.allocated = series->bucket.freed = (struct amount){0};
+    series->bucket.temporary = series->bucket.temporary_variance = 0;
 }
 
 static int compare_series(const void *left, const void *right)
@@ -249,11 +274,11 @@ static size_t pack_old_frees(struct builder *builder, uint32_t series, size_t ne
             sum.bytes_variance += items[next].bytes_variance;
             sum.objects_variance += items[next].objects_variance;
         }
-        pack_number(&builder->rows, sum.back);
-        pack_variance(&builder->rows, sum.bytes_variance);
-        pack_variance(&builder->rows, sum.objects_variance);
+        pack_number(builder->out, sum.back);
+        pack_variance(builder->out, sum.bytes_variance);
+        pack_variance(builder->out, sum.objects_variance);
     }
-    pack_number(&builder->rows, 0);
+    pack_number(builder->out, 0);
     return next;
 }
 
@@ -278,33 +303,36 @@ static void close_bucket(struct builder *builder)
 {
     sort_touched(builder);
     array_sort(&builder->old_frees, compare_old_frees);
-    pack_number(&builder->rows, builder->touched.count);
+    pack_number(builder->out, builder->touched.count);
     size_t next_old_free = 0;
     array_each(index, &builder->touched) {
-        struct series *series = &builder->series.items[*index];
-        amount_add(&series->ever.allocated, &series->bucket.allocated);
-        amount_add(&series->ever.freed, &series->bucket.freed);
-        pack_number(&builder->rows, *index - (index > builder->touched.items ? index[-1] : 0));
-        pack_measures(&builder->rows, series, METRIC_ALLOC, METRIC_LIVE, 1);
-        pack_measures(&builder->rows, series, METRIC_ALLOC_COUNT, METRIC_LIVE_COUNT, OBJECT_UNIT);
-        struct estimate temporary = totals_estimate(&series->bucket, METRIC_TEMPORARY);
-        pack_signed(&builder->rows, temporary.value * OBJECT_UNIT);
-        pack_variance(&builder->rows, temporary.variance);
-        double absent = series->is_absentee ? round(series->absent) : 0;
-        pack_signed(&builder->rows, absent - series->packed_absent);
-        series->packed_absent = absent;
+        pack_row(builder->out, &builder->series.items[*index],
+                 *index - (index > builder->touched.items ? index[-1] : 0));
         next_old_free = pack_old_frees(builder, *index, next_old_free);
-        series->bucket = (struct totals){0};
     }
     builder->row_count += builder->touched.count;
     builder->touched.count = builder->old_frees.count = 0;
 }
 
+/* For each of the view's paths, the first that is the same on the page. The view's order is that of
+ * the changes, so a table by these is read from start to end. The caller frees it. */
+static uint32_t *first_twins(const struct view *view, const uint32_t *paths, size_t path_count)
+{
+    uint32_t *firsts = xcalloc(path_count, sizeof *firsts);
+    uint32_t *twins = xcalloc(view->paths.count, sizeof *twins);
+    for (uint32_t i = view->paths.count; i-- > 0;)
+        firsts[paths[i]] = i;
+    for (uint32_t i = 0; i < view->paths.count; i++)
+        twins[i] = firsts[paths[i]];
+    free(firsts);
+    return twins;
+}
+
 /* Counts the rows that the changes make, which is far quicker than making them. */
-static bool may_fit(const struct builder *builder, size_t path_count, size_t spare_rows)
+static bool may_fit(const struct builder *builder, const uint32_t *twins, size_t spare_rows)
 {
     const struct view *view = builder->view;
-    uint32_t *last_buckets = xcalloc(path_count, sizeof *last_buckets), bucket = 1;
+    uint32_t *last_buckets = xcalloc(view->paths.count, sizeof *last_buckets), bucket = 1;
     size_t rows = 0, series = 0;
     bool fits = true;
     array_each(moment, &view->moments) {
@@ -315,7 +343,7 @@ static bool may_fit(const struct builder *builder, size_t path_count, size_t spa
         if (!fits || bucket == builder->history.times.count)
             break;
         for (struct walk at = walk_of(view, moment); walk_next(&at);) {
-            uint32_t *last = &last_buckets[builder->paths[at.path]];
+            uint32_t *last = &last_buckets[twins[at.path]];
             series += *last == 0;
             rows += *last != bucket;
             *last = bucket;
@@ -348,8 +376,10 @@ static bool fill_buckets(struct builder *builder, size_t spare_rows)
     return true;
 }
 
-static void pack_all(struct builder *builder, struct packer *out)
+/* Goes before the rows, which begin at `start`. */
+static void pack_series(struct builder *builder, size_t start)
 {
+    struct packer head = {0}, *out = &head;
     pack_number(out, builder->series.count);
     array_each(series, &builder->series) {
         pack_number(out, series->path);
@@ -362,9 +392,9 @@ static void pack_all(struct builder *builder, struct packer *out)
         if (builder->view->processes.count > 1)
             pack_signed(out, series->absent);
     }
-    array_free(&builder->series); /* before the rows are copied, which is a page's peak */
     pack_number(out, builder->row_count);
-    pack_bytes(out, builder->rows.items, builder->rows.count);
+    pack_before(builder->out, start, &head);
+    array_free(&head);
 }
 
 /* All but the history. */
@@ -377,7 +407,6 @@ static void builder_free(struct builder *builder)
     array_free(&builder->series);
     free(builder->held);
     array_free(&builder->absentees);
-    array_free(&builder->rows);
     array_free(&builder->touched);
     array_free(&builder->old_frees);
 }
@@ -399,8 +428,11 @@ struct history history_pack(struct packer *out, const struct view *view,
                             size_t peers)
 {
     PROGRESS("Packing the timeline");
+    size_t start = out->count;
+    uint32_t *twins = first_twins(view, paths, path_count);
     for (size_t buckets = MOST_BUCKETS;; buckets /= 2) {
-        struct builder builder = {.view = view, .outline = outline, .paths = paths};
+        struct builder builder = {.view = view, .outline = outline, .paths = paths, .out = out};
+        out->count = start;
         builder.series_plus_one = xcalloc(path_count, sizeof *builder.series_plus_one);
         builder.history.series_plus_one = xcalloc(view->paths.count, sizeof(uint32_t));
         builder.residences = open_residences(view);
@@ -410,15 +442,17 @@ struct history history_pack(struct packer *out, const struct view *view,
             builder.held = xcalloc(view->paths.count, sizeof *builder.held);
         size_t spare_rows = (buckets > USUAL_BUCKETS ? SPARE_ROWS_FOR_ZOOM : SPARE_ROWS) / peers;
         bool fits = buckets <= FEWEST_BUCKETS ? fill_buckets(&builder, SIZE_MAX / 2)
-                                              : may_fit(&builder, path_count, spare_rows) &&
+                                              : may_fit(&builder, twins, spare_rows) &&
                                                     fill_buckets(&builder, spare_rows);
         if (fits && builder.residences && view->processes.count > 1)
             find_absent_of_held(&builder);
         if (fits)
-            pack_all(&builder, out);
+            pack_series(&builder, start);
         builder_free(&builder);
-        if (fits)
+        if (fits) {
+            free(twins);
             return builder.history;
+        }
         history_free(&builder.history);
     }
 }

@@ -1,31 +1,28 @@
 #include "report/web/packer.h"
 
-#include "format/codec.h"
 #include "report/base/text.h"
-
-#include <math.h>
 
 enum { VARIANCE_STEPS = 1024, VARIANCE_FLOOR = -16 };
 
+uint64_t variance_steps(double variance)
+{
+    double steps = (log2(fmin(variance, 0x1p126)) - VARIANCE_FLOOR) * VARIANCE_STEPS;
+    return steps > 0 ? lround(steps) : 0;
+}
+
 void pack_number(struct packer *out, uint64_t value)
 {
-    array_reserve(out, out->count + NUMBER_MAX_SIZE);
-    struct encoder end = encoder_of(out->items + out->count, NUMBER_MAX_SIZE);
-    put_number(&end, value);
-    out->count = end.at - out->items;
+    out->count = encode_number(pack_room(out, 1), value) - out->items;
 }
 
 void pack_signed(struct packer *out, double value)
 {
-    uint64_t size = fabs(value) < 0x1p62 ? (uint64_t)(2 * fabs(value) + 1) / 2 : 1ULL << 62;
-    pack_number(out, 2 * size + (value < 0));
+    out->count = encode_signed(pack_room(out, 1), value) - out->items;
 }
 
 void pack_variance(struct packer *out, double variance)
 {
-    double steps =
-        variance > 0 ? (log2(fmin(variance, 0x1p126)) - VARIANCE_FLOOR) * VARIANCE_STEPS : 0;
-    pack_number(out, steps > 0 ? lround(steps) : 0);
+    out->count = encode_variance(pack_room(out, 1), variance) - out->items;
 }
 
 void pack_bytes(struct packer *out, const void *bytes, size_t size)
@@ -34,6 +31,14 @@ void pack_bytes(struct packer *out, const void *bytes, size_t size)
     if (size > 0)
         memcpy(out->items + out->count, bytes, size);
     out->count += size;
+}
+
+void pack_before(struct packer *out, size_t place, const struct packer *head)
+{
+    array_reserve(out, out->count + head->count);
+    memmove(out->items + place + head->count, out->items + place, out->count - place);
+    memcpy(out->items + place, head->items, head->count);
+    out->count += head->count;
 }
 
 void pack_text(struct packer *out, const struct packer *text)

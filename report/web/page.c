@@ -347,9 +347,8 @@ static bool pack_page(struct packer *out, struct page *page, const struct page_o
             catalogue_add(&catalogue, &run->whole, &matching, matching.numbers[run - page->runs]);
     }
     matching_free(&matching);
-    struct packer body = {0};
     json_t *runs = json_array(), *document = json_pack("{s:o}", "runs", runs);
-    catalogue_pack(&catalogue, &body, document);
+    catalogue_pack(&catalogue, out, document);
     json_object_set_new(document, "sources",
                         options->without_source ? json_object() : catalogue_sources(&catalogue));
     json_object_set_new(document, "allocators", allocators_json(options->holders));
@@ -360,27 +359,28 @@ static bool pack_page(struct packer *out, struct page *page, const struct page_o
     for (struct run *run = page->runs; packed && run < runs_end; run++) {
         for (size_t i = 0; i < run->whole.paths.count; i++)
             run->paths[i] = catalogue.rank[run->paths[i]];
-        json_t *object = pack_run(&body, run, path_count, 1, &abilities);
+        json_t *object = pack_run(out, run, path_count, 1, &abilities);
         json_object_set_new(object, "processes",
                             processes_json(&run->whole, &run->outline, run->ids));
         json_array_append_new(runs, object);
-        packed = pack_processes(&body, run, path_count, error);
+        packed = pack_processes(out, run, path_count, error);
     }
     if (packed && has_two_snapshots_of_one_run(page))
-        pack_deaths(&body, page, path_count);
+        pack_deaths(out, page, path_count);
     describe_page(document, page, abilities);
     const struct numbered_view sides[] = {{older, page->runs[0].paths},
                                           {newer, runs_end[-1].paths}};
     json_object_set_new(document, "comparisons",
                         packed && page->diff
-                            ? comparisons_pack(&body, page->source,
+                            ? comparisons_pack(out, page->source,
                                                json_object_get(document, "metrics"),
                                                page->diff->newer->selection.heaps, sides)
                             : json_array());
-    pack_json(out, document);
-    pack_bytes(out, body.items, body.count);
+    struct packer head = {0};
+    pack_json(&head, document);
+    pack_before(out, 0, &head);
     json_decref(document);
-    array_free(&body);
+    array_free(&head);
     catalogue_free(&catalogue);
     return packed;
 }

@@ -23,10 +23,10 @@ enum listing { UNLISTED, AS_OWNER, AS_CALLER };
 /* A finding may name a function that owns nothing, if its callees' leaks were joined there. */
 static enum listing *listings_of(const struct view *view, const struct findings *findings)
 {
-    struct totals *totals = view_totals(view, NONE, view->at);
+    struct path_bytes *paths = view_bytes(view, view->at);
     double *owned = xcalloc(view->names.count, sizeof *owned), whole = 0;
     for (uint32_t path = 0; path < view->paths.count; path++) {
-        double live = totals_estimate(&totals[path], METRIC_LIVE).value;
+        double live = paths[path].live;
         owned[owner_step(view, path)->name] += live;
         whole += path_heap(view, path) == HEAP_MMAP ? 0 : live;
     }
@@ -39,7 +39,7 @@ static enum listing *listings_of(const struct view *view, const struct findings 
         }
     }
     free(owned);
-    free(totals);
+    free(paths);
     return listings;
 }
 

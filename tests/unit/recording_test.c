@@ -37,7 +37,8 @@ static struct reading read_bytes(const void *bytes, size_t size)
         array_each(change, &process->changes) {
             *(change->kind == CHANGE_ALLOCATED ? &reading.allocated : &reading.freed) +=
                 change->amount->bytes;
-            reading.digest = (reading.digest * 31 + change->stack) * 31 + change_key(change) +
+            reading.digest = (reading.digest * 31 + change->stack) * 31 + change->kind +
+                             (change->size_class << 16) + (change->is_temporary << 24) +
                              hash_bytes(change->amount, sizeof *change->amount);
         }
     }
@@ -205,7 +206,12 @@ static void coarsening_keeps_totals_marks_and_the_peak(void **state)
             (struct change){stack, .kind = frees ? change_freed(0, false) : CHANGE_ALLOCATED},
             (struct amount){.bytes = i <= PEAK + 1000 ? 10 : 1});
     }
+    /* One that is read while it grows lies outside the profile. */
+    struct process apart = process_copy(process);
+    assert_true(profile_coarsen(&profile, &apart, 1));
     assert_true(profile_coarsen(&profile, process, 1));
+    assert_int_equal(apart.ticks.count, process->ticks.count);
+    process_free(&apart);
     assert_true(process->ticks.count < 40);
     assert_true(total_of(&profile, METRIC_PEAK, NULL) == 10 * (PEAK + 1));
     assert_true(total_of(&profile, METRIC_ALLOC, "mark") == 10 * (PEAK + 1) + MARK - (PEAK + 1001));

@@ -48,11 +48,10 @@ static void remark_on_largest(const struct inquiry *inquiry)
 {
     bool allocated = inquiry->totals[FIGURE_ALLOCATED] > 0;
     const struct view *view = inquiry->view;
-    struct totals *totals = view_totals(view, NONE, view->at);
+    struct path_bytes *paths = view_bytes(view, view->at);
     double *owned = xcalloc(view->names.count, sizeof *owned), bytes = 0, of_runtime = 0, all = 0;
     for (uint32_t i = 0; i < view->paths.count; i++)
-        owned[owner_step(view, i)->name] +=
-            totals_estimate(&totals[i], allocated ? METRIC_ALLOC : METRIC_LIVE).value;
+        owned[owner_step(view, i)->name] += allocated ? paths[i].allocated : paths[i].live;
     const char *largest = NULL;
     for (size_t i = 0; i < view->names.count; i++) {
         all += owned[i];
@@ -64,7 +63,7 @@ static void remark_on_largest(const struct inquiry *inquiry)
         }
     }
     free(owned);
-    free(totals);
+    free(paths);
     const char *does = allocated ? "allocates" : "holds";
     if (largest)
         findings_add_remark(inquiry->findings, "%s %s the most%s: %s (%s).", largest, does,

@@ -46,21 +46,26 @@ static double find_times(struct inquiry *inquiry)
     return usual;
 }
 
-static void count_change(struct inquiry *inquiry, const struct moment *moment,
-                         const struct walk *at, double usual_time)
+static void count_level(struct inquiry *inquiry, const struct moment *moment, const struct walk *at,
+                        double usual_time, bool counts)
+{
+    double *const *paths = inquiry->paths;
+    double sign = change_sign(at->change), bytes = sign * at->change->amount->bytes;
+    paths[FIGURE_AT_PEAK][at->path] += moment->end <= inquiry->peak_time ? bytes : 0;
+    paths[FIGURE_USUAL][at->path] += moment->end <= usual_time ? bytes : 0;
+    if (counts) {
+        paths[FIGURE_LIVE][at->path] += bytes;
+        paths[FIGURE_LIVE_BLOCKS][at->path] += sign * at->change->amount->objects;
+    }
+}
+
+static inline void count_flow(struct inquiry *inquiry, const struct process *process,
+                              const struct moment *moment, const struct walk *at)
 {
     double *const *paths = inquiry->paths;
     const struct amount *amount = at->change->amount;
-    const struct process *process = inquiry_process(inquiry, moment->process);
     enum figure figure = figure_of_change(at->change);
     uint32_t path = at->path;
-    double sign = process->has & HAS_LIVE ? change_sign(at->change) : 0;
-    paths[FIGURE_AT_PEAK][path] += moment->end <= inquiry->peak_time ? sign * amount->bytes : 0;
-    paths[FIGURE_USUAL][path] += moment->end <= usual_time ? sign * amount->bytes : 0;
-    if (!view_counts(inquiry->view, moment, inquiry->view->at))
-        return;
-    paths[FIGURE_LIVE][path] += sign * amount->bytes;
-    paths[FIGURE_LIVE_BLOCKS][path] += sign * amount->objects;
     if (figure == FIGURE_ALLOCATED) {
         paths[FIGURE_ALLOCATED][path] += process->has & HAS_ALLOC ? amount->bytes : 0;
         paths[FIGURE_BLOCKS][path] += process->has & HAS_ALLOC ? amount->objects : 0;
@@ -73,6 +78,23 @@ static void count_change(struct inquiry *inquiry, const struct moment *moment,
         paths[FIGURE_SHORT_LIVED][path] += amount->bytes;
         paths[FIGURE_SHORT_LIVED_BLOCKS][path] += amount->objects;
         paths[FIGURE_TEMPORARIES][path] += at->change->is_temporary ? amount->objects : 0;
+    }
+}
+
+static void count_moment(struct inquiry *inquiry, const struct moment *moment, double usual_time)
+{
+    const struct view *view = inquiry->view;
+    const struct process *process = inquiry_process(inquiry, moment->process);
+    bool counts = view_counts(view, moment, view->at);
+    for (struct walk at = walk_of(view, moment); walk_next(&at);) {
+        if (counts)
+            count_flow(inquiry, process, moment, &at);
+        if (!walk_to_undoing(&at)) {
+            if (process->has & HAS_LIVE)
+                count_level(inquiry, moment, &at, usual_time, counts);
+        } else if (counts) {
+            count_flow(inquiry, process, moment, &at);
+        }
     }
 }
 
@@ -159,8 +181,8 @@ void inquiry_open(struct inquiry *inquiry, const struct view *view)
     }
     double usual_time = find_times(inquiry);
     array_each(moment, &view->moments) {
-        for (struct walk at = walk_of(view, moment); moment->end <= view->at && walk_next(&at);)
-            count_change(inquiry, moment, &at, usual_time);
+        if (moment->end <= view->at)
+            count_moment(inquiry, moment, usual_time);
     }
     keep_resident(inquiry, usual_time);
     sum_suspects(inquiry);

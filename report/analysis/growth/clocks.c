@@ -17,6 +17,7 @@ struct period period_of_tick(const struct process *process, size_t tick, double 
     double taken = 0, given_back = 0, collected = 0;
     for (size_t i = 0; i < own->change_count; i++) {
         const struct change *change = &process->changes.items[own->first_change + i];
+        prefetch_changes(change);
         bool allocated = change->kind == CHANGE_ALLOCATED;
         /* A collector's frees come in heaps, long after the work. */
         if (is_collected(change->heap))

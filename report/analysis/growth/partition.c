@@ -29,6 +29,17 @@ static uint64_t key_of(const struct search *search, const struct track *track, u
     return kind << 32 | step->name;
 }
 
+/* For a loop that asks each track for a key, which would miss the cache every time. */
+__attribute__((always_inline)) static inline void
+prefetch_key(const struct search *search, const struct track **tracks, size_t left, uint32_t level)
+{
+    enum { AHEAD = 16 };
+    if (left > 2 * AHEAD) {
+        __builtin_prefetch(tracks[2 * AHEAD]);
+        __builtin_prefetch(step_of(search, tracks[AHEAD], level / 2));
+    }
+}
+
 /* The first level from `level` on at which two tracks differ, or `end` if there is none before. */
 static uint32_t parting_level(const struct search *search, const struct track *left,
                               const struct track *right, uint32_t level, uint32_t end)
@@ -108,8 +119,10 @@ static struct parts sort_tracks(const struct search *search, const struct track 
         const struct track *track;
         uint64_t key;
     } *numbered = xreallocarray(NULL, count, sizeof *numbered);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        prefetch_key(search, tracks + i, count - i, level);
         numbered[i] = (struct numbered){tracks[i], key_of(search, tracks[i], level)};
+    }
     for (struct numbered *at = numbered; at < numbered + count; at++) {
         uint32_t number = map_intern(&keys, &at->key, sizeof at->key, NULL);
         if (number == parts.count)
@@ -139,8 +152,10 @@ static void split(struct search *search, const struct track **tracks, size_t cou
     array_each(part, &parts) {
         bool is_tested = holds_enough(search, part->held);
         uint32_t next = NONE;
-        for (size_t i = 1; is_tested && splits < DEEPEST_SPLIT && i < part->count; i++)
+        for (size_t i = 1; is_tested && splits < DEEPEST_SPLIT && i < part->count; i++) {
+            prefetch_key(search, tracks + i, part->count - i, level + 1);
             next = parting_level(search, tracks[0], tracks[i], level + 1, next);
+        }
         search->site_count += is_tested;
         if (next == NONE)
             array_push(&search->bundles.all,

@@ -179,16 +179,13 @@ static void read_snapshots(struct reader *reader, const struct run_members *memb
 /* Takes the next change too, if that frees just what this one allocates. */
 static inline struct event take_event(struct walk *at, const struct source *source)
 {
-    const struct change *change = at->change, *next = at->left > 0 ? at->next : change;
+    const struct change *change = at->change;
     struct event event = {change->amount, source->step, .sign = source->undo ? -1 : 1,
                           .allocates = change->kind == CHANGE_ALLOCATED};
     if (event.allocates && source->replaces)
         return (struct event){change->amount, source->step, AGE_BUCKETS - 1, 1, .frees = true};
-    if (event.allocates && next->stack == change->stack && next->amount == change->amount &&
-        next->kind != CHANGE_ALLOCATED) {
-        walk_next(at);
-        change = next;
-    }
+    if (walk_to_undoing(at))
+        change = at->change;
     if (change->kind != CHANGE_ALLOCATED) {
         event.frees = true;
         event.bucket = change_age_bucket(change->kind);

@@ -93,7 +93,7 @@ bool *suppressed_paths(const struct suppressions *suppressions, const struct vie
 {
     const struct profile *profile = view->profile;
     bool *suppressed = xcalloc(view->paths.count, sizeof *suppressed);
-    if (!suppressions)
+    if (!suppressions || suppressions->patterns.count == 0)
         return suppressed;
     bool *locations = xcalloc(profile->locations.count, sizeof *locations);
     for (size_t i = 0; i < profile->locations.count; i++)

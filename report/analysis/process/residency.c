@@ -29,6 +29,7 @@ static struct heaps heaps_at(const struct process *process, struct heaps heaps, 
         heaps.time = tick->end;
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
+            prefetch_changes(change);
             enum heap heap = is_like_malloc(change->heap) ? HEAP_MALLOC : change->heap;
             double sign = change_sign(change);
             heaps.live[heap].value += sign * change->amount->bytes;
