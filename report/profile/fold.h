@@ -32,6 +32,9 @@ fold_sign is_sign_of_node, is_sign_of_jvm, is_sign_of_python;
 /* Stands for Python's import machinery, and owns what it loads beneath the user's last function. */
 #define PYTHON_IMPORT "[import]"
 
+/* Ends the stack of a mapping that V8 made for a buffer, and not for its heap. */
+#define V8_BUFFER_MAPPING "[WebAssembly or resizable buffer]"
+
 /* For each frame, a bit for each runtime whose sign it is. The caller frees it. */
 uint8_t *runtimes_of(const struct profile *profile);
 

@@ -100,6 +100,16 @@ static const char *label_of(const struct fold_stack *stack)
     return "[Node.js]";
 }
 
+static bool maps_buffer(const struct fold_stack *stack)
+{
+    for (size_t i = 0; stack->stack->heap == HEAP_MMAP && i < stack->steps.count; i++) {
+        const struct function *function = fold_function(stack, i);
+        if (function && starts_with(function->name, "v8::internal::BackingStore::"))
+            return true;
+    }
+    return false;
+}
+
 /* A callback is part of the function that it is written in, if that is still its caller. A loader
  * may wrap a module's code in a function, which is its top level too. */
 static bool is_part_of_caller(const struct fold_stack *stack, size_t step, size_t kept)
@@ -119,6 +129,7 @@ void fold_node(struct fold_stack *stack)
         !is_bare_object)
         return;
     const char *label = label_of(stack);
+    bool is_buffer = maps_buffer(stack);
     struct fold_step *steps = stack->steps.items, last_script = {NONE, NULL};
     size_t kept = 0;
     bool has_user = false, in_addon = false;
@@ -137,9 +148,11 @@ void fold_node(struct fold_stack *stack)
             steps[kept++] = steps[i];
     }
     stack->steps.count = kept;
+    if (is_buffer)
+        array_push(&stack->steps, (struct fold_step){NONE, V8_BUFFER_MAPPING});
     if (has_user)
         return;
-    if (kept == 0 && last_script.frame != NONE)
+    if (stack->steps.count == 0 && last_script.frame != NONE)
         array_push(&stack->steps, last_script);
     struct fold_step root = {NONE, label};
     array_push(&stack->steps, root);

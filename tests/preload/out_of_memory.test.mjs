@@ -4,6 +4,7 @@ import { statSync } from 'node:fs';
 import { test } from 'node:test';
 import {
   assertOutOfMemory, checkClassLoaders, checkJavaErrors, checkJavaGarbage, checkLogIsUntouched, checkNodeGarbage, checkNodeHeapLimit,
+  checkWebAssemblyGrowth,
 } from '../support/collector_suite.mjs';
 import { command, compile, heapprof, heapprofJson, KIB, record, recordingsIn, run, scratch } from '../support/harness.mjs';
 import { systemJdk } from '../support/java.mjs';
@@ -66,6 +67,7 @@ test('--collect is refused for a process that has ended', () => {
 
 test("V8's limit is the one that was set, in a worker too", () => checkNodeHeapLimit(process.execPath));
 test('Node.js collects its garbage when asked', () => checkNodeGarbage(process.execPath));
+test('a WebAssembly memory that grows is a leak', () => checkWebAssemblyGrowth(process.execPath));
 test('each kind of OutOfMemoryError has its limit and its function', () => checkJavaErrors(systemJdk, []));
 test('so has one that ends the JVM at once', () => checkJavaErrors(systemJdk, ['-XX:+ExitOnOutOfMemoryError'], ['heap', 'huge']));
 test("the JVM's log stays as it was", () => checkLogIsUntouched(systemJdk));

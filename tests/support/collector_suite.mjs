@@ -45,6 +45,11 @@ export async function checkNodeGarbage(node) {
   assert.deepEqual([leaking[1].status, leaking[1].names], [1, ['audit']]);
 }
 
+export async function checkWebAssemblyGrowth(node) {
+  const { status, names } = await whenIdle([node, script('growing_memory.cjs')], (recording) => gate(recording, '--collect'));
+  assert.deepEqual([status, names], [1, ['addPage']]);
+}
+
 const JAVA_ERRORS = {
   heap: ['Starving.keepRow', /and died at the Java heap's limit, 64.0 MiB/],
   huge: ['Starving.readFrame', /and died at the Java heap's limit, 64.0 MiB: .* at once/],

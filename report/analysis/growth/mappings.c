@@ -2,6 +2,7 @@
 
 #include "report/analysis/process/limit.h"
 #include "report/base/text.h"
+#include "report/profile/fold.h"
 #include "report/profile/owner.h"
 
 #include <math.h>
@@ -59,7 +60,7 @@ bool is_freed_by_collector(const struct view *view, uint32_t path)
     bool is_buffer = path_heap(view, path) == HEAP_MALLOC && owner &&
                      owner->language == LANGUAGE_JS && is_node(caller_of(view, path));
     return is_collected(path_heap(view, path)) || is_buffer || is_direct_buffer(view, path) ||
-           is_class_metadata(view, path);
+           is_class_metadata(view, path) || has_step(view, path, V8_BUFFER_MAPPING);
 }
 
 /* `sampled` has a bit for each heap that the profile has stacks of. */
@@ -70,7 +71,7 @@ static enum ground ground_of(const struct view *view, uint32_t path, unsigned sa
     const char *caller = caller_of(view, path);
     if (is_an_allocator(view, caller))
         return GROUND_ALLOCATOR;
-    if (is_node(caller) ? sampled >> HEAP_JS & 1
+    if (is_node(caller) ? sampled >> HEAP_JS & 1 && !has_step(view, path, V8_BUFFER_MAPPING)
                         : has_step(view, path, "[JVM: Java heap and collector]"))
         return GROUND_COLLECTOR;
     return GROUND_PROGRAM;

@@ -24,7 +24,7 @@ bool is_class_metadata(const struct view *view, uint32_t path);
 
 bool is_direct_buffer(const struct view *view, uint32_t path);
 
-/* Objects, and the native memory that goes when they do: those two, and Node's Buffers. */
+/* Objects, and the native memory that goes when they do: those two, and Node's buffers. */
 bool is_freed_by_collector(const struct view *view, uint32_t path);
 
 #endif
