@@ -57,12 +57,12 @@ static struct key_step work_out(struct keys *keys, struct naming naming,
                                 const struct js_class *from, uint32_t label, enum js_kind kind)
 {
     const struct js_heap *heap = keys->heap;
-    /* The authors of a variable, or of a property that is spelled out. */
-    unsigned authors = 0;
-    if (from->kind == JS_ROOTS || label == LINK_CONTEXT)
-        naming.authors = from->script             ? author_of(from->script) | BY_PROGRAM
-                         : from->kind == JS_ROOTS ? BY_ANYONE
-                                                  : 0;
+    if (from->script && (from->kind == JS_ROOTS || label == LINK_CONTEXT))
+        naming.authors = author_of(from->script) | BY_PROGRAM;
+    else if (label == LINK_CONTEXT || from->kind == JS_REALM) /* which has every script's globals */
+        naming.authors = 0;
+
+    unsigned authors = 0; /* of the edge's name */
     if (is_variable(label) || (is_property(label) && from->kind == JS_ROOTS))
         authors = naming.authors;
     else if (is_property(label) && label != keys->emitter_events)

@@ -32,6 +32,7 @@ bus.on(word, load.bind(load()));
 globalThis[word] = load();
 const templates = ['', '/views/', 'https://example.com/'].map((lead) =>
   vm.runInThisContext(`(${word}) => function render() { return ${word}; }`, { filename: lead + word })(load()));
+vm.runInThisContext(`const ${word} = new Array(50_000).fill(0.5);`);
 
 // These keys are the code's own, though they reach their variables by way of other names.
 const log = [];
