@@ -46,7 +46,10 @@ export async function checkNodeGarbage(node) {
 }
 
 export async function checkWebAssemblyGrowth(node) {
-  const { status, names } = await whenIdle([node, script('growing_memory.cjs')], (recording) => gate(recording, '--collect'));
+  const { status, names } = await whileRunning([node, script('growing_memory.cjs')], async (recording, child) => {
+    await until('its growth', () => child.output.stdout.includes('grown'));
+    return gate(recording, '--collect');
+  });
   assert.deepEqual([status, names], [1, ['addPage']]);
 }
 
