@@ -107,13 +107,22 @@ static NOINLINE void *realloc_sampled(const struct python_allocator *real, void 
     return resume_sampling(real, countdown, resized, size);
 }
 
-static void *wrap_realloc(const struct python_allocator *real, void *context, void *block,
-                          size_t size)
+static NOINLINE void *realloc_paused(const struct python_allocator *real, void *context,
+                                     void *block, size_t size)
 {
-    if (unlikely(live_may_hold(block)))
-        return realloc_sampled(real, context, block, size);
     uint64_t countdown = pause_sampling();
     return resume_sampling(real, countdown, real->realloc(context, block, size), size);
+}
+
+/* Most are of nothing: a list's first item. */
+static inline void *wrap_realloc(const struct python_allocator *real, void *context, void *block,
+                                 size_t size)
+{
+    if (!block)
+        return wrap_malloc(real, context, size);
+    if (unlikely(live_may_hold(block)))
+        return realloc_sampled(real, context, block, size);
+    return realloc_paused(real, context, block, size);
 }
 
 static NOINLINE void free_maybe_sampled(const struct python_allocator *real, void *context,
