@@ -8,14 +8,14 @@ enum { MANTISSA_BITS = 52, EXPONENT_BIAS = 1023, VARIANCE_BITS = 9 };
 
 static const double LN_2 = 0.6931471805599453;
 
-static uint64_t seed, threads_seeded, bytes_so_far;
+static uint64_t seed, threads_seeded, bytes_so_far, bytes_expected;
 
 void sampler_start(void)
 {
     bool repeatable = settings.seed && lineage.is_first;
     seed = repeatable ? settings.seed
                       : hash_add(hash_add(lineage.start_wall_us, lineage.pid), (uintptr_t)&seed);
-    threads_seeded = bytes_so_far = 0;
+    threads_seeded = bytes_so_far = bytes_expected = 0;
     this_thread.random = 0;
 }
 
@@ -100,16 +100,17 @@ struct weight sampler_weigh(uint64_t size, uint64_t interval)
     return weight;
 }
 
-void sampler_expect(int64_t bytes)
+void sampler_expect(uint64_t bytes)
 {
-    ADD_RELAXED(bytes_so_far, bytes);
+    STORE_RELAXED(bytes_expected, bytes);
 }
 
 static uint64_t present_interval(void)
 {
     if (settings.interval != INTERVAL_AUTO)
         return settings.interval;
-    uint64_t share = LOAD_RELAXED(bytes_so_far) / AUTO_INTERVAL_SHARE;
+    uint64_t bytes = LOAD_RELAXED(bytes_so_far), expected = LOAD_RELAXED(bytes_expected);
+    uint64_t share = GREATER(bytes, expected) / AUTO_INTERVAL_SHARE;
     return LESSER(GREATER(share, 1), AUTO_INTERVAL_LIMIT);
 }
 

@@ -40,9 +40,9 @@ struct weight sampler_weigh(uint64_t size, uint64_t interval);
 /* The bytes to the next sample, for a runtime that keeps a countdown of its own. */
 uint64_t sampler_draw(uint64_t interval);
 
-/* Widens the automatic interval as if so much had been allocated, for a runtime's own start-up.
- * A negative number takes some of that back. */
-void sampler_expect(int64_t bytes);
+/* For a runtime's own start-up: until so much has been allocated, the automatic interval is as wide
+ * as it will be then. Replaces an earlier figure. */
+void sampler_expect(uint64_t bytes);
 
 /* Once in each process. */
 void sampler_start(void);

@@ -11,6 +11,7 @@
 #include "preload/stack/modules.h"
 #include "preload/track/profiler.h"
 #include "preload/track/runtime.h"
+#include "preload/track/sampler.h"
 
 enum { VERSION_SIZE = 32, SENTENCE_SIZE = 320 };
 
@@ -95,8 +96,13 @@ static void attach(void)
 
 __attribute__((constructor)) static void attach_to_python(void)
 {
-    if (!own_image_came_late())
-        attach();
+    enum { START_UP_BYTES = 2 << 20 }; /* it allocates about so much before it runs a script */
+    if (own_image_came_late())
+        return;
+    attach();
+    /* Another program may never start its interpreter. */
+    if (python_is_loaded() && strstr(file_name_of(program_path()), "python"))
+        sampler_expect(START_UP_BYTES);
 }
 
 void python_start_late(void)

@@ -24,11 +24,10 @@
 
 enum { SENTENCE_SIZE = 256 };
 
-/* Node allocates several MiB before it runs a script, and no user can change that part. So it is
- * sampled as if a larger program had run, and the script as if a small one had. */
-enum { EXPECTED_AT_START = 20 << 20, EXPECTED_OF_A_SCRIPT = 4 << 20 };
+/* Node allocates about the second before it runs a script. No user can change the part until the
+ * first isolate is met, so that is sampled more widely still. */
+enum { EXPECTED_AT_START = 24 << 20, START_UP_BYTES = 8 << 20 };
 
-static bool is_starting;
 static __thread unsigned met_in; /* the recording's number plus one, or 0 */
 
 static bool has_met_isolate(void)
@@ -49,8 +48,8 @@ static void meet_isolate(struct v8_isolate *isolate, void *nothing)
     met_in = environment ? recording_number() + 1 : 0;
     if (!environment)
         return;
-    if (__atomic_exchange_n(&is_starting, false, __ATOMIC_RELAXED))
-        sampler_expect(EXPECTED_OF_A_SCRIPT - EXPECTED_AT_START);
+    if (!own_image_came_late())
+        sampler_expect(START_UP_BYTES);
     isolate_start(isolate, environment);
 }
 
@@ -142,7 +141,6 @@ static void attach(const struct link_map *image)
         return;
     redirect_calls(libuv, "getpid", discovering_getpid);
     thread_pool_watch(libuv);
-    is_starting = true;
     sampler_expect(EXPECTED_AT_START);
 }
 
