@@ -1,8 +1,10 @@
 #include "report/base/terminal.h"
 
+#include "report/base/memory.h"
 #include "report/base/progress.h"
 #include "report/base/text.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
@@ -63,6 +65,16 @@ void print_failure(const char *message, const char *hint)
 void print_warning(const char *message, const char *hint)
 {
     print_notice(STYLE_WARNING, "heapprof: warning:", message, hint);
+}
+
+void print_warningf(const char *hint, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *message = xvasprintf(format, arguments);
+    va_end(arguments);
+    print_warning(message, hint);
+    free(message);
 }
 
 static double seconds_on(clockid_t clock)

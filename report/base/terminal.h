@@ -22,6 +22,8 @@ size_t terminal_width(FILE *stream, size_t otherwise);
 /* Print "heapprof: MESSAGE" to stderr, and below it the hint, which may be NULL or "". */
 void print_failure(const char *message, const char *hint);
 void print_warning(const char *message, const char *hint);
+void print_warningf(const char *hint, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Seconds on a clock that is never set, and since 1970. */
 double monotonic_seconds(void);

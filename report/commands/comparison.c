@@ -250,25 +250,3 @@ bool open_history(const struct invocation *invocation, const struct profile *pro
         whole.selection.metric = METRIC_LIVE;
     return open_selected_view(&whole, profile, view, error);
 }
-
-int status_for_growth(double growth, double limit, enum unit unit)
-{
-    if (growth <= limit)
-        return STATUS_DONE;
-    char *message = xasprintf("growth of %s is above the limit of %s",
-                              format_figure(growth, unit).text, format_figure(limit, unit).text);
-    fflush(stdout);
-    print_failure(message, NULL);
-    free(message);
-    return STATUS_LIMIT_PASSED;
-}
-
-int refuse_for_unseen(const struct unseen *unseen, struct error *error)
-{
-    error_set(error, "--fail-above cannot be checked: " UNSEEN_HEAP, unseen->runtime);
-    error_hint(error, "%s",
-               unseen->malloc == MALLOC_IS_UNSEEN
-                   ? unseen->remedy
-                   : "To check only what comes from malloc, add --heap malloc.");
-    return STATUS_BAD_INPUT;
-}

@@ -29,10 +29,4 @@ void comparison_close(struct comparison *comparison);
 bool open_history(const struct invocation *invocation, const struct profile *profile,
                   struct view *view, struct error *error);
 
-/* For --fail-above, whose limit is INFINITY if it was not given. Says on stderr if it is passed. */
-int status_for_growth(double growth, double limit, enum unit unit);
-
-/* For a --fail-above that was not passed, and that could not have seen a runtime's heap. */
-int refuse_for_unseen(const struct unseen *unseen, struct error *error);
-
 #endif

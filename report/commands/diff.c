@@ -1,4 +1,5 @@
 #include "report/commands/comparison.h"
+#include "report/commands/gate.h"
 #include "report/commands/next.h"
 #include "report/commands/saving.h"
 #include "report/output/results/analysis_json.h"
@@ -91,15 +92,7 @@ int diff_main(const struct invocation *invocation, struct error *error)
     if (comparison_open(&comparison, invocation, error) &&
         (!path || draw(invocation, &comparison, path, kind, error))) {
         show(invocation, diff, limit);
-        status = status_for_growth(diff->growth, most, view_unit(diff->newer));
-        if (isfinite(most) && view_selects_nothing(diff->older) &&
-            view_selects_nothing(diff->newer)) {
-            error_set(error,
-                      "--fail-above cannot be checked: the selectors leave nothing to examine");
-            status = STATUS_BAD_INPUT;
-        } else if (isfinite(most) && status == STATUS_DONE && diff_unseen(diff)) {
-            status = refuse_for_unseen(diff_unseen(diff), error);
-        }
+        status = isfinite(most) ? gate_diff(diff, most, error) : STATUS_DONE;
     }
     comparison_close(&comparison);
     return status;

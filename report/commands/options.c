@@ -64,9 +64,7 @@ static void warn_of_override(const struct invocation *invocation, const struct o
     const char *earlier = option_value(invocation, spec->name);
     if (spec->repeats || !earlier || strcmp(earlier, value) == 0)
         return;
-    char *message = xasprintf("--%s is given more than once, and the last one counts", spec->name);
-    print_warning(message, NULL);
-    free(message);
+    print_warningf(NULL, "--%s is given more than once, and the last one counts", spec->name);
 }
 
 static bool take_option(struct parser *parser, struct error *error)

@@ -16,12 +16,6 @@ struct pruning {
     size_t kept, in_use, failures;
 };
 
-static void warn_and_free(char *message, const char *hint)
-{
-    print_warning(message, hint);
-    free(message);
-}
-
 static void prune(struct pruning *pruning, const struct store *store)
 {
     double now = wall_seconds();
@@ -40,8 +34,7 @@ static void prune(struct pruning *pruning, const struct store *store)
             array_push(&pruning->deleted, *recording);
             pruning->deleted_bytes += size;
         } else if (errno != ENOENT) {
-            warn_and_free(xasprintf("%s: cannot delete it: %s", recording->path, strerror(errno)),
-                          NULL);
+            print_warningf(NULL, "%s: cannot delete it: %s", recording->path, strerror(errno));
             pruning->failures++;
             pruning->kept++;
             continue;
@@ -89,11 +82,11 @@ static void print_pruning(const struct pruning *pruning)
 static void warn_of_what_is_left(const struct pruning *pruning, const struct store *store)
 {
     array_each(doubt, &store->doubts)
-        warn_and_free(xasprintf("left alone: %s", *doubt), NULL);
+        print_warningf(NULL, "left alone: %s", *doubt);
     if (pruning->kept_bytes > pruning->keep && pruning->failures == 0)
-        warn_and_free(xasprintf("the recordings of living processes take %s, which is over --keep",
-                                format_bytes(pruning->kept_bytes).text),
-                      "HEAPPROF_MAX_SIZE caps each of them.");
+        print_warningf("HEAPPROF_MAX_SIZE caps each of them.",
+                       "the recordings of living processes take %s, which is over --keep",
+                       format_bytes(pruning->kept_bytes).text);
 }
 
 int prune_main(const struct invocation *invocation, struct error *error)

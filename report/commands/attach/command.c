@@ -77,11 +77,10 @@ static void warn_of_allocator(const struct attach_result *attached)
         return;
     const struct unseen *unseen = unseen_in_file(&file);
     const char *name = unseen ? unseen->runtime : allocator_by_signature(&file);
-    char *message =
-        name ? xasprintf(unseen ? UNSEEN_RUNTIME : UNSEEN_ALLOCATOR, attached->name, name) : NULL;
-    if (message)
-        print_warning(message, unseen ? unseen->remedy : unseen_allocator_hint(&file));
-    free(message);
+    if (unseen)
+        print_warningf(unseen->remedy, UNSEEN_RUNTIME, attached->name, name);
+    else if (name)
+        print_warningf(unseen_allocator_hint(&file), UNSEEN_ALLOCATOR, attached->name, name);
     elf_file_close(&file);
 }
 

@@ -100,10 +100,9 @@ static void move(const struct fetch *fetch, const char *name)
         if (flock(from, LOCK_SH | LOCK_NB) == 0)
             unlinkat(fetch->source, name, 0);
     } else {
-        char *message = xasprintf("%s/%s cannot be fetched into %s: %s", fetch->source_path, name,
-                                  fetch->folder, strerror(errno));
-        print_warning(message, "It is still in the process's own file system.");
-        free(message);
+        print_warningf("It is still in the process's own file system.",
+                       "%s/%s cannot be fetched into %s: %s", fetch->source_path, name,
+                       fetch->folder, strerror(errno));
     }
     if (from >= 0)
         close(from);

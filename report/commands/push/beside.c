@@ -3,9 +3,9 @@
 #include "report/base/terminal.h"
 #include "report/base/text.h"
 #include "report/commands/push/pusher.h"
+#include "report/commands/run/child.h"
 #include "report/commands/run_id.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -48,9 +48,7 @@ static bool list_ours(void *context, struct input_files *files)
  * stops it: a service manager sends SIGTERM to all, while the program still has work to record. */
 static void detach(pid_t parent)
 {
-    int nothing = open("/dev/null", O_RDWR);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
+    give_up_input_and_output();
     closefrom(STDERR_FILENO + 1);
     setsid();
     signal(SIGPIPE, SIG_IGN);

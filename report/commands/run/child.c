@@ -64,8 +64,7 @@ static void close_inherited_descriptors(void)
     closedir(entries);
 }
 
-/* The other end of a pipe must notice when the program closes its own. */
-static void give_up_descriptors(void)
+void give_up_input_and_output(void)
 {
     int nothing = open("/dev/null", O_RDWR);
     if (nothing >= 0) {
@@ -74,7 +73,6 @@ static void give_up_descriptors(void)
     }
     if (nothing > STDERR_FILENO)
         close(nothing);
-    close_inherited_descriptors();
 }
 
 static bool fail_to_start(const char *program, int cause, struct error *error)
@@ -118,7 +116,8 @@ bool child_start(char *const *argv, pid_t *pid, struct error *error)
         restore_signals(&before);
         return fail_to_start(argv[0], cause, error);
     }
-    give_up_descriptors();
+    give_up_input_and_output();
+    close_inherited_descriptors();
     return true;
 }
 

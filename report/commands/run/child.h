@@ -11,6 +11,10 @@
  * child_wait(). */
 bool child_start(char *const *argv, pid_t *pid, struct error *error);
 
+/* Puts /dev/null in their place. The other end of a pipe must notice when the program closes its
+ * own. */
+void give_up_input_and_output(void);
+
 /* Passes signals on until the program ends, and returns its status as waitpid() gives it.
  * Afterwards a signal that asks us to quit has the effect of child_end_likewise(). */
 int child_wait(pid_t pid);

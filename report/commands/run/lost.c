@@ -2,6 +2,7 @@
 
 #include "format/beacon.h"
 #include "report/base/progress.h"
+#include "report/commands/run/child.h"
 #include "report/holders/native/native.h"
 #include "report/input/proc.h"
 
@@ -65,9 +66,8 @@ static void check(int connection, pid_t command)
  * exit in answer to that. */
 static _Noreturn void serve(int listener, pid_t parent)
 {
-    int nothing = open("/dev/null", O_RDWR), kept = fcntl(listener, F_DUPFD, STDERR_FILENO + 1);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
+    int kept = fcntl(listener, F_DUPFD, STDERR_FILENO + 1);
+    give_up_input_and_output();
     listener = dup2(kept, STDERR_FILENO + 1);
     closefrom(listener + 1);
     setsid();

@@ -257,10 +257,9 @@ void print_summary(const struct run *run, const struct run_recordings *recording
                    const char *program, enum obstacle warned_of)
 {
     if (recordings->all.count == 0) {
-        char *message = xasprintf("%s left no recording in %s", program, run->folder);
         if (warned_of != OBSTACLE_NOT_LOADED)
-            print_warning(message, "It may have failed before the library was loaded.");
-        free(message);
+            print_warningf("It may have failed before the library was loaded.",
+                           "%s left no recording in %s", program, run->folder);
         return;
     }
     array_each(recording, &recordings->all)

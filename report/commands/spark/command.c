@@ -190,10 +190,8 @@ static void prepare_folder(const char *folder)
 {
     if (make_writable_folder(folder))
         return;
-    char *message = xasprintf("%s: cannot write recordings there from this machine: %s", folder,
-                              strerror(errno));
-    print_warning(message, NULL);
-    free(message);
+    print_warningf(NULL, "%s: cannot write recordings there from this machine: %s", folder,
+                   strerror(errno));
 }
 
 static void print_command(const struct submission *submission, bool profiled)

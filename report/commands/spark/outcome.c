@@ -64,15 +64,11 @@ static void warn_of_missing(const struct submission *submission, const struct ce
                            "the folder: an executor's stderr log says which it was.",
                            library);
     size_t found = census->executors.keys.count, expected = expected_executors(submission, census);
-    char *message = NULL;
     if (found == 0 && submission_manager(submission) != MANAGER_LOCAL)
-        message = xasprintf("no executor left a recording in %s", folder);
+        print_warningf(hint, "no executor left a recording in %s", folder);
     else if (found < expected)
-        message =
-            xasprintf("only %zu of %zu executors left a recording in %s", found, expected, folder);
-    if (message)
-        print_warning(message, hint);
-    free(message);
+        print_warningf(hint, "only %zu of %zu executors left a recording in %s", found, expected,
+                       folder);
     free(hint);
 
     if (census->drivers == 0) {

@@ -175,10 +175,8 @@ static enum push_result catch_up(struct upload *upload, double end, struct error
             return result;
     }
     if (upload->lost_old_points) {
-        char *message = xasprintf("%s: the server kept only the points within its retention policy",
-                                  upload->process->path);
-        print_warning(message, NULL);
-        free(message);
+        print_warningf(NULL, "%s: the server kept only the points within its retention policy",
+                       upload->process->path);
     }
     return PUSH_SENT;
 }
@@ -188,7 +186,7 @@ static enum push_result influx_send(void *context, const struct view *view, stru
     static const char *const reserved[] = {"heap", "function", "time", NULL};
     const struct influx *sink = context;
     const struct push_settings *settings = sink->settings;
-    struct upload upload = {.sink = sink, .process = pushed_process(view)};
+    struct upload upload = {.sink = sink, .process = selected_process(view, 0)};
     labels_add(&upload.labels, "service", pushed_service(settings, upload.process));
     labels_add_process(&upload.labels, upload.process, settings->tags.items, settings->tags.count,
                        reserved);

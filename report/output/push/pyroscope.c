@@ -175,11 +175,10 @@ static struct ledger_window choose_window(struct upload *upload, double time)
     if (window.until < now - OLDEST_NEW_SECONDS || window.until > now + FURTHEST_AHEAD_SECONDS) {
         window = (struct ledger_window){now - 1, now};
         if (start > 0 && !upload->sink->told_of_new_time) {
-            char *message = xasprintf("%s: its time is outside the last 45 minutes, so it is sent "
-                                      "as of now",
-                                      upload->process->path);
-            print_warning(message, "Pyroscope takes no profile that is over an hour old.");
-            free(message);
+            print_warningf("Pyroscope takes no profile that is over an hour old.",
+                           "%s: its time is outside the last 45 minutes, so it is sent "
+                           "as of now",
+                           upload->process->path);
             upload->sink->told_of_new_time = true;
         }
     }
@@ -358,7 +357,7 @@ static enum push_result upload_process(struct upload *upload, struct error *erro
 static enum push_result pyroscope_send(void *context, const struct view *view, struct error *error)
 {
     struct pyroscope *sink = context;
-    struct upload upload = {.sink = sink, .view = view, .process = pushed_process(view)};
+    struct upload upload = {.sink = sink, .view = view, .process = selected_process(view, 0)};
     enum push_result result =
         ledger_open(&upload.ledger, sink->settings, sink->destination, upload.process, error);
     if (!push_failed(result))

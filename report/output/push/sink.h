@@ -55,11 +55,6 @@ struct sink_kind {
 
 extern const struct sink_kind pyroscope_sink, influx_sink, statsd_sink;
 
-static inline const struct process *pushed_process(const struct view *view)
-{
-    return selected_process(view, 0);
-}
-
 /* The chosen name, or else the `service` tag, or else the program. */
 const char *pushed_service(const struct push_settings *settings, const struct process *process);
 

@@ -117,7 +117,8 @@ static enum push_result statsd_send(void *context, const struct view *view, stru
 {
     (void)error;
     struct statsd *sink = context;
-    struct source source = {sink, pushed_process(view), group_of(sink, pushed_process(view))};
+    struct source source = {sink, selected_process(view, 0),
+                            group_of(sink, selected_process(view, 0))};
     struct group *group = &sink->groups.items[source.group];
     group->has_running = group->has_running || source.process->state == PROCESS_RUNNING;
 

@@ -200,9 +200,8 @@ void print_top_text(FILE *out, const struct top *top, size_t limit, bool with_ca
 {
     char *subject = view_subject(top->view), *headline = view_headline(top->view, top->table.total);
     char *caveat = total_caveat(top->view, top->table.total);
-    fputs(style(out, STYLE_BOLD), out);
-    print_text(out, subject);
-    fprintf(out, "%s: %s\n", style(out, STYLE_PLAIN), headline);
+    print_styled(out, STYLE_BOLD, subject);
+    fprintf(out, ": %s\n", headline);
     if (caveat)
         print_wrapped(out, caveat, 0, 0, terminal_width(out, NOTE_WIDTH));
     if (top->view->distribution && top->view->distribution->cells.count > 0) {

@@ -132,8 +132,8 @@ static struct targets find_targets(struct prometheus *prometheus, const struct v
                 : process->state == PROCESS_ENDED && latest[i] > process->start + process->duration)
             continue;
         struct target target = {.process = process, .labels = labels_of(process)};
-        bool added; /* A series that is there twice, from files that name no process, would fail the
-                       scrape. */
+        /* A series that is there twice, from files that name no process, would fail the scrape. */
+        bool added;
         map_intern(&prometheus->processes, target.labels, strlen(target.labels), &added);
         if (!added) {
             free(target.labels);

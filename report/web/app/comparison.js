@@ -2,11 +2,12 @@
 // every metric and choice of heaps. Only a thread, a process or another range is left to the page.
 import { bar, byId, element, fill, keepingFocus } from './dom.js';
 import { shownValue, unchangedText } from './figures.js';
+import { functionButton, heapTags } from './function-table.js';
 import { presentHeaps } from './heaps.js';
 import { whenChanged } from './scene.js';
 import { navigate, state } from './state.js';
 import { errorOf } from './statistics.js';
-import { fillTable, functionButton, heapTags, offerMore } from './table.js';
+import { fillTable, offerMore } from './table.js';
 import { counted, formatBytes, formatPlace, formatSigned } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */

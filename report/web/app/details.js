@@ -4,12 +4,12 @@ import { bar, byId, disclosure, element, fill, swatch } from './dom.js';
 import { elsewherePart } from './elsewhere.js';
 import { figureColour, figureText, fullText, shownValue } from './figures.js';
 import { ORIGIN } from './fold.js';
+import { functionButton, heapTags } from './function-table.js';
 import { neighboursOf } from './functions.js';
 import { isCount } from './measure.js';
 import { distinctLabels, heapLabel, shortName } from './names.js';
 import { state } from './state.js';
 import { survivorsPart } from './survivors.js';
-import { functionButton, heapTags } from './table.js';
 import { formatCount, formatPlace } from './units.js';
 
 /** @typedef {import('./scene.js').Scene} Scene */

@@ -12,7 +12,7 @@ function programsOf({ processes }) {
 }
 
 /** The process that is shown alone, if one is. @param {Scene} scene */
-export function soleProcess({ scope: { run }, comparesRuns }) {
+function soleProcess({ scope: { run }, comparesRuns }) {
   return run.processes.length === 1 && !comparesRuns ? run.processes[0] : undefined;
 }
 
