@@ -227,11 +227,6 @@ static struct growth growth_not_worked_off(const struct queue *queue,
     if (!stands_out(excess, &(struct criteria){Z_99, criteria->least_growth}) ||
         lowest_since(queue, last.from) <= allowed.value || !oldest_leave(queue, 0.5, last))
         return (struct growth){0};
-    /* A cache that replaced entries while it filled has stopped rising, and freed ever more. */
-    struct estimate middle = occupancy_in(queue, third_of(whole, 1)).level;
-    if (deviations(rise_between(middle, late)) < 1 &&
-        !leaves_at_one_pace(queue, (struct stretch){first.from, whole.to}))
-        return (struct growth){0};
     return undecided((struct growth){.since = (first.from + first.to) / 2,
                                      .until = whole.to,
                                      .amount = rise_between(early, late),
