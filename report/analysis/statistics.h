@@ -4,6 +4,9 @@
 
 #include "report/profile/view.h"
 
+/* The chance that sampling noise alone shows as a leak, or as a change, anywhere. */
+#define FALSE_ALARMS 0.005
+
 /* The chance that a standard normal exceeds z, and the z that it exceeds with a given chance. */
 double normal_tail(double z);
 double normal_quantile(double tail);

@@ -48,6 +48,7 @@ test('looks through the C++ library, and explains the difference between two run
   assert.equal(finding.function, 'open_session');
   assert.match(finding.file, /leaky_server\.cpp$/);
   assert.deepEqual(findings('--diff', leaky, leaky, '--metric', 'peak'), []);
+  assert.match(heapprof(['explain', '--diff', leaky, fixed, '--metric', 'peak']).stdout, /: nothing grew, and \d functions? shrank\n[^]*open_session shrank by/);
 });
 
 test('--metric peak does not cut the run short', () => {

@@ -4,6 +4,7 @@
 #include "tests/support/simulator.h"
 
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
@@ -243,6 +244,20 @@ static void says_when_a_process_died_at_its_limit(void **state)
     assert_finding("limit", "load", "is close to the container's memory limit");
 }
 
+static void a_death_by_a_signal_is_told_though_memory_had_no_part_in_it(void **state)
+{
+    (void)state;
+    struct process *process = add_process("main;load", MIB);
+    process->ending = (struct ending){.kind = ENDING_SIGNALED, .code = SIGSEGV};
+    explain();
+    assert_int_equal(findings.list.count, 0);
+    assert_non_null(strstr(findings.summary, "killed by SIGSEGV"));
+    assert_non_null(strstr(findings.remarks.items[0], "killed by SIGSEGV"));
+    process->ending.code = SIGTERM;
+    explain();
+    assert_null(findings.summary);
+}
+
 static void charges_collection_time_to_what_was_allocated_meanwhile(void **state)
 {
     (void)state;
@@ -441,6 +456,7 @@ int main(void)
         TEST(a_leak_leads_at_once_but_is_critical_only_when_it_has_lasted),
         TEST(undecided_growth_comes_before_the_volume_of_allocation),
         TEST(says_when_a_process_died_at_its_limit),
+        TEST(a_death_by_a_signal_is_told_though_memory_had_no_part_in_it),
         TEST(charges_collection_time_to_what_was_allocated_meanwhile),
         TEST(looks_through_the_jdk_to_who_forgot_deflaters_and_kept_buffers),
         TEST(tells_each_kind_of_unclosed_resource_by_its_frames),

@@ -435,6 +435,58 @@ static void merging_ticks_keeps_the_heap_s_peak_whatever_is_mapped(void **state)
     finish(&f);
 }
 
+static void a_leak_has_not_grown_by_more_than_it_holds(void **state)
+{
+    (void)state;
+    for (int seed = 0; seed < 10; seed++) {
+        struct fixture f = fixture_of(seed);
+        add_ramp(add_site(&f.simulation, "main;keep", 16 * KIB), 0, 1, 150 * MIB);
+        add_site(&f.simulation, "main;keep", 16 * KIB)->churn = 200 * MIB;
+        judge(&f);
+        assert_true(only_leak(&f, "keep")->growth <= only_leak(&f, "keep")->live);
+        finish(&f);
+    }
+}
+
+static void what_is_small_or_grows_elsewhere_is_not_called_large_and_harmless(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    f.simulation.interval = 1;
+    add_ramp(add_site(&f.simulation, "main;read_options", KIB), 0, 0.01, 80 * KIB);
+    simulate(&f.simulation, &f.profile);
+    add_ramp(add_site(&f.simulation, "main;fill", MIB), 0, 0.01, 100 * MIB);
+    add_ramp(add_site(&f.simulation, "main;load", MIB), 0, 0.01, 50 * MIB);
+    simulate(&f.simulation, &f.profile);
+    add_site(&f.simulation, "main;serve", MIB)->churn = 2000 * MIB;
+    add_ramp(add_site(&f.simulation, "main;fill", 256 * KIB), 0.85, 1, 100 * MIB);
+    judge(&f);
+    assert_int_equal(f.leaks.undecided.count, 1);
+    assert_int_equal(f.leaks.lookalikes.count, 1);
+    assert_string_equal(f.leaks.lookalikes.items[0].function, "load");
+    finish(&f);
+}
+
+static size_t leaks_of_runtime(double seconds, double bytes)
+{
+    struct fixture f = fixture_of(1);
+    f.simulation.interval = 1;
+    f.simulation.seconds = seconds;
+    add_ramp(add_site(&f.simulation, "[Node.js]", 4 * KIB), 0, 1, bytes);
+    judge(&f);
+    size_t count = f.leaks.found.count + f.leaks.undecided.count;
+    finish(&f);
+    return count;
+}
+
+static void a_runtime_that_starts_slowly_does_not_leak(void **state)
+{
+    (void)state;
+    assert_int_equal(leaks_of_runtime(2, 300 * KIB), 0);
+    assert_int_equal(leaks_of_runtime(2, 20 * MIB), 1);
+    assert_int_equal(leaks_of_runtime(300, 300 * KIB), 1);
+}
+
 static double teardown_of(struct fixture *f)
 {
     double time = process_teardown(&f->profile, simulate(&f->simulation, &f->profile));
@@ -535,6 +587,9 @@ int main(void)
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),
         cmocka_unit_test(runs_of_one_program_do_not_differ_even_at_different_intervals),
         cmocka_unit_test(merging_ticks_keeps_the_heap_s_peak_whatever_is_mapped),
+        cmocka_unit_test(a_leak_has_not_grown_by_more_than_it_holds),
+        cmocka_unit_test(what_is_small_or_grows_elsewhere_is_not_called_large_and_harmless),
+        cmocka_unit_test(a_runtime_that_starts_slowly_does_not_leak),
         cmocka_unit_test(a_spike_in_the_last_tenth_is_no_clean_up),
         cmocka_unit_test(a_clean_up_that_is_spread_over_many_stacks_is_found_whole),
         cmocka_unit_test(quantiles_agree_with_the_tables),

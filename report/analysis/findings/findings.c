@@ -168,4 +168,6 @@ void findings_free(struct findings *findings)
     }
     array_free(&findings->list);
     free_texts(&findings->remarks);
+    free(findings->summary);
+    findings->summary = NULL;
 }

@@ -36,13 +36,14 @@ struct finding {
     char *fix;
     ARRAY(char *) evidence;           /* a short sentence each */
     ARRAY(struct finding_path) paths; /* largest first */
-    ARRAY(struct finding_path)
-    holders; /* the same, of variables and fields, if they were asked for */
+    /* The same, of variables and fields, if they were asked for. */
+    ARRAY(struct finding_path) holders;
 };
 
 struct findings {
     ARRAY(struct finding) list; /* worst first; empty when nothing stands out */
     ARRAY(char *) remarks;      /* what was looked at, and what could not be judged */
+    char *summary; /* of an empty list, if there is more to say than that nothing stands out */
 };
 
 /* `leaks` is leaks_find()'s result for the same view. */

@@ -4,10 +4,10 @@
 #include "report/analysis/growth/collections.h"
 #include "report/analysis/growth/join.h"
 #include "report/analysis/growth/replacement.h"
+#include "report/analysis/growth/warm_up.h"
 #include "report/analysis/growth/written.h"
 #include "report/analysis/process/limit.h"
 #include "report/analysis/statistics.h"
-#include "report/profile/owner.h"
 
 #include <math.h>
 
@@ -16,12 +16,6 @@ static const double HARDLY_WRITTEN = 0.02;
 
 /* Threads run out long before their stacks add up. Runtimes and pools start a few as they warm. */
 static const double FEWEST_THREADS = 32;
-
-/* A site that holds less of the peak is not what a reader would suspect. */
-static const double LOOKALIKE_SHARE = 0.05;
-
-/* A runtime's compiler, or its modules, take up to tens of mebibytes as a program warms up. */
-static const double WARM_UP_ALLOWANCE = 64 << 20;
 
 static void project(const struct view *view, struct leak *leak)
 {
@@ -62,8 +56,13 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
                            double unwritten_share)
 {
     const struct run *run = search->run;
-    struct leak leak = leak_of_growth(run, &verdict->growth,
-                                      (double)(search->site_count + 1) * (double)search->run_count);
+    struct growth growth = verdict->growth;
+    double live = site_live_at(run, verdict->site, run->clocks.time.to).value;
+    /* Its youngest part is extrapolated, which can overshoot all that the site has. */
+    growth.amount.value =
+        fmin(growth.amount.value, fmax(live, site_live_at(run, verdict->site, growth.until).value));
+    struct leak leak =
+        leak_of_growth(run, &growth, (double)(search->site_count + 1) * (double)search->run_count);
     leak.view = search->view;
     leak.unwritten_share = unwritten_share;
     leak_set_site(&leak, verdict->path, verdict->step);
@@ -72,7 +71,7 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
     leak.heap = path_heap(search->view, verdict->path);
     for (size_t i = 0; i < TREND_POINTS; i++)
         leak.trend[i] = site_live_at(run, verdict->site, trend_time(run, i)).value;
-    leak.live = site_live_at(run, verdict->site, run->clocks.time.to).value;
+    leak.live = live;
     leak.freed_at_exit =
         site_live_at(run, verdict->site, run->end).value < leak.live - leak.growth / 2;
     leak.may_be_garbage = may_be_garbage(&verdict->growth);
@@ -111,32 +110,6 @@ static void add_site_lookalike(struct audit *audit, const struct search *search,
             (struct lookalike){step_name(search->view, step), step_label(search->view, step),
                                place.file, place.line, live,
                                reason ? reason : habit_of_site(search->run, verdict->site)});
-}
-
-static bool is_either(const char *name, const char *one, const char *other)
-{
-    return strcmp(name, one) == 0 || strcmp(name, other) == 0;
-}
-
-/* The whole of a packaged program may run as a module that is being loaded. */
-static bool loads_modules(const struct search *search, const struct verdict *verdict)
-{
-    return search->loading[verdict->path] &&
-           step_origin(search->view, owner_step(search->view, verdict->path)) != ORIGIN_PACKAGE;
-}
-
-/* Why real and steady growth is no leak after all, or NULL. */
-static const char *why_harmless(const struct leak *leak, bool is_loading)
-{
-    if (is_either(leak->function, "[V8 collector]", "[JVM: garbage collector]"))
-        return "grows with the heap that it collects";
-    if (is_either(leak->function, "[V8 compiler]", "[JVM: compiler]") &&
-        leak->growth < WARM_UP_ALLOWANCE)
-        return "grows while the program warms up";
-    if (is_loading && leak->growth < WARM_UP_ALLOWANCE &&
-        leak->until - leak->since < LASTING_SECONDS)
-        return "loads modules";
-    return NULL;
 }
 
 static struct growth unless_unseen_garbage(struct growth growth, const struct process *process,
@@ -261,9 +234,8 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
                               {growth->since, growth->until},
                               {resident, share * share * growth->amount.variance}});
     struct leak leak = leak_of(search, &verdict, heap == HEAP_MMAP ? 0 : 1 - share);
-    bool is_loading = loads_modules(search, &verdict);
-    const char *reason = why_harmless(&leak, is_loading);
-    if (!leak.doubt && is_loading)
+    const char *reason = why_harmless(&leak);
+    if (!leak.doubt && loads_modules(&leak))
         leak.doubt =
             "It is loading modules. That is a leak only if it never ends, as when they are "
             "reloaded or generated. A longer run would tell.";

@@ -1,8 +1,7 @@
 #include "report/analysis/growth/join.h"
 
 #include "report/analysis/growth/free_lists.h"
-#include "report/base/memstream.h"
-#include "report/base/text.h"
+#include "report/analysis/growth/nearby.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
 
@@ -11,12 +10,6 @@
 
 /* The share of a leak that a caller must have to be named for all of it. */
 static const double MOST = 0.8;
-
-enum { MOST_PARTS_NAMED = 3 };
-
-#define REUSE                                                                                    \
-    "Python passes small tuples, lists, dicts and numbers from function to function, even dead " \
-    "ones"
 
 static const struct path *path_of(const struct leak *leak)
 {
@@ -51,7 +44,7 @@ static bool is_same_site(const struct leak *a, const struct leak *b)
             a->line == b->line && a->file == b->file);
 }
 
-static bool is_own(const struct leak *leak)
+bool leak_is_own(const struct leak *leak)
 {
     return leak->view && step_origin(leak->view, site_of(leak)) == ORIGIN_OWN;
 }
@@ -89,8 +82,9 @@ static bool share_a_stripped_caller(const struct leak *a, const struct leak *b)
  * leak's own: it calls the one and is the other, or calls both and is named as a constructor. */
 static uint32_t maker_step(const struct leak *leak, const struct leak *other)
 {
-    if (!is_own(leak) || !is_own(other) || is_managed(leak) || leak->view != other->view ||
-        leak->step == 0 || shared_depth(path_of(leak), leak->step, path_of(other)) != leak->step ||
+    if (!leak_is_own(leak) || !leak_is_own(other) || is_managed(leak) ||
+        leak->view != other->view || leak->step == 0 ||
+        shared_depth(path_of(leak), leak->step, path_of(other)) != leak->step ||
         other->step > leak->step || other->step + 1 < leak->step)
         return leak->step;
     const struct step *maker = site_of(leak) - 1;
@@ -105,7 +99,7 @@ static uint32_t maker_step(const struct leak *leak, const struct leak *other)
 
 static bool is_recycled_for(const struct leak *part, const struct leak *lead)
 {
-    return part->may_be_recycled && !lead->may_be_recycled && is_own(lead);
+    return part->may_be_recycled && !lead->may_be_recycled && leak_is_own(lead);
 }
 
 /* A library that makes objects on its own stack, as a server does a request, does not decide how
@@ -118,11 +112,11 @@ static bool belongs_to(const struct leak *part, const struct leak *lead)
         return false;
     if (is_managed(lead) || is_managed(part))
         return is_managed(lead) && is_managed(part) &&
-               (!is_own(part) || is_recycled_for(part, lead));
+               (!leak_is_own(part) || is_recycled_for(part, lead));
     const char *module = step_module(lead->view, site_of(lead));
     return lead->view == part->view && *module &&
            module == step_module(part->view, site_of(part)) &&
-           ((!is_own(lead) && !is_own(part)) || share_a_stripped_caller(lead, part));
+           ((!leak_is_own(lead) && !leak_is_own(part)) || share_a_stripped_caller(lead, part));
 }
 
 static void add_figures(struct leak *sum, const struct leak *part)
@@ -187,8 +181,8 @@ static void add_part(struct leak *sum, const struct leak *part)
     }
     add_way(sum, part);
     sum->path_count += part->path_count;
-    sum->has_recycled_parts |= is_own(part) && is_recycled_for(part, sum);
-    sum->has_library_parts |= is_managed(part) && !is_own(part);
+    sum->has_recycled_parts |= leak_is_own(part) && is_recycled_for(part, sum);
+    sum->has_library_parts |= is_managed(part) && !leak_is_own(part);
     for (size_t i = 0; i < TREND_POINTS; i++)
         sum->trend[i] += part->trend[i];
 }
@@ -244,79 +238,11 @@ static void name_common_caller(struct leak *leak)
     free(growth);
 }
 
-/* What one of the program's own functions did while a leak grew. */
-struct witness {
-    double live, lowest[2]; /* in the first half of that time, and in its last third */
-    double allocated;
-    uint32_t path; /* its latest */
-    bool is_known;
-};
-
-static struct witness *witnesses_of(const struct leak *leak)
-{
-    const struct view *view = leak->view;
-    struct witness *witnesses = xcalloc(view->names.count, sizeof *witnesses);
-    ARRAY(uint32_t) names = {0};
-    array_each(moment, view_moments(view, leak->process)) {
-        double progress = (moment->end - leak->since) / (leak->until - leak->since);
-        for (struct walk at = walk_of(view, moment); progress <= 1 && walk_next(&at);) {
-            const struct step *owner = owner_step(view, at.path);
-            struct witness *witness = &witnesses[owner->name];
-            if (step_origin(view, owner) != ORIGIN_OWN)
-                continue;
-            if (!witness->is_known) {
-                array_push(&names, owner->name);
-                *witness = (struct witness){
-                    .is_known = true,
-                    .lowest = {progress > 0.1 ? 0 : INFINITY, progress > 2.0 / 3 ? 0 : INFINITY}};
-            }
-            witness->live += change_sign(at.change) * at.change->amount->bytes;
-            if (at.change->kind == CHANGE_ALLOCATED && progress > 0.1) {
-                witness->allocated += at.change->amount->bytes;
-                witness->path = at.path;
-            }
-        }
-        int stretch = progress > 2.0 / 3 && progress <= 1 ? 1
-                      : progress > 0.1 && progress < 0.5  ? 0
-                                                          : -1;
-        for (size_t i = 0; stretch >= 0 && i < names.count; i++) {
-            struct witness *witness = &witnesses[names.items[i]];
-            witness->lowest[stretch] = fmin(witness->lowest[stretch], witness->live);
-        }
-    }
-    array_free(&names);
-    return witnesses;
-}
-
-/* The lowest levels leave out garbage that merely awaits its collection. */
-static double survivors_of(const struct witness *witness)
-{
-    double rise = witness->lowest[1] - witness->lowest[0];
-    return isfinite(rise) && witness->allocated > 0 ? fmax(0, rise) : 0;
-}
-
-/* What keeps a library's objects need not allocate at all, so no function can be accused. Those
- * with the most survivors come first. */
-static void list_nearby(struct leak *leak)
-{
-    struct witness *witnesses = witnesses_of(leak), *end = witnesses + leak->view->names.count;
-    for (size_t i = 0; i < MOST_NEARBY; i++) {
-        struct witness *best = witnesses;
-        for (struct witness *other = witnesses; other < end; other++)
-            if ((survivors_of(other) - survivors_of(best) ?: other->allocated - best->allocated) >
-                0)
-                best = other;
-        if (best->allocated > 0)
-            leak->nearby[i] = owner_step(leak->view, best->path);
-        *best = (struct witness){0};
-    }
-    free(witnesses);
-}
-
 static int own_then_largest_first(const void *left, const void *right)
 {
     const struct leak *a = left, *b = right;
-    return is_own(b) - is_own(a) ?: a->may_be_recycled - b->may_be_recycled ?: (a->growth < b->growth) - (a->growth > b->growth);
+    int kind = leak_is_own(b) - leak_is_own(a) ?: a->may_be_recycled - b->may_be_recycled;
+    return kind ?: (a->growth < b->growth) - (a->growth > b->growth);
 }
 
 static int largest_part_first(const void *left, const void *right)
@@ -352,7 +278,7 @@ void join_sites(struct leak_list *list, struct leak_list *all)
         array_sort(&leak->parts, largest_part_first);
         for (size_t way = 0; way < MOST_OTHER_WAYS; way++)
             leak->other_ways[way].growth /= leak->growth;
-        leak->keeper_is_unknown = is_managed(leak) && !is_own(leak);
+        leak->keeper_is_unknown = is_managed(leak) && !leak_is_own(leak);
         if (leak->keeper_is_unknown &&
             view_process(leak->view, leak->process)->state != PROCESS_SNAPSHOT)
             list_nearby(leak);
@@ -491,65 +417,4 @@ void drop_settled(const struct leak_list *found, struct leak_list *undecided, do
     }
     array_free(undecided);
     *undecided = kept;
-}
-
-static void put_site(FILE *out, const struct view *view, const struct step *step)
-{
-    struct place place = step_place(view, step);
-    char *name = name_fitted(step_name(view, step), 80);
-    fputs(name, out);
-    free(name);
-    if (place.line > 0)
-        fprintf(out, " (%s:%u)", short_file_name(place.file), place.line);
-}
-
-char *leak_parts_text(const struct leak *leak)
-{
-    bool is_one_line = true;
-    array_each(part, &leak->parts) {
-        struct place place =
-            step_place(part->view, &part->view->paths.items[part->path].steps[part->step]);
-        is_one_line &=
-            part->label == leak->label || (strchr(part->label, '<') && place.line > 0 &&
-                                           place.line == leak->line && place.file == leak->file);
-    }
-    if (is_one_line && !leak->keeper_is_unknown && !leak->may_be_recycled)
-        return NULL;
-    char *text;
-    size_t size;
-    FILE *out = xopen_memstream(&text, &size);
-    fputs("It is allocated by ", out);
-    for (size_t i = 0; i < leak->parts.count && i < MOST_PARTS_NAMED; i++) {
-        const struct leak_part *part = &leak->parts.items[i];
-        fputs(i > 0 ? "; " : "", out);
-        put_site(out, part->view, &part->view->paths.items[part->path].steps[part->step]);
-        fprintf(out, ", %s", format_bytes(part->growth).text);
-    }
-    fputs(leak->parts.count > MOST_PARTS_NAMED ? "; and others." : ".", out);
-    if (leak->keeper_is_unknown) {
-        fprintf(out,
-                " None of your code is on those stacks, and a recording cannot tell what keeps the "
-                "objects: %s can, on the running process.",
-                leak->heap == HEAP_PYTHON ? "gc.get_referrers()" : "`heapprof holders`");
-        for (size_t i = 0; i < MOST_NEARBY && leak->nearby[i]; i++) {
-            fputs(
-                i > 0
-                    ? "; "
-                    : " The keeper may allocate nothing. Of your functions, these ran meanwhile: ",
-                out);
-            put_site(out, leak->view, leak->nearby[i]);
-        }
-        fputs(leak->nearby[0] ? "." : "", out);
-    } else if (leak->has_library_parts && is_own(leak)) {
-        fprintf(out,
-                " The libraries' objects have none of your code on their stacks. They are counted "
-                "here because they pile up at the same time as those of %s.",
-                leak->function);
-    }
-    if (leak->has_recycled_parts)
-        fprintf(out, " " REUSE ", so these most likely end up in %s.", leak->function);
-    else if (leak->may_be_recycled && is_own(leak))
-        fputs(" " REUSE ", so the function that keeps these may be another.", out);
-    fclose(out);
-    return text;
 }

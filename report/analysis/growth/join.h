@@ -7,6 +7,9 @@
 /* Names a leak after a step of one of its view's paths. */
 void leak_set_site(struct leak *leak, uint32_t path, uint32_t step);
 
+/* Whether the function that it is named after is the user's own. */
+bool leak_is_own(const struct leak *leak);
+
 /* Joins the leaks of one process, moves them to the end of `all`, and frees `list`. */
 void join_sites(struct leak_list *list, struct leak_list *all);
 
@@ -17,8 +20,5 @@ double join_processes(const struct view *view, struct leak_list *all);
 
 /* Takes from `undecided` what other growth has settled. Both are joined. */
 void drop_settled(const struct leak_list *found, struct leak_list *undecided, double *growth);
-
-/* A sentence on the parts that a leak was joined from, or NULL. The caller frees it. */
-char *leak_parts_text(const struct leak *leak);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "report/analysis/growth/audit.h"
 #include "report/analysis/growth/join.h"
-#include "report/analysis/growth/loading.h"
 #include "report/analysis/growth/mappings.h"
 #include "report/analysis/growth/suppressions.h"
+#include "report/analysis/growth/warm_up.h"
 #include "report/base/progress.h"
 #include "report/profile/chunks.h"
 
@@ -134,6 +134,28 @@ static int by_live(const void *left, const void *right)
     return (a->live < b->live) - (a->live > b->live);
 }
 
+/* Keeps the largest, as far as they are large beside the rest and grow in no other process. */
+static void choose_lookalikes(struct leaks *leaks)
+{
+    const struct leak_list *growing[] = {&leaks->found, &leaks->undecided};
+    array_sort(&leaks->lookalikes, by_live);
+    double largest = 0;
+    size_t kept = 0;
+    array_each(lookalike, &leaks->lookalikes) {
+        bool grows = false;
+        largest = fmax(largest, lookalike->live);
+        for (size_t i = 0; i < COUNT_OF(growing); i++) {
+            array_each(leak, growing[i]) {
+                grows |= strcmp(leak->label, lookalike->label) == 0;
+                largest = fmax(largest, leak->live);
+            }
+        }
+        if (!grows && lookalike->live >= LOOKALIKE_SHARE * largest && kept < MOST_LOOKALIKES)
+            leaks->lookalikes.items[kept++] = *lookalike;
+    }
+    leaks->lookalikes.count = kept;
+}
+
 static void rank(const struct view *view, struct leaks *leaks)
 {
     leaks->total_growth = join_processes(view, &leaks->found);
@@ -143,17 +165,7 @@ static void rank(const struct view *view, struct leaks *leaks)
     array_sort(&leaks->found, by_rate);
     array_sort(&leaks->suppressed, by_rate);
     array_sort(&leaks->undecided, by_rate);
-
-    array_sort(&leaks->lookalikes, by_live);
-    size_t kept = 0;
-    array_each(lookalike, &leaks->lookalikes) {
-        bool leaks_elsewhere = false;
-        array_each(leak, &leaks->found)
-            leaks_elsewhere |= strcmp(leak->label, lookalike->label) == 0;
-        if (!leaks_elsewhere && kept < MOST_LOOKALIKES)
-            leaks->lookalikes.items[kept++] = *lookalike;
-    }
-    leaks->lookalikes.count = kept;
+    choose_lookalikes(leaks);
 }
 
 void leaks_find(const struct view *view, const struct suppressions *suppressions,

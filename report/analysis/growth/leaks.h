@@ -55,13 +55,12 @@ struct leak {
     double live;                 /* at the end, before any clean-up on the way out */
     double growth, growth_error; /* since it began; the error is half the 95% interval */
     double bytes_per_second, rate_error;
-    double since, until; /* the stretch of the view's time in which it grew */
-    double confidence;   /* that this is not sampling noise, from 0 to 1 */
-    double
-        seconds_to_limit;   /* for `process`, if nothing changes; NAN if unknown, or it has ended */
-    double limit;           /* in bytes */
-    const char *limit_name; /* "the container's memory limit"; NULL if unknown */
-    double unwritten_share; /* of `growth`, for blocks. That of mappings is left out of it. */
+    double since, until;     /* the stretch of the view's time in which it grew */
+    double confidence;       /* that this is not sampling noise, from 0 to 1 */
+    double seconds_to_limit; /* for `process`, at this rate; NAN if unknown, or it has ended */
+    double limit;            /* in bytes */
+    const char *limit_name;  /* "the container's memory limit"; NULL if unknown */
+    double unwritten_share;  /* of `growth`, for blocks. That of mappings is left out of it. */
     bool freed_at_exit;
     bool may_be_garbage;        /* it is undecided, because no collection has judged it */
     double trend[TREND_POINTS]; /* its live bytes in `process`, evenly over that run */
@@ -82,6 +81,9 @@ static inline bool has_outlook(const struct leak *leak)
 {
     return !leak->has_ended && leak->replaced_after == 0;
 }
+
+/* A site that holds less of the peak is not what a reader would suspect. */
+#define LOOKALIKE_SHARE 0.05
 
 /* A large site that looks like a leak at first sight, and is not. */
 struct lookalike {

@@ -8,9 +8,8 @@
 
 #include <math.h>
 
-/* The chance that sampling noise alone gives a false alarm anywhere, and how many stretches of one
- * curve count as separate tries. */
-static const double FALSE_ALARMS = 0.005, TRIES_PER_SITE = 3;
+/* How many stretches of one curve count as separate tries. */
+static const double TRIES_PER_SITE = 3;
 
 /* Growth below this share of the run's peak is not reported, within these bounds. */
 static const double LEAST_SHARE = 0.02, LEAST_BYTES = 32 << 10, ALWAYS_ENOUGH = 4 << 20;

@@ -1,7 +1,7 @@
 #include "report/analysis/process/failure.h"
 
-#include "format/extents.h"
 #include "report/analysis/process/limit.h"
+#include "report/profile/residence.h"
 
 #include <math.h>
 #include <signal.h>
@@ -10,9 +10,6 @@
  * back, and perhaps dumps it first. A runtime also runs its shutdown hooks. */
 static const double LAST_WORDS_SECONDS = 0.75, LAST_WORDS_BYTES = 4 << 20;
 static const double BYTES_RELEASED_A_SECOND = 200 << 20, SHUTDOWN_SECONDS = 10;
-
-/* Readings lag by up to a second, so a process that was killed seems further from its limit. */
-static const double NEAR_FOR_THE_KILLED = 0.75;
 
 /* No collector fails a small request while this share of its heap is free. */
 static const double AMPLE_ROOM = 0.25;
@@ -64,7 +61,7 @@ static struct usage usage_of(const struct profile *profile, const struct process
     array_each(tick, &process->ticks) {
         for (size_t i = 0; i < tick->change_count; i++) {
             const struct change *change = &process->changes.items[tick->first_change + i];
-            if (strcmp(profile->stacks.items[change->stack].type, TYPE_THREAD_STACK) == 0)
+            if (is_thread_stack(&profile->stacks.items[change->stack]))
                 continue;
             usage.live += change_sign(change) * change->amount->bytes;
             if (change->kind == CHANGE_ALLOCATED) {

@@ -4,6 +4,9 @@
 
 #include "report/profile/profile.h"
 
+/* Readings lag by up to a second, so a process that was killed seems further from its limit. */
+#define NEAR_FOR_THE_KILLED 0.75
+
 enum outcome {
     OUTCOME_NONE,
     OUTCOME_SURVIVED, /* a request failed, and the process, or the rest of it, went on */

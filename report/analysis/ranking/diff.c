@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* The chance that sampling noise alone shows as a change anywhere. */
-static const double FALSE_ALARMS = 0.005;
-
 /* No threshold is as low as this many deviations: that for a single try is 2.8. */
 static const double HOPELESS_Z = 2.5;
 
@@ -103,7 +100,8 @@ static void add_deaths(const struct comparison *comparison, const struct view *v
 static void merge_paths(struct comparison *comparison, const struct view *view,
                         const struct sides *paths)
 {
-    const uint32_t *names = comparison->diff->matching.numbers[view == comparison->diff->newer];
+    struct diff *diff = comparison->diff;
+    const uint32_t *names = diff->matching.numbers[view == diff->newer];
     ARRAY(uint32_t) key = {0};
     for (uint32_t i = 0; i < view->paths.count; i++) {
         if (paths[i].before.value == 0 && paths[i].after.value == 0 && paths[i].died == 0)
@@ -114,14 +112,14 @@ static void merge_paths(struct comparison *comparison, const struct view *view,
             key.items[step] = names[path->steps[step].name];
         uint32_t index =
             map_intern(&comparison->keys, key.items, path->depth * sizeof *key.items, NULL);
-        if (index >= comparison->diff->sides.count) {
-            index = comparison->diff->sides.count;
-            array_push(&comparison->diff->sides, (struct sides){0});
-            array_push(&comparison->diff->paths, (struct path_change){.view = view, .path = i});
+        if (index >= diff->sides.count) {
+            index = diff->sides.count;
+            array_push(&diff->sides, (struct sides){0});
+            array_push(&diff->paths, (struct path_change){.view = view, .path = i});
         }
         /* Of the lines and threads that are merged, show one that carries the weight. */
-        struct path_change *merged = &comparison->diff->paths.items[index];
-        struct sides *sum = &comparison->diff->sides.items[index];
+        struct path_change *merged = &diff->paths.items[index];
+        struct sides *sum = &diff->sides.items[index];
         if (merged->view == view &&
             paths[i].after.value - paths[i].before.value > sum->after.value - sum->before.value)
             merged->path = i;
@@ -132,7 +130,7 @@ static void merge_paths(struct comparison *comparison, const struct view *view,
 
 static void add_side(struct comparison *comparison, bool newer)
 {
-    const struct diff *diff = comparison->diff;
+    struct diff *diff = comparison->diff;
     const struct view *view = newer ? diff->newer : diff->older;
     struct totals *totals = view_totals(view, NONE, newer ? diff->to : diff->from);
     struct sides *paths = xcalloc(view->paths.count, sizeof *paths);
@@ -141,16 +139,15 @@ static void add_side(struct comparison *comparison, bool newer)
         paths[i].bytes = totals[i].allocated.bytes;
         paths[i].objects = totals[i].allocated.objects;
     }
-    if (comparison->diff->same_run && !metric_is_cumulative(diff->metric) &&
-        (newer || view != diff->newer))
+    if (diff->same_run && !metric_is_cumulative(diff->metric) && (newer || view != diff->newer))
         add_deaths(comparison, view, newer ? 1 : -1, paths);
     merge_paths(comparison, view, paths);
     free(paths);
     free(totals);
 
     array_each(process, &view->processes)
-        comparison->diff->intervals[newer] =
-            fmax(comparison->diff->intervals[newer], view_process(view, *process)->interval);
+        diff->intervals[newer] =
+            fmax(diff->intervals[newer], view_process(view, *process)->interval);
 }
 
 static void tally_add(struct tally *tally, const struct sides *sides, uint32_t path, uint32_t step)
@@ -169,9 +166,9 @@ static void sum_paths(struct comparison *comparison)
     struct diff *diff = comparison->diff;
     comparison->self = xcalloc(diff->matching.labels.count, sizeof(struct tally));
     comparison->total = xcalloc(diff->matching.labels.count, sizeof(struct tally));
-    array_reserve(&comparison->owners, comparison->diff->sides.count);
-    for (uint32_t i = 0; i < comparison->diff->sides.count; i++) {
-        const struct sides *sides = &comparison->diff->sides.items[i];
+    array_reserve(&comparison->owners, diff->sides.count);
+    for (uint32_t i = 0; i < diff->sides.count; i++) {
+        const struct sides *sides = &diff->sides.items[i];
         struct path_change *path = &diff->paths.items[i];
         const uint32_t *names = comparison->keys.keys.items[i].bytes;
         uint32_t leaf = path->view->paths.items[path->path].depth - 1;
@@ -205,13 +202,13 @@ static void set_threshold(struct comparison *comparison)
                  could_pass(comparison, &comparison->total[i].sides);
     array_each(owner, &comparison->owners)
         tries += could_pass(comparison, &owner->sides);
-    array_each(sides, &comparison->diff->sides)
+    array_each(sides, &diff->sides)
         tries += could_pass(comparison, sides);
-    comparison->diff->threshold = normal_quantile(FALSE_ALARMS / 2 / (double)tries);
+    diff->threshold = normal_quantile(FALSE_ALARMS / 2 / (double)tries);
 
-    double interval = fmax(comparison->diff->intervals[0], comparison->diff->intervals[1]);
+    double interval = fmax(diff->intervals[0], diff->intervals[1]);
     if (interval > 1 && !metric_is_count(diff->metric))
-        diff->smallest_change = smallest_visible(comparison->diff->threshold, interval);
+        diff->smallest_change = smallest_visible(diff->threshold, interval);
 }
 
 static int by_change(const void *left, const void *right)
@@ -285,8 +282,8 @@ static void judge_paths(const struct comparison *comparison)
     for (size_t i = 0; i < diff->owners.count; i++)
         rank_plus_one[diff->paths.items[diff->owners.items[i].path].owner] = i + 1;
     struct sides all = {0};
-    array_each(sides, &comparison->diff->sides) {
-        struct path_change *path = &diff->paths.items[sides - comparison->diff->sides.items];
+    array_each(sides, &diff->sides) {
+        struct path_change *path = &diff->paths.items[sides - diff->sides.items];
         path->owner = rank_plus_one[path->owner] - 1;
         path->before = sides->before.value;
         path->after = sides->after.value;

@@ -165,9 +165,8 @@ const char *advice_on_leak(const struct view *view, uint32_t path, enum keeping 
                ? "Give the list, table or cache that keeps these blocks a size limit, and free its "
                  "old entries as the program runs."
                : "Free each block when its owner is done with it, on error paths too. If the "
-                 "blocks "
-                 "are kept on purpose, in a cache or a list, give that a size limit and evict old "
-                 "entries.";
+                 "blocks are kept on purpose, in a cache or a list, give that a size limit and "
+                 "evict old entries.";
 }
 
 const char *advice_on_threads(const struct leaked_threads *threads)
@@ -223,9 +222,12 @@ const char *advice_on_churn(const struct view *view, uint32_t path)
         return "Create the Vec or String outside the loop, and clear() it, which keeps its "
                "capacity. Borrow where it is now cloned or collected.";
     case IDIOM_PYTHON:
-        return "Move what does not change out of the loop, and pass on generators in place of "
-               "lists. "
-               "Work in place: a memoryview for a slice, and out= or += for numpy's arrays.";
+        return path_heap(view, path) == HEAP_PYTHON
+                   ? "Move what does not change out of the loop. If it adds to a string or a list "
+                     "by copying it (s = s + x), collect the pieces and join them once. Slice "
+                     "bytes through a memoryview."
+                   : "Move what does not change out of the loop, and let the extension work in "
+                     "place, as with out= or += for numpy's arrays.";
     case IDIOM_SCRIPT:
         return "This runs for a script. Find its loop that builds large temporaries, and work in "
                "place or reuse one buffer.";

@@ -92,5 +92,10 @@ void explain_diff(const struct diff *diff, struct findings *findings)
                                 format_figure(-owner->self, unit).text, owner->group ? ", in " : "",
                                 owner->group ?: "");
     }
+    if (diff->growth == 0 && diff->owners.count > 0)
+        findings->summary = xasprintf("nothing grew, and %zu function%s shrank", diff->owners.count,
+                                      diff->owners.count == 1 ? "" : "s");
+    else if (diff->growth > 0)
+        findings->summary = xstrdup("it grew in all, but no one function did significantly");
     add_unseen_finding(findings, diff_unseen(diff));
 }

@@ -35,11 +35,11 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
     suspect->busy = true;
     finding->bottleneck =
         xasprintf("%s churns through %s of short-lived blocks.", suspect->name, BYTES(bytes));
-    bool native = suspect->language == LANGUAGE_NATIVE;
+    bool is_direct = suspect->language == LANGUAGE_NATIVE || suspect->heap == HEAP_PYTHON;
     char *sizes = describe_sizes(inquiry, suspect, FIGURE_SHORT_LIVED, false);
     finding->cause = xasprintf("%s allocates %s%s and frees them %s. That costs time in the "
-                               "allocator, though the heap does not grow.",
-                               native ? "It" : "Native code that it calls",
+                               "allocator, rather than memory.",
+                               is_direct ? "It" : "Native code that it calls",
                                temporaries > blocks / 2 ? "temporaries" : "blocks", sizes,
                                temporaries > blocks / 2 ? "at once" : "soon after");
     free(sizes);

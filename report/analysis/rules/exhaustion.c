@@ -6,8 +6,7 @@
 #include <math.h>
 #include <signal.h>
 
-/* Readings lag by up to a second, so a process that was killed seems further from its limit. */
-static const double NEAR = 0.9, NEAR_FOR_THE_DEAD = 0.75;
+static const double NEAR = 0.9;
 
 /* By the selected time, and unless the kernel's count shows that it was not the OOM killer. Since
  * format 1.1, a program that aborts for want of memory has recorded the request. */
@@ -54,6 +53,30 @@ static void report(struct inquiry *inquiry, uint32_t index, enum heap heap, stru
     free(live);
 }
 
+/* Of the first process that a signal ended, other than those that ask it to stop. */
+static void remark_on_death(const struct inquiry *inquiry, uint32_t near_its_limit)
+{
+    array_each(index, &inquiry->processes) {
+        const struct process *process = inquiry_process(inquiry, *index);
+        int code = process->ending.code;
+        if (process->ending.kind != ENDING_SIGNALED || !sigabbrev_np(code) || code == SIGTERM ||
+            code == SIGINT || code == SIGHUP || code == SIGQUIT || code == SIGPIPE ||
+            failure_of(inquiry->view->profile, process, INFINITY).outcome >= OUTCOME_DIED ||
+            *index == near_its_limit)
+            continue;
+        char *name = describe_process(process);
+        findings_add_remark(inquiry->findings,
+                            "%s was killed by SIG%s. The recording does not show that its memory "
+                            "ran out.",
+                            name, sigabbrev_np(code));
+        inquiry->findings->summary = xasprintf(
+            "%s by SIG%s, but nothing stands out in the memory",
+            inquiry->processes.count > 1 ? "one was killed" : "killed", sigabbrev_np(code));
+        free(name);
+        return;
+    }
+}
+
 void find_exhaustion(struct inquiry *inquiry)
 {
     enum heap heap = inquiry->heap_totals[HEAP_JAVA][FIGURE_ALLOCATED] > 0 ? HEAP_JAVA : HEAP_JS;
@@ -71,7 +94,7 @@ void find_exhaustion(struct inquiry *inquiry)
         /* A collected heap is often full of garbage. */
         if (limit.of_runtime && !isnan(last_vital(process, VITAL_COLLECTED_AT, time)))
             limit.room = limit.bytes - fmax(0, last_vital(process, VITAL_RUNTIME_HEAP_KEPT, time));
-        double near = died_abruptly(inquiry, *index) ? NEAR_FOR_THE_DEAD : NEAR;
+        double near = died_abruptly(inquiry, *index) ? NEAR_FOR_THE_KILLED : NEAR;
         if (limit.name && limit.room < (1 - near) * limit.bytes &&
             (worst == NONE || limit.room < nearest.room)) {
             worst = *index;
@@ -80,4 +103,5 @@ void find_exhaustion(struct inquiry *inquiry)
     }
     if (worst != NONE)
         report(inquiry, worst, heap, nearest);
+    remark_on_death(inquiry, worst);
 }

@@ -27,7 +27,7 @@ static const char *heap_words(enum heap heap)
     return WORDS[heap];
 }
 
-/* "It is reached by one call path, from main." */
+/* " It is called from main." The caller frees it. */
 static char *callers_of(const struct finding *finding)
 {
     const char *caller = finding_caller(finding);

@@ -1,5 +1,6 @@
 #include "report/analysis/rules/holders.h"
 
+#include "report/base/text.h"
 #include "report/holders/graph/profile.h"
 
 enum { MOST_HOLDERS = 3 };
@@ -38,7 +39,10 @@ static void explain_lost(struct finding *finding, const char *size)
 
 static void explain_held(struct finding *finding, const char *size)
 {
-    finding->bottleneck = xasprintf("%s: %s.", finding->label, size);
+    finding->bottleneck = xasprintf(starts_with(finding->label, "shared by ") ? "%s is %s."
+                                    : *finding->label == '['                  ? "%s is under %s."
+                                                                              : "%s is held by %s.",
+                                    size, finding->label);
     finding->cause = xstrdup("This memory is still reachable from there.");
     finding->fix = xstrdup("If that is more than it should keep, bound it by size or age. To see "
                            "whether it grows, save the holders again later and `heapprof diff` the "

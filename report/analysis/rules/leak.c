@@ -1,8 +1,7 @@
 /* Steady growth, and the time left until a limit. */
 #include "report/analysis/findings/holders_command.h"
 #include "report/analysis/findings/inquiry.h"
-#include "report/analysis/findings/whose.h"
-#include "report/analysis/growth/join.h"
+#include "report/analysis/findings/leak_words.h"
 #include "report/analysis/growth/survival.h"
 #include "report/analysis/rules/advice.h"
 

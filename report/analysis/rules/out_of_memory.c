@@ -1,12 +1,11 @@
-/* A process that died, or failed, for want of memory: the limit that it met, and who is to blame.
- */
+/* A process that died or failed for want of memory: the limit that it met, and who is to blame. */
 #include "report/analysis/rules/out_of_memory.h"
 
-#include "format/extents.h"
 #include "report/analysis/growth/mappings.h"
 #include "report/analysis/growth/survival.h"
 #include "report/analysis/process/failure.h"
 #include "report/analysis/process/limit.h"
+#include "report/profile/residence.h"
 
 #include <math.h>
 
@@ -88,7 +87,7 @@ struct inquest {
 static bool counts(const struct view *view, uint32_t path, enum filling filling, bool is_carved_up)
 {
     const struct stack *stack = path_stack(view, path);
-    bool is_stack = strcmp(stack->type, TYPE_THREAD_STACK) == 0;
+    bool is_stack = is_thread_stack(stack);
     switch (filling) {
     case JS_OBJECTS:
         return stack->heap == HEAP_JS;
@@ -281,8 +280,7 @@ static void blame_request(const struct inquest *inquest, struct finding *finding
     else
         finding->cause = xasprintf("One request by %s was too large to be met.", finding->label);
     finding->fix = xasprintf("Check where its size comes from, and refuse one that is corrupt or "
-                             "absurd. If it is right, "
-                             "work in smaller pieces%s%s.",
+                             "absurd. If it is right, work in smaller pieces%s%s.",
                              inquest->wording->raise ? ", or raise the limit with " : "",
                              inquest->wording->raise ?: "");
 }

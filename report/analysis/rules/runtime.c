@@ -1,5 +1,6 @@
 /* What to do about the memory that a runtime uses for itself. */
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/growth/warm_up.h"
 #include "report/base/text.h"
 #include "report/profile/fold.h"
 
@@ -24,7 +25,7 @@ const char *runtime_advice(const char *name)
     for (size_t i = 0; i < COUNT_OF(ADVICE); i++)
         if (starts_with(name, ADVICE[i].group))
             return ADVICE[i].fix;
-    bool runtime = starts_with(name, "[JVM:") || starts_with(name, "[V8") ||
-                   starts_with(name, "[Node.js") || starts_with(name, "[Python]");
-    return runtime ? "This is the runtime's own memory. --all-frames shows what it is for." : NULL;
+    return is_runtimes_own(name)
+               ? "This is the runtime's own memory. --all-frames shows what it is for."
+               : NULL;
 }

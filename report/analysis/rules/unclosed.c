@@ -102,7 +102,7 @@ static void report(struct inquiry *inquiry, struct suspect *suspect, enum figure
     finding->fix = xstrdup(resource->fix);
     finding_add_evidence(finding, "That is %s of what malloc holds %s.",
                          PERCENT(bytes, inquiry->heap_totals[HEAP_MALLOC][figure]),
-                         figure == FIGURE_LIVE ? "at the end" : "at the peak");
+                         figure == FIGURE_LIVE ? inquiry_end(inquiry) : "at the peak");
     finding_add_evidence(finding, "Of the %s that it allocated, %s is still live.",
                          BYTES(suspect->figures[FIGURE_ALLOCATED]),
                          BYTES(suspect->figures[FIGURE_LIVE]));

@@ -54,7 +54,9 @@ void print_findings(FILE *out, const char *subject, const struct findings *findi
 {
     size_t count = findings->list.count;
     print_styled(out, STYLE_BOLD, subject);
-    if (count == 0)
+    if (count == 0 && findings->summary)
+        fprintf(out, ": %s\n", findings->summary);
+    else if (count == 0)
         fprintf(out, ": %snothing stands out%s\n", style(out, STYLE_GOOD), style(out, STYLE_PLAIN));
     else
         fprintf(out, ": %zu finding%s\n", count, count == 1 ? "" : "s");
