@@ -109,11 +109,12 @@ static void add_holder(struct finding *finding, const struct holders *holders, u
                                                        format_count(holder->elements.blocks).text,
                                                        holder->elements.name)
                                            : xstrdup("");
+    /* The heap is read later than the recording, and so may have more. */
     char *cause =
         holder->kind == HOLDER_LOST
-            ? xasprintf("%s About %s of this memory is lost: nothing points to it.", finding->cause,
-                        format_bytes(bytes).text)
-            : xasprintf("%s About %s of this memory is %s%s%s%s.", finding->cause,
+            ? xasprintf("%s About %s of what it allocated is now lost: nothing points to it.",
+                        finding->cause, format_bytes(bytes).text)
+            : xasprintf("%s About %s of what it allocated is now %s%s%s%s.", finding->cause,
                         format_bytes(bytes).text, path[0]->kind == HOLDER_SHARED ? "" : "held by ",
                         title, place, contents);
     free(finding->cause);
@@ -142,6 +143,9 @@ static void name_holders(const struct search *search, struct finding *finding,
         uint32_t root = 0;
         for (uint32_t i = 0; i < holders->all.count; i++)
             root = kept[i] > kept[root] ? i : root;
+        /* A larger holder may be an innocent queue, but what is lost is surely part of the leak. */
+        if (kept[LOST_HOLDER] > 0 && kept[LOST_HOLDER] >= NOTABLE * total)
+            root = LOST_HOLDER;
         if (kept[root] == 0 || (finding->holders.count > 0 && kept[root] < NOTABLE * total))
             break;
         kept[root] = 0;

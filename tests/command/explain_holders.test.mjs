@@ -32,8 +32,8 @@ test('a native leak gets its variable, or is called lost; an ended process is sa
   const result = heapprofJson(['explain', pid, '--holders']);
   const [kept, lost] = [leakIn(result, 'keep_session'), leakIn(result, 'lose_reply')];
   assert.deepEqual([kept, lost].map(({ holders }) => holders.map(({ path }) => path)), [[['sessions']], [['lost']]]);
-  assert.match(kept.cause, /MiB of this memory is held by sessions \(two_leaks.c:11\), which has [\d,]+ struct session\.$/);
-  assert.match(lost.cause, /MiB of this memory is lost: nothing points to it\.$/);
+  assert.match(kept.cause, /MiB of what it allocated is now held by sessions \(two_leaks.c:11\), which has [\d,]+ struct session\.$/);
+  assert.match(lost.cause, /MiB of what it allocated is now lost: nothing points to it\.$/);
   assert.doesNotMatch(kept.fix, /heapprof holders/);
 
   child.kill('SIGKILL');
