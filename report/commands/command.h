@@ -53,7 +53,12 @@ bool open_selected_view(const struct invocation *invocation, const struct profil
 bool open_ranked_view(const struct invocation *invocation, const struct profile *profile,
                       struct view *view, struct error *error);
 
-/* The same, but it leaves the warnings in `notes`. */
+/* The selected view, for judging a whole run: --metric peak would end it at the peak, where every
+ * heap has just been growing. */
+bool open_history(const struct invocation *invocation, const struct profile *profile,
+                  struct view *view, struct error *error);
+
+/* Like open_selected_view(), but it leaves the warnings in `notes`. */
 bool open_noted_view(const struct invocation *invocation, const struct profile *profile,
                      struct view *view, struct profile *notes, struct error *error);
 

@@ -240,13 +240,3 @@ void comparison_close(struct comparison *comparison)
     for (size_t i = 0; i < COUNT_OF(comparison->profiles); i++)
         profile_free(&comparison->profiles[i]);
 }
-
-bool open_history(const struct invocation *invocation, const struct profile *profile,
-                  struct view *view, struct error *error)
-{
-    struct invocation whole = *invocation;
-    whole.selection.judges = true;
-    if (whole.selection.metric == METRIC_PEAK)
-        whole.selection.metric = METRIC_LIVE;
-    return open_selected_view(&whole, profile, view, error);
-}

@@ -1,4 +1,4 @@
-/* What `diff`, `leaks` and `explain` share. A diff's ends are OLD NEW, or INPUT --from --to. */
+/* What `diff` and `explain --diff` share. A diff's ends are OLD NEW, or INPUT --from --to. */
 #ifndef COMMANDS_COMPARISON_H
 #define COMMANDS_COMPARISON_H
 
@@ -23,10 +23,5 @@ bool comparison_open_again(struct comparison *other, const struct comparison *fi
                            const struct invocation *invocation, enum metric metric, unsigned heaps);
 
 void comparison_close(struct comparison *comparison);
-
-/* The selected view, for judging a whole run: --metric peak would end it at the peak, where every
- * heap has just been growing. */
-bool open_history(const struct invocation *invocation, const struct profile *profile,
-                  struct view *view, struct error *error);
 
 #endif

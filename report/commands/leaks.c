@@ -1,7 +1,6 @@
 #include "report/analysis/growth/suppressions.h"
 #include "report/analysis/rules/out_of_memory.h"
 #include "report/commands/collect.h"
-#include "report/commands/comparison.h"
 #include "report/commands/gate.h"
 #include "report/commands/next.h"
 #include "report/output/prose.h"

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { after, test } from 'node:test';
-import { scratch, until } from '../support/harness.mjs';
+import { compile, record, scratch, until } from '../support/harness.mjs';
 import { recordCommands, startOnCommand } from '../support/on_command.mjs';
 import { serve } from '../support/serve.mjs';
 import { launchBrowser, openPage, pointOn, writePage } from './browser.mjs';
@@ -115,6 +115,26 @@ test('a page that nobody has touched turns to a finding that comes later', async
   await page.shows('#process-picker', /1 of 2 processes/);
   assert.match(decodeURIComponent(page.url()), new RegExp(`process=[^:]+:${program.pid}:`));
   await Promise.all([page.close(), program.finish(), server.stop()]);
+});
+
+test('the zoom stays when another program with a main of its own starts', async () => {
+  const program = await startOnCommand();
+  await program.tell('keep 100');
+  await program.tell('spread 400');
+  const server = await serve([program.folder]);
+  const page = await visit(server, '#metric=live');
+  await page.shows('#metrics', /In use\s+500 KiB/);
+  await page.fill('#search', 'keep');
+  await page.keyboard.press('Enter');
+  await page.shows('#flame-status', /^keep: 100 KiB/);
+  record([compile('tests/programs/two_sites.c')], { folder: program.folder, env: { HEAPPROF_INTERVAL: '64K' } });
+  await page.shows('#process-picker', /2 processes/);
+  await page.fill('#search', '');
+  assert.match(await page.innerText('#function-table'), /main \(on_command\.c\)/);
+  assert.match(await page.innerText('#flame-status'), /^keep: 100 KiB/);
+  await program.finish();
+  await page.close();
+  await server.stop();
 });
 
 test('it waits for a first recording, and stays with its process while others come and go', async () => {

@@ -217,12 +217,10 @@ enum obstacle warn_of_obstacle(const char *program)
         path = interpreter;
     }
     struct finding finding = path ? check(path) : (struct finding){0};
-    if (finding.what) {
-        char *message = depth > 0 ? xasprintf("%s, which runs %s, %s", path, program, finding.what)
-                                  : xasprintf("%s %s", program, finding.what);
-        print_warning(message, finding.hint);
-        free(message);
-    }
+    if (finding.what && depth > 0)
+        print_warningf(finding.hint, "%s, which runs %s, %s", path, program, finding.what);
+    else if (finding.what)
+        print_warningf(finding.hint, "%s %s", program, finding.what);
     free(path);
     return finding.obstacle;
 }

@@ -4,7 +4,7 @@ import { errorText, figureColour, figureText, shownValue } from './figures.js';
 import { ORIGIN } from './fold.js';
 import { emptyRow } from './functions.js';
 import { heapsIn, usualHeaps } from './heaps.js';
-import { heapLabel, unqualified } from './names.js';
+import { goesBy, heapLabel, unqualified } from './names.js';
 import { whenChanged } from './scene.js';
 import { adjust, navigate, state } from './state.js';
 import { errorOf } from './statistics.js';
@@ -156,7 +156,7 @@ export function currentFunction(scene) {
   // The list runs from the most growth down to the most shrinking.
   const largestChange = () => listed.find(({ self }) => shownValue(scene, self) > 0) ?? listed.findLast(({ self }) => shownValue(scene, self) < 0) ?? listed[0];
   const absentMatch = () => matches && [matches.names.findIndex((found, name) => found > 0 && routes.shown?.[name] === 1), matches.names.indexOf(1)].map(rowOf).find(Boolean);
-  return whenChanged('current', [listed, state.function], () => rowOf(data.names.indexOf(state.function)) ?? (compares ? largestChange() : data.holders ? listed[0] : largestOwner()) ?? absentMatch() ?? undefined);
+  return whenChanged('current', [listed, state.function], () => rowOf(data.names.indexOf(state.function)) ?? listed.find(({ name }) => goesBy(data.names[name], state.function)) ?? (compares ? largestChange() : data.holders ? listed[0] : largestOwner()) ?? absentMatch() ?? undefined);
 }
 
 /** @param {Scene} scene */

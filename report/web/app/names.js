@@ -11,9 +11,14 @@ export function heapLabel(heap) {
   return HEAP_LABELS[heap] ?? heap;
 }
 
-/** One process's results give a name without the place that tells it from those of other programs. @param {string} name @param {string} label */
+/** Without the place that tells it from its namesakes. One process's results, and a link from before another program started, have it so. @param {string} name */
+export function bareName(name) {
+  return name.replace(/ \([^()]*\)$/, '');
+}
+
+/** @param {string} name @param {string} label */
 export function goesBy(name, label) {
-  return name === label || (label !== '' && name.startsWith(`${label} (`));
+  return name === label || (name.startsWith(label) && bareName(name) === label);
 }
 
 /** Its function's index among the names, or -1. @param {import('./payload.js').Data} data @param {import('./payload.js').Finding | undefined} finding */

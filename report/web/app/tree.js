@@ -1,7 +1,7 @@
 // The flame graph's tree. A box makes its children when they are first wanted, so only what is wide
 // enough to see is ever built.
 import { Sum } from './measure.js';
-import { shortName } from './names.js';
+import { bareName, shortName } from './names.js';
 
 /** @typedef {import('./payload.js').Data} Data */
 /** @typedef {{data: Data, routes: import('./fold.js').Routes, figures: import('./measure.js').Figures, bottomUp: boolean}} TreeSource */
@@ -106,7 +106,7 @@ export class Box {
   find(address) {
     let box = /** @type {Box} */ (this);
     for (const part of address ? address.split('.') : []) {
-      const child = box.children.find((candidate) => shortHash(candidate.fullName) === part);
+      const child = box.children.find(({ fullName }) => shortHash(fullName) === part) ?? box.children.find(({ fullName }) => shortHash(bareName(fullName)) === part);
       if (!child) break;
       box = child;
     }
