@@ -1,5 +1,6 @@
 #include "report/commands/gate.h"
 
+#include "report/base/terminal.h"
 #include "report/commands/command.h"
 
 static int fail_for_growth(double growth, double most, enum unit unit, struct error *error)
@@ -37,6 +38,18 @@ int gate_diff(const struct diff *diff, double most, struct error *error)
     return diff_unseen(diff) ? refuse_for_unseen(diff_unseen(diff), error) : STATUS_DONE;
 }
 
+static int pass(double smallest_seen, double most)
+{
+    if (smallest_seen > most) {
+        char *message = xasprintf("the limit is %s, but a leak of under %s may have been missed",
+                                  format_bytes(most).text, format_bytes(smallest_seen).text);
+        fflush(stdout);
+        print_warning(message, "Record with a smaller --interval, or for longer.");
+        free(message);
+    }
+    return STATUS_DONE;
+}
+
 /* Under `run --lost`, a short run was looked at. */
 int gate_leaks(const struct view *view, const struct leaks *leaks, const struct lost *lost,
                bool ran_out, double most, struct error *error)
@@ -62,6 +75,6 @@ int gate_leaks(const struct view *view, const struct leaks *leaks, const struct 
                   "--fail-above cannot be checked: the resident memory is unknown, because %s",
                   leaks->unaccounted);
     else
-        return STATUS_DONE;
+        return pass(lost->was_asked ? 0 : leaks->smallest_growth, most);
     return STATUS_BAD_INPUT;
 }

@@ -77,6 +77,11 @@ test("another profiler's numbered files are a series too", () => {
   assert.equal(report.undated, true);
 });
 
+test('a gate that passes says so if it could not see down to its limit', () => {
+  const warns = (limit) => /a leak of under .* may have been missed/.test(heapprof(['leaks', healthy, '--fail-above', limit]).stderr);
+  assert.deepEqual([warns('1K'), warns('1G')], [true, false]);
+});
+
 test('--fail-above exits 1 above the limit, 0 below it and 2 for a run too short to judge', () => {
   const status = (...args) => heapprof(['leaks', ...args]).status;
   assert.equal(status(service, '--fail-above', '50M'), 1);
