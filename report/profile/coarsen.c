@@ -67,7 +67,7 @@ struct addition {
 static void merge_change(struct change *sum, const struct change *part, struct addition *last,
                          struct amounts *amounts)
 {
-    if (sum->amount != last->left || part->amount != last->right) {
+    if (!last->sum || sum->amount != last->left || part->amount != last->right) {
         struct amount amount = *sum->amount;
         amount_add(&amount, part->amount);
         *last =

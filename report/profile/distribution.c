@@ -63,7 +63,7 @@ static inline struct bin *cell_bin(struct gathering *gathering, uint32_t path, u
 static inline void add_to_cell(struct gathering *gathering, uint32_t path, uint32_t number,
                                const struct change *change, double sign)
 {
-    if (change->amount != gathering->amount) {
+    if (!gathering->amount || change->amount != gathering->amount) {
         gathering->amount = change->amount;
         gathering->block_size = amount_block_size(change->amount);
     }
