@@ -37,6 +37,7 @@ test('a dump with garbage in it, in gzipped pieces, gives the same holders', asy
   assertKeepers(heapprofJson(['holders', file]));
   const { stdout } = heapprof(['holders', file]);
   assert.match(stdout, /MiB {2}Keepers.ORDERS, a HashMap of 3,072 Keepers\$Order\n/);
+  assert.match(stdout, /Keepers.PAIRS, a WeakHashMap of 100 java.lang.Object\[\]\n/);
   assert.match(stdout, /Keepers.chain, a list of 512 Keepers\$Link\n/);
   assert.match(stdout, /Keepers.OPEN, a ConcurrentHashMap\$KeySetView of 512 Keepers\$Order\n/);
   assert.doesNotMatch(stdout, /secret|lost/);

@@ -110,6 +110,12 @@ static void describe(void *context, struct arrival arrival, struct description *
         description->field = loader_step(dump, from, arrival.label, class);
         description->is_essential = true;
     }
+    if (!description->field && from->has_no_elements) {
+        description->container = NULL;
+        description->is_storage = group->has_no_elements = true;
+    } else if (!description->is_storage) {
+        group->has_no_elements = class->kind == CLASS_ARRAY || class->traits & IS_LOADER;
+    }
     /* A static field of a class that can be unloaded. */
     description->is_essential |= field->value != 0;
 }

@@ -11,13 +11,14 @@
 #include "report/holders/jvm/dump.h"
 
 struct group {
-    uint32_t class;     /* NO_CLASS for a root */
-    uint32_t count;     /* of objects */
-    uint32_t hold;      /* the last of a chain of them, while the graph is made */
-    bool is_linked : 1; /* some hold others */
-    bool is_forked : 1; /* some hold several others */
-    bool is_in_set : 1; /* these two are set as it is described */
-    bool is_part : 1;   /* of a collection or a wrapping */
+    uint32_t class;           /* NO_CLASS for a root */
+    uint32_t count;           /* of objects */
+    uint32_t hold;            /* the last of a chain of them, while the graph is made */
+    bool is_linked : 1;       /* some hold others */
+    bool is_forked : 1;       /* some hold several others */
+    bool is_in_set : 1;       /* these are set as it is described */
+    bool is_part : 1;         /* of a collection or a wrapping */
+    bool has_no_elements : 1; /* it is, or lies in, an element that has no fields to show */
 };
 
 /* One way in which an object is held, and the ways before it. Chains share their beginnings. */

@@ -75,6 +75,7 @@ public class Keepers {
     static final List<ByteBuffer> SLICES = new ArrayList<>();
     static SoftReference<List<Order>> spare;
     static Link chain;
+    static final Map<Object, Object[]> PAIRS = new WeakHashMap<>();
 
     static Order readOrder() {
         return new Order(new String("secret-value"), new byte[4000]);
@@ -103,6 +104,10 @@ public class Keepers {
             link.next = chain;
             link.order = copyOrder();
             chain = link;
+        }
+        for (int i = 0; i < 100; i++) {
+            Object key = new Object();
+            PAIRS.put(key, new Object[] {key, new long[300]});
         }
         fill(OPEN, 2);
         fill(AUDIT.trail, 8);
