@@ -343,7 +343,7 @@ bool host_open(struct host *host, pid_t pid, struct error *error)
     *host = (struct host){.pid = group > 0 ? (pid_t)group : pid, .memory = -1};
     host->living = (pid_t)living_thread(host->pid);
     char program[PATH_MAX];
-    bool has_program = proc_program(host->living, program);
+    bool has_program = proc_program_as_run(host->living, program);
     snprintf(host->name, sizeof host->name, has_program ? "%.64s (%d)" : "%.64s %d",
              has_program ? file_name_of(program) : "process", host->pid);
 

@@ -37,7 +37,7 @@ static void add_variable(struct words *words, const char *name, const char *valu
 static void add_arguments(struct words *words, const struct host *host)
 {
     char program[PATH_MAX];
-    proc_program(host->living, program);
+    proc_program_as_run(host->living, program);
     struct contents line = proc_read(host->living, "cmdline");
     if (!line.bytes || !line.bytes[0] || (strchr(line.bytes, ' ') && !strchr(program, ' '))) {
         add_word(words, program);

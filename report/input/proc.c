@@ -3,6 +3,7 @@
 #include "report/input/memory_map.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -32,6 +33,43 @@ bool proc_program(long id, char path[static PATH_MAX])
     path[size < 0 ? 0 : size] = '\0';
     cut_deleted_mark(path);
     return size > 0;
+}
+
+/* The kernel leaves what execve was given on the stack, above any title that a server sets. */
+static void read_executed_path(long id, char path[static PATH_MAX])
+{
+    struct contents vector = proc_read(id, "auxv");
+    const Elf64_auxv_t *items = (const Elf64_auxv_t *)vector.bytes;
+    int memory = open(proc_path(id, "mem").text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = 0;
+    for (size_t i = 0; i < vector.size / sizeof *items; i++) {
+        if (items[i].a_type == AT_EXECFN)
+            size = pread(memory, path, PATH_MAX - 1, (off_t)items[i].a_un.a_val);
+    }
+    path[size < 0 ? 0 : size] = '\0';
+    if (memory >= 0)
+        close(memory);
+    free(vector.bytes);
+}
+
+bool proc_program_as_run(long id, char path[static PATH_MAX])
+{
+    struct stat given, running;
+    read_executed_path(id, path);
+    int file = path[0] == '/' ? proc_open_in_root(id, path, O_PATH) : -1;
+    if (path[0] != '/') {
+        int folder = open(proc_path(id, "cwd").text, O_PATH | O_CLOEXEC);
+        file = openat(folder, path, O_PATH | O_CLOEXEC);
+        if (folder >= 0)
+            close(folder);
+    }
+    bool leads_to_it = fstat(file, &given) == 0 && stat(proc_path(id, "exe").text, &running) == 0 &&
+                       is_same_file(&given, &running);
+    if (file >= 0)
+        close(file);
+    /* A program that executes itself again does so by way of /proc. */
+    return (leads_to_it && !strstr(path, "/proc/") && !strstr(path, "/dev/fd/")) ||
+           proc_program(id, path);
 }
 
 long proc_status_number(long id, const char *key)

@@ -21,6 +21,9 @@ struct contents proc_read(long id, const char *name);
 /* The path of its executable, even if that was deleted. Returns false, with "", if it has none. */
 bool proc_program(long id, char path[static PATH_MAX]);
 
+/* The same by the link that it was started through, if any: redis-server, and not what that is. */
+bool proc_program_as_run(long id, char path[static PATH_MAX]);
+
 /* The first number after a key of its status, such as "Uid"; or 0. */
 long proc_status_number(long id, const char *key);
 

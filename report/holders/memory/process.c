@@ -169,7 +169,7 @@ static void close_process(struct target *target)
 static bool read_identity(struct target *target, struct error *error)
 {
     char program[PATH_MAX];
-    proc_program(target->proc_id, program);
+    proc_program_as_run(target->proc_id, program);
     target->program = strings_add(&target->strings, file_name_of(program));
 
     struct contents vector = proc_read(target->proc_id, "auxv");
