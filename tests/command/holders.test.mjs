@@ -129,6 +129,7 @@ test('a block is not lost wherever its only pointer hides', async () => {
     for (const path of ['registry.index.by_name', 'per_thread', 'kept, a local of in_register', 'packed_list', 'tagged', 'aligned']) {
       assertNear(holder(result, path).retained, MIB, 0.07, path);
     }
+    assert.equal(holder(result, 'packed_list').types[0].name, 'struct packed');
   }
 });
 
@@ -182,6 +183,12 @@ test('a block that owns itself is a cycle, and one with an empty list or a short
   const result = holdersOf(await ready([lookalikes, 'self']));
   assertNear(result.lost, 4000 * 1032, 0.03);
   assertNear(result.lost_in_cycles, 2000 * 1032, 0.02);
+});
+
+test('a weak_ptr is named where it alone keeps a block, and shares none with an owner', async () => {
+  const result = holdersOf(await ready([lookalikes, 'weak']));
+  assertNear(holder(result, 'watchers > weak_ptr').retained, 750 * 1032, 0.03);
+  assertNear(holder(result, 'owners').retained, 250 * 1032, 0.03);
 });
 
 test('a count of blocks without a type is not given as a length', async () => {

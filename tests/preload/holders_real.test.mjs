@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { MIB, assertNear, freePort, heapprof, heapprofJson, mustRun, run, scratch, start, until } from '../support/harness.mjs';
+import { MIB, assertNear, command, freePort, heapprofJson, mustRun, run, scratch, start, until } from '../support/harness.mjs';
 import { holdersOf, ready, valgrindLost } from '../support/holders.mjs';
 
 const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean);
@@ -16,7 +16,7 @@ test("redis under load loses nothing, and its total is jemalloc's own", async ()
   const load = ['redis-benchmark', '-s', socket, '-q', '-r', '50000', '-P', '32', '-d', '200', '-t', 'set,lpush,hset,zadd,sadd'];
   mustRun([...load, '-n', '20000']);
   const result = holdersOf(server);
-  assert.deepEqual([result.heap, result.lost, result.partial], ['jemalloc', 0, false]);
+  assert.deepEqual([result.program, result.heap, result.lost, result.partial], ['redis-server', 'jemalloc', 0, false]);
   assertNear(result.total, Number(ask('info', 'memory').match(/used_memory:(\d+)/)[1]), 0.05);
   assert.match(result.holders[0].path[0], /\bserver\b/);
   start([...load, '-n', '20000', '-l']);
@@ -25,14 +25,14 @@ test("redis under load loses nothing, and its total is jemalloc's own", async ()
 });
 
 test("in Python, no variable of the interpreter's passes for the answer, and it says what helps", async () => {
-  const script = "import ssl, sys; hoard = {key: [str(key)] * 40 for key in range(60000)}; print('ready', flush=True); sys.stdin.read()";
+  const script = "import asyncio, sqlite3, sys; hoard = {key: [str(key)] * 40 for key in range(60000)}; print('ready', flush=True); sys.stdin.read()";
   const child = await ready(['/usr/bin/python3', '-c', script]);
   const { holders, total, notes, heap, partial } = holdersOf(child);
   assert.deepEqual([heap, partial], ["Python's own allocator", true]);
   const large = holders.filter(({ retained }) => retained > total / 20);
   assert.ok(large[0].retained > 25 * MIB);
   for (const { path, shape } of large) {
-    assert.match(path.join(' > '), /^(shared by )?Python's objects \(variables unknown\)[^>]*$/);
+    assert.match(path.join(' > '), /^Python's objects \(variables unknown\)$/);
     assert.equal(shape, undefined);
   }
   assert.match(notes.join(), new RegExp(`cannot tell which Python variable.*heapprof attach ${child.pid}.*leaks ${child.pid} --heap python`));
@@ -108,7 +108,8 @@ test('run --lost agrees with valgrind to the byte', () => {
   ];
   const losses = programs.map((argv) => {
     const folder = scratch();
-    heapprof(['run', '--lost', '-o', folder, '--', ...argv], { cwd });
+    // At random addresses, a half-overwritten pointer of perl's falls into a lost block now and then.
+    run(['setarch', '-R', command, 'run', '--lost', '-o', folder, '--', ...argv], { cwd });
     const { lost } = heapprofJson(['leaks', folder]);
     assert.equal(lost, valgrindLost(argv, { cwd }), argv[0]);
     return lost;

@@ -22,7 +22,7 @@ enum grip {
     GRIP_FIRM,      /* a global, a field */
     GRIP_LOCAL,     /* a local variable */
     GRIP_LOOSE,     /* a word of no known type, which points at the inside of a block */
-    GRIP_TEMPORARY, /* a register, or a stack slot without a name */
+    GRIP_TEMPORARY, /* a register, a stack slot without a name, a weak_ptr */
     GRIP_DOUBTFUL,  /* it may be no pointer */
     GRIP_LAST,      /* it only keeps a block from being called lost */
     GRIP_NONE,

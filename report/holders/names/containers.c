@@ -80,6 +80,11 @@ const struct container_rule *container_rule(const char *name)
     return NULL;
 }
 
+const char *weak_pointer_name(const char *name)
+{
+    return is_instance(name, "weak_ptr") ? "weak_ptr" : is_instance(name, "Weak") ? "Weak" : NULL;
+}
+
 const char *container_name(const char *name)
 {
     static const char *const names[] = {"std::vector",

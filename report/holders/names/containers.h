@@ -27,5 +27,6 @@ char *familiar_name(const char *name);
 /* These return NULL for any other type. */
 const struct container_rule *container_rule(const char *name);
 const char *container_name(const char *name);
+const char *weak_pointer_name(const char *name);
 
 #endif

@@ -18,7 +18,7 @@ struct descent {
     uint32_t disguised; /* what a container's pointers really lead to */
     const char *record; /* the name of the innermost struct */
     uint32_t pointee;
-    bool is_pointer, is_data, is_vector;
+    bool is_pointer, is_data, is_vector, is_weak;
     int depth;
 };
 
@@ -109,6 +109,9 @@ static void descend_record(struct types *types, struct type *record, uint64_t of
     descent->container = descent->container ?: container;
     descent->is_vector |=
         container && (!strcmp(container, "std::vector") || !strcmp(container, "Vec"));
+    const char *weak = is_library ? weak_pointer_name(record->qualified_name) : NULL;
+    descent->is_weak |= weak != NULL;
+    add_name(descent, weak);
     descent->record = record->name;
     struct choice choice = {0};
     consider_members(types, record, &record->die, offset, descent, &choice);
@@ -160,6 +163,7 @@ static struct member work_out(struct types *types, uint32_t type, uint64_t offse
                            .is_pointer = descent.is_pointer,
                            .is_data = descent.is_data,
                            .is_vector = descent.is_vector && pointee,
+                           .is_weak = descent.is_weak,
                            .is_link = pointee && pointee->name == descent.record};
 }
 

@@ -35,6 +35,7 @@ struct member {
     bool is_pointer;
     bool is_data;   /* padding, or a number too small to be an address */
     bool is_vector; /* the start of a std::vector's or Vec's elements */
+    bool is_weak;   /* it keeps the block, though not the object in it */
     bool is_link;   /* it points at the type that it is a member of */
 };
 

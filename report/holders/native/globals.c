@@ -27,6 +27,7 @@ struct naming {
     struct reading *reading;
     struct map names; /* of variables, beside `owners` */
     ARRAY(uint64_t) owners;
+    bool has_python;
 };
 
 static void collect(struct reading *reading, const struct pointer *pointer, void *context)
@@ -74,7 +75,6 @@ static struct variable variable_at(struct naming *naming, const struct area *are
     struct loaded *module = area->module;
     uint64_t place = area->pointers.items[index].address - area->base;
     struct variable variable = {.start = place, .size = 8, .file = module->module.path};
-    module_open(&reading->modules, module);
     if (module->is_python)
         return (struct variable){.size = UINT64_MAX, .name = PYTHON_ROOT};
     char *name = NULL;
@@ -144,13 +144,21 @@ static void add_area(struct naming *naming, struct area *area, struct range rang
     array_free(&parts);
 }
 
+static enum grip grip_of(const struct loaded *module, bool has_python)
+{
+    /* An unknown allocator's tables point at all of its memory. */
+    if (strstr(module->name, "malloc") && !module->module.is_program)
+        return GRIP_LAST;
+    /* Any object of Python's that a library points at leads on to all the others. */
+    if (has_python && !module->is_python && !module->module.is_program)
+        return GRIP_DOUBTFUL;
+    return module->is_libc ? GRIP_TEMPORARY : GRIP_FIRM;
+}
+
 static void add_module(struct naming *naming, struct loaded *module)
 {
     struct reading *reading = naming->reading;
-    /* An unknown allocator's tables point at all of its memory. */
-    enum grip grip = strstr(module->name, "malloc") && !module->module.is_program ? GRIP_LAST
-                     : module->is_libc                                            ? GRIP_TEMPORARY
-                                                                                  : GRIP_FIRM;
+    enum grip grip = grip_of(module, naming->has_python);
     array_each(data, &module->data)
         add_area(naming, &(struct area){module, SYMBOL_OBJECT, module->module.bias, .grip = grip},
                  *data);
@@ -168,6 +176,10 @@ static void add_module(struct naming *naming, struct loaded *module)
 void add_global_roots(struct reading *reading)
 {
     struct naming naming = {.reading = reading};
+    array_each(module, &reading->modules.all) {
+        module_open(&reading->modules, module);
+        naming.has_python |= module->is_python;
+    }
     array_each(module, &reading->modules.all) {
         if (!ranges_have(&reading->ignored, module->start))
             add_module(&naming, module);

@@ -45,6 +45,7 @@ static bool follow_unaligned(const struct reading *reading, const struct words *
         uint64_t value = straddling(at->value, next, bytes);
         if (value < ADDRESS_LIMIT && filter_has(&reading->image.filter, value) &&
             follow(reading, value, pointer) && pointer->offset == 0) {
+            pointer->address = at->address + bytes;
             pointer->grip = GRIP_DOUBTFUL;
             return true;
         }
@@ -85,7 +86,8 @@ static void add_edge(struct reading *reading, const struct pointer *pointer, voi
     if (pointer->block == graph_node_count(graph) - 1 && !may_own_itself(pointer, from))
         return;
     uint64_t offset = pointer->address - from->start;
-    bool is_plain = offset < NO_OFFSET && pointer->grip != GRIP_DOUBTFUL;
+    /* An unaligned one is doubtful only until the block's type says that it is a pointer. */
+    bool is_plain = offset < NO_OFFSET && (pointer->grip != GRIP_DOUBTFUL || pointer->address % 8);
     graph_add_edge(graph, pointer->block, pointer->grip, is_plain ? (uint32_t)offset : NO_OFFSET);
 }
 

@@ -30,7 +30,7 @@ void root_holds(struct reading *reading, uint32_t root, const struct pointer *po
     struct root_pointer held = {*pointer, .root = root};
     if (member && member->is_pointer && pointer->grip <= GRIP_LOOSE) {
         held.member = *member;
-        held.at.grip = GRIP_FIRM;
+        held.at.grip = member->is_weak ? GRIP_TEMPORARY : GRIP_FIRM;
     } else if (member && member->is_pointer && reading->graph.roots.items[root].grip == GRIP_FIRM &&
                is_to_mapping_or_end(reading, pointer)) {
         held.at.grip = GRIP_LOOSE;

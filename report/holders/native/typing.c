@@ -161,8 +161,10 @@ static enum grip follow_member(struct flow *flow, uint32_t target, struct member
     bool is_suspect = type_at(&reading->types, member.pointee)->is_scalar &&
                       has_pointers(&reading->graph, target);
     if (!flow->typing->blocks[target].layout) {
-        uint64_t origin =
-            image_word(&reading->image, address) - reading->heap.blocks.items[target].start;
+        /* An unaligned pointer is seen only if it leads to a block's start. */
+        uint64_t origin = address % 8 ? 0
+                                      : image_word(&reading->image, address) -
+                                            reading->heap.blocks.items[target].start;
         if (is_suspect)
             array_push(&flow->texts, (struct text_pointer){target, member.pointee, origin});
         else
@@ -176,14 +178,16 @@ static void visit_block(struct flow *flow, struct visit visit)
     struct reading *reading = flow->typing->reading;
     const struct block *blocks = reading->heap.blocks.items;
     graph_each_edge(edge, &reading->graph, visit.block) {
-        if (edge->grip > GRIP_LOOSE)
+        bool is_unaligned = edge->grip == GRIP_DOUBTFUL && edge->label != NO_OFFSET;
+        if (edge->grip > GRIP_LOOSE && !is_unaligned)
             continue;
         struct member member = typing_member(flow->typing, visit.block, edge->label);
         uint64_t address = blocks[visit.block].start + edge->label;
         if (member.is_data || edge->label < visit.start || edge->label >= visit.end) {
-            edge->grip = GRIP_TEMPORARY;
+            edge->grip = MAX(edge->grip, GRIP_TEMPORARY);
         } else if (member.is_pointer) {
-            edge->grip = follow_member(flow, edge->target, member, address);
+            enum grip grip = follow_member(flow, edge->target, member, address);
+            edge->grip = member.is_weak ? GRIP_TEMPORARY : grip;
         }
     }
 }

@@ -1,5 +1,5 @@
 // Heaps that look like something that they are not. The argument chooses one: "file PATH",
-// "undumped", "self" or "deque".
+// "undumped", "self", "weak" or "deque".
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -33,6 +33,8 @@ void **table;
 char *past_end;
 void *volatile latest;
 std::deque<std::vector<char>> queue;
+std::vector<std::weak_ptr<Selfish>> watchers;
+std::vector<std::shared_ptr<Selfish>> owners;
 
 static void fill_table(int flags, int file)
 {
@@ -65,6 +67,13 @@ int main(int argc, char **argv)
             latest = counted->self = counted;
             latest = new Headed<std::list<int>>();
             latest = new Headed<std::string>();
+        }
+    } else if (mode == "weak") {
+        for (int i = 0; i < 1000; i++) {
+            auto selfish = std::make_shared<Selfish>();
+            watchers.push_back(selfish);
+            if (i % 4 == 0)
+                owners.push_back(selfish);
         }
     } else {
         for (int i = 0; i < 900; i++)
