@@ -175,7 +175,7 @@ static struct formatted in_two_units(double small_count, double per_large, const
 struct formatted format_duration(double seconds)
 {
     double size = fabs(seconds);
-    if (size == 0)
+    if (size <= 0.5e-6)
         return formatted("0 s");
     if (size < 0.00095)
         return formatted("%.0f us", seconds * 1e6);

@@ -214,6 +214,17 @@ static void a_leak_leads_at_once_but_is_critical_only_when_it_has_lasted(void **
     assert_int_equal(finding_of("leak")->severity, SEVERITY_CRITICAL);
 }
 
+static void growth_in_bursts_is_not_called_steady(void **state)
+{
+    (void)state;
+    struct simulated_site *notes = add_site(&simulation, "main;note", 64 * KIB);
+    for (int i = 0; i < 6; i++)
+        add_ramp(notes, 0.1 + i / 6.0, 0.1 + i / 6.0, 10 * MIB);
+    add_process("main;load", MIB);
+    explain();
+    assert_finding("leak", "note", "on average");
+}
+
 static void undecided_growth_comes_before_the_volume_of_allocation(void **state)
 {
     (void)state;
@@ -454,6 +465,7 @@ int main(void)
         TEST(names_the_rank_that_swaps_and_the_one_that_waits_on_its_disk),
         TEST(gives_the_time_until_a_leak_meets_the_container_s_limit),
         TEST(a_leak_leads_at_once_but_is_critical_only_when_it_has_lasted),
+        TEST(growth_in_bursts_is_not_called_steady),
         TEST(undecided_growth_comes_before_the_volume_of_allocation),
         TEST(says_when_a_process_died_at_its_limit),
         TEST(a_death_by_a_signal_is_told_though_memory_had_no_part_in_it),

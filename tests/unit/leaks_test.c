@@ -487,6 +487,67 @@ static void a_runtime_that_starts_slowly_does_not_leak(void **state)
     assert_int_equal(leaks_of_runtime(300, 300 * KIB), 1);
 }
 
+static void a_start_up_and_one_late_reload_are_no_leak(void **state)
+{
+    (void)state;
+    for (int seed = 0; seed < 5; seed++) {
+        struct fixture f = fixture_of(seed);
+        f.simulation.seconds = 13;
+        struct simulated_site *configuration = add_site(&f.simulation, "main;configure", 16 * KIB);
+        add_ramp(configuration, 0.005, 0.04, 20 * MIB);
+        add_ramp(configuration, 0.92, 0.95, 20 * MIB);
+        judge(&f);
+        assert_int_equal(f.leaks.found.count, 0);
+        finish(&f);
+    }
+}
+
+static void a_leak_among_long_sessions_is_seldom_cleared(void **state)
+{
+    (void)state;
+    int cleared = 0;
+    for (int seed = 0; seed < 40; seed++) {
+        struct fixture f = fixture_of(seed);
+        struct simulated_site *sessions = add_site(&f.simulation, "main;body", 16 * KIB);
+        sessions->lifetime = 0.38;
+        sessions->kept = 1.0 / 7;
+        add_ramp(sessions, 0, 0, 7 * 15 * MIB / STEPS);
+        judge(&f);
+        cleared += f.leaks.found.count + f.leaks.undecided.count == 0;
+        finish(&f);
+    }
+    assert_in_range(cleared, 0, 2);
+}
+
+static void a_load_that_follows_a_slow_start_is_no_leak(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    f.simulation.seconds = 8;
+    add_ramp(add_site(&f.simulation, "main;start", 64 * KIB), 0, 0.1, 100 * MIB);
+    add_ramp(add_site(&f.simulation, "main;table", 4 * KIB), 0.1, 0.3, 200 * MIB);
+    add_ramp(add_site(&f.simulation, "main;serve", 4 * KIB), 0.3, 1, 3 * MIB);
+    judge(&f);
+    assert_int_equal(f.leaks.found.count + f.leaks.undecided.count, 0);
+    finish(&f);
+}
+
+static void a_second_tooth_of_python_s_cycles_is_undecided(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    struct simulated_site *sessions = add_site(&f.simulation, "main;Session", 64 * KIB);
+    sessions->heap = HEAP_PYTHON;
+    add_ramp(sessions, 0.3, 0.45, 40 * MIB);
+    add_ramp(sessions, 0.45, 0.45, -40 * MIB);
+    add_ramp(sessions, 0.45, 1, 70 * MIB);
+    judge(&f);
+    assert_int_equal(f.leaks.found.count, 0);
+    assert_int_equal(f.leaks.undecided.count, 1);
+    assert_non_null(strstr(f.leaks.undecided.items[0].doubt, "cycles"));
+    finish(&f);
+}
+
 static double teardown_of(struct fixture *f)
 {
     double time = process_teardown(&f->profile, simulate(&f->simulation, &f->profile));
@@ -590,6 +651,10 @@ int main(void)
         cmocka_unit_test(a_leak_has_not_grown_by_more_than_it_holds),
         cmocka_unit_test(what_is_small_or_grows_elsewhere_is_not_called_large_and_harmless),
         cmocka_unit_test(a_runtime_that_starts_slowly_does_not_leak),
+        cmocka_unit_test(a_start_up_and_one_late_reload_are_no_leak),
+        cmocka_unit_test(a_leak_among_long_sessions_is_seldom_cleared),
+        cmocka_unit_test(a_load_that_follows_a_slow_start_is_no_leak),
+        cmocka_unit_test(a_second_tooth_of_python_s_cycles_is_undecided),
         cmocka_unit_test(a_spike_in_the_last_tenth_is_no_clean_up),
         cmocka_unit_test(a_clean_up_that_is_spread_over_many_stacks_is_found_whole),
         cmocka_unit_test(quantiles_agree_with_the_tables),

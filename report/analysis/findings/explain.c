@@ -71,7 +71,7 @@ static void remark_on_largest(const struct inquiry *inquiry)
                             PERCENT(bytes, all));
     if (of_runtime > bytes)
         findings_add_remark(inquiry->findings,
-                            "The runtime %s %s for its own work, such as compiling code.", does,
+                            "The runtime %s %s with none of your functions on the stack.", does,
                             BYTES(of_runtime));
 }
 
@@ -81,10 +81,11 @@ static void add_remarks(const struct inquiry *inquiry)
     const struct leaks *leaks = inquiry->leaks;
     if (inquiry->view->sums_ended)
         findings_add_remark(inquiry->findings,
-                            "In %s, %s was allocated. The processes that lived at one time peaked "
-                            "at about %s together.",
+                            "In %s, %s was allocated. The heaps of the processes that lived at one "
+                            "time peaked at about %s together%s.",
                             DURATION(inquiry->seconds), BYTES(totals[FIGURE_ALLOCATED]),
-                            BYTES(totals[FIGURE_AT_PEAK]));
+                            BYTES(totals[FIGURE_AT_PEAK]),
+                            inquiry->view->heaps >> HEAP_MMAP & 1 ? "" : ", without mappings");
     else if (inquiry->seconds > 0)
         findings_add_remark(inquiry->findings,
                             "In %s, %s was allocated. The heap peaked at about %s and was %s %s.",

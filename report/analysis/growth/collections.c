@@ -222,10 +222,23 @@ static struct growth by_last_word(const struct collections *collections, struct 
                : (struct growth){.remark = "was mostly garbage at the last collection"};
 }
 
+/* Python frees its cycles only now and then, and does not say when. So a late rise may be one more
+ * tooth, if the site has had one. */
+static struct growth allow_for_cycles(const struct run *run, struct site site, struct growth growth)
+{
+    if (growth.course != COURSE_LEAKING || growth.since < later_part(run->clocks.time).from ||
+        growth.amount.value > NEXT_TOOTH * deepest_fall_of(run, site))
+        return growth;
+    return undecided(growth, "It has risen and fallen before, as objects in cycles do when Python "
+                             "collects them. A longer run, or gc.collect(), would tell.");
+}
+
 struct growth allow_for_garbage(struct collections *collections, struct site site,
                                 struct growth apparent, const struct criteria *criteria)
 {
     const struct run *run = collections->run;
+    if (path_heap(collections->view, site.bundles[0]->tracks[0]->path) == HEAP_PYTHON)
+        return allow_for_cycles(run, site, apparent);
     double collected = 0, all = site_allocated(site).bytes;
     for (size_t i = 0; i < site.count; i++)
         collected += collections->collected[site.bundles[i]->number];

@@ -85,12 +85,22 @@ struct growth growth_of_site(const struct run *run, struct site site,
             growth = graver(growth, growth_of_backlog(&queue, criteria));
         free(levels);
     }
-    if (run->has_births && growth.course != COURSE_LEAKING) {
-        struct growth stopped = growth_that_stopped(&births, criteria);
-        growth = stopped.amount.value > growth.amount.value ? stopped : growth;
-    }
+    if (run->has_births && growth.course != COURSE_LEAKING)
+        growth = unless_it_stopped(growth, &births, criteria);
     ledger_free(&births);
     return growth;
+}
+
+double deepest_fall_of(const struct run *run, struct site site)
+{
+    struct estimate *levels = levels_of(run, site);
+    double highest = 0, fall = 0;
+    for (size_t i = 0; i < run->clocks.periods.count; i++) {
+        highest = fmax(highest, levels[i].value);
+        fall = fmax(fall, highest - levels[i].value);
+    }
+    free(levels);
+    return fall;
 }
 
 static double place_on_reaching(const struct run *run, const struct estimate *levels, double level)
@@ -105,12 +115,7 @@ static double place_on_reaching(const struct run *run, const struct estimate *le
 const char *habit_of_site(const struct run *run, struct site site)
 {
     struct estimate *levels = levels_of(run, site);
-    double highest = 0, deepest_fall = 0, last = 0;
-    for (size_t i = 0; i < run->clocks.periods.count; i++) {
-        last = levels[i].value;
-        highest = fmax(highest, last);
-        deepest_fall = fmax(deepest_fall, highest - last);
-    }
+    double deepest_fall = deepest_fall_of(run, site), last = site_held(site).value;
     double began = place_on_reaching(run, levels, 0.15 * last);
     double full = place_on_reaching(run, levels, 0.85 * last);
     free(levels);

@@ -8,6 +8,8 @@
 struct growth growth_of_site(const struct run *run, struct site site,
                              const struct criteria *criteria);
 
+double deepest_fall_of(const struct run *run, struct site site);
+
 /* What a site that does not leak does instead: "levels off". */
 const char *habit_of_site(const struct run *run, struct site site);
 

@@ -127,12 +127,15 @@ static struct growth test_window(const struct window *window, const struct crite
     return growth;
 }
 
-/* Where blocks live for much of the run, no horizon is clear of deaths. */
+/* Where blocks live for much of the run, no horizon is clear of deaths. And only the share of a
+ * leak that is older can be seen, so it stands out by less than a leak of its size would elsewhere.
+ */
 static struct growth test_at_even_odds(struct window *window, const struct criteria *criteria)
 {
     if (!window_place(window, 1 - WARM_UP, 1))
         return (struct growth){0};
-    struct growth growth = test_window(window, criteria);
+    struct criteria lowered = {criteria->z * sqrt(window->to), criteria->least_growth};
+    struct growth growth = test_window(window, &lowered);
     if (growth.course != COURSE_LEAKING)
         return (struct growth){0};
     return undecided(growth, "Its old blocks pile up, but some are still freed at a great age. A "
@@ -155,14 +158,20 @@ static struct growth test_windows(struct window *window, const struct criteria *
                                     : test_at_even_odds(window, criteria);
 }
 
+/* A start-up may take a while on a busy machine, but it does not wait for anything. */
+static bool came_with_start(const struct clocks *clocks, const struct growth *growth)
+{
+    struct stretch before = {clocks->time.from, growth->since};
+    double waited = before.to - before.from - period_between(clocks, before).busy;
+    return before.to - before.from < growth->until - growth->since && waited < SHORTEST_GROWTH / 2;
+}
+
 /* Growth that was followed by a longer rest is a load if it came with the start and the process has
  * worked on since, and a leak if neither holds. */
 static struct growth weigh_rest(const struct clocks *clocks, struct growth growth)
 {
     double length = growth.until - growth.since;
-    struct stretch before = {clocks->time.from, growth.since};
-    double waited = before.to - before.from - period_between(clocks, before).busy;
-    bool from_start = before.to - before.from < length && waited < SHORTEST_GROWTH / 2;
+    bool from_start = came_with_start(clocks, &growth);
     bool has_worked = period_between(clocks, (struct stretch){growth.until, clocks->time.to}).busy >
                       period_between(clocks, (struct stretch){growth.since, growth.until}).busy;
     if (length < SHORTEST_GROWTH || (from_start && has_worked))
@@ -191,6 +200,29 @@ static struct growth weigh_length(const struct clocks *clocks, struct growth gro
     return clocks->time.to - growth.until > next ? weigh_rest(clocks, growth) : growth;
 }
 
+/* The clock of work joins what an idle stretch kept apart. But one brief load, after a pause that
+ * is longer than all that went before, is no sign that the growth went on. */
+static struct growth without_late_load(const struct ledger *ledger, struct growth growth)
+{
+    const struct clocks *clocks = ledger->clocks;
+    double load = 0, load_began = growth.until;
+    for (size_t i = clocks->periods.count; i-- > 0;) {
+        struct stretch time = clocks->periods.items[i].time;
+        if (time.to > growth.until || ledger->survivors[i].value <= 0)
+            continue;
+        if (load > 0 && load_began - time.to > time.to - growth.since) {
+            growth.amount = part_of(growth.amount, growth.amount.value - load);
+            growth.until = time.to;
+            break;
+        }
+        if (growth.until - time.from >= SHORTEST_GROWTH)
+            break;
+        load += ledger->survivors[i].value;
+        load_began = time.from;
+    }
+    return growth;
+}
+
 static struct growth growth_by(const struct ledger *ledger, const struct criteria *criteria,
                                enum clock clock)
 {
@@ -199,6 +231,8 @@ static struct growth growth_by(const struct ledger *ledger, const struct criteri
     window_close(&window);
     if (growth.course == COURSE_STEADY)
         return growth;
+    if (clock == BY_WORK && !growth.doubles)
+        growth = without_late_load(ledger, growth);
     if (growth.amount.value < criteria->least_growth || growth.until <= growth.since)
         return (struct growth){.fades = growth.fades};
     return growth.fades ? growth : weigh_length(ledger->clocks, growth);
@@ -235,12 +269,13 @@ static size_t periods_of_births(const struct ledger *ledger)
     return count;
 }
 
-struct growth growth_that_stopped(const struct ledger *ledger, const struct criteria *criteria)
+struct growth unless_it_stopped(struct growth overall, const struct ledger *ledger,
+                                const struct criteria *criteria)
 {
     const struct clocks *whole = ledger->clocks;
     size_t count = periods_of_births(ledger);
     if (count == 0 || count == whole->periods.count)
-        return (struct growth){0};
+        return overall;
     struct clocks clocks = {.time = {whole->time.from, whole->periods.items[count - 1].time.to}};
     for (size_t i = 0; i < count; i++)
         array_push(&clocks.periods, whole->periods.items[i]);
@@ -254,13 +289,18 @@ struct growth growth_that_stopped(const struct ledger *ledger, const struct crit
     clocks_free(&clocks);
 
     double length = growth.until - growth.since, rest = whole->time.to - growth.until;
-    bool from_start = growth.since - whole->time.from < SHORTEST_GROWTH / 2;
     double work = period_between(whole, (struct stretch){growth.since, growth.until}).work;
     double later_work = period_between(whole, (struct stretch){growth.until, whole->time.to}).work;
     /* A longer rest clears it, unless it came after the start-up and most of the work with it. */
-    bool is_cleared = rest > length && (from_start || later_work > work);
-    if (growth.course != COURSE_LEAKING || length < SHORTEST_GROWTH || is_cleared)
-        return (struct growth){0};
+    bool is_cleared = rest > length && (came_with_start(whole, &growth) || later_work > work);
+    if (growth.course != COURSE_LEAKING || length < SHORTEST_GROWTH || is_cleared ||
+        growth.amount.value <= overall.amount.value)
+        return overall;
+    if (rest < SHORTEST_GROWTH)
+        return undecided(growth, overall.course == COURSE_UNDECIDED
+                                     ? overall.remark
+                                     : "It grew evenly until just before the end, and kept all of "
+                                       "it. A longer run would tell if it has stopped.");
     return undecided(growth,
                      "It grew evenly, kept all of it, and then stopped dead. So does a leak "
                      "when its load stops, and a cache when it is full. Put the process "

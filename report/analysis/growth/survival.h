@@ -42,8 +42,10 @@ struct growth {
 struct growth growth_of(const struct ledger *ledger, const struct criteria *criteria);
 
 /* Undecided if the births of the survivors look like a leak up to the time at which they end. Work
- * that went on afterwards may have been of another kind. */
-struct growth growth_that_stopped(const struct ledger *ledger, const struct criteria *criteria);
+ * that went on afterwards may have been of another kind. Else `overall`, the whole run's verdict.
+ */
+struct growth unless_it_stopped(struct growth overall, const struct ledger *ledger,
+                                const struct criteria *criteria);
 
 /* The one that says more. */
 struct growth graver(struct growth one, struct growth other);

@@ -33,10 +33,10 @@ static struct estimate sum_between(const struct window *window, const struct est
     return (struct estimate){after.value - before.value, fmax(0, after.variance - before.variance)};
 }
 
-/* None, and then in steps of sqrt(2) up to half the longest window. */
+/* None, and then in steps of sqrt(2) up to one beyond half the longest window. */
 static double horizon_numbered(int number)
 {
-    return number == 0 ? 0 : (1 - WARM_UP) / 2 * exp2((number + 1 - HORIZONS) / 2.0);
+    return number == 0 ? 0 : (1 - WARM_UP) / 2 * exp2((number + 2 - HORIZONS) / 2.0);
 }
 
 double window_age_at(const struct window *window, const struct death *death)
@@ -129,7 +129,7 @@ bool window_place(struct window *window, double share, double odds)
     /* A floor is known only at its troughs, a horizon apart, and a few of them often rise in a row
      * by chance. The shorter windows are many tries, so each needs more of them. */
     bool is_late_floor = window->ledger->is_floor && share < 1 - WARM_UP;
-    double longest = share / (is_late_floor ? 4 : 2), best = 0;
+    double longest = share / (is_late_floor ? 4 : odds < ODDS ? 1 : 2), best = 0;
     for (int i = 0; i < HORIZONS && horizon_numbered(i) <= longest; i++) {
         struct window tried = *window;
         tried.horizon = horizon_numbered(i);

@@ -10,7 +10,7 @@
 
 #include "report/analysis/growth/survival.h"
 
-enum { THIRDS = 3, SLICES_PER_THIRD = 8, SLICES = THIRDS * SLICES_PER_THIRD, HORIZONS = 24 };
+enum { THIRDS = 3, SLICES_PER_THIRD = 8, SLICES = THIRDS * SLICES_PER_THIRD, HORIZONS = 25 };
 
 /* How many times the survivors must outweigh the blocks that were freed past the horizon. Whatever
  * is steady has 1, and so has a sawtooth in its second tooth; the rest allows for uneven teeth. */
@@ -30,7 +30,7 @@ void window_close(struct window *window);
 
 /* Makes it a share of all that lies before the horizon, and takes the horizon at which its
  * survivors most outweigh the later deaths, counted `odds` times. Returns false if they do at none.
- */
+ * At lower odds than ODDS, which prove nothing, the horizon may be longer than half the share. */
 bool window_place(struct window *window, double share, double odds);
 
 struct estimate window_survivors(const struct window *window, double from, double to);

@@ -60,6 +60,11 @@ static char *cause_of(const struct inquiry *inquiry, const struct leak *leak,
         return xasprintf("What %s allocates is kept until the program exits, so the heap grows for "
                          "as long as it runs.",
                          leak->function);
+    if (leak->heap == HEAP_PYTHON)
+        return xasprintf(
+            "Objects that %s creates stay alive: something refers to them, unless they "
+            "are in cycles, which gc.collect() would free.",
+            leak->function);
     return xasprintf("%s keeps allocating, and %s of what it allocates is never freed.",
                      leak->function, frees_little(inquiry, leak, suspect) ? "all or most" : "part");
 }
@@ -133,11 +138,26 @@ static struct suspect *set_place(struct inquiry *inquiry, struct finding *findin
                                        : NULL;
 }
 
+/* Whether most steps of its trend rise, from the first that does to the last. */
+static bool rises_steadily(const struct leak *leak)
+{
+    size_t first = 0, last = 0, rises = 0;
+    for (size_t i = 1; i < TREND_POINTS; i++) {
+        if (leak->trend[i] > leak->trend[i - 1]) {
+            first = first ?: i;
+            last = i;
+            rises++;
+        }
+    }
+    return 2 * rises > last - first;
+}
+
 static char *pace_of(const struct inquiry *inquiry, const struct leak *leak)
 {
     return inquiry->leaks->undated
                ? xasprintf("by %s with each snapshot", BYTES(leak->bytes_per_second))
-               : xasprintf("steadily, by %s", RATE(leak->bytes_per_second));
+               : xasprintf(rises_steadily(leak) ? "steadily, by %s" : "by %s on average",
+                           RATE(leak->bytes_per_second));
 }
 
 static void explain_site(const struct inquiry *inquiry, struct finding *finding,
