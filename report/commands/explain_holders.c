@@ -156,11 +156,23 @@ static void name_holders(const struct search *search, struct finding *finding,
 }
 
 /* The usual advice is to find the holder. */
-static void advise_on_holder(struct finding *finding)
+static void advise(const struct search *search, struct finding *finding, const struct leak *leak,
+                   const struct holders *holders)
 {
+    const struct holder *all = holders->all.items;
+    double lost = kept_by(search, &all[LOST_HOLDER]);
+    bool is_lost = strcmp(finding->holders.items[0].names.items[0], all[LOST_HOLDER].name) == 0;
+    if (!is_lost && !is_collected(leak->heap))
+        return;
     free(finding->fix);
-    finding->fix = xstrdup(
-        "Take these objects out of that holder when their work ends, or bound it by size or age.");
+    finding->fix = xstrdup(!is_lost ? "Take these objects out of that holder when their work ends, "
+                                      "or bound it by size or age."
+                           : kept_by(search, &all[LOST_CYCLES_HOLDER]) > lost / 2
+                               ? "These blocks are in a cycle, or hang from one, so no reference "
+                                 "count reaches zero. Break it: make the link back a std::weak_ptr "
+                                 "or a Weak, or clear it when the work ends."
+                               : "No container keeps these blocks. Find where the last pointer to "
+                                 "one is dropped, and free it there, on error paths too.");
 }
 
 static void look_into(struct search *search, struct finding *finding, const struct leak *leak)
@@ -185,8 +197,8 @@ static void look_into(struct search *search, struct finding *finding, const stru
         name_holders(search, finding, leak, holders);
         why = finding->holders.count > 0 ? NULL : "none of its samples was found under a holder";
         drop_holders_advice(finding->fix);
-        if (!why && is_collected(leak->heap))
-            advise_on_holder(finding);
+        if (!why)
+            advise(search, finding, leak, holders);
     }
     if (why)
         array_push(&search->findings->remarks,

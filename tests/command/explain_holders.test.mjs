@@ -24,7 +24,7 @@ async function leaking(argv, ...names) {
 }
 
 test('a native leak gets its variable, or is called lost; an ended process is said to be one', async () => {
-  const { child, recording, pid } = await leaking([compile('tests/programs/holders/two_leaks.c')], 'keep_session', 'lose_reply');
+  const { child, recording, pid } = await leaking([compile('tests/programs/holders/two_leaks.c')], 'keep_session', 'lose_reply', 'lose_pair');
   const unasked = leakIn(heapprofJson(['explain', pid]), 'keep_session');
   assert.deepEqual(unasked.holders, []);
   assert.match(unasked.fix, /heapprof holders \d+$/);
@@ -34,6 +34,8 @@ test('a native leak gets its variable, or is called lost; an ended process is sa
   assert.deepEqual([kept, lost].map(({ holders }) => holders.map(({ path }) => path)), [[['sessions']], [['lost']]]);
   assert.match(kept.cause, /MiB of what it allocated is now held by sessions \(two_leaks.c:11\), which has [\d,]+ struct session\.$/);
   assert.match(lost.cause, /MiB of what it allocated is now lost: nothing points to it\.$/);
+  assert.match(lost.fix, /^No container keeps/);
+  assert.match(leakIn(result, 'lose_pair').fix, /in a cycle/);
   assert.doesNotMatch(kept.fix, /heapprof holders/);
 
   child.kill('SIGKILL');

@@ -1,4 +1,4 @@
-/* Leaks for a minute in two ways: into a global list, and by losing blocks. */
+/* Leaks for a minute in two ways: into a global list, and by losing blocks, some in cycles. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,10 +25,19 @@ __attribute__((noinline)) static void lose_reply(void)
     sink = NULL;
 }
 
+__attribute__((noinline)) static void lose_pair(void)
+{
+    struct session *first = sink = calloc(1, sizeof(struct session));
+    first->next = calloc(1, sizeof(struct session));
+    first->next->next = first;
+    sink = NULL;
+}
+
 int main(void)
 {
     for (int i = 0; i < 60000; i++, usleep(1000)) {
         keep_session();
         lose_reply();
+        lose_pair();
     }
 }
