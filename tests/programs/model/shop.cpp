@@ -19,9 +19,11 @@ Blocks freedAtExit;
 std::list<std::vector<char>> thumbnails;
 void *volatile sink;
 
+// By the clock, so that the pace stays even when the machine's load changes.
 void rest()
 {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    static auto next = std::chrono::steady_clock::now();
+    std::this_thread::sleep_until(next += std::chrono::milliseconds(10));
 }
 
 } // namespace
