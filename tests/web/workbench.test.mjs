@@ -56,6 +56,16 @@ test('on a phone the header is low, and the flame graph starts on the first scre
   await page.close();
 });
 
+test('of all that was examined, only the answer on growth stands beside the verdict', () => {
+  const healthy = record([compile('tests/programs/two_sites.c')]).recording;
+  const { remarks } = heapprofJson(['explain', healthy]);
+  return withPage(writePage(['report', healthy]), '', async (page) => {
+    const gist = await textOf(page, '#findings .gist');
+    assert.match(gist, /^(Nothing keeps growing|Leaks were not looked for)/);
+    assert.ok(remarks.length > 1 && remarks.at(-1).startsWith(gist), gist);
+  });
+});
+
 test('a function far down its stack opens at the top', () => {
   const input = join(scratch(), 'deep.folded');
   writeFileSync(input, `${Array.from({ length: 30 }, (_, i) => `level${i}`).join(';')};hoard 90\nlevel0;rest 10\n`);
