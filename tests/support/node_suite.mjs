@@ -73,6 +73,27 @@ export function testNode(label, findNode) {
     }
   });
 
+  function keptTogether(scene) {
+    const { recording, stdout } = recordNode(['--expose-gc', '--no-concurrent-recompilation', program('together.cjs'), scene], FINE);
+    const live = top(recording, '--heap', 'js', '--metric', 'live');
+    // The array that keeps them is large enough to have no type.
+    const array = top(recording, '--heap', 'js', '--metric', 'live', '--by', 'type').groups.find(({ value }) => value.includes('large'));
+    const objects = live.functions.find(({ name }) => name === 'repeat').total - array.total;
+    return { truth: JSON.parse(stdout), live, objects };
+  }
+
+  check('of the objects that are allocated as one, each has its own life', () => {
+    const { live, objects, truth } = keptTogether('serve');
+    assertNear(selfOf(live, 'keepsSecond'), truth.twelveFields, 0.15);
+    assertNear(objects, truth.twelveFields + truth.oneField, 0.13);
+  });
+
+  check('what is made in a room that was given back counts once, and not for the inlined function', () => {
+    const { live, objects, truth } = keptTogether('serveInTheRest');
+    assertNear(objects, truth.twelveFields, 0.15);
+    assert.ok(selfOf(live, 'usesPart') < truth.twelveFields / 4, `${selfOf(live, 'usesPart')}`);
+  });
+
   check('a hog that is only warm keeps its bytes and its callers', () => {
     const hasMiddleTier = mustRun([findNode(), '-p', 'parseInt(process.versions.node) >= 24']).stdout.includes('true');
     for (const flags of hasMiddleTier ? [[], ['--no-turbofan', '--no-maglev-osr']] : [[]]) {

@@ -7,7 +7,7 @@ enum { NO_CALLEE = STACK_DEPTH_LIMIT };
 struct walk {
     struct namer *namer;
     struct stack *named;
-    struct room room;       /* of size 0 for native memory */
+    struct room *room;      /* of size 0 for native memory */
     struct function callee; /* the last function with a file, and its place in `named` */
     size_t callee_at;
     bool has_programs;
@@ -74,21 +74,27 @@ static bool push_frame(struct walk *walk, frame_t frame, uintptr_t pointer, bool
         struct point point = {.address = frame_address(frame) - 1};
         if (allocates)
             point = (struct point){slow_path_origin(reader, frame_address(frame), walk->room),
-                                   walk->room.size};
+                                   walk->room->size};
         push_inlined(walk, point, shared);
+        if (allocates)
+            walk->room->inlined_frames = walk->named->depth;
     }
     push_function(walk, &function);
     return true;
 }
 
-/* Optimized code asks for room with the size and some flags as the arguments. */
-static bool asks_for_room(struct reader *reader, uintptr_t exit_frame, size_t size)
+/* It calls the runtime with the size and some flags as the arguments. The first frame is the one
+ * through which it called. */
+bool code_asks_for_room(struct reader *reader, const struct stack *stack, size_t size)
 {
-    tagged argument = read_word(reader, exit_frame + FRAME_ARGUMENTS + WORD_SIZE);
-    return size > 0 && !is_object(argument) && (size_t)integer_of(argument) == size;
+    if (stack->guess_count == 0)
+        return false;
+    tagged argument =
+        read_word(reader, stack->guesses[0].frame_pointer + FRAME_ARGUMENTS + WORD_SIZE);
+    return !is_object(argument) && (size_t)integer_of(argument) == size;
 }
 
-bool frames_name(struct namer *namer, struct stack *stack, struct room room)
+bool frames_name(struct namer *namer, struct stack *stack, struct room *room)
 {
     struct walk walk = {namer, stack_borrow(stack->heap), room, .callee_at = NO_CALLEE};
     if (!walk.named) {
@@ -100,9 +106,7 @@ bool frames_name(struct namer *namer, struct stack *stack, struct room room)
         frame_t frame = stack->frames[i];
         bool is_named = false;
         if (guess < end && guess->frame == i) {
-            /* The first is the frame through which generated code called out. */
-            bool allocates = guess == stack->guesses + 1 &&
-                             asks_for_room(&namer->reader, guess[-1].frame_pointer, room.size);
+            bool allocates = room->is_for_code && guess == stack->guesses + 1;
             is_named = push_frame(&walk, frame, guess++->frame_pointer, allocates);
         }
         if (!is_named && stack->heap != HEAP_JS && frame_module(frame) != NO_MODULE)

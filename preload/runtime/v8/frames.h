@@ -14,9 +14,12 @@ struct namer {
     struct call_sites sites;
 };
 
+/* Whether generated code has asked for this room. The stack must not be named yet. */
+bool code_asks_for_room(struct reader *reader, const struct stack *stack, size_t size);
+
 /* A stack of the JavaScript heap is left with only JavaScript frames. In any other they take their
  * places among the native ones, and `room` is all zeros. Returns whether any is the program's. */
-bool frames_name(struct namer *namer, struct stack *stack, struct room room);
+bool frames_name(struct namer *namer, struct stack *stack, struct room *room);
 
 /* For when the heap cannot be read. Drops the addresses of generated code, which mean nothing. */
 void frames_drop_generated(struct stack *stack);

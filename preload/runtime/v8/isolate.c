@@ -6,6 +6,7 @@
 #include "preload/base/pages.h"
 #include "preload/base/sys.h"
 #include "preload/host/settings.h"
+#include "preload/runtime/v8/draws.h"
 #include "preload/runtime/v8/frame_chain.h"
 #include "preload/runtime/v8/frames.h"
 #include "preload/runtime/v8/heap.h"
@@ -29,6 +30,7 @@ struct isolate {
     struct observers observers;
     struct observer *observer; /* the one in use; the earlier ones are silent */
     unsigned samples;          /* that it has given */
+    struct draws draws;
     struct frame_chain chain;
     struct namer namer;
     struct survivors survivors;
@@ -106,7 +108,7 @@ bool isolate_is_readable(void)
 
 bool isolate_name_frames(struct stack *stack)
 {
-    return frames_name(&this_isolate->namer, stack, (struct room){0});
+    return frames_name(&this_isolate->namer, stack, &(struct room){0});
 }
 
 static void amend_stack(struct stack *stack)
@@ -142,8 +144,21 @@ static void record_newest(struct isolate *isolate)
     newest_record(&isolate->newest, &isolate->survivors, &isolate->namer.reader);
 }
 
-static void record(struct isolate *isolate, uintptr_t address, size_t size)
+/* In a room that is not small beside the interval, the first byte to be hit is an early one. */
+static size_t sampled_byte_of(struct isolate *isolate, int bytes_since, uintptr_t address,
+                              size_t size)
 {
+    enum { SMALL_SHARE = 8 };
+    size_t hit = draws_match(&isolate->draws, bytes_since, size);
+    return hit < size && size <= isolate->observer->interval / SMALL_SHARE
+               ? hit
+               : hash_add(0, address) % size;
+}
+
+static void record(struct isolate *isolate, int bytes_since, uintptr_t address, size_t size)
+{
+    struct room room = {.size = size,
+                        .sampled_byte = sampled_byte_of(isolate, bytes_since, address, size)};
     record_newest(isolate);
     struct stack *stack = stack_borrow(HEAP_JS);
     if (!stack)
@@ -154,8 +169,8 @@ static void record(struct isolate *isolate, uintptr_t address, size_t size)
         frame_chain_find(&isolate->chain, reader, isolate->v8, stack);
     }
     reader_trust(reader, address);
-    struct room room = {.size = size, .sampled_byte = hash_add(0, address) % size};
-    frames_name(&isolate->namer, stack, room);
+    room.is_for_code = code_asks_for_room(reader, stack, size);
+    frames_name(&isolate->namer, stack, &room);
     uintptr_t *handle = survivor_add(&isolate->survivors, isolate->v8, address, size, object_died);
     if (handle)
         newest_take(&isolate->newest, &isolate->survivors, handle, stack, room,
@@ -167,13 +182,12 @@ static v8_interrupt widen_interval;
 
 static void step(struct observer *observer, int bytes_since, uintptr_t address, size_t size)
 {
-    (void)bytes_since;
     struct isolate *isolate = current();
     struct visit visit;
     if (!isolate || observer != isolate->observer || !address || isolate->is_collecting ||
         !enter(&visit))
         return;
-    record(isolate, address, size);
+    record(isolate, bytes_since, address, size);
     profiler_leave(&visit);
     monitor_poll(recorder_clock());
     if (settings.interval == INTERVAL_AUTO && observer->interval < AUTO_INTERVAL_LIMIT &&
@@ -189,7 +203,9 @@ static intptr_t next_step(struct observer *observer)
         return NEVER;
     uint64_t bytes = sampler_draw(observer->interval);
     profiler_leave(&visit);
-    return (intptr_t)LESSER(GREATER(bytes, WORD_SIZE), NEVER);
+    bytes = LESSER(GREATER(bytes, WORD_SIZE), NEVER);
+    draws_add(&isolate->draws, bytes);
+    return (intptr_t)bytes;
 }
 
 static bool observe(struct isolate *isolate, uint64_t interval)
@@ -200,6 +216,7 @@ static bool observe(struct isolate *isolate, uint64_t interval)
     if (observer) {
         isolate->observer = observer;
         isolate->samples = 0;
+        isolate->draws = (struct draws){0};
     }
     return observer != NULL;
 }

@@ -1,6 +1,6 @@
 /* Profiles one isolate, that of the main thread or of a worker, from its start to its end.
  *
- *   attach -> isolate -+-> observer                                   each sampled object
+ *   attach -> isolate -+-> observer, draws                            each sampled object
  *                      +-> frame_chain                                its stack
  *                      +-> newest -> types                            its type
  *                      +-> survivors                                  its death

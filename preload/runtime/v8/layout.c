@@ -52,6 +52,8 @@ static bool learn_types(const struct link_map *image)
            read_constant(image, "v8dbg_type_Script__SCRIPT_TYPE", &types.script) &&
            read_constant(image, instructions, &types.instructions) &&
            read_constant(image, "v8dbg_type_FixedArray__FIXED_ARRAY_TYPE", &types.array) &&
+           read_constant(image, "v8dbg_type_PropertyArray__PROPERTY_ARRAY_TYPE",
+                         &types.properties) &&
            read_constant(image, "v8dbg_type_ByteArray__BYTE_ARRAY_TYPE", &types.bytes) &&
            read_constant(image, "v8dbg_type_Map__MAP_TYPE", &types.map) &&
            read_constant(image, "v8dbg_FirstContextType", &types.first_context) &&

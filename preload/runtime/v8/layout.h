@@ -122,7 +122,7 @@ struct offsets {
 };
 
 struct instance_types {
-    int shared, scope, script, instructions, array, double_array, bytes, map;
+    int shared, scope, script, instructions, array, double_array, properties, bytes, map;
     int first_context, last_context, first_object;
 };
 

@@ -18,11 +18,16 @@
 
 struct room {
     size_t size;
-    size_t sampled_byte; /* below the size, and picked at random */
+    size_t sampled_byte; /* below the size */
+    bool is_for_code;    /* generated code has asked for it, and may make several objects in it */
+
+    /* Where that code would put the object with the sampled byte, and how many of the stack's
+     * frames are inlined there. All 0 until the stack is named, or if that is not known. */
+    size_t object_start, object_size, inlined_frames;
 };
 
 /* An address in the code that makes the object with the sampled byte. When the instructions are not
  * recognized, it is in the code for the first object, or else in the request. */
-uintptr_t slow_path_origin(struct reader *reader, uintptr_t return_address, struct room room);
+uintptr_t slow_path_origin(struct reader *reader, uintptr_t return_address, struct room *room);
 
 #endif

@@ -46,8 +46,7 @@ static int type_at(tagged object)
     return *(const uint16_t *)(map_of(object) + MAP_INSTANCE_TYPE);
 }
 
-/* 0 if it is not filler. */
-static size_t filler_size(tagged object)
+size_t filler_size(tagged object)
 {
     int type = type_at(object), filler = LOAD_RELAXED(filler_type);
     if (type == filler)
@@ -90,6 +89,16 @@ uintptr_t *survivor_add(struct survivors *survivors, struct v8_isolate *isolate,
     survivor->trimmable = size;
     v8.make_weak(handle, handle, died, WITH_PARAMETER);
     return handle;
+}
+
+void survivor_move(struct survivors *survivors, uintptr_t *handle, uintptr_t object, size_t size)
+{
+    struct survivor *survivor =
+        table_find(&survivors->by_handle, sizeof *survivor, (uintptr_t)handle);
+    if (!survivor)
+        return;
+    *handle = object;
+    survivor->trimmable = GREATER(size, WORD_SIZE); /* so that filler is still noticed */
 }
 
 void survivor_record(struct survivors *survivors, uintptr_t *handle, const struct stack *stack,

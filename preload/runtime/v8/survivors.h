@@ -20,6 +20,12 @@ struct survivors {
 uintptr_t *survivor_add(struct survivors *survivors, struct v8_isolate *isolate, uintptr_t address,
                         size_t size, v8_weak_callback *died);
 
+/* Of an object that is known to be there, once one has been added. 0 if it is not filler. */
+size_t filler_size(uintptr_t object);
+
+/* Follows another object of the same page instead, whose size is 0 if it is not known. */
+void survivor_move(struct survivors *survivors, uintptr_t *handle, uintptr_t object, size_t size);
+
 /* Gives it its sample, or drops it if that fails or the stack is NULL. */
 void survivor_record(struct survivors *survivors, uintptr_t *handle, const struct stack *stack,
                      struct weight weight);

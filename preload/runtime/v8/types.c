@@ -1,14 +1,12 @@
 #include "preload/runtime/v8/types.h"
 
-#include "preload/base/sys.h"
 #include "preload/runtime/v8/functions.h"
 
 enum {
     IS_CALLABLE = 2,             /* in the map's first byte of bits */
     IS_MADE_BY_ITS_BASE = 1,     /* and in its second */
     PROPERTY_LENGTH_MASK = 1023, /* the object's hash lies above */
-    MOST_IN_A_ROOM = 64,
-    LONGEST_GROWTH = 256, /* of maps that grew from each other, one property at a time */
+    LONGEST_GROWTH = 256,        /* of maps that grew from each other, one property at a time */
     SEARCHED_WORDS = 256,
 };
 
@@ -30,12 +28,13 @@ static bool is_table(int type)
            type != types.bytes;
 }
 
-/* 0 if it is not known. */
-static size_t size_of(struct reader *reader, tagged object)
+size_t size_of(struct reader *reader, tagged object)
 {
     int type = type_of(reader, object);
     if (type == types.array || type == types.double_array || is_context(type))
         return ARRAY_ITEMS + length_of(reader, object) * WORD_SIZE;
+    if (type == types.properties)
+        return ARRAY_ITEMS + (length_of(reader, object) & PROPERTY_LENGTH_MASK) * WORD_SIZE;
     tagged map = read_field(reader, object, OBJECT_MAP);
     return type == NO_TYPE ? 0 : (size_t)read_byte(reader, map, MAP_INSTANCE_WORDS) * WORD_SIZE;
 }
@@ -77,7 +76,7 @@ static tagged constructor_of(struct reader *reader, tagged map)
     return derived ? derived : maker;
 }
 
-static const char *type_name(struct reader *reader, tagged object, char *name, size_t size)
+const char *type_name(struct reader *reader, tagged object, char *name, size_t size)
 {
     static const char *const values[] = {"symbol", "bigint", "number"};
     int type = type_of(reader, object);
@@ -97,27 +96,4 @@ static const char *type_name(struct reader *reader, tagged object, char *name, s
     tagged shared = read_field(reader, constructor_of(reader, map), offsets.function_shared);
     string_copy(reader, function_name(reader, shared), name, size);
     return name[0] ? name : "Object";
-}
-
-/* The code may not have used all of its room, and then dead objects follow, whose maps V8 may have
- * unmapped since the reader last looked. */
-static bool is_an_object(struct reader *reader, tagged value)
-{
-    tagged map = read_field(reader, value, OBJECT_MAP);
-    return is_object(map) && sys_is_readable(map - map % PROBED_SIZE) &&
-           type_of(reader, map) == types.map;
-}
-
-const char *type_in_room(struct reader *reader, tagged first, struct room room, char *name,
-                         size_t size)
-{
-    tagged object = first;
-    for (int i = 0; i < MOST_IN_A_ROOM; i++) {
-        size_t length = size_of(reader, object);
-        if (length == 0 || object + length > first + room.sampled_byte ||
-            !is_an_object(reader, object + length))
-            break;
-        object += length;
-    }
-    return type_name(reader, object, name, size);
 }

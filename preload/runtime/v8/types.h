@@ -3,11 +3,12 @@
 #define PRELOAD_V8_TYPES_H
 
 #include "format/javascript.h"
-#include "preload/runtime/v8/slow_path.h"
+#include "preload/runtime/v8/objects.h"
 
-/* Optimized code makes several objects in one room, of which `first` is the first. Returns the type
- * of the one that has the sampled byte, which may be written to `name`. */
-const char *type_in_room(struct reader *reader, tagged first, struct room room, char *name,
-                         size_t size);
+/* The result may be written to `name`. */
+const char *type_name(struct reader *reader, tagged object, char *name, size_t size);
+
+/* In bytes, exactly; or 0. */
+size_t size_of(struct reader *reader, tagged object);
 
 #endif
