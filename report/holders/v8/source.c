@@ -277,7 +277,9 @@ static struct bracket open_parameters(struct reader *reader)
 static struct bracket open_call(struct reader *reader)
 {
     const struct bracket *outer = reader->inner;
-    struct token method = reader->receiver ? reader->tokens.previous : (struct token){0};
+    struct token before = reader->tokens.previous;
+    struct token method =
+        reader->receiver && before.kind == TOKEN_WORD ? before : (struct token){0};
     owner_id receiver = reader->receiver, elements = elements_of(receiver);
     if (adds_element(method.text))
         return within(outer, ARRAY_LITERAL, elements);

@@ -84,7 +84,7 @@ static struct token take_token(struct tokens *tokens)
 {
     skip_blanks(tokens);
     if (tokens->at == tokens->end)
-        return (struct token){TOKEN_END};
+        return (struct token){.kind = TOKEN_END};
     const char *start = tokens->at;
     bool is_string = *start == '"' || *start == '\'';
     if (is_string || *start == '`' || (*start == '/' && !may_divide(tokens->current))) {
