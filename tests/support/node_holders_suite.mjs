@@ -165,10 +165,8 @@ export function testNodeHolders(label, findNode) {
     const { recording } = record([findNode(), program('node/types.cjs')], { env: { HEAPPROF_INTERVAL: '1K' } });
     const stacks = folded([recording, '--heap', 'js', '--metric', 'alloc', '--by', 'type']);
     const sizes = { Shape: 40, Circle: 40, Legacy: 40, Object: 40, string: 416, Array: 32, '(elements of an array)': 416 };
-    // A frame has its file only if one of Node's, which may not be sampled, has the same name.
-    const isMade = (frames) => /^\(top level\)[^;]*;(makers|\(anonymous\))/.test(frames.slice(1).join(';'));
     for (const [type, size] of Object.entries(sizes)) {
-      const typed = stacks.filter(({ frames }) => frames[0] === `type=${type}` && isMade(frames));
+      const typed = stacks.filter(({ frames }) => frames[0] === `type=${type}` && frames.includes('makeAll'));
       assertNear(typed.reduce((bytes, { value }) => bytes + value, 0), 30_000 * size, 0.2, type);
     }
   });

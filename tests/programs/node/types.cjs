@@ -21,6 +21,9 @@ const makers = [
   () => scratch.toString('hex'),
   () => new Array(50),
 ];
-for (const make of makers) {
-  for (let i = 0; i < 30_000; i++) globalThis.latest = make(i);
+function makeAll() {
+  for (const make of makers) {
+    for (let i = 0; i < 30_000; i++) globalThis.latest = make(i);
+  }
 }
+makeAll();
