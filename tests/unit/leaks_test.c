@@ -519,6 +519,24 @@ static void a_leak_among_long_sessions_is_seldom_cleared(void **state)
     assert_in_range(cleared, 0, 2);
 }
 
+static void a_full_cache_that_is_renewed_slowly_is_seldom_doubted(void **state)
+{
+    (void)state;
+    int doubted = 0;
+    for (int seed = 0; seed < 40; seed++) {
+        struct fixture f = fixture_of(seed);
+        f.simulation.interval = 64 * KIB;
+        struct simulated_site *cache = add_site(&f.simulation, "main;cache", 96 * KIB);
+        add_ramp(cache, 0, 0.22, 56 * MIB);
+        cache->full = 56 * MIB;
+        cache->turnover = 0.35;
+        judge(&f);
+        doubted += f.leaks.found.count + f.leaks.undecided.count > 0;
+        finish(&f);
+    }
+    assert_in_range(doubted, 0, 3);
+}
+
 static void a_load_that_follows_a_slow_start_is_no_leak(void **state)
 {
     (void)state;
@@ -653,6 +671,7 @@ int main(void)
         cmocka_unit_test(a_runtime_that_starts_slowly_does_not_leak),
         cmocka_unit_test(a_start_up_and_one_late_reload_are_no_leak),
         cmocka_unit_test(a_leak_among_long_sessions_is_seldom_cleared),
+        cmocka_unit_test(a_full_cache_that_is_renewed_slowly_is_seldom_doubted),
         cmocka_unit_test(a_load_that_follows_a_slow_start_is_no_leak),
         cmocka_unit_test(a_second_tooth_of_python_s_cycles_is_undecided),
         cmocka_unit_test(a_spike_in_the_last_tenth_is_no_clean_up),

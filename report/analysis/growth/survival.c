@@ -127,19 +127,30 @@ static struct growth test_window(const struct window *window, const struct crite
     return growth;
 }
 
-/* Where blocks live for much of the run, no horizon is clear of deaths. And only the share of a
- * leak that is older can be seen, so it stands out by less than a leak of its size would elsewhere.
- */
+/* Where blocks live for much of the run, no horizon is clear of deaths. */
 static struct growth test_at_even_odds(struct window *window, const struct criteria *criteria)
 {
     if (!window_place(window, 1 - WARM_UP, 1))
+        return (struct growth){0};
+    struct growth growth = test_window(window, criteria);
+    if (growth.course != COURSE_LEAKING)
+        return (struct growth){0};
+    return undecided(growth, "Its old blocks pile up, but some are still freed at a great age. A "
+                             "run several times as long as they live would tell.");
+}
+
+/* Or only a long one is. Then just the older part of a leak can be seen, which stands out by less.
+ */
+static struct growth test_past_all_deaths(struct window *window, const struct criteria *criteria)
+{
+    if (!window_place_past_deaths(window))
         return (struct growth){0};
     struct criteria lowered = {criteria->z * sqrt(window->to), criteria->least_growth};
     struct growth growth = test_window(window, &lowered);
     if (growth.course != COURSE_LEAKING)
         return (struct growth){0};
-    return undecided(growth, "Its old blocks pile up, but some are still freed at a great age. A "
-                             "run several times as long as they live would tell.");
+    return undecided(growth, "Some of its blocks have outlived all that it freed, and those lived "
+                             "for much of the run. A run several times as long would tell.");
 }
 
 static struct growth test_windows(struct window *window, const struct criteria *criteria)
@@ -154,8 +165,10 @@ static struct growth test_windows(struct window *window, const struct criteria *
         share *= NEXT_WINDOW;
     } while (share > SHORTEST_WINDOW &&
              period_at(clocks, window->clock, 1 - share) + 1 < clocks->periods.count);
-    return window->ledger->is_floor ? growth_by_doubling(window, criteria)
-                                    : test_at_even_odds(window, criteria);
+    if (window->ledger->is_floor)
+        return growth_by_doubling(window, criteria);
+    struct growth growth = test_at_even_odds(window, criteria);
+    return growth.course != COURSE_STEADY ? growth : test_past_all_deaths(window, criteria);
 }
 
 /* A start-up may take a while on a busy machine, but it does not wait for anything. */

@@ -129,7 +129,7 @@ bool window_place(struct window *window, double share, double odds)
     /* A floor is known only at its troughs, a horizon apart, and a few of them often rise in a row
      * by chance. The shorter windows are many tries, so each needs more of them. */
     bool is_late_floor = window->ledger->is_floor && share < 1 - WARM_UP;
-    double longest = share / (is_late_floor ? 4 : odds < ODDS ? 1 : 2), best = 0;
+    double longest = share / (is_late_floor ? 4 : 2), best = 0;
     for (int i = 0; i < HORIZONS && horizon_numbered(i) <= longest; i++) {
         struct window tried = *window;
         tried.horizon = horizon_numbered(i);
@@ -149,6 +149,20 @@ bool window_place(struct window *window, double share, double odds)
     if (best > 0)
         count_old_deaths(window);
     return best > 0;
+}
+
+bool window_place_past_deaths(struct window *window)
+{
+    int number = 0;
+    while (number < HORIZONS && window->outlived[number] > 0)
+        number++;
+    if (number == HORIZONS || horizon_numbered(number) < WARM_UP)
+        return false;
+    window->horizon = horizon_numbered(number);
+    window->to = 1 - window->horizon;
+    window->from = window->to * WARM_UP;
+    count_old_deaths(window);
+    return true;
 }
 
 double window_wander(const struct window *window)

@@ -30,8 +30,12 @@ void window_close(struct window *window);
 
 /* Makes it a share of all that lies before the horizon, and takes the horizon at which its
  * survivors most outweigh the later deaths, counted `odds` times. Returns false if they do at none.
- * At lower odds than ODDS, which prove nothing, the horizon may be longer than half the share. */
+ */
 bool window_place(struct window *window, double share, double odds);
+
+/* Makes it the longest window at the first horizon that no freed block has passed. Returns false if
+ * there is none, or if it is shorter than a warm-up. */
+bool window_place_past_deaths(struct window *window);
 
 struct estimate window_survivors(const struct window *window, double from, double to);
 
