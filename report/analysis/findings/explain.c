@@ -20,8 +20,6 @@ static int worst_first(const void *left, const void *right)
         return failed;
     if (a->severity != b->severity)
         return a->severity > b->severity ? -1 : 1;
-    if (a->leads != b->leads)
-        return b->leads - a->leads;
     if (a->weight != b->weight)
         return a->weight > b->weight ? -1 : 1;
     return strcmp(a->bottleneck, b->bottleneck);

@@ -12,7 +12,7 @@ enum { MOST_LEAKS = 10, MOST_UNDECIDED = 3 };
 static const double DAY = 86400;
 
 /* A smaller leak that meets no limit within a day ranks with the other findings. */
-static const double GRAVE_GROWTH = 16 * MIB;
+static const double CRITICAL_GROWTH = 16 * MIB;
 
 static bool has_lasted(const struct inquiry *inquiry, const struct leak *leak)
 {
@@ -203,13 +203,9 @@ static void explain_threads(struct finding *finding, const struct leak *leak,
 
 static void report(struct inquiry *inquiry, const struct leak *leak)
 {
-    /* It is critical once it has lasted, or if the limit leaves no time to wait for that. */
-    bool is_grave = leak->growth >= GRAVE_GROWTH || leak->seconds_to_limit < DAY;
-    bool critical =
-        (is_grave && has_lasted(inquiry, leak)) || leak->seconds_to_limit < LASTING_SECONDS;
+    bool critical = leak->growth >= CRITICAL_GROWTH || leak->seconds_to_limit < DAY;
     struct finding *finding = finding_add(
         inquiry->findings, "leak", critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, leak->growth);
-    finding->leads = is_grave && !critical;
     struct suspect *suspect = set_place(inquiry, finding, leak);
     array_each(part, &leak->parts) {
         if (part->view != inquiry->view)
