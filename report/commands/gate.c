@@ -41,11 +41,10 @@ int gate_diff(const struct diff *diff, double most, struct error *error)
 static int pass(double smallest_seen, double most)
 {
     if (smallest_seen > most) {
-        char *message = xasprintf("the limit is %s, but a leak of under %s may have been missed",
-                                  format_bytes(most).text, format_bytes(smallest_seen).text);
         fflush(stdout);
-        print_warning(message, "Record with a smaller --interval, or for longer.");
-        free(message);
+        print_warningf("Record with a smaller --interval, or for longer.",
+                       "the limit is %s, but a leak of under %s may have been missed",
+                       format_bytes(most).text, format_bytes(smallest_seen).text);
     }
     return STATUS_DONE;
 }

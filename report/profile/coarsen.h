@@ -1,4 +1,5 @@
-/* Trades a process's detail in time for memory. Totals, marks, peak and teardown stay exact. */
+/* Trades a process's detail in time for memory. Totals, marks and the peak stay exact, and so does
+ * the teardown if the process's ending is known by then. */
 #ifndef PROFILE_COARSEN_H
 #define PROFILE_COARSEN_H
 

@@ -204,14 +204,15 @@ static void explain_growth_beside_a_peak(double seconds)
     assert_string_equal(findings.list.items[0].rule, "leak");
 }
 
-static void a_leak_leads_at_once_but_is_critical_only_when_it_has_lasted(void **state)
+static void a_leak_leads_at_once_and_says_if_it_is_too_brief_to_rule_out_a_cache(void **state)
 {
     (void)state;
     explain_growth_beside_a_peak(7);
-    assert_int_equal(finding_of("leak")->severity, SEVERITY_WARNING);
+    assert_int_equal(finding_of("leak")->severity, SEVERITY_CRITICAL);
     assert_finding("leak", "keep", "a cache that is still filling");
     explain_growth_beside_a_peak(300);
-    assert_int_equal(finding_of("leak")->severity, SEVERITY_CRITICAL);
+    array_each(line, &finding_of("leak")->evidence)
+        assert_null(strstr(*line, "still filling"));
 }
 
 static void growth_in_bursts_is_not_called_steady(void **state)
@@ -464,7 +465,7 @@ int main(void)
         TEST(a_driver_is_not_compared_with_its_executors),
         TEST(names_the_rank_that_swaps_and_the_one_that_waits_on_its_disk),
         TEST(gives_the_time_until_a_leak_meets_the_container_s_limit),
-        TEST(a_leak_leads_at_once_but_is_critical_only_when_it_has_lasted),
+        TEST(a_leak_leads_at_once_and_says_if_it_is_too_brief_to_rule_out_a_cache),
         TEST(growth_in_bursts_is_not_called_steady),
         TEST(undecided_growth_comes_before_the_volume_of_allocation),
         TEST(says_when_a_process_died_at_its_limit),

@@ -19,7 +19,6 @@ struct finding {
     const char *rule; /* "leak", "hog", "churn", ...: stable, for programs */
     enum severity severity;
     double weight;  /* orders findings of one severity */
-    bool leads;     /* it comes before the others of its severity, whatever their weight */
     char *function; /* "" if it concerns the whole process or machine */
     char *label;    /* the same, told apart from its namesakes */
     char *file;     /* "" if unknown */
