@@ -537,6 +537,19 @@ static void a_full_cache_that_is_renewed_slowly_is_seldom_doubted(void **state)
     assert_in_range(doubted, 0, 3);
 }
 
+static void a_ring_whose_garbage_goes_after_the_load_has_not_grown(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    struct simulated_site *ring = add_site(&f.simulation, "main;open_session", 64 * KIB);
+    add_ramp(ring, 0, 0.7, 200 * MIB);
+    add_ramp(ring, 0.9, 0.9, -160 * MIB);
+    simulate(&f.simulation, &f.profile)->state = PROCESS_RUNNING;
+    judge(&f);
+    assert_int_equal(f.leaks.found.count + f.leaks.undecided.count, 0);
+    finish(&f);
+}
+
 static void a_load_that_follows_a_slow_start_is_no_leak(void **state)
 {
     (void)state;
@@ -672,6 +685,7 @@ int main(void)
         cmocka_unit_test(a_start_up_and_one_late_reload_are_no_leak),
         cmocka_unit_test(a_leak_among_long_sessions_is_seldom_cleared),
         cmocka_unit_test(a_full_cache_that_is_renewed_slowly_is_seldom_doubted),
+        cmocka_unit_test(a_ring_whose_garbage_goes_after_the_load_has_not_grown),
         cmocka_unit_test(a_load_that_follows_a_slow_start_is_no_leak),
         cmocka_unit_test(a_second_tooth_of_python_s_cycles_is_undecided),
         cmocka_unit_test(a_spike_in_the_last_tenth_is_no_clean_up),

@@ -5,6 +5,7 @@
 #include "report/analysis/statistics.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Growth is a habit, and not one load, once it has lasted this share of the run, or else
  * LASTING_SECONDS and the second share. */
@@ -294,9 +295,11 @@ struct growth unless_it_stopped(struct growth overall, const struct ledger *ledg
         array_push(&clocks.periods, whole->periods.items[i]);
     clocks_close(&clocks);
     struct ledger before = {.clocks = &clocks, .survivors = ledger->survivors};
+    /* What was freed only later, as by a collection, may have been replaced by the survivors. */
     array_each(death, &ledger->deaths)
-        if (death->died < count)
-            array_push(&before.deaths, *death);
+        if (death->born < count)
+            array_push(&before.deaths,
+                       (struct death){death->born, MIN(death->died, count - 1), death->amount});
     struct growth growth = growth_of(&before, criteria);
     array_free(&before.deaths);
     clocks_free(&clocks);
