@@ -58,7 +58,7 @@ test('finds the leak of a running process, and again once it is killed', async (
 
 test('a series of snapshots, in any order, shows the same leak', () => {
   const folder = scratch();
-  const snapshots = ['95%', '45%', '70%'].map((at, index) => {
+  const snapshots = ['late', 'early', 'midway'].map((at, index) => {
     const path = join(folder, `${index}.heapprof`);
     assert.equal(heapprof(['snapshot', service, '--at', at, '-o', path]).status, 0);
     return path;
