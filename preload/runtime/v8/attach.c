@@ -20,7 +20,7 @@
 #include "preload/track/profiler.h"
 #include "preload/track/sampler.h"
 
-#include <unistd.h>
+#include <sys/types.h>
 
 enum { SENTENCE_SIZE = 256 };
 
@@ -28,6 +28,7 @@ enum { SENTENCE_SIZE = 256 };
  * first isolate is met, so that is sampled more widely still. */
 enum { EXPECTED_AT_START = 24 << 20, START_UP_BYTES = 8 << 20 };
 
+static pid_t (*real_getpid)(void);
 static __thread unsigned met_in; /* the recording's number plus one, or 0 */
 
 static bool has_met_isolate(void)
@@ -82,7 +83,7 @@ static pid_t discovering_getpid(void)
         !has_met_isolate() && runtime_is_attached(&v8_runtime) ? v8.current_isolate() : NULL;
     if (isolate && is_called_from_javascript())
         ask_to_meet(isolate);
-    return getpid();
+    return real_getpid();
 }
 
 /* V8 refuses to write a snapshot of a heap that has handles which it does not know. */
@@ -139,6 +140,7 @@ static void attach(const struct link_map *image)
     const struct link_map *libuv = image_defining(NULL, "uv_os_getpid");
     if (own_image_came_late() || !libuv)
         return;
+    real_getpid = image_address_of(image_defining(NULL, "getpid"), "getpid");
     redirect_calls(libuv, "getpid", discovering_getpid);
     thread_pool_watch(libuv);
     sampler_expect(EXPECTED_AT_START);
