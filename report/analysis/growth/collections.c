@@ -176,8 +176,9 @@ static struct growth look_beneath_garbage(struct collections *collections, struc
         hasten_deaths(collections, &collections->hopeful);
     }
     struct growth growth = prefix_growth(&collections->hopeful, site, criteria);
+    /* The survivors of a ring or a cache come only from its last turn. */
     if (growth.course == COURSE_STEADY || growth.fades ||
-        growth.since > run->start + WARM_UP * (last - run->start))
+        growth.until - growth.since < growth.since - run->start)
         return (struct growth){0};
     struct stretch later = past_warm_up(&growth);
     array_each(time, &collections->times) {
