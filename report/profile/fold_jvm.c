@@ -68,6 +68,8 @@ static enum kind kind_of_function(const struct profile *profile, const struct fu
     if (function->module == NONE)
         return function->unnamed ? KIND_GENERATED : KIND_OTHER;
     const char *module = module_name_of(profile, function);
+    if (strcmp(module, "java") == 0) /* the launcher, whose exit handlers allocate too */
+        return KIND_JVM;
     return starts_with_any(module, jvm_modules)      ? KIND_JVM
            : starts_with_any(module, jdk_modules)    ? KIND_JDK
            : starts_with_any(module, system_modules) ? KIND_SYSTEM
