@@ -45,8 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CHECK(!out.failed);
 
     struct recipe recipe = cfi_recipe(module, (uintptr_t)module + data[1]);
-    CHECK(recipe.kind <= RECIPE_OUTERMOST);
-    if (recipe.kind != RECIPE_NONE && recipe.kind != RECIPE_OUTERMOST)
+    CHECK(recipe.kind <= RECIPE_COMPLEX);
+    if (recipe.kind != RECIPE_NONE && recipe.kind < RECIPE_OUTERMOST)
         CHECK(recipe.cfa_base <= BASE_FP && recipe.return_base <= BASE_CFA);
     free(module);
     return 0;

@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { mustRun, root, scratch } from '../support/harness.mjs';
 
-// A run of v8_heap reads a whole Node.js, which takes a second.
-const runsOf = (name) => (name === 'v8_heap' ? 60 : 20_000);
+// These two read the heap of a real process in each run, which takes up to a second.
+const runsOf = (name) => ({ heap: 600, v8_heap: 60 })[name] ?? 20_000;
 const targets = readdirSync(join(root, 'tests/fuzz')).filter((name) => name.endsWith('.c'));
 
 mustRun(['make', '-C', root, `-j${availableParallelism()}`, 'fuzzers'], { timeout: 30 * 60_000 });

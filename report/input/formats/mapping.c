@@ -56,7 +56,8 @@ static void restore_file(struct mapping *all, struct mapping *head, const struct
 void restore_remapped_code(struct mapping *mappings, size_t count)
 {
     struct mapping *head = NULL, *last = NULL;
-    for (struct mapping *at = mappings; at < mappings + count; at++) {
+    for (size_t i = 0; i < count; i++) {
+        struct mapping *at = &mappings[i];
         if (!is_of_file(at))
             continue;
         bool starts_anew = head && at->file_offset == 0 && at->start != last->end;
