@@ -33,23 +33,26 @@ static NOINLINE void nothing(void)
     KEEP_FRAME();
 }
 
-static double odd(int levels, void (*take)(void));
+static void odd(int levels, void (*take)(void));
 
 /* Two functions in turn, since the library has a shortcut for plain recursion. */
-static NOINLINE double even(int levels, void (*take)(void))
+static NOINLINE void even(int levels, void (*take)(void))
 {
-    if (levels > 0)
-        return 2 * odd(levels - 1, take);
+    if (levels > 0) {
+        odd(levels - 1, take);
+        KEEP_FRAME();
+        return;
+    }
     double before = now();
     for (int i = 0; i < REPEATS; i++)
         take();
     printf("%.0f ", (now() - before) * 1e9 / REPEATS);
-    return before;
 }
 
-static NOINLINE double odd(int levels, void (*take)(void))
+static NOINLINE void odd(int levels, void (*take)(void))
 {
-    return 3 * even(levels - 1, take);
+    even(levels - 1, take);
+    KEEP_FRAME();
 }
 
 static void *take_and_stay(void *take)
