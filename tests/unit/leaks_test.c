@@ -502,6 +502,76 @@ static void a_start_up_and_one_late_reload_are_no_leak(void **state)
     }
 }
 
+/* Readings come only with samples, and an idle process still touches a page now and then. */
+static void judge_with_readings(struct fixture *f)
+{
+    struct process *process = simulate(&f->simulation, &f->profile);
+    double resident = 0;
+    array_each(tick, &process->ticks) {
+        resident += 4 * KIB;
+        for (int is_end = 0; is_end < 2; is_end++) {
+            for (size_t i = 0; is_end && i < tick->change_count; i++) {
+                const struct change *change = &process->changes.items[tick->first_change + i];
+                resident += change_sign(change) * change->amount->bytes;
+            }
+            double time = is_end ? tick->end : tick->start - 0.001;
+            struct vitals reading = {.time_us = (uint64_t)(time * 1e6)};
+            vitals_set(&reading, VITAL_RESIDENT_ANONYMOUS, (uint64_t)resident);
+            array_push(&process->vitals, reading);
+        }
+    }
+    judge(f);
+}
+
+static void a_brief_load_that_ends_an_idle_stretch_is_undecided(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    f.simulation.seconds = 3;
+    add_ramp(add_site(&f.simulation, "main;start", MIB), 0, 0.001, 2 * MIB);
+    add_ramp(add_site(&f.simulation, "main;load", 64 * KIB), 0.9, 1, 90 * MIB);
+    judge_with_readings(&f);
+    assert_int_equal(f.leaks.found.count, 0);
+    assert_int_equal(f.leaks.undecided.count, 1);
+    assert_string_equal(f.leaks.undecided.items[0].function, "load");
+    finish(&f);
+}
+
+static void a_leak_in_late_bursts_of_load_is_counted_once(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    add_ramp(add_site(&f.simulation, "main;start", MIB), 0, 0.001, 2 * MIB);
+    struct simulated_site *site = add_site(&f.simulation, "main;keep", 64 * KIB);
+    add_ramp(site, 0.84, 0.87, 90 * MIB);
+    add_ramp(site, 0.96, 0.99, 90 * MIB);
+    judge_with_readings(&f);
+    assert_float_equal(only_leak(&f, "keep")->growth, 180 * MIB, 20 * MIB);
+    assert_int_equal(f.leaks.undecided.count, 0);
+    finish(&f);
+}
+
+static void a_reading_in_the_midst_of_a_load_s_last_tick_leaves_nothing_unexplained(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    f.simulation.seconds = 6;
+    add_ramp(add_site(&f.simulation, "main;load", 4 * MIB), 0.4, 0.43, 400 * MIB);
+    struct process *process = simulate(&f.simulation, &f.profile);
+    struct tick last = *array_last(&process->ticks);
+    assert_true(last.end > last.start);
+    const double times[] = {0, 2.4, last.start + 0.6 * (last.end - last.start), 6};
+    const uint64_t mebibytes[] = {0, 0, 390, 400};
+    for (size_t i = 0; i < COUNT_OF(times); i++) {
+        struct vitals reading = {.time_us = (uint64_t)(times[i] * 1e6)};
+        vitals_set(&reading, VITAL_RESIDENT_ANONYMOUS, mebibytes[i] << 20);
+        array_push(&process->vitals, reading);
+    }
+    judge(&f);
+    assert_int_equal(f.leaks.found.count + f.leaks.undecided.count, 0);
+    finish(&f);
+}
+
 static void a_leak_among_long_sessions_is_seldom_cleared(void **state)
 {
     (void)state;
@@ -683,6 +753,9 @@ int main(void)
         cmocka_unit_test(what_is_small_or_grows_elsewhere_is_not_called_large_and_harmless),
         cmocka_unit_test(a_runtime_that_starts_slowly_does_not_leak),
         cmocka_unit_test(a_start_up_and_one_late_reload_are_no_leak),
+        cmocka_unit_test(a_brief_load_that_ends_an_idle_stretch_is_undecided),
+        cmocka_unit_test(a_leak_in_late_bursts_of_load_is_counted_once),
+        cmocka_unit_test(a_reading_in_the_midst_of_a_load_s_last_tick_leaves_nothing_unexplained),
         cmocka_unit_test(a_leak_among_long_sessions_is_seldom_cleared),
         cmocka_unit_test(a_full_cache_that_is_renewed_slowly_is_seldom_doubted),
         cmocka_unit_test(a_ring_whose_garbage_goes_after_the_load_has_not_grown),

@@ -106,7 +106,8 @@ test('a page that nobody has touched turns to a finding that comes later', async
   const page = await visit(server);
   await page.shows('#findings', /Nothing/);
   await program.tell('keep 90000');
-  await page.shows('#findings', /keep\b/);
+  await page.shows('#metrics', /In use\s+87\.9 MiB/);
+  assert.match(await page.innerText('#findings'), /keep (holds|leaks|grew)/);
   assert.match(page.url(), /function=keep/);
 
   // Once it is touched, it stays with its process. A selection holds it only for a moment.

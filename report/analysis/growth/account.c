@@ -20,7 +20,7 @@ static const double LONGEST_GAP = 2;
  */
 struct holdings {
     struct estimate live, peak;
-    double freed;
+    double doubt, freed;
     double mapped;
     double pooled, most_pooled;
 };
@@ -47,6 +47,30 @@ static void add_tick(const struct profile *profile, const struct process *proces
     heap->most_pooled = fmax(heap->most_pooled, heap->pooled);
 }
 
+/* The holdings on either side of the last tick that has begun. */
+struct replay {
+    size_t ticks;
+    struct holdings before, after;
+};
+
+/* A reading within a tick goes with the nearer of its ends. */
+static struct holdings holdings_at(const struct profile *profile, const struct process *process,
+                                   struct replay *replay, double time)
+{
+    const struct tick *ticks = process->ticks.items;
+    time += 1e-6;
+    while (replay->ticks < process->ticks.count && ticks[replay->ticks].start <= time) {
+        replay->before = replay->after;
+        add_tick(profile, process, &ticks[replay->ticks++], &replay->after);
+    }
+    if (replay->ticks == 0 || ticks[replay->ticks - 1].end <= time)
+        return replay->after;
+    const struct tick *tick = &ticks[replay->ticks - 1];
+    struct holdings nearer = (tick->start + tick->end) / 2 > time ? replay->before : replay->after;
+    nearer.doubt = replay->after.peak.value - replay->before.peak.value;
+    return nearer;
+}
+
 static double counted(const struct account *account, const struct vitals *vitals)
 {
     return vital_or(vitals, VITAL_RESIDENT_ANONYMOUS, NAN) +
@@ -69,6 +93,7 @@ static void add_reading(struct account *account, const struct run *run, double t
         [ENTRY_HEAP] = heap->live.value,
         [ENTRY_HEAP_PEAK] = heap->peak.value,
         [ENTRY_HEAP_VARIANCE] = heap->peak.variance,
+        [ENTRY_HEAP_DOUBT] = heap->doubt,
         [ENTRY_HEAP_FREED] = heap->freed,
         [ENTRY_POOLS_PEAK] = heap->most_pooled,
         [ENTRY_ALLOCATOR_FREE] = vital_or(vitals, VITAL_ALLOCATOR_FREE, NAN),
@@ -107,8 +132,7 @@ static void read_recording(struct account *account, const struct view *view, con
 {
     const struct process *process = view_process(view, run->process);
     double end = run->clocks.time.to - run->start, reached = 0;
-    struct holdings heap = {0};
-    size_t tick = 0;
+    struct replay replay = {0};
     const char *parent = process_fact(process, FACT_PARENT_PROGRAM);
     account->is_forked = parent && strcmp(parent, process->program) == 0;
     account->is_late = process_fact(process, FACT_RESIDENT_BEFORE) != NULL;
@@ -127,13 +151,7 @@ static void read_recording(struct account *account, const struct view *view, con
             break;
         }
         reached = time = fmin(time, end);
-        /* A reading within a tick goes with the nearer of its ends. */
-        for (const struct tick *next; tick < process->ticks.count; tick++) {
-            next = &process->ticks.items[tick];
-            if ((next->start + next->end) / 2 > time + 1e-6)
-                break;
-            add_tick(view->profile, process, next, &heap);
-        }
+        struct holdings heap = holdings_at(view->profile, process, &replay, time);
         add_reading(account, run, run->start + time, reading, &heap);
         if (is_last)
             break;
@@ -144,8 +162,7 @@ static void read_recording(struct account *account, const struct view *view, con
         !resident_vitals_at(process, INFINITY, &now))
         return;
     account->has_gap &= end - (double)now.time_us / 1e6 > LONGEST_GAP;
-    for (; tick < process->ticks.count; tick++)
-        add_tick(view->profile, process, &process->ticks.items[tick], &heap);
+    struct holdings heap = holdings_at(view->profile, process, &replay, INFINITY);
     add_reading(account, run, run->start + fmin((double)now.time_us / 1e6, end), &now, &heap);
 }
 
@@ -247,8 +264,11 @@ static double net_at(const struct account *account, enum entry less, double time
            (less == ENTRY_COUNT ? 0 : account_at(account, less, time));
 }
 
-static double trough_in(const struct account *account, enum entry less, struct stretch time)
+static double trough_in(const struct account *account, enum entry less, enum clock clock,
+                        struct stretch place)
 {
+    struct stretch time = {time_of_place(&account->clocks, clock, place.from),
+                           time_of_place(&account->clocks, clock, place.to)};
     double lowest = time.from;
     array_each(period, &account->clocks.periods)
         if (period->time.to > time.from && period->time.to <= time.to &&
@@ -257,14 +277,18 @@ static double trough_in(const struct account *account, enum entry less, struct s
     return lowest;
 }
 
-/* From a trough soon after the growth's warm-up to one near its end. */
+/* From a trough soon after the growth's warm-up to one near its end. On any other clock than the
+ * growth's own, none of it need lie between them. */
 static struct stretch troughs_of(const struct account *account, enum entry less,
                                  const struct growth *growth)
 {
-    double until = growth->until, length = (until - growth->since) * (1 - WARM_UP);
+    enum clock clock = growth->clock;
+    double until = place_on_clock(&account->clocks, clock, growth->until);
+    double length =
+        (until - place_on_clock(&account->clocks, clock, growth->since)) * (1 - WARM_UP);
     return (struct stretch){
-        trough_in(account, less, (struct stretch){until - length, until - length * 3 / 4}),
-        trough_in(account, less, (struct stretch){until - length / 4, until})};
+        trough_in(account, less, clock, (struct stretch){until - length, until - length * 3 / 4}),
+        trough_in(account, less, clock, (struct stretch){until - length / 4, until})};
 }
 
 /* What the count gained in a stretch, beyond all that can be put down to something. */
@@ -282,6 +306,8 @@ static double unexplained_in(const struct account *account, const struct criteri
     double heap = fmax(account_change(account, ENTRY_HEAP_PEAK, time), sites.value);
     double noise = criteria->z *
                    sqrt(fmax(sites.variance, account_change(account, ENTRY_HEAP_VARIANCE, time)));
+    noise += account_at(account, ENTRY_HEAP_DOUBT, time.from) +
+             account_at(account, ENTRY_HEAP_DOUBT, time.to);
     double mapped = claimed(account, HEAP_MMAP, time).value;
     double left = account_change(account, ENTRY_KERNEL, time) - heap - mapped;
     return left > noise + SIZE_CLASS_WASTE * (heap + mapped) ? left : 0;

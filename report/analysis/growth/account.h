@@ -12,6 +12,7 @@ enum entry {
     ENTRY_HEAP,          /* malloc's and pools' live blocks with their headers, written or not */
     ENTRY_HEAP_PEAK,     /* the most of that so far, which the allocator may have kept */
     ENTRY_HEAP_VARIANCE, /* of that peak */
+    ENTRY_HEAP_DOUBT,    /* its rise in the tick that the reading fell into, before it or after */
     ENTRY_HEAP_FREED,    /* so far */
     ENTRY_POOLS_PEAK,    /* the most that pools have had live so far */
     ENTRY_ALLOCATOR_FREE,

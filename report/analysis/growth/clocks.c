@@ -50,6 +50,14 @@ double place_of_time(const struct clocks *clocks, double time)
     return share_before(clocks->time, time);
 }
 
+struct stretch busy_stretch(const struct clocks *clocks, size_t period)
+{
+    const struct period *own = &clocks->periods.items[period];
+    return own->busy > 0
+               ? (struct stretch){fmax(own->time.from, own->time.to - own->busy), own->time.to}
+               : own->time;
+}
+
 void clocks_close(struct clocks *clocks)
 {
     size_t count = clocks->periods.count;
@@ -90,6 +98,16 @@ size_t period_at(const struct clocks *clocks, enum clock clock, double place)
             high = middle;
     }
     return low;
+}
+
+double place_on_clock(const struct clocks *clocks, enum clock clock, double time)
+{
+    size_t index = period_at(clocks, BY_TIME, place_of_time(clocks, time));
+    if (clock == BY_TIME || index == clocks->periods.count)
+        return place_of_time(clocks, time);
+    struct stretch place = clocks->places[clock][index];
+    return place.from +
+           share_before(clocks->periods.items[index].time, time) * (place.to - place.from);
 }
 
 double time_of_place(const struct clocks *clocks, enum clock clock, double place)

@@ -43,6 +43,9 @@ struct period period_of_tick(const struct process *process, size_t tick, double 
 /* The part of a run between two times, as one period. */
 struct period period_between(const struct clocks *clocks, struct stretch time);
 
+/* A period that spans an idle stretch, as between two readings, was ended by new work. */
+struct stretch busy_stretch(const struct clocks *clocks, size_t period);
+
 void clocks_close(struct clocks *clocks);
 void clocks_free(struct clocks *clocks);
 
@@ -53,6 +56,7 @@ size_t period_at(const struct clocks *clocks, enum clock clock, double place);
 double share_before(struct stretch stretch, double point);
 
 double place_of_time(const struct clocks *clocks, double time);
+double place_on_clock(const struct clocks *clocks, enum clock clock, double time);
 double time_of_place(const struct clocks *clocks, enum clock clock, double place);
 
 #endif

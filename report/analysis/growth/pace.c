@@ -18,7 +18,7 @@ struct stretch growth_times(const struct window *window, double place)
     bool idle_before = window->clock == BY_WORK;
     bool idle_after =
         window->clock == BY_WORK || 1 - work[last].to < (1 - clocks->places[BY_TIME][last].to) / 2;
-    return (struct stretch){idle_before ? fmax(time.from, clocks->periods.items[first].time.from)
+    return (struct stretch){idle_before ? fmax(time.from, busy_stretch(clocks, first).from)
                                         : time.from,
                             idle_after ? clocks->periods.items[last].time.to : time.to};
 }

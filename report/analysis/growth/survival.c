@@ -201,11 +201,13 @@ static struct growth weigh_length(const struct clocks *clocks, struct growth gro
 {
     double length = growth.until - growth.since;
     double busy = period_between(clocks, (struct stretch){growth.since, growth.until}).busy;
-    double share = fmax(length / (clocks->time.to - clocks->time.from),
-                        clocks->busy > 0 ? busy / clocks->busy : 0);
-    if (length < SHORTEST_GROWTH && share < 2 * LASTING_SHARE)
+    double of_time = length / (clocks->time.to - clocks->time.from);
+    double share = fmax(of_time, clocks->busy > 0 ? busy / clocks->busy : 0);
+    bool is_brief = length < SHORTEST_GROWTH && of_time < 2 * LASTING_SHARE;
+    if (is_brief && share < 2 * LASTING_SHARE)
         return (struct growth){0};
-    if (share < LASTING_SHARE && (length < LASTING_SECONDS || share < LEAST_LASTING_SHARE))
+    if (is_brief ||
+        (share < LASTING_SHARE && (length < LASTING_SECONDS || share < LEAST_LASTING_SHARE)))
         growth = undecided(growth, "It has not lasted long enough to be told from a load. A longer "
                                    "run would tell.");
     else if (growth.remark)
@@ -221,7 +223,7 @@ static struct growth without_late_load(const struct ledger *ledger, struct growt
     const struct clocks *clocks = ledger->clocks;
     double load = 0, load_began = growth.until;
     for (size_t i = clocks->periods.count; i-- > 0;) {
-        struct stretch time = clocks->periods.items[i].time;
+        struct stretch time = busy_stretch(clocks, i);
         if (time.to > growth.until || ledger->survivors[i].value <= 0)
             continue;
         if (load > 0 && load_began - time.to > time.to - growth.since) {
@@ -245,6 +247,7 @@ static struct growth growth_by(const struct ledger *ledger, const struct criteri
     window_close(&window);
     if (growth.course == COURSE_STEADY)
         return growth;
+    growth.clock = clock;
     if (clock == BY_WORK && !growth.doubles)
         growth = without_late_load(ledger, growth);
     if (growth.amount.value < criteria->least_growth || growth.until <= growth.since)

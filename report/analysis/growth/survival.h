@@ -30,10 +30,11 @@ struct growth {
     enum course course;
     const char *remark; /* why it is undecided, or why growth is no leak; else NULL */
 
-    /* These four are set unless it is steady. */
+    /* These five are set unless it is steady. */
     double since, until;
     struct estimate amount;
     double z;
+    enum clock clock; /* on which it is spread evenly */
 
     bool fades;
     bool doubles; /* it was seen only as a buffer or table that is replaced by ever larger ones */
