@@ -1,5 +1,6 @@
 /* The rules that need a machine in trouble, a fleet or a runtime, on recordings built in memory. */
 #include "report/analysis/findings/findings.h"
+#include "report/analysis/process/failure.h"
 #include "report/analysis/process/signals.h"
 #include "tests/support/simulator.h"
 
@@ -455,6 +456,25 @@ static void counters_become_rates_and_a_pause_stays_a_gap(void **state)
     signal_series_free(&series);
 }
 
+static enum outcome outcome_of_late_abort(double asked, double churn)
+{
+    add_site(&simulation, "main;answer", 256 * KIB)->churn = churn;
+    struct process *process = add_process("main;fill", 200 * MIB);
+    process->ending = (struct ending){.kind = ENDING_SIGNALED, .code = SIGABRT};
+    array_push(&process->shortages,
+               (struct shortage){SECONDS / 2.0, SHORTAGE_ADDRESS_SPACE, NONE, asked, 210 * MIB,
+                                 210 * MIB, 1, .allocated = 240 * MIB + churn / 2});
+    return failure_of(&profile, process, INFINITY).outcome;
+}
+
+static void a_full_process_that_did_no_more_died_of_it_however_late_its_crash_is_seen(void **state)
+{
+    (void)state;
+    assert_int_equal(outcome_of_late_abort(KIB, 0), OUTCOME_DIED);
+    assert_int_equal(outcome_of_late_abort(KIB, 100 * MIB), OUTCOME_SURVIVED);
+    assert_int_equal(outcome_of_late_abort(1024 * MIB, 0), OUTCOME_SURVIVED);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -462,6 +482,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(names_the_rank_that_holds_four_times_the_median),
         TEST(a_rank_is_said_to_hold_only_what_has_outlived_a_collection),
+        TEST(a_full_process_that_did_no_more_died_of_it_however_late_its_crash_is_seen),
         TEST(a_driver_is_not_compared_with_its_executors),
         TEST(names_the_rank_that_swaps_and_the_one_that_waits_on_its_disk),
         TEST(gives_the_time_until_a_leak_meets_the_container_s_limit),

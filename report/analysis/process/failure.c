@@ -88,7 +88,10 @@ static bool died_of(const struct profile *profile, const struct process *process
     struct usage usage = usage_of(profile, process);
     bool has_threads = last_vital(process, VITAL_THREADS, INFINITY) > 1;
     double pace = has_threads ? shortage->allocated / fmax(shortage->time, 1) : 0;
-    return afterwards < LAST_WORDS_SECONDS &&
+    /* A crash is dated from outside, after any crash handler and on a machine that may thrash. But
+     * a program can go on quietly after one outsize request. */
+    bool is_dated_late = process->ending.kind == ENDING_SIGNALED && !is_outsize(shortage);
+    return (afterwards < LAST_WORDS_SECONDS || is_dated_late) &&
            usage.last_allocation < shortage->time + LAST_WORDS_SECONDS &&
            usage.allocated - shortage->allocated < LAST_WORDS_BYTES + pace * LAST_WORDS_SECONDS;
 }
