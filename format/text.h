@@ -51,6 +51,16 @@ static inline const char *after_prefix(const char *text, const char *prefix)
     return strncmp(text, prefix, size) == 0 ? text + size : NULL;
 }
 
+/* `words` has a space before and after each. The text need not be terminated. */
+static inline bool is_among_words(const char *text, size_t size, const char *words)
+{
+    for (const char *at = words; size > 0 && *text && (at = strchr(at + 1, *text));) {
+        if (at[-1] == ' ' && strncmp(at, text, size) == 0 && at[size] == ' ')
+            return !memchr(text, ' ', size);
+    }
+    return false;
+}
+
 /* Reads decimal digits and steps past them. No digits give 0, and too many UINT64_MAX. */
 static inline uint64_t scan_number(const char **text)
 {

@@ -6,20 +6,9 @@
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define NAME_LETTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$./"
 
-/* `words` has a space on each side of each word. */
-static bool is_one_of(const char *text, size_t size, const char *words)
-{
-    for (const char *space = words; space && space[1]; space = strchr(space + 1, ' ')) {
-        if (strncmp(space + 1, text, size) == 0 && space[1 + size] == ' ' &&
-            !memchr(text, ' ', size))
-            return true;
-    }
-    return false;
-}
-
 static bool is_option(const char *argument, const char *options)
 {
-    return is_one_of(argument, strlen(argument), options);
+    return is_among_words(argument, strlen(argument), options);
 }
 
 static bool is_file(const char *path)
@@ -72,10 +61,10 @@ static struct arguments identifying_arguments(char *const *arguments)
 {
     const char *name = file_name_of(arguments[0]);
     size_t size = strspn(name, LOWER_CASE);
-    if (is_one_of(name, size, " java "))
+    if (is_among_words(name, size, " java "))
         return java_main(arguments + 1);
-    if (is_one_of(name, size,
-                  " node nodejs python pypy perl ruby php lua luajit bash sh dash zsh "))
+    if (is_among_words(name, size,
+                       " node nodejs python pypy perl ruby php lua luajit bash sh dash zsh "))
         return script(arguments + 1, after_prefix(name, "py"));
     return (struct arguments){arguments, arguments};
 }

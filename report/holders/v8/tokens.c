@@ -1,19 +1,13 @@
 #include "report/holders/v8/tokens.h"
 
 #include "format/lowered.h"
+#include "format/text.h"
 
 #include <ctype.h>
 
 bool token_is_one_of(struct token token, const char *words)
 {
-    size_t size = token.text.size;
-    if (token.kind != TOKEN_WORD)
-        return false;
-    for (const char *at = words; (at = strchr(at + 1, *token.text.start));) {
-        if (at[-1] == ' ' && strncmp(at, token.text.start, size) == 0 && at[size] == ' ')
-            return true;
-    }
-    return false;
+    return token.kind == TOKEN_WORD && is_among_words(token.text.start, token.text.size, words);
 }
 
 static bool take(struct tokens *tokens, const char *text)
