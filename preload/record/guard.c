@@ -12,7 +12,8 @@
 /* A leaky bucket, in microseconds: each store fills it by a period, and time drains it. */
 enum { PERIOD_US = 1000, BURST_US = 256 * PERIOD_US };
 
-/* Every program's first samples come fast, and few are worth a handler for that moment. */
+/* Every program's first samples come fast, and few are worth a handler for that moment: the kernel
+ * copies them, unless every block is a sample. */
 enum { START_US = 100 * 1000, STORES_BETWEEN_CHECKS = 256 };
 
 static struct guard {
@@ -53,8 +54,8 @@ bool guard_allows_direct_store(uint64_t now)
     guard.level = LESSER(guard.level - LESSER(gap, guard.level) + PERIOD_US, BURST_US);
     if (gap >= PERIOD_US || guard.level < BURST_US - PERIOD_US)
         return false;
-    if (now < START_US)
-        return true;
+    if (now < START_US && settings.interval != 1)
+        return false;
     if (unlikely(stores_until_check-- == 0 || (is_covered && !bus_errors_are_caught()))) {
         stores_until_check = STORES_BETWEEN_CHECKS;
         is_covered = bus_errors_catch(rescue);

@@ -164,6 +164,14 @@ for (const [pace, args, env] of [['steady', []], ['fast', ['fast']], ['every blo
   });
 }
 
+for (const [pace, env] of [['sampled', {}], ['every block', EXACT]]) {
+  test(`truncating a recording in its first instant stops it, and not the host (${pace})`, () => {
+    const { signal, stdout, stderr } = record([program('truncates_early.c', ['-rdynamic'])], { env });
+    assert.deepEqual([signal, stdout], [null, 'ok\n']);
+    assert.match(stderr, /^heapprof: something else has truncated .*unprofiled\.\n$/);
+  });
+}
+
 test('a live recording that is moved goes on under its new name', async () => {
   const { child, recording } = await startSteady();
   const moved = join(scratch(), 'moved.heapprof');
