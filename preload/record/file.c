@@ -155,10 +155,20 @@ long file_while_open(errand_work *work, void *argument)
     return run_errand(open_and_work, &session);
 }
 
+/* A write that comes just after a truncation makes the file long again, with zeros for a header. */
+static long check_header(int number)
+{
+    uint64_t magic = 0;
+    if (SYS(SYS_pread64, number, &magic, sizeof magic, 0) < 0 || magic != 0)
+        return 0;
+    SYS(SYS_ftruncate, number, 0);
+    return FILE_WAS_TRUNCATED;
+}
+
 static long check_open(void *unused)
 {
     (void)unused;
-    return check(open_number - 1);
+    return check(open_number - 1) ?: check_header(open_number - 1);
 }
 
 long file_check(void)
@@ -168,44 +178,39 @@ long file_check(void)
 
 struct transfer {
     long call;
-    uint64_t offset;
-    const void *bytes;
-    size_t size;
+    const struct file_part *parts;
+    size_t count;
 };
-
-/* A write that comes just after a truncation makes the file long again, with zeros for a header. */
-static long check_after_write(int number)
-{
-    uint64_t magic = 0;
-    if (SYS(SYS_pread64, number, &magic, sizeof magic, 0) < 0 || magic != 0)
-        return 0;
-    SYS(SYS_ftruncate, number, 0);
-    return FILE_WAS_TRUNCATED;
-}
 
 static long transfer(void *argument)
 {
     const struct transfer *what = argument;
     int number = open_number - 1;
-    long error = sys_transfer(what->call, number, what->offset, what->bytes, what->size);
-    if (error)
-        return check(number) ?: error;
-    return what->call == SYS_pwrite64 ? check_after_write(number) : 0;
+    for (const struct file_part *part = what->parts; part < what->parts + what->count; part++) {
+        long error = sys_transfer(what->call, number, part->offset, part->bytes, part->size);
+        if (error)
+            return check(number) ?: error;
+    }
+    return what->call == SYS_pwrite64 ? check_header(number) : 0;
 }
 
-long file_write(uint64_t offset, const void *bytes, size_t size)
+long file_write(const struct file_part *parts, size_t count)
 {
-    if (!sys_fits_file_limit(offset + size))
+    uint64_t end = 0;
+    for (size_t i = 0; i < count; i++)
+        end = GREATER(end, parts[i].offset + parts[i].size);
+    if (!sys_fits_file_limit(end))
         return -EFBIG;
-    long error = file_while_open(transfer, &(struct transfer){SYS_pwrite64, offset, bytes, size});
+    long error = file_while_open(transfer, &(struct transfer){SYS_pwrite64, parts, count});
     if (!error)
-        file.size = GREATER(file.size, offset + size);
+        file.size = GREATER(file.size, end);
     return error;
 }
 
 long file_read(uint64_t offset, void *bytes, size_t size)
 {
-    return file_while_open(transfer, &(struct transfer){SYS_pread64, offset, bytes, size});
+    struct file_part part = {offset, bytes, size};
+    return file_while_open(transfer, &(struct transfer){SYS_pread64, &part, 1});
 }
 
 static long resize(void *size)

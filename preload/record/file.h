@@ -30,7 +30,15 @@ const char *file_path(void);
 /* Whether it is still there, and whole. */
 long file_check(void);
 
-long file_write(uint64_t offset, const void *bytes, size_t size);
+struct file_part {
+    uint64_t offset;
+    const void *bytes;
+    size_t size;
+};
+
+/* Writes them in order, and checks the file and its limit once for all. */
+long file_write(const struct file_part *parts, size_t count);
+
 long file_read(uint64_t offset, void *bytes, size_t size);
 long file_resize(uint64_t size);
 

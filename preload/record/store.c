@@ -170,7 +170,7 @@ static bool put(uint64_t offset, const void *bytes, size_t size)
     }
     if (is_mapped(offset + size))
         return copy_guarded(store.mapping.start + offset, bytes, size) || failed(0);
-    long error = file_write(offset, bytes, size);
+    long error = file_write(&(struct file_part){offset, bytes, size}, 1);
     return !error || failed(error);
 }
 
@@ -236,6 +236,11 @@ static NOINLINE bool commit_carefully(uint64_t offset, const uint8_t *entries, s
 {
     const size_t commit = offsetof(struct file_header, commit);
     char *start = store.mapping.start;
+    if (store.saved && !start) {
+        struct file_part parts[] = {{offset, entries, size}, {commit, &word, sizeof word}};
+        long error = file_write(parts, COUNT_OF(parts));
+        return !error || failed(error);
+    }
     if (!is_mapped(offset + size))
         return put(offset, entries, size) && store_publish(commit, word);
     struct iovec places[] = {{start + offset, size}, {start + commit, sizeof word}};

@@ -133,22 +133,28 @@ test('a file of /proc that comes in pieces is read to its end', () => {
   assert.ok(heapprofJson(['info', recording]).processes[0].resident.total > MIB);
 });
 
-test('where the file cannot be mapped, it is written, and is just as current', () => {
-  const env = { ...EXACT, LD_PRELOAD: join(root, 'build/tests/libfailing.so'), FAIL_CALL: '0', UNMAPPABLE: '1' };
-  const { recording, stderr } = record([counting, '8', '20000'], { env });
-  assert.equal(stderr, '');
-  assert.equal(heapprofJson(['top', recording]).total, 20000 * 1000);
-});
+for (const [place, variable] of [['where the file cannot be mapped', 'UNMAPPABLE'], ['on an unknown file system', 'UNKNOWN_FILE_SYSTEM']]) {
+  test(`${place}, the kernel writes each sample, and none is lost`, () => {
+    const env = { ...EXACT, LD_PRELOAD: join(root, 'build/tests/libfailing.so'), [variable]: '1' };
+    const { recording, stderr } = record([counting, '8', '20000'], { env });
+    const callsPerRow = Math.round(Number(stderr) / (20000 + 17500));
+    assert.equal(callsPerRow, variable === 'UNMAPPABLE' ? 5 : 1, stderr);
+    assert.equal(heapprofJson(['top', recording]).total, 20000 * 1000);
+  });
+}
 
-test('a recording that is emptied in the middle of a write stays empty, and the library says why', () => {
-  const program = compile('tests/programs/truncated_at_write.c', ['-rdynamic']);
-  const env = { ...EXACT, LD_PRELOAD: join(root, 'build/tests/libfailing.so'), FAIL_CALL: '0' };
-  for (let write = 1; write <= 6; write++) {
-    const { recording, stderr } = record([program, String(write)], { env });
-    assert.match(stderr, /^heapprof: something else has truncated .*unprofiled\.\n$/, `write ${write}`);
-    assert.equal(statSync(recording).size, 0, `write ${write}`);
-  }
-});
+const truncatedAtWrite = compile('tests/programs/truncated_at_write.c', ['-rdynamic']);
+
+for (const [scene, args, variables] of [['mapped', []], ['not mapped', [], { UNMAPPABLE: '1' }], ['another thread notices first', ['race']]]) {
+  test(`a recording that is emptied in the middle of a write stays empty, and the library says why (${scene})`, () => {
+    const env = { ...EXACT, LD_PRELOAD: join(root, 'build/tests/libfailing.so'), FAIL_CALL: '0', ...variables };
+    for (let write = 1; write <= 6; write++) {
+      const { status, recording, stderr } = record([truncatedAtWrite, String(write), ...args], { env });
+      assert.match(stderr, /^heapprof: something else has truncated .*unprofiled\.\n$/, `write ${write}`);
+      assert.deepEqual([status, statSync(recording).size], [0, 0], `write ${write}`);
+    }
+  });
+}
 
 test('the host outlives the deletion of the folder', async () => {
   const folder = join(scratch(), 'out');

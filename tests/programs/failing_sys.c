@@ -1,6 +1,7 @@
 /* Takes the place of the library's one system call function, and fails call number FAIL_CALL, or
  * with FAIL_LASTING that call and every later one of its kind. Without FAIL_CALL it fails none,
- * and prints at exit how many there were. With UNMAPPABLE, no file system says what it is.
+ * and prints at exit how many there were. With UNMAPPABLE, no file can be mapped, and with
+ * UNKNOWN_FILE_SYSTEM, no file system says what it is.
  * With SHORT_READS, a file comes a few bytes at a time, as the long ones of /proc come by the page.
  * A program that exports before_system_call hears of each one. */
 #define sys_call real_sys_call
@@ -51,7 +52,9 @@ long sys_call(long number, long a, long b, long c, long d, long e, long f)
         before_system_call(number);
     if (error_for(number) == 0)
         return real_sys_call(number, a, b, c, d, e, f);
-    if (number == SYS_fstatfs && host_variable("UNMAPPABLE"))
+    if (number == SYS_mmap && (d & MAP_SHARED) && host_variable("UNMAPPABLE"))
+        return -ENODEV;
+    if (number == SYS_fstatfs && host_variable("UNKNOWN_FILE_SYSTEM"))
         return -ENOSYS;
     if (number == SYS_pread64 && c > SHORT_READ && host_variable("SHORT_READS"))
         c = SHORT_READ;

@@ -1,40 +1,72 @@
-/* Empties its own recording after the library has checked the file, just before write number
- * argv[1]. Needs the library of failing_sys.c. */
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+/* Empties its own recording after the library has checked the file, just before a write. With
+ * "race", another thread's sample fails on the empty file, and it asks why just after that write.
+ * Needs the library of failing_sys.c. Usage: truncated_at_write WRITE_NUMBER [race] */
+#include "tests/hazards/hazard.h"
+
+#include <stdbool.h>
+
+enum phase { WHOLE, RIVAL_WAITS, EMPTIED, RIVAL_ASKS, WRITTEN, RIVAL_COMPLAINS };
 
 static char recording[PATH_MAX];
-static volatile int writes_left;
+static int writes_left;
+static enum phase phase;
+static bool has_rival;
+static __thread volatile bool is_rival;
+
+static void await(enum phase wanted)
+{
+    while (LOAD(phase) < wanted)
+        nap_us(100);
+}
+
+static void give_turn(enum phase next)
+{
+    STORE(phase, next);
+    if (has_rival && next != RIVAL_COMPLAINS)
+        await(next + 1);
+}
 
 void before_system_call(long number);
 
 void before_system_call(long number)
 {
-    if (number == SYS_pwrite64 && writes_left > 0 && --writes_left == 0 && truncate(recording, 0))
-        _exit(3);
-}
-
-static void churn(void)
-{
-    for (int i = 0; i < 20000; i++) {
-        void *volatile block = malloc(1 + i % 4000);
-        free(block);
+    enum phase reached = LOAD(phase);
+    if (is_rival) {
+        if ((reached == EMPTIED && number == SYS_openat) ||
+            (reached == WRITTEN && number == SYS_write))
+            give_turn(reached + 1);
+    } else if (number == SYS_pwrite64 && LOAD(writes_left) > 0) {
+        if (__atomic_sub_fetch(&writes_left, 1, __ATOMIC_SEQ_CST) == 0) {
+            CHECK(truncate(recording, 0) == 0);
+            give_turn(EMPTIED);
+        }
+    } else if (reached == RIVAL_ASKS) {
+        give_turn(WRITTEN);
     }
 }
 
-int main(int count, char **arguments)
+static void *rival(void *unused)
 {
-    enum { UNGUARDED_START_US = 100 * 1000 };
+    is_rival = true;
+    give_turn(RIVAL_WAITS);
+    free(opaque(malloc(1)));
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc > 1);
     snprintf(recording, sizeof recording, "%s/truncated_at_write.%d.heapprof",
              getenv("HEAPPROF_OUT"), getpid());
-    usleep(UNGUARDED_START_US);
-    churn();
-    writes_left = count > 1 ? atoi(arguments[1]) : 1;
-    while (writes_left > 0)
-        churn();
-    churn();
+    has_rival = argc > 2;
+    if (has_rival) {
+        start(rival, NULL);
+        await(RIVAL_WAITS);
+    }
+    churn(64 * MIB);
+    STORE(writes_left, atoi(argv[1]));
+    while (LOAD(writes_left) > 0)
+        churn(64 * MIB);
+    churn(64 * MIB);
     return 0;
 }
