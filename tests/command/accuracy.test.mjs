@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import {
   MIB, compile, folded, heapprof, heapprofJson, mustRun, profiling, record, root, scratch, selfOf,
 } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 
 const EXACT = { env: { HEAPPROF_INTERVAL: '1' } };
 const sum = (values) => values.reduce((a, b) => a + b, 0);
@@ -56,7 +57,7 @@ test('over many seeds the mean has no bias, and the intervals hold the truth abo
 });
 
 test('the peak of a level, churning heap reads high, says so, and its error reaches the truth', () => {
-  const program = compile('tests/programs/reading/level_heap.c');
+  const program = compileScripted('tests/programs/reading/level_heap.c');
   for (const seed of ['1', '2', '3']) {
     const { recording } = record([program], { env: { HEAPPROF_INTERVAL: '64K', HEAPPROF_SEED: seed } });
     const top = heapprofJson(['top', recording, '--metric', 'peak']);

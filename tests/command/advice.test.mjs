@@ -2,12 +2,14 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import test from 'node:test';
 import { assertAdviceWorks } from '../support/advice.mjs';
-import { compile, library, mustRun, root, scratch } from '../support/harness.mjs';
+import { compile, library } from '../support/harness.mjs';
+import { compileScripted, compileScriptedRust } from '../support/scripted_clock.mjs';
 
-const c = compile('tests/programs/analysis/mended.c', ['-pthread', '-Wl,--no-as-needed', '-lz']);
-const cpp = compile('tests/programs/analysis/mended.cpp', ['-pthread']);
-const rust = join(scratch(), 'mended');
-mustRun(['rustc', '-g', '-o', rust, join(root, 'tests/programs/analysis/mended.rs')]);
+const c = compileScripted('tests/programs/analysis/mended.c', ['-pthread', '-Wl,--no-as-needed', '-lz']);
+// jemalloc's thread gives pages back by the real clock.
+const inRealTime = compile('tests/programs/analysis/mended.c', ['-pthread', '-Wl,--no-as-needed', '-lz']);
+const cpp = compileScripted('tests/programs/analysis/mended.cpp', ['-pthread']);
+const rust = compileScriptedRust('tests/programs/analysis/mended.rs');
 
 const under = (allocator) => ({ LD_PRELOAD: `${library} ${allocator}` });
 const CASES = [
@@ -32,7 +34,7 @@ const CASES = [
   [c, 'map_index', { rule: 'mappings', blames: 'map_index', says: /release it as soon/ }],
   [c, 'pin_pages', { rule: 'fragmentation', blames: 'make_key', says: /pool of their own/, never: /malloc_trim/, env: { HEAPPROF_INTERVAL: '16384' } }],
   [c, 'free_below_one_block', { rule: 'fragmentation', says: /malloc_trim/ }],
-  [c, 'free_below_one_block', {
+  [inRealTime, 'free_below_one_block', {
     rule: 'fragmentation', says: /MALLOC_CONF=background_thread:true,dirty_decay_ms:100\b/, never: /--allocator|malloc_trim/,
     env: { ...under('libjemalloc.so.2'), MALLOC_CONF: 'dirty_decay_ms:-1' }, mendedEnv: { MALLOC_CONF: 'background_thread:true,dirty_decay_ms:100' },
   }],
@@ -48,7 +50,6 @@ const CASES = [
   [c, 'set_own_limit', { rule: 'arenas', says: /own mallopt/, never: /MALLOC_ARENA_MAX/ }],
 ];
 
-// The programs mostly sleep, so several run at once.
 const BATCH = 5;
 for (let first = 0; first < CASES.length; first += BATCH) {
   const batch = CASES.slice(first, first + BATCH);

@@ -3,16 +3,17 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { buildHabits, recordSoon } from '../support/habits.mjs';
-import { MIB, assertNear, compile, heapprof, heapprofJson, record, scratch, selfOf } from '../support/harness.mjs';
+import { MIB, assertNear, heapprof, heapprofJson, record, scratch, selfOf } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 
 const habits = buildHabits();
-const otherBuild = compile('tests/programs/analysis/habits.c', ['-O0', '-no-pie']);
+const otherBuild = compileScripted('tests/programs/analysis/habits.c', ['-O0', '-no-pie']);
 const small = record([habits, 'holder', '100']).recording;
 const large = record([otherBuild, 'holder', '300']).recording;
 const tidy = await recordSoon([habits, 'tidy-at-exit']);
 
 test('two runs of one program have no significant change, in any metric', () => {
-  const program = compile('tests/workloads/known_sites.c');
+  const program = compileScripted('tests/workloads/known_sites.c');
   const runs = ['1', '2'].map((seed) => record([program], { env: { HEAPPROF_SEED: seed } }).recording);
   for (const metric of ['live', 'alloc', 'peak', 'alloc-count', 'live-count']) {
     const diff = heapprofJson(['diff', ...runs, '--metric', metric, '--fail-above', '0']);

@@ -4,7 +4,8 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import test from 'node:test';
 import { buildHabits, recordSoon } from '../support/habits.mjs';
-import { command, compile, heapprof, heapprofJson, scratch, start } from '../support/harness.mjs';
+import { command, heapprof, heapprofJson, scratch, start } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 
 const habits = buildHabits();
 const HABITS = {
@@ -42,7 +43,7 @@ for (const [habit, rule, name, fix] of [
 }
 
 test('looks through the C++ library, and explains the difference between two runs', async () => {
-  const server = compile('examples/leaky_server.cpp');
+  const server = compileScripted('examples/leaky_server.cpp');
   const [fixed, leaky] = await Promise.all([recordSoon([server, '1.5', 'fixed']), recordSoon([server, '1.5'])]);
   const [finding] = findings('--diff', fixed, leaky, '--metric', 'peak');
   assert.equal(finding.function, 'open_session');

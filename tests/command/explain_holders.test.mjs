@@ -4,27 +4,30 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compile, heapprof, heapprofJson, profiling, recordingsIn, scratch, start, until } from '../support/harness.mjs';
+import { heapprof, heapprofJson, profiling, recordingsIn, scratch, start, until } from '../support/harness.mjs';
 import { javaCommand, systemJdk } from '../support/java.mjs';
+import { compileScripted, startUntilIdle } from '../support/scripted_clock.mjs';
 
 // Until a collection has looked at them, objects that pile up are undecided.
 const leakIn = ({ findings }, name) => findings.find((one) => ['leak', 'undecided'].includes(one.rule) && one.function === name);
 
-// Starts a program, and waits until all these functions are seen to leak.
-async function leaking(argv, ...names) {
-  const folder = scratch();
-  const child = start(argv, { env: profiling(folder) });
-  const recording = await until('the recording', () => recordingsIn(folder)[0]);
-  await until('the leaks', async () => {
+// Starts a program on a runtime's own clock, and returns the first verdict that `name` leaks, with its holders.
+async function firstLeakOf(argv, name) {
+  const child = start(argv, { env: profiling(scratch()) });
+  const leakWith = (...options) => {
+    const { status, stdout } = heapprof(['explain', `${child.pid}`, '--json', ...options]);
+    return status === 0 && leakIn(JSON.parse(stdout), name);
+  };
+  return until('the leak', async () => {
     await sleep(1000);
-    const result = heapprofJson(['explain', recording]);
-    return names.every((name) => leakIn(result, name));
+    return leakWith() && leakWith('--holders');
   });
-  return { child, recording, pid: `${child.pid}` };
 }
 
 test('a native leak gets its variable, or is called lost; an ended process is said to be one', async () => {
-  const { child, recording, pid } = await leaking([compile('tests/programs/holders/two_leaks.c')], 'keep_session', 'lose_reply', 'lose_pair');
+  const folder = scratch();
+  const child = await startUntilIdle([compileScripted('tests/programs/holders/two_leaks.c')], folder);
+  const [[recording], pid] = [recordingsIn(folder), `${child.pid}`];
   const unasked = leakIn(heapprofJson(['explain', pid]), 'keep_session');
   assert.deepEqual(unasked.holders, []);
   assert.match(unasked.fix, /heapprof holders \d+$/);
@@ -44,8 +47,7 @@ test('a native leak gets its variable, or is called lost; an ended process is sa
 });
 
 test('a Java leak gets its static field', async () => {
-  const { pid } = await leaking(javaCommand(systemJdk, '-Xmx1g', '-Xmn8m', '-XX:+UseG1GC', 'Hoarder', '40'), 'Hoarder.rememberSession');
-  const { holders, cause } = leakIn(heapprofJson(['explain', pid, '--holders']), 'Hoarder.rememberSession');
+  const { holders, cause } = await firstLeakOf(javaCommand(systemJdk, '-Xmx1g', '-Xmn8m', '-XX:+UseG1GC', 'Hoarder', '40'), 'Hoarder.rememberSession');
   assert.deepEqual(holders.map(({ path }) => path), [['Hoarder.sessions']]);
   assert.doesNotMatch(cause, /may be only garbage/);
   assert.match(cause, /held by Hoarder.sessions, which has [\d,]+ byte\[\]\.$/);
@@ -59,6 +61,6 @@ test('a JavaScript leak gets its variable', async () => {
     setInterval(() => { for (let i = 0; i < 10; i++) userCache.set(userCache.size, loadUser(i)); }, 10);
     setInterval(gc, 500);
   `);
-  const { pid } = await leaking([process.execPath, '--expose-gc', '--no-opt', script], 'loadUser');
-  assert.equal(leakIn(heapprofJson(['explain', pid, '--holders']), 'loadUser').holders[0].path[0], 'userCache');
+  const { holders } = await firstLeakOf([process.execPath, '--expose-gc', '--no-opt', script], 'loadUser');
+  assert.equal(holders[0].path[0], 'userCache');
 });

@@ -3,12 +3,13 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import test from 'node:test';
 import { recordSoon } from '../support/habits.mjs';
-import { MIB, assertNear, compile, heapprof, heapprofJson, root, scratch } from '../support/harness.mjs';
+import { MIB, assertNear, heapprof, heapprofJson, root, scratch } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 
-const program = compile('tests/programs/analysis/growing.c', ['-fno-optimize-sibling-calls']);
+const program = compileScripted('tests/programs/analysis/growing.c', ['-fno-optimize-sibling-calls']);
 const MAPPINGS = ['anonymous', 'sysv', 'memfd', 'zero'];
 
-// In two batches, so that they keep their pace on a small machine.
+// In two batches, which take less memory.
 const recordings = {};
 const recordAll = (names) => Promise.all(names.map(async (name) => {
   const argv = name === 'python' ? ['/usr/bin/python3', join(root, 'tests/programs/analysis/small_objects.py')] : [program, name];

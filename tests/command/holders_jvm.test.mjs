@@ -1,6 +1,7 @@
 // `heapprof holders` on the system's JVM. tests/slow/jvm.test.mjs has the other JDKs and collectors.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
@@ -114,8 +115,10 @@ test('no dump is left when the command and its group are killed', async () => {
   const child = await startKeepers(jdk);
   const dumps = scratch();
   for (const delay of [0, 20, 100]) {
+    // The folder may come and go between two looks, but its event is kept.
+    const watcher = watch(dumps);
     const reader = start([command, 'holders', `${child.pid}`, '--dump-dir', dumps], { detached: true });
-    for (const end = Date.now() + 20_000; readdirSync(dumps).length === 0;) assert.ok(Date.now() < end, 'no folder was made');
+    await once(watcher, 'change', { signal: AbortSignal.timeout(60_000) }).finally(() => watcher.close());
     await new Promise((later) => setTimeout(later, delay));
     if (reader.exitCode === null) process.kill(-reader.pid, 'SIGKILL');
     await reader.ended;

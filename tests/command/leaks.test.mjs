@@ -3,13 +3,12 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
 import { buildHabits, recordSoon } from '../support/habits.mjs';
-import {
-  MIB, assertNear, compile, heapprof, heapprofJson, profiling, recordingsIn, scratch, start, until,
-} from '../support/harness.mjs';
+import { MIB, assertNear, heapprof, heapprofJson, recordingsIn, scratch } from '../support/harness.mjs';
+import { compileScripted, startUntilIdle } from '../support/scripted_clock.mjs';
 
 const habits = buildHabits();
 const [service, tidy, healthy] = await Promise.all([
-  recordSoon([compile('tests/workloads/leaky_service.c'), '2'], { HEAPPROF_INTERVAL: '128K' }),
+  recordSoon([compileScripted('tests/workloads/leaky_service.c'), '2'], { HEAPPROF_INTERVAL: '128K' }),
   recordSoon([habits, 'tidy-at-exit']),
   recordSoon([habits, 'healthy', '30']),
 ]);
@@ -26,7 +25,6 @@ test('reports the one leak among a load, a cache and churn, at its true rate', (
   assert.deepEqual(report.leaks.map((leak) => leak.function), ['remember_session']);
   const [leak] = report.leaks;
   assertNear(leak.live, 100 * MIB, 0.2, 'live');
-  // The service does not keep to the clock, so a busy machine can hold up its start or its end.
   assertNear(leak.bytes_per_second, (100 * MIB) / (leak.until - leak.since), 0.2, 'rate');
   assert.deepEqual(leak.stack.slice(-2), ['main', 'remember_session']);
   assert.deepEqual(report.not_leaks.map((site) => site.function), ['load_dictionary', 'fill_cache']);
@@ -48,8 +46,7 @@ test('memory freed only on the way out is a leak, named past its wrapper', () =>
 
 test('finds the leak of a running process, and again once it is killed', async () => {
   const folder = scratch();
-  const child = start([habits, 'endless'], { env: profiling(folder) });
-  await until('growth', () => child.output.stdout.includes('grown'));
+  const child = await startUntilIdle([habits, 'idle'], folder);
   assert.deepEqual(leaking(String(child.pid)), ['remember']);
   child.kill('SIGKILL');
   await child.ended;

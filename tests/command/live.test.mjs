@@ -72,7 +72,7 @@ test('a long list scrolls, and names cannot steer the terminal, in ASCII too', a
   const { shows, press } = openTerminal(context, [input], ['LC_ALL=C']);
   assert.match(await shows(/gr\?\?e\?\[2J\n[^]*site15\n[^]*q quit/), /^[ -~\n]*$/);
   press('End');
-  assert.doesNotMatch(await shows(/site49/), /site15/);
+  await shows(/^(?![^]*site15)[^]*site49/);
   press('q');
   await shows(/status 0/);
 });

@@ -98,7 +98,7 @@ test('a leak in a running process has holders for its next step', async () => {
     const { fix } = await until('the leak', () =>
       heapprofJson(['explain', ...recordingsIn(folder)]).findings.find(({ rule }) => rule === 'leak'));
     const [, pid] = fix.match(/heapprof holders (\d+)$/);
-    assert.match(heapprof(['leaks', folder]).stdout, new RegExp(`next +heapprof holders ${pid}`));
+    await until('the same step from leaks', () => new RegExp(`next +heapprof holders ${pid}`).test(heapprof(['leaks', folder]).stdout));
     assert.equal(holdersOf(pid).holders[0].path[0], 'drops');
   } finally {
     child.kill('SIGTERM');

@@ -14,8 +14,12 @@ function saved(name, contents) {
   return path;
 }
 
+// A command that happens to be slow draws its progress, and erases it again.
+const ERASED_PROGRESS = new RegExp(`(\\r[^\\r\\n${ESCAPE}]+${ESCAPE}\\[K)+\\r${ESCAPE}\\[K`, 'g');
+
 function onTerminal(line, env = {}, cwd = undefined) {
-  return run(['script', '-qec', `stty cols 80; ${command} ${line}`, '/dev/null'], { cwd, env: { TERM: 'xterm', NO_COLOR: '', ...env } }).stdout;
+  const { stdout } = run(['script', '-qec', `stty cols 80; ${command} ${line}`, '/dev/null'], { cwd, env: { TERM: 'xterm', NO_COLOR: '', ...env } });
+  return stdout.replace(ERASED_PROGRESS, '');
 }
 
 const xpath = (path, query) => mustRun(['xmllint', '--xpath', query, path]).stdout.trim();
@@ -194,7 +198,7 @@ test('a command that is kept waiting shows its progress, and erases it before it
   await until('the progress', () => terminal.output.stdout.includes('Reading ('));
   writeFileSync(slow, readFileSync(recording));
   assert.equal((await terminal.ended).status, 0);
-  const result = terminal.output.stdout.split(`\r${ESCAPE}[K`).at(-1);
+  const result = terminal.output.stdout.replace(ERASED_PROGRESS, '');
   assert.match(result, /^phases \(pid \d+\): .* allocated/);
   assert.ok(!result.includes(ESCAPE));
 });

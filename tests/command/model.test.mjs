@@ -7,18 +7,20 @@ import { recordSoon } from '../support/habits.mjs';
 import {
   KIB, MIB, assertNear, command, compile, heapprof, heapprofJson, mustRun, profiling, record, recordingsIn, scratch, selfOf, start, until,
 } from '../support/harness.mjs';
+import { compileScripted, startUntilIdle, startingAt } from '../support/scripted_clock.mjs';
 
-const server = compile('tests/programs/model/server.c', ['-fno-optimize-sibling-calls']);
-const shop = compile('tests/programs/model/shop.cpp', ['-O1']);
-const members = compile('tests/programs/model/members.c', ['-fno-optimize-sibling-calls']);
+const server = compileScripted('tests/programs/model/server.c', ['-fno-optimize-sibling-calls']);
+const shop = compileScripted('tests/programs/model/shop.cpp', ['-O1']);
+const members = compileScripted('tests/programs/model/members.c', ['-fno-optimize-sibling-calls']);
 const exact = { HEAPPROF_INTERVAL: '1' };
 
-async function served(runs, folder = scratch()) {
-  for (const args of runs) await start([server, ...args.split(' ')], { env: profiling(folder, exact) }).ended;
+// The runs begin two seconds apart.
+async function served(runs) {
+  const folder = scratch();
+  for (const [i, args] of runs.entries()) await start([server, ...args.split(' ')], { env: profiling(folder, { ...exact, ...startingAt(2 * i) }) }).ended;
   return folder;
 }
 
-// These mostly sleep, so they run at once.
 const [replaced, restarted, pair, freed, kept, shifting, session, helper, grace] = await Promise.all([
   served(['4 10 15 0 12']),
   served(Array(3).fill('0 5 75 256')),
@@ -57,11 +59,7 @@ test('a server that is killed while idle still had all its workers at once', asy
 
 test('a master is no peer of its workers, nor an old process of young ones', async () => {
   assert.deepEqual(faultsOf(await served(['12 9 10 0'])), []);
-  const folder = scratch();
-  const old = start([server, '0', '1', '100000', '1024'], { env: profiling(folder, exact) });
-  await until('it to age', () => recordingsIn(folder).length > 0 && totalOf(folder, '--metric', 'live') > 160 * MIB);
-  await served(Array(3).fill('0 1 2 1024'), folder);
-  old.kill('SIGKILL');
+  const folder = await served(['0 1 320 512', ...Array(3).fill('0 1 2 512')]);
   assert.deepEqual(faultsOf(folder), [['leak', 'remember_session']]);
 });
 
@@ -87,8 +85,8 @@ test('restarts are one leak at its true rate, with no forecast, and workers side
 test('a leak has a forecast while its process runs, also beside an earlier run', async () => {
   const folder = scratch();
   copyFileSync(recordingsIn(restarted)[0], join(folder, 'earlier.heapprof'));
-  const child = start([server, '0', '5', '100000', '256'], { env: profiling(folder, exact) });
-  const leak = await until('the leak', () => heapprofJson(['leaks', folder]).leaks.find(({ processes }) => processes === 2));
+  const child = await startUntilIdle([server, '0', '5', '0', '256', '0', '100'], folder, exact);
+  const leak = heapprofJson(['leaks', folder]).leaks.find(({ processes }) => processes === 2);
   assert.equal(leak.pid, child.pid);
   assert.ok(leak.seconds_to_limit > 0);
   assert.match(heapprof(['leaks', folder]).stdout, /outlook .* an hour/);
@@ -177,9 +175,9 @@ test('a diff does not add up workers that replaced each other', async () => {
 
 test('workers that their master keeps replacing get no forecast', async () => {
   const folder = scratch();
-  const master = start([server, '1', '1', '100', '256', '1000'], { env: profiling(folder, exact), detached: true });
+  const master = await startUntilIdle([server, '1', '1', '100', '256', '1', '75'], folder, exact, { detached: true });
   try {
-    const leak = await until('a second worker to leak', () => recordingsIn(folder).length > 2 && heapprofJson(['leaks', folder]).leaks.find(({ restarts, ended }) => restarts > 0 && !ended));
+    const leak = heapprofJson(['leaks', folder]).leaks.find(({ restarts, ended }) => restarts > 0 && !ended);
     assert.equal(leak.seconds_to_limit, null);
   } finally {
     process.kill(-master.pid, 'SIGKILL');

@@ -5,13 +5,14 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync 
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { after, test } from 'node:test';
-import { command, compile, heapprof, heapprofJson, profiling, recordingsIn, scratch, start, until } from '../support/harness.mjs';
+import { command, heapprof, heapprofJson, profiling, recordingsIn, scratch, start, until } from '../support/harness.mjs';
 import { readCommands } from '../support/help.mjs';
+import { compileScripted, startingAt } from '../support/scripted_clock.mjs';
 
 const commands = readCommands();
-const program = compile('tests/programs/reading/every_option.c');
+const program = compileScripted('tests/programs/reading/every_option.c');
 const [fleet, sysroot, cwd] = [scratch(), scratch(), scratch()];
-await Promise.all([0, 1].map((rank) => start([program], { env: profiling(fleet, { HEAPPROF_INTERVAL: '1', HEAPPROF_TAGS: `rank=${rank}` }) }).ended));
+await Promise.all([0, 1].map((rank) => start([program], { env: profiling(fleet, { HEAPPROF_INTERVAL: '1', HEAPPROF_TAGS: `rank=${rank}`, ...startingAt(0) }) }).ended));
 const [recording] = recordingsIn(fleet);
 
 // Only --debug-dir or --sysroot finds the program.

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { attach, detach, ready } from '../support/attach.mjs';
 import { recordSoon } from '../support/habits.mjs';
-import { MIB, assertNear, compile, folded, heapprof, heapprofJson, mustRun, record, root, scratch, selfOf } from '../support/harness.mjs';
+import { MIB, assertNear, compile, folded, heapprof, heapprofJson, mustRun, record, scratch, selfOf } from '../support/harness.mjs';
+import { compileScripted, compileScriptedRust } from '../support/scripted_clock.mjs';
 
-const pools = compile('tests/programs/pools.c');
+const pools = compileScripted('tests/programs/pools.c');
 const EXACT = { HEAPPROF_INTERVAL: '1' };
 const LEAKED = 1500 * 32 * 1000;
 const BACKINGS = ['malloc', 'large', 'mmap', 'reserved', 'static'];
@@ -138,9 +139,8 @@ test('a full pool is its blocks, and an emptied one is its chunks', async () => 
 });
 
 test('the examples in C++ and Rust each show their one leak', async () => {
-  const rust = join(scratch(), 'global_alloc');
-  mustRun(['rustc', '-O', '-g', '-D', 'warnings', join(root, 'examples/global_alloc.rs'), '-o', rust]);
-  for (const input of await Promise.all([rust, join(root, 'build/examples/arena')].map((program) => recordSoon([program], { HEAPPROF_INTERVAL: '64K' })))) {
+  const rust = compileScriptedRust('examples/global_alloc.rs', ['-O', '-D', 'warnings']);
+  for (const input of await Promise.all([rust, compileScripted('examples/arena.cpp')].map((program) => recordSoon([program], { HEAPPROF_INTERVAL: '64K' })))) {
     const leaks = leaksIn(input);
     assert.deepEqual(leaks.map((leak) => [leak.function.replace(/.*::/, ''), leak.heap]), [['open_session', 'pool']]);
     assertNear(top(input, 'peak').total, 6e7, 0.15);

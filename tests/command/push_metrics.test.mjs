@@ -6,7 +6,7 @@ import { createServer } from 'node:http';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import test from 'node:test';
-import { command, freePort, heapprof, KIB, scratch, start, until } from '../support/harness.mjs';
+import { command, heapprof, KIB, scratch, start, until } from '../support/harness.mjs';
 import { finished, recordCommands, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
 import { protobuf } from '../support/pprof.mjs';
 
@@ -22,7 +22,6 @@ async function push(args, { status = 0, ...options } = {}) {
 async function startInflux() {
   const folder = scratch();
   const config = join(folder, 'influxdb.conf');
-  const url = `http://127.0.0.1:${await freePort()}`;
   writeFileSync(config, `reporting-disabled = true
 reporting-enabled = false
 bind-address = "127.0.0.1:0"
@@ -34,9 +33,11 @@ wal-dir = "${folder}/wal"
 [monitor]
 store-enabled = false
 [http]
-bind-address = "${new URL(url).host}"
+bind-address = "127.0.0.1:0"
 auth-enabled = true
 `);
+  const server = start(['influxd', 'run', '-config', config]);
+  const url = `http://${await until('the address', () => /Listening on HTTP.* addr=(\S+) /.exec(server.output.stderr)?.[1])}`;
   const influx = { url };
   // Returns the rows as objects.
   influx.query = async (q) => {
@@ -47,7 +48,6 @@ auth-enabled = true
     return (results[0].series ?? []).flatMap(({ columns, values }) => values.map((row) => Object.fromEntries(row.map((value, i) => [columns[i], value]))));
   };
   influx.last = async (rest) => (await influx.query(`SELECT * FROM ${rest} ORDER BY time DESC LIMIT 1`))[0];
-  start(['influxd', 'run', '-config', config]);
   await until('InfluxDB', () => fetch(`${url}/ping`).catch(() => false));
   await influx.query("CREATE USER admin WITH PASSWORD 'sesame' WITH ALL PRIVILEGES");
   await influx.query('CREATE DATABASE heapprof');
@@ -203,13 +203,14 @@ test("StatsD adds up a service's running workers, and is told 0 when they are go
   assert.equal((await pusher.ended).status, 0, pusher.output.stderr);
 });
 
-test('a StatsD port that nobody listens on is an error', async () => {
+test('a StatsD port that nobody listens on is an error', async (t) => {
   const socket = createSocket('udp4');
   await new Promise((bound) => socket.bind(0, '127.0.0.1', bound));
   const address = `127.0.0.1:${socket.address().port}`;
-  const recording = recordCommands(['keep 1']);
-  await new Promise((closed) => socket.close(closed));
-  const { status, stderr } = heapprof(['push', recording, '--statsd', address]);
+  // Connected to itself, it keeps the port from others, and takes nothing from them.
+  await new Promise((connected) => socket.connect(socket.address().port, '127.0.0.1', connected));
+  t.after(() => socket.close());
+  const { status, stderr } = heapprof(['push', recordCommands(['keep 1']), '--statsd', address]);
   assert.equal(status, 2);
   assert.match(stderr, /Connection refused/);
 });

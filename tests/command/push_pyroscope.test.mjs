@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { appendFileSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import test from 'node:test';
-import { command, freePort, heapprof, KIB, mustRun, scratch, start, until } from '../support/harness.mjs';
+import { command, heapprof, KIB, mustRun, scratch, start, until } from '../support/harness.mjs';
 import { finished, obedient, onCommand, recordCommands, startOnCommand, writeLiveProfile } from '../support/on_command.mjs';
 import { protobuf } from '../support/pprof.mjs';
 import { failure, startPyroscope, sumOf } from '../support/pyroscope.mjs';
@@ -273,9 +275,9 @@ test('https needs a trusted certificate, and one connection serves all processes
   const folder = scratch();
   const recording = recordCommands(['keep 1'], { folder });
   recordCommands(['keep 20'], { folder });
-  const once = [recording, '--retries', '0'];
-  assert.match((await push(server, once, { status: 2 })).stderr, /ingest: .*certificate.*\n.*CURL_CA_BUNDLE/);
-  assert.match((await push(server, once, { status: 2, env: { CURL_CA_BUNDLE: `${cert}.lost` } })).stderr, /cert\.pem\.lost/);
+  const oneTry = [recording, '--retries', '0'];
+  assert.match((await push(server, oneTry, { status: 2 })).stderr, /ingest: .*certificate.*\n.*CURL_CA_BUNDLE/);
+  assert.match((await push(server, oneTry, { status: 2, env: { CURL_CA_BUNDLE: `${cert}.lost` } })).stderr, /cert\.pem\.lost/);
   assert.equal(server.requests, 0);
 
   server.connections = 0;
@@ -283,7 +285,7 @@ test('https needs a trusted certificate, and one connection serves all processes
   assert.deepEqual([server.allocated('keep'), server.connections], [21 * KIB, 1]);
 
   const plain = await startPyroscope(t);
-  assert.match((await push({ url: plain.url.replace('http', 'https') }, once, { status: 2 })).stderr, /does not speak TLS/);
+  assert.match((await push({ url: plain.url.replace('http', 'https') }, oneTry, { status: 2 })).stderr, /does not speak TLS/);
 });
 
 test('a server on loopback is not reached through the proxy', async (t) => {
@@ -306,9 +308,12 @@ test('a damaged account stops the push, and a bad file holds up no other', async
   assert.equal(server.allocated('keep'), 2 * KIB);
 });
 
-test('bad options are refused by name', async () => {
+test('bad options are refused by name', async (t) => {
   const recording = recordCommands(['keep 1']);
-  const address = `127.0.0.1:${await freePort()}`;
+  // Nothing listens on the near end of a connection, and no other server is given its port.
+  const connection = connect(new URL((await startPyroscope(t)).url).port, '127.0.0.1').on('error', () => {});
+  await once(connection, 'connect');
+  const address = `127.0.0.1:${connection.localPort}`;
   const to = ['--pyroscope', `http://${address}`];
   for (const [args, message] of [
     [[], /needs --pyroscope, --influx or --statsd/],

@@ -6,10 +6,13 @@ import test from 'node:test';
 import {
   MIB, assertNear, command, compile, folded, heapprof, heapprofJson, mustRun, profiling, recordingsIn, root, scratch, selfOf, start, until,
 } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 
-const pages = compile('tests/programs/resident/pages.c');
-const mappings = compile('tests/programs/resident/mappings.c');
-const threads = compile('tests/programs/resident/threads.c', ['-pthread']);
+const pages = compileScripted('tests/programs/resident/pages.c');
+// What is watched from outside needs the watcher's clock.
+const livePages = compile('tests/programs/resident/pages.c');
+const mappings = compileScripted('tests/programs/resident/mappings.c');
+const threads = compileScripted('tests/programs/resident/threads.c', ['-pthread']);
 
 async function recorded(argv, env) {
   const folder = scratch();
@@ -111,7 +114,7 @@ test('huge pages are told, as far as this kernel grants them', () => {
 // Starts a scene under `run`, and resolves once it is idle.
 async function idleUnderRun(scene, prefix = []) {
   const folder = scratch();
-  const child = start([command, 'run', '-o', folder, '--', ...prefix, pages, scene, 'idle', scratch()]);
+  const child = start([command, 'run', '-o', folder, '--', ...prefix, livePages, scene, 'idle', scratch()]);
   const pid = Number(await until('the program to idle', () => child.output.stdout.match(/idle (\d+)/)?.[1]));
   const recording = recordingsIn(folder).findLast((path) => path.includes(`/pages.${pid}.`));
   return { child, pid, folder, recording };
@@ -143,7 +146,7 @@ for (const [scene, prefix] of [['mixed'], ['child'], ['chroot', process.getuid()
 
 test('an idle process is probed when it is read, and serve keeps watching it', async () => {
   const folder = scratch();
-  const child = start([pages, 'mixed', 'idle'], { env: profiling(folder) });
+  const child = start([livePages, 'mixed', 'idle'], { env: profiling(folder) });
   await until('the program to idle', () => child.output.stdout.includes('idle'));
   assert.deepEqual(errorsIn(resident(String(child.pid))), []);
 
@@ -154,7 +157,7 @@ test('an idle process is probed when it is read, and serve keeps watching it', a
 });
 
 test('what is written to a memfd and never mapped fails the gate, once', async () => {
-  const program = compile('tests/programs/resident/memory_files.c');
+  const program = compileScripted('tests/programs/resident/memory_files.c');
   const [one, many, closed, mapped] = await Promise.all(['one', 'many', 'closed', 'mapped'].map((way) => recorded([program, way])));
   for (const recording of [one, many]) {
     assert.deepEqual(leaksOf(recording).map((leak) => leak.function), ['[memory files]']);

@@ -3,10 +3,11 @@ import assert from 'node:assert/strict';
 import { chmodSync, copyFileSync, existsSync, lstatSync, mkdirSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { archive, assertEndsWell, attach, childrenOf, detach, meanwhile, plugin, prefixedJemalloc, procFile, program, ready } from '../support/attach.mjs';
-import { MIB, assertNear, command, heapprof, heapprofJson, mustRun, profiling, record, recordingsIn, root, scratch, start, until } from '../support/harness.mjs';
+import { archive, assertEndsWell, attach, childrenOf, detach, meanwhile, plugin, prefixedJemalloc, program, ready } from '../support/attach.mjs';
+import { MIB, assertNear, command, heapprof, heapprofJson, mustRun, profiling, record, recordingsIn, root, run, scratch, start, until } from '../support/harness.mjs';
 import { systemJdk } from '../support/java.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
+import { steppedClockAlone } from '../support/stepped_clock.mjs';
 
 const EXACT = ['--interval', '1'];
 const sources = join(root, 'tests/programs/attach');
@@ -144,14 +145,11 @@ test('--for shows on a terminal how far it has come', async () => {
 });
 
 test('--for has a runtime that has grown collect its garbage before it detaches', async () => {
-  const child = await ready(['node', '-e', `const kept = [];
-    function hoard() { kept.push(new Array(2000).fill(0.5)); }
-    setInterval(hoard, 5);
-    setTimeout(() => console.log('ready'), 100);`]);
+  const child = await ready([process.execPath, join(sources, 'grows.cjs')], { env: steppedClockAlone() });
   const folder = scratch();
   const watcher = start([command, 'attach', String(child.pid), '-o', folder, '--interval', '32K', '--for', '1h']);
   await until('it to attach', () => watcher.output.stderr.includes('Detaching in'));
-  await until('its growth', () => heapprofJson(['leaks', folder]).duration > 3 && heapprofJson(['top', folder]).total > 8 * MIB);
+  await child.ask();
   watcher.kill('SIGINT');
   assert.equal((await watcher.ended).status, 0, watcher.output.stderr);
   child.kill('SIGKILL');
@@ -161,12 +159,11 @@ test('--for has a runtime that has grown collect its garbage before it detaches'
 });
 
 test('a cache that replaces entries from before is not called a leak, and one that keeps them is', async () => {
-  const cache = program('cache');
+  const cache = compileScripted('tests/programs/attach/cache.c', ['-fno-builtin']);
   const [replaces, keeps] = await Promise.all([[], ['keep']].map(async (args) => {
     const child = await ready([cache, ...args]);
     const recording = attach(child.pid, ['--interval', '32K']);
-    await sleep(3000);
-    await until('its stores', () => heapprofJson(['top', recording]).total > 20 * MIB);
+    await child.ask();
     detach(child.pid);
     child.kill('SIGKILL');
     return heapprof(['leaks', recording, '--fail-above', '4M']);
@@ -199,10 +196,14 @@ test("the JVM's heap is recorded with its names, and so are Java's callers of ma
   const classes = scratch();
   mustRun([systemJdk.javac, '-J-XX:TieredStopAtLevel=1', '-d', classes, join(sources, 'Hoard.java')]);
   const child = await ready([systemJdk.java, '-Xcheck:jni', '-XX:+UseG1GC', '-Xmx512m', '-cp', classes, 'Hoard']);
-  const hasOurThread = () => readdirSync(`/proc/${child.pid}/task`).some((id) => existsSync(`/proc/${child.pid}/task/${id}`) && procFile(id, 'comm') === 'heapprof\n');
+  // Threads come and go meanwhile, and grep passes over those.
+  const hasOurThread = () => run(['sh', '-c', `grep -qsx heapprof /proc/${child.pid}/task/*/comm`]).status === 0;
   for (let round = 0; round < 2; round++) {
     const recording = attach(child.pid, ['--interval', '64K']);
-    await until('the JVM to be joined', hasOurThread);
+    await until('its heap to be sampled', () => {
+      child.stdin.write('probe\n');
+      return heapprof(['top', recording]).stdout.includes('Hoard.probe') && hasOurThread();
+    });
     await child.ask();
     await until('the sweep', () => under(recording, 'drop', '--heap', 'java', '--metric', 'live') < 2e6);
     detach(child.pid);

@@ -2,23 +2,23 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { attach, detach, program, ready } from '../support/attach.mjs';
-import { MIB, heapprof, heapprofJson, mustRun, root, scratch, until } from '../support/harness.mjs';
+import { attach, detach, ready } from '../support/attach.mjs';
+import { MIB, heapprof, heapprofJson, mustRun, root, scratch } from '../support/harness.mjs';
 import { systemJdk } from '../support/java.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
+import { steppedClockAlone } from '../support/stepped_clock.mjs';
 
-async function recordedWhileGrowing(argv) {
-  const child = await ready(argv);
+async function recordedWhileGrowing(argv, env = {}) {
+  const child = await ready(argv, { env });
   const recording = attach(child.pid);
-  await until('it to grow', () => {
-    const { duration, resident_growth: growth } = heapprofJson(['leaks', recording]);
-    return duration > 4 && growth > 20 * MIB;
-  });
+  await child.ask();
   detach(child.pid);
+  assert.ok(heapprofJson(['leaks', recording]).resident_growth > 20 * MIB);
   return recording;
 }
 
 test('a buffer from before that is filling leaves the gate unable to tell', async () => {
-  const recording = await recordedWhileGrowing([program('prepared')]);
+  const recording = await recordedWhileGrowing([compileScripted('tests/programs/attach/prepared.c', ['-fno-builtin'])]);
   const { leaks, undecided } = heapprofJson(['leaks', recording]);
   assert.deepEqual([leaks, undecided.map((growth) => growth.function)], [[], ['[memory from before]']]);
   assert.equal(heapprof(['leaks', recording, '--fail-above', '4M']).status, 2);
@@ -27,7 +27,7 @@ test('a buffer from before that is filling leaves the gate unable to tell', asyn
 test("the first touch of the JVM's heap is put down to the collector", async () => {
   const classes = scratch();
   mustRun([systemJdk.javac, '-J-XX:TieredStopAtLevel=1', '-d', classes, join(root, 'tests/programs/attach/Litter.java')]);
-  const recording = await recordedWhileGrowing([systemJdk.java, '-XX:+UseG1GC', '-Xms1g', '-Xmn800m', '-cp', classes, 'Litter']);
+  const recording = await recordedWhileGrowing([systemJdk.java, '-XX:+UseG1GC', '-Xms1g', '-Xmn800m', '-cp', classes, 'Litter'], steppedClockAlone());
   const { leaks, undecided, not_leaks: others } = heapprofJson(['leaks', recording]);
   assert.deepEqual([leaks, undecided.filter((growth) => growth.function.startsWith('['))], [[], []]);
   assert.ok(others.some((other) => other.function === "[the collector's heap]"));

@@ -3,12 +3,11 @@ import assert from 'node:assert/strict';
 import { chmodSync, closeSync, copyFileSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { assertEndsWell, attach, childrenOf, detach, endings, killTracerAt, plugin, procFile, program, ready, round, stateOf } from '../support/attach.mjs';
 import { command, compile, heapprof, heapprofJson, library, mustRun, root, run, scratch, start, until } from '../support/harness.mjs';
 
 const [waits, confined] = [program('waits'), program('confined')];
-const CALLS = { epoll_wait: 232, openat: 257, restart_syscall: 219, clone: 56, process_vm_readv: 310, memfd_create: 319 };
+const CALLS = { read: 0, epoll_wait: 232, openat: 257, restart_syscall: 219, clone: 56, process_vm_readv: 310, memfd_create: 319 };
 
 for (const [way, end] of Object.entries(endings)) {
   test(`a thread in ${way} goes on, with its errno, dlerror and handlers`, async () => {
@@ -32,12 +31,20 @@ test('a write that is half done is finished', async () => {
   assert.ok(Buffer.concat(chunks).equals(Buffer.from(Uint32Array.from({ length: 1 << 20 }, (_, i) => i).buffer)));
 });
 
+// By the scheduler's clock on its processor, as attach counts. That stops while a virtual machine does.
+function millisecondsAsleep(pid) {
+  const PROCESSOR_FIELD = 39;
+  const lastRun = (sched) => Number(sched.match(/^se\.exec_start\s*:\s*(\S+)/m)[1]);
+  const processor = procFile(pid, 'stat').split(' ')[PROCESSOR_FIELD - 1];
+  return lastRun(mustRun(['taskset', '-c', processor, 'cat', '/proc/self/sched']).stdout) - lastRun(procFile(pid, 'sched'));
+}
+
 test("epoll_wait's time-out does not begin again", async () => {
   const [before, child] = [performance.now(), await ready([waits, 'epoll-time-out'])];
   const call = () => procFile(child.pid, 'syscall').split(' ').map(Number);
   const timeOut = async () => (await until('it to wait', () => [call()].find(([number]) => number === CALLS.epoll_wait)))[4];
   const whole = await timeOut();
-  await sleep(500);
+  await until('half a second', () => millisecondsAsleep(child.pid) >= 500);
   await round(child.pid);
   const spent = whole - (await timeOut());
   assert.ok(spent >= 500 && spent <= performance.now() - before, `${spent} ms are counted as spent`);
@@ -151,12 +158,14 @@ function changedCode(pid) {
 
 test('after detaching, its code, descriptors, threads and signals are as they were', async () => {
   const child = await ready([waits, 'read']);
-  await until('it to block', () => stateOf(child.pid) === 'S');
+  const isReading = () => procFile(child.pid, 'syscall').startsWith(`${CALLS.read} `);
+  await until('it to block', isReading);
   const outside = () => [procFile(child.pid, 'status').match(/^(Sig[BIC]|Threads|TracerPid).*/gm), mustRun(['ls', `/proc/${child.pid}/fd`]).stdout, procFile(child.pid, 'environ')];
   const before = outside();
   attach(child.pid);
   assert.deepEqual(changedCode(child.pid), ['libc.so.6']);
   detach(child.pid);
+  await until('it to block again', isReading);
   assert.deepEqual([changedCode(child.pid), outside()], [[], before]);
   assert.doesNotMatch(procFile(child.pid, 'maps'), /\.heapprof/);
 });

@@ -17,6 +17,8 @@ const commands = readCommands();
 
 // A page must not install anything or start these tests again. So here `make` only checks that its
 // goals exist, and `make demo` profiles with what is built. `make test-fresh` runs the real ones.
+// By the time that a reader has typed `heapprof attach $!`, that program has started, so here too.
+// A sleep stands for work, so a stall does not use it up.
 const PRELUDE = `
 sudo() { echo "A block that needs root must be marked shell." >&2; return 1; }
 make() {
@@ -29,6 +31,11 @@ make() {
     esac
   done
 }
+sleep() { perl -e 'select undef, undef, undef, 0.05 for 1 .. 20 * shift' "$1"; }
+started() {
+  while [[ /proc/$1/exe -ef $BASH ]] || grep -qs '^State:.[RDT]' /proc/$1/status; do sleep 0.05; done
+}
+trap '[[ $BASH_COMMAND != "heapprof attach"* ]] || started $!' DEBUG
 set -ex
 `;
 

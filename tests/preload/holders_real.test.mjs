@@ -15,6 +15,7 @@ test("redis under load loses nothing, and its total is jemalloc's own", async ()
   await until('redis', () => ask('ping') === 'PONG');
   const load = ['redis-benchmark', '-s', socket, '-q', '-r', '50000', '-P', '32', '-d', '200', '-t', 'set,lpush,hset,zadd,sadd'];
   mustRun([...load, '-n', '20000']);
+  await until('its clients to be gone', () => /^connected_clients:1\s/m.test(ask('info', 'clients')));
   const result = holdersOf(server);
   assert.deepEqual([result.program, result.heap, result.lost, result.partial], ['redis-server', 'jemalloc', 0, false]);
   assertNear(result.total, Number(ask('info', 'memory').match(/used_memory:(\d+)/)[1]), 0.05);
@@ -97,8 +98,9 @@ test("a PostgreSQL backend's memory contexts are held", async () => {
 });
 
 test('run --lost agrees with valgrind to the byte', () => {
-  const cwd = scratch();
-  writeFileSync(join(cwd, 'lines'), '3\n1\n2\n');
+  // What perl loses, and the words that could pass for pointers to it, go by its hashes.
+  const options = { cwd: scratch(), env: { PERL_HASH_SEED: '0' } };
+  writeFileSync(join(options.cwd, 'lines'), '3\n1\n2\n');
   const programs = [
     ['sort', '-n', 'lines'],
     ['tar', 'cf', 'archive', 'lines'],
@@ -109,9 +111,9 @@ test('run --lost agrees with valgrind to the byte', () => {
   const losses = programs.map((argv) => {
     const folder = scratch();
     // At random addresses, a half-overwritten pointer of perl's falls into a lost block now and then.
-    run(['setarch', '-R', command, 'run', '--lost', '-o', folder, '--', ...argv], { cwd });
+    run(['setarch', '-R', command, 'run', '--lost', '-o', folder, '--', ...argv], options);
     const { lost } = heapprofJson(['leaks', folder]);
-    assert.equal(lost, valgrindLost(argv, { cwd }), argv[0]);
+    assert.equal(lost, valgrindLost(argv, options), argv[0]);
     return lost;
   });
   assert.ok(losses.some((lost) => lost > 0));

@@ -1,7 +1,7 @@
 // What the library finds in the system's JVM. tests/slow/jvm.test.mjs has the other versions.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertNear, folded, heapprof, heapprofJson, MIB, record, selfOf, until } from '../support/harness.mjs';
+import { folded, heapprof, heapprofJson, MIB, record, selfOf, until } from '../support/harness.mjs';
 import {
   bytesUnder, checkJniLibrary, checkLargeArrays, checkLifetimes, checkMemoryHog, checkMixedSizes, checkNames, checkOutOfMemory, javaCommand,
   systemJdk as jdk, whileRunning,
@@ -53,10 +53,11 @@ test('after an OutOfMemoryError the recording names the hog and the limit', () =
 
 test("the number and time of collections agree with the JVM's own", () => {
   const { recording, stdout } = record(javaCommand(jdk, '-XX:+UseSerialGC', '-Xms256m', 'Collector'));
-  const [count, milliseconds] = stdout.split(' ').map(Number);
+  const [count, milliseconds, waited] = stdout.split(' ').map(Number);
   const [, collections, seconds] = heapprof(['explain', recording, '--at', 'end']).stdout.match(/([\d,]+) collections? took ([\d.]+) s /);
   assert.equal(Number(collections.replaceAll(',', '')), count);
-  assertNear(Number(seconds), milliseconds / 1000, 0.5);
+  // A pause lies around what the JVM counts, and within the program's wait. It is shown to a tenth of a second.
+  assert.ok(seconds * 1000 > milliseconds - 100 && seconds * 1000 < waited + 100, `${seconds} s, where the program says ${stdout}`);
 });
 
 test('the hog is named when the JVM exits at once on OutOfMemoryError', () => {

@@ -7,6 +7,7 @@ import {
   MIB, compile, heapprof, heapprofJson, profiling, record, root, scratch, selfOf, start, until,
 } from '../support/harness.mjs';
 import { testNode } from '../support/node_suite.mjs';
+import { steppedClock } from '../support/stepped_clock.mjs';
 
 testNode(`Node.js ${process.versions.node}`, () => process.execPath);
 
@@ -51,7 +52,7 @@ test('while the express server runs, explain names its hog and leaks its leak', 
 });
 
 test('nameless functions that are large but do not leak are told apart by their lines', () => {
-  const { recording } = record([process.execPath, join(root, 'tests/programs/node/tables.cjs')]);
+  const { recording } = record([process.execPath, join(root, 'tests/programs/node/tables.cjs')], { env: steppedClock() });
   const { stdout } = heapprof(['leaks', recording]);
   assert.match(stdout, /40\.\d MiB +\(anonymous\) tables\.cjs:3: [^]*30\.\d MiB +\(anonymous\) tables\.cjs:4: /);
 });

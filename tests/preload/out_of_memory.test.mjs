@@ -6,15 +6,17 @@ import {
   assertOutOfMemory, checkClassLoaders, checkJavaErrors, checkJavaGarbage, checkLogIsUntouched, checkNodeGarbage, checkNodeHeapLimit,
   checkWebAssemblyGrowth,
 } from '../support/collector_suite.mjs';
-import { command, compile, heapprof, heapprofJson, KIB, record, recordingsIn, run, scratch } from '../support/harness.mjs';
+import { command, heapprof, heapprofJson, KIB, record, recordingsIn, run, scratch } from '../support/harness.mjs';
 import { systemJdk } from '../support/java.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
+import { FUTURE } from '../support/stepped_clock.mjs';
 
-const starving = compile('tests/programs/analysis/starving.c');
+const starving = compileScripted('tests/programs/analysis/starving.c');
 const ADDRESS_SPACE = '--as=200000000';
 
 function starve(limit, ...args) {
   const folder = scratch();
-  const { stderr } = run(['prlimit', '--core=0', command, 'run', '-o', folder, '--', 'prlimit', limit, starving, ...args]);
+  const { stderr } = run(['prlimit', '--core=0', command, 'run', '-o', folder, '--', 'prlimit', limit, starving, ...args], { env: { SCRIPTED_START: String(FUTURE) } });
   return { stderr, recording: recordingsIn(folder).find((path) => path.includes('/starving.')) };
 }
 

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, readdirSync, statSync, writeFileSync } from '
 import { basename, join, relative } from 'node:path';
 import { test } from 'node:test';
 import { MIB, compile, heapprof, heapprofJson, library, mustRun, profiling, record, recordingsIn, run, scratch, selfOf, start, until } from '../support/harness.mjs';
+import { stillClock } from '../support/stepped_clock.mjs';
 
 const scenes = compile('tests/programs/scenes.c');
 
@@ -53,8 +54,8 @@ test("a forked child has its own recording, and inherited blocks stay its parent
 });
 
 test('a thousand tiny processes leave no files, but a large or long-lived one does', () => {
-  const script = `for i in $(seq 1000); do /bin/true; done; ${scenes} deep 1; sleep 1.1; :`;
-  const { folder, recordings, pid, stderr } = record(['sh', '-c', script]);
+  const script = `for i in $(seq 1000); do /bin/true; done; ${scenes} deep 1; LD_PRELOAD=${library} sleep 1.1; :`;
+  const { folder, recordings, pid, stderr } = record(['sh', '-c', script], { env: stillClock() });
   assert.equal(stderr, '');
   assert.deepEqual(programsIn(folder), ['scenes', 'sh', 'sleep']);
   assert.match(info(recordings[0]), new RegExp(`parent.*${pid}`));

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertNear, compile, folded, heapprof, heapprofJson, profiling, record, scratch, start, until } from '../support/harness.mjs';
 import { lineOf, pythonSuite, recordScene, scenes } from '../support/python_suite.mjs';
+import { steppedClock } from '../support/stepped_clock.mjs';
 import { assertRequestsAreRecorded, webFolder } from '../support/wsgi.mjs';
 
 const python = '/usr/bin/python3';
@@ -23,8 +24,8 @@ test("the methods that dataclasses and namedtuple generate are not the user's ow
 });
 
 test('imports are no leak, even when they take the whole run', () => {
-  const slowly = 'for name in "json asyncio decimal email.message unittest argparse logging http.client".split(): __import__(name); time.sleep(0.2)';
-  const { recording } = record([python, '-c', `import time\n${slowly}`], { env: { HEAPPROF_INTERVAL: '4K' } });
+  const slowly = 'for name in "json asyncio decimal email.message unittest argparse logging http.client".split(): __import__(name); os.access("clock+200", 0)';
+  const { recording } = record([python, '-c', `import os\n${slowly}`], { env: { ...steppedClock(), HEAPPROF_INTERVAL: '4K' } });
   assert.equal(heapprofJson(['top', recording, '--blame']).functions[0].name, '[import]');
   const { status, stdout } = heapprof(['leaks', recording, '--fail-above', '0']);
   assert.equal(status, 0, stdout);
@@ -32,10 +33,10 @@ test('imports are no leak, even when they take the whole run', () => {
 
 async function recordLeak(scene, growth) {
   const folder = scratch();
-  const server = start([python, scenes, scene], { env: profiling(folder, { HEAPPROF_INTERVAL: '64K' }) });
-  await until('the server', () => server.output.stdout);
-  const leaks = () => JSON.parse(heapprof(['leaks', folder, '--json']).stdout || '{}').leaks ?? [];
-  await until('the leak', () => leaks()[0]?.growth > growth, 120);
+  const server = start([python, scenes, scene], { env: profiling(folder, { ...steppedClock(), HEAPPROF_INTERVAL: '64K' }) });
+  await until('the end of the work', () => server.output.stdout, 120);
+  const leaks = () => heapprofJson(['leaks', folder]).leaks;
+  assert.ok(leaks()[0]?.growth > growth, 'it is seen while the server runs');
   server.stdin.end();
   await server.ended;
   return { folder, leaks: leaks().map((leak) => [leak.function, leak.line, leak.heap]) };

@@ -104,7 +104,7 @@ func main() {
 test('redis-server under redis-benchmark, with a background save', async () => {
   const folder = scratch();
   const socket = join(scratch(), 'socket');
-  const server = start(['redis-server', '--port', '0', '--unixsocket', socket, '--dir', scratch()], { env: profiling(folder) });
+  const server = start(['redis-server', '--port', '0', '--unixsocket', socket, '--dir', scratch()], { env: profiling(folder, { HEAPPROF_INTERVAL: '128K' }) });
   const ask = (...words) => run(['redis-cli', '-s', socket, ...words]).stdout.trim();
   await until('redis', () => ask('ping') === 'PONG');
   mustRun(['redis-benchmark', '-s', socket, '-q', '-n', '20000', '-P', '16', '-d', '4000', '-t', 'incr,lpush,get']);

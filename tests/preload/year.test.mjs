@@ -4,8 +4,10 @@ import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { KIB, MIB, assertNear, compile, folded, heapprof, heapprofJson, library, mustRun, profiling, record, recordingsIn, scratch, selfOf, start, until } from '../support/harness.mjs';
+import { stillClock } from '../support/stepped_clock.mjs';
 
 const family = compile('tests/programs/host/family.c');
+const STILL = { env: stillClock() };
 const leftOut = (recording) => heapprofJson(['info', recording]).processes[0].left_out;
 const diskUse = (paths) => paths.reduce((sum, path) => sum + statSync(path).blocks * 512, 0);
 
@@ -23,7 +25,7 @@ test('every living descendant is in the totals, however quiet', async () => {
 
 for (const shell of ['sh', 'bash']) {
   test(`a loop of ${shell} leaves one small file, which counts the commands`, () => {
-    const { folder, recording, stderr } = record([shell, '-c', 'i=0; while [ $i -lt 500 ]; do /bin/true; i=$((i + 1)); done']);
+    const { folder, recording, stderr } = record([shell, '-c', 'i=0; while [ $i -lt 500 ]; do /bin/true; i=$((i + 1)); done'], STILL);
     assert.deepEqual([stderr, readdirSync(folder).length], ['', 1]);
     assert.equal(leftOut(recording).brief.processes, 500);
     assert.match(heapprof(['info', folder]).stdout, /left out +500 descendants that ended within a second/);
@@ -31,13 +33,13 @@ for (const shell of ['sh', 'bash']) {
 }
 
 test('brief commands that are killed leave next to nothing either', () => {
-  const { recording, recordings } = record(['bash', '-c', 'for i in {1..100}; do yes | head -1; done']);
+  const { recording, recordings } = record(['bash', '-c', 'for i in {1..100}; do yes | head -1; done'], STILL);
   assert.ok(recordings.length <= 3, `${recordings.length} files`);
   assert.equal(leftOut(recording).brief.processes, 201 - recordings.length);
 });
 
 test('brief descendants that add up to something are a warning', () => {
-  const { folder, recording } = record([family, 'serial', '100', '100']);
+  const { folder, recording } = record([family, 'serial', '100', '100'], STILL);
   assert.deepEqual(leftOut(recording).brief, { processes: 100, alloc: (99 + 64) * 100 * KIB });
   assert.match(heapprof(['top', folder]).stderr, /leave out 100 descendants .*15\.9 MiB/);
 });
@@ -45,7 +47,7 @@ test('brief descendants that add up to something are a warning', () => {
 test('a small finished recording takes 8 KiB at most, and is whole', () => {
   const counting = compile('tests/programs/counting.c');
   for (const argv of [['true'], ['ls', '-l', '/usr'], [counting, '3', '20000']]) {
-    const { recording } = record(argv, { env: argv[0] === counting ? { HEAPPROF_INTERVAL: '1' } : {} });
+    const { recording } = record(argv, { env: argv[0] === counting ? { ...STILL.env, HEAPPROF_INTERVAL: '1' } : {} });
     assert.ok(statSync(recording).size <= 8 * KIB && diskUse([recording]) <= 8 * KIB, `${argv}: ${statSync(recording).size} bytes`);
     assert.equal(heapprof(['top', recording]).stderr.includes('recording'), false);
     if (argv[0] === counting) assert.equal(heapprofJson(['top', recording]).total, 20000 * 1000);

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { assertNear, heapprof, heapprofJson, MIB, record, root, run, scratch, until } from './harness.mjs';
 import { javaCommand, whileRunning } from './java.mjs';
+import { steppedClock } from './stepped_clock.mjs';
 
 const script = (name) => join(root, 'tests/programs/node', name);
 
@@ -22,7 +23,7 @@ function whenIdle(argv, inspect) {
   return whileRunning(argv, async (recording, child) => {
     await until('the end of the work', () => child.output.stdout.includes('idle'));
     return inspect(recording);
-  }, { HEAPPROF_INTERVAL: '128K' });
+  }, { ...steppedClock(), HEAPPROF_INTERVAL: '128K' });
 }
 
 export function checkNodeHeapLimit(node) {
@@ -49,7 +50,7 @@ export async function checkWebAssemblyGrowth(node) {
   const { status, names } = await whileRunning([node, script('growing_memory.cjs')], async (recording, child) => {
     await until('its growth', () => child.output.stdout.includes('grown'));
     return gate(recording, '--collect');
-  });
+  }, steppedClock());
   assert.deepEqual([status, names], [1, ['addPage']]);
 }
 
@@ -104,7 +105,8 @@ export function checkCollector(jdk, flags) {
 }
 
 export function checkClassLoaders(jdk) {
-  const recordReloads = (way) => record(javaCommand(jdk, '-XX:MaxMetaspaceFreeRatio=20', '-XX:MinMetaspaceFreeRatio=10', 'Starving', way, '3')).recording;
+  const flags = ['-XX:MaxMetaspaceFreeRatio=20', '-XX:MinMetaspaceFreeRatio=10'];
+  const recordReloads = (way) => record(javaCommand(jdk, ...flags, 'Starving', way, '3'), { env: steppedClock() }).recording;
   assert.notEqual(gate(recordReloads('drop-loaders')).status, 1);
   const [first] = heapprofJson(['explain', recordReloads('keep-loaders')]).findings;
   assert.deepEqual([first.rule, first.function], ['leak', 'Starving.reload']);

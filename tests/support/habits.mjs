@@ -1,9 +1,10 @@
 // Records the programs that the tests of leaks, diff and explain share.
-import { compile, profiling, recordingsIn, scratch, start } from './harness.mjs';
+import { profiling, recordingsIn, scratch, start } from './harness.mjs';
+import { compileScripted } from './scripted_clock.mjs';
 
-export const buildHabits = () => compile('tests/programs/analysis/habits.c', ['-fno-optimize-sibling-calls']);
+export const buildHabits = () => compileScripted('tests/programs/analysis/habits.c', ['-fno-optimize-sibling-calls']);
 
-// Resolves to the recording. These programs mostly sleep, so several can run at once.
+// Resolves to the recording. Several can run at once.
 export async function recordSoon(argv, env = {}) {
   const folder = scratch();
   const { status } = await start(argv, { env: profiling(folder, env) }).ended;

@@ -1,8 +1,8 @@
 // What the test scripts share: paths, scratch folders, compiling, running and recording.
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { copyFileSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { createHash, randomInt } from 'node:crypto';
+import { copyFileSync, existsSync, mkdtempSync, readFileSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -109,12 +109,25 @@ export async function until(what, probe, seconds = 60) {
   throw new Error(`gave up waiting for ${what}`);
 }
 
+// The server, or null if the address is taken.
+function listenOn(...address) {
+  return new Promise((done, failed) => {
+    const server = createServer().on('error', (error) => (error.code === 'EADDRINUSE' ? done(null) : failed(error)));
+    server.listen(...address, () => done(server));
+  });
+}
+
+// A port that stays free until a server takes it. It lies below those that the kernel hands out, and
+// an abstract socket keeps it from other scripts until this one ends.
 export async function freePort() {
-  const server = createServer();
-  await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
-  const { port } = server.address();
-  await new Promise((closed) => server.close(closed));
-  return port;
+  const FIRST = 20_000;
+  const end = parseInt(readFileSync('/proc/sys/net/ipv4/ip_local_port_range', 'utf8'));
+  for (;;) {
+    const port = FIRST + randomInt(Math.max(end - FIRST, 1000));
+    const claim = (await listenOn(`\0heapprof-test-port-${port}`))?.unref();
+    const server = claim && await listenOn(port, '127.0.0.1');
+    if (server) return new Promise((closed) => server.close(() => closed(port)));
+  }
 }
 
 // Builds a C or C++ file, named from the project's root, and returns the program's path.

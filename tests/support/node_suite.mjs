@@ -7,6 +7,7 @@ import {
   MIB, assertNear, compile, folded, heapprof, heapprofJson, mustRun, profiling, record, recordingsIn, root, run,
   scratch, selfOf, start, until,
 } from './harness.mjs';
+import { steppedClock } from './stepped_clock.mjs';
 
 const ROW = 8048;
 const program = (name) => join(root, 'tests/programs/node', name);
@@ -50,7 +51,8 @@ export function testNode(label, findNode) {
   });
 
   check('loading modules is no leak, but loading one again and again is', () => {
-    const leaksOf = (mode) => heapprofJson(['leaks', recordNode(['--expose-gc', program('loads_modules.cjs'), mode]).recording]);
+    const env = { ...MEDIUM, ...steppedClock() };
+    const leaksOf = (mode) => heapprofJson(['leaks', recordNode(['--expose-gc', program('loads_modules.cjs'), mode], env).recording]);
     const loading = leaksOf('load');
     assert.deepEqual([loading.leaks, loading.undecided], [[], []]);
     const reloading = leaksOf('reload');

@@ -61,7 +61,7 @@ export function pythonSuite(python) {
     // The last two need no new arena, which would show that pymalloc is in use.
     for (const [before, meanwhile] of [['pass', 'cache_users(20_000)'], ['tracemalloc.start()', 'pass'], ['pass', 'tracemalloc.stop(); keep_page()']]) {
       await child.ask(before);
-      const recording = attach(child.pid, ['--interval', '16K']);
+      const recording = attach(child.pid, ['--interval', '8K']);
       await child.ask(meanwhile);
       await child.ask('for _ in range(100): keep_page(); discard(1000)');
       detach(child.pid);

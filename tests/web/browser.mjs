@@ -51,6 +51,14 @@ export async function openPage(browser, path, { fragment = '', ...options } = {}
   return page;
 }
 
+// Goes back, and waits until the page has followed.
+export async function goBack(page) {
+  await page.evaluate(() => new Promise((done) => {
+    globalThis.addEventListener('hashchange', () => done(), { once: true });
+    globalThis.history.back();
+  }));
+}
+
 // "1.50 KiB", "± 3,000" or "+2 MiB" as a number; 0 for words and for nothing.
 export function figureIn(text) {
   const [, digits = '0', prefix] = /(-?[\d,]+\.?\d*)(?: ([KMGT])iB)?/.exec(text) ?? [];

@@ -5,9 +5,10 @@ import { after, test } from 'node:test';
 import { recordSoon } from '../support/habits.mjs';
 import { command, compile, mustRun, record, scratch } from '../support/harness.mjs';
 import { recordCommands } from '../support/on_command.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 import { launchBrowser, openPage, pointAtBox, tableOf, writePage } from './browser.mjs';
 
-const storefront = compile('tests/programs/storefront.c');
+const storefront = compileScripted('tests/programs/storefront.c');
 const [older, newer] = ['0', '2'].map((leak) => record([storefront, '0', leak], { env: { HEAPPROF_INTERVAL: '64K', HEAPPROF_SEED: `1${leak}` } }).recording);
 const browser = await launchBrowser();
 after(() => browser.close());
@@ -77,7 +78,7 @@ test('a choice of heap follows the terminal too, and a thread has no findings of
   }));
 
 test('where the terminal compares the chunks beneath the pools, so does the page', async () => {
-  const pools = compile('tests/programs/pools.c');
+  const pools = compileScripted('tests/programs/pools.c');
   const args = await Promise.all(['idle', 'chunks'].map((scene) => recordSoon([pools, scene], { HEAPPROF_INTERVAL: '64K' })));
   await withDiff(args, async (page) => {
     assert.deepEqual(await assertAsTerminal(page, args), ['refill']);

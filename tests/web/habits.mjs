@@ -1,9 +1,10 @@
 // What the page must do in every browser. These use only what Playwright's and Puppeteer's pages share.
 import assert from 'node:assert/strict';
-import { MIB, assertNear, compile, heapprofJson, record } from '../support/harness.mjs';
-import { figureIn, tableOf, writePage } from './browser.mjs';
+import { MIB, assertNear, heapprofJson, record } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
+import { figureIn, goBack, tableOf, writePage } from './browser.mjs';
 
-export const program = compile('tests/programs/search_index.cpp');
+export const program = compileScripted('tests/programs/search_index.cpp');
 export const { recording } = record([program], { env: { HEAPPROF_INTERVAL: '16K' } });
 export const report = writePage(['report', recording]);
 export const LEAK = 'search::Registry<…Query…>::put';
@@ -16,13 +17,6 @@ const hasFocus = (page) => page.evaluate(() => document.activeElement !== docume
 
 async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
-}
-
-async function goBack(page) {
-  await page.evaluate(() => new Promise((done) => {
-    globalThis.addEventListener('hashchange', () => done(), { once: true });
-    globalThis.history.back();
-  }));
 }
 
 async function dragOverTimeline(page, from, to) {

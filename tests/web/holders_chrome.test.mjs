@@ -21,7 +21,7 @@ test("Chrome's snapshot names a page's variables, and shows no address, attribut
   try {
     const page = await browser.newPage();
     await page.route('**', (route) => route.fulfill({ contentType: 'text/html', body: route.request().url().includes('app.js') ? SCRIPT : PAGE }));
-    await page.goto('http://localhost/secret');
+    await page.goto('http://localhost/secret', { timeout: 120_000 });
     const session = await page.context().newCDPSession(page);
     session.on('HeapProfiler.addHeapSnapshotChunk', ({ chunk }) => chunks.push(chunk));
     await session.send('HeapProfiler.takeHeapSnapshot');

@@ -4,7 +4,7 @@ import { readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { inflateSync } from 'node:zlib';
-import { MIB, compile, mustRun, record, root, scratch } from '../support/harness.mjs';
+import { MIB, compile, mustRun, record, root, scratch, until } from '../support/harness.mjs';
 import { dataOf, launchBrowser, openPage, pixelOf, pointAtBox, pointOn, tableOf, writePage } from './browser.mjs';
 import { manyStacks } from './stacks.mjs';
 
@@ -53,7 +53,7 @@ test('hostile names stay text everywhere', async () => {
   assert.deepEqual(page.problems, []);
 
   await page.evaluate(() => fetch('data:,').catch(() => {}));
-  assert.match(page.problems.join(), /Content Security Policy/);
+  await until('the policy to refuse it', () => /Content Security Policy/.test(page.problems.join()));
 });
 
 test('bytes that are not UTF-8, and characters that reorder text, are replaced', async () => {

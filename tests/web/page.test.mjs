@@ -3,10 +3,11 @@ import assert from 'node:assert/strict';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { MIB, assertNear, command, compile, heapprofJson, mustRun, record, scratch } from '../support/harness.mjs';
+import { MIB, assertNear, command, heapprofJson, mustRun, record, scratch } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 import { figureIn, launchBrowser, openPage, pixelOf, pointAtBox, pointOn, tableOf, writePage } from './browser.mjs';
 
-const storefront = compile('tests/programs/storefront.c');
+const storefront = compileScripted('tests/programs/storefront.c');
 const sampled = { HEAPPROF_INTERVAL: '64K' };
 const { recording } = record([storefront, '3'], { env: sampled });
 const newer = record([storefront, '0', '2'], { env: { ...sampled, HEAPPROF_SEED: '2' } }).recording;
@@ -65,7 +66,7 @@ test('it opens on the findings that explain gives, and they lead to the flame gr
   }));
 
 test("a leak's button shows the leak, also if the program freed it on the way out", () => {
-  const tidy = record([compile('tests/programs/model/shop.cpp'), 'freed'], { env: sampled }).recording;
+  const tidy = record([compileScripted('tests/programs/model/shop.cpp'), 'freed'], { env: sampled }).recording;
   return withPage(writePage(['report', tidy]), {}, async (page) => {
     for (const label of ['Allocated', 'Show']) await choose(page, label);
     assertNear(figureIn(await page.textContent('#details .sums dd')), 200 * 100 * 1024, 0.1);

@@ -3,9 +3,10 @@ import assert from 'node:assert/strict';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { compile, heapprofJson, record, root, scratch } from '../support/harness.mjs';
+import { heapprofJson, record, root, scratch } from '../support/harness.mjs';
 import { recordCommands, startOnCommand } from '../support/on_command.mjs';
-import { dataOf, launchBrowser, openPage, writePage } from './browser.mjs';
+import { compileScripted, startingAt } from '../support/scripted_clock.mjs';
+import { dataOf, goBack, launchBrowser, openPage, writePage } from './browser.mjs';
 
 const COUNT = 60;
 const folder = scratch();
@@ -14,6 +15,8 @@ const browser = await launchBrowser();
 after(() => browser.close());
 
 const rowsOf = (page) => page.locator('#process-table tbody tr').allInnerTexts();
+// Asked of the page, since page.url() learns of a change some time later.
+const fragmentOf = (page) => page.evaluate('decodeURIComponent(location.hash)');
 
 test('the list filters by state, text and tag, on a phone too, and opens even the smallest', async () => {
   const running = await startOnCommand({ folder });
@@ -37,16 +40,16 @@ test('the list filters by state, text and tag, on a phone too, and opens even th
   assert.match(await page.innerText('#metrics'), /In use\s+1.00 KiB/);
   assert.equal(await page.evaluate(() => document.activeElement.textContent), `1 of ${COUNT + 1} processes`);
   const [{ pid }] = heapprofJson(['info', recordings[0]]).processes;
-  assert.match(decodeURIComponent(page.url()), new RegExp(`process=[^:]+:${pid}:\\d+`));
-  await page.goBack();
+  assert.match(await fragmentOf(page), new RegExp(`process=[^:]+:${pid}:\\d+`));
+  await goBack(page);
   assert.match(await page.innerText('#metrics'), /In use\s+500 KiB/);
   assert.deepEqual(page.problems, []);
 });
 
 test('one process among others has the findings, clock and totals of its own report', async () => {
-  const storefront = compile('tests/programs/storefront.c');
+  const storefront = compileScripted('tests/programs/storefront.c');
   const mixed = scratch();
-  const paths = ['0', '2'].map((leak) => record([storefront, '0', leak], { folder: mixed }).recording);
+  const paths = ['0', '2'].map((leak, i) => record([storefront, '0', leak], { folder: mixed, env: startingAt(i) }).recording);
   paths.push(recordCommands(['keep 9'], { folder: mixed }));
   const [all] = (await dataOf(writePage(['report', mixed]))).runs;
   const gist = ({ findings, times, marks, origin, rows }) => ({
@@ -77,7 +80,7 @@ test('it opens on the odd one out, which keeps that finding, and the others do n
   await page.locator('#process-table').getByRole('button', { name: 'rank 1' }).click();
   assert.doesNotMatch(await page.innerText('#findings'), /rank 3/i);
   assert.match(await page.innerText('#metrics'), /In use\s+100 KiB/);
-  assert.doesNotMatch(page.url(), /function=/);
+  assert.doesNotMatch(await fragmentOf(page), /function=/);
   assert.deepEqual(page.problems, []);
 });
 
@@ -90,7 +93,7 @@ test("two programs' namesakes stay apart, and a finding leads to its own", async
   for (const [name, text] of Object.entries(sources)) {
     const source = join(scratch(), `${name}.c`);
     writeFileSync(source, text);
-    record([compile(source), '0', '2'], { folder: mixed });
+    record([compileScripted(source), '2', '2'], { folder: mixed });
   }
   const page = await openPage(browser, writePage(['report', mixed]));
   assert.equal(await page.innerText('#details h2'), 'remember_session (leaking.c)');

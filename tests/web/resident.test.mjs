@@ -14,7 +14,7 @@ for (const processes of [1, 2]) {
     for (let i = 0; i < processes; i++) record([pages, 'mixed', 'exit'], { folder });
     const top = heapprofJson(['top', folder, '--metric', 'resident']);
     const page = await openPage(browser, writePage(['report', folder]), { fragment: '#frames=all' });
-    await page.locator('#toolbar').getByText('Resident').click({ timeout: 20000 });
+    await page.locator('#toolbar').getByText('Resident').click();
     await page.waitForFunction(() => location.hash.includes('resident'));
     const rows = await tableOf(page);
     assert.deepEqual(rows.slice(0, 4).map(({ name }) => name), ['load_rows', 'map_arena', 'every_fourth_page', 'half_used']);

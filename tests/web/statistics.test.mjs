@@ -10,10 +10,11 @@ import { unpack } from '../../report/web/app/payload.js';
 import { momentAt } from '../../report/web/app/scene.js';
 import { errorOf } from '../../report/web/app/statistics.js';
 import { formatBytes, formatCount, formatPercent } from '../../report/web/app/units.js';
-import { command, compile, heapprofJson, mustRun, record, scratch } from '../support/harness.mjs';
+import { command, heapprofJson, mustRun, record, scratch } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 import { writePage } from './browser.mjs';
 
-const graded = compile('tests/programs/graded.c');
+const graded = compileScripted('tests/programs/graded.c');
 const recordGraded = (size, interval, seed) => record([graded, size], { env: { HEAPPROF_INTERVAL: interval, HEAPPROF_SEED: seed } }).recording;
 const older = recordGraded('100', '1K', '1');
 const newer = recordGraded('20', '2K', '2');

@@ -1,10 +1,11 @@
 // The timeline shows the moment that is pointed at, also long after the heap last changed.
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import { MIB, compile, heapprofJson, record } from '../support/harness.mjs';
+import { MIB, heapprofJson, record } from '../support/harness.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 import { figureIn, launchBrowser, openPage, pointOn, tableOf, writePage } from './browser.mjs';
 
-const { recording } = record([compile('tests/programs/reading/plateaus.c')]);
+const { recording } = record([compileScripted('tests/programs/reading/plateaus.c')]);
 const browser = await launchBrowser();
 after(() => browser.close());
 const page = await openPage(browser, writePage(['report', recording, '--metric', 'live']));

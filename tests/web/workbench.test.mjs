@@ -6,6 +6,7 @@ import { after, test } from 'node:test';
 import { distinctLabels } from '../../report/web/app/names.js';
 import { MIB, assertNear, command, compile, heapprof, heapprofJson, mustRun, profiling, record, root, scratch } from '../support/harness.mjs';
 import { holder, holdersOf, ready } from '../support/holders.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 import { figureIn, launchBrowser, openPage, pointAtBox, pointOn, tableOf, writePage } from './browser.mjs';
 import { LEAK, LOADER, habits, program, recording, report, textOf } from './habits.mjs';
 
@@ -57,7 +58,7 @@ test('on a phone the header is low, and the flame graph starts on the first scre
 });
 
 test('of all that was examined, only the answer on growth stands beside the verdict', () => {
-  const healthy = record([compile('tests/programs/two_sites.c')]).recording;
+  const healthy = record([compileScripted('tests/programs/two_sites.c')]).recording;
   const { remarks } = heapprofJson(['explain', healthy]);
   return withPage(writePage(['report', healthy]), '', async (page) => {
     const gist = await textOf(page, '#findings .gist');
@@ -123,7 +124,7 @@ test('resident memory is stacked by the parts that info gives', () =>
   }));
 
 test('no interval runs below zero, in the page or in the terminal', async () => {
-  const sparse = record([compile('tests/programs/graded.c'), '20'], { env: { HEAPPROF_INTERVAL: '512K' } }).recording;
+  const sparse = record([compileScripted('tests/programs/graded.c'), '20'], { env: { HEAPPROF_INTERVAL: '512K' } }).recording;
   const check = (text) => {
     assert.match(text, /≤/);
     for (const [interval, value, error] of text.matchAll(/([\d,]+)\s+± ([\d,]+)/g)) assert.ok(figureIn(error) <= figureIn(value), interval);
@@ -205,7 +206,7 @@ test('sizes, lifetimes and temporary blocks are those of top', async () => {
 });
 
 test('a pool is never added to the chunks beneath it', async () => {
-  const pooled = record([compile('tests/programs/pools.c'), 'mix', 'large']).recording;
+  const pooled = record([compileScripted('tests/programs/pools.c'), 'mix', 'large']).recording;
   await withPage(writePage(['report', pooled]), '#metric=peak', async (page) => {
     for (const [label, heap] of [['native + pools', 'malloc,pool'], ['native', 'malloc'], ['pools', 'pool']]) {
       await page.getByLabel('Heap', { exact: true }).selectOption({ label });

@@ -135,7 +135,7 @@ SITE cache(int round)
 /* Its pace falls to a fiftieth. */
 SITE fill_slowly(int round)
 {
-    static double pace = 6;
+    static double pace = 8;
     size_t size = (size_t)((pace *= round > 0 ? 0.98 : 1) * MIB);
     written(malloc(size), size);
 }
@@ -181,7 +181,6 @@ int main(int argc, char **argv)
             PROGRAMS[i].step(round);
             if (!is("then-quiet"))
                 answer(600000);
-            /* Not by the clock, or a busy machine would make it catch up in bursts. */
             usleep(ROUND_MS * 1000);
         }
         usleep(PROGRAMS[i].quiet_ms * 1000);

@@ -2,10 +2,10 @@
  * Usage: habits NAME [ARGUMENT] */
 #include <malloc.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define SITE __attribute__((noinline)) static void
 #define MIB (1024L * 1024)
@@ -15,26 +15,9 @@ enum { ROUNDS = 300, ROUND_MS = 5, BLOCK = 16384, BLOCKS = 20000 };
 static void *volatile sink;
 static void *blocks[BLOCKS];
 
-static long now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static void pause_ms(long ms)
 {
     nanosleep(&(struct timespec){ms / 1000, ms % 1000 * 1000000}, NULL);
-}
-
-/* Keeps to the clock, so that a curve has the same shape on a busy machine. */
-static void await_round(int round)
-{
-    static long start;
-    start = round == 0 ? now_ms() : start;
-    long ahead = start + (round + 1L) * ROUND_MS - now_ms();
-    if (ahead > 0)
-        pause_ms(ahead);
 }
 
 __attribute__((noinline)) static void *xmalloc(size_t size)
@@ -68,7 +51,7 @@ static void healthy(long mib)
     load(mib);
     for (int round = 0; round < ROUNDS; round++) {
         answer();
-        await_round(round);
+        pause_ms(ROUND_MS);
     }
 }
 
@@ -78,30 +61,27 @@ static void tidy_at_exit(long unused)
     for (int round = 0; round < ROUNDS; round++) {
         remember(round);
         answer();
-        await_round(round);
+        pause_ms(ROUND_MS);
     }
     for (int i = 0; i < BLOCKS; i++)
         free(blocks[i]);
 }
 
-/* Says a line after every ROUNDS rounds, and runs until it is killed. */
-static void endless(long unused)
+static void leak_and_idle(long unused)
 {
     (void)unused;
-    for (int round = 0;; round++) {
-        remember(0);
-        await_round(round);
-        if (round % ROUNDS == ROUNDS - 1 && (puts("grown") < 0 || fflush(stdout) != 0))
-            return;
+    for (int round = 0; round < ROUNDS; round++) {
+        remember(round);
+        pause_ms(ROUND_MS);
     }
+    if (write(STDOUT_FILENO, "idle\n", 5) > 0)
+        pause();
 }
 
-/* However long the load takes, it is the smaller part of the run. */
 static void holder(long mib)
 {
-    long start = now_ms();
     load(mib);
-    pause_ms(2 * (now_ms() - start));
+    pause_ms(300);
 }
 
 SITE temporaries(long millions)
@@ -126,10 +106,9 @@ SITE sort_everything(long mib)
 
 static void spike(long mib)
 {
-    long start = now_ms();
     load(8);
     sort_everything(mib);
-    pause_ms(300 + 3 * (now_ms() - start));
+    pause_ms(600);
     load(1);
 }
 
@@ -149,7 +128,7 @@ static void linger(void)
 {
     for (int round = 0; round < ROUNDS; round++) {
         free(sink = malloc(MIB / 16));
-        await_round(round);
+        pause_ms(ROUND_MS);
     }
 }
 
@@ -184,7 +163,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(long argument);
-    } HABITS[] = {{"healthy", healthy}, {"tidy-at-exit", tidy_at_exit}, {"endless", endless},
+    } HABITS[] = {{"healthy", healthy}, {"tidy-at-exit", tidy_at_exit}, {"idle", leak_and_idle},
                   {"holder", holder},   {"churn", temporaries},         {"append", append},
                   {"spike", spike},     {"fragment", fragment},         {"arenas", arenas}};
     for (size_t i = 0; argc > 1 && i < sizeof HABITS / sizeof *HABITS; i++) {

@@ -4,7 +4,10 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
-/** On each line of its input, keeps 40 MB of arrays and 8 MiB of native memory, and drops 40 MB. */
+/**
+ * On each empty line of its input, keeps 40 MB of arrays and 8 MiB of native memory, and drops 40 MB.
+ * On any other, it only shows whether its heap is being sampled.
+ */
 public class Hoard {
     static final List<Object> kept = new ArrayList<>();
     static volatile Object last;
@@ -21,13 +24,23 @@ public class Hoard {
         kept.add(ByteBuffer.allocateDirect(8 << 20));
     }
 
+    static void probe() {
+        last = new byte[1 << 20];
+    }
+
     public static void main(String[] arguments) throws Exception {
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
-        for (System.out.println("ready"); input.readLine() != null; System.out.println("done")) {
+        System.out.println("ready");
+        for (String line; (line = input.readLine()) != null; ) {
+            if (!line.isEmpty()) {
+                probe();
+                continue;
+            }
             drop();
             keep();
             keepNative();
             System.gc();
+            System.out.println("done");
         }
     }
 }

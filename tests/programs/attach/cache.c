@@ -1,11 +1,11 @@
-/* Fills a cache of 64 MiB, and then replaces an entry every millisecond. With an argument, it keeps
- * the old ones too. */
+/* Fills a cache of 64 MiB, and when asked replaces an entry every millisecond for 3 s. With an
+ * argument, it keeps the old ones too. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { ENTRIES = 8192, ENTRY_SIZE = 8192 };
+enum { ENTRIES = 8192, ENTRY_SIZE = 8192, STORES = 3000 };
 
 static void *volatile entries[ENTRIES];
 
@@ -20,10 +20,12 @@ int main(int count, char **arguments)
     for (size_t i = 0; i < ENTRIES; i++)
         store(i);
     fputs("ready\n", stderr);
-    for (size_t i = 0; usleep(1000) == 0; i = (i + 1) % ENTRIES) {
+    getchar();
+    for (size_t i = 0; i < STORES && usleep(1000) == 0; i++) {
         if (count == 1)
             free(entries[i]);
         store(i);
     }
-    return 1;
+    fputs("done\n", stderr);
+    return getchar() != EOF;
 }

@@ -1,4 +1,4 @@
-/* Leaks for a minute in two ways: into a global list, and by losing blocks, some in cycles. */
+/* Leaks for three seconds, into a global list and by losing blocks, some in cycles. Then idles. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,9 +35,11 @@ __attribute__((noinline)) static void lose_pair(void)
 
 int main(void)
 {
-    for (int i = 0; i < 60000; i++, usleep(1000)) {
+    for (int i = 0; i < 3000; i++, usleep(1000)) {
         keep_session();
         lose_reply();
         lose_pair();
     }
+    if (write(STDOUT_FILENO, "idle\n", 5) > 0)
+        pause();
 }

@@ -25,7 +25,6 @@ public class Sessions {
     }
 
     public static void main(String[] arguments) throws Exception {
-        long start = System.currentTimeMillis();
         String fault = arguments.length > 1 ? arguments[1] : "";
         for (int round = 1, number = 0; round <= Integer.parseInt(arguments[0]) * 100; round++) {
             for (int i = 0; i < 20; i++) {
@@ -33,7 +32,7 @@ public class Sessions {
                 render();
                 if (fault.equals("leak")) audit();
             }
-            Thread.sleep(Math.max(0, start + round * 10 - System.currentTimeMillis()));
+            Clock.step(10);
         }
         System.out.println("idle");
         while (System.in.read() >= 0) continue;

@@ -56,10 +56,9 @@ public class Starving {
     /** 5,000 a second. */
     static void reloadFor(int seconds, boolean keeps) throws Exception {
         byte[] bytes = ownClass();
-        long start = System.currentTimeMillis();
         for (int round = 1; round <= seconds * 50; round++) {
             for (int i = 0; i < 100; i++) reload(bytes, keeps);
-            Thread.sleep(Math.max(0, start + round * 20 - System.currentTimeMillis()));
+            Clock.step(20);
         }
     }
 

@@ -19,15 +19,6 @@ Blocks freedAtExit;
 std::list<std::vector<char>> thumbnails;
 void *volatile sink;
 
-// By the clock, the pace stays even when the machine's load changes, but a slow start takes more of
-// the run.
-void rest(bool byTheClock)
-{
-    static auto next = std::chrono::steady_clock::now();
-    next = (byTheClock ? next : std::chrono::steady_clock::now()) + std::chrono::milliseconds(10);
-    std::this_thread::sleep_until(next);
-}
-
 } // namespace
 
 SITE void build_index(long mib)
@@ -78,7 +69,7 @@ int main(int argc, char **argv)
         legacy_table(atol(argv[3]));
         return 0;
     }
-    for (int request = 0; request < 200; request++, rest(mode == "shifting")) {
+    for (int request = 0; request < 200; request++) {
         for (int i = 0; i < 20; i++) {
             if (mode == "shifting")
                 descend(20 * request + i, 12);
@@ -87,5 +78,6 @@ int main(int argc, char **argv)
         }
         if (mode != "shifting")
             remember_session(mode == "kept" ? neverFreed : freedAtExit);
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
 }

@@ -1,9 +1,15 @@
-// Keeps growing a WebAssembly memory, which lies outside the JavaScript heap.
-const PAGE = 65536;
-const memory = new WebAssembly.Memory({ initial: 1 });
+// Grows a WebAssembly memory, which lies outside the JavaScript heap, and waits until its input ends.
+const { step } = require('./clock.cjs');
 
-setInterval(function addPage() {
+const PAGE = 65536;
+const memory = (globalThis.kept = new WebAssembly.Memory({ initial: 1 }));
+
+const timer = setInterval(function addPage() {
   const page = memory.grow(1);
   new Uint8Array(memory.buffer, page * PAGE, PAGE).fill(1);
-  if (page === 500) console.log('grown');
-}, 8);
+  step(8);
+  if (page < 500) return;
+  clearInterval(timer);
+  console.log('grown');
+  process.stdin.resume();
+}, 1);

@@ -2,10 +2,10 @@
 // loads one again and again, and the module's parent keeps every copy.
 const { mkdirSync, writeFileSync } = require('node:fs');
 const { resolve } = require('node:path');
+const { step } = require('./clock.cjs');
 
 const COUNT = 150;
 const fileOf = (number) => resolve(`node_modules/heavy/part${number}.js`);
-const pause = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 12);
 
 function reloadPlugin() {
   delete require.cache[fileOf(0)];
@@ -17,6 +17,6 @@ for (let i = 0; i < COUNT; i++) writeFileSync(fileOf(i), `exports.table = new Ar
 for (let i = 0; i < COUNT; i++) {
   if (process.argv[2] === 'reload') reloadPlugin();
   else require(fileOf(i));
-  pause();
+  step(12);
 }
 globalThis.gc();

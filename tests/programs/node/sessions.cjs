@@ -1,5 +1,7 @@
 // A healthy service, whose sessions live long enough to be promoted. With "leak", audit keeps a
 // little of each. It works for about the given seconds, says "idle", and waits until its input ends.
+const { step } = require('./clock.cjs');
+
 const [seconds, leaks] = [Number(process.argv[2]), process.argv[3] === 'leak'];
 const ring = new Array(300);
 const log = [];
@@ -23,6 +25,7 @@ const timer = setInterval(() => {
     render();
     if (leaks) audit();
   }
+  step(20);
   if (count < seconds * 1000) return;
   clearInterval(timer);
   console.log('idle');

@@ -3,7 +3,10 @@ const tables = [];
 setImmediate(() => tables.push(Buffer.alloc(40 << 20)));
 setImmediate(() => tables.push(Buffer.alloc(30 << 20)));
 
-const timer = setInterval(function serve() {
+const { step } = require('./clock.cjs');
+
+setImmediate(function serve(round = 1) {
   require('node:crypto').createHash('sha256').update('x'.repeat(1 << 16)).digest();
-}, 2);
-setTimeout(() => clearInterval(timer), 2500);
+  step(3);
+  if (round < 800) setImmediate(serve, round + 1);
+});

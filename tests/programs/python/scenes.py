@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import sys
 import threading
-import time
 import tracemalloc
 
 KEPT = []
@@ -140,18 +139,17 @@ def arrays():
 
 
 def serve(handle, rounds):
-    """Until stdin ends."""
-    done = threading.Event()
-    threading.Thread(target=lambda: (sys.stdin.read(), done.set())).start()
-    print("ready", flush=True)
-    while not done.is_set():
-        for number in range(rounds):
+    """Each round takes 5 ms by stepped_clock.c. Then it idles until stdin ends."""
+    for _ in range(rounds):
+        for number in range(250):
             handle(number)
-        time.sleep(0.005)
+        os.access("clock+5", os.F_OK)
+    print("idle", flush=True)
+    sys.stdin.read()
 
 
 def leak():
-    serve(lambda number: (remember_request(number), discard(number)), 200)
+    serve(lambda number: (remember_request(number), discard(number)), 520)
 
 
 def measure(number):
@@ -169,7 +167,7 @@ def handle_point(number):
 
 
 def recycle():
-    serve(handle_point, 250)
+    serve(handle_point, 1700)
 
 
 def map_without_and_with_gil():
