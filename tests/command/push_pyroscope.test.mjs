@@ -171,8 +171,9 @@ test('a 422 for a rate limit or a missing backend is tried again, and loses no w
   assert.deepEqual([server.profiles().length, server.allocated('keep')], [server.requests - 2, kept * KIB]);
 });
 
-test('a large backlog is paced, and never meets the rate limit', async (t) => {
+test('a large backlog is paced, and never meets the rate limit, even after a request that was held up', async (t) => {
   const server = await startPyroscope(t);
+  server.behaviour = (request) => (request === 1 ? new Promise((done) => { setTimeout(done, 1000); }) : undefined);
   const addresses = Array.from({ length: 1700 }, (_, i) => `0x${i + 1}0`);
   const files = ['a', 'b', 'c'].map((letter) => {
     const file = join(scratch(), `${letter}.heap`);

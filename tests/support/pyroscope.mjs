@@ -112,7 +112,7 @@ export async function startPyroscope(t, tls) {
     const chunks = [];
     request.on('data', (chunk) => chunks.push(chunk));
     await new Promise((ended) => request.on('end', ended));
-    const verdict = pyroscope.behaviour(++pyroscope.requests);
+    const verdict = await pyroscope.behaviour(++pyroscope.requests);
     if (verdict === 'hang') return;
     const refuse = ({ status, headers, text }) => void response.writeHead(status, headers).end(text);
     if (verdict?.status) return refuse(verdict);

@@ -259,17 +259,24 @@ static bool blames_profile(const char *reply)
            strstr(message, "parsing IngestInput");
 }
 
-/* Keeps a backlog under the rate limit. Returns false if it was cancelled. */
-static bool await_turn(struct pyroscope *sink, const uint8_t *gzip, size_t size)
+/* Keeps a backlog under the rate limit. A profile counts from its reply, since it may have arrived
+ * only then. */
+static enum push_result deliver_in_turn(struct upload *upload, const struct delivery *delivery,
+                                        struct error *error)
 {
+    struct pyroscope *sink = upload->sink;
     uint32_t uncompressed;
-    memcpy(&uncompressed, gzip + size - sizeof uncompressed, sizeof uncompressed);
-    double now = monotonic_seconds();
-    double drained_at = fmax(sink->drained_at, now) + le32toh(uncompressed) / BYTES_PER_SECOND;
-    if (!delivery_wait(sink->settings, drained_at - now - BURST_BYTES / BYTES_PER_SECOND))
-        return false;
-    sink->drained_at = drained_at;
-    return true;
+    memcpy(&uncompressed, (const uint8_t *)delivery->body + delivery->size - sizeof uncompressed,
+           sizeof uncompressed);
+    double seconds = le32toh(uncompressed) / BYTES_PER_SECOND;
+    double backlog = fmax(0, sink->drained_at - monotonic_seconds());
+    if (!delivery_wait(sink->settings, backlog + seconds - BURST_BYTES / BYTES_PER_SECOND)) {
+        error_set(error, "%s: stopped before all of it was sent", upload->process->path);
+        return PUSH_UNAVAILABLE;
+    }
+    enum push_result result = deliver(sink->settings, delivery, error);
+    sink->drained_at = fmax(sink->drained_at, monotonic_seconds()) + seconds;
+    return result;
 }
 
 static enum push_result send_pending(struct upload *upload, struct error *error)
@@ -292,11 +299,7 @@ static enum push_result send_pending(struct upload *upload, struct error *error)
     };
     uint8_t *body = encode_pending(upload, &delivery.size);
     delivery.body = body;
-    enum push_result result = PUSH_UNAVAILABLE;
-    if (await_turn(upload->sink, body, delivery.size))
-        result = deliver(upload->sink->settings, &delivery, error);
-    else
-        error_set(error, "%s: stopped before all of it was sent", upload->process->path);
+    enum push_result result = deliver_in_turn(upload, &delivery, error);
     /* What was rejected stays owed, and goes out with the next profile. */
     if (result == PUSH_SENT || result == PUSH_REJECTED)
         settle_pending(upload, result == PUSH_SENT);
