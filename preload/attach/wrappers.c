@@ -90,7 +90,7 @@ static NOINLINE uintptr_t resize_sampled(ARGUMENTS, size_t size)
         return block;
     /* With a size of 0, NULL means that the block was freed. */
     if (block || size == 0)
-        block_resized(&old, size != 0);
+        block_resized(&old, size);
     else
         block_not_resized(&old);
     return block;
@@ -116,7 +116,7 @@ static uintptr_t wrap_xallocx(ARGUMENTS)
     if (size < b)
         return size;
     struct resizing old = block_resizing((void *)a);
-    block_resized(&old, true);
+    block_resized(&old, size);
     if (sampler_due(size))
         take_due(a, size);
     return size;

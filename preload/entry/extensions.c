@@ -29,7 +29,7 @@ static void *wrap_rallocx(void *block, size_t size, int flags)
         block_not_resized(&old);
         return NULL;
     }
-    block_resized(&old, true);
+    block_resized(&old, size);
     return sampler_due(size) ? block_allocated(resized, size) : resized;
 }
 
@@ -40,7 +40,7 @@ static size_t wrap_xallocx(void *block, size_t size, size_t extra, int flags)
     if (after == before)
         return after;
     struct resizing old = block_resizing(block);
-    block_resized(&old, true);
+    block_resized(&old, after);
     if (sampler_due(after))
         block_allocated(block, after);
     return after;

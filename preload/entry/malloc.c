@@ -59,7 +59,7 @@ static NOINLINE void *realloc_slowly(void *block, size_t size, bool due)
     void *resized = resolved_next()->realloc(block, size);
     /* With a size of 0, NULL means that the block was freed. */
     if (resized || size == 0)
-        block_resized(&old, size != 0);
+        block_resized(&old, size);
     else
         block_not_resized(&old);
     /* A program may have used more of an old block than it asked for, so that is left alone. */

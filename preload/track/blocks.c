@@ -136,11 +136,18 @@ struct resizing block_resizing_counted(void *block, size_t counted)
     return resizing;
 }
 
-void block_resized(struct resizing *resizing, bool by_realloc)
+/* A weight gives the size to within the rounding of its objects. */
+static bool is_cut_down(const struct weight *weight, size_t size)
+{
+    return (unsigned __int128)size * (weight->objects + 1) <
+           (unsigned __int128)weight->bytes * OBJECT_UNIT;
+}
+
+void block_resized(struct resizing *resizing, size_t size)
 {
     struct visit visit;
     if (resizing->was_sampled && profiler_enter(&visit)) {
-        recorder_freed(&resizing->sample, by_realloc);
+        recorder_freed(&resizing->sample, !is_cut_down(&resizing->sample.weight, size));
         profiler_leave(&visit);
     }
 }

@@ -38,8 +38,8 @@ static inline struct resizing block_resizing(void *block)
     return block_resizing_counted(block, 0);
 }
 
-/* The old block is gone. */
-void block_resized(struct resizing *resizing, bool by_realloc);
+/* The old block is gone, and one of `size` has its place. */
+void block_resized(struct resizing *resizing, size_t size);
 
 /* The old block is as it was. */
 void block_not_resized(struct resizing *resizing);

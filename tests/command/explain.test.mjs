@@ -10,6 +10,7 @@ import { compileScripted } from '../support/scripted_clock.mjs';
 const habits = buildHabits();
 const HABITS = {
   healthy: 8, holder: 200, churn: 5, append: 1000, spike: 200, fragment: 6000, arenas: 16, 'tidy-at-exit': 0,
+  'cut-down': 200,
 };
 const recordings = Object.fromEntries(await Promise.all(
   Object.entries(HABITS).map(async ([name, size]) => [name, await recordSoon([habits, name, String(size)])])));
@@ -41,6 +42,10 @@ for (const [habit, rule, name, fix] of [
       new RegExp(`habits\\.c:\\d+ ${name}$`));
   });
 }
+
+test('a buffer that realloc cuts down is a temporary, and does not grow', () => {
+  assert.deepEqual(findings(recordings['cut-down']).map(({ rule, function: name }) => [rule, name]), [['churn', 'cut_down']]);
+});
 
 test('looks through the C++ library, and explains the difference between two runs', async () => {
   const server = compileScripted('examples/leaky_server.cpp');

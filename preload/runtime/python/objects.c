@@ -101,7 +101,7 @@ static NOINLINE void *realloc_sampled(const struct python_allocator *real, void 
     uint64_t countdown = pause_sampling();
     void *resized = real->realloc(context, block, size);
     if (resized)
-        block_resized(&old, true);
+        block_resized(&old, size);
     else
         block_not_resized(&old);
     return resume_sampling(real, countdown, resized, size);

@@ -96,6 +96,12 @@ SITE append(long kib)
         sink = realloc(sink, size);
 }
 
+SITE cut_down(long thousands)
+{
+    for (long i = 0; i < thousands * 1000; i++)
+        free(sink = realloc(sink = malloc(65536), 100));
+}
+
 SITE sort_everything(long mib)
 {
     for (long i = 0; i < mib * MIB / BLOCK; i++)
@@ -163,9 +169,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(long argument);
-    } HABITS[] = {{"healthy", healthy}, {"tidy-at-exit", tidy_at_exit}, {"idle", leak_and_idle},
-                  {"holder", holder},   {"churn", temporaries},         {"append", append},
-                  {"spike", spike},     {"fragment", fragment},         {"arenas", arenas}};
+    } HABITS[] = {{"healthy", healthy},  {"tidy-at-exit", tidy_at_exit}, {"idle", leak_and_idle},
+                  {"holder", holder},    {"churn", temporaries},         {"append", append},
+                  {"spike", spike},      {"fragment", fragment},         {"arenas", arenas},
+                  {"cut-down", cut_down}};
     for (size_t i = 0; argc > 1 && i < sizeof HABITS / sizeof *HABITS; i++) {
         if (strcmp(argv[1], HABITS[i].name) == 0) {
             HABITS[i].run(argc > 2 ? atol(argv[2]) : 0);
