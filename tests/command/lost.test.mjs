@@ -27,6 +27,16 @@ test('a short run lists each lost byte by function, and keeps its own output and
   }
 });
 
+test('explain leads with what was lost, and says when it could not look', () => {
+  const { findings } = heapprofJson(['explain', runLost([tool]).folder]);
+  assert.deepEqual(findings.map(({ rule, bottleneck }) => [rule, bottleneck]),
+    [['lost', 'count lost 40 B.'], ['lost', 'parse lost 24 B.'], ['lost', 'name lost 11 B.']]);
+  assert.match(`${findings[0].file}:${findings[0].line}`, /short_tool\.c:[1-9]/);
+  const folder = scratch();
+  run([command, 'run', '--lost', '-o', folder, 'sh', '-c', 'kill -9 $$']);
+  assert.match(heapprof(['explain', folder]).stdout, /More may be lost[^]*killed/);
+});
+
 test('lost bytes count against the gate, less those that are suppressed', () => {
   const { folder } = runLost([tool]);
   assert.deepEqual([gate(folder, '74'), gate(folder, '75')], [1, 0]);

@@ -175,6 +175,58 @@ static void a_leak_spread_over_many_functions_is_put_down_to_their_caller(void *
     finish(&f);
 }
 
+static void the_chief_functions_of_a_thin_leak_are_listed_and_not_called_harmless(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    char paths[40][40];
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        snprintf(paths[i], sizeof paths[i], "main;serve;build_order;make_part%zu", i);
+        add_ramp(add_site(&f.simulation, paths[i], 8 * KIB), 0, 1, i == 0 ? 5 * MIB : 0.6 * MIB);
+    }
+    judge(&f);
+    assert_string_equal(only_leak(&f, "build_order")->parts.items[0].label, "make_part0");
+    assert_int_equal(f.leaks.lookalikes.count, 0);
+    finish(&f);
+}
+
+/* At `when`, another function takes over all that has leaked. It has its copy `lead` earlier. */
+static void judge_handover(struct fixture *f, double when, double lead, double later_growth)
+{
+    struct simulated_site *site = add_site(&f->simulation, "main;serve;keep", 16 * KIB);
+    add_ramp(site, 0, when, when * 100 * MIB);
+    add_ramp(site, when, when, when * -100 * MIB);
+    add_ramp(site, when, 1, later_growth * (1 - when) * 100 * MIB);
+    add_ramp(add_site(&f->simulation, "main;reload", 16 * KIB), when - lead, when - lead,
+             when * 100 * MIB);
+    add_site(&f->simulation, "main;serve;answer", 16 * KIB)->churn = 500 * MIB;
+    judge(f);
+}
+
+static void a_leak_whose_data_is_copied_once_still_leaks(void **state)
+{
+    (void)state;
+    for (int tenths = 3; tenths <= 9; tenths++) {
+        for (int lead = -1; lead <= 1; lead++) {
+            struct fixture f = fixture_of(tenths);
+            judge_handover(&f, tenths / 10.0, lead * 0.005, 1);
+            assert_float_equal(only_leak(&f, "keep")->bytes_per_second, MIB, 0.2 * MIB);
+            finish(&f);
+        }
+    }
+}
+
+static void a_table_that_is_built_and_then_compacted_does_not_leak(void **state)
+{
+    (void)state;
+    for (int tenths = 3; tenths <= 7; tenths++) {
+        struct fixture f = fixture_of(tenths);
+        judge_handover(&f, tenths / 10.0, 0.005, 0);
+        assert_int_equal(f.leaks.found.count, 0);
+        finish(&f);
+    }
+}
+
 static size_t leaks_of_four_callers_in_turn(enum heap heap)
 {
     static const char *const PATHS[] = {"main;a;build", "main;b;build", "main;c;build",
@@ -330,6 +382,24 @@ static void a_process_is_not_cleared_past_its_last_reading(void **state)
         assert_int_equal(f.leaks.is_blind, last < 100);
         finish(&f);
     }
+}
+
+static void what_is_given_back_at_the_exit_does_not_hide_a_rise(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    add_site(&f.simulation, "main;answer", MIB)->churn = 500 * MIB;
+    struct process *process = simulate(&f.simulation, &f.profile);
+    process->vitals.count = 0;
+    for (int second = 0; second <= 100; second++) {
+        struct vitals reading = {.time_us = second * 1000000ULL};
+        uint64_t mebibytes = second < 50 ? 110 : 112;
+        vitals_set(&reading, VITAL_RESIDENT_ANONYMOUS, (second < 100 ? mebibytes : 2) << 20);
+        array_push(&process->vitals, reading);
+    }
+    judge(&f);
+    assert_float_equal(f.leaks.resident_growth, 2 * MIB, 0.1 * MIB);
+    finish(&f);
 }
 
 static void snapshots_after_the_selected_time_do_not_count_towards_a_verdict(void **state)
@@ -537,6 +607,26 @@ static void a_brief_load_that_ends_an_idle_stretch_is_undecided(void **state)
     finish(&f);
 }
 
+static void a_load_amid_a_quiet_run_is_undecided_unless_requests_left_it(void **state)
+{
+    (void)state;
+    static double traffic[STEPS];
+    for (int i = 300; i < 500; i++)
+        traffic[i] = 5;
+    for (int serves = 0; serves < 2; serves++) {
+        struct fixture f = fixture_of(1);
+        f.simulation.seconds = 20;
+        f.simulation.traffic = traffic;
+        add_ramp(add_site(&f.simulation, "main;start", MIB), 0, 0.001, 2 * MIB);
+        add_ramp(add_site(&f.simulation, "main;load", 64 * KIB), 0.3, 0.5, 100 * MIB);
+        add_site(&f.simulation, "main;answer", 64 * KIB)->churn = serves * 500 * MIB;
+        judge(&f);
+        assert_int_equal(f.leaks.found.count, serves);
+        assert_int_equal(f.leaks.undecided.count, !serves);
+        finish(&f);
+    }
+}
+
 static void a_leak_in_late_bursts_of_load_is_counted_once(void **state)
 {
     (void)state;
@@ -735,6 +825,10 @@ int main(void)
         cmocka_unit_test(growth_that_slows_is_a_leak_only_if_the_traffic_slows_with_it),
         cmocka_unit_test(a_service_that_goes_idle_after_leaking_still_leaks),
         cmocka_unit_test(a_leak_spread_over_many_functions_is_put_down_to_their_caller),
+        cmocka_unit_test(the_chief_functions_of_a_thin_leak_are_listed_and_not_called_harmless),
+        cmocka_unit_test(a_leak_whose_data_is_copied_once_still_leaks),
+        cmocka_unit_test(a_table_that_is_built_and_then_compacted_does_not_leak),
+        cmocka_unit_test(a_load_amid_a_quiet_run_is_undecided_unless_requests_left_it),
         cmocka_unit_test(phases_that_leave_memory_behind_leak_unless_it_may_be_garbage),
         cmocka_unit_test(growth_may_be_garbage_until_old_objects_are_seen_to_be_collected),
         cmocka_unit_test(growth_that_no_collection_has_tested_is_no_leak),
@@ -744,6 +838,7 @@ int main(void)
         cmocka_unit_test(births_show_a_leak_that_the_curve_hides),
         cmocka_unit_test(a_recording_without_births_is_judged_by_its_slope),
         cmocka_unit_test(a_process_is_not_cleared_past_its_last_reading),
+        cmocka_unit_test(what_is_given_back_at_the_exit_does_not_hide_a_rise),
         cmocka_unit_test(snapshots_after_the_selected_time_do_not_count_towards_a_verdict),
         cmocka_unit_test(merged_processes_are_judged_one_by_one),
         cmocka_unit_test(a_gibibyte_that_stays_put_does_not_hide_a_small_change_at_its_site),

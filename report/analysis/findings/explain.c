@@ -5,11 +5,13 @@
 
 /* The most particular come first: a later rule does not repeat what an earlier one has said. */
 static rule *const RULES[] = {
-    find_out_of_memory, find_leaks,           find_exhaustion,    find_odd_one_out,
-    find_unclosed,      find_regrowth,        find_churn,         find_passing_peak,
-    find_hogs,          find_collection_time, find_fragmentation, find_huge_pages,
-    find_mappings,      find_unused_chunks,   find_swapping,      find_disk_waits,
-    name_leaked_types,  find_unseen_runtime,
+    find_out_of_memory,  find_leaks,           find_lost,
+    find_exhaustion,     find_odd_one_out,     find_unclosed,
+    find_regrowth,       find_churn,           find_passing_peak,
+    find_hogs,           find_collection_time, find_fragmentation,
+    find_huge_pages,     find_mappings,        find_unused_chunks,
+    find_swapping,       find_disk_waits,      name_leaked_types,
+    find_unseen_runtime,
 };
 
 static int worst_first(const void *left, const void *right)

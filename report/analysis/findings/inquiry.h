@@ -172,7 +172,7 @@ const char *runtime_advice(const char *name);
 
 typedef void rule(struct inquiry *inquiry);
 
-rule find_out_of_memory, find_leaks, find_exhaustion, find_odd_one_out, find_unclosed,
+rule find_out_of_memory, find_leaks, find_lost, find_exhaustion, find_odd_one_out, find_unclosed,
     find_regrowth, find_churn, find_passing_peak, find_hogs, find_collection_time,
     find_fragmentation, find_mappings, find_unused_chunks, find_huge_pages, find_swapping,
     find_disk_waits, name_leaked_types, find_unseen_runtime;

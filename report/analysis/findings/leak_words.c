@@ -41,7 +41,9 @@ static void put_site(FILE *out, const struct view *view, const struct step *step
 char *leak_parts_text(const struct leak *leak)
 {
     bool is_one_line = true;
+    double listed = 0;
     array_each(part, &leak->parts) {
+        listed += part->growth;
         struct place place =
             step_place(part->view, &part->view->paths.items[part->path].steps[part->step]);
         is_one_line &=
@@ -60,7 +62,14 @@ char *leak_parts_text(const struct leak *leak)
         put_site(out, part->view, &part->view->paths.items[part->path].steps[part->step]);
         fprintf(out, ", %s", format_bytes(part->growth).text);
     }
-    fputs(leak->parts.count > MOST_PARTS_NAMED ? "; and others." : ".", out);
+    bool are_all =
+        leak->parts.count <= MOST_PARTS_NAMED && listed >= (1 - LEAST_WAY_SHARE) * leak->growth;
+    fputs(are_all ? "." : "; and others.", out);
+    if (leak->was_handed_over)
+        fprintf(out,
+                " The memory of %s fell once, just as the rest rose, as when data is copied or "
+                "reloaded. Together they keep growing.",
+                leak->function);
     if (leak->keeper_is_unknown) {
         fprintf(out,
                 " None of your code is on those stacks, and a recording cannot tell what keeps the "
@@ -86,5 +95,15 @@ char *leak_parts_text(const struct leak *leak)
     else if (leak->may_be_recycled && leak_is_own(leak))
         fputs(" " REUSE ", so the function that keeps these may be another.", out);
     fclose(out);
+    return text;
+}
+
+char *lost_doubt_text(const struct view *view, const struct lost *lost)
+{
+    char *process = describe_process(view_process(view, lost->first_unchecked));
+    char *text = xasprintf("More may be lost in %s%s: %s%s", process,
+                           lost->unchecked > 1 ? ", among others" : "", lost->doubt,
+                           ends_with(lost->doubt, ".") ? "" : ".");
+    free(process);
     return text;
 }

@@ -426,7 +426,9 @@ static struct remainder remainder_in(const struct account *account, const struct
     struct stretch time = troughs_of(account, less, &remainder.growth);
     double left = unexplained_in(account, criteria, time);
     double whole = fmax(left, net_at(account, less, time.to) - net_at(account, less, time.from));
-    double scale = left > 0 ? remainder.growth.amount.value / whole : 0;
+    /* The troughs span this much of the growth at least. What little they show is not blown up. */
+    double least_span = (1 - WARM_UP) / 2;
+    double scale = left > 0 ? fmin(remainder.growth.amount.value / whole, 1 / least_span) : 0;
     double collected = fmin(left, collector_room(view, collector, time));
     double shared = fmin(left - collected, shared_room(account, time));
     left -= collected + shared;

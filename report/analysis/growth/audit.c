@@ -8,6 +8,7 @@
 #include "report/analysis/growth/written.h"
 #include "report/analysis/process/limit.h"
 #include "report/analysis/statistics.h"
+#include "report/profile/owner.h"
 
 #include <math.h>
 
@@ -77,6 +78,17 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
     leak.may_be_garbage = may_be_garbage(&verdict->growth);
     project(search->view, &leak);
     return leak;
+}
+
+static void add_members(struct leak *leak, const struct verdict *verdict)
+{
+    leak->was_handed_over = verdict->was_handed_over;
+    array_each(member, &verdict->members) {
+        const char *label = step_label(leak->view, owner_step(leak->view, member->path));
+        array_push(&leak->parts, (struct leak_part){leak->view, member->path,
+                                                    path_owner(leak->view, member->path), label,
+                                                    member->share * leak->growth});
+    }
 }
 
 static void add_lookalike(struct leaks *leaks, struct lookalike lookalike)
@@ -241,10 +253,13 @@ static void file_verdict(struct audit *audit, const struct search *search, struc
             "reloaded or generated. A longer run would tell.";
     if (reason)
         add_site_lookalike(audit, search, &verdict, reason);
-    else if (!leak.doubt)
-        array_push(verdict.suppressed ? &audit->suppressed : &audit->found, leak);
-    else if (!verdict.suppressed)
-        array_push(&audit->undecided, leak);
+    if (reason || (leak.doubt && verdict.suppressed))
+        return;
+    add_members(&leak, &verdict);
+    array_push(leak.doubt           ? &audit->undecided
+               : verdict.suppressed ? &audit->suppressed
+                                    : &audit->found,
+               leak);
 }
 
 /* Returns what growth had to meet. */
@@ -261,6 +276,16 @@ static struct criteria audit_sites(struct audit *audit, struct search search, co
     return search.criteria;
 }
 
+/* What a process gave back on its way out does not make up for a rise. */
+static double resident_growth(const struct account *account, const struct process *process)
+{
+    struct stretch late = later_part(account->clocks.time), working = late;
+    if (process->state == PROCESS_ENDED)
+        working.to = fmax(late.from, array_last(&account->clocks.periods)->time.from);
+    return fmax(account_change(account, ENTRY_KERNEL, late),
+                account_change(account, ENTRY_KERNEL, working.to > late.from ? working : late));
+}
+
 static void audit_remainder(struct audit *audit, const struct view *view,
                             const struct run *collector, struct criteria criteria)
 {
@@ -268,7 +293,7 @@ static void audit_remainder(struct audit *audit, const struct view *view,
     criteria.least_growth = LEAST_RESIDENT_GROWTH;
     struct remainder remainder = account_remainder(account, &criteria, view, collector);
     audit->leaks->resident_growth +=
-        account_change(account, ENTRY_KERNEL, later_part(account->clocks.time));
+        resident_growth(account, view_process(view, collector->process));
     const char *remark = "is being touched, up to the size that it may have";
     if (remainder.touched >= LEAST_RESIDENT_GROWTH)
         add_lookalike(audit->leaks,

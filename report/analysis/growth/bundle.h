@@ -48,6 +48,13 @@ struct site {
              ((track) = (site).bundles[bundle_]->tracks[track_]);                       \
              track_++)
 
+/* There must be room after the bundles of `to`. */
+static inline void site_append(struct site *to, struct site part)
+{
+    memcpy(to->bundles + to->count, part.bundles, part.count * sizeof *part.bundles);
+    to->count += part.count;
+}
+
 size_t site_track_count(struct site site);
 struct estimate site_held(struct site site);
 

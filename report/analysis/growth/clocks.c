@@ -38,6 +38,11 @@ struct period period_of_tick(const struct process *process, size_t tick, double 
     return period;
 }
 
+double turnover_in(struct period period)
+{
+    return (period.work - period.busy) * AUTO_INTERVAL_LIMIT;
+}
+
 double share_before(struct stretch stretch, double point)
 {
     if (point >= stretch.to)

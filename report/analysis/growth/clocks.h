@@ -43,6 +43,9 @@ struct period period_of_tick(const struct process *process, size_t tick, double 
 /* The part of a run between two times, as one period. */
 struct period period_between(const struct clocks *clocks, struct stretch time);
 
+/* About how many bytes were both taken and given back in a period. */
+double turnover_in(struct period period);
+
 /* A period that spans an idle stretch, as between two readings, was ended by new work. */
 struct stretch busy_stretch(const struct clocks *clocks, size_t period);
 

@@ -129,7 +129,7 @@ static void add_figures(struct leak *sum, const struct leak *part)
     sum->confidence = fmax(sum->confidence, part->confidence);
 }
 
-static void list_part(struct leak *sum, const struct leak *part)
+static void list_part(struct leak *sum, const struct leak_part *part)
 {
     array_each(known, &sum->parts) {
         if (strcmp(known->label, part->label) == 0) {
@@ -137,8 +137,7 @@ static void list_part(struct leak *sum, const struct leak *part)
             return;
         }
     }
-    array_push(&sum->parts,
-               (struct leak_part){part->view, part->path, part->step, part->label, part->growth});
+    array_push(&sum->parts, *part);
 }
 
 static void add_way(struct leak *sum, const struct leak *part)
@@ -259,6 +258,7 @@ void join_sites(struct leak_list *list, struct leak_list *all)
     array_sort(list, own_then_largest_first);
     array_each(part, list) {
         struct leak named = *part;
+        memset(&named.parts, 0, sizeof named.parts);
         array_each(other, list)
             if (maker_step(part, other) < part->step)
                 leak_set_site(&named, part->path, part->step - 1);
@@ -269,8 +269,12 @@ void join_sites(struct leak_list *list, struct leak_list *all)
             array_push(all, named);
         else
             add_part(&all->items[lead], &named);
-        if (part->view)
-            list_part(&all->items[lead], part);
+        if (part->view && part->parts.count == 0)
+            array_push(&part->parts, (struct leak_part){part->view, part->path, part->step,
+                                                        part->label, part->growth});
+        array_each(member, &part->parts)
+            list_part(&all->items[lead], member);
+        array_free(&part->parts);
     }
     array_free(list);
     for (size_t i = first; i < all->count; i++) {

@@ -147,6 +147,8 @@ static void choose_lookalikes(struct leaks *leaks)
         for (size_t i = 0; i < COUNT_OF(growing); i++) {
             array_each(leak, growing[i]) {
                 grows |= strcmp(leak->label, lookalike->label) == 0;
+                array_each(part, &leak->parts)
+                    grows |= strcmp(part->label, lookalike->label) == 0;
                 largest = fmax(largest, leak->live);
             }
         }

@@ -48,6 +48,7 @@ struct leak {
     ARRAY(struct leak_part) parts; /* in `process`, largest first */
     bool has_library_parts; /* which made objects with none of the user's code on the stack */
     bool keeper_is_unknown; /* all did */
+    bool was_handed_over;   /* see handover.h */
     bool may_be_recycled, has_recycled_parts; /* see free_lists.h */
     const struct step *nearby[MOST_NEARBY];   /* then, the user's functions that ran meanwhile */
     struct leak_part other_ways[MOST_OTHER_WAYS]; /* than `path`; `growth` is a share, or 0 */

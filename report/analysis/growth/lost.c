@@ -66,8 +66,10 @@ static void collect(const struct view *view, const struct amount *amounts, const
             array_push(sites, (struct lost_site){owner->name, .path = path});
         struct lost_site *site = &sites->items[at];
         amount_add(&site->amount, &amounts[path]);
-        if (amounts[path].bytes > amounts[site->path].bytes)
+        if (amounts[path].bytes > site->path_bytes) {
             site->path = path;
+            site->path_bytes = amounts[path].bytes;
+        }
     }
     array_sort(sites, compare_sites);
     map_free(&index);

@@ -7,6 +7,7 @@
 struct lost_site {
     uint32_t name; /* of its owner, in view.names */
     uint32_t path; /* that lost the most */
+    double path_bytes;
     struct amount amount;
 };
 

@@ -91,16 +91,49 @@ struct growth growth_of_site(const struct run *run, struct site site,
     return growth;
 }
 
+/* Between the ends of two periods. */
+struct fall {
+    size_t peak, trough;
+    double bytes;
+};
+
+static struct fall deepest_fall(const struct estimate *levels, size_t count)
+{
+    struct fall deepest = {0};
+    for (size_t i = 0, peak = 0; i < count; i++) {
+        peak = levels[i].value >= levels[peak].value ? i : peak;
+        if (levels[peak].value - levels[i].value > deepest.bytes)
+            deepest = (struct fall){peak, i, levels[peak].value - levels[i].value};
+    }
+    return deepest;
+}
+
 double deepest_fall_of(const struct run *run, struct site site)
 {
     struct estimate *levels = levels_of(run, site);
-    double highest = 0, fall = 0;
-    for (size_t i = 0; i < run->clocks.periods.count; i++) {
-        highest = fmax(highest, levels[i].value);
-        fall = fmax(fall, highest - levels[i].value);
-    }
+    double bytes = deepest_fall(levels, run->clocks.periods.count).bytes;
     free(levels);
-    return fall;
+    return bytes;
+}
+
+struct growth growth_but_for_fall(const struct run *run, struct site site,
+                                  const struct criteria *criteria)
+{
+    size_t count = run->clocks.periods.count;
+    struct estimate *levels = levels_of(run, site);
+    struct fall fall = deepest_fall(levels, count);
+    struct estimate undone = part_of(levels[fall.peak], fall.bytes);
+    for (size_t i = fall.peak + 1; i < count; i++) {
+        if (i <= fall.trough)
+            levels[i] = levels[fall.peak];
+        else
+            estimate_add(&levels[i], undone);
+    }
+    struct ledger births = ledger_of_births(run, site);
+    struct growth growth = slope_of(&(struct queue){run, site, &births, levels}, criteria);
+    ledger_free(&births);
+    free(levels);
+    return growth;
 }
 
 static double place_on_reaching(const struct run *run, const struct estimate *levels, double level)
@@ -115,14 +148,14 @@ static double place_on_reaching(const struct run *run, const struct estimate *le
 const char *habit_of_site(const struct run *run, struct site site)
 {
     struct estimate *levels = levels_of(run, site);
-    double deepest_fall = deepest_fall_of(run, site), last = site_held(site).value;
+    double fall = deepest_fall_of(run, site), last = site_held(site).value;
     double began = place_on_reaching(run, levels, 0.15 * last);
     double full = place_on_reaching(run, levels, 0.85 * last);
     free(levels);
-    if (deepest_fall > 0.5 * last)
+    if (fall > 0.5 * last)
         return "rises and falls";
     if (full < 0.1)
-        return deepest_fall > 0 ? "steady since start-up" : "loaded at start-up";
+        return fall > 0 ? "steady since start-up" : "loaded at start-up";
     if (full - began < 0.1)
         return "rose once";
     return full < 1 - WARM_UP ? "levels off" : "rose lately; a longer run would tell";

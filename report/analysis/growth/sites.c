@@ -1,6 +1,7 @@
 #include "report/analysis/growth/sites.h"
 
 #include "report/analysis/growth/collections.h"
+#include "report/analysis/growth/handover.h"
 #include "report/analysis/growth/partition.h"
 #include "report/analysis/growth/saturation.h"
 #include "report/analysis/statistics.h"
@@ -28,12 +29,16 @@ static const struct path *path_of(const struct search *search, const struct trac
     return &search->view->paths.items[track->path];
 }
 
+static struct growth allow_for_runtime(const struct search *search, struct site site,
+                                       struct growth growth)
+{
+    growth = allow_for_garbage(search->collections, site, growth, &search->criteria);
+    return allow_for_limit(search->saturation, site, growth, &search->criteria);
+}
+
 static struct growth judge(const struct search *search, struct site site)
 {
-    const struct criteria *criteria = &search->criteria;
-    struct growth growth = growth_of_site(search->run, site, criteria);
-    growth = allow_for_garbage(search->collections, site, growth, criteria);
-    return allow_for_limit(search->saturation, site, growth, criteria);
+    return allow_for_runtime(search, site, growth_of_site(search->run, site, &search->criteria));
 }
 
 /* Past its warm-up, when caches beside a leak have filled. */
@@ -83,8 +88,49 @@ static void add_verdict(struct search *search, struct site site, const struct tr
 {
     double share =
         growth->course != COURSE_STEADY ? share_through(search, site, fastest, step, growth) : 0;
-    array_push(&search->verdicts, (struct verdict){site, fastest->path, step, share,
-                                                   search->suppressed[fastest->path], *growth});
+    array_push(&search->verdicts,
+               (struct verdict){site, fastest->path, step, share, search->suppressed[fastest->path],
+                                .growth = *growth});
+}
+
+static int largest_member_first(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+    return (a->share < b->share) - (a->share > b->share);
+}
+
+/* `from` is the time from which their growth counts. */
+static void list_members(struct search *search, struct verdict *verdict, double from)
+{
+    double until = verdict->growth.until;
+    double whole = site_growth(search->run, verdict->site, from, until);
+    for (struct site rest = verdict->site, function; take_part(search, &rest, 0, &function);) {
+        double grown = site_growth(search->run, function, from, until);
+        if (whole > 0 && grown >= LEAST_MEMBER_SHARE * whole)
+            array_push(&verdict->members,
+                       (struct member){fastest_track(search, function, &verdict->growth)->path,
+                                       fmin(1, grown / whole)});
+    }
+    array_sort(&verdict->members, largest_member_first);
+}
+
+static bool is_own(const struct search *search, uint32_t path, uint32_t step)
+{
+    return step_origin(search->view, &search->view->paths.items[path].steps[step]) == ORIGIN_OWN;
+}
+
+/* The user can do nothing about an event loop that calls both their code and a library's. */
+static void prefer_own_member(const struct search *search, struct verdict *verdict)
+{
+    array_each(member, &verdict->members) {
+        uint32_t owner = path_owner(search->view, member->path);
+        if (!is_own(search, verdict->path, verdict->step) && is_own(search, member->path, owner)) {
+            verdict->path = member->path;
+            verdict->step = owner;
+            verdict->path_share = member->share;
+            verdict->suppressed = search->suppressed[member->path];
+        }
+    }
 }
 
 /* Whether a function is a mere go-between for one leaking caller: it also serves others, of whom
@@ -188,13 +234,32 @@ static bool search_scattered(struct search *search, struct site functions, doubl
     if (share_through(search, functions, fastest, step, &growth) < MOST)
         step = path_owner(search->view, fastest->path);
     add_verdict(search, functions, fastest, step, &growth);
+    list_members(search, array_last(&search->verdicts), past_warm_up(&growth).from);
+    prefer_own_member(search, array_last(&search->verdicts));
     return true;
 }
 
-static void append(struct site *to, struct site part)
+/* `cleared` are the functions of one heap that do not grow by themselves. */
+static void search_handovers(struct search *search, struct site cleared, const struct bundle **room)
 {
-    memcpy(to->bundles + to->count, part.bundles, part.count * sizeof *part.bundles);
-    to->count += part.count;
+    for (struct site rest = cleared, grower; take_part(search, &rest, 0, &grower);) {
+        if (!is_worth_testing(search, grower))
+            continue;
+        struct site joint = with_heirs(search, grower, cleared, room);
+        if (joint.count == 0)
+            continue;
+        struct growth growth = allow_for_runtime(
+            search, joint, growth_but_for_fall(search->run, grower, &search->criteria));
+        if (growth.course == COURSE_STEADY || growth.fades)
+            continue;
+        const struct track *fastest = fastest_track(search, grower, &growth);
+        add_verdict(search, joint, fastest, path_owner(search->view, fastest->path), &growth);
+        struct verdict *verdict = array_last(&search->verdicts);
+        list_members(search, verdict, growth.since);
+        verdict->was_handed_over = true;
+        verdict->path_share = 1;
+        return;
+    }
 }
 
 /* The functions that could leak unseen are tested together: first those that hold little, and then
@@ -204,8 +269,10 @@ static void search_heap(struct search *search, struct site *rest)
     const struct run *run = search->run;
     double visible = smallest_leak(&search->criteria, run->interval);
     struct stretch late = later_part(run->clocks.time);
-    struct site small = {rest->bundles + search->bundles.all.count, 0};
-    struct site slow = {small.bundles + search->bundles.all.count, 0}, function;
+    size_t all = search->bundles.all.count;
+    struct site small = {rest->bundles + all, 0}, slow = {small.bundles + all, 0};
+    struct site cleared = {slow.bundles + all, 0}, function;
+    const struct bundle **room = cleared.bundles + all;
     enum heap heap = path_heap(search->view, first_track(*rest)->path);
     size_t first = search->verdicts.count;
     while (rest->count > 0 && path_heap(search->view, first_track(*rest)->path) == heap) {
@@ -214,11 +281,13 @@ static void search_heap(struct search *search, struct site *rest)
             search->suppressed[first_track(function)->path] ||
             search->loading[first_track(function)->path])
             continue;
+        site_append(&cleared, function);
         if (site_held(function).value < visible)
-            append(&small, function);
+            site_append(&small, function);
         if (fabs(site_growth(run, function, late.from, late.to)) < visible)
-            append(&slow, function);
+            site_append(&slow, function);
     }
+    search_handovers(search, cleared, room);
     /* Beside a leak, they are more likely its smaller parts than a warm-up. */
     double least = LEAST_SCATTERED;
     for (size_t i = first; i < search->verdicts.count; i++)
@@ -236,8 +305,8 @@ void search_run(struct search *search)
     double tries = TRIES_PER_SITE * (double)(search->site_count + 1) * (double)search->run_count;
     search->criteria.z = normal_quantile(FALSE_ALARMS / tries);
 
-    search->members = xcalloc(3 * search->bundles.all.count, sizeof *search->members);
-    struct site all = {search->members, search->bundles.all.count};
+    search->sorted = xcalloc(5 * search->bundles.all.count, sizeof *search->sorted);
+    struct site all = {search->sorted, search->bundles.all.count};
     for (size_t i = 0; i < all.count; i++)
         all.bundles[i] = &search->bundles.all.items[i];
     struct collections collections = collections_of(search->view, run, &search->bundles);
@@ -254,7 +323,9 @@ void search_run(struct search *search)
 
 void search_free(struct search *search)
 {
+    array_each(verdict, &search->verdicts)
+        array_free(&verdict->members);
     array_free(&search->verdicts);
     bundles_free(&search->bundles);
-    free(search->members);
+    free(search->sorted);
 }

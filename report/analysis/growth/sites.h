@@ -6,12 +6,23 @@
 
 #include "report/analysis/growth/site_growth.h"
 
+/* A function with less of a site's growth is not named. */
+#define LEAST_MEMBER_SHARE 0.05
+
+/* One of several functions that were judged together. */
+struct member {
+    uint32_t path; /* that grew most */
+    double share;  /* of the growth */
+};
+
 struct verdict {
     struct site site;
     uint32_t path, step; /* the path that grew most, and the function to blame in it */
     double path_share;   /* of the growth, in that path and its twins in other threads and lines */
     bool suppressed;
     struct growth growth;
+    ARRAY(struct member) members; /* largest first */
+    bool was_handed_over;         /* see handover.h */
 };
 
 struct search {
@@ -26,7 +37,7 @@ struct search {
     size_t site_count;
     ARRAY(struct verdict) verdicts;
     struct bundles bundles;
-    const struct bundle **members; /* of the sites */
+    const struct bundle **sorted; /* what the sites point into */
 
     /* Only while it searches. */
     struct collections *collections;

@@ -181,16 +181,19 @@ static bool came_with_start(const struct clocks *clocks, const struct growth *gr
 }
 
 /* Growth that was followed by a longer rest is a load if it came with the start and the process has
- * worked on since, and a leak if neither holds. */
+ * worked on since. It is a leak if neither holds, and it lasted, or came as the lesser part of some
+ * work: a load keeps most of what it takes. */
 static struct growth weigh_rest(const struct clocks *clocks, struct growth growth)
 {
     double length = growth.until - growth.since;
     bool from_start = came_with_start(clocks, &growth);
-    bool has_worked = period_between(clocks, (struct stretch){growth.until, clocks->time.to}).busy >
-                      period_between(clocks, (struct stretch){growth.since, growth.until}).busy;
+    struct period growing = period_between(clocks, (struct stretch){growth.since, growth.until});
+    bool has_worked =
+        period_between(clocks, (struct stretch){growth.until, clocks->time.to}).busy > growing.busy;
+    bool only_took = length < LASTING_SECONDS && turnover_in(growing) < growth.amount.value;
     if (length < SHORTEST_GROWTH || (from_start && has_worked))
         return (struct growth){0};
-    if (from_start || has_worked)
+    if (from_start || has_worked || only_took)
         return undecided(growth, "It grew while the process was busy, and the process has done "
                                  "little since, so it may be a load or a leak. Put the process "
                                  "under load again to tell.");

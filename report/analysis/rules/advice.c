@@ -140,7 +140,9 @@ const char *advice_on_leak(const struct view *view, uint32_t path, enum keeping 
         [IDIOM_PYTHON] =
             "Find the list, dict or cache that keeps these objects: a global, a class attribute, a "
             "default argument, or a functools.cache. Remove them when their work ends, or bound it "
-            "by size or age. gc.get_referrers() shows what refers to one.",
+            "by size or age. gc.get_referrers() shows what refers to one. If only they refer to "
+            "each other, they are cycles that wait for gc.collect(): look for a gc.disable(), or "
+            "break them with weakref.",
     };
     enum idiom idiom = idiom_of(view, path);
     if (fills_a_pool(view, path))

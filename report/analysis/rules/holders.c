@@ -1,5 +1,6 @@
 #include "report/analysis/rules/holders.h"
 
+#include "report/analysis/findings/leak_words.h"
 #include "report/base/text.h"
 #include "report/holders/graph/profile.h"
 
@@ -30,11 +31,9 @@ static int largest_first(const void *a, const void *b)
 static void explain_lost(struct finding *finding, const char *size)
 {
     finding->bottleneck = xasprintf("%s is lost: nothing points to it.", size);
-    finding->cause = xstrdup("The last pointer to these blocks was dropped while they were still "
-                             "allocated, or they are in a cycle that only points at itself.");
-    finding->fix = xstrdup("Free them on every path, and break cycles with a weak pointer. For a "
-                           "process that is being recorded, `heapprof holders` names the functions "
-                           "that allocated them.");
+    finding->cause = xstrdup(LOST_CAUSE);
+    finding->fix = xstrdup(LOST_FIX " For a process that is being recorded, `heapprof holders` "
+                                    "names the functions that allocated them.");
 }
 
 static void explain_held(struct finding *finding, const char *size)

@@ -1,6 +1,7 @@
 #include "report/output/results/lost.h"
 
 #include "report/analysis/findings/inquiry.h"
+#include "report/analysis/findings/leak_words.h"
 #include "report/base/text.h"
 #include "report/output/caption.h"
 #include "report/output/prose.h"
@@ -75,12 +76,10 @@ void print_lost(FILE *out, const struct view *view, const struct lost *lost)
     fputc('\n', out);
     if (lost->unchecked == 0)
         return;
-    char *process = describe_process(view_process(view, lost->first_unchecked));
-    print_paragraph(out, "More may be lost in %s%s: %s%s", process,
-                    lost->unchecked > 1 ? ", among others" : "", lost->doubt,
-                    ends_with(lost->doubt, ".") ? "" : ".");
+    char *doubt = lost_doubt_text(view, lost);
+    print_paragraph(out, "%s", doubt);
     fputc('\n', out);
-    free(process);
+    free(doubt);
 }
 
 static json_t *sites_json(const struct view *view, const struct lost_sites *sites)
