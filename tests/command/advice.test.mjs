@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { join } from 'node:path';
 import test from 'node:test';
 import { assertAdviceWorks } from '../support/advice.mjs';
 import { compile, library } from '../support/harness.mjs';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { recordSoon } from '../support/habits.mjs';
 import {
-  KIB, MIB, assertNear, command, compile, heapprof, heapprofJson, mustRun, profiling, record, recordingsIn, scratch, selfOf, start, until,
+  KIB, MIB, assertNear, command, heapprof, heapprofJson, mustRun, profiling, record, recordingsIn, scratch, selfOf, start, until,
 } from '../support/harness.mjs';
 import { compileScripted, startUntilIdle, startingAt } from '../support/scripted_clock.mjs';
 

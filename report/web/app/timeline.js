@@ -59,7 +59,12 @@ function legendOf(chart, current, shown) {
     const heights = chart.spikes.filter((spike) => spike.isResident === isResident).map(({ bytes }) => bytes);
     return heights.length > 0 ? [item(spikeKey(isResident), element('span', '', spikeLabel(isResident)), formatBytes(Math.max(...heights)))] : [];
   });
-  const layers = chart.layers.filter(({ name, highest }) => name === current || highest >= LEAST_LISTED_SHARE * chart.top).reverse();
+  // A steady layer can be a great part of the whole, and still be low beside a burst.
+  const areaOf = (/** @type {Float64Array} */ columns) => columns.reduce((sum, value) => sum + (value || 0), 0);
+  const leastArea = LEAST_LISTED_SHARE * areaOf(chart.totals);
+  const layers = chart.layers
+    .filter(({ name, highest, columns }) => name === current || highest >= LEAST_LISTED_SHARE * chart.top || areaOf(columns) > leastArea)
+    .reverse();
   return [
     element('li', 'faint', element('span', ''), element('span', ''), moment !== null && element('span', '', `at ${formatDuration(moment)}`), element('span', '', 'highest')),
     ...chart.lines.map((line) => {
