@@ -62,6 +62,9 @@ int gate_leaks(const struct view *view, const struct leaks *leaks, const struct 
     if (lost->unchecked > 0)
         error_set(error, "--fail-above cannot be checked: a process may have lost more: %s",
                   lost->doubt);
+    else if (total + lost->outliving > most)
+        error_set(error, "--fail-above cannot be checked: %s of Python objects may be lost",
+                  format_bytes(lost->outliving).text);
     else if (leaks->unjudged && (!lost->was_asked || view_selects_nothing(view)))
         error_set(error, "--fail-above cannot be checked: %s", leaks->unjudged);
     else if (total + leaks->undecided_growth > most)

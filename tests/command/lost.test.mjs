@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { MIB, assertNear, command, compile, heapprof, heapprofJson, recordingsIn, run, scratch, until } from '../support/harness.mjs';
 import { bytesOf, holder, holdersOf, ready } from '../support/holders.mjs';
+import { compileScripted } from '../support/scripted_clock.mjs';
 
 const tool = compile('tests/programs/holders/short_tool.c');
 
@@ -35,6 +36,17 @@ test('explain leads with what was lost, and says when it could not look', () => 
   const folder = scratch();
   run([command, 'run', '--lost', '-o', folder, 'sh', '-c', 'kill -9 $$']);
   assert.match(heapprof(['explain', folder]).stdout, /More may be lost[^]*killed/);
+});
+
+test('blocks that grow and are lost are no cache, and a small loss through the same helper is named', () => {
+  const { folder } = runLost([compileScripted('tests/programs/holders/one_helper.c')]);
+  const [{ callers }] = heapprofJson(['leaks', folder]).lost_functions;
+  assert.deepEqual(callers.map(({ bytes }) => bytes), [1000 * 5000, 40]);
+  assert.match(heapprof(['leaks', folder]).stdout, /also +main > greet > make \(40 B\)/);
+  const [leak, lost] = heapprofJson(['explain', folder]).findings;
+  assert.deepEqual([leak.rule, lost.rule, lost.paths[0].stack], ['leak', 'lost', ['main', 'greet', 'make']]);
+  assert.match(leak.cause, /last pointer/);
+  assert.doesNotMatch(leak.evidence.join(), /cache/);
 });
 
 test('lost bytes count against the gate, less those that are suppressed', () => {
@@ -71,6 +83,21 @@ test("Python's objects are found lost, or else the gate cannot tell", () => {
   const { folder } = runLost(['/usr/bin/python3', '-S', '-E', '-c', script]);
   assert.equal(gate(folder, '1M'), 2);
   assert.match(heapprof(['leaks', folder]).stdout, /PYTHONMALLOC=malloc/);
+});
+
+test("a leaked list, which Python's collector still points to, is no all-clear", () => {
+  const script = (body) => ['/usr/bin/python3', '-S', '-c', `import ctypes, threading
+def work():
+    for i in range(1000): ${body}
+thread = threading.Thread(target=work)
+thread.start()
+thread.join()`];
+  const { folder } = runLost(script('ctypes.pythonapi.Py_IncRef(ctypes.py_object([i] * 100))'));
+  assert.equal(gate(folder, '100K'), 2);
+  assertNear(heapprofJson(['leaks', folder]).lost_possibly, 1000 * (56 + 800), 0.05);
+  assert.match(heapprof(['leaks', folder]).stdout, /outlived\s+the\s+interpreter/);
+  assert.equal(gate(runLost(script('[i] * 100')).folder, '4K'), 0);
+  assert.equal(gate(runLost(['/usr/bin/python3', '-c', 'pass']).folder, '0'), 0);
 });
 
 test("a pool's blocks are not searched, and the gate says so", () => {

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { assertEndsWell, attach, detach, ready } from './attach.mjs';
-import { KIB, assertNear, folded, heapprof, heapprofJson, mustRun, record, root, selfOf } from './harness.mjs';
+import { KIB, assertNear, folded, heapprof, heapprofJson, mustRun, record, root, scratch, selfOf } from './harness.mjs';
 
 export const scenes = join(root, 'tests/programs/python/scenes.py');
 export const lineOf = (text) => readFileSync(scenes, 'utf8').split('\n').findIndex((line) => line.includes(text)) + 1;
@@ -78,6 +78,12 @@ export function pythonSuite(python) {
     attach(child.pid, ['--interval', '1G']);
     await child.ask('map_without_and_with_gil()');
     await assertEndsWell(child);
+  });
+
+  check('what the interpreter itself loses is not held against an empty program', () => {
+    const folder = scratch();
+    assert.equal(heapprof(['run', '--lost', '-o', folder, '--', python, '-B', '-c', 'import json']).status, 0);
+    assert.deepEqual(heapprofJson(['leaks', folder]).lost_functions, []);
   });
 
   check('a stack that is too deep keeps its innermost functions', () => {

@@ -171,7 +171,7 @@ static void a_leak_spread_over_many_functions_is_put_down_to_their_caller(void *
         add_ramp(add_site(&f.simulation, paths[i], 8 * KIB), 0, 1, MIB);
     }
     judge(&f);
-    only_leak(&f, "build_order");
+    assert_in_range(only_leak(&f, "build_order")->spread_over, 20, 40);
     finish(&f);
 }
 
@@ -197,7 +197,7 @@ static void judge_handover(struct fixture *f, double when, double lead, double l
     add_ramp(site, 0, when, when * 100 * MIB);
     add_ramp(site, when, when, when * -100 * MIB);
     add_ramp(site, when, 1, later_growth * (1 - when) * 100 * MIB);
-    add_ramp(add_site(&f->simulation, "main;reload", 16 * KIB), when - lead, when - lead,
+    add_ramp(add_site(&f->simulation, "main;reload", 16 * KIB), when - lead - 0.003, when - lead,
              when * 100 * MIB);
     add_site(&f->simulation, "main;serve;answer", 16 * KIB)->churn = 500 * MIB;
     judge(f);
@@ -211,9 +211,60 @@ static void a_leak_whose_data_is_copied_once_still_leaks(void **state)
             struct fixture f = fixture_of(tenths);
             judge_handover(&f, tenths / 10.0, lead * 0.005, 1);
             assert_float_equal(only_leak(&f, "keep")->bytes_per_second, MIB, 0.2 * MIB);
+            assert_int_equal(f.leaks.undecided.count, 0);
             finish(&f);
         }
     }
+}
+
+static void a_leak_s_path_is_the_one_that_keeps_growing_and_not_the_one_that_copied(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    struct simulated_site *site = add_site(&f.simulation, "main;keep;make", 16 * KIB);
+    add_ramp(site, 0, 1, 100 * MIB);
+    add_ramp(site, 0.55, 0.55, -55 * MIB);
+    add_ramp(add_site(&f.simulation, "main;compact;make", 16 * KIB), 0.55, 0.55, 55 * MIB);
+    judge(&f);
+    const struct leak *leak = only_leak(&f, "make");
+    assert_string_equal(step_name(&f.view, &f.view.paths.items[leak->path].steps[1]), "keep");
+    finish(&f);
+}
+
+static void a_brief_load_that_tails_off_does_not_still_grow(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    f.simulation.seconds = 10;
+    add_site(&f.simulation, "main;answer", 16 * KIB)->churn = 10 * MIB;
+    struct simulated_site *old = add_site(&f.simulation, "main;load", 16 * KIB);
+    add_ramp(old, 0, 0.01, 400 * MIB);
+    add_ramp(old, 0.5, 0.53, -400 * MIB);
+    struct simulated_site *site = add_site(&f.simulation, "main;reload", 16 * KIB);
+    add_ramp(site, 0.5, 0.52, 350 * MIB);
+    add_ramp(site, 0.52, 0.53, 50 * MIB);
+    judge(&f);
+    assert_int_equal(f.leaks.found.count + f.leaks.undecided.count, 0);
+    finish(&f);
+}
+
+static void pages_that_small_blocks_keep_are_not_blamed_on_raw_system_calls(void **state)
+{
+    (void)state;
+    struct fixture f = fixture_of(1);
+    add_site(&f.simulation, "main;answer", MIB)->churn = 500 * MIB;
+    struct process *process = simulate(&f.simulation, &f.profile);
+    process->vitals.count = 0;
+    for (uint64_t second = 0; second <= 100; second++) {
+        struct vitals reading = {.time_us = second * 1000000};
+        vitals_set(&reading, VITAL_RESIDENT_ANONYMOUS, (2 + second) << 20);
+        vitals_set(&reading, VITAL_ALLOCATOR_USED, second << 20);
+        vitals_set(&reading, VITAL_ALLOCATOR_FREE, 0);
+        array_push(&process->vitals, reading);
+    }
+    judge(&f);
+    only_leak(&f, "[block headers and padding]");
+    finish(&f);
 }
 
 static void a_table_that_is_built_and_then_compacted_does_not_leak(void **state)
@@ -827,6 +878,9 @@ int main(void)
         cmocka_unit_test(a_leak_spread_over_many_functions_is_put_down_to_their_caller),
         cmocka_unit_test(the_chief_functions_of_a_thin_leak_are_listed_and_not_called_harmless),
         cmocka_unit_test(a_leak_whose_data_is_copied_once_still_leaks),
+        cmocka_unit_test(a_leak_s_path_is_the_one_that_keeps_growing_and_not_the_one_that_copied),
+        cmocka_unit_test(a_brief_load_that_tails_off_does_not_still_grow),
+        cmocka_unit_test(pages_that_small_blocks_keep_are_not_blamed_on_raw_system_calls),
         cmocka_unit_test(a_table_that_is_built_and_then_compacted_does_not_leak),
         cmocka_unit_test(a_load_amid_a_quiet_run_is_undecided_unless_requests_left_it),
         cmocka_unit_test(phases_that_leave_memory_behind_leak_unless_it_may_be_garbage),

@@ -105,7 +105,10 @@ static void add_remarks(const struct inquiry *inquiry)
     if (inquiry->findings->list.count == 0)
         remark_on_largest(inquiry);
     if (leaks->unjudged) {
-        findings_add_remark(inquiry->findings, "Leaks were not looked for: %s.", leaks->unjudged);
+        findings_add_remark(inquiry->findings, "%s: %s.",
+                            inquiry->lost->was_asked ? "Growth was not judged"
+                                                     : "Leaks were not looked for",
+                            leaks->unjudged);
     } else if (leaks->found.count + leaks->undecided.count == 0 || leaks->unaccounted) {
         char *scope = leaks_scope(leaks);
         findings_add_remark(inquiry->findings, "%s%s",
@@ -132,6 +135,9 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
     *findings = (struct findings){0};
     struct inquiry inquiry;
     inquiry_open(&inquiry, view);
+    struct lost lost;
+    lost_find(view, NULL, &lost);
+    inquiry.lost = &lost;
     inquiry.leaks = leaks;
     inquiry.findings = findings;
     if (view_is_unitless(view)) {
@@ -157,4 +163,5 @@ void explain_view(const struct view *view, const struct leaks *leaks, struct fin
     array_sort(&findings->list, worst_first);
     put_growth_before_volume(findings);
     inquiry_close(&inquiry);
+    lost_free(&lost);
 }

@@ -26,6 +26,48 @@ struct finding *finding_add(struct findings *findings, const char *rule, enum se
     return array_last(&findings->list);
 }
 
+/* The innermost step beneath the owner that is in its language, and is no mere door or container of
+ * native code. NULL if there is none. */
+static const struct step *callee_of(const struct view *view, uint32_t path)
+{
+    const struct step *owner = owner_step(view, path);
+    const struct function *own = step_function(view, owner);
+    const struct path *whole = &view->paths.items[path];
+    for (const struct step *step = whole->steps + whole->depth; own && --step > owner;) {
+        const struct function *function = step_function(view, step);
+        if (function && function->language == own->language && step->name != owner->name &&
+            (step_origin(view, step) <= ORIGIN_PACKAGE || own->language != LANGUAGE_NATIVE))
+            return step;
+    }
+    return NULL;
+}
+
+bool finding_name_callee(const struct inquiry *inquiry, struct finding *finding,
+                         const struct suspect *suspect, const double *weights)
+{
+    const struct view *view = inquiry->view;
+    double *by_name = xcalloc(view->names.count, sizeof *by_name), total = 0, most = 0;
+    const struct step *chief = NULL;
+    for (uint32_t path = 0; path < view->paths.count; path++) {
+        if (&inquiry->suspects.items[inquiry->suspect_of[path]] != suspect)
+            continue;
+        total += weights[path];
+        const struct step *callee = callee_of(view, path);
+        if (callee && (by_name[callee->name] += weights[path]) > most) {
+            most = by_name[callee->name];
+            chief = callee;
+        }
+    }
+    free(by_name);
+    if (!chief || most <= total / 2)
+        return false;
+    const char *file = step_place(view, chief).file;
+    finding_add_evidence(finding, "%s of it is allocated further in, by %s%s%s.",
+                         PERCENT(most, total), step_label(view, chief), *file ? " in " : "",
+                         short_file_name(file));
+    return true;
+}
+
 void finding_set_place(struct finding *finding, const struct view *view, uint32_t path,
                        uint32_t step)
 {

@@ -4,6 +4,7 @@
 #define ANALYSIS_INQUIRY_H
 
 #include "report/analysis/findings/findings.h"
+#include "report/analysis/growth/lost.h"
 #include "report/profile/lifetime.h"
 #include "report/profile/owner.h"
 #include "report/profile/unseen.h"
@@ -81,6 +82,7 @@ static inline enum figure held_figure(const struct suspect *suspect)
 struct inquiry {
     const struct view *view;
     const struct leaks *leaks;
+    const struct lost *lost;
     struct findings *findings;
     uint32_t *suspect_of;        /* for each path */
     double *paths[FIGURE_COUNT]; /* each figure for each path */
@@ -136,6 +138,11 @@ struct finding *finding_add(struct findings *findings, const char *rule, enum se
  * has an item for each path. `suspect` may be NULL. */
 void finding_blame(const struct inquiry *inquiry, struct finding *finding, struct suspect *suspect,
                    const double *weights);
+
+/* If most of a suspect's `weights` is allocated by one library function that it calls, says so, and
+ * returns true. */
+bool finding_name_callee(const struct inquiry *inquiry, struct finding *finding,
+                         const struct suspect *suspect, const double *weights);
 
 /* For a finding that knows its own path: that from the root to `step`. */
 void finding_set_place(struct finding *finding, const struct view *view, uint32_t path,

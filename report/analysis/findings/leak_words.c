@@ -38,33 +38,44 @@ static void put_site(FILE *out, const struct view *view, const struct step *step
         fprintf(out, " (%s:%u)", short_file_name(place.file), place.line);
 }
 
-char *leak_parts_text(const struct leak *leak)
+static void put_parts(FILE *out, const struct leak *leak)
 {
-    bool is_one_line = true;
     double listed = 0;
-    array_each(part, &leak->parts) {
-        listed += part->growth;
-        struct place place =
-            step_place(part->view, &part->view->paths.items[part->path].steps[part->step]);
-        is_one_line &=
-            part->label == leak->label || (strchr(part->label, '<') && place.line > 0 &&
-                                           place.line == leak->line && place.file == leak->file);
-    }
-    if (is_one_line && !leak->keeper_is_unknown && !leak->may_be_recycled)
-        return NULL;
-    char *text;
-    size_t size;
-    FILE *out = xopen_memstream(&text, &size);
     fputs("It is allocated by ", out);
     for (size_t i = 0; i < leak->parts.count && i < MOST_PARTS_NAMED; i++) {
         const struct leak_part *part = &leak->parts.items[i];
         fputs(i > 0 ? "; " : "", out);
         put_site(out, part->view, &part->view->paths.items[part->path].steps[part->step]);
         fprintf(out, ", %s", format_bytes(part->growth).text);
+        listed += part->growth;
     }
     bool are_all =
         leak->parts.count <= MOST_PARTS_NAMED && listed >= (1 - LEAST_WAY_SHARE) * leak->growth;
     fputs(are_all ? "." : "; and others.", out);
+}
+
+char *leak_parts_text(const struct leak *leak)
+{
+    bool is_one_line = true;
+    array_each(part, &leak->parts) {
+        struct place place =
+            step_place(part->view, &part->view->paths.items[part->path].steps[part->step]);
+        is_one_line &=
+            part->label == leak->label || (strchr(part->label, '<') && place.line > 0 &&
+                                           place.line == leak->line && place.file == leak->file);
+    }
+    if (is_one_line && !leak->keeper_is_unknown && !leak->may_be_recycled && !leak->spread_over)
+        return NULL;
+    char *text;
+    size_t size;
+    FILE *out = xopen_memstream(&text, &size);
+    if (leak->spread_over)
+        fprintf(out,
+                "It is spread over at least %s functions. %s is only their nearest common caller, "
+                "and its line leads to just one of them.%s",
+                COUNT(leak->spread_over), leak->function, is_one_line ? "" : " ");
+    if (!leak->spread_over || !is_one_line)
+        put_parts(out, leak);
     if (leak->was_handed_over)
         fprintf(out,
                 " The memory of %s fell once, just as the rest rose, as when data is copied or "
@@ -100,6 +111,14 @@ char *leak_parts_text(const struct leak *leak)
 
 char *lost_doubt_text(const struct view *view, const struct lost *lost)
 {
+    if (lost->unchecked == 0 && lost->outliving == 0)
+        return NULL;
+    if (lost->unchecked == 0)
+        return xasprintf(
+            "%s of objects that your code made outlived the interpreter. Its collector "
+            "points to every list, dict and instance, so one with a leaked reference "
+            "does not look lost. `heapprof top --metric live` shows what was left.",
+            BYTES(lost->outliving));
     char *process = describe_process(view_process(view, lost->first_unchecked));
     char *text = xasprintf("More may be lost in %s%s: %s%s", process,
                            lost->unchecked > 1 ? ", among others" : "", lost->doubt,

@@ -15,7 +15,7 @@ char *leak_whose(const struct view *view, const struct leaks *leaks, const struc
 /* A sentence on the parts that a leak was joined from, or NULL. The caller frees it. */
 char *leak_parts_text(const struct leak *leak);
 
-/* A sentence on the processes that were not checked in full. The caller frees it. */
+/* Says where more may be lost, or is NULL. The caller frees it. */
 char *lost_doubt_text(const struct view *view, const struct lost *lost);
 
 #endif

@@ -96,6 +96,7 @@ static void add_reading(struct account *account, const struct run *run, double t
         [ENTRY_HEAP_DOUBT] = heap->doubt,
         [ENTRY_HEAP_FREED] = heap->freed,
         [ENTRY_POOLS_PEAK] = heap->most_pooled,
+        [ENTRY_ALLOCATOR_USED] = vital_or(vitals, VITAL_ALLOCATOR_USED, NAN),
         [ENTRY_ALLOCATOR_FREE] = vital_or(vitals, VITAL_ALLOCATOR_FREE, NAN),
         [ENTRY_MAPPINGS] = vital_or(vitals, VITAL_MAPPINGS_RESIDENT, NAN),
         [ENTRY_MAPPED] = heap->mapped,
@@ -345,6 +346,12 @@ static void name_cause(const struct account *account, struct stretch time, doubl
                  "blocks lie scattered through it (fragmentation).",
         .next_step = "Keep long-lived blocks apart from temporary ones, or compare with another "
                      "allocator: `heapprof run --allocator`."};
+    static const struct remainder PADDING = {
+        .name = "[block headers and padding]",
+        .cause = "Blocks pile up that take far more than was asked for, as when realloc cuts a "
+                 "large one down and it keeps a whole page, or a small one is aligned to a page.",
+        .next_step = "Record with a smaller --interval, such as 4K, at which the small blocks "
+                     "themselves show."};
     static const struct remainder MAPPED = {
         .name = "[pages of earlier mappings]",
         .cause = "Mappings that were made earlier are being written for the first time, as by an "
@@ -371,11 +378,14 @@ static void name_cause(const struct account *account, struct stretch time, doubl
     double unwritten =
         account_at(account, ENTRY_HEAP, time.from) - account_at(account, ENTRY_KERNEL, time.from);
     double allocator_free = account_change(account, ENTRY_ALLOCATOR_FREE, time);
+    double padding = account_change(account, ENTRY_ALLOCATOR_USED, time) -
+                     account_change(account, ENTRY_HEAP, time);
     const struct remainder *likeliest =
         account_change(account, ENTRY_STACKS, time) > half     ? (threads > 0 ? &THREADS : &STACK)
         : account_change(account, ENTRY_SHARED, time) > half   ? &SHARED
         : account_change(account, ENTRY_MAPPINGS, time) > half ? &MAPPED
         : allocator_free > half                                ? &FREE
+        : padding > half && !account->is_late                  ? &PADDING
         : unwritten > half                                     ? &BLOCKS
         : threads * LARGEST_USUAL_STACK > bytes                ? &THREADS
         : account->is_late                                     ? &EARLIER

@@ -15,6 +15,7 @@ enum entry {
     ENTRY_HEAP_DOUBT,    /* its rise in the tick that the reading fell into, before it or after */
     ENTRY_HEAP_FREED,    /* so far */
     ENTRY_POOLS_PEAK,    /* the most that pools have had live so far */
+    ENTRY_ALLOCATOR_USED,
     ENTRY_ALLOCATOR_FREE,
     ENTRY_MAPPINGS, /* the resident part of the program's own */
     ENTRY_MAPPED,   /* the size of all mappings, resident or not */

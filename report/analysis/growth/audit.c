@@ -83,6 +83,8 @@ static struct leak leak_of(const struct search *search, const struct verdict *ve
 static void add_members(struct leak *leak, const struct verdict *verdict)
 {
     leak->was_handed_over = verdict->was_handed_over;
+    if (verdict->step < path_owner(leak->view, verdict->path) && verdict->functions > 1)
+        leak->spread_over = verdict->functions;
     array_each(member, &verdict->members) {
         const char *label = step_label(leak->view, owner_step(leak->view, member->path));
         array_push(&leak->parts, (struct leak_part){leak->view, member->path,
@@ -286,6 +288,15 @@ static double resident_growth(const struct account *account, const struct proces
                 account_change(account, ENTRY_KERNEL, working.to > late.from ? working : late));
 }
 
+/* Then they are what touches ever more of a collector's heap. */
+static bool has_growing_objects(const struct audit *audit)
+{
+    array_each(claim, &audit->account.claims)
+        if (is_collected(claim->heap))
+            return true;
+    return false;
+}
+
 static void audit_remainder(struct audit *audit, const struct view *view,
                             const struct run *collector, struct criteria criteria)
 {
@@ -295,7 +306,7 @@ static void audit_remainder(struct audit *audit, const struct view *view,
     audit->leaks->resident_growth +=
         resident_growth(account, view_process(view, collector->process));
     const char *remark = "is being touched, up to the size that it may have";
-    if (remainder.touched >= LEAST_RESIDENT_GROWTH)
+    if (remainder.touched >= LEAST_RESIDENT_GROWTH && !has_growing_objects(audit))
         add_lookalike(audit->leaks,
                       (struct lookalike){remainder.touched_name, remainder.touched_name, "", 0,
                                          remainder.touched, remark});

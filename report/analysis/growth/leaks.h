@@ -48,6 +48,7 @@ struct leak {
     ARRAY(struct leak_part) parts; /* in `process`, largest first */
     bool has_library_parts; /* which made objects with none of the user's code on the stack */
     bool keeper_is_unknown; /* all did */
+    size_t spread_over;     /* that many functions, of which `function` is only the common caller */
     bool was_handed_over;   /* see handover.h */
     bool may_be_recycled, has_recycled_parts; /* see free_lists.h */
     const struct step *nearby[MOST_NEARBY];   /* then, the user's functions that ran meanwhile */
@@ -76,6 +77,16 @@ static inline double resident_rate(const struct leak *leak)
 static inline bool leak_is_of_chunks(const struct leak *leak)
 {
     return leak->view && leak->view->selection.chunks == CHUNKS_ONLY;
+}
+
+/* Whether its function is on a path of its view. */
+static inline bool leak_is_on_path(const struct leak *leak, uint32_t path)
+{
+    const struct path *own = &leak->view->paths.items[path];
+    for (uint32_t i = 0; i < own->depth; i++)
+        if (own->steps[i].name == leak->name)
+            return true;
+    return false;
 }
 
 static inline bool has_outlook(const struct leak *leak)

@@ -55,6 +55,25 @@ static double late_growth_of_track(const struct search *search, const struct tra
            track_live_at(search->run, track, past_warm_up(growth).from);
 }
 
+/* By the middle one of three thirds, so that a leak outranks a load or a copy of any size. */
+static double steady_growth_of_track(const struct search *search, const struct track *track,
+                                     const struct growth *growth)
+{
+    struct stretch late = past_warm_up(growth);
+    double level = track_live_at(search->run, track, late.from);
+    double sum = 0, least = INFINITY, most = -INFINITY;
+    for (int third = 1; third <= 3; third++) {
+        double time = late.to - (late.to - late.from) * (3 - third) / 3;
+        double gain = track_live_at(search->run, track, time) - level;
+        level += gain;
+        sum += gain;
+        least = fmin(least, gain);
+        most = fmax(most, gain);
+    }
+    /* The sum decides among paths with only a sample or two. */
+    return sum - least - most + sum / 100;
+}
+
 static const struct track *fastest_track(const struct search *search, struct site site,
                                          const struct growth *growth)
 {
@@ -63,7 +82,7 @@ static const struct track *fastest_track(const struct search *search, struct sit
         return fastest;
     double most = -INFINITY;
     site_each_track(track, site) {
-        double grown = late_growth_of_track(search, track, growth);
+        double grown = steady_growth_of_track(search, track, growth);
         if (grown > most || (grown == most && track_precedes(search, track, fastest))) {
             most = grown;
             fastest = track;
@@ -106,6 +125,7 @@ static void list_members(struct search *search, struct verdict *verdict, double 
     double whole = site_growth(search->run, verdict->site, from, until);
     for (struct site rest = verdict->site, function; take_part(search, &rest, 0, &function);) {
         double grown = site_growth(search->run, function, from, until);
+        verdict->functions += grown > 0;
         if (whole > 0 && grown >= LEAST_MEMBER_SHARE * whole)
             array_push(&verdict->members,
                        (struct member){fastest_track(search, function, &verdict->growth)->path,
@@ -201,17 +221,17 @@ static void search_site(struct search *search, struct site site, uint32_t outwar
     add_verdict(search, site, fastest, path_owner(search->view, fastest->path) - outwards, growth);
 }
 
-/* Returns whether any of it leaks, or may. */
-static bool search_function(struct search *search, struct site function)
+/* Returns the gravest verdict on any part of it. */
+static enum course search_function(struct search *search, struct site function)
 {
     size_t first = search->verdicts.count;
     struct growth growth = judge(search, function);
     search_site(search, function, 0, &growth);
     if (search->verdicts.count > first)
-        return true;
+        return COURSE_LEAKING;
     const struct track *fastest = fastest_track(search, function, &growth);
     add_verdict(search, function, fastest, path_owner(search->view, fastest->path), &growth);
-    return growth.course != COURSE_STEADY;
+    return growth.course;
 }
 
 /* An object whose parts come from many functions can leak with none of them standing out. It is
@@ -239,25 +259,36 @@ static bool search_scattered(struct search *search, struct site functions, doubl
     return true;
 }
 
-/* `cleared` are the functions of one heap that do not grow by themselves. */
-static void search_handovers(struct search *search, struct site cleared, const struct bundle **room)
+/* The doubts about a site's functions are settled by a verdict on all of them. */
+static void drop_doubts(struct search *search, struct site site)
 {
-    for (struct site rest = cleared, grower; take_part(search, &rest, 0, &grower);) {
+    array_each(verdict, &search->verdicts)
+        for (size_t i = 0; i < site.count && verdict->growth.course == COURSE_UNDECIDED; i++)
+            if (verdict->site.bundles[0] == site.bundles[i])
+                verdict->growth = (struct growth){0};
+}
+
+/* `functions` are those of one heap that do not leak by themselves. */
+static void search_handovers(struct search *search, struct site functions,
+                             const struct bundle **room)
+{
+    for (struct site rest = functions, grower; take_part(search, &rest, 0, &grower);) {
         if (!is_worth_testing(search, grower))
             continue;
-        struct site joint = with_heirs(search, grower, cleared, room);
+        struct site joint = with_heirs(search, grower, functions, room);
         if (joint.count == 0)
             continue;
         struct growth growth = allow_for_runtime(
             search, joint, growth_but_for_fall(search->run, grower, &search->criteria));
         if (growth.course == COURSE_STEADY || growth.fades)
             continue;
+        drop_doubts(search, joint);
         const struct track *fastest = fastest_track(search, grower, &growth);
         add_verdict(search, joint, fastest, path_owner(search->view, fastest->path), &growth);
         struct verdict *verdict = array_last(&search->verdicts);
         list_members(search, verdict, growth.since);
         verdict->was_handed_over = true;
-        verdict->path_share = 1;
+        verdict->path_share = fmin(1, site_held(grower).value / site_held(joint).value);
         return;
     }
 }
@@ -271,23 +302,26 @@ static void search_heap(struct search *search, struct site *rest)
     struct stretch late = later_part(run->clocks.time);
     size_t all = search->bundles.all.count;
     struct site small = {rest->bundles + all, 0}, slow = {small.bundles + all, 0};
-    struct site cleared = {slow.bundles + all, 0}, function;
-    const struct bundle **room = cleared.bundles + all;
+    struct site unproven = {slow.bundles + all, 0}, function;
+    const struct bundle **room = unproven.bundles + all;
     enum heap heap = path_heap(search->view, first_track(*rest)->path);
     size_t first = search->verdicts.count;
     while (rest->count > 0 && path_heap(search->view, first_track(*rest)->path) == heap) {
         take_part(search, rest, 0, &function);
-        if ((is_worth_testing(search, function) && search_function(search, function)) ||
-            search->suppressed[first_track(function)->path] ||
+        enum course course =
+            is_worth_testing(search, function) ? search_function(search, function) : COURSE_STEADY;
+        if (course == COURSE_LEAKING || search->suppressed[first_track(function)->path] ||
             search->loading[first_track(function)->path])
             continue;
-        site_append(&cleared, function);
+        site_append(&unproven, function);
+        if (course == COURSE_UNDECIDED)
+            continue;
         if (site_held(function).value < visible)
             site_append(&small, function);
         if (fabs(site_growth(run, function, late.from, late.to)) < visible)
             site_append(&slow, function);
     }
-    search_handovers(search, cleared, room);
+    search_handovers(search, unproven, room);
     /* Beside a leak, they are more likely its smaller parts than a warm-up. */
     double least = LEAST_SCATTERED;
     for (size_t i = first; i < search->verdicts.count; i++)

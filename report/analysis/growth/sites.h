@@ -22,6 +22,7 @@ struct verdict {
     bool suppressed;
     struct growth growth;
     ARRAY(struct member) members; /* largest first */
+    size_t functions;             /* how many grew, if several were judged together */
     bool was_handed_over;         /* see handover.h */
 };
 

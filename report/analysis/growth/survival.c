@@ -255,7 +255,12 @@ static struct growth growth_by(const struct ledger *ledger, const struct criteri
         growth = without_late_load(ledger, growth);
     if (growth.amount.value < criteria->least_growth || growth.until <= growth.since)
         return (struct growth){.fades = growth.fades};
-    return growth.fades ? growth : weigh_length(ledger->clocks, growth);
+    if (!growth.fades)
+        return weigh_length(ledger->clocks, growth);
+    /* Only the last third is dated. A brief load that tails off does not still grow. */
+    double length = THIRDS * (growth.until - growth.since);
+    bool is_over = ledger->clocks->time.to - growth.until > SHORTEST_GROWTH;
+    return length < SHORTEST_GROWTH && is_over ? (struct growth){0} : growth;
 }
 
 struct growth graver(struct growth one, struct growth other)

@@ -43,8 +43,13 @@ static void report_churn(struct inquiry *inquiry, struct suspect *suspect, bool 
                                temporaries > blocks / 2 ? "temporaries" : "blocks", sizes,
                                temporaries > blocks / 2 ? "at once" : "soon after");
     free(sizes);
-    finding->fix = xstrdup(advice_on_churn(
-        inquiry->view, heaviest_path(inquiry, suspect, inquiry->paths[FIGURE_SHORT_LIVED])));
+    const double *weights = inquiry->paths[FIGURE_SHORT_LIVED];
+    bool is_librarys = finding_name_callee(inquiry, finding, suspect, weights) &&
+                       suspect->language == LANGUAGE_PYTHON;
+    finding->fix = xstrdup(
+        is_librarys ? "The blocks are a library's. If their time matters, have it do fewer and "
+                      "larger pieces of work, or see whether its buffer size can be set."
+                    : advice_on_churn(inquiry->view, heaviest_path(inquiry, suspect, weights)));
     sizes = describe_sizes(inquiry, suspect, FIGURE_SHORT_LIVED, true);
     finding_add_evidence(finding, "About %s blocks%s were freed within " SHORT_LIFE ".",
                          ABOUT(blocks), sizes);

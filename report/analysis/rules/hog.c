@@ -62,12 +62,13 @@ static void report_allocator(struct inquiry *inquiry, struct suspect *suspect)
         "%s allocates %s, %s of all that is allocated on %s.", suspect->name, BYTES(bytes),
         PERCENT(bytes, inquiry->heap_totals[suspect->heap][FIGURE_ALLOCATED]),
         heap_words(suspect->heap));
-    finding->cause = xasprintf(
-        "It builds large amounts of data afresh each time it runs%s.%s",
-        is_collected(suspect->heap) ? ", which the garbage collector must then trace and free" : "",
-        callers);
-    finding->fix = xstrdup("Build less at once: process the data piece by piece, reuse one buffer "
-                           "between calls, or keep the result if the calls repeat the same work.");
+    finding->cause =
+        xasprintf("Much of that is %s and then allocated anew, which costs time.%s",
+                  is_collected(suspect->heap) ? "left to the garbage collector" : "freed", callers);
+    finding->fix =
+        xstrdup("Reuse buffers between calls, or keep the result if the calls repeat the "
+                "same work. If one call builds much, process the data piece by piece.");
+    finding_name_callee(inquiry, finding, suspect, inquiry->paths[FIGURE_ALLOCATED]);
     add_blocks(inquiry, finding, suspect, FIGURE_ALLOCATED);
     if (inquiry->seconds > 0)
         finding_add_evidence(finding,

@@ -19,6 +19,11 @@ static bool has_lasted(const struct inquiry *inquiry, const struct leak *leak)
     return !inquiry->leaks->undated && leak->until - leak->since >= LASTING_SECONDS;
 }
 
+static bool is_lost(const struct inquiry *inquiry, const struct leak *leak)
+{
+    return lost_of_leak(inquiry->view, inquiry->lost, leak) > leak->growth / 2;
+}
+
 static bool is_one_buffer(const struct suspect *suspect)
 {
     return suspect && suspect->figures[FIGURE_REALLOCATED] > suspect->figures[FIGURE_ALLOCATED] / 3;
@@ -31,7 +36,7 @@ static bool frees_little(const struct inquiry *inquiry, const struct leak *leak,
                                         fmin(leak->until, leak->view->lives[leak->process].end));
     double spare = 0;
     for (size_t i = 0; i < leak->view->paths.count; i++)
-        if (&inquiry->suspects.items[inquiry->suspect_of[i]] == suspect)
+        if (&inquiry->suspects.items[inquiry->suspect_of[i]] == suspect && leak_is_on_path(leak, i))
             spare += 0.1 * totals[i].allocated.bytes - totals[i].freed.bytes;
     free(totals);
     return spare > 0;
@@ -49,6 +54,11 @@ static char *cause_of(const struct inquiry *inquiry, const struct leak *leak,
                          leak->function);
     if (!suspect || leak->heap == HEAP_MMAP)
         return xasprintf("%s keeps mapping memory, which is written to and stays mapped.",
+                         leak->function);
+    if (is_lost(inquiry, leak))
+        return xstrdup(LOST_CAUSE);
+    if (leak->spread_over)
+        return xasprintf("Many of the functions that %s calls each leave a little behind.",
                          leak->function);
     if (is_one_buffer(suspect))
         return xasprintf("%s keeps enlarging a buffer, and never empties it.", leak->function);
@@ -77,8 +87,9 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
                              leak->has_ended ? "had" : "has", BYTES(leak->live),
                              BYTES(leak->growth));
     else if (leak->view)
-        finding_add_evidence(finding, "It grew by %s, give or take %s, and %s %s%s.",
-                             BYTES(leak->growth), BYTES(leak->growth_error),
+        finding_add_evidence(finding, "It grew by %s%s%s, and %s %s%s.", BYTES(leak->growth),
+                             leak->growth_error > 0 ? ", give or take " : "",
+                             leak->growth_error > 0 ? BYTES(leak->growth_error) : "",
                              leak->has_ended ? "held" : "holds", BYTES(leak->live),
                              leak->has_ended ? " when it ended" : "");
     else
@@ -97,7 +108,7 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
         return;
     finding_add_evidence(finding, "It grew from %s into the run until %s.", DURATION(leak->since),
                          DURATION(leak->until));
-    if (!has_lasted(inquiry, leak))
+    if (!has_lasted(inquiry, leak) && !is_lost(inquiry, leak))
         finding_add_evidence(finding,
                              "That is too short to rule out a cache that is still filling.");
     if (leak->restarts > 0)
@@ -177,6 +188,8 @@ static void explain_site(const struct inquiry *inquiry, struct finding *finding,
         fix =
             "Free a pool's chunks when it is destroyed, and use them again after a reset. If many "
             "pools each keep a few blocks, give them smaller chunks.";
+    if (is_lost(inquiry, leak))
+        fix = fix ?: LOST_FIX;
     fix = fix ?: advice_on_leak(view, leak->path, keeping);
     char *command = holders_command_for(view, leak->process, leak->heap);
     finding->fix =

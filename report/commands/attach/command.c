@@ -12,6 +12,7 @@
 #include "report/commands/run/settings.h"
 #include "report/input/proc.h"
 #include "report/input/running.h"
+#include "report/profile/origin.h"
 #include "report/symbols/signature.h"
 
 #include <math.h>
@@ -94,14 +95,20 @@ static void mention_children(const struct family *earlier)
 
 static void offer_for_process(pid_t pid, bool is_attached)
 {
+    /* `holders` cannot name a script's variables. */
+    char *program = realpath(proc_path(living_thread(pid), "exe").text, NULL);
+    bool runs_script = program && is_interpreter(program);
+    free(program);
     const struct next_step steps[] = {
         {is_attached ? "leaks" : NULL, NULL, "what has grown since"},
-        {"holders", NULL,
+        {runs_script ? NULL : "holders", NULL,
          is_attached ? "what holds the memory from before" : "which variable keeps the memory"},
         is_attached
             ? (struct next_step){"detach", NULL, "end the recording"}
             : (struct next_step){"attach", NULL,
-                                 "stay attached, for leaks --collect and explain --holders"},
+                                 runs_script
+                                     ? "stay attached, for a longer look"
+                                     : "stay attached, for leaks --collect and explain --holders"},
     };
     char digits[16];
     snprintf(digits, sizeof digits, "%d", pid);

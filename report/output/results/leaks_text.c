@@ -51,7 +51,7 @@ static void print_stack(FILE *out, const struct leak *leak)
     }
     if (view->selection.by)
         print_labelled(out, "in", "%s", step_name(view, path->steps));
-    if (leak->step + 1 < path->depth) {
+    if (leak->step + 1 < path->depth && !leak->spread_over) {
         names[0] = step_name(view, &path->steps[leak->step + 1]);
         text = path_text(names, 1);
         print_labelled(out, "through", "%s", text);
