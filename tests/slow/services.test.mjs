@@ -50,14 +50,18 @@ function assertOneLeak(folder, name, ...patterns) {
 }
 
 describe('on Node', () => {
-  const node = (script) => (port) => [process.execPath, '--expose-gc', join(services, script), String(port)];
+  const node = (script, ...rest) => (port) => [process.execPath, '--expose-gc', join(services, script), String(port), ...rest];
 
   test('express: what body-parser made is part of the leak of the function that keeps it', async () => {
     assertOneLeak(await loaded(node('express_history.cjs'), 120), 'rememberOrder', /express_history\.cjs:[67]/, /createOrder > rememberOrder/, /body-parser/, /by type: .*Object \(/);
   });
 
   test('fastify: a listener that keeps each request is one leak, though libraries allocate nearly all of it', async () => {
-    assertOneLeak(await loaded(node('fastify_listener.cjs'), 250), '_parse', /secure-json-parse/, /unknown keeper/, /heapprof holders/, /subscribe \(fastify_listener\.cjs:[89]/);
+    assertOneLeak(await loaded(node('fastify_listener.cjs'), 500), 'subscribe', /fastify_listener\.cjs:1[23]/, /secure-json-parse/, /heapprof holders/);
+  });
+
+  test('fastify: a keeper that allocates nothing is unknown, and is among the functions that ran', async () => {
+    assertOneLeak(await loaded(node('fastify_listener.cjs', 'slots'), 250), '_parse', /secure-json-parse/, /unknown keeper/, /heapprof holders/, /createOrder \(fastify_listener\.cjs:1[6-9]/);
   });
 });
 

@@ -105,7 +105,8 @@ export function checkCollector(jdk, flags) {
 }
 
 export function checkClassLoaders(jdk) {
-  const flags = ['-XX:MaxMetaspaceFreeRatio=20', '-XX:MinMetaspaceFreeRatio=10'];
+  // A concurrent collector would leave more behind on a busy machine.
+  const flags = ['-XX:+UseSerialGC', '-XX:MaxMetaspaceFreeRatio=20', '-XX:MinMetaspaceFreeRatio=10'];
   const recordReloads = (way) => record(javaCommand(jdk, ...flags, 'Starving', way, '3'), { env: steppedClock() }).recording;
   assert.notEqual(gate(recordReloads('drop-loaders')).status, 1);
   const [first] = heapprofJson(['explain', recordReloads('keep-loaders')]).findings;

@@ -29,6 +29,8 @@ const cleanEnvironment = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(HEAPPROF_|DEBUGINFOD_|MAKE|MFLAGS|NODE_TEST)/.test(name)),
   ),
+  // With a socket for its input, the outermost bash would read ~/.bashrc.
+  SHLVL: '1',
   ASAN_OPTIONS: `exitcode=${SANITIZER_STATUS}`,
   UBSAN_OPTIONS: `exitcode=${SANITIZER_STATUS}:print_stacktrace=1`,
 };

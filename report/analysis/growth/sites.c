@@ -1,5 +1,6 @@
 #include "report/analysis/growth/sites.h"
 
+#include "report/analysis/growth/blame.h"
 #include "report/analysis/growth/collections.h"
 #include "report/analysis/growth/handover.h"
 #include "report/analysis/growth/partition.h"
@@ -18,16 +19,8 @@ static const double LEAST_SHARE = 0.02, LEAST_BYTES = 32 << 10, ALWAYS_ENOUGH = 
 /* Many small sites grow together in any program that warms up, so their sum must be large. */
 static const double LEAST_SCATTERED = 16 << 20;
 
-/* The share of a leak that one place must have to be named for all of it. */
-static const double MOST = 0.8;
-
 /* The share that several must have to be listed in its place. */
 static const double NEARLY_ALL = 0.9;
-
-static const struct path *path_of(const struct search *search, const struct track *track)
-{
-    return &search->view->paths.items[track->path];
-}
 
 static struct growth allow_for_runtime(const struct search *search, struct site site,
                                        struct growth growth)
@@ -39,118 +32,6 @@ static struct growth allow_for_runtime(const struct search *search, struct site 
 static struct growth judge(const struct search *search, struct site site)
 {
     return allow_for_runtime(search, site, growth_of_site(search->run, site, &search->criteria));
-}
-
-/* Past its warm-up, when caches beside a leak have filled. */
-static double late_growth(const struct search *search, struct site site,
-                          const struct growth *growth)
-{
-    return site_growth(search->run, site, past_warm_up(growth).from, growth->until);
-}
-
-static double late_growth_of_track(const struct search *search, const struct track *track,
-                                   const struct growth *growth)
-{
-    return track_live_at(search->run, track, growth->until) -
-           track_live_at(search->run, track, past_warm_up(growth).from);
-}
-
-/* By the middle one of three thirds, so that a leak outranks a load or a copy of any size. */
-static double steady_growth_of_track(const struct search *search, const struct track *track,
-                                     const struct growth *growth)
-{
-    struct stretch late = past_warm_up(growth);
-    double level = track_live_at(search->run, track, late.from);
-    double sum = 0, least = INFINITY, most = -INFINITY;
-    for (int third = 1; third <= 3; third++) {
-        double time = late.to - (late.to - late.from) * (3 - third) / 3;
-        double gain = track_live_at(search->run, track, time) - level;
-        level += gain;
-        sum += gain;
-        least = fmin(least, gain);
-        most = fmax(most, gain);
-    }
-    /* The sum decides among paths with only a sample or two. */
-    return sum - least - most + sum / 100;
-}
-
-static const struct track *fastest_track(const struct search *search, struct site site,
-                                         const struct growth *growth)
-{
-    const struct track *fastest = first_track(site);
-    if (growth->course == COURSE_STEADY)
-        return fastest;
-    double most = -INFINITY;
-    site_each_track(track, site) {
-        double grown = steady_growth_of_track(search, track, growth);
-        if (grown > most || (grown == most && track_precedes(search, track, fastest))) {
-            most = grown;
-            fastest = track;
-        }
-    }
-    return fastest;
-}
-
-/* The share of a leak's growth that comes by the same way as `fastest`, as far as a step. */
-static double share_through(const struct search *search, struct site site,
-                            const struct track *fastest, uint32_t step, const struct growth *growth)
-{
-    double through = 0;
-    site_each_track(track, site)
-        if (shared_depth(path_of(search, fastest), step, path_of(search, track)) > step)
-            through += late_growth_of_track(search, track, growth);
-    return fmin(1, fmax(0, through / late_growth(search, site, growth)));
-}
-
-static void add_verdict(struct search *search, struct site site, const struct track *fastest,
-                        uint32_t step, const struct growth *growth)
-{
-    double share =
-        growth->course != COURSE_STEADY ? share_through(search, site, fastest, step, growth) : 0;
-    array_push(&search->verdicts,
-               (struct verdict){site, fastest->path, step, share, search->suppressed[fastest->path],
-                                .growth = *growth});
-}
-
-static int largest_member_first(const void *left, const void *right)
-{
-    const struct member *a = left, *b = right;
-    return (a->share < b->share) - (a->share > b->share);
-}
-
-/* `from` is the time from which their growth counts. */
-static void list_members(struct search *search, struct verdict *verdict, double from)
-{
-    double until = verdict->growth.until;
-    double whole = site_growth(search->run, verdict->site, from, until);
-    for (struct site rest = verdict->site, function; take_part(search, &rest, 0, &function);) {
-        double grown = site_growth(search->run, function, from, until);
-        verdict->functions += grown > 0;
-        if (whole > 0 && grown >= LEAST_MEMBER_SHARE * whole)
-            array_push(&verdict->members,
-                       (struct member){fastest_track(search, function, &verdict->growth)->path,
-                                       fmin(1, grown / whole)});
-    }
-    array_sort(&verdict->members, largest_member_first);
-}
-
-static bool is_own(const struct search *search, uint32_t path, uint32_t step)
-{
-    return step_origin(search->view, &search->view->paths.items[path].steps[step]) == ORIGIN_OWN;
-}
-
-/* The user can do nothing about an event loop that calls both their code and a library's. */
-static void prefer_own_member(const struct search *search, struct verdict *verdict)
-{
-    array_each(member, &verdict->members) {
-        uint32_t owner = path_owner(search->view, member->path);
-        if (!is_own(search, verdict->path, verdict->step) && is_own(search, member->path, owner)) {
-            verdict->path = member->path;
-            verdict->step = owner;
-            verdict->path_share = member->share;
-            verdict->suppressed = search->suppressed[member->path];
-        }
-    }
 }
 
 /* Whether a function is a mere go-between for one leaking caller: it also serves others, of whom
@@ -217,8 +98,7 @@ static void search_site(struct search *search, struct site site, uint32_t outwar
     if (growth->course != COURSE_LEAKING || parts_suffice(search, first, growth))
         return;
     search->verdicts.count = first;
-    const struct track *fastest = fastest_track(search, site, growth);
-    add_verdict(search, site, fastest, path_owner(search->view, fastest->path) - outwards, growth);
+    blame_site(search, site, outwards, growth);
 }
 
 /* Returns the gravest verdict on any part of it. */
@@ -229,14 +109,12 @@ static enum course search_function(struct search *search, struct site function)
     search_site(search, function, 0, &growth);
     if (search->verdicts.count > first)
         return COURSE_LEAKING;
-    const struct track *fastest = fastest_track(search, function, &growth);
-    add_verdict(search, function, fastest, path_owner(search->view, fastest->path), &growth);
+    blame_site(search, function, 0, &growth);
     return growth.course;
 }
 
-/* An object whose parts come from many functions can leak with none of them standing out. It is
- * put down to their nearest common caller. Under `least` bytes it is undecided. Returns whether
- * they grow. */
+/* An object whose parts come from many functions can leak with none of them standing out. Under
+ * `least` bytes it is undecided. Returns whether they grow. */
 static bool search_scattered(struct search *search, struct site functions, double least)
 {
     if (!is_worth_testing(search, functions))
@@ -247,15 +125,7 @@ static bool search_scattered(struct search *search, struct site functions, doubl
     if (growth.course == COURSE_LEAKING && growth.amount.value < least)
         growth = undecided(growth, "It is spread thinly over many functions, as in a program that "
                                    "warms up. A longer run would tell.");
-    const struct track *fastest = fastest_track(search, functions, &growth);
-    uint32_t step = path_owner(search->view, fastest->path);
-    while (step > 0 && share_through(search, functions, fastest, step, &growth) < MOST)
-        step--;
-    if (share_through(search, functions, fastest, step, &growth) < MOST)
-        step = path_owner(search->view, fastest->path);
-    add_verdict(search, functions, fastest, step, &growth);
-    list_members(search, array_last(&search->verdicts), past_warm_up(&growth).from);
-    prefer_own_member(search, array_last(&search->verdicts));
+    blame_common_caller(search, functions, &growth);
     return true;
 }
 
@@ -283,12 +153,7 @@ static void search_handovers(struct search *search, struct site functions,
         if (growth.course == COURSE_STEADY || growth.fades)
             continue;
         drop_doubts(search, joint);
-        const struct track *fastest = fastest_track(search, grower, &growth);
-        add_verdict(search, joint, fastest, path_owner(search->view, fastest->path), &growth);
-        struct verdict *verdict = array_last(&search->verdicts);
-        list_members(search, verdict, growth.since);
-        verdict->was_handed_over = true;
-        verdict->path_share = fmin(1, site_held(grower).value / site_held(joint).value);
+        blame_grower(search, grower, joint, &growth);
         return;
     }
 }
