@@ -110,6 +110,16 @@ test('following a folder survives an outage and a kill, and finds new processes'
   assert.equal(server.allocated('keep'), 1123 * KIB);
 });
 
+test('a stop waits for the reply that is on its way, and sends nothing twice', async (t) => {
+  const server = await startPyroscope(t);
+  const folder = scratch();
+  recordCommands(['keep 10'], { folder });
+  const pusher = start(pushLine(server, ['--follow', '--every', '1h', folder]));
+  server.behaviour = (request) => void (request === 1 && pusher.kill('SIGTERM'));
+  assert.equal((await pusher.ended).status, 0, pusher.output.stderr);
+  assert.deepEqual([server.requests, server.allocated('keep')], [1, 10 * KIB]);
+});
+
 test('a profile that arrived without an answer counts once after compaction', async (t) => {
   const server = await startPyroscope(t);
   const program = await startOnCommand();

@@ -289,10 +289,10 @@ static double resident_growth(const struct account *account, const struct proces
 }
 
 /* Then they are what touches ever more of a collector's heap. */
-static bool has_growing_objects(const struct audit *audit)
+static bool has_leaking_objects(const struct audit *audit)
 {
-    array_each(claim, &audit->account.claims)
-        if (is_collected(claim->heap))
+    array_each(leak, &audit->found)
+        if (is_collected(leak->heap))
             return true;
     return false;
 }
@@ -306,7 +306,7 @@ static void audit_remainder(struct audit *audit, const struct view *view,
     audit->leaks->resident_growth +=
         resident_growth(account, view_process(view, collector->process));
     const char *remark = "is being touched, up to the size that it may have";
-    if (remainder.touched >= LEAST_RESIDENT_GROWTH && !has_growing_objects(audit))
+    if (remainder.touched >= LEAST_RESIDENT_GROWTH && !has_leaking_objects(audit))
         add_lookalike(audit->leaks,
                       (struct lookalike){remainder.touched_name, remainder.touched_name, "", 0,
                                          remainder.touched, remark});

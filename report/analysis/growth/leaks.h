@@ -46,9 +46,9 @@ struct leak {
     double replaced_after; /* nor is there if its master replaces its workers: the longest life */
 
     ARRAY(struct leak_part) parts; /* in `process`, largest first */
+    size_t spread_over;     /* that many functions, of which `function` is only the common caller */
     bool has_library_parts; /* which made objects with none of the user's code on the stack */
     bool keeper_is_unknown; /* all did */
-    size_t spread_over;     /* that many functions, of which `function` is only the common caller */
     bool was_handed_over;   /* see handover.h */
     bool may_be_recycled, has_recycled_parts; /* see free_lists.h */
     const struct step *nearby[MOST_NEARBY];   /* then, the user's functions that ran meanwhile */

@@ -1,6 +1,7 @@
 #include "report/output/net/http.h"
 
 #include "report/base/memory.h"
+#include "report/base/terminal.h"
 #include "report/output/net/url.h"
 
 #include <curl/curl.h>
@@ -62,6 +63,7 @@ struct exchange {
     struct http_reply *reply;
     char detail[CURL_ERROR_SIZE]; /* libcurl's account of a failure */
     long system_error;            /* an errno, or 0 */
+    double cancelled_at;          /* 0 until it is */
 };
 
 static size_t receive(char *bytes, size_t unit, size_t count, void *context)
@@ -82,8 +84,13 @@ static int poll_cancelled(void *context, curl_off_t to_receive, curl_off_t recei
                           curl_off_t to_send, curl_off_t sent)
 {
     (void)to_receive, (void)received, (void)to_send, (void)sent;
-    const struct exchange *exchange = context;
-    return exchange->request->cancelled && exchange->request->cancelled();
+    /* A request that is dropped just before its reply has to be sent twice. */
+    static const double GRACE_SECONDS = 1;
+    struct exchange *exchange = context;
+    if (!exchange->request->cancelled || !exchange->request->cancelled())
+        return false;
+    exchange->cancelled_at = exchange->cancelled_at ?: monotonic_seconds();
+    return monotonic_seconds() > exchange->cancelled_at + GRACE_SECONDS;
 }
 
 static struct curl_slist *with_line(struct curl_slist *list, const char *line)

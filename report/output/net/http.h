@@ -22,7 +22,7 @@ struct http_request {
     size_t body_size;
     double timeout;          /* seconds for the whole exchange; 0 is 30 */
     size_t reply_limit;      /* a longer reply is cut; 0 is 1 MiB */
-    bool (*cancelled)(void); /* polled at least once a second; may be NULL */
+    bool (*cancelled)(void); /* ends it within a few seconds; may be NULL */
 };
 
 struct http_reply {
