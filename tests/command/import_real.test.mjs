@@ -112,5 +112,6 @@ test("Node's heap profile gives the sum of its nodes, by function", () => {
   assert.equal(ours.metric, 'live');
   assert.equal(ours.total, sum(nodes));
   assert.equal(ours.functions[0].name, 'hold');
-  assert.equal(ours.functions[0].self, sum(nodes.filter((node) => node.callFrame.functionName === 'hold')));
+  // Now and then a sample falls in a built-in that it calls, which is its own too.
+  assert.equal(ours.functions[0].self, sum(nodes.filter((node) => node.callFrame.functionName === 'hold').flatMap(flatten)));
 });

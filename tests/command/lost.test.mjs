@@ -96,8 +96,9 @@ thread.join()`];
   assert.equal(gate(folder, '100K'), 2);
   assertNear(heapprofJson(['leaks', folder]).lost_possibly, 1000 * (56 + 800), 0.05);
   assert.match(heapprof(['leaks', folder]).stdout, /outlived\s+the\s+interpreter/);
-  assert.equal(gate(runLost(script('[i] * 100')).folder, '4K'), 0);
-  assert.equal(gate(runLost(['/usr/bin/python3', '-c', 'pass']).folder, '0'), 0);
+  const mayBeLost = (argv) => heapprofJson(['leaks', runLost(argv).folder]).lost_possibly;
+  assert.ok(mayBeLost(script('[i] * 100')) < 4096);
+  assert.equal(mayBeLost(['/usr/bin/python3', '-c', 'pass']), 0);
 });
 
 test("a pool's blocks are not searched, and the gate says so", () => {
