@@ -97,8 +97,13 @@ thread.join()`];
   assertNear(heapprofJson(['leaks', folder]).lost_possibly, 1000 * (56 + 800), 0.05);
   assert.match(heapprof(['leaks', folder]).stdout, /outlived\s+the\s+interpreter/);
   const mayBeLost = (argv) => heapprofJson(['leaks', runLost(argv).folder]).lost_possibly;
-  assert.ok(mayBeLost(script('[i] * 100')) < 4096);
+  assert.equal(mayBeLost(script('[i] * 100')), 0);
   assert.equal(mayBeLost(['/usr/bin/python3', '-c', 'pass']), 0);
+});
+
+test('globals that Python frees as it ends are not among those that may be lost', () => {
+  const { folder } = runLost(['/usr/bin/python3', '-S', '-c', 'import time\nkept = [[i] * 100 for i in range(10000)]\ntime.sleep(0.5)']);
+  for (const at of ['teardown', 'peak', 'end']) assert.equal(heapprofJson(['leaks', folder, '--at', at]).lost_possibly, 0);
 });
 
 test("a pool's blocks are not searched, and the gate says so", () => {

@@ -65,9 +65,14 @@ static bool makes_users_objects(const struct view *view, uint32_t path)
     return module == NONE || is_interpreter(profile->modules.items[module].path);
 }
 
+/* At the exit, whichever moment the view is of: before it, every global is still live. */
 static double outliving_bytes(const struct view *view, uint32_t process)
 {
-    struct totals *totals = view_totals(view, process, INFINITY);
+    struct totals *totals = xcalloc(view->paths.count, sizeof *totals);
+    array_each(moment, view_moments(view, process)) {
+        for (struct walk at = walk_of(view, moment); moment->tick != NONE && walk_next(&at);)
+            totals_add(&totals[at.path], at.change);
+    }
     array_each(change, &view_process(view, process)->lost) {
         uint32_t path = view_path_of(view, process, change->stack);
         if (path != NONE)
