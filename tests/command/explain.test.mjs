@@ -61,6 +61,13 @@ test('--metric peak does not cut the run short', () => {
   assert.deepEqual(findings(recordings.spike, '--metric', 'peak'), findings(recordings.spike));
 });
 
+test('among several processes, a time says what it counts from', () => {
+  const evidence = (rule, ...names) => findings(...names.map((name) => recordings[name])).find((finding) => finding.rule === rule).evidence.join();
+  assert.match(evidence('leak', 'tidy-at-exit'), /grew from \d\S* \S+ into the run/);
+  assert.match(evidence('leak', 'tidy-at-exit', 'healthy'), /grew from \d\S* \S+ after the first process started/);
+  assert.match(evidence('peak', 'spike'), /came \d\S* \S+ into the run/);
+});
+
 test('explains the change between two moments', () => {
   assert.equal(findings(recordings['tidy-at-exit'], '--from', 'start', '--to', 'peak')[0].function, 'remember');
 });

@@ -98,6 +98,12 @@ struct inquiry {
 void inquiry_open(struct inquiry *inquiry, const struct view *view);
 void inquiry_close(struct inquiry *inquiry);
 
+/* Follows a view's time in a sentence. One folder may hold many runs. */
+static inline const char *time_origin_words(const struct inquiry *inquiry)
+{
+    return inquiry->processes.count > 1 ? "after the first process started" : "into the run";
+}
+
 static inline const struct process *inquiry_process(const struct inquiry *inquiry, uint32_t index)
 {
     return view_process(inquiry->view, index);

@@ -214,8 +214,8 @@ void find_passing_peak(struct inquiry *inquiry)
                                    suspect->name, BYTES(extra));
         finding->fix = xstrdup("Work in smaller batches or as a stream, and free each stage's data "
                                "before the next one is built.");
-        finding_add_evidence(finding, "The peak came %s into the run.",
-                             DURATION(inquiry->peak_time));
+        finding_add_evidence(finding, "The peak came %s %s.", DURATION(inquiry->peak_time),
+                             time_origin_words(inquiry));
         finding_add_evidence(finding, "By the end the heap was down to %s.",
                              BYTES(inquiry->totals[FIGURE_LIVE]));
     }

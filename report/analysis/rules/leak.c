@@ -79,6 +79,13 @@ static char *cause_of(const struct inquiry *inquiry, const struct leak *leak,
                      leak->function, frees_little(inquiry, leak, suspect) ? "all or most" : "part");
 }
 
+static void add_stretch(const struct inquiry *inquiry, struct finding *finding,
+                        const struct leak *leak)
+{
+    finding_add_evidence(finding, "It grew from %s %s until %s.", DURATION(leak->since),
+                         time_origin_words(inquiry), DURATION(leak->until));
+}
+
 static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
                          const struct leak *leak)
 {
@@ -106,8 +113,7 @@ static void add_evidence(const struct inquiry *inquiry, struct finding *finding,
         array_push(&finding->evidence, parts);
     if (inquiry->leaks->undated)
         return;
-    finding_add_evidence(finding, "It grew from %s into the run until %s.", DURATION(leak->since),
-                         DURATION(leak->until));
+    add_stretch(inquiry, finding, leak);
     if (!has_lasted(inquiry, leak) && !is_lost(inquiry, leak))
         finding_add_evidence(finding,
                              "That is too short to rule out a cache that is still filling.");
@@ -267,8 +273,7 @@ static void report_undecided(struct inquiry *inquiry, const struct leak *leak)
                                        "Else record for longer, under the usual load."
                                      : leak->next_step);
     if (!inquiry->leaks->undated)
-        finding_add_evidence(finding, "It grew from %s into the run until %s.",
-                             DURATION(leak->since), DURATION(leak->until));
+        add_stretch(inquiry, finding, leak);
     char *parts = leak_parts_text(leak);
     if (parts)
         array_push(&finding->evidence, parts);
