@@ -148,8 +148,7 @@ static void collect(const struct view *view, const struct amount *amounts, const
         if (amounts[path].objects == 0 || suppressed[path] != wanted)
             continue;
         const struct step *owner = owner_step(view, path);
-        uint32_t key[] = {
-            owner->name, owner->frame == NONE ? 0 : view->profile->frames.items[owner->frame].line};
+        uint32_t key[] = {owner->name, step_line(view, owner)};
         bool added;
         uint32_t at = map_intern(&index, key, sizeof key, &added);
         if (added)
