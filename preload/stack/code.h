@@ -31,6 +31,8 @@ enum { NO_SLOT = INT32_MIN, STACK_ALIGNMENT = 16 /* at every call, in both ABIs 
 struct path {
     uintptr_t ip;
     int32_t sp, return_slot, fp_slot;
+    int32_t resting_sp;  /* before any arguments were pushed */
+    bool owes_arguments; /* a call has been passed, and they are still there */
     bool sp_is_lost;
     bool is_in_other_frame; /* it has passed a prologue: a tail call's, or the next function's */
 };

@@ -131,6 +131,16 @@ static void execute_push(struct path *path, unsigned source)
     path_move_sp(path, -WORD);
 }
 
+static enum flow execute_call(struct path *path)
+{
+    /* Pushes that began out of alignment were the prologue of a function that was jumped to. */
+    if (path->resting_sp % STACK_ALIGNMENT != 0)
+        path->resting_sp = path->sp;
+    path->owes_arguments = path->sp < path->resting_sp;
+    /* A path that has run on into the next function is out by that one's return address. */
+    return path->sp % STACK_ALIGNMENT == 0 || path->sp_is_lost ? FLOW_ON : FLOW_DEAD_END;
+}
+
 /* Without the register or condition that is part of it. */
 static unsigned plain_opcode(unsigned opcode)
 {
@@ -146,8 +156,14 @@ enum flow code_execute(struct window code, struct path *path, uintptr_t *target)
         return FLOW_DEAD_END;
     path->ip += instruction.size;
     *target = path->ip + instruction.immediate;
+    if (path->sp >= path->resting_sp) {
+        path->resting_sp = path->sp;
+        path->owes_arguments = false;
+    }
     switch (plain_opcode(instruction.opcode)) {
     case BRANCH_8:
+        /* Compilers pop a call's arguments before they branch, unless the call never returns. */
+        path->sp_is_lost |= path->owes_arguments;
         return FLOW_BRANCH;
     case JMP_8:
     case JMP_32:
@@ -158,8 +174,7 @@ enum flow code_execute(struct window code, struct path *path, uintptr_t *target)
     case LEAVE:
         return restore_sp(path, X86_RBP);
     case CALL:
-        /* A path that has run on into the next function is out by that one's return address. */
-        return path->sp % STACK_ALIGNMENT == 0 || path->sp_is_lost ? FLOW_ON : FLOW_DEAD_END;
+        return execute_call(path);
     case INDIRECT:
         if (instruction.reg == INDIRECT_PUSH)
             path_move_sp(path, -WORD);

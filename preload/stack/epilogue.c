@@ -17,7 +17,8 @@ struct search {
 /* A path that has strayed has another stack pointer, and must not use up a true one's visit. */
 static bool is_first_visit(struct search *search, const struct path *path)
 {
-    uint64_t key = hash_add(path->ip - search->start, (uint64_t)path->sp << 32 | path->sp_is_lost);
+    uint64_t sp = path->sp_is_lost ? 1 : (uint64_t)path->sp << 32;
+    uint64_t key = hash_add(path->ip - search->start, sp);
     uint64_t bit = fibonacci_hash(key, SEEN_BITS);
     bool is_first = !(search->seen[bit / 8] & 1 << bit % 8);
     search->seen[bit / 8] |= 1 << bit % 8;

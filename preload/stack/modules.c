@@ -7,7 +7,7 @@
 #include "preload/base/sys.h"
 #include "preload/host/image.h"
 #include "preload/stack/cfi_entry.h"
-#include "preload/stack/mapped_file.h"
+#include "preload/stack/maps.h"
 #include "preload/stack/stack.h"
 
 #include <dlfcn.h>

@@ -5,6 +5,7 @@
 
 #include "preload/base/sys.h"
 #include "preload/stack/cfi_entry.h"
+#include "preload/stack/maps.h"
 #include "preload/stack/modules.h"
 #include "preload/stack/recipes.h"
 #include "preload/stack/signal_frame.h"
@@ -35,8 +36,12 @@ bool is_return_address(const struct registers *at)
     struct recipe recipe = recipe_for(at->ip, &module);
     if (module == NO_MODULE)
         recognize_stray_sigreturn(at, &recipe);
-    return recipe.kind == RECIPE_SIGNAL ||
-           code_follows_call(module ? code_of(module) : stray_code_before(at->ip), at->ip);
+    if (recipe.kind == RECIPE_SIGNAL)
+        return true;
+    if (module != NO_MODULE)
+        return code_follows_call(code_of(module), at->ip);
+    /* Data can pass for a call: any pointer does, in a run that puts the opcode among its bytes. */
+    return code_follows_call(stray_code_before(at->ip), at->ip) && may_be_executable(at->ip - 1);
 }
 
 static bool has_tables(unsigned module, uintptr_t address)

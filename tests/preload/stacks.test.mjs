@@ -25,6 +25,11 @@ test('with their tables hidden, real programs get nearly the stacks that libunwi
   }
 });
 
+// Not under an emulator, where /proc shows no code of the guest as executable.
+test('generated code is found as the caller of a function without tables', () => {
+  assert.match(largeStacks(launch([program, 'generated']))[0], /^main run_generated 0x[0-9a-f]+ (\[gap\] )?past_fatal_call allocate$/);
+});
+
 test('rules that are too complex name libunwind as the way out', () => {
   assert.match(heapprof(['top', launch([program, 'register'])]).stderr, /code of awkward whose unwind rules are too complex.*HEAPPROF_UNWINDER=libunwind/);
 });

@@ -43,6 +43,14 @@ export function stackSuite(cc, launch) {
     }
   });
 
+  test('data that looks like a call is not taken for generated code', () => {
+    assert.deepEqual(largeStacks(launch([program, 'data'])), ['main beside_data [gap] with_frame_pointer allocate_and_exit allocate']);
+  });
+
+  test('the arguments of a call that never returns do not change the size of a frame', () => {
+    assert.match(largeStacks(launch([program, 'fatal']))[0], /^main checked_call (\[gap\] )?past_fatal_call allocate$/);
+  });
+
   test('a stack that ends early says where, and what to rebuild', () => {
     const folder = launch([program, 'bare']);
     assert.deepEqual(largeStacks(folder), ['[cut] on_bare_stack allocate']);

@@ -1,10 +1,14 @@
-#include "preload/stack/mapped_file.h"
+#include "preload/stack/maps.h"
 
-#include "preload/base/sys.h"
+#include "preload/base/compiler.h"
+#include "preload/base/hash.h"
+#include "preload/base/inherited.h"
 #include "preload/host/errand.h"
 
 #include <limits.h>
 #include <string.h>
+
+enum { BUFFER_SIZE = 2 * PATH_MAX, KNOWN_PAGE_BITS = 8 };
 
 static uintptr_t scan_hex(char **text)
 {
@@ -32,11 +36,16 @@ static const char *path_in(char *line)
     return path;
 }
 
-static char *find_line(int maps, uintptr_t address)
+static bool forbids_execution(const char *line)
 {
-    static char buffer[2 * PATH_MAX];
+    const char *permissions = strchr(line, ' ');
+    return permissions && !memchr(permissions, 'x', strnlen(permissions, strlen(" rwx")));
+}
+
+static char *find_line(int maps, uintptr_t address, char *buffer)
+{
     size_t held = 0;
-    for (long got; (got = SYS(SYS_read, maps, buffer + held, sizeof buffer - held)) > 0;) {
+    for (long got; (got = SYS(SYS_read, maps, buffer + held, BUFFER_SIZE - held)) > 0;) {
         char *line = buffer, *end = buffer + held + got;
         for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
             *newline = '\0';
@@ -51,7 +60,7 @@ static char *find_line(int maps, uintptr_t address)
 
 struct search {
     uintptr_t address;
-    char *line;
+    char *buffer, *line;
 };
 
 static long search_maps(void *argument)
@@ -61,14 +70,34 @@ static long search_maps(void *argument)
     int maps = sys_open("/proc/thread-self/maps", O_RDONLY, 0);
     if (maps < 0)
         return maps;
-    search->line = find_line(maps, search->address);
+    search->line = find_line(maps, search->address, search->buffer);
     sys_close(maps);
     return 0;
 }
 
 const char *file_mapped_at(uintptr_t address)
 {
-    struct search search = {address, NULL};
+    static char buffer[BUFFER_SIZE];
+    struct search search = {address, buffer, NULL};
     run_errand(search_maps, &search);
     return search.line ? path_in(search.line) : NULL;
+}
+
+bool may_be_executable(uintptr_t address)
+{
+    /* Only a yes is kept, since a compiler's page is data until it has been written. */
+    static uintptr_t known_pages[1 << KNOWN_PAGE_BITS];
+    uintptr_t page = address / SMALLEST_PAGE;
+    uintptr_t *known = &known_pages[fibonacci_hash(page, KNOWN_PAGE_BITS)];
+    if (LOAD_RELAXED(*known) == page)
+        return true;
+    struct search search = {address, map_inherited(BUFFER_SIZE), NULL};
+    if (!search.buffer)
+        return true;
+    run_errand(search_maps, &search);
+    bool is_data = search.line && forbids_execution(search.line);
+    unmap_inherited(search.buffer, BUFFER_SIZE);
+    if (!is_data)
+        STORE_RELAXED(*known, page);
+    return !is_data;
 }
