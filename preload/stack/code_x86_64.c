@@ -124,17 +124,22 @@ static void execute_arithmetic(struct path *path, const struct x86_instruction *
         path->sp_is_lost = true;
 }
 
-/* A prologue saves %rbp. So does a call with many arguments, but that is below the frame. */
+/* Pushes that begin out of alignment are those of a function that was jumped to. */
+static bool is_in_prologue(const struct path *path)
+{
+    return path->resting_sp % STACK_ALIGNMENT != 0;
+}
+
+/* A prologue saves %rbp, but a call with many arguments may push it too. */
 static void execute_push(struct path *path, unsigned source)
 {
-    path->is_in_other_frame |= source == X86_RBP && path->sp > 0;
+    path->is_in_other_frame |= source == X86_RBP && is_in_prologue(path);
     path_move_sp(path, -WORD);
 }
 
 static enum flow execute_call(struct path *path)
 {
-    /* Pushes that began out of alignment were the prologue of a function that was jumped to. */
-    if (path->resting_sp % STACK_ALIGNMENT != 0)
+    if (is_in_prologue(path))
         path->resting_sp = path->sp;
     path->owes_arguments = path->sp < path->resting_sp;
     /* A path that has run on into the next function is out by that one's return address. */

@@ -47,6 +47,12 @@ static bool has_left_frame(const struct path *path)
            path->return_slot < path->sp;
 }
 
+/* It is above the start once the first call's arguments have been popped. */
+static bool is_within_frame(const struct path *path)
+{
+    return path->sp >= 0 && path->sp % STACK_ALIGNMENT == 0;
+}
+
 static struct recipe recipe_of(const struct path *path)
 {
     bool restores_fp = path->fp_slot >= 0 && path->fp_slot < path->sp;
@@ -75,7 +81,7 @@ static struct recipe find_return(struct search *search, struct window code)
         if (flow == FLOW_FRAME_POINTER && !path.is_in_other_frame)
             return (struct recipe){.kind = RECIPE_FRAME_POINTER};
         /* What follows a switch's jump is mostly one of its cases. */
-        if (flow == FLOW_INDIRECT_JUMP && before.sp == 0 && is_first_visit(search, &path))
+        if (flow == FLOW_INDIRECT_JUMP && is_within_frame(&before) && is_first_visit(search, &path))
             postpone(search, before, path.ip);
         if ((flow == FLOW_JUMP || flow == FLOW_BRANCH) && is_first_visit(search, &path)) {
             if (flow == FLOW_JUMP)

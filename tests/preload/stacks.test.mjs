@@ -25,6 +25,14 @@ test('with their tables hidden, real programs get nearly the stacks that libunwi
   }
 });
 
+if (process.arch === 'x64') {
+  test('an epilogue is read past popped arguments, a switch and a tail call', () => {
+    const built = join(scratch(), 'epilogues');
+    mustRun(['cc', '-g', '-O2', `-I${root}`, join(root, 'tests/programs/stacks/x86_epilogues.c'), '-o', built]);
+    assert.deepEqual(largeStacks(launch([built])), ['main [gap] before_switch allocate', 'main [gap] with_alloca tail_caller allocate']);
+  });
+}
+
 // Not under an emulator, where /proc shows no code of the guest as executable.
 test('generated code is found as the caller of a function without tables', () => {
   assert.match(largeStacks(launch([program, 'generated']))[0], /^main run_generated 0x[0-9a-f]+ (\[gap\] )?past_fatal_call allocate$/);
