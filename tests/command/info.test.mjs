@@ -81,7 +81,8 @@ test('live bytes that were never written are not counted as resident', async () 
 });
 
 test('a child names its parent', () => {
-  const { folder, pid } = record(['sh', '-c', `${resident} 9 0 0 0; true`], { input: '' });
+  // Far more than a brief process allocates, since that is an estimate and children are not seeded.
+  const { folder, pid } = record(['sh', '-c', `${resident} 32 0 0 0; true`], { input: '' });
   const child = heapprofJson(['info', folder]).processes.find((entry) => entry.program === 'resident');
   assert.deepEqual([child.parent_program, child.parent_pid], ['sh', pid]);
   assert.match(text(child.file), new RegExp(`parent +sh \\(pid ${pid}\\)`));
