@@ -162,7 +162,7 @@ test("the summary has the run's descendants, but neither earlier nor parallel ru
   const [earlier, parallel] = [named('in_earlier_run'), named('in_parallel_run')];
   const descendant = compile('tests/programs/info/resident.c');
   const { folder } = runIn([earlier]);
-  const { stderr } = runIn(['sh', '-c', `env -u HEAPPROF_PARENT ${parallel}; ${descendant} 9 0 0 0; true`], { cwd: folder, input: '' });
+  const { stderr } = runIn(['sh', '-c', `env -u HEAPPROF_PARENT ${parallel}; ${descendant} 32 0 0 0; true`], { cwd: folder, input: '' });
   assert.match(stderr, /touched_block/);
   assert.doesNotMatch(stderr, /in_earlier_run|in_parallel_run/);
   assert.equal(recordingsIn(folder).filter((path) => path.includes('inlined')).length, 2);
@@ -175,7 +175,7 @@ test("the summary charges a standard container's memory to the code that uses it
 });
 
 test('the summary looks past a wrapper script, to the one recording that matters', () => {
-  const { stderr } = runIn([script(`#!/bin/sh\nexec ${compile('tests/programs/info/resident.c')} 9 0 0 0\n`)], { input: '' });
+  const { stderr } = runIn([script(`#!/bin/sh\nexec ${compile('tests/programs/info/resident.c')} 32 0 0 0\n`)], { input: '' });
   assert.match(stderr, /leaving 2 recordings[^]*heapprof explain resident\.\d+\.heapprof\n/);
   assert.doesNotMatch(stderr, /warning/);
 });
