@@ -38,6 +38,7 @@ struct simulation {
     double seconds, interval;
     const double *traffic; /* at each step, about 1: it paces turnover and churn. NULL is even. */
     double shutdown;       /* from this share of the run on, all is freed; 0 is never */
+    int collection;        /* a lifetime's end is noticed only at this step; 0 is at once */
     ARRAY(struct simulated_site) sites;
 };
 
@@ -178,8 +179,9 @@ static inline void pool_age(struct simulation *simulation, struct simulated_pool
 {
     const struct simulated_site *site = pool->site;
     size_t kept = 0;
+    bool looks = simulation->collection == 0 || simulation->collection == step;
     array_each(block, &pool->blocks) {
-        if (block->dies <= step || left_running(simulation, step) < 1)
+        if ((looks && block->dies <= step) || left_running(simulation, step) < 1)
             pool_note_free(simulation, pool, *block, step);
         else
             pool->blocks.items[kept++] = *block;

@@ -40,8 +40,8 @@ static void judge(struct fixture *f)
     leaks_find(&f->view, NULL, &f->leaks);
 }
 
-/* As judge(), with a collection of the whole heap at this share of the run. */
-static void judge_collected(struct fixture *f, double share)
+/* Simulates a process with a collection of the whole heap at this share of the run. */
+static struct process *collect(struct fixture *f, double share)
 {
     array_each(site, &f->simulation.sites)
         site->heap = HEAP_JS;
@@ -50,8 +50,13 @@ static void judge_collected(struct fixture *f, double share)
     struct vitals reading = {.time_us = (uint64_t)(share * f->simulation.seconds * 1e6)};
     vitals_set(&reading, VITAL_COLLECTED_AT, reading.time_us);
     array_push(&process->vitals, reading);
-    open_view(f);
-    leaks_find(&f->view, NULL, &f->leaks);
+    return process;
+}
+
+static void judge_collected(struct fixture *f, double share)
+{
+    collect(f, share);
+    judge(f);
 }
 
 static void finish(struct fixture *f)
@@ -761,6 +766,33 @@ static void a_ring_whose_garbage_goes_after_the_load_has_not_grown(void **state)
     finish(&f);
 }
 
+/* Of 20 runs in which a ring keeps this share for ever, and its garbage is collected once. */
+static int rings_cleared(double kept)
+{
+    int cleared = 0;
+    for (int seed = 0; seed < 20; seed++) {
+        struct fixture f = fixture_of(seed);
+        f.simulation.collection = STEPS - 1;
+        struct simulated_site *ring = add_site(&f.simulation, "main;open_session", 8 * KIB);
+        ring->lifetime = 0.16;
+        ring->kept = kept;
+        for (int step = 0; step < STEPS; step++)
+            ring->level[step] = MIB;
+        collect(&f, 1)->state = PROCESS_RUNNING;
+        judge(&f);
+        cleared += f.leaks.found.count + f.leaks.undecided.count == 0;
+        finish(&f);
+    }
+    return cleared;
+}
+
+static void a_leak_beside_a_ring_is_not_cleared_by_one_collection(void **state)
+{
+    (void)state;
+    assert_int_equal(rings_cleared(0.1), 0);
+    assert_int_equal(rings_cleared(0), 20);
+}
+
 static void a_load_that_follows_a_slow_start_is_no_leak(void **state)
 {
     (void)state;
@@ -908,6 +940,7 @@ int main(void)
         cmocka_unit_test(a_leak_among_long_sessions_is_seldom_cleared),
         cmocka_unit_test(a_full_cache_that_is_renewed_slowly_is_seldom_doubted),
         cmocka_unit_test(a_ring_whose_garbage_goes_after_the_load_has_not_grown),
+        cmocka_unit_test(a_leak_beside_a_ring_is_not_cleared_by_one_collection),
         cmocka_unit_test(a_load_that_follows_a_slow_start_is_no_leak),
         cmocka_unit_test(a_second_tooth_of_python_s_cycles_is_undecided),
         cmocka_unit_test(a_spike_in_the_last_tenth_is_no_clean_up),

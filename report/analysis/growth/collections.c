@@ -1,6 +1,7 @@
 #include "report/analysis/growth/collections.h"
 
 #include "report/analysis/growth/mappings.h"
+#include "report/analysis/growth/window.h"
 #include "report/analysis/process/limit.h"
 
 #include <math.h>
@@ -165,6 +166,26 @@ static double live_at(const struct collections *collections, struct site site, d
     return site_live_at(collections->run, site, time).value;
 }
 
+/* Whether blocks have survived from each third of the time between the warm-up and `until`. */
+static bool has_survivors_until(const struct run *run, struct site site, double until,
+                                const struct criteria *criteria)
+{
+    double from = later_part((struct stretch){run->start, until}).from;
+    struct estimate all = {0};
+    unsigned thirds = 0;
+    for (size_t i = 0; i < site.count; i++) {
+        array_each(flow, &site.bundles[i]->flows) {
+            double share = (run->times.items[flow->step] - from) / (until - from);
+            if (share >= 0 && share < 1 && flow->survivors.value > 0) {
+                estimate_add(&all, flow->survivors);
+                thirds |= 1U << (int)(share * THIRDS);
+            }
+        }
+    }
+    return __builtin_popcount(thirds) == THIRDS && all.value >= criteria->least_growth &&
+           deviations(all) >= criteria->z;
+}
+
 /* Garbage that waits long for its collection seems to have died old, which hides a leak beside it
  * at the same site. Then the survivors must speak, and the levels that two collections left. */
 static struct growth look_beneath_garbage(struct collections *collections, struct site site,
@@ -176,10 +197,15 @@ static struct growth look_beneath_garbage(struct collections *collections, struc
         hasten_deaths(collections, &collections->hopeful);
     }
     struct growth growth = prefix_growth(&collections->hopeful, site, criteria);
-    /* The survivors of a ring or a cache come only from its last turn. */
-    if (growth.course == COURSE_STEADY || growth.fades ||
-        growth.until - growth.since < growth.since - run->start)
+    if (growth.course == COURSE_STEADY || growth.fades)
         return (struct growth){0};
+    /* The survivors of a ring or a cache come only from its last turn, and outnumber a leak's.
+     * Until a second collection gives a level to compare, only older ones can show that leak. */
+    if (growth.until - growth.since < growth.since - run->start)
+        return collections->before_teardown == 1 &&
+                       has_survivors_until(run, site, growth.since, criteria)
+                   ? undecided(growth, COLLECTED_ONCE)
+                   : (struct growth){0};
     struct stretch later = past_warm_up(&growth);
     array_each(time, &collections->times) {
         if (*time < later.from || *time > last - (last - later.from) / 4)
