@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { heapprof, heapprofJson, mustRun, record, root, scratch } from '../support/harness.mjs';
+import { compile, heapprof, heapprofJson, mustRun, record, root, scratch } from '../support/harness.mjs';
 import { largeStacks, stackSuite } from '../support/stack_suite.mjs';
 
 function launch(argv, env = {}) {
@@ -27,8 +27,7 @@ test('with their tables hidden, real programs get nearly the stacks that libunwi
 
 if (process.arch === 'x64') {
   test('an epilogue is read past popped arguments, a switch and a tail call', () => {
-    const built = join(scratch(), 'epilogues');
-    mustRun(['cc', '-g', '-O2', `-I${root}`, join(root, 'tests/programs/stacks/x86_epilogues.c'), '-o', built]);
+    const built = compile('tests/programs/stacks/x86_epilogues.c');
     assert.deepEqual(largeStacks(launch([built])), ['main [gap] before_switch allocate', 'main [gap] with_alloca tail_caller allocate']);
   });
 }
